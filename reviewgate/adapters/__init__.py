@@ -1,0 +1,1 @@
+"""Reviewers' formats, translated into SARIF."""

@@ -1,0 +1,1 @@
+"""Load, judge, write."""

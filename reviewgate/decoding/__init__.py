@@ -1,0 +1,1 @@
+"""Bytes to JSON-shaped data, within limits."""

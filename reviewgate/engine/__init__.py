@@ -1,0 +1,1 @@
+"""The stages of judging: pure functions, which see code through a Snapshot."""

@@ -1,0 +1,1 @@
+"""Comparison of text and rules, with its tables."""

@@ -1,0 +1,126 @@
+"""What the inputs said, before any judging."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from reviewgate.model.scales import Category, Severity
+
+Json = dict[str, Any]
+
+
+class Problem(Struct, frozen=True, order=True):
+    """Why a run is incomplete. The message gives place, cause and remedy."""
+
+    input: str
+    message: str
+
+
+class Source(Struct, frozen=True, kw_only=True, eq=False):
+    """One run of one reviewer. Several may share a slug, and the engine then counts them as one reviewer."""
+
+    slug: str
+    input: str
+    """The file that it was first read from, as the user named it."""
+    format: str
+    """The adapter that first read it. A captured drop keeps the format of its origin."""
+    tool: str
+    """The program's own name, which `SLUG=INPUT` does not change."""
+    run: Json
+    """The SARIF run, referred to and never changed."""
+    rules: Mapping[str, Json] = {}
+    """The run's rule metadata, by rule id."""
+    commit: str | None = None
+    """The reviewed commit, perhaps abbreviated."""
+    score: float | None = None
+    captured_at: str | None = None
+    target: str | None = None
+    failures: tuple[str, ...] = ()
+    """What the run says went wrong with it. Any makes the judgement incomplete."""
+
+    @property
+    def is_drop(self) -> bool:
+        """Whether the findings were written as a review drop, so that their paths and quotes are exact."""
+        return self.format == "drop"
+
+
+class Edit(Struct, frozen=True, kw_only=True):
+    """A literal replacement, at the lines as reviewed. With no columns it replaces whole lines."""
+
+    path: str
+    line_start: int
+    line_end: int
+    column_start: int | None = None
+    column_end: int | None = None
+    """Exclusive, as in SARIF."""
+    text: str = ""
+
+
+class Member(Struct, frozen=True, kw_only=True, eq=False, gc=False):
+    """One input finding, at its original place."""
+
+    source: Source
+    raw: Json
+    """The SARIF result, referred to and never changed."""
+    claim: str
+    severity: Severity
+    """The reviewer's own, before calibration."""
+    severity_word: str | None = None
+    security_severity: float | None = None
+    own_id: str | None = None
+    rule_id: str | None = None
+    cwes: tuple[int, ...] = ()
+    prose: bool = False
+    """A person or a model wrote the claim. Its rule id, if any, is a label that unrelated findings share."""
+    stated_category: Category | None = None
+    hinted_category: Category | None = None
+    """Inferred from its kind, or from the input's own rule metadata."""
+    kind: str | None = None
+    """A drop's kind, such as `test_gap`; or `failing_test`."""
+    type: str | None = None
+    """`state-bug`, `compliance` or `regression`: the types that a confidence threshold applies to."""
+    confidence: float | None = None
+    """From 0 to 100."""
+    path: str | None = None
+    """Decoded, with forward slashes, but not yet matched to the repository: it may be absolute."""
+    section: str | None = None
+    line_start: int | None = None
+    line_end: int | None = None
+    """Set whenever `line_start` is, and never below it."""
+    column_start: int | None = None
+    column_end: int | None = None
+    quote: str | None = None
+    quote_is_own: bool = False
+    """The author of a drop wrote the quote, so its absence from the code is evidence."""
+    commit: str | None = None
+    """The reviewed commit: the finding's own, else its source's."""
+    fix: str | None = None
+    """The advice in words."""
+    edits: tuple[Edit, ...] = ()
+    """The first literal fix on offer."""
+    mitigation: str | None = None
+    secret: bool = False
+    """It points at a credential, so neither its snippet nor that line may appear in a report."""
+    suppressed: str | None = None
+    """Why the input itself does not count it."""
+    malformed: str | None = None
+    """Why it cannot be judged: place, cause and remedy."""
+
+
+class Reviews(Struct, frozen=True, kw_only=True):
+    """Everything that was read. Each source's members are in the order of its run's results."""
+
+    sources: tuple[Source, ...] = ()
+    members: tuple[Member, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    """Inputs that could not be read. Failed runs and malformed findings are added when judging."""
+    warnings: tuple[str, ...] = ()
+
+    def __add__(self, other: "Reviews") -> "Reviews":
+        return Reviews(
+            sources=self.sources + other.sources,
+            members=self.members + other.members,
+            problems=self.problems + other.problems,
+            warnings=self.warnings + other.warnings,
+        )

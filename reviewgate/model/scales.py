@@ -1,0 +1,48 @@
+"""The closed vocabularies, each listed worst or most important first."""
+
+from typing import Literal, get_args
+
+Severity = Literal["critical", "high", "medium", "low", "info"]
+Category = Literal["security", "correctness", "performance", "style", "other"]
+Priority = Literal["P0", "P1", "P2", "P3"]
+Verdict = Literal["FAIL", "CONDITIONAL", "PASS"]
+RiskLevel = Literal["CRITICAL", "HIGH", "MODERATE", "LOW", "CLEAN"]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+
+SEVERITY_RANK: dict[Severity, int] = {severity: rank for rank, severity in enumerate(SEVERITIES)}
+"""0 is critical, so an ascending sort puts the worst first."""
+
+_SEVERITY_WORDS: dict[Severity, tuple[str, ...]] = {
+    "critical": ("critical", "blocker", "fatal", "must fix", "p0"),
+    "high": ("high", "major", "important", "error", "should fix", "p1"),
+    "medium": ("medium", "minor", "warning", "warn", "moderate", "consider", "p2"),
+    "low": ("low", "note", "nit", "nitpick", "trivial", "p3"),
+    "info": ("info", "information", "informational", "none"),
+}
+_SEVERITY_OF = {word: severity for severity, words in _SEVERITY_WORDS.items() for word in words}
+
+_CATEGORY_WORDS: dict[Category, tuple[str, ...]] = {
+    "security": ("security", "vulnerability"),
+    "correctness": ("correctness", "bug", "bug risk", "logic"),
+    "performance": ("performance", "perf", "efficiency"),
+    "style": ("style", "formatting"),
+    "other": ("other",),
+}
+_CATEGORY_OF = {word: category for category, words in _CATEGORY_WORDS.items() for word in words}
+
+
+def _words(text: str) -> str:
+    return " ".join("".join(char if char.isalnum() else " " for char in text.lower()).split())
+
+
+def parse_severity(word: str) -> Severity | None:
+    """Read a reviewer's word, whatever its letter case, emoji or punctuation. None if it is unknown."""
+    return _SEVERITY_OF.get(word) or _SEVERITY_OF.get(_words(word))
+
+
+def parse_category(word: str) -> Category | None:
+    """Read a reviewer's word for a category. None if it is unknown."""
+    return _CATEGORY_OF.get(word) or _CATEGORY_OF.get(_words(word))

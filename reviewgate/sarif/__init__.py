@@ -1,0 +1,1 @@
+"""SARIF to members and back, and the lossless record."""

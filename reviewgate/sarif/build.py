@@ -1,0 +1,146 @@
+"""How adapters spell a review in SARIF.
+
+Whatever SARIF has a field for goes there. The rest goes under `properties.reviewgate`, of the run or the
+result, with the keys of `RunFacts` and `ResultFacts`.
+"""
+
+from collections.abc import Sequence
+from typing import TypedDict, Unpack
+from urllib.parse import quote as percent_encode
+
+from reviewgate.model.member import Edit, Json
+from reviewgate.model.scales import Severity, parse_severity
+
+KEY = "reviewgate"
+
+LEVEL_OF: dict[Severity, str] = {
+    "critical": "error",
+    "high": "error",
+    "medium": "warning",
+    "low": "note",
+    "info": "note",
+}
+
+
+class RunFacts(TypedDict, total=False):
+    slug: str | None
+    """The source's name, where the content gives one. Loading falls back on the file's name."""
+    input: str | None
+    """Set when loading."""
+    prose: bool | None
+    """People or models wrote the claims, not a tool's rules."""
+    commit: str | None
+    score: float | None
+    captured_at: str | None
+    target: str | None
+    failures: Sequence[str] | None
+    """Why the review is not whole, each with cause and remedy."""
+    extra: Json | None
+    """The input's other keys, kept so that nothing is lost."""
+
+
+class ResultFacts(TypedDict, total=False):
+    id: str | None
+    severity: str | None
+    """The reviewer's own word."""
+    means: str | None
+    """Our severity, where this producer's word means something other than it usually does."""
+    category: str | None
+    """Only where the input states one of our categories."""
+    category_hint: str | None
+    kind: str | None
+    type: str | None
+    confidence: float | None
+    """From 0 to 100."""
+    cwes: Sequence[int] | None
+    section: str | None
+    quote: str | None
+    quote_is_own: bool | None
+    commit: str | None
+    fix: str | None
+    mitigation: str | None
+    suppressed: str | None
+    malformed: str | None
+    """Place, cause and remedy. The result's `extra` then holds the entry as it was written."""
+    extra: Json | None
+
+
+def _present(facts: RunFacts | ResultFacts) -> Json:
+    return {key: value for key, value in facts.items() if value is not None and value not in ("", [], {}, ())}
+
+
+def make_run(format_name: str, tool: str, results: list[Json], **facts: Unpack[RunFacts]) -> Json:
+    """A SARIF run for one reviewer."""
+    run: Json = {"tool": {"driver": {"name": tool}}, "results": results}
+    if facts.get("failures"):
+        run["invocations"] = [{"executionSuccessful": False}]
+    run["properties"] = {KEY: {"format": format_name, **_present(facts)}}
+    return run
+
+
+def make_region(
+    line_start: int | None,
+    line_end: int | None = None,
+    column_start: int | None = None,
+    column_end: int | None = None,
+) -> Json:
+    """A SARIF region, empty where there is no line. Numbers below 1 mean "unknown" and are left out."""
+    if not line_start or line_start < 1:
+        return {}
+    if line_end and 0 < line_end < line_start:
+        line_start, line_end = line_end, line_start
+    numbers = {"endLine": line_end, "startColumn": column_start, "endColumn": column_end}
+    return {"startLine": line_start} | {key: n for key, n in numbers.items() if n and n > 0}
+
+
+def make_uri(path: str) -> str:
+    """A plain path, as a SARIF URI."""
+    path = path.replace("\\", "/")
+    if path[1:3] == ":/":
+        return f"file:///{path[:2]}{percent_encode(path[2:], errors='replace')}"
+    encoded = percent_encode(path, errors="replace")
+    return f"file://{encoded}" if path.startswith("/") else encoded
+
+
+def make_fix(edits: Sequence[Edit]) -> Json:
+    """One SARIF fix.
+
+    A region without columns ends before its last line break, so the text of a whole-line edit has none at
+    its end. To delete whole lines, an edit runs from column 1 to column 1 of the line after them.
+    """
+    changes: dict[str, list[Json]] = {}
+    for edit in edits:
+        region = make_region(edit.line_start, edit.line_end, edit.column_start, edit.column_end)
+        changes.setdefault(edit.path, []).append(
+            {"deletedRegion": region, "insertedContent": {"text": edit.text}}
+        )
+    return {
+        "artifactChanges": [
+            {"artifactLocation": {"uri": make_uri(path)}, "replacements": replacements}
+            for path, replacements in changes.items()
+        ]
+    }
+
+
+def make_result(
+    claim: str,
+    *,
+    path: str | None = None,
+    region: Json | None = None,
+    rule_id: str | None = None,
+    edits: Sequence[Edit] = (),
+    **facts: Unpack[ResultFacts],
+) -> Json:
+    """A SARIF result for one finding. `path` is plain text, not a URI."""
+    result: Json = {"ruleId": rule_id} if rule_id else {}
+    severity = parse_severity(facts.get("means") or facts.get("severity") or "") or "medium"
+    result |= {"level": LEVEL_OF[severity], "message": {"text": claim}}
+    if path:
+        physical: Json = {"artifactLocation": {"uri": make_uri(path)}}
+        if region:
+            physical["region"] = region
+        result["locations"] = [{"physicalLocation": physical}]
+    if edits:
+        result["fixes"] = [make_fix(edits)]
+    result["properties"] = {KEY: _present(facts)}
+    return result

@@ -1,0 +1,1 @@
+"""The outside world: git, child processes, the agent and GitHub."""

@@ -1,0 +1,1 @@
+"""The files that reviewgate keeps: config, drops, plans and decisions."""

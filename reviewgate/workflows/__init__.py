@@ -1,0 +1,1 @@
+"""Commands that do more than judge: they write files, run programs or talk to GitHub."""

@@ -1,0 +1,1 @@
+"""A report, rendered in one format per module."""

@@ -1,0 +1,36 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.repo import Repo
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=HealthCheck,
+)
+settings.load_profile("seeded")
+
+AMBIENT = ("GIT_", "GITHUB_", "GH_", "CI_", "GITLAB_", "PRE_COMMIT", "RESPOND_", "FORCE_COLOR", "NO_COLOR")
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch, tmp_path_factory):
+    """Keep the caller's git settings, tokens and CI variables out of every test."""
+    for name in [name for name in os.environ if name.startswith(AMBIENT) or name == "CI"]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo.create(tmp_path / "repo")

@@ -1,0 +1,67 @@
+"""A real git repository, driven as a user would drive it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+
+class Repo:
+    def __init__(self, root):
+        self.root = Path(root)
+
+    @classmethod
+    def create(cls, root):
+        Path(root).mkdir(parents=True, exist_ok=True)
+        repo = cls(Path(root).resolve())
+        repo.git("init", "-q", "-b", "main")
+        repo.git("config", "user.name", "Test")
+        repo.git("config", "user.email", "test@example.invalid")
+        return repo
+
+    def git(self, *args):
+        done = subprocess.run(["git", *map(str, args)], cwd=self.root, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def write(self, path, content):
+        """Write text or bytes as they are, and data as YAML or JSON according to the name."""
+        target = self.root / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(content, str | bytes):
+            content = yaml.safe_dump(content) if target.suffix in (".yaml", ".yml") else json.dumps(content)
+        target.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return target
+
+    def commit(self, files, message="Change"):
+        """Commit `files`, where None deletes one, and whatever is staged. Returns the SHA."""
+        for path, content in files.items():
+            if content is None:
+                self.git("rm", "-q", "--", path)
+            else:
+                self.write(path, content)
+                self.git("add", "-f", "--", path)
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def run(self, *args, stdin="", env=None, cwd="."):
+        """Run the reviewgate command."""
+        done = subprocess.run(
+            [sys.executable, "-m", "reviewgate", *map(str, args)],
+            cwd=self.root / cwd,
+            input=stdin,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        return done
+
+    def check(self, *args, **options):
+        """The JSON report of `check`, with the exit status under `exit`."""
+        done = self.run("check", *args, "--format", "json", **options)
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout) | {"exit": done.returncode}
