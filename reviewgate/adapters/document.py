@@ -1,0 +1,173 @@
+"""One input, in whichever shape an adapter wants to see it."""
+
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from reviewgate.decoding.files import LimitError
+from reviewgate.decoding.json import IRREGULAR, parse_at, parse_regular
+from reviewgate.decoding.text import decode_text
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.limits import Limits
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+# Narrow enough to tell JSON from a log's `[INFO]`, and wide enough for a file that ends after one bracket.
+_JSON_START = r"""(?:\{\s*(?:["}]|\Z)|\[\s*(?:[{"\[]|\](?![ \t]*\w)|\Z))"""
+_XML_START = r"\s*<(?:\?xml|!DOCTYPE\s+(?!html)|(?:testsuites?|checkstyle)\b)"
+_YAML_REVIEW_KEY = r"(?m)^(?:findings|source_slug|source_skill|format_version|review):"
+_COLOUR = r"\x1b\[[0-9;]*[mK]"
+
+
+class _Parsed(NamedTuple):
+    values: list[Any]
+    prose: str = ""
+    fault: ReviewgateError | None = None
+
+
+class Document:
+    """An input's text, data and XML, each worked out when first asked for.
+
+    Asking for `data` or `xml` raises `ReviewgateError` where the input is plainly of that kind and broken, so
+    that no adapter reads the part of it that is left.
+    """
+
+    def __init__(self, content: bytes, name: str, limits: Limits | None = None) -> None:
+        self.name = name
+        self.limits = limits or Limits()
+        self._content = content
+
+    @cached_property
+    def text(self) -> str:
+        """With LF line ends, and without terminal colours."""
+        text = decode_text(self._content, self.name)
+        if "\r" in text:
+            text = re.sub(r"\r+\n?", "\n", text) if "\r\r\n" in text else re.sub(r"\r\n?", "\n", text)
+        return re.sub(_COLOUR, "", text) if "\x1b" in text else text
+
+    @cached_property
+    def data(self) -> Any:
+        """The JSON or YAML in it: a list where it holds several values, None where it holds none."""
+        values = self.values
+        return values[0] if len(values) == 1 else values or None
+
+    @property
+    def values(self) -> list[Any]:
+        """Each JSON line, YAML document or fenced block."""
+        return self._parsed.values
+
+    @property
+    def prose(self) -> str:
+        """The text around the data, if any."""
+        return self._parsed.prose
+
+    @property
+    def fault(self) -> ReviewgateError | None:
+        """Why what looked like data could not be parsed. It matters only if the text is in no format either."""
+        return self._parsed.fault
+
+    @cached_property
+    def xml(self) -> "Element | None":
+        """The root element."""
+        if self._content[:1] in (b"{", b"[") or not re.match(r"\s*<", self.text):
+            return None
+        from reviewgate.decoding.xml import parse_xml
+
+        try:
+            return parse_xml(self.text, self.name, self.limits)
+        except ReviewgateError as error:
+            if isinstance(error, LimitError) or re.match(_XML_START, self.text):
+                raise
+            return None  # Markdown may begin with a tag or a comment.
+
+    def holding(self, value: Any) -> "Document":
+        """A document of the same name whose data is `value`, and which has no text."""
+        part = Document(b"", self.name, self.limits)
+        part._parsed = _Parsed([value])
+        return part
+
+    def as_text(self) -> "Document":
+        """The same input, with any data in it ignored."""
+        plain = Document(self._content, self.name, self.limits)
+        plain.text, plain._parsed = self.text, _Parsed([])
+        return plain
+
+    @cached_property
+    def _parsed(self) -> _Parsed:
+        value = parse_regular(self._content, self.name, self.limits)
+        if value is IRREGULAR and re.match(rf"\s*{_JSON_START}", self.text):
+            if not self._content.startswith((b"{\n", b'{"', b"[\n", b"[{")):
+                value = parse_regular(self.text, self.name, self.limits)
+            if value is IRREGULAR:
+                return self._json_values()
+        if value is not IRREGULAR:
+            return _Parsed([value] if isinstance(value, dict | list) else [])
+        if self.xml is not None:
+            return _Parsed([])
+        return self._yaml_or_embedded()
+
+    def _json_values(self) -> _Parsed:
+        """Every JSON value that begins a line or follows another. One that is broken fails them all."""
+        text, values, prose, end = self.text, [], [], 0
+        adjacent, on_a_line = re.compile(rf"\s*(?={_JSON_START})"), re.compile(rf"(?m)^(?={_JSON_START})")
+        while found := adjacent.match(text, end) or on_a_line.search(text, end):
+            prose.append(text[end : found.end()])
+            value, end = parse_at(text, found.end(), self.name, self.limits)
+            values.append(value)
+            if re.compile(r"\s*[,\]}:\"]").match(text, end):
+                from reviewgate.decoding.json import place
+
+                raise ReviewgateError(
+                    "invalid JSON: a value ends here, and the rest belongs to none",
+                    remedy="Check the brackets, or run the reviewer again.",
+                    where=place(text, end, self.name),
+                )
+        return _Parsed(values, "".join([*prose, text[end:]]).strip() if values else "")
+
+    def _yaml_or_embedded(self) -> _Parsed:
+        text, fault = self.text, None
+        fenced = re.search(r"(?m)^(?:```|~~~)", text)
+        outside = text[: fenced.start()] if fenced else text
+        is_review = re.search(_YAML_REVIEW_KEY, outside) is not None
+        if is_review or re.search(r"""(?m)^[-{\[ ]*["']?[\w-]+["']?:(?:\s|$)""", outside[:65536]):
+            try:
+                if values := self._yaml(text):
+                    return _Parsed(values)
+            except ReviewgateError as error:
+                if is_review:
+                    raise
+                if isinstance(error, LimitError) or self.name.endswith((".yaml", ".yml")):
+                    fault = error
+        try:
+            found = self._fenced_yaml() or self._json_values()
+        except ReviewgateError as error:
+            return _Parsed([], fault=error)
+        return found if found.values else _Parsed([], fault=fault)
+
+    def _yaml(self, text: str) -> list[Any]:
+        from reviewgate.decoding.yaml import parse_yaml_documents
+
+        values = parse_yaml_documents(text, self.name, self.limits)
+        return values if all(isinstance(value, dict | list) for value in values) else []
+
+    def _fenced_yaml(self) -> _Parsed | None:
+        text, values, prose, end = self.text, [], [], 0
+        opening = re.compile(r"(?mi)^(`{3,}|~{3,})[ \t]*(?:ya?ml[ \t]*\n|\n(?=[a-z_]+:\s))")
+        while found := opening.search(text, end):
+            closing = text.find(f"\n{found[1]}", found.end() - 1)
+            if closing < 0:
+                raise ReviewgateError(
+                    "a code fence is never closed, so the review is cut off",
+                    remedy="Run the reviewer again, and let it finish writing.",
+                    where=self.name,
+                )
+            prose.append(text[end : found.start()])
+            # The blank lines keep the line numbers of messages true.
+            padding = "\n" * text.count("\n", 0, found.end()) if len(values) < 100 else ""
+            values += self._yaml(padding + text[found.end() : closing + 1])
+            end = closing + 1 + len(found[1])
+        if not values:
+            return None
+        around = Document("".join([*prose, text[end:]]).encode(), self.name, self.limits)._json_values()
+        return _Parsed(values + around.values, around.prose or "".join([*prose, text[end:]]).strip() or "```")

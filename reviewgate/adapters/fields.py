@@ -1,0 +1,172 @@
+"""Reading the fields of a finding, however its author spelled them."""
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from reviewgate.decoding.values import as_float, as_int, as_text
+from reviewgate.decoding.yaml import line_of
+from reviewgate.model.member import Json
+from reviewgate.sarif.build import make_region, make_result
+
+_NUMBER = r"L?(\d{1,15})"
+_RANGE = rf"{_NUMBER}(?:\s*(?:-|–|—|\.\.|to)\s*{_NUMBER})?"
+
+
+@lru_cache(maxsize=4096)
+def _fold(key: str) -> str:
+    return key.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+class Fields:
+    """A mapping whose keys match in any letter case, with or without `_` and `-`.
+
+    Each reader takes several names and gives the first value that it can use, else None. Anything but a
+    mapping has no fields.
+    """
+
+    def __init__(self, entry: object) -> None:
+        self.entry: Json = entry if isinstance(entry, dict) else {}
+        self._keys: dict[str, str] = {}
+        for key, value in self.entry.items():
+            if value is not None or _fold(key) not in self._keys:
+                self._keys[_fold(key)] = key
+        self._used: set[str] = set()
+
+    def has(self, *names: str) -> bool:
+        """Whether any of the keys is there, even with no value."""
+        return any(_fold(name) in self._keys for name in names)
+
+    def _first(self, names: tuple[str, ...], convert: Any) -> Any:
+        for name in names:
+            key = name if self.entry.get(name) is not None else self._keys.get(_fold(name))
+            if key is not None and (value := convert(self.entry[key])) is not None:
+                self._used.add(key)
+                return value
+        return None
+
+    def get(self, *names: str) -> Any:
+        return self._first(names, lambda value: value)
+
+    def text(self, *names: str) -> str | None:
+        """Trimmed text. A list of texts gives one to a line."""
+        text = self.verbatim(*names)
+        return text.strip() if text else None
+
+    def verbatim(self, *names: str) -> str | None:
+        """Text with its indentation."""
+        text: str | None = self._first(names, _joined)
+        return text
+
+    def integer(self, *names: str) -> int | None:
+        number: int | None = self._first(names, as_int)
+        return number
+
+    def number(self, *names: str) -> float | None:
+        number: float | None = self._first(names, as_float)
+        return number
+
+    def lines(self, *names: str) -> tuple[int | None, int | None]:
+        """The first and last line of a field such as `line: 10-14`."""
+        found = self._first(names, lambda value: pair if (pair := parse_lines(value))[0] else None)
+        return found or (None, None)
+
+    def place(self) -> "Place":
+        """The place, from the keys that are usual for it."""
+        written = self.text("file", "path", "file_path", "file_name", "location")
+        inner = Fields(None if written else self._first(("location",), _mapping))
+        place = inner.place() if inner.entry else parse_place(written)
+        start, end = self.lines("line_start", "start_line", "line", "lines", "line_number", "line_range")
+        end = self.lines("line_end", "end_line")[0] or end
+        if start is None:
+            start, end = place.line_start or end, end or place.line_end
+        return Place(place.path, start, end, self.text("section") or place.section)
+
+    def rest(self) -> Json:
+        """The fields that no reader has taken."""
+        return {
+            key: value for key, value in self.entry.items() if key not in self._used and value is not None
+        }
+
+
+def _mapping(value: object) -> object:
+    return value if isinstance(value, dict) else None
+
+
+def _joined(value: object) -> str | None:
+    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
+        return "\n".join(text for item in value if (text := as_text(item))) or None
+    return as_text(value)
+
+
+class Place(NamedTuple):
+    path: str | None = None
+    line_start: int | None = None
+    line_end: int | None = None
+    section: str | None = None
+
+    @property
+    def region(self) -> Json:
+        return make_region(self.line_start, self.line_end)
+
+
+def parse_lines(value: object) -> tuple[int | None, int | None]:
+    """First and last line from `12`, `"10-14"`, `"L10-L14"`, `"lines 3 to 5"`, `[10, 14]` or `{start, end}`."""
+    if (number := as_int(value)) is not None:
+        return (number if number > 0 else None), None
+    if isinstance(value, dict):
+        return as_int(value.get("start", value.get("begin"))), as_int(value.get("end"))
+    if isinstance(value, list):
+        numbers = [n for item in value if (n := as_int(item)) and n > 0]
+        return (min(numbers), max(numbers)) if numbers else (None, None)
+    if isinstance(value, str) and (found := re.match(rf"(?i)(?:lines?|~)?\s*{_RANGE}", value.strip()[:80])):
+        return int(found[1]) or None, int(found[2]) if found[2] else None
+    return None, None
+
+
+def parse_place(text: str | None) -> Place:
+    """Read `path`, `path:12`, `path:10-14`, `path:12:5`, `path#L10-L14` or `path:Section`."""
+    text = (text or "").strip().strip("`")
+    if not text or text.lower() in ("n/a", "none", "null", "-"):
+        return Place()
+    if len(text) > 4096:
+        return Place(text)
+    if found := re.search(rf"(?::\s?|#(?=L)){_RANGE}(?::\d+(?:-[\d:]+)?|,[\d, -]+| \(.*\))?$", text):
+        end = int(found[2]) if found[2] else None
+        return Place(text[: found.start()] or None, int(found[1]) or None, end)
+    # A drive letter's colon and a URL's are followed by a slash.
+    if found := re.search(r":(?![/\\])", text):
+        return Place(text[: found.start()].strip() or None, section=text[found.end() :].strip(": ") or None)
+    return Place(text)
+
+
+def parse_confidence(value: object) -> float | None:
+    """From 0 to 100, given a fraction or a percentage. 1 is certainty, since doubt must not filter."""
+    percent = isinstance(value, str) and value.rstrip().endswith("%")
+    number = as_float(str(value).rstrip("% ") if percent else value)
+    if number is None or not 0 <= number <= 100:
+        return None
+    return round(number * 100, 6) if number <= 1 and not percent else number
+
+
+def parse_cwes(value: object) -> list[int]:
+    """The numbers in `79`, `"CWE-79: ..."` or a list of such."""
+    found: list[int] = []
+    for item in value if isinstance(value, list) else [value]:
+        if (number := as_int(item)) is not None:
+            found.append(number)
+        elif isinstance(item, str):
+            found += map(int, re.findall(r"(?i)\bcwe[-_ :/]?(\d{1,5})\b", item))
+    return [number for number in dict.fromkeys(found) if number > 0]
+
+
+def malformed(entry: object, position: str, cause: str, remedy: str) -> Json:
+    """The result that stands for an entry which cannot be judged. `position` is like `findings[3]`."""
+    line = line_of(entry)
+    where = f"{position}, line {line}" if line else position
+    return make_result(
+        f"Malformed finding at {position}",
+        id=Fields(entry).text("id"),
+        malformed=f"{where}: {cause}. {remedy}",
+        extra={"entry": entry},
+    )

@@ -1,0 +1,129 @@
+"""JSON to plain data: fast where the text is regular, careful where it is not."""
+
+import gc
+import math
+from typing import Any
+
+import msgspec
+
+from reviewgate.decoding.files import check_size, too_deep
+from reviewgate.decoding.text import decode_text, mend_surrogates
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.limits import Limits
+
+IRREGULAR = object()
+"""What `parse_regular` gives for text that needs the careful reader."""
+
+
+def parse_json(data: str | bytes, name: str, limits: Limits) -> Any:
+    """One JSON value. NaN and infinities become None, and lone surrogates U+FFFD."""
+    check_size(len(data), name, limits)
+    value = parse_regular(data, name, limits)
+    if value is not IRREGULAR:
+        return value
+    text = data if isinstance(data, str) else decode_text(data, name)
+    value, end = parse_at(text, len(text) - len(text.lstrip("\ufeff \t\r\n")), name, limits)
+    if rest := text[end:].lstrip():
+        raise ReviewgateError(
+            "there is more text after the JSON",
+            remedy="Remove it.",
+            where=place(text, len(text) - len(rest), name),
+        )
+    return value
+
+
+def parse_regular(data: str | bytes, name: str, limits: Limits) -> Any:
+    """The value of strict UTF-8 JSON that repeats no key, else `IRREGULAR`."""
+    collecting = gc.isenabled()
+    gc.disable()  # The collector would walk the growing tree again and again, and find nothing.
+    try:
+        raw = data.encode() if isinstance(data, str) else data
+        value = msgspec.json.decode(raw)
+        _check_depth(value, name, limits)
+        # msgspec keeps the last of a repeated key in silence, but the colon of the lost one is then missing.
+        written = msgspec.json.encode(value).count(b":")
+    except (msgspec.DecodeError, ValueError):
+        return IRREGULAR
+    except RecursionError:
+        raise too_deep(name, limits) from None
+    finally:
+        if collecting:
+            gc.enable()
+    escaped = raw.count(b"\\u003a") + raw.count(b"\\u003A") if b"\\u003" in raw else 0
+    return value if written == raw.count(b":") + escaped else IRREGULAR
+
+
+def parse_at(text: str, start: int, name: str, limits: Limits) -> tuple[Any, int]:
+    """The JSON value that begins at `start`, and where it ends."""
+    import json
+
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite, strict=False
+    )
+    try:
+        value, end = decoder.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        raise _syntax_error(text, error.pos, error.msg, name) from None
+    except _RepeatedKeyError as error:
+        key = error.args[0]
+        raise ReviewgateError(
+            f"the key {key[:80]!r} stands twice in one object, so one of its values would be lost",
+            remedy="Join the two, or remove one.",
+            where=name,
+        ) from None
+    except RecursionError:
+        raise too_deep(name, limits) from None
+    except ValueError:
+        raise ReviewgateError("a number has too many digits", remedy="Shorten it.", where=name) from None
+    _check_depth(value, name, limits)
+    try:
+        msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        value = json.loads(mend_surrogates(json.dumps(value, ensure_ascii=False)))
+    return value, end
+
+
+def place(text: str, offset: int, name: str) -> str:
+    """An offset as people name it."""
+    line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+    return f"{name}, line {line}, column {column}"
+
+
+def _syntax_error(text: str, offset: int, message: str, name: str) -> ReviewgateError:
+    where = place(text, offset, name)
+    rest = text[offset : offset + 100].strip()
+    unfinished = not rest or any(word.startswith(rest) for word in ("true", "false", "null", "."))
+    if unfinished or message.startswith("Unterminated"):
+        remedy = "Run the reviewer again, and let it finish writing."
+        return ReviewgateError("the JSON is cut off", remedy=remedy, where=where)
+    cause = f"invalid JSON: {message[0].lower()}{message[1:]}"
+    return ReviewgateError(cause, remedy="Correct it there, or run the reviewer again.", where=where)
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Some tools write a key twice with one value, which loses nothing."""
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        for key, value in pairs:
+            if mapping[key] != value:
+                raise _RepeatedKeyError(key)
+    return mapping
+
+
+def _finite(text: str) -> float | None:
+    number = float(text)
+    return number if math.isfinite(number) else None
+
+
+def _check_depth(value: object, name: str, limits: Limits) -> None:
+    level = [value]
+    for _ in range(limits.depth + 1):
+        # The collector lists the children of a whole level in C, many times faster than a loop here.
+        level = gc.get_referents(*level)
+        if not level:
+            return
+    raise too_deep(name, limits)
