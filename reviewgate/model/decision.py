@@ -43,6 +43,8 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     members: tuple[Mark, ...]
     keep: Literal["first", "second", "both", "neither"] | None = None
     """For `resolve`: whose advice stands."""
+    fix_only: bool = False
+    """For `resolve`: the sides were one finding, so a rejected side loses its fix and still counts."""
     until: str | None = None
     """The day, as YYYY-MM-DD, on which it lapses."""
     by_model: bool = False

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from reviewgate.model.decision import Decision
 from reviewgate.model.scales import Category, Severity
 
 Json = dict[str, Any]
@@ -116,6 +117,9 @@ class Reviews(Struct, frozen=True, kw_only=True):
     problems: tuple[Problem, ...] = ()
     """Inputs that could not be read. Failed runs and malformed findings are added when judging."""
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    rulings: tuple[Decision, ...] = ()
+    """Rulings on pairs that came with the inputs: a plan's resolutions, or a model's."""
 
     def __add__(self, other: "Reviews") -> "Reviews":
         return Reviews(
@@ -123,4 +127,6 @@ class Reviews(Struct, frozen=True, kw_only=True):
             members=self.members + other.members,
             problems=self.problems + other.problems,
             warnings=self.warnings + other.warnings,
+            notes=self.notes + other.notes,
+            rulings=self.rulings + other.rulings,
         )

@@ -253,6 +253,10 @@ class Report(Struct, frozen=True, kw_only=True, eq=False):
     """A file of the repository, for formats that need one where a finding has none."""
     new_decisions: tuple[Decision, ...] = ()
     """The decisions that the change under review adds."""
+    rulings: tuple[Decision, ...] = ()
+    """The rulings that came with the inputs, which the record carries on."""
+    near_misses: tuple[tuple[Entry, Entry], ...] = ()
+    """Neighbours that were almost merged."""
     notes: tuple[str, ...] = ()
     """Context that belongs in a report: an old review, a lapsed decision, a skipped step."""
     warnings: tuple[str, ...] = ()

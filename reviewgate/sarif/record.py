@@ -1,0 +1,170 @@
+"""The lossless record that JSON reports, SARIF reports and plans all carry.
+
+It holds each source as the SARIF run that its adapter made, so reading it back takes no second parser.
+Beside each result stands what a baseline needs to know it again.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from reviewgate.model.decision import Decision
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Json, Problem, Source
+from reviewgate.model.report import LedgerRow, Report
+from reviewgate.model.scales import Severity
+from reviewgate.sarif.build import KEY
+
+FORMAT_VERSION = 1
+_BATCH = 2000
+_PRESENT = ("kept", "merged", "pre_existing")
+
+
+class Sighting(Struct, frozen=True, array_like=True, gc=False):
+    """Where a member stood when the report was written."""
+
+    fingerprint: str
+    severity: Severity
+    """That of its whole finding."""
+    path: str | None
+    line: int | None
+    copies: int
+    code: str | None
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    """What one input held."""
+
+    runs: list[Json] = []
+    problems: tuple[Problem, ...] = ()
+    rulings: tuple[Decision, ...] = ()
+    commit: str | None = None
+    sightings: list[list[Any]] | None = None
+    """For each run and result, a Sighting as plain data, or None if the member was out of play."""
+
+
+def pack(report: Report, cut: int | None = None) -> Iterator[bytes]:
+    """The record as JSON, in pieces. With `cut`, only the members of that many findings, and a problem."""
+    rows: Sequence[LedgerRow] = report.ledger
+    problems = report.unread
+    if cut is not None:
+        shown = {entry for finding in report.findings[:cut] for entry in finding.entries}
+        rows = [row for row in rows if row.entry in shown]
+        message = (
+            f"The report was cut to {cut} of {len(report.findings)} findings by --max-results. "
+            "Read the JSON report of that run instead."
+        )
+        problems = (*report.problems, Problem("reviewgate.sarif", message))
+    by_source: dict[Source, list[LedgerRow]] = {source: [] for source in report.sources}
+    for row in rows:
+        by_source[row.entry.member.source].append(row)
+
+    encode = msgspec.json.encode
+    head = {"format_version": FORMAT_VERSION, "commit": report.commit, "problems": problems}
+    yield encode(head | {"rulings": report.rulings})[:-1] + b',"runs":['
+    for number, (source, own) in enumerate(by_source.items()):
+        yield b"," if number else b""
+        yield from _pack_run(source, own)
+    yield b'],"sightings":['
+    severities = {entry: f.severity for f in report.findings if len(f.entries) > 1 for entry in f.entries}
+    for number, own in enumerate(by_source.values()):
+        yield b"," if number else b""
+        yield from _array([_sighting(row, severities.get(row.entry)) for row in own])
+    yield b"]}"
+
+
+def _pack_run(source: Source, rows: list[LedgerRow]) -> Iterator[bytes]:
+    if not isinstance(source.run.get("results"), list):  # Its lack of results is what marks it as failed.
+        yield msgspec.json.encode(source.run)
+        return
+    rest = {key: value for key, value in source.run.items() if key != "results"}
+    results = [row.entry.member.raw for row in rows]
+    for index, row in enumerate(rows):
+        if row.entry.concealed:
+            from reviewgate.sarif.secrets import conceal
+
+            results[index] = conceal(results[index])
+    yield b'{"results":'
+    yield from _array(results)
+    yield b"," + msgspec.json.encode(rest)[1:] if rest else b"}"
+
+
+def _array(items: Sequence[object]) -> Iterator[bytes]:
+    yield b"["
+    for start in range(0, len(items), _BATCH):
+        yield (b"," if start else b"") + msgspec.json.encode(items[start : start + _BATCH])[1:-1]
+    yield b"]"
+
+
+def _sighting(row: LedgerRow, severity: Severity | None) -> Sighting | None:
+    if row.disposition not in _PRESENT:
+        return None
+    entry, place = row.entry, row.entry.place
+    return Sighting(
+        entry.fingerprint, severity or entry.severity, place.path, place.line_start, place.copies, place.code
+    )
+
+
+def unpack(data: object) -> Record | None:
+    """The record in one of our own JSON reports, SARIF reports or plans. None for anything else."""
+    if not isinstance(data, dict):
+        return None
+    if "format_version" in data and ("waves" in data or "merged_at" in data):
+        from reviewgate.sarif.resolutions import plan_rulings
+
+        check_version(data["format_version"], "plan")
+        record = _read(data.get("record"))
+        return msgspec.structs.replace(record, rulings=plan_rulings(data, record.rulings))
+    if "schema_version" in data and "verdict" in data and ("ledger" in data or "record" in data):
+        return _read(data.get("record"))
+    runs = data.get("runs")
+    if not isinstance(runs, list) or not any(_record_of(run) is not None for run in runs):
+        return None
+    # Another tool may have joined our report with others: its foreign runs are inputs like any other.
+    records = [Record(runs=[run]) if (own := _record_of(run)) is None else _read(own) for run in runs]
+    if len(records) == 1:
+        return records[0]
+    return Record(
+        runs=[run for record in records for run in record.runs],
+        problems=tuple(problem for record in records for problem in record.problems),
+        rulings=tuple(ruling for record in records for ruling in record.rulings),
+    )
+
+
+def check_version(version: object, what: str, newest: int = FORMAT_VERSION) -> None:
+    """Refuse stored data that this release cannot read whole."""
+    if not str(version).isdecimal() or int(str(version)) < 1:
+        raise ReviewgateError(
+            f"the {what} has format_version {version!r}, which is no version number",
+            remedy="Restore the line as reviewgate wrote it.",
+        )
+    if int(str(version)) > newest:
+        raise ReviewgateError(
+            f"the {what} has format version {version}, newer than this reviewgate reads ({newest})",
+            remedy="Upgrade reviewgate.",
+        )
+
+
+def _record_of(run: object) -> object:
+    for key in ("properties", KEY, "record"):
+        run = run.get(key) if isinstance(run, dict) else None
+    return run
+
+
+def _read(data: object) -> Record:
+    remedy = "Use the file as reviewgate wrote it, or judge the original inputs again."
+    if not isinstance(data, dict):
+        raise ReviewgateError("its `record` is missing, so it was cut off or edited", remedy=remedy)
+    check_version(data.get("format_version"), "record")
+    try:
+        record = msgspec.convert(data, Record)
+    except msgspec.ValidationError as error:
+        raise ReviewgateError(f"its `record` is damaged: {error}", remedy=remedy) from None
+    # `sightings` comes last, so it also shows whether YAML, which has no closing bracket, was cut off.
+    counts = [len(results) if isinstance(results := run.get("results"), list) else 0 for run in record.runs]
+    if record.sightings is None or [len(each) for each in record.sightings] != counts:
+        raise ReviewgateError("its `record` is not whole, so it was cut off or edited", remedy=remedy)
+    pairs_only = tuple(each for each in record.rulings if each.action not in ("dismiss", "mitigate"))
+    return msgspec.structs.replace(record, rulings=pairs_only)
