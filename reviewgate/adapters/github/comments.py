@@ -1,0 +1,181 @@
+"""Turn a pull request's comments, threads and reviews into one SARIF run for each author."""
+
+from collections.abc import Iterable, Iterator
+
+from reviewgate.adapters.github import shapes
+from reviewgate.adapters.github.body import Body, read_body
+from reviewgate.adapters.github.markup import fenced
+from reviewgate.adapters.github.shapes import Place
+from reviewgate.adapters.github.summaries import Item, read_summary
+from reviewgate.model.member import Edit, Json
+from reviewgate.model.scales import parse_severity
+from reviewgate.sarif.build import make_region, make_result, make_run
+
+FORMAT = "github-comments"
+
+
+def comment_runs(
+    *,
+    comments: Iterable[Json] = (),
+    threads: Iterable[Json] = (),
+    reviews: Iterable[Json] = (),
+    every_body: bool = False,
+) -> list[Json]:
+    """Read REST or GraphQL comments, GraphQL review threads, and reviews.
+
+    A result's id is its comment's number, or `<review id>-<n>` for a finding in a review's body. Its `extra`
+    has `comment_id`, `url`, `author` and `outdated`; also `thread_id`, or `review_id` and `review_state`.
+    A person's unmarked review body is a finding where it requests changes, or with `every_body`.
+    """
+    results: dict[str, list[Json]] = {}
+    failures: dict[str, list[str]] = {}
+    summaries = list(reviews)
+    # Threads come first, because only they know whether a comment is resolved.
+    for node in _distinct([*_openers(threads), *comments]):
+        if shapes.get(node, "in_reply_to_id", "replyTo", "in_reply_to"):
+            continue
+        if not shapes.get(node, "path", "diff_hunk", "diffHunk", "thread_id"):
+            summaries.append(node)
+            continue
+        results.setdefault(shapes.author_of(node), []).append(_inline(node))
+    for node in _distinct(summaries):
+        author = shapes.author_of(node)
+        items, missing = read_summary(str(node.get("body") or ""))
+        found = [_from_item(node, item, n) for n, item in enumerate(items, 1)]
+        found = found or _whole_body(node, every_body)
+        if found or missing:
+            results.setdefault(author, []).extend(found)
+        if missing:
+            failures.setdefault(author, []).append(
+                f"review {shapes.id_of(node)} announces {missing} more finding(s) than could be read from "
+                "its body. Read them on GitHub, and save them as a list of findings."
+            )
+    return [
+        make_run(FORMAT, author, results[author], slug=author, prose=True, failures=failures.get(author))
+        for author in sorted(results)
+    ]
+
+
+def _openers(threads: Iterable[Json]) -> Iterator[Json]:
+    """The first comment of each thread, with the thread's keys."""
+    for thread in threads:
+        first = next(iter(shapes.nodes(thread.get("comments"))), None)
+        known = (
+            {key: value for key, value in first.items() if value is not None}
+            if isinstance(first, dict)
+            else {}
+        )
+        inherited = {key: value for key, value in thread.items() if key not in ("id", "comments")}
+        yield inherited | known | {"thread_id": thread.get("id") or "unknown"}
+
+
+def _distinct(found: Iterable[Json]) -> Iterator[Json]:
+    """Pages overlap when a comment arrives between two requests, and dumps repeat threads as comments."""
+    seen: set[tuple[str | None, str]] = set()
+    for node in found:
+        key = (shapes.id_of(node), str(node.get("body")))
+        if key[0] is None or key not in seen:
+            seen.add(key)
+            yield node
+
+
+def _set_aside(node: Json) -> str | None:
+    if shapes.get(node, "isResolved", "is_resolved") is True:
+        return "its thread is resolved"
+    if node.get("state") == "DISMISSED":
+        return "its review was dismissed"
+    return "it is hidden on GitHub" if node.get("isMinimized") is True else None
+
+
+def _inline(node: Json) -> Json:
+    text, own_id = shapes.get(node, "body", "bodyText"), shapes.id_of(node)
+    if not isinstance(text, str) or not text.strip():
+        why = f"comment {own_id or 'without an id'} has no `body`. Save the comments with their bodies."
+        return make_result("A comment without text.", id=own_id, malformed=why, extra=node)
+    return _result(node, read_body(text), shapes.place_of(node), own_id)
+
+
+def _from_item(node: Json, item: Item, number: int) -> Json:
+    text, quote = "\n".join(item.lines).strip(), None
+    if item.section == "suppressed":
+        # Copilot gives a bullet, then the code that it means.
+        parts = [part for part in fenced(text.removeprefix("* ")) if part.text.strip()]
+        if len(parts) > 1 and parts[-1].language == "":
+            quote, text = parts[-1].text, text[: text.rfind("```", 0, text.rfind(parts[-1].text))]
+        text = text.removeprefix("* ")
+    body = read_body(text or "See the review on GitHub.")
+    place = Place(
+        path=item.path,
+        line_start=item.line_start,
+        line_end=item.line_end,
+        commit=item.commit or shapes.commit_of(node, "commit_id", "commit"),
+        quote=quote,
+    )
+    return _result(
+        node,
+        body,
+        place,
+        f"{shapes.id_of(node) or 'review'}-{number}",
+        default_word=item.section if parse_severity(item.section) else None,
+    )
+
+
+def _whole_body(node: Json, every_body: bool) -> list[Json]:
+    text = node.get("body")
+    if not isinstance(text, str) or not text.strip():
+        return []
+    body = read_body(text)
+    is_review = "state" in node
+    if shapes.is_bot(node):
+        wanted = False
+    elif body.marker.word:
+        wanted = body.marker.means != "info"
+    else:
+        wanted = is_review and (every_body or node["state"] == "CHANGES_REQUESTED") and not body.suppressed
+    own_id = f"{shapes.id_of(node) or 'review'}-1" if is_review else shapes.id_of(node)
+    return [_result(node, body, Place(), own_id)] if wanted else []
+
+
+def _edits(place: Place, suggestion: str | None) -> list[Edit]:
+    if suggestion is None or not (place.editable and place.path and place.line_start and place.line_end):
+        return []
+    path, first, last = place.path, place.line_start, place.line_end
+    if not suggestion.strip():
+        return [Edit(path=path, line_start=first, line_end=last + 1, column_start=1, column_end=1)]
+    return [Edit(path=path, line_start=first, line_end=last, text=suggestion)]
+
+
+def _result(
+    node: Json,
+    body: Body,
+    place: Place,
+    own_id: str | None,
+    *,
+    default_word: str | None = None,
+) -> Json:
+    edits = _edits(place, body.suggestion)
+    extra: Json = {
+        "comment_id": shapes.id_of(node),
+        "url": shapes.url_of(node),
+        "author": shapes.author_of(node),
+        "outdated": place.outdated,
+    }
+    if "thread_id" in node:
+        extra["thread_id"] = node["thread_id"]
+    elif "state" in node and "path" not in node:
+        extra |= {"review_id": extra["comment_id"], "review_state": node["state"]}
+    return make_result(
+        body.claim,
+        path=place.path,
+        region=make_region(place.line_start, place.line_end),
+        edits=edits,
+        id=own_id,
+        severity=body.marker.word or default_word,
+        means=body.marker.means,
+        category_hint=body.marker.topic,
+        quote=place.quote,
+        commit=place.commit,
+        fix=f"Replace with: {body.suggestion}" if body.suggestion and not edits else body.fix,
+        suppressed=_set_aside(node) or body.suppressed,
+        extra=extra,
+    )

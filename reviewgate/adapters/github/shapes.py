@@ -1,0 +1,139 @@
+"""One spelling for a comment, whether REST, GraphQL or `gh pr view` gave it."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from reviewgate.model.member import Json
+
+_ALIASES = {"copilot-pull-request-reviewer": "Copilot", "copilot": "Copilot"}
+
+
+class Place(Struct, frozen=True, kw_only=True):
+    """The lines that a comment is about, in the commit that they are numbered for."""
+
+    path: str | None = None
+    line_start: int | None = None
+    line_end: int | None = None
+    commit: str | None = None
+    quote: str | None = None
+    outdated: bool = False
+    editable: bool = True
+    """False where the lines only approximate the place, so that no suggestion can replace them."""
+
+
+def get(node: Json, *keys: str) -> Any:
+    """The first of these keys that has a value."""
+    return next((node[key] for key in keys if node.get(key) not in (None, "")), None)
+
+
+def nodes(connection: object) -> list[Any]:
+    """The entries of a GraphQL connection, or of a plain list."""
+    if isinstance(connection, dict):
+        edges = connection.get("edges")
+        if isinstance(edges, list) and "nodes" not in connection:
+            return [edge.get("node") if isinstance(edge, dict) else edge for edge in edges]
+        connection = connection.get("nodes")
+    return connection if isinstance(connection, list) else []
+
+
+def author_of(node: Json) -> str:
+    """The login, spelt the same for all three APIs. GitHub calls a deleted account `ghost`."""
+    user = get(node, "user", "author", "login")
+    login = str((user.get("login") if isinstance(user, dict) else user) or "ghost").removesuffix("[bot]")
+    return _ALIASES.get(login.lower(), login)
+
+
+def is_bot(node: Json) -> bool:
+    user = get(node, "user", "author")
+    if isinstance(user, dict) and "Bot" in (user.get("type"), user.get("__typename")):
+        return True
+    login = str(user.get("login") if isinstance(user, dict) else user).lower()
+    # `gh pr view` gives neither the type nor the suffix.
+    names = r"\[bot\]|^(?:copilot|coderabbit|gemini-code|cursor$|chatgpt-codex|greptile|sourcery|qodo|claude$"
+    return bool(re.search(names + r"|factory-droid|github-actions|codiumai)", login))
+
+
+def url_of(node: Json) -> str | None:
+    url = get(node, "html_url", "url")
+    return url if isinstance(url, str) else None
+
+
+def id_of(node: Json) -> str | None:
+    """The number that REST knows it by, else its node id."""
+    found = get(node, "fullDatabaseId", "databaseId", "id")
+    if not str(found).isdigit() and (match := re.search(r"#\D{1,30}(\d+)$", url_of(node) or "")):
+        return match[1]
+    return None if found is None else str(found)
+
+
+def commit_of(node: Json, *keys: str) -> str | None:
+    commit = get(node, *keys)
+    commit = commit.get("oid") if isinstance(commit, dict) else commit
+    return commit if isinstance(commit, str) and commit else None
+
+
+def _line(node: Json, *keys: str) -> int | None:
+    text = str(get(node, *keys)).strip().removesuffix(".0")
+    return int(text) or None if text.isdecimal() and len(text) < 10 else None
+
+
+def place_of(node: Json) -> Place:
+    """Where a comment is now, else where it was written. `node` holds its thread's keys too."""
+    path = node.get("path") if isinstance(node.get("path"), str) else None
+    last, original_last = _line(node, "line"), _line(node, "original_line", "originalLine")
+    first = _line(node, "start_line", "startLine") or last
+    original_first = _line(node, "original_start_line", "originalStartLine") or original_last
+    commit = commit_of(node, "commit_id", "commit")
+    original_commit = commit_of(node, "original_commit_id", "originalCommit")
+    flagged = get(node, "isOutdated", "outdated") is True
+    if str(get(node, "subject_type", "subjectType")).lower() == "file":
+        return Place(path=path, commit=commit, outdated=flagged)
+    outdated = flagged or ("line" in node and last is None and original_last is not None)
+    if original_first and original_last:
+        # A range that has grown or shrunk no longer holds the code that the hunk shows.
+        if not (first and last) or last - first != original_last - original_first:
+            first, last, commit = original_first, original_last, original_commit
+    else:
+        original_first, original_last = first, last
+    hunk = _new_side(str(get(node, "diff_hunk", "diffHunk") or ""))
+    if get(node, "side", "diffSide") == "LEFT":
+        # Its numbers are those of the base. The nearest line that is left stands in for deleted code.
+        near = max(hunk, default=None)
+        return Place(
+            path=path,
+            line_start=near,
+            line_end=near,
+            commit=original_commit or commit,
+            outdated=outdated,
+            editable=False,
+        )
+    if get(node, "start_side", "startDiffSide") == "LEFT":
+        return Place(
+            path=path, line_start=last, line_end=last, commit=commit, outdated=outdated, editable=False
+        )
+    quote = None
+    if original_first in hunk and original_last in hunk:
+        quote = "\n".join(text for n, text in hunk.items() if original_first <= n <= original_last)
+    return Place(
+        path=path,
+        line_start=first,
+        line_end=last,
+        commit=commit,
+        quote=quote if quote and quote.strip() else None,
+        outdated=outdated,
+    )
+
+
+def _new_side(hunk: str) -> dict[int, str]:
+    """The lines of a diff hunk as the change leaves them, by number."""
+    lines: dict[int, str] = {}
+    number = 0
+    for line in hunk.removesuffix("\n").split("\n"):
+        if header := re.match(r"@@ -[\d,]+ \+(\d{1,9})", line):
+            number = int(header[1])
+        elif number and not line.startswith(("-", "\\")):
+            lines[number] = line[1:].removesuffix("\r")
+            number += 1
+    return lines

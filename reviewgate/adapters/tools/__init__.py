@@ -1,0 +1,1 @@
+"""The formats of linters and test runners, other than SARIF."""
