@@ -1,0 +1,92 @@
+"""What differs between a commit and another, the index or the working tree.
+
+Only plumbing commands are used, since they ignore the user's diff settings.
+"""
+
+import codecs
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from reviewgate.services.git import Repository
+
+INDEX, WORKTREE = "index", "worktree"
+_RENAMES = ("-M", "-l5000")
+_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty")
+
+
+class Change(Struct, frozen=True):
+    """One file's fate. An added file has no `old`, and a deleted one no `new`."""
+
+    old: str | None
+    new: str | None
+
+
+class Patch(Struct, frozen=True):
+    """The changed lines by new path, and the paths that git would not compare as text."""
+
+    ranges: dict[str, list[tuple[int, int]]]
+    binary: set[str]
+
+
+def changed_files(repo: Repository, commit: str, target: str) -> list[Change]:
+    """In the working tree, untracked files are left out, and files that were only touched may be listed."""
+    return list(_changes(repo.run(*_command(commit, target, "--name-status", "-z"))))
+
+
+def renames_by_commit(repo: Repository, commit: str, head: str) -> list[Change]:
+    """Every rename on the way, oldest first. It finds files that changed too much to be paired at the ends."""
+    commits = repo.run("rev-list", "--reverse", "--topo-order", "--no-merges", f"{commit}..{head}", "--")
+    options = ("--stdin", "--no-commit-id", "-r", *_RENAMES, "--diff-filter=R", "--name-status", "-z")
+    return list(_changes(repo.run("diff-tree", *options, stdin=commits + "\n"))) if commits else []
+
+
+def changed_lines(repo: Repository, commit: str, target: str) -> Patch:
+    """A deletion is given as the lines on either side of it."""
+    options = ("-p", "-U0", "--inter-hunk-context=0", "--indent-heuristic", "--no-prefix", "--diff-filter=d")
+    patch = Patch({}, set())
+    ranges: list[tuple[int, int]] = []
+    path, in_header = "", False
+    for line in repo.run_bytes(*_command(commit, target, *options)).split(b"\n"):
+        if line.startswith(b"diff --git "):
+            # Unless the file was renamed, the line holds the same name twice.
+            names = line.removeprefix(b"diff --git ")
+            path, in_header = _unquote(names[len(names) // 2 + 1 :]), True
+        elif line.startswith(b"@@ "):
+            if in_header:
+                ranges, in_header = patch.ranges.setdefault(path, []), False
+            first, _, count = line.split(b" ", 3)[2].partition(b",")
+            start, length = int(first), int(count or 1)
+            ranges.append((start, start + length - 1) if length else (max(start, 1), start + 1))
+        elif not in_header:
+            continue
+        elif line.startswith(b"rename to "):
+            path = _unquote(line.removeprefix(b"rename to "))
+        elif line.startswith(b"Binary files "):
+            patch.binary.add(path)
+        elif line.startswith((b"new file mode ", b"new mode ")):
+            patch.ranges.setdefault(path, [])
+    return patch
+
+
+def _command(commit: str, target: str, *options: str) -> tuple[str, ...]:
+    if target in (INDEX, WORKTREE):
+        cached = ("--cached",) if target == INDEX else ()
+        return ("diff-index", *cached, *_RENAMES, *_PLAIN, *options, commit, "--")
+    return ("diff-tree", "-r", *_RENAMES, *_PLAIN, *options, commit, target, "--")
+
+
+def _changes(listing: str) -> Iterator[Change]:
+    fields = iter(listing.split("\0")[:-1])
+    for status in fields:
+        path = next(fields)
+        if status[0] == "R":
+            yield Change(path, next(fields))
+        else:
+            yield Change(None if status == "A" else path, None if status == "D" else path)
+
+
+def _unquote(name: bytes) -> str:
+    if len(name) > 1 and name.startswith(b'"') and name.endswith(b'"'):
+        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
+    return name.decode("utf-8", "surrogateescape")

@@ -1,0 +1,160 @@
+"""Opens the code that findings are verified against."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.snapshot import History, Snapshot, Tree
+from reviewgate.services import diff
+from reviewgate.services.git import Repository
+from reviewgate.services.history import GitHistory, untracked
+from reviewgate.services.trees import DiskTree, GitTree
+
+_DEEPEN = (
+    "Fetch the whole history: set fetch-depth: 0 on actions/checkout, or GIT_DEPTH: 0 on GitLab, "
+    "or run git fetch --unshallow."
+)
+_READMES = ("README.md", "README.rst", "README.txt", "README", "readme.md")
+
+
+def open_snapshot(repo: Repository | None, root: Path, against: str | None) -> Snapshot:
+    """Open a commit, `index` or `worktree`; by default HEAD, or the working tree before the first commit."""
+    if repo is None:
+        if against not in (None, diff.WORKTREE):
+            raise ReviewgateError(
+                f"--against {against} needs a git repository",
+                remedy="Run it in a checkout, or leave the option out to use the files on disk.",
+                where=str(root),
+            )
+        return DiskSnapshot(root)
+    if against == diff.INDEX:
+        return GitSnapshot(repo, diff.INDEX, "the index", GitTree(repo, None))
+    commit = None if against == diff.WORKTREE else repo.resolve("HEAD" if against is None else against)
+    disk = DiskTree(repo.root, repo)
+    if commit is None:
+        if against not in (None, diff.WORKTREE):
+            raise _unknown(repo, "--against", against or "")
+        return GitSnapshot(repo, diff.WORKTREE, "the working tree", disk)
+    name = against or "HEAD"
+    label = commit[:7] if commit.startswith(name) else f"{name} ({commit[:7]})"
+    return GitSnapshot(repo, commit, label, GitTree(repo, commit), disk if against is None else None)
+
+
+class DiskSnapshot:
+    """A folder outside git, which has no history."""
+
+    label = "the files on disk"
+    commit = None
+    uncommitted = None
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.tree = DiskTree(root)
+
+    def anchor(self) -> str:
+        return _anchor(self.tree)
+
+    def history(self, commit: str) -> History | None:
+        return None
+
+    def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
+        raise ReviewgateError(
+            f"--base {base_rev} needs a git repository",
+            remedy="Run it in a checkout, or use --baseline.",
+            where=str(self.root),
+        )
+
+    def file_changed(self, path: str, commit_a: str, commit_b: str) -> bool | None:
+        return None
+
+
+class GitSnapshot:
+    """A commit, the index or the working tree."""
+
+    def __init__(
+        self, repo: Repository, target: str, label: str, tree: Tree, uncommitted: Tree | None = None
+    ) -> None:
+        self.root = repo.root
+        self.label = label
+        self.tree = tree
+        self.uncommitted = uncommitted
+        self.commit = repo.resolve("HEAD") if target in (diff.INDEX, diff.WORKTREE) else target
+        self._repo = repo
+        self._target = target
+        self._commits: dict[str, str | None] = {}
+        self._trees = {target: tree} if isinstance(tree, GitTree) else {}
+        self._histories: dict[str, History] = {}
+
+    def anchor(self) -> str:
+        return _anchor(self.tree)
+
+    def history(self, commit: str) -> History | None:
+        full = self._resolve(commit)
+        if full is None:
+            return None
+        if full not in self._histories:
+            self._histories[full] = GitHistory(
+                self._repo, full, self._tree_of(full), target=self._target, head=self.commit, now=self.tree
+            )
+        return self._histories[full]
+
+    def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
+        base = self._merge_base(base_rev)
+        patch = diff.changed_lines(self._repo, base, self._target)
+        whole = patch.binary.union(untracked(self._repo) if self._target == diff.WORKTREE else ())
+        # Git also calls UTF-16 binary, and any file marked `-diff`, which must not hide a change.
+        return patch.ranges | {path: _all_lines(self.tree.read(path)) for path in sorted(whole)}
+
+    def file_changed(self, path: str, commit_a: str, commit_b: str) -> bool | None:
+        first, second = self._resolve(commit_a), self._resolve(commit_b)
+        if first is None or second is None:
+            return None
+        if first == second:
+            return False
+        before, after = (self._tree_of(commit).entries.get(path) for commit in (first, second))
+        if before is None or after is None:
+            return None if before is after else True
+        return before[1] != after[1]
+
+    def _resolve(self, commit: str) -> str | None:
+        if commit not in self._commits:
+            self._commits[commit] = self._repo.resolve(commit)
+        return self._commits[commit]
+
+    def _tree_of(self, commit: str) -> GitTree:
+        return self._trees.setdefault(commit, GitTree(self._repo, commit))
+
+    def _merge_base(self, rev: str) -> str:
+        if self._repo.resolve(rev) is None:
+            raise _unknown(self._repo, "--base", rev)
+        base = self._repo.merge_base(rev, self.commit) if self.commit else None
+        if base is None:
+            shallow = self._repo.is_shallow
+            raise ReviewgateError(
+                f"--base {rev} has no merge base with {self.label}" + " in this shallow clone" * shallow,
+                remedy=_DEEPEN if shallow else "Name the branch that this one started from.",
+            )
+        return base
+
+
+def _unknown(repo: Repository, option: str, rev: str) -> ReviewgateError:
+    if repo.resolve(f"origin/{rev}"):
+        remedy = f"Did you mean origin/{rev}?"
+    elif repo.is_shallow:
+        remedy = f"This clone is shallow. {_DEEPEN}"
+    else:
+        remedy = "Check the name, or fetch it. In CI, set fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab)."
+    return ReviewgateError(f"{option} {rev} names no commit of this repository", remedy=remedy)
+
+
+def _anchor(tree: Tree) -> str:
+    for name in _READMES:
+        if found := tree.locate(name):
+            return found
+    return min(tree.paths(), key=lambda path: (path[0] == ".", path.count("/"), path), default=_READMES[0])
+
+
+def _all_lines(content: bytes | None) -> list[tuple[int, int]]:
+    if not content or (b"\0" in content[:8000] and not content.startswith((b"\xff\xfe", b"\xfe\xff"))):
+        return []
+    return [(1, content.count(b"\n") + (not content.endswith(b"\n")))]

@@ -1,0 +1,150 @@
+"""Files as git lists them, and as they lie on disk."""
+
+import os
+import posixpath
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from reviewgate.model.snapshot import MAX_SOURCE_BYTES
+from reviewgate.services.git import Repository
+
+_LINK, _SUBMODULE = "120000", "160000"
+_MAX_LINKS = 40
+_NOT_SOURCE = frozenset({".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"})
+
+
+class GitTree:
+    """The files of a commit, or of the index if `commit` is None."""
+
+    def __init__(self, repo: Repository, commit: str | None) -> None:
+        self._repo = repo
+        self._commit = commit
+
+    @cached_property
+    def entries(self) -> dict[str, tuple[str, str]]:
+        """Mode and object id by path."""
+        if self._commit:
+            listing, column = self._repo.run("ls-tree", "-r", "-z", "--full-tree", self._commit), 2
+        else:
+            listing, column = self._repo.run("ls-files", "--stage", "-z"), 1
+        entries: dict[str, tuple[str, str]] = {}
+        for row in listing.split("\0")[:-1]:
+            head, _, path = row.partition("\t")
+            fields = head.split()
+            if path not in entries or fields[2] == "2":  # In a conflict, stage 2 is our side.
+                entries[path] = fields[0], fields[column]
+        return entries
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        folders = {""}
+        for path in self.entries:
+            while (path := path.rpartition("/")[0]) not in folders:
+                folders.add(path)
+        return folders
+
+    def paths(self) -> Collection[str]:
+        return [path for path, (mode, _) in self.entries.items() if mode not in (_LINK, _SUBMODULE)]
+
+    def locate(self, path: str) -> str | None:
+        for _ in range(_MAX_LINKS):
+            head = self._entry_on(path)
+            if head is None:
+                return None
+            mode, oid = self.entries[head]
+            if mode != _LINK:
+                return path if head == path and mode != _SUBMODULE else None
+            target = os.fsdecode(self._repo.blob(oid, 4096) or b"/")
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(head), target) + path[len(head) :])
+        return None
+
+    def is_opaque(self, path: str) -> bool:
+        head = self._entry_on(path)
+        return path in self._folders if head is None else self.entries[head][0] in (_LINK, _SUBMODULE)
+
+    def read(self, path: str) -> bytes | None:
+        mode, oid = self.entries.get(path, (_LINK, ""))
+        return None if mode in (_LINK, _SUBMODULE) else self._repo.blob(oid, MAX_SOURCE_BYTES)
+
+    def _entry_on(self, path: str) -> str | None:
+        """The path itself, or the link or submodule that it leads through."""
+        while path and path not in self.entries:
+            path = path.rpartition("/")[0]
+        return path or None
+
+
+class DiskTree:
+    """The files under a folder. In a checkout, ignored ones are found by their exact path only."""
+
+    def __init__(self, root: Path, repo: Repository | None = None) -> None:
+        self._root = root.resolve()
+        self._repo = repo
+        self._real_folders: dict[str, str | None] = {}
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        if self._repo:
+            listing = self._repo.run("ls-files", "--cached", "--others", "--exclude-standard", "-z")
+            found = set(listing.split("\0")[:-1])
+        else:
+            found = set()
+            for folder, folders, files in os.walk(self._root):
+                folders[:] = [name for name in folders if name not in _NOT_SOURCE]
+                prefix = Path(folder).relative_to(self._root)
+                found.update((prefix / name).as_posix() for name in files)
+        return sorted(path for path in found if self.locate(path) == path)
+
+    def paths(self) -> Collection[str]:
+        return self._paths
+
+    def locate(self, path: str) -> str | None:
+        folder, _, name = path.rpartition("/")
+        try:
+            if folder not in self._real_folders:
+                self._real_folders[folder] = self._real(folder)
+            parent = self._real_folders[folder]
+            if parent is None or name == ".git":
+                return None
+            real: str | None = f"{parent}/{name}".removeprefix("./")
+            if (self._root / parent / name).is_symlink():
+                real = self._real(path)
+            return real if real and (self._root / real).is_file() else None
+        except (OSError, ValueError, RuntimeError):  # Too long, a NUL, or a loop of links.
+            return None
+
+    def is_opaque(self, path: str) -> bool:
+        try:
+            file = self._root / path
+            if self._real(path) is None or file.is_symlink() or file.exists():
+                return True
+        except (OSError, ValueError, RuntimeError):
+            return True
+        # A submodule that is not checked out, or a file that a sparse checkout leaves out.
+        return self._repo is not None and (self._index.is_opaque(path) or path in self._sparse)
+
+    def read(self, path: str) -> bytes | None:
+        real = self.locate(path)
+        try:
+            if real is None or (self._root / real).stat().st_size > MAX_SOURCE_BYTES:
+                return None
+            return (self._root / real).read_bytes()
+        except OSError:
+            return None
+
+    @cached_property
+    def _index(self) -> GitTree:
+        assert self._repo
+        return GitTree(self._repo, None)
+
+    @cached_property
+    def _sparse(self) -> set[str]:
+        assert self._repo
+        return {row[2:] for row in self._repo.run("ls-files", "-t", "-z").split("\0") if row[:1] == "S"}
+
+    def _real(self, path: str) -> str | None:
+        real = (self._root / path).resolve()
+        if not real.is_relative_to(self._root):
+            return None
+        inside = real.relative_to(self._root)
+        return None if ".git" in inside.parts else inside.as_posix()
