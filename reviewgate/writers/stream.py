@@ -1,0 +1,56 @@
+"""JSON in chunks, so that a large report is never whole in memory."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import msgspec
+
+_BATCH = 1000
+
+
+def defuse(data: bytes) -> bytes:
+    """The same JSON, spelt so that a CI runner finds no command in it when it is printed."""
+    if b"##" not in data:
+        return data
+    return data.replace(b"##[", b"#\\u0023[").replace(b"##vso[", b"#\\u0023vso[")
+
+
+def encode(value: object) -> bytes:
+    """Compact JSON. A lone surrogate, which strict parsers refuse, becomes U+FFFD."""
+    try:
+        return defuse(msgspec.json.encode(value))
+    except UnicodeEncodeError:
+        import json
+
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return defuse(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode())
+
+
+def pretty(value: object) -> bytes:
+    """An indented JSON document."""
+    return msgspec.json.format(encode(value), indent=2) + b"\n"
+
+
+def items(values: Iterable[object]) -> Iterator[bytes]:
+    """The inside of an array."""
+    rest, separator = iter(values), b"\n"
+    while batch := list(islice(rest, _BATCH)):
+        yield separator + encode(batch)[1:-1]
+        separator = b",\n"
+
+
+def array(values: Iterable[object]) -> Iterator[bytes]:
+    yield b"["
+    yield from items(values)
+    yield b"]"
+
+
+def document(fields: dict[str, object]) -> Iterator[bytes]:
+    """An object with a key on each line. A value that is an iterator holds JSON chunks already."""
+    for n, (key, value) in enumerate(fields.items()):
+        yield (b",\n" if n else b"{\n") + encode(key) + b": "
+        if isinstance(value, Iterator):
+            yield from value
+        else:
+            yield encode(value)
+    yield b"\n}"
