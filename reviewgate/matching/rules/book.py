@@ -1,0 +1,124 @@
+"""Looking a rule up, once for each tool and id."""
+
+import re
+from collections.abc import Sequence
+
+from reviewgate.matching.rules import concepts, spelling, tables
+from reviewgate.matching.rules.rule import Rule
+from reviewgate.model.scales import CATEGORIES, Category
+
+# Two advisories of one weakness are two problems, so these ids share no CWE.
+_ADVISORY = r"(?i)(?:CVE|GHSA|SNYK|PYSEC|RUSTSEC|GO|OSV|DSA|RHSA)-"
+_LEADING_CODE = r"\[?(CVE-\d{4}-\d{4,8}|[A-Z]{1,5}\d{3,4})\b"
+_LEADING_NAME = r"([a-z][\w-]{2,40}): "
+_LINTERS_WITH_NAMED_CHECKS = ("govet", "revive", "gocritic")
+
+
+class RuleBook:
+    """The built-in tables, plus the config's groups of equivalent rules, each `tool:id` or a bare id."""
+
+    def __init__(self, extra: Sequence[Sequence[str]] = ()) -> None:
+        self._rules: dict[tuple[str, str | None, tuple[int, ...]], Rule] = {}
+        self._refined: dict[tuple[Rule, str, tuple[int, ...]], Rule] = {}
+        self._configured: dict[str, set[str]] = {}
+        for group in extra:
+            key = f"config:{'='.join(sorted(group))}"
+            for entry in group:
+                for handle in _entry_handles(entry.strip()):
+                    self._configured.setdefault(handle, set()).add(key)
+
+    def lookup(self, tool: str, rule_id: str | None, claim: str, cwes: tuple[int, ...] = ()) -> Rule:
+        """The rule behind a tool's result. The claim is read only where the id names no single check."""
+        rule = self._rules.get((tool, rule_id, cwes))
+        if rule is None:
+            rule = self._rules[tool, rule_id, cwes] = self._read(tool, (rule_id or "").strip(), cwes)
+        if rule.specific or (finer := _id_in_claim(rule.id, claim)) is None:
+            return rule
+        refined = self._refined.get((rule, finer, cwes))
+        if refined is None:
+            refined = self._refined[rule, finer, cwes] = self._refine(rule, finer, cwes)
+        return refined
+
+    def _read(self, tool: str, rule_id: str, cwes: tuple[int, ...]) -> Rule:
+        tool = tool.strip().lower()
+        cwe = re.fullmatch(r"(?i)cwe[-_ ]?(\d{1,5})", rule_id)
+        if cwe or not rule_id or rule_id.lower() in tables.words("ids", "coarse"):
+            keys = tables.cwe_keys((*cwes, int(cwe[1])) if cwe else cwes)
+            return Rule(
+                keys=tuple(sorted(keys | self._configured_keys(tool, rule_id, ()))),
+                category=tables.categories("go").get(rule_id),
+                specificity=1 if rule_id else 0,
+                tool=tool,
+                id=rule_id,
+            )
+        return self._specific(tool, rule_id, spelling.checks_of(tool, rule_id), cwes)
+
+    def _specific(self, tool: str, rule_id: str, checks: tuple[str, ...], cwes: tuple[int, ...]) -> Rule:
+        listed = tuple(check for check in checks if spelling.is_listed(check))
+        keys = {*checks, *self._configured_keys(tool, rule_id, checks)}
+        if spelling.family_of(tool) is None or not listed:
+            # A bare number means nothing outside its own tool.
+            keys.add(f"id:{tool}:{rule_id}" if rule_id.isdigit() else f"id:{rule_id.lower()}")
+        for check in checks:
+            keys.update(tables.groups("same").get(check, ()), tables.groups("close").get(check, ()))
+            cwes += tuple(cwe for concept in concepts.of_check(check) for cwe in concept.cwes)
+        if tables.words("ids", "incidental cwes").isdisjoint(checks) and not re.match(_ADVISORY, rule_id):
+            keys |= tables.cwe_keys(cwes)
+        return Rule(
+            keys=tuple(sorted(keys)),
+            category=_category(checks),
+            specific=True,
+            specificity=2 + bool(listed) + (bool(listed) and rule_id.startswith("@")),
+            tool=tool,
+            id=rule_id,
+            checks=listed,
+        )
+
+    def _refine(self, coarse: Rule, finer: str, cwes: tuple[int, ...]) -> Rule:
+        # golangci-lint's `gosec` says whose code it is better than the tool's name does.
+        tool = coarse.id if spelling.family_of(coarse.id) else coarse.tool
+        rule = self._specific(coarse.tool, finer, spelling.checks_of(tool, finer), cwes)
+        configured = (key for key in coarse.keys if key.startswith("config:"))
+        return Rule(
+            keys=tuple(sorted({*rule.keys, *configured})),
+            category=rule.category or coarse.category,
+            specific=True,
+            specificity=coarse.specificity,
+            tool=rule.tool,
+            id=rule.id,
+            checks=rule.checks,
+        )
+
+    def _configured_keys(self, tool: str, rule_id: str, checks: tuple[str, ...]) -> set[str]:
+        handles = (_handle("", rule_id), _handle(tool, rule_id), *checks)
+        return {key for handle in handles for key in self._configured.get(handle, ())}
+
+
+def _id_in_claim(coarse_id: str, claim: str) -> str | None:
+    if coarse_id in _LINTERS_WITH_NAMED_CHECKS:
+        name = re.match(_LEADING_NAME, claim)
+        return f"{coarse_id}/{name[1]}" if name else None
+    code = re.match(_LEADING_CODE, claim)
+    if code and (code[1].startswith("CVE") or any(map(spelling.is_listed, spelling.checks_of("", code[1])))):
+        return code[1]
+    return None
+
+
+def _category(checks: tuple[str, ...]) -> Category | None:
+    """Where an id may mean several checks, the gravest, so that doubt never caps a severity."""
+    found = {tables.category_of(check) for check in checks}
+    return next((category for category in CATEGORIES if category in found), None)
+
+
+def _handle(tool: str, rule_id: str) -> str:
+    return f"{''.join(filter(str.isalnum, tool))} {rule_id}".lower()
+
+
+def _entry_handles(entry: str) -> set[str]:
+    """What a configured entry matches. An id may hold a colon of its own, so both readings count."""
+    tool, colon, rule_id = entry.partition(":")
+    if not colon:
+        return {_handle("", entry), *spelling.checks_of("", entry)}
+    rule_id = rule_id.strip()
+    checks = spelling.checks_of(tool, rule_id) if spelling.family_of(tool) else ()
+    return {_handle("", entry), _handle(tool, rule_id), *checks}

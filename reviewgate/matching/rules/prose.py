@@ -1,0 +1,84 @@
+"""Whether a reviewer's prose is about the problem that a linter's rule reports."""
+
+import re
+from functools import lru_cache
+
+from reviewgate.matching.rules import concepts, spelling, tables
+from reviewgate.matching.rules.rule import Kinship, Rule
+from reviewgate.matching.rules.subjects import name_in
+
+# A finding says what is wrong at its start. What comes later is background, advice and asides.
+_OPENING_CHARACTERS = 500
+_OPENING_SENTENCES = 3
+_SENTENCE_END = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\.\.)\s|\n\n|。"
+_ASIDE = r"(?i)(?:also|besides|apart from|aside from|unlike|separately|unrelated|as an aside|p\.?s)\b"
+_SUPPRESSION = r"(?i)noqa|nosec|nolint|eslint-disable|pylint: ?disable|suppress|false positive"
+_NAMES_NOTHING = r"(?i)(?:remove |delete |drop )?(?:the |this |an )?unused (?:local )?(?:import|variable)\.?"
+
+
+def describes(rule: Rule, rule_claim: str, prose_claim: str) -> Kinship | None:
+    """Whether the prose cites the rule or states its problem. None means only that neither was found."""
+    sentences = _opening(prose_claim[: _OPENING_CHARACTERS * 8])
+    name = name_in(rule_claim)
+    if name is not None:
+        # Of several unused imports side by side, the prose is about the one that it names.
+        naming = tuple(sentence for sentence in sentences if _names(sentence, name))
+        if not naming and not (len(sentences) == 1 and re.fullmatch(_NAMES_NOTHING, sentences[0])):
+            return None
+        sentences = naming or sentences
+    if cited := _citation(rule, sentences):
+        return Kinship(0.95, f"the claim cites {cited}")
+    for concept in _concepts_of(rule, "" if rule.checks else rule_claim[:_OPENING_CHARACTERS]):
+        if (name or not concept.named) and any(concept.stated_in(_plain(one)) for one in sentences):
+            return Kinship(0.9, f"the claim describes what {rule.id or rule.tool} reports: {concept.name}")
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _opening(claim: str) -> tuple[str, ...]:
+    text = " ".join(claim.split("```")[::2]).strip()[:_OPENING_CHARACTERS].replace("’", "'")
+    pieces = (piece.strip(" *#>") for piece in re.split(_SENTENCE_END, text))
+    sentences = [" ".join(piece.split()) for piece in pieces if piece.strip()][:_OPENING_SENTENCES]
+    return tuple(sentence for sentence in sentences if not re.match(_ASIDE, sentence))
+
+
+def _plain(sentence: str) -> str:
+    return sentence.lower().replace("`", "").replace("**", "")
+
+
+def _names(sentence: str, name: str) -> bool:
+    spans = sentence.split("`")[1::2]
+    if not spans and len(name) == 1:
+        return bool(re.search(rf"(?:variable |parameter |argument |['\"]){re.escape(name)}\b", sentence))
+    return name in re.findall(r"[\w$]+", " ".join(spans) or sentence)
+
+
+def _citation(rule: Rule, sentences: tuple[str, ...]) -> str | None:
+    ids = _citable(rule)
+    for sentence in sentences:
+        cited = ids.intersection(re.findall(r"[@\w]+(?:[/-]\w+)*", sentence))
+        if cited and not re.search(_SUPPRESSION, sentence):
+            return min(cited)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _citable(rule: Rule) -> frozenset[str]:
+    ids = {rule.id, *(one for check in rule.checks for one in spelling.spellings(check))}
+    # A plain word or number, such as ESLint's `quotes`, turns up in prose by chance.
+    return frozenset(
+        one for one in ids if rule.specific and len(one) > 3 and not (one.isalpha() or one.isdigit())
+    )
+
+
+@lru_cache(maxsize=4096)
+def _concepts_of(rule: Rule, claim: str) -> tuple[concepts.Concept, ...]:
+    """A listed rule's concepts are in the table. Another's show in its CWEs, its id or its message."""
+    if rule.checks:
+        return tuple(concept for check in rule.checks for concept in concepts.of_check(check))
+    id_words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", rule.id[:_OPENING_CHARACTERS])
+    texts = [_plain(text) for text in (id_words, *_opening(claim)[:1])]
+    stated = tuple(concept for concept in concepts.every() if any(map(concept.stated_in, texts)))
+    return stated or tuple(
+        concept for concept in concepts.every() if not tables.cwe_keys(concept.cwes).isdisjoint(rule.keys)
+    )
