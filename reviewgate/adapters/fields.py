@@ -4,9 +4,10 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from reviewgate.decoding.values import as_float, as_int, as_text
+from reviewgate.decoding.values import as_bool, as_float, as_int, as_text
 from reviewgate.decoding.yaml import line_of
 from reviewgate.model.member import Json
+from reviewgate.sarif.access import parse_cwes as parse_cwes
 from reviewgate.sarif.build import make_region, make_result
 
 _NUMBER = r"L?(\d{1,15})"
@@ -149,15 +150,28 @@ def parse_confidence(value: object) -> float | None:
     return round(number * 100, 6) if number <= 1 and not percent else number
 
 
-def parse_cwes(value: object) -> list[int]:
-    """The numbers in `79`, `"CWE-79: ..."` or a list of such."""
-    found: list[int] = []
-    for item in value if isinstance(value, list) else [value]:
-        if (number := as_int(item)) is not None:
-            found.append(number)
-        elif isinstance(item, str):
-            found += map(int, re.findall(r"(?i)\bcwe[-_ :/]?(\d{1,5})\b", item))
-    return [number for number in dict.fromkeys(found) if number > 0]
+def read_score(fields: Fields, *names: str) -> tuple[float | None, list[str]]:
+    """A review's score, or the failure that an unusable one is: leaving it out would skip its conditions."""
+    written = fields.get(*names)
+    score = as_float(
+        re.sub(r"/ ?5(?:\.0)?$", "", written).replace(",", ".") if isinstance(written, str) else written
+    )
+    if written is None or (score is not None and 0 <= score <= 5):
+        return score, []
+    return None, [f"`{names[0]}` is {str(written)[:40]!r}, which is no score. Write a number from 1 to 5."]
+
+
+def reported_failure(fields: Fields) -> list[str]:
+    """What a review says at its top level about having failed."""
+    error = fields.get("error", "errors")
+    status = (as_text(Fields(fields.entry).get("status")) or "").lower()
+    if error and str(error).lower() not in ("none", "no", "false"):
+        return [f"The reviewer reports an error: {str(error)[:300].rstrip('.')}. Run it again."]
+    if status in ("failed", "failure", "error", "incomplete", "partial", "timeout", "aborted", "cancelled"):
+        return [f"The review has the status {status!r}. Run it again."]
+    if as_bool(Fields(fields.entry).get("complete")) is False:
+        return ["The review says that it is not complete. Run it again."]
+    return []
 
 
 def malformed(entry: object, position: str, cause: str, remedy: str) -> Json:

@@ -59,6 +59,8 @@ class ResultFacts(TypedDict, total=False):
     commit: str | None
     fix: str | None
     mitigation: str | None
+    secret: bool | None
+    """It points at a credential, though neither its rule nor its CWEs say so."""
     suppressed: str | None
     malformed: str | None
     """Place, cause and remedy. The result's `extra` then holds the entry as it was written."""

@@ -1,0 +1,77 @@
+"""A screener's bare array of SARIF results, and the object in which a moderator sums several up."""
+
+from typing import Any
+
+from reviewgate.adapters.document import Document
+from reviewgate.adapters.fields import Fields, reported_failure
+from reviewgate.model.member import Json
+from reviewgate.sarif.access import array, obj
+from reviewgate.sarif.build import make_run
+
+_SPELLING = {
+    key.lower(): key
+    for key in (
+        *("ruleId", "level", "message", "text", "locations", "physicalLocation", "artifactLocation", "uri"),
+        *("region", "startLine", "endLine", "startColumn", "endColumn", "snippet", "properties"),
+        *("severity", "category", "suggestion", "cwe", "mitigation"),
+    )
+}
+
+
+def recognises(doc: Document) -> bool:
+    data = doc.data
+    if isinstance(data, list):
+        return not data or any(map(_is_result, data))
+    return _is_moderator(data) or _is_result(data) or any(map(_is_result, array(_listed(data))))
+
+
+def read(doc: Document) -> list[Json]:
+    data = doc.data
+    if isinstance(data, list) or _is_result(data):
+        return [make_run("screener", "screener", _respell(array(data)), prose=True)]
+    fields = Fields(data)
+    listed = fields.get("findings", "results")
+    results = _respell(array(listed))
+    summary = Fields(obj(Fields(data).get("summary")))
+    failures = reported_failure(fields) or reported_failure(summary)
+    total, risk = summary.integer("totalFindings") or 0, (summary.text("riskLevel") or "CLEAN").upper()
+    if listed is None:
+        failures.append("It has no list of `findings`. Run the moderator again.")
+    elif total > len(results) or (risk != "CLEAN" and not results):
+        failures.append(
+            f"Its summary counts {total} findings at risk level {risk}, but it lists {len(results)}. "
+            "Pass the screeners' own files instead."
+        )
+    name = "moderator" if _is_moderator(data) else "screener"
+    return [make_run(name, name, results, prose=True, failures=failures, extra=fields.rest())]
+
+
+def _listed(data: object) -> object:
+    return Fields(data).get("findings", "results")
+
+
+def _is_moderator(data: object) -> bool:
+    return Fields(Fields(data).get("summary")).has("riskLevel")
+
+
+def _is_result(entry: object) -> bool:
+    fields = Fields(entry)
+    if any(Fields(each).has("physicalLocation") for each in array(fields.get("locations"))):
+        return True
+    flat = fields.has("file", "path", "line", "location", "filename", "file_path")
+    return not flat and Fields(fields.get("message")).has("text")
+
+
+def _respell(value: Any) -> Any:
+    """SARIF's own spelling of the keys that a model wrote as `RuleId` or `start_line`."""
+    if isinstance(value, list):
+        return [_respell(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    respelt: Json = {}
+    for key, item in value.items():
+        proper = _SPELLING.get(key.lower().replace("_", ""), key)
+        respelt[key if proper in value or proper in respelt else proper] = (
+            item if key == "reviewgate" else _respell(item)
+        )
+    return respelt

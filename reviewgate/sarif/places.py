@@ -1,0 +1,135 @@
+"""Paths, lines and replacements, as SARIF spells them."""
+
+import re
+from contextlib import suppress
+from urllib.parse import unquote
+
+from reviewgate.decoding.values import as_int
+from reviewgate.model.member import Edit, Json
+from reviewgate.sarif.access import NOTHING, array, at, obj, text_of, word
+
+Span = tuple[int | None, int | None, int | None, int | None]
+"""First line, last line, first column, and the column after the last."""
+
+_NOWHERE: Span = (None, None, None, None)
+_LONGEST_CHAIN = 32
+_WITHHELD = ("requires login", "REDACTED")
+
+
+class Paths:
+    """Turns the artifact locations of one run into plain paths."""
+
+    def __init__(self, run: Json) -> None:
+        self._bases = obj(run, "originalUriBaseIds")
+        self._artifacts = array(run.get("artifacts"))
+        self._known: dict[object, str | None] = {}
+
+    def of(self, location: object) -> str | None:
+        """The path. The `uri` outranks the index, which some tools get wrong."""
+        if not isinstance(location, dict):
+            location = {"uri": location}
+        uri, base = location.get("uri"), location.get("uriBaseId")
+        if type(uri) is not str or not uri:
+            listed = obj(at(self._artifacts, location.get("index")), "location")
+            uri, base = word(uri) or word(listed.get("uri")), listed.get("uriBaseId", base)
+            if uri is None:
+                return None
+        if type(base) is not str:
+            base = None
+        key = (uri, base) if base else uri
+        if key not in self._known:
+            self._known[key] = self._resolve(uri, base)
+        return self._known[key]
+
+    def _resolve(self, uri: str, base: str | None) -> str | None:
+        path, seen = _decode(uri), set[str]()
+        while base and base not in seen and len(seen) < _LONGEST_CHAIN and not _is_absolute(path):
+            seen.add(base)
+            entry = self._bases.get(base)
+            prefix = word(entry.get("uri") if isinstance(entry, dict) else entry)
+            if entry is None and _is_absolute(_decode(base)):
+                prefix = base
+            if prefix:
+                path = f"{_decode(prefix).rstrip('/')}/{path}"
+            base = word(obj(entry).get("uriBaseId"))
+        return re.sub(r"^(?:\./+)+", "", path) or None
+
+
+def _is_absolute(path: str) -> bool:
+    return path.startswith("/") or re.match(r"[A-Za-z][A-Za-z0-9+.-]{0,20}:/", path) is not None
+
+
+def _decode(uri: str) -> str:
+    path = uri.strip().replace("\\", "/")
+    if is_file := path[:5].lower() == "file:":
+        # Tools write `file://src/a.py` for a relative path far more often than they name a host.
+        path = re.sub(r"(?i)^file:(?://(?:localhost(?=/))?)?", "", path)
+    with suppress(UnicodeDecodeError):  # Then the tool did not encode it, and `%` is part of the name.
+        path = unquote(path, errors="strict").replace("\\", "/")
+    return path[1:] if re.match(r"/[A-Za-z]:/" if not is_file else r"/[A-Za-z]:(?:/|$)", path) else path
+
+
+def physical_location(result: Json) -> Json:
+    """The first location that names a file."""
+    for location in array(result.get("locations")):
+        physical = location.get("physicalLocation") if isinstance(location, dict) else None
+        if isinstance(physical, dict) and physical.get("artifactLocation"):
+            return physical
+    target = result.get("analysisTarget")
+    return {"artifactLocation": target} if target else NOTHING
+
+
+def span_of(region: Json) -> Span:
+    """A region's numbers. One below 1 means "unknown"."""
+    get = region.get
+    start, end, left, right = get("startLine"), get("endLine"), get("startColumn"), get("endColumn")
+    if type(start) is type(end) is type(left) is type(right) is int and (
+        0 < start <= end < 1 << 31 and 0 < left < 1 << 31 and 0 < right < 1 << 31  # type: ignore[operator]
+    ):
+        return start, end, left, right
+    if isinstance(start, str) and (both := re.fullmatch(r"\s*(\d{1,15})\s*[-–]\s*(\d{1,15})\s*", start)):
+        start, end = both[1], end or both[2]
+    if (start := _positive(start)) is None:
+        return _NOWHERE
+    end = _positive(end) or start
+    return (start, end, _positive(left), _positive(right)) if start <= end else (end, start, None, None)
+
+
+def _positive(value: object) -> int | None:
+    number = None if value is None else as_int(value)
+    return number if number is not None and number > 0 else None
+
+
+def quote_of(region: Json, start: int | None, end: int | None) -> str | None:
+    """A region's snippet. Of one with numbered context, as gosec writes it, only the region's own lines."""
+    text = text_of(region.get("snippet"))
+    if text is None or text in _WITHHELD:
+        return None
+    if start and end and text[0].isdigit():
+        lines = [re.match(r"(\d{1,15}): ?(.*)", line) for line in text.rstrip("\n").split("\n")]
+        if all(lines) and (own := [line[2] for line in lines if line and start <= int(line[1]) <= end]):
+            return text_of("\n".join(own))
+    return text
+
+
+def edits_of(fix: Json, paths: Paths, own_path: str | None) -> tuple[Edit, ...]:
+    """A fix's replacements. None at all if one cannot be placed, since part of a fix would break the code."""
+    edits = []
+    for change in array(fix.get("artifactChanges")):
+        if not isinstance(change, dict):
+            return ()
+        path = paths.of(change.get("artifactLocation")) or own_path
+        for replacement in array(change.get("replacements")):
+            start, end, left, right = span_of(obj(replacement, "deletedRegion"))
+            if path is None or start is None or end is None:
+                return ()
+            inserted = obj(replacement, "insertedContent")
+            text = inserted.get("text", None if "binary" in inserted else "")
+            if not isinstance(text, str):
+                return ()
+            edits.append(
+                Edit(
+                    path=path, line_start=start, line_end=end, column_start=left, column_end=right, text=text
+                )
+            )
+    return tuple(edits)
