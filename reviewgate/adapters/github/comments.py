@@ -8,7 +8,7 @@ from reviewgate.adapters.github.markup import fenced
 from reviewgate.adapters.github.shapes import Place
 from reviewgate.adapters.github.summaries import Item, read_summary
 from reviewgate.model.member import Edit, Json
-from reviewgate.model.scales import parse_severity
+from reviewgate.model.scales import PRIORITIES, parse_severity
 from reviewgate.sarif.build import make_region, make_result, make_run
 
 FORMAT = "github-comments"
@@ -127,7 +127,7 @@ def _whole_body(node: Json, every_body: bool) -> list[Json]:
     body = read_body(text)
     is_review = "state" in node
     if shapes.is_bot(node):
-        wanted = False
+        wanted = body.marker.word in PRIORITIES
     elif body.marker.word:
         wanted = body.marker.means != "info"
     else:

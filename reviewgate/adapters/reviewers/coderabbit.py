@@ -1,0 +1,103 @@
+"""The JSON Lines of `coderabbit review --agent`."""
+
+import re
+
+from reviewgate.adapters.document import Document
+from reviewgate.adapters.entries import RUN_AGAIN, failed, listed, objects, paragraphs
+from reviewgate.adapters.fields import Fields, malformed, parse_cwes
+from reviewgate.model.member import Json
+from reviewgate.model.scales import parse_category
+from reviewgate.sarif.build import make_region, make_result, make_run
+
+_LINES = r"(?:around|at|on) lines? (\d{1,9})(?: ?(?:-|–|to) ?(\d{1,9}))?"
+
+
+def _is_event(event: Json) -> bool:
+    kind = event.get("type")
+    if kind == "finding":
+        return "fileName" in event or "codegenInstructions" in event
+    if kind == "complete":
+        return "findings" in event and not isinstance(event["findings"], list)
+    return kind in ("review_context", "heartbeat") or (kind == "status" and "phase" in event)
+
+
+def recognises(doc: Document) -> bool:
+    return any(map(_is_event, objects(doc.data)[:200]))
+
+
+def read(doc: Document) -> list[Json]:
+    results, failures = [], []
+    announced, finished = 0, False
+    extra: Json = {}
+    for number, value in enumerate(listed(doc.data), 1):
+        event = Fields(value)
+        kind = event.text("type")
+        if kind in ("finding", None):
+            remedy = "Save the output of `coderabbit review --agent` unchanged."
+            results.append(_finding(event) or malformed(value, f"event {number}", "it has no text", remedy))
+            finished = False
+        elif kind == "error":
+            failures.append(failed("CodeRabbit", event.get("message", "error", "errorType")))
+        elif kind == "complete":
+            finished = True
+            announced += event.integer("findings") or 0
+            status = event.text("status") or ""
+            if re.search("fail|error|cancel|skip|abort|time|partial|incomplete", status.lower()):
+                failures.append(failed("CodeRabbit", paragraphs(status, event.text("message"))))
+        elif kind == "review_context":
+            finished, extra = False, event.rest()
+    if not finished and not failures:
+        failures.append(f"CodeRabbit's output has no final `complete` event, so it is cut off. {RUN_AGAIN}")
+    elif announced > len(results):
+        failures.append(f"CodeRabbit counted {announced} findings and wrote {len(results)}. {RUN_AGAIN}")
+    return [
+        make_run(
+            "coderabbit-cli",
+            "CodeRabbit",
+            results,
+            slug="coderabbit",
+            prose=True,
+            failures=failures,
+            extra=extra,
+        )
+    ]
+
+
+def _instructions(text: str, path: str | None) -> tuple[str, Json]:
+    """The advice without the boilerplate that opens it, and the lines that it names."""
+    mention = text.find(f"@{path}") if path else -1
+    if mention >= 0:
+        text = text[mention + 1 + len(path or "") :]
+    elif found := re.search(r"(?m)^In `?@[^\s`,]+", text):
+        text = text[found.end() :]
+    lines = re.match(rf"(?i)[`, ]{{0,3}}{_LINES}", text) or re.search(rf"(?i)\b{_LINES}", text[:400])
+    if lines and lines.start() == 0:
+        text = text[lines.end() :]
+    region = make_region(int(lines[1]), int(lines[2] or lines[1])) if lines else {}
+    return text.removeprefix("`").lstrip(",: \n") if mention >= 0 or lines else text, region
+
+
+def _finding(event: Fields) -> Json | None:
+    place = event.place()
+    advice, region = _instructions(event.text("codegenInstructions") or "", place.path)
+    comment = event.text("comment", "message", "description")
+    claim = paragraphs(event.text("title"), comment or advice)
+    if not claim:
+        return None
+    security = event.entry.get("securityFinding")
+    suggestion = next(
+        (text for text in listed(event.entry.get("suggestions")) if isinstance(text, str)), None
+    )
+    return make_result(
+        claim,
+        path=place.path,
+        region=place.region or region,
+        id=event.text("id"),
+        severity=event.text("severity"),
+        category=parse_category(event.text("category") or ""),
+        category_hint="security" if security else None,
+        cwes=parse_cwes(Fields(security).get("cwe")),
+        # A suggestion does not say which lines it replaces, so it is advice and no edit.
+        fix=paragraphs(advice if comment else None, f"Replace with: {suggestion}" if suggestion else None),
+        extra=event.rest(),
+    )

@@ -1,0 +1,157 @@
+"""One finding of a plain list, in the spellings that models use."""
+
+import re
+
+from reviewgate.adapters.entries import paragraphs
+from reviewgate.adapters.fields import Fields, Place, parse_confidence, parse_cwes, parse_place
+from reviewgate.adapters.github.markers import read_marker, topic_of
+from reviewgate.decoding.values import as_bool
+from reviewgate.model.member import Json
+from reviewgate.model.scales import Severity, parse_category, parse_severity
+from reviewgate.sarif.build import make_region, make_result
+
+TITLES = ("title", "summary", "headline", "issue_title", "short_description")
+TEXTS = (
+    *("claim", "message", "description", "issue", "problem", "finding", "comment", "body", "text", "msg"),
+    *("details", "detail", "explanation", "concern", "observation", "review_comment", "feedback", "content"),
+    *("issue_description", "vulnerability", "note"),
+)
+FIXES = (
+    *("suggested_fix", "fix", "suggestion", "recommendation", "remediation", "proposed_fix", "solution"),
+    *("fix_suggestion", "recommended_fix", "suggested_change", "how_to_fix", "advice", "mitigation"),
+)
+"""Models write `mitigation` for advice, which does not make a finding tolerable."""
+PATHS = ("file", "path", "file_path", "file_name", "relevant_file", "source_file", "relative_path", "uri")
+LOCATIONS = ("location", "loc", "where", "code_location", "position", "locations", "files")
+_STARTS = (
+    *("line_start", "start_line", "line", "lines", "line_number", "line_numbers", "line_range", "line_no"),
+    *("line_num", "from_line", "begin_line", "row"),
+)
+_ENDS = ("line_end", "end_line", "to_line", "end_line_number")
+_QUOTES = ("code_quote", "quote", "snippet", "code_snippet", "existing_code", "original_code", "current_code")
+_SEVERITIES = ("severity", "severity_level", "sev", "level", "priority", "risk", "risk_level", "importance")
+_SET_ASIDE = (
+    "resolved",
+    "fixed",
+    "dismissed",
+    "false_positive",
+    "false positive",
+    "suppressed",
+    "pass",
+    "passed",
+)
+_SYNONYMS: dict[str, Severity] = {
+    "blocking": "high",
+    "severe": "high",
+    "suggestion": "low",
+    "optional": "low",
+}
+
+
+def is_finding(value: object) -> bool:
+    """Whether this is a finding even with nothing around it to say so. A log record or a file list is not."""
+    entry = Fields(value)
+    if entry.has("claim", "finding", "problem"):
+        return True
+    return entry.has(*TITLES, *TEXTS) and entry.has(*PATHS, *LOCATIONS, "severity", "priority", "line")
+
+
+def read_entry(entry: Fields, *, path: str | None, word: str | None, suppressed: str | None) -> Json | None:
+    """The result, None if the entry says nothing. The keywords are what its surroundings say about it."""
+    text = entry.text(*TEXTS) or Fields(entry.get("message")).text("text")
+    claim = paragraphs(entry.text(*TITLES), text)
+    # `issue` or `message` is often a heading for a longer `description`.
+    claim = paragraphs(entry.text("issue", "problem", "finding"), claim, entry.text("description", "details"))
+    fix = entry.text(*FIXES) or Fields(_peek(entry, FIXES)).text("description", "message", "text", "summary")
+    claim = claim or entry.text("reason", "rationale", "name") or fix or ""
+    if not claim:
+        return None
+    place = _place(entry)
+    label, kind = entry.text("category"), _peek(entry, ("type", "kind", "issue_type"))
+    kind = kind if isinstance(kind, str) else ""
+    own, means = _severity(entry)
+    if own is None and parse_severity(kind):
+        own = kind
+    elif own is None and word is None and (marker := read_marker(claim[:200])).word:
+        own, means = marker.word, marker.means
+    status = str(_peek(entry, ("status", "state"))).lower()
+    if status in _SET_ASIDE or as_bool(_peek(entry, ("resolved", "suppressed", "false_positive"))):
+        suppressed = f"the reviewer marked it {status if status in _SET_ASIDE else 'as settled'}"
+    code = _peek(entry, ("code",))
+    is_rule = isinstance(code, str) and re.fullmatch(r"[A-Z]{1,8}-?\d{1,6}", code)
+    column = entry.integer("column", "col", "start_column")
+    return make_result(
+        claim,
+        path=place.path or path,
+        region=make_region(place.line_start, place.line_end, column),
+        rule_id=entry.text("rule_id", "rule", "check_id", "check")
+        or (entry.text("code") if is_rule else None),
+        id=entry.text("id", "finding_id"),
+        section=place.section,
+        severity=own or word,
+        means=means or _SYNONYMS.get((own or word or "").lower()),
+        category=parse_category(label or ""),
+        category_hint=topic_of(f"{label} {kind}"),
+        confidence=parse_confidence(_peek(entry, ("confidence", "confidence_score"))),
+        cwes=parse_cwes(entry.get("cwe", "cwe_id", "cwes")),
+        quote=entry.verbatim(*_QUOTES),
+        fix=fix if fix != claim else None,
+        suppressed=suppressed,
+        extra=entry.rest() | ({"category": label} if label and not parse_category(label) else {}),
+    )
+
+
+def _peek(entry: Fields, names: tuple[str, ...]) -> object:
+    """A field's value, which still counts as unread and so is kept as written."""
+    return Fields(entry.entry).get(*names) if entry.has(*names) else None
+
+
+def _severity(entry: Fields) -> tuple[str | None, Severity | None]:
+    """The reviewer's word, and what it means where it says more than the word: `High (data loss)`."""
+    words = [word for name in _SEVERITIES if (word := entry.text(name))]
+    if not words and isinstance(nested := _peek(entry, ("severity",)), dict):
+        words = list(filter(None, [Fields(nested).text("level", "label", "name", "value")]))
+    if not words and parse_severity(str(_peek(entry, ("impact",)))[:40]) and entry.entry.get("impact"):
+        words = [str(entry.get("impact"))]
+    for word in words:
+        if parse_severity(word):
+            return word, None
+        if (first := re.search(r"[A-Za-z]\w+", word[:40])) and (means := parse_severity(first[0])):
+            return word, means
+    if words and words[0] in ("0", "1", "2", "3") and words[0] == entry.text("priority"):
+        return f"P{words[0]}", None
+    return (words[0] if words else None), None
+
+
+def _place(entry: Fields, depth: int = 0) -> Place:
+    written = _peek(entry, LOCATIONS)
+    if isinstance(written, list):
+        written = written[0] if written else None
+    if isinstance(written, dict):
+        outer = _place(Fields(written), depth + 1) if depth < 2 else Place()
+    elif isinstance(written, str) and not re.match(r"(?i)(?:lines? ?|L)?\d+(?:\W|$)", written):
+        outer = parse_place(written)
+    else:
+        outer = Place(None, *Fields({"line": written if isinstance(written, str) else None}).lines("line"))
+    named = parse_place((entry.text(*PATHS) or "").partition("\n")[0])
+    inner = Fields(_peek(entry, ("range", "region", "span")))
+    start, end = entry.lines(*_STARTS)
+    if start is None:
+        start, end = inner.lines(*_STARTS)
+    for holder in (entry, inner):
+        if start is None:
+            start, end = _bound(holder, "start"), _bound(holder, "end")
+    last = entry.lines(*_ENDS)[0] or inner.lines(*_ENDS)[0]
+    # GitHub's spelling: `line` is the last one where there is a `start_line`.
+    end = last or end or (entry.lines("line")[0] if start else None)
+    if start is None:
+        source = named if named.line_start else outer
+        start, end = source.line_start or end, end or source.line_end
+    return Place(
+        named.path or outer.path, start, end, entry.text("section") or named.section or outer.section
+    )
+
+
+def _bound(entry: Fields, name: str) -> int | None:
+    value = _peek(entry, (name,))
+    return Fields(value if isinstance(value, dict) else {"line": value}).lines("line", "row")[0]

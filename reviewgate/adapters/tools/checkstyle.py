@@ -1,0 +1,42 @@
+"""Checkstyle XML, which many other linters write too."""
+
+from reviewgate.adapters.document import Document
+from reviewgate.adapters.entries import failed
+from reviewgate.adapters.fields import malformed
+from reviewgate.adapters.tools.elements import tag
+from reviewgate.decoding.values import as_int
+from reviewgate.model.member import Json
+from reviewgate.sarif.build import make_region, make_result, make_run
+
+
+def recognises(doc: Document) -> bool:
+    return tag(doc.xml) == "checkstyle"
+
+
+def read(doc: Document) -> list[Json]:
+    results, failures = [], []
+    for parent in doc.xml.iter() if doc.xml is not None else ():
+        path = parent.get("name") if tag(parent) == "file" else None
+        for child in parent:
+            if tag(child) == "exception":
+                failures.append(failed(f"checking {path or 'a file'}", (child.text or "").strip()))
+            elif tag(child) == "error" or (path and "message" in child.attrib):
+                results.append(_finding(child.attrib, child.text, path, len(results) + 1))
+    return [make_run("checkstyle", "Checkstyle", results, failures=failures)]
+
+
+def _finding(attributes: dict[str, str], text: str | None, path: str | None, number: int) -> Json:
+    rule, word = attributes.get("source"), attributes.get("severity", "")
+    claim = attributes.get("message", "").strip() or (text or "").strip() or rule
+    if not claim:
+        return malformed(dict(attributes), f"error {number}", "it has no `message`", "Run the linter again.")
+    ignored = word.lower() == "ignore"
+    return make_result(
+        claim,
+        path=path,
+        region=make_region(as_int(attributes.get("line")), None, as_int(attributes.get("column"))),
+        rule_id=rule,
+        severity=word,
+        means="info" if ignored else None,
+        suppressed="its severity is `ignore`" if ignored else None,
+    )

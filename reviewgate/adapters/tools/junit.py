@@ -1,0 +1,86 @@
+"""The failed tests of a JUnit XML report."""
+
+import re
+from typing import TYPE_CHECKING
+
+from reviewgate.adapters.document import Document
+from reviewgate.adapters.tools.elements import children, tag
+from reviewgate.decoding.values import as_int
+from reviewgate.model.member import Json
+from reviewgate.sarif.build import make_region, make_result, make_run
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_FRAME = (
+    r'File "([^"\n]{1,300})", line (\d{1,9})'
+    r"|(?<![^\s(\[])(?:file://)?((?:[A-Za-z]:)?[^\s:()\[\]'\"<>]{1,300}\.[A-Za-z]{1,6}):(?:line )?(\d{1,9})"
+)
+_LIBRARY = r"node_modules|site-packages|dist-packages|/rustc/|\.cargo/|/lib/python\d|^internal/|/gems/|^//"
+_JVM = (".java", ".kt", ".scala", ".groovy")
+_TRACE_LIMIT = 8000
+
+
+def recognises(doc: Document) -> bool:
+    return tag(doc.xml) in ("testsuites", "testsuite")
+
+
+def read(doc: Document) -> list[Json]:
+    results = []
+    declared = 0
+    for element in doc.xml.iter() if doc.xml is not None else ():
+        if tag(element) in ("testsuites", "testsuite"):
+            declared = max(declared, sum(as_int(element.get(name)) or 0 for name in ("failures", "errors")))
+        elif tag(element) != "testcase":
+            continue
+        # A suite has faults of its own when its setup fails. `flakyFailure` marks a test that then passed.
+        faults = children(element, "failure", "error")
+        if faults or (tag(element) == "testcase" and element.get("status", "").lower() in ("fail", "failed")):
+            results.append(_finding(element, faults))
+    failures = []
+    if declared and not results:
+        failures.append(f"the report counts {declared} failed test(s) and names none. Run the tests again.")
+    return [make_run("junit", "JUnit", results, failures=failures)]
+
+
+def _finding(case: "Element", faults: "list[Element]") -> Json:
+    owner, name = case.get("classname", "").strip(), case.get("name", "").strip()
+    test = name if not owner or name.startswith(owner) else f"{owner}.{name}"
+    trace = "\n".join("".join(fault.itertext()).strip() for fault in faults)
+    message = next((text for fault in faults if (text := fault.get("message", "").strip())), "")
+    message = message or re.split(r"\n\s+at ", trace[:1000], maxsplit=1)[0]
+    message = " ".join(message[:1000].split())
+    if len(trace) > _TRACE_LIMIT:
+        trace = f"{trace[: _TRACE_LIMIT // 2]}\n...\n{trace[-_TRACE_LIMIT // 2 :]}"
+    path, line = _place(case, f"{trace}\n{message}")
+    return make_result(
+        f"Test {test or 'without a name'} failed" + (f": {message}" if message else "."),
+        path=path,
+        region=make_region(line),
+        severity="critical",
+        kind="failing_test",
+        category_hint="correctness",
+        extra={"test": test, "trace": trace},
+    )
+
+
+def _place(case: "Element", trace: str) -> tuple[str | None, int | None]:
+    """The test's own frame, else the first one outside libraries."""
+    frames = [
+        ((match[1] or match[3]).replace("\\", "/"), int(match[2] or match[4]))
+        for match in re.finditer(_FRAME, trace)
+    ]
+    frames = [frame for frame in frames if not re.search(_LIBRARY, frame[0])]
+    if stated := case.get("file", "").replace("\\", "/"):
+        lines = (line for path, line in frames if path.endswith(stated) or stated.endswith(path))
+        return stated, next(lines, as_int(case.get("line")))
+    owners = re.split(r"[.$:/\\]+", case.get("classname", ""))
+    for path, line in frames:
+        stem = path.rpartition("/")[2].partition(".")[0]
+        if stem in owners:
+            # A JVM frame has the file's name alone, and its package gives the folders.
+            folders = owners[: owners.index(stem)] if path.endswith(_JVM) and "/" not in path else []
+            return "/".join([*folders, path]), line
+    # Without a folder or a known extension, `example.com:80` looks like a frame too.
+    usable = (frame for frame in frames if "/" in frame[0] or frame[0].endswith((".go", ".py", ".rs", ".js")))
+    return next(usable, (None, None))
