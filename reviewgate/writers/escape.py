@@ -48,7 +48,7 @@ def one_line(text: str, limit: int = 400) -> str:
 
 
 def terminal(text: str) -> str:
-    """Text that neither a terminal nor a CI runner, reading its log, takes for a command. Lines stay lines."""
+    """Text that neither a terminal nor a CI runner takes for a command. Lines stay lines."""
     text = printable(text).replace("##[", "## [").replace("##vso[", "## vso[")
     if "::" not in text:
         return text

@@ -27,7 +27,7 @@ def _lines(report: Report) -> Iterator[str]:
         unresolved += (pair for pair in report.overlaps if pair.open)
     for pair in unresolved[:_MOST]:
         sides = [
-            f"{side.id} from {side.member.source.slug}: {clip(wording.advice(side) or side.member.claim, 1000)}"
+            f"{wording.who(side)}: {clip(wording.advice(side) or side.member.claim, 1000)}"
             for side in (pair.a, pair.b)
         ]
         title = f"Conflict {pair.id}: {pair.nature}" if pair.nature else f"Overlap {pair.id}"

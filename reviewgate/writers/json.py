@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from reviewgate.model.member import Json
 from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report, SourceSummary
+from reviewgate.sarif.record import pack
 from reviewgate.writers import stream, wording
 from reviewgate.writers.options import RenderOptions
 
@@ -13,8 +14,6 @@ SCHEMA_VERSION = 1
 
 
 def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
-    from reviewgate.sarif.record import pack
-
     yield from stream.document(
         {
             "schema_version": SCHEMA_VERSION,

@@ -92,7 +92,8 @@ class _Markdown:
         yield from self.steps()
         yield from self.gate()
         if outline.conflicts:
-            yield f"### Conflicts ({report.summary.unresolved_conflicts:,} unresolved of {len(outline.conflicts):,})"
+            waiting = report.summary.unresolved_conflicts
+            yield f"### Conflicts ({waiting:,} unresolved of {len(outline.conflicts):,})"
             yield from self.pairs(outline.conflicts)
         yield from self.findings()
         if outline.overlaps:

@@ -158,13 +158,7 @@ class _Text:
                 out.line((f"    and {pair.more:,} more with fixes for these lines", "dim"))
             if not pair.open:
                 out.prose("    ", text=wording.standing(pair), style="good")
-            elif pair.nature or "overlaps" in self.report.blockers:
-                self.settle(pair)
         self.more(left)
-
-    def settle(self, pair: Pair) -> None:
-        if not any(pair.id in step.command for step in self.report.steps[: _BUDGET.rows]):
-            self.out.line("    ", (wording.resolve_command(pair, self.report), "command"))
 
     def fix(self, indent: str, fix: str) -> None:
         if wording.is_code(fix):

@@ -173,13 +173,3 @@ def decided(decision: Decision) -> str:
     members = some((f"{mark.id} ({mark.severity})" for mark in decision.members), 3)
     until = f" until {decision.until}" if decision.until else ""
     return f"{decision.action} {members}{until}, by {decision.who}: {decision.reason}"
-
-
-def resolve_command(pair: Pair, report: Report) -> str:
-    """The command that settles a pair, with the inputs that the report's own steps name."""
-    inputs: tuple[str, ...] = ()
-    for step in report.steps:
-        if step.command[1:2] == ("resolve",) and "--keep" in step.command:
-            inputs = step.command[3 : step.command.index("--keep")]
-            break
-    return shlex.join(("reviewgate", "resolve", pair.id, *inputs, "--keep", pair.a.id, "--reason", "WHY"))

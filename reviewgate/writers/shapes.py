@@ -1,0 +1,208 @@
+"""Make parts of other tools' SARIF valid, by keeping only what has the right shape.
+
+A cleaner takes any value and returns a valid one, or None. No index into the input's run is kept.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from reviewgate.model.member import Json
+from reviewgate.writers.stream import encode
+
+Cleaner = Callable[[Any], Any]
+
+
+def string(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def words(value: Any) -> str | None:
+    return value if isinstance(value, str) and value.strip() else None
+
+
+def flag(value: Any) -> bool | None:
+    return value if isinstance(value, bool) else None
+
+
+def integer(least: int) -> Cleaner:
+    return lambda value: value if type(value) is int and least <= value < 2**31 else None
+
+
+def rank(value: Any) -> float | None:
+    return value if type(value) in (int, float) and math.isfinite(value) and 0 <= value <= 100 else None
+
+
+def one_of(*allowed: str) -> Cleaner:
+    return lambda value: value if value in allowed else None
+
+
+def web_address(value: Any) -> str | None:
+    """An http or https URL. A code host shows it as a link, so no other scheme is kept."""
+    if not isinstance(value, str):
+        return None
+    try:
+        parts = urlsplit(value.strip())
+        host = parts.hostname if parts.port != 0 else None
+    except ValueError:
+        return None
+    if (
+        parts.scheme not in ("http", "https")
+        or not host
+        or not host.replace(".", "").replace("-", "").isalnum()
+    ):
+        return None
+    address, mark, fragment = parts.geturl().partition("#")
+    safe = "%/:?@!$&'()*+,;="
+    first, *rest = (
+        quote(address, safe, errors="replace") + mark + quote(fragment, safe, errors="replace")
+    ).split("%")
+    hexadecimal = set("0123456789abcdefABCDEF")
+    return first + "".join(("%" if len(p) > 1 and set(p[:2]) <= hexadecimal else "%25") + p for p in rest)
+
+
+def many(cleaner: Cleaner, unique: bool = False) -> Cleaner:
+    """A list that is not empty."""
+
+    def clean(value: Any) -> list[Any] | None:
+        if not isinstance(value, list):
+            return None
+        kept = [item for item in map(cleaner, value) if item is not None]
+        return (distinct(kept) if unique else kept) or None
+
+    return clean
+
+
+def distinct(values: list[Any]) -> list[Any]:
+    return list({encode(value): value for value in values}.values()) if len(values) > 1 else values
+
+
+def mapping(cleaner: Cleaner) -> Cleaner:
+    def clean(value: Any) -> Json | None:
+        if not isinstance(value, dict):
+            return None
+        return {key: kept for key, item in value.items() if (kept := cleaner(item)) is not None} or None
+
+    return clean
+
+
+def shape(*required: str, **fields: Cleaner) -> Cleaner:
+    """An object with these fields and no others. Its keys come out in the order given here."""
+    cleaners = tuple(fields.items())
+
+    def clean(value: Any) -> Json | None:
+        if not isinstance(value, dict):
+            return None
+        kept = {}
+        for key, cleaner in cleaners:
+            if key in value and (item := cleaner(value[key])) is not None:
+                kept[key] = item
+        for key in required:
+            if key not in kept:
+                return None
+        return kept or None
+
+    return clean
+
+
+strings = many(string, unique=True)
+
+
+def bag(value: Any) -> Json | None:
+    """A property bag, where only `tags` has a shape."""
+    if not isinstance(value, dict):
+        return None
+    if "tags" not in value:
+        return value or None
+    tags = strings([value["tags"]] if isinstance(value["tags"], str) else value["tags"])
+    return value | {"tags": tags or []}
+
+
+level = one_of("none", "note", "warning", "error")
+text = shape("text", text=words, markdown=words)
+_content = shape(text=string)
+_region = shape(
+    startLine=integer(1),
+    startColumn=integer(1),
+    endLine=integer(1),
+    endColumn=integer(1),
+    charOffset=integer(0),
+    charLength=integer(0),
+    byteOffset=integer(0),
+    byteLength=integer(0),
+    snippet=_content,
+)
+
+
+def region(value: Any) -> Json | None:
+    """A region that starts somewhere and does not end before that."""
+    kept: Json | None = _region(value)
+    if kept is None:
+        return None
+    first = kept.get("startLine")
+    if first is None:
+        kept = {key: item for key, item in kept.items() if key not in ("endLine", "startColumn", "endColumn")}
+        return kept if "charOffset" in kept or "byteOffset" in kept else None
+    if kept.get("endLine", first) < first:
+        kept["startLine"], kept["endLine"] = kept["endLine"], first
+    elif kept.get("endLine", first) == first and kept.get("endColumn", 2**31) < kept.get("startColumn", 1):
+        del kept["endColumn"]
+    return kept
+
+
+logical_locations = many(
+    shape(name=string, fullyQualifiedName=string, decoratedName=string, kind=string), unique=True
+)
+replacements = shape("deletedRegion", deletedRegion=region, insertedContent=shape(text=string, binary=string))
+flow_step = shape(
+    kinds=strings,
+    module=string,
+    nestingLevel=integer(0),
+    executionOrder=integer(0),
+    importance=one_of("important", "essential", "unimportant"),
+)
+rule = shape(
+    name=words,
+    shortDescription=text,
+    fullDescription=text,
+    help=text,
+    helpUri=web_address,
+    defaultConfiguration=shape(level=level, enabled=flag, rank=rank),
+    properties=bag,
+)
+driver = shape(
+    name=words,
+    fullName=words,
+    version=words,
+    semanticVersion=words,
+    organization=words,
+    informationUri=web_address,
+    properties=bag,
+)
+result = shape(
+    kind=one_of("notApplicable", "pass", "fail", "review", "open", "informational"),
+    level=level,
+    rank=rank,
+    baselineState=one_of("new", "unchanged", "updated", "absent"),
+    fingerprints=mapping(string),
+    partialFingerprints=mapping(string),
+    suppressions=many(
+        shape(
+            "kind",
+            kind=one_of("inSource", "external"),
+            status=one_of("accepted", "underReview", "rejected"),
+            justification=string,
+        ),
+        unique=True,
+    ),
+    properties=bag,
+)
+run = shape(
+    automationDetails=shape(id=words),
+    columnKind=one_of("utf16CodeUnits", "unicodeCodePoints"),
+    versionControlProvenance=many(
+        shape("repositoryUri", repositoryUri=web_address, revisionId=words, branch=words), unique=True
+    ),
+    properties=bag,
+)
