@@ -17,6 +17,7 @@ from reviewgate.matching.advice.things import (
 )
 
 _WANTING = ("add", "keep", "use")
+_YIELDING = ("return", "giv", "throw", "rais", "stor", "send", "set", "writ", "tak", "accept")
 _EARLIER, _LATER = ("befor", "abov"), ("after", "below")
 
 Evidence = tuple[str, Clause, Clause]
@@ -75,6 +76,33 @@ def _read_act(clause: Clause, referent: Thing) -> Act:
     return Act(kind, verb, clause.negated, thing, implied, goal, place, clause)
 
 
+def _read_asides(act: Act, wanted: list[Act], unwanted: list[Act]) -> None:
+    """Note what a clause asks for without "add" or "use", and rules out with "un-"."""
+    clause = act.clause
+    if act.negated or act.kind == "remove":
+        return
+    for token in clause.tokens:
+        if token.denies and (
+            act.kind == "keep" or act.verb in ("mak", "should") or clause.phrases[0][1] == 0
+        ):
+            unwanted.append(msgspec.structs.replace(act, kind="use", thing=describe([token]), place=NOTHING))
+            wanted[:] = [other for other in wanted if other.clause is not clause]
+            return
+    if act.kind not in ("other", "improve") or not act.verb:
+        return
+    means = [describe(clause.phrase("with", "as", "via"))]
+    if act.verb in _YIELDING:
+        articles = [
+            at for at, word in enumerate(clause.words) if word in ("a", "an") and at > clause.verb + 1
+        ]
+        means.append(describe(clause.tokens[articles[0] : articles[0] + 3]) if articles else act.thing)
+    wanted += [
+        msgspec.structs.replace(act, kind="use", thing=thing, place=NOTHING)
+        for thing in means
+        if thing and not act.implied
+    ]
+
+
 def read_acts(clauses: list[Clause], context: Context) -> Acts:
     """The acts of a fix."""
     every, wanted, unwanted = [], [], []
@@ -96,6 +124,7 @@ def read_acts(clauses: list[Clause], context: Context) -> Acts:
             wanted.append(msgspec.structs.replace(act, thing=act.goal, implied=False, place=NOTHING))
             if act.verb in ("replac", "swap") or "from" in clause.words:
                 unwanted.append(msgspec.structs.replace(act, place=NOTHING))
+        _read_asides(act, wanted, unwanted)
     return Acts(every, wanted, unwanted, context)
 
 
@@ -159,25 +188,34 @@ def _do_against_do_not(ours: Acts, theirs: Acts) -> Evidence | None:
                 or (banned.place and not mentioned(banned.place, act.place))
             ):
                 continue
-            if _same_target(banned, ours, act, theirs) or not (banned.thing and act.thing):
+            if (
+                _same_target(banned, ours, act, theirs)
+                or not (banned.thing or act.thing)
+                or (
+                    not (banned.thing and act.thing)
+                    and touches(ours.context.everything, theirs.context.everything)
+                )
+            ):
                 return "do-vs-do-not", banned.clause, act.clause
     return None
 
 
 def _delete_against_improve(ours: Acts, theirs: Acts) -> Evidence | None:
-    if ours.wanted or any(act.kind == "remove" and not act.negated for act in theirs.every):
+    if any(act.kind == "remove" and not act.negated for act in theirs.every):
         return None
     for gone in ours.unwanted:
         if gone.kind != "remove" or not gone.thing:
             continue
         if any(mentioned(gone.thing, act.thing) for act in theirs.unwanted):
             continue
+        if any(act.kind == "add" or touches(act.thing, theirs.context.fix) for act in ours.wanted):
+            continue
         if gone.place.names and not touches(gone.place, theirs.context.everything):
             continue
         for act in theirs.every:
             if act.negated or not act.verb:
                 continue
-            target = act.thing | act.place
+            target = act.thing | act.place | describe([act.clause.tokens[act.clause.verb]])
             if not gone.thing.words <= theirs.context.everything.terms:
                 continue
             if mentioned(gone.thing, target) or (

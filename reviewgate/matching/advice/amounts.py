@@ -10,7 +10,7 @@ from reviewgate.matching.advice.axes import Cue
 from reviewgate.matching.advice.clauses import Clause
 from reviewgate.matching.advice.tables import stem
 from reviewgate.matching.advice.things import Context, Thing, describe, mentioned, same, touches
-from reviewgate.matching.advice.tokens import Token, term
+from reviewgate.matching.advice.tokens import Token, term, tokenize
 
 NATURE = "raise-vs-lower"
 
@@ -23,13 +23,16 @@ _UNITS = {
 _SPELLED = {"zero": 0, "two": 2, "thre": 3, "four": 4, "fiv": 5, "six": 6, "eight": 8, "ten": 10, "twenty": 20,
             "thirty": 30, "sixty": 60}  # fmt: skip
 _SETTERS = frozenset(map(stem, ["set", "use", "make", "change", "keep", "leave", "default", "allow", "give", "try", "wait",
-                                "retry", "poll", "cap", "limit", "pass", "configure", "expire", "run", "require", "stay"]))  # fmt: skip
+                                "retry", "poll", "cap", "limit", "pass", "configure", "expire", "run", "require", "stay", "sleep", "pin", "hold", "stop", "restrict", "bring", "put", "round", "cache"]))  # fmt: skip
 _CEILINGS = frozenset({"atmost", "cap", "limit", "under", "below"})
 _FLOORS = frozenset({"atleast", "abov", "over", "beyond", "past", "exceed"})
 _TOO = {
     1: ("short", "low", "small", "tight", "few", "littl"),
     -1: ("long", "high", "larg", "big", "many", "generous", "much"),
 }
+_COUNTED = frozenset({"replica", "instanc", "worker", "thread", "pod", "connection", "attempt", "retry"})
+_MEASURED = {"retry": "retry", "poll": "poll", "wait": "timeout", "expir": "ttl", "sleep": "sleep"}
+"""The quantity that the number after a verb sets."""
 _INVERSE = frozenset({"rat", "frequency", "often", "frequently"})
 
 Number = tuple[float, str]
@@ -79,7 +82,11 @@ def _numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
             if not match:
                 continue
             value, unit = float(match[1]), match[2] or following
-        elif token.stem in _SPELLED or (token.stem in ("one", "a", "an") and following in _units()):
+        elif (
+            token.stem in _SPELLED
+            or (token.stem in ("one", "a", "an") and following in _units())
+            or (token.stem in ("one", "singl") and following in _COUNTED)
+        ):
             value, unit = _SPELLED.get(token.stem, 1), following
         else:
             continue
@@ -107,7 +114,7 @@ def _implied_direction(value: Number | None, claim: list[Token]) -> int:
     if value and present and present[0][1][1] == value[1] and len(present) == 1:
         return _compare(value, present[0][1]) or 0
     for at, token in enumerate(claim[:-1]):
-        if token.stem == "too":
+        if token.stem == "too" and claim[at + 1].stem not in ("many", "much", "few"):
             for direction, words in _TOO.items():
                 if claim[at + 1].stem in words:
                     return direction
@@ -118,7 +125,9 @@ def read_amount(clause: Clause, cue: Cue | None, claim: list[Token]) -> Amount |
     """What the clause asks of a number, if anything."""
     words = clause.words
     numbers = [(at, n) for at, n in _numbers(clause.tokens) if clause.signs[at] and words[at - 1] != "from"]
-    if clause.purpose or not (cue or (numbers and (clause.verb < 0 or words[clause.verb] in _SETTERS))):
+    if clause.purpose or not (
+        cue or (numbers and (clause.verb < 0 or clause.phrases[0][1] == 0 or words[clause.verb] in _SETTERS))
+    ):
         return None
     at, value = numbers[-1] if numbers and "to" in words else numbers[0] if numbers else (0, None)
     direction = 0 if cue is None else 1 if cue.pole == "up" else -1
@@ -139,10 +148,13 @@ def read_amount(clause: Clause, cue: Cue | None, claim: list[Token]) -> Amount |
     thing = Thing()
     for _, start, end in clause.phrases:
         skipped = cue.places if cue else ()
-        if thing := describe([clause.tokens[i] for i in range(start, end) if i not in skipped], _generic()):
+        if thing := describe(
+            [clause.tokens[i] for i in range(start, end) if i not in skipped and not words[i][0].isdigit()],
+            _generic(),
+        ):
             break
-    if clause.verb >= 0 and words[clause.verb] in ("retry", "poll"):
-        thing = describe([clause.tokens[clause.verb]])
+    if clause.verb >= 0 and words[clause.verb] in _MEASURED:
+        thing = describe(tokenize(_MEASURED[words[clause.verb]]))
     return Amount(thing, direction, value, bound, clause.negated and bool(direction), clause)
 
 
@@ -165,7 +177,11 @@ def _excludes(one: Amount, other: Amount, same_problem: bool) -> bool:
     if order == 0:
         return False
     if order is None:
-        return one.direction * other.direction < 0
+        # A ceiling that is read as a step up, or a floor as a step down, is a misreading.
+        return one.direction * other.direction < 0 and -1 not in (
+            one.bound * one.direction,
+            other.bound * other.direction,
+        )
     low, high = (one, other) if order < 0 else (other, one)
     if low.bound > 0 or high.bound < 0:
         return False

@@ -1,4 +1,4 @@
-"""The axes of `data/axes.txt`, and finding their phrases in a clause."""
+"""The axes of `data/axes.txt` and `data/choices.txt`, and finding their phrases in a clause."""
 
 from functools import cache
 
@@ -8,7 +8,7 @@ from reviewgate.matching.advice.clauses import Clause
 from reviewgate.matching.advice.tables import read_sections, stem, stems
 from reviewgate.matching.advice.tokens import term
 
-MAX_GAP = 5
+MAX_GAP = 6
 
 
 class Axis(msgspec.Struct, frozen=True):
@@ -17,6 +17,7 @@ class Axis(msgspec.Struct, frozen=True):
     nature: str
     about: frozenset[str]
     named: bool
+    single: bool
     remedies: bool
 
 
@@ -38,12 +39,12 @@ class _Phrase(msgspec.Struct, frozen=True):
 
 @cache
 def _sections() -> dict[str, dict[str, str]]:
-    return read_sections("axes.txt")
+    return read_sections("axes.txt") | read_sections("choices.txt")
 
 
 @cache
 def _choices(slot: str) -> frozenset[str]:
-    if slot == "||=":
+    if slot.startswith("||"):
         return frozenset({slot})
     words = [_sections()["lists"][word[1:]] if word[0] == "@" else word for word in slot.split("|")]
     return stems(" ".join(words))
@@ -58,7 +59,7 @@ def _index() -> dict[str, list[tuple[Axis, str, str]]]:
             continue
         flags = entries.get("flags", "")
         about = frozenset(term(stem(word)) for word in entries["about"].split())
-        axis = Axis(nature, about, "named" in flags, "remedies" in flags)
+        axis = Axis(nature, about, "named" in flags, "single" in flags, "remedies" in flags)
         for pole in entries.keys() - {"about", "flags"}:
             for phrase in entries[pole].split(","):
                 for first in _choices(phrase.split(None, 1)[0].lstrip("^")):

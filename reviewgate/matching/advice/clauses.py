@@ -6,6 +6,8 @@ from reviewgate.matching.advice.tables import lexicon
 from reviewgate.matching.advice.tokens import Token
 
 MAX_CLAUSES = 10
+CASES = ("on", "for", "when", "if", "whenever")
+"""Words that limit an instruction to some case."""
 _STOPS = frozenset(".;:!?")
 _JOINS = frozenset({",", "and", "but", "then", "or", "nor", "(", ")", "by"})
 _REJECTS = frozenset({"insteadof", "without", "no"})

@@ -3,8 +3,17 @@
 import msgspec
 
 from reviewgate.matching.advice.axes import Axis, Cue
-from reviewgate.matching.advice.clauses import Clause
-from reviewgate.matching.advice.things import NOTHING, Context, Thing, describe, mentioned, same, touches
+from reviewgate.matching.advice.clauses import CASES, Clause
+from reviewgate.matching.advice.things import (
+    NOTHING,
+    Context,
+    Thing,
+    apart,
+    describe,
+    mentioned,
+    same,
+    touches,
+)
 
 
 class Stance(msgspec.Struct, frozen=True):
@@ -17,6 +26,8 @@ class Stance(msgspec.Struct, frozen=True):
     """What it is taken about; empty where the clause says "it" or nothing."""
     scope: Thing
     """Everything else that the clause mentions."""
+    case: Thing
+    """When it applies: "on 503", "for guests"."""
     clause: Clause
 
 
@@ -31,7 +42,9 @@ def read_stance(clause: Clause, cue: Cue) -> Stance:
             scope |= found
             if not thing and (index == 0 or found.names or not clause.phrase("")):
                 thing = found
-    return Stance(cue.axis, cue.pole, clause.signs[cue.places[0]] > 0, thing, scope, clause)
+    spent = [clause.tokens[at] for at in cue.places]
+    case = describe([token for token in clause.phrase(*CASES) if token not in spent], about)
+    return Stance(cue.axis, cue.pole, clause.signs[cue.places[0]] > 0, thing, scope, case, clause)
 
 
 def _opposed(one: Stance, other: Stance) -> bool:
@@ -41,21 +54,28 @@ def _opposed(one: Stance, other: Stance) -> bool:
 
 
 def _one_thing(one: Stance, mine: Context, other: Stance, theirs: Context) -> bool:
+    if apart(one.case, mine, other.case, theirs):
+        return False
+    if one.axis.single and not (one.thing.names and other.thing.names):
+        return True
     if one.thing and other.thing:
-        if same(one.thing, other.thing):
-            return True
-        there, here = mentioned(one.thing, theirs.everything), mentioned(other.thing, mine.everything)
-        if one.thing.names and other.thing.names:
-            return (there and here) or mentioned(one.thing, other.scope) or mentioned(other.thing, one.scope)
-        return there or here
-    if one.axis.named:
-        return mentioned(one.thing or mine.subject, other.thing or theirs.everything) or mentioned(
-            other.thing or theirs.subject, one.thing or mine.everything
-        )
+        return _one_object(one, mine, other, theirs)
     left, right = one.thing or mine.subject, other.thing or theirs.subject
-    if left.names and right.names:
-        return touches(left, theirs.everything) or touches(right, mine.everything)
-    return True
+    related = touches(left, theirs.everything) or touches(right, mine.everything)
+    return related or not (one.axis.named or (left.names and right.names))
+
+
+def _one_object(one: Stance, mine: Context, other: Stance, theirs: Context) -> bool:
+    if same(one.thing, other.thing):
+        return True
+    there, here = mentioned(one.thing, theirs.everything), mentioned(other.thing, mine.everything)
+    if one.thing.names and other.thing.names:
+        return (there and here) or mentioned(one.thing, other.scope) or mentioned(other.thing, one.scope)
+    if there or here:
+        return True
+    if touches(one.thing, other.thing):
+        return False  # Two of a kind: "the read timeout" and "the connect timeout".
+    return touches(one.thing, theirs.everything) or touches(other.thing, mine.everything)
 
 
 def find_opposed(

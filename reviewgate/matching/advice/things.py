@@ -100,16 +100,15 @@ def _subject(claim: list[Token]) -> Thing:
     for token in claim:
         if token.name:
             return describe(other for other in claim if other.code == token.code)
-    known = lexicon()
     phrase: list[Token] = []
     for token in claim[:8]:
         if token.stem == ":":
             phrase = []
-        elif token.terms and not (phrase and token.text.endswith("s") and token.stem in known.verbs):
+        elif token.terms and not (phrase and token.text.endswith(("s", "ed"))):
             phrase.append(token)
         elif phrase:
             break
-    return describe(phrase[:2])
+    return describe(phrase[:2]) if len(phrase) <= 2 else describe(phrase[:1])
 
 
 def read_context(fix: list[Token], claim: list[Token], code: str) -> Context:

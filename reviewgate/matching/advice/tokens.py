@@ -29,6 +29,8 @@ class Token(msgspec.Struct, frozen=True):
     """The identifier, without case and underscores."""
     code: str = ""
     """The whole piece of code that it is part of."""
+    denies: bool = False
+    """It is the opposite of its term, as "unbuffered" is."""
 
 
 @cache
@@ -38,7 +40,7 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
             r"```(?:[\w+-]*\n)?[^`]*(?:```)?|`[^`]+`|\d+(?:[,_.]\d+)*[a-zA-Z%]*\d*"
             r"|@?[^\W\d]\w*(?:(?:\.|::|')\w+)*(?:\([^()\n]{0,60}\))?|[.;:,!?()\n—–→=]|->| -+ "
         ),
-        re.compile(r"[^\W\d]\w*|\d[\w.]*|\|\|=|=+"),
+        re.compile(r"[^\W\d]\w*|\d[\w.]*|\|\|=?|=+|\?\?|%[a-z]|&"),
         re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"),
     )
 
@@ -62,12 +64,18 @@ def _code(code: str) -> tuple[Token, ...]:
             tokens.append(Token(text, stem(lower), code=code))
         else:
             terms = tuple(term(stem(part.lower())) for part in humps.findall(text) if len(part) > 1)
-            tokens.append(Token(text, stem(lower), terms, lower.replace("_", ""), code))
+            failure = text.endswith(("Error", "Exception")) or (
+                text.startswith("Err") and text[3:4].isupper()
+            )
+            root = "error" if failure and lower not in ("exception", "baseexception") else stem(lower)
+            tokens.append(Token(text, root, terms, lower.replace("_", ""), code))
     return tuple(tokens) or (Token(code, "code", code=code),)
 
 
 def _word(text: str) -> Token:
     root = stem(text.lower())
+    if text.isdigit() and len(text) > 2:
+        return Token(text, root, (text,))  # A status code or a magic number tells things apart.
     blank = root in lexicon().blank or len(text) < 2 or not text[0].isalpha()
     return Token(text, root, () if blank else (term(root),))
 
@@ -89,11 +97,15 @@ def _read(text: str) -> tuple[Token, ...]:
         return (_word(owner), _word("is")) if owner.lower() in ("it", "that", "there") else _read(owner)
     if text[0] in " —–\n":
         return (Token(";", ";"),)
+    if text[0].isdigit() and text.endswith(("px", "rem")):
+        return (_word(text.rstrip("pxrem")), _word(text.lstrip("0123456789.")))
     if text in ("→", "->"):
         return (Token(text, "to"),)
     humped = text[1:] != lower[1:] and not text.rstrip("s").isupper()
     if len(text) > 1 and not text[0].isdigit() and (humped or not text.isalnum()):
         return _code(text)
+    if lower.startswith("un") and lower.endswith("ed") and stem(lower) not in lexicon().blank:
+        return (Token(text, stem(lower), (term(stem(lower[2:])),), denies=True),)
     return (_word(text),)
 
 
