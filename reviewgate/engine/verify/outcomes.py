@@ -1,0 +1,65 @@
+"""The placements that verifying can end in."""
+
+from msgspec import Struct
+
+from reviewgate.engine.verify.text import Text
+from reviewgate.engine.verify.trail import Clue
+from reviewgate.model.member import Member
+from reviewgate.model.placement import Placement, Status
+from reviewgate.model.snapshot import History
+
+UNCOMMITTED = "the code is only in uncommitted changes: commit it, or pass --against worktree"
+
+
+class Lost(Struct, frozen=True, eq=False):
+    """Code that left its file, and may have moved to another."""
+
+    otherwise: Placement
+    history: History
+    clues: list[Clue]
+    margins: tuple[int, int]
+    """How many lines the finding starts after the code's first, and ends after its last."""
+
+
+def verified(
+    member: Member, path: str, text: Text, first: int, last: int, checked: bool, reason: str | None = None
+) -> Placement:
+    size = len(text.lines)
+    first = max(1, min(first, size))
+    last = max(first, min(last, size))
+    code, occurrence, copies = text.excerpt(first, last)
+    return Placement(
+        status="verified",
+        path=path,
+        exists=True,
+        line_start=first,
+        line_end=last,
+        drift=first - member.line_start if member.line_start else None,
+        code=code,
+        occurrence=occurrence,
+        copies=copies,
+        content_checked=checked,
+        reason=reason,
+    )
+
+
+def as_cited(
+    status: Status,
+    member: Member,
+    path: str | None,
+    exists: bool,
+    reason: str,
+    *,
+    edited: bool = False,
+    never_there: bool = False,
+) -> Placement:
+    return Placement(
+        status=status,
+        path=path,
+        exists=exists,
+        line_start=member.line_start,
+        line_end=member.line_end,
+        reason=reason,
+        edited=edited,
+        never_there=never_there,
+    )

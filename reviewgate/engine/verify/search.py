@@ -1,0 +1,108 @@
+"""Finds a pattern in a file."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reviewgate.engine.verify.quotes import Pattern, readings
+from reviewgate.engine.verify.text import Text, words
+
+_INDEXED_FROM = 50_000
+"""In files with more characters, only the lines that hold the pattern's rarest word are searched."""
+
+
+class Match(NamedTuple):
+    """Its lines, and its offsets in `Text.joined`."""
+
+    first: int
+    last: int
+    start: int
+    end: int
+
+    def distance(self, first: int, last: int) -> int:
+        """In lines; 0 if they overlap."""
+        return max(self.first - last, first - self.last, 0)
+
+    def is_whole_lines(self, text: Text) -> bool:
+        return self.start == text.starts[self.first - 1] and self.end == text.starts[self.last]
+
+
+class Hits(NamedTuple):
+    """The reading of a quote that a file holds, and where."""
+
+    pattern: Pattern
+    matches: list[Match]
+    cut: bool
+    """The quote starts or ends inside a word."""
+
+
+class Finder:
+    """Searches one file, once for each pattern."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self._found: dict[tuple[tuple[str, ...], int, bool], list[Match]] = {}
+        self._quotes: dict[str, Hits | None] = {}
+
+    def quote(self, quote: str) -> Hits | None:
+        """The first reading that the file holds, whole words before cut ones."""
+        if quote not in self._quotes:
+            tries = ((pattern, cut) for cut in (False, True) for pattern in readings(quote))
+            hits = (Hits(pattern, self.find(pattern, cut), cut) for pattern, cut in tries)
+            self._quotes[quote] = next((hit for hit in hits if hit.matches), None)
+        return self._quotes[quote]
+
+    def find(self, pattern: Pattern, cut: bool = False) -> list[Match]:
+        """In order, and at most one starting on each line."""
+        key = pattern.pieces, pattern.gap, cut
+        if key not in self._found:
+            self._found[key] = list(self._scan(pattern, cut)) if pattern.pieces[0] else []
+        return self._found[key]
+
+    def _scan(self, pattern: Pattern, cut: bool) -> Iterator[Match]:
+        text, position = self.text, 0
+        for low, high in self._windows(pattern, cut):
+            position = max(position, low)
+            while (start := text.joined.find(pattern.pieces[0], position, high)) >= 0:
+                end = self._end(pattern, start)
+                if end is None or (not cut and (text.splits_word(start) or text.splits_word(end))):
+                    position = start + 1 if end else text.starts[text.line_at(start)]
+                    continue
+                first = text.line_at(start)
+                yield Match(first, text.line_at(end - 1), start, end)
+                position = text.starts[first]
+
+    def _end(self, pattern: Pattern, start: int) -> int | None:
+        text, end = self.text, start + len(pattern.pieces[0])
+        for piece in pattern.pieces[1:]:
+            reach = text.starts[min(text.line_at(end - 1) + pattern.gap + 1, len(text.lines))]
+            found = text.joined.find(piece, end, reach + len(piece) - 1)
+            if found < 0:
+                return None
+            end = found + len(piece)
+        return end
+
+    def _windows(self, pattern: Pattern, cut: bool) -> list[tuple[int, int]]:
+        text, size = self.text, len(pattern.pieces[0])
+        whole = words(pattern.source) if len(text.joined) > _INDEXED_FROM else []
+        if cut:
+            whole = whole[1:-1]
+        elif len(pattern.pieces) > 1:
+            whole = whole[:-1]
+        if not whole:
+            return [(0, len(text.joined))]
+        lines = min((text.lines_by_word.get(word, []) for word in whole), key=len)
+        return [(text.starts[line - 1] - size, text.starts[line] + size) for line in lines]
+
+
+def around(matches: Sequence[Match], line: int, count: int) -> Sequence[Match]:
+    """Up to `count` matches on either side of a line."""
+    middle = bisect_left(matches, (line,))
+    return matches[max(middle - count, 0) : middle + count]
+
+
+def nearest(matches: Sequence[Match], first: int, last: int) -> Match:
+    """Of two equally near, the later: code is more often pushed down than pulled up."""
+    return min(
+        around(matches, first, 2), key=lambda m: (m.distance(first, last), abs(m.first - first), -m.first)
+    )

@@ -1,0 +1,152 @@
+"""A source file as lines, and as one string without whitespace."""
+
+import re
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from itertools import accumulate
+
+CODE_LINES = 12
+_CODE_CHARS = 4000
+"""Minified code is cut, or every finding on its one line would carry the whole file."""
+_OTHER_SPACE = "\t\r\f\v"
+
+
+def squash(text: str) -> str:
+    """The text without whitespace."""
+    return "".join(text.split())
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
+def decode(content: bytes | None) -> "Text | None":
+    """None for a binary file. What is not Unicode is read as Windows-1252, so that its ASCII survives."""
+    if content is None:
+        return None
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return Text(content.decode("utf-32" if content[2:4] == b"\0\0" else "utf-16", "replace"))
+    if content.find(b"\0", 0, 8000) >= 0:
+        return None
+    try:
+        return Text(content.decode().removeprefix("\ufeff"))
+    except UnicodeDecodeError:
+        return Text(content.decode("cp1252", "replace"))
+
+
+class Text:
+    """Lines are numbered from 1, and end where git and editors end them: not at a form feed."""
+
+    def __init__(self, text: str) -> None:
+        if "\r" in text:
+            text = text.replace("\r\n" if "\n" in text else "\r", "\n")
+        self._text = text.removesuffix("\n")
+        self.lines = self._text.split("\n") if text else []
+        self._runs: dict[tuple[str, ...], list[int]] = {}
+        self._breaks: dict[int, set[int]] = {}
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Each line without whitespace."""
+        text = self._text
+        if not text or not text.isascii():
+            return [squash(line) for line in self.lines]
+        for space in " " + _OTHER_SPACE + "\x1c\x1d\x1e\x1f":
+            text = text.replace(space, "")
+        return text.split("\n")
+
+    @cached_property
+    def joined(self) -> str:
+        return "".join(self.keys)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Where each line starts in `joined`, and then where the last ends."""
+        return [0, *accumulate(map(len, self.keys))]
+
+    @cached_property
+    def filled(self) -> list[int]:
+        """The numbers of the lines that are not blank."""
+        return [number for number, key in enumerate(self.keys, 1) if key]
+
+    @cached_property
+    def lines_by_key(self) -> dict[str, list[int]]:
+        index: dict[str, list[int]] = {}
+        for number, key in enumerate(self.keys, 1):
+            if key in index:
+                index[key].append(number)
+            else:
+                index[key] = [number]
+        return index
+
+    @cached_property
+    def lines_by_word(self) -> dict[str, list[int]]:
+        index: dict[str, list[int]] = {}
+        for number, line in enumerate(self.lines, 1):
+            for word in set(words(line)):
+                index.setdefault(word, []).append(number)
+        return index
+
+    @cached_property
+    def unstyled(self) -> "Text":
+        """The same lines, less what a formatter adds to wrap them, and with one kind of quotation mark."""
+        lines = [line.rstrip().removesuffix("\\") for line in self._text.replace("'", '"').split("\n")]
+        opened: list[tuple[int, bool]] = []
+        previous = None
+        for number in self.filled:
+            line = lines[number - 1]
+            body = line.lstrip()
+            indent = len(line) - len(body)
+            if body.startswith((")", "]", "}")) and previous is not None:
+                lines[previous] = lines[previous].removesuffix(",")
+            if body.startswith(")") and opened and opened[-1][0] == indent and opened.pop()[1]:
+                line = body[1:]
+            if line.endswith("("):
+                only_wraps = line.endswith(" (")
+                opened.append((indent, only_wraps))
+                line = line[:-1] if only_wraps else line
+            lines[number - 1], previous = line, number - 1
+        return Text("\n".join(lines) + "\n")
+
+    def line_at(self, offset: int) -> int:
+        """The line that holds this character of `joined`."""
+        return bisect_right(self.starts, offset)
+
+    def splits_word(self, offset: int) -> bool:
+        """Whether this offset of `joined` lies inside a name or a number."""
+        pair = self.joined[offset - 1 : offset + 1] if offset else ""
+        if len(pair) < 2 or not pair.replace("_", "a").isalnum():
+            return False
+        line = self.line_at(offset)
+        if line not in self._breaks:
+            self._breaks[line] = {0, *accumulate(map(len, self.lines[line - 1].split()))}
+        return offset - self.starts[line - 1] not in self._breaks[line]
+
+    def filled_between(self, first: int, last: int, limit: int) -> list[int]:
+        start = bisect_left(self.filled, first)
+        return self.filled[start : min(bisect_right(self.filled, last), start + limit)]
+
+    def excerpt(self, first: int, last: int) -> tuple[str, int, int]:
+        """The code of these lines, how often it stands earlier, and how often in all."""
+        if first == last:
+            code = self.lines[first - 1][:_CODE_CHARS]
+            places = self.lines_by_key[self.keys[first - 1]]
+        else:
+            last = min(last, first + CODE_LINES - 1)
+            code = "\n".join([line[:_CODE_CHARS] for line in self.lines[first - 1 : last]])[:_CODE_CHARS]
+            places = self._places(tuple(filter(None, self.keys[first - 1 : last])) or ("",))
+        return code, bisect_left(places, first), len(places)
+
+    def _places(self, run: tuple[str, ...]) -> list[int]:
+        """The first line of each copy of these lines, blank ones aside."""
+        if len(run) == 1:
+            return self.lines_by_key[run[0]]
+        if run not in self._runs:
+            _, rarest = min((len(self.lines_by_key[key]), index) for index, key in enumerate(run))
+            places = self._runs[run] = []
+            for line in self.lines_by_key[run[rarest]]:
+                start = bisect_left(self.filled, line) - rarest
+                numbers = self.filled[start : start + len(run)] if start >= 0 else []
+                if tuple([self.keys[number - 1] for number in numbers]) == run:
+                    places.append(numbers[0])
+        return self._runs[run]

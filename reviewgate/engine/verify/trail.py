@@ -1,0 +1,146 @@
+"""Follows a piece of code from one version of a file to another."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from os.path import commonprefix
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from reviewgate.engine.verify.linemap import LineMap
+from reviewgate.engine.verify.quotes import Pattern, literal, unstyled
+from reviewgate.engine.verify.search import Finder, Match, around, nearest
+from reviewgate.engine.verify.text import Text
+
+_CONTEXT = 120
+"""How many characters on either side of the code are compared."""
+_SOME_CONTEXT, _FIRM_CONTEXT = 12, 50
+_CANDIDATES = 25
+_COMMON = 3
+_IMPORT = r"\s*(?:import|from|use|using|require|package|#\s*include)\b"
+
+
+class Clue(Struct, frozen=True):
+    """A pattern, and what stood around it when it was reviewed."""
+
+    pattern: Pattern
+    before: str
+    """Reversed."""
+    after: str
+    copies: int
+    whole_lines: bool
+    cut: bool = False
+    unstyled: bool = False
+
+    def agreement(self, text: Text, match: Match) -> int:
+        """How many characters around a match are still the same."""
+        before, after = _surroundings(text, match)
+        return len(commonprefix([self.before, before])) + len(commonprefix([self.after, after]))
+
+
+class Candidate(NamedTuple):
+    match: Match
+    agreement: int
+    distinct: bool
+    """The code is rare in both versions, and stands in its lines as it did."""
+    clue: Clue
+
+
+class Trail:
+    """Two versions of a file."""
+
+    def __init__(self, old: Finder, new: Finder) -> None:
+        self.old, self.new = old, new
+
+    @cached_property
+    def lines(self) -> LineMap:
+        return LineMap(self.old.text, self.new.text)
+
+    @cached_property
+    def _unstyled_old(self) -> Finder:
+        return Finder(self.old.text.unstyled)
+
+    @cached_property
+    def _unstyled_new(self) -> Finder:
+        return Finder(self.new.text.unstyled)
+
+    def carry(self, origin: Match) -> tuple[int, int] | None:
+        """The new lines of code whose every line is untouched."""
+        numbers = self.old.text.filled_between(origin.first, origin.last, 200)
+        moved = [self.lines.forward.get(number, 0) for number in numbers]
+        if not all(moved) or moved != sorted(moved):
+            return None
+        return moved[0], max(moved[-1], self.lines.estimate(origin.last))
+
+    def clues(self, origin: Match, pattern: Pattern, cut: bool) -> list[Clue]:
+        """What to look for: the code as it was, and as a formatter may have left it."""
+        text = self.old.text
+        whole = origin.is_whole_lines(text)
+        clues = [Clue(pattern, *_surroundings(text, origin), len(self.old.find(pattern, cut)), whole, cut)]
+        plain = self._unstyled_old
+        if whole and len(pattern.pieces) == 1:
+            loose = literal("\n".join(plain.text.lines[origin.first - 1 : origin.last]).removesuffix(","))
+        else:
+            loose = unstyled(pattern) or pattern
+        if matches := plain.find(loose, cut):
+            there = nearest(matches, origin.first, origin.last)
+            if not there.distance(origin.first, origin.last):
+                whole = there.is_whole_lines(plain.text)
+                clues.append(Clue(loose, *_surroundings(plain.text, there), len(matches), whole, cut, True))
+        return clues
+
+    def relocate(self, origin: Match, clues: list[Clue]) -> Match | None:
+        """Where code whose lines were rewritten, re-wrapped or moved stands in the same file."""
+        expected = self.lines.estimate(origin.first)
+        gaps = self.lines.gap(origin.first, origin.last)
+        ranked = []
+        for found in self._candidates(clues, expected, origin):
+            match, pattern = found.match, found.clue.pattern
+            gap = next((gap for gap in gaps if not match.distance(*gap)), None)
+            if gap:
+                snug = gap[1] - gap[0] <= origin.last - origin.first + 2
+                fits = snug or found.distinct or not pattern.is_weak or found.agreement >= _SOME_CONTEXT
+                fits |= found.clue.copies == 1 and len(pattern.words) > 1
+            else:
+                fits = found.agreement >= _FIRM_CONTEXT or (found.distinct and len(pattern.words) > 1)
+            if fits:
+                rank = found.agreement + _SOME_CONTEXT * bool(gap), -abs(match.first - expected)
+                ranked.append((rank, match))
+        return max(ranked)[1] if ranked else None
+
+    def adopt(self, clues: list[Clue]) -> tuple[int, Match] | None:
+        """Where this file gained code that another lost, and how sure that is; 0 if only the code agrees."""
+        ranked = []
+        for found in self._candidates(clues, None, None):
+            pattern = found.clue.pattern
+            if re.match(_IMPORT, pattern.source):  # Files gain the same imports all the time.
+                continue
+            if found.agreement >= (_FIRM_CONTEXT if pattern.is_weak or not found.distinct else _SOME_CONTEXT):
+                ranked.append((found.agreement, found.match))
+            elif found.distinct and not pattern.is_weak and found.clue.copies == 1:
+                ranked.append((0, found.match))
+        return max(ranked, default=None)
+
+    def is_new(self, match: Match, origin: Match | None = None) -> bool:
+        """False for a copy that was there all along, as other lines than `origin`."""
+        for number in self.new.text.filled_between(match.first, match.last, 200):
+            was = self.lines.backward.get(number)
+            if was is None or (origin and not origin.distance(was, was)):
+                return True
+        return False
+
+    def _candidates(self, clues: list[Clue], line: int | None, origin: Match | None) -> Iterator[Candidate]:
+        for clue in clues:
+            finder = self._unstyled_new if clue.unstyled else self.new
+            matches = finder.find(clue.pattern, clue.cut)
+            rare = max(clue.copies, len(matches)) < _COMMON
+            for match in around(matches, line, _CANDIDATES) if line else matches[: 2 * _CANDIDATES]:
+                if self.is_new(match, origin):
+                    distinct = rare and (match.is_whole_lines(finder.text) or not clue.whole_lines)
+                    yield Candidate(match, clue.agreement(finder.text, match), distinct, clue)
+
+
+def _surroundings(text: Text, match: Match) -> tuple[str, str]:
+    before = text.joined[max(match.start - _CONTEXT, 0) : match.start]
+    return before[::-1], text.joined[match.end : match.end + _CONTEXT]
