@@ -1,0 +1,5 @@
+"""`python -m reviewgate`."""
+
+from reviewgate.cli.main import run
+
+run()

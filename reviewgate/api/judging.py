@@ -1,0 +1,136 @@
+"""Gather what a judgement takes from the project, and run the engine."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from reviewgate.api.loading import from_runs
+from reviewgate.api.project import Project
+from reviewgate.engine.case import Case
+from reviewgate.model.decision import Decision, Mark
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Reviews
+from reviewgate.model.report import Report
+from reviewgate.sarif.record import Sighting
+
+
+def judge(
+    project: Project, reviews: Reviews, *, inputs: Sequence[str] = (), since: str | None = None
+) -> Report:
+    """Judge the reviews against the project's code.
+
+    `inputs` go into the commands that the report suggests. Decisions that are not yet at the rev `since`
+    are shown as new; by default that is the base, else where the config came from, else HEAD.
+    """
+    from reviewgate.engine import pipeline
+
+    config, options = project.config, project.options
+    decisions = own = project.decisions_at(options.decisions_from)
+    notes, warnings = _ages(project, reviews)
+    if options.decisions_from:
+        # The change may not settle its own conflicts through a plan either.
+        reviews = replace(
+            reviews, rulings=tuple(each for each in reviews.rulings if each.action == "conflict")
+        )
+        if added := len(set(_proposed(project)) - set(decisions)):
+            notes.append(
+                f"This change adds {added} decision(s), which count only once {options.decisions_from} has them."
+            )
+        own = ()
+    case = Case(
+        policy=config,
+        today=time.strftime("%Y-%m-%d", time.gmtime()),
+        decisions=decisions,
+        new_decisions=_new(project, own, since or config.base or options.config_from or "HEAD"),
+        baseline=_baseline(project),
+        changes=project.snapshot.changes_since(config.base) if config.base else None,
+        allow_partial=options.allow_partial,
+        arguments=(*inputs, *options.flags()),
+    )
+    context = Reviews(notes=tuple(notes), warnings=(*warnings, *project.warnings))
+    return pipeline.judge(reviews + context, project.snapshot, case)
+
+
+def _proposed(project: Project) -> tuple[Decision, ...]:
+    try:
+        return project.decisions_at(None)
+    except ReviewgateError as error:  # They are not in force, so they must not stop the run.
+        project.warnings.append(str(error))
+        return ()
+
+
+def _new(project: Project, decisions: tuple[Decision, ...], since: str) -> tuple[Decision, ...]:
+    if not (decisions and project.repo):
+        return ()
+    try:
+        known = set(project.decisions_at(since))
+    except ReviewgateError:  # No commit yet, or a file that this change mends.
+        known = set()
+    return tuple(decision for decision in decisions if decision not in known)
+
+
+def _ages(project: Project, reviews: Reviews) -> tuple[list[str], list[str]]:
+    """Notes on drops from earlier commits, and warnings on drops from other lines of history."""
+    notes: list[str] = []
+    warnings: list[str] = []
+    repo, head = project.repo, project.snapshot.commit
+    slugs: dict[str, set[str]] = {}
+    for source in reviews.sources:
+        if source.commit and (source.is_drop or source.captured_at):
+            slugs.setdefault(source.commit, set()).add(source.slug)
+    if not (repo and head):
+        return notes, warnings
+    for commit, names in slugs.items():
+        review = f"{', '.join(sorted(names))} reviewed {commit[:7]}"
+        relation = "same" if head.startswith(commit) else repo.relation(commit, head)
+        if relation == "ancestor":
+            count = repo.distance(commit, head)
+            notes.append(f"{review}, {count} commit{'' if count == 1 else 's'} ago.")
+        elif relation == "diverged":
+            warnings.append(f"{review}, which has diverged: it is not an ancestor of {head[:7]}.")
+        elif relation == "unknown":
+            warnings.append(
+                f"{review}, whose relation to {head[:7]} is unknown: this clone lacks that history."
+            )
+    return notes, warnings
+
+
+def _baseline(project: Project) -> list[Mark]:
+    file = project.named_file(project.options.baseline, project.config.baseline, project.config.limits)
+    if not file:
+        return []
+    from reviewgate.adapters.detect import read_input
+    from reviewgate.engine import pipeline
+
+    record = read_input(*file, project.config.limits)
+    if record.sightings is None:  # A reviewer's own file, which has yet to be placed in the code.
+        earlier = pipeline.judge(from_runs(record.runs), project.snapshot, Case(policy=project.config))
+        return [entry.mark(earlier.commit) for finding in earlier.findings for entry in finding.entries]
+    try:
+        sightings = msgspec.convert(record.sightings, list[list[Sighting | None]])
+    except msgspec.ValidationError as error:
+        raise ReviewgateError(
+            f"its record is damaged: {error}", remedy="Write it again.", where=file[1]
+        ) from None
+    return [
+        Mark(
+            fingerprint=seen.fingerprint,
+            id="",
+            source=member.source.slug,
+            severity=seen.severity,
+            claim=member.claim,
+            rule=member.rule_id,
+            tool=None if member.prose else member.source.tool,
+            path=seen.path,
+            section=member.section,
+            line=seen.line,
+            commit=record.commit,
+            quote=seen.code,
+            copies=seen.copies,
+        )
+        for run, own in zip(record.runs, sightings, strict=True)
+        for member, seen in zip(from_runs([run]).members, own, strict=False)
+        if seen
+    ]

@@ -1,0 +1,85 @@
+"""Read inputs into members. One bad input never hides the others."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from reviewgate.api.inputs import Found, Input, default_inputs, named_inputs
+from reviewgate.api.project import Project
+from reviewgate.decoding.files import read_limited, read_stream
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.limits import Limits
+from reviewgate.model.member import Json, Problem, Reviews
+from reviewgate.store.drops import DROPS
+
+
+def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
+    """Read files, folders, globs, `-`, `SLUG=INPUT`, SARIF data or sarif-om logs.
+
+    With none: the config's inputs, and the branch's drops and plan.
+    """
+    if not inputs:
+        found = default_inputs(project)
+        if not (found.inputs or found.problems):
+            drops = (
+                f"put drops in {DROPS}/{project.branch}/" if project.branch else "pass --branch to find drops"
+            )
+            remedy = f"Name the reviewers' files, list them under `inputs` in the config, or {drops}."
+            raise ReviewgateError(" ".join(["there is nothing to judge.", *found.notes]), remedy=remedy)
+        return read_all(found, project.config.limits)
+    found = named_inputs(
+        (os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)), project.cwd
+    )
+    for log in inputs:
+        if not isinstance(log, str | os.PathLike):
+            from reviewgate.sarif.objects import from_objects
+
+            found.inputs.append(Input(name="sarif", content=from_objects(log)))
+    return read_all(found, project.config.limits)
+
+
+def read_all(found: Found, limits: Limits) -> Reviews:
+    start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
+    return join([start, *(read_one(each, limits) for each in found.inputs)])
+
+
+def read_one(source: Input, limits: Limits) -> Reviews:
+    """One input's reviews, or the problem that kept it from being read."""
+    from reviewgate.adapters.detect import read_input
+
+    try:
+        record = read_input(_content(source, limits), source.name, limits, source.slug)
+    except ReviewgateError as error:
+        if source.optional and "recognis" in error.cause:
+            return Reviews(warnings=(f"{source.name} is no review, so it is left out.",))
+        return Reviews(problems=(as_problem(error, source),))
+    return from_runs(record.runs) + Reviews(problems=record.problems, rulings=record.rulings)
+
+
+def from_runs(runs: Iterable[Json]) -> Reviews:
+    """The members of SARIF runs that adapters or `reviewgate.sarif.build` made."""
+    from reviewgate.sarif.members import read_run
+
+    return join([read_run(run) for run in runs])
+
+
+def join(parts: Sequence[Reviews]) -> Reviews:
+    """The sum of many, in one pass."""
+    return Reviews(
+        **{name: tuple(chain(*(getattr(p, name) for p in parts))) for name in Reviews.__struct_fields__}
+    )
+
+
+def as_problem(error: ReviewgateError, source: Input) -> Problem:
+    place = (error.where or "").removeprefix(str(source.path)).removeprefix(source.name).strip(" ,:")
+    message = str(ReviewgateError(error.cause, remedy=error.remedy, where=place or None))
+    return Problem(source.name, message[:1].upper() + message[1:])
+
+
+def _content(source: Input, limits: Limits) -> bytes:
+    if source.content is not None:
+        return source.content
+    if source.path is None:
+        return read_stream(sys.stdin.buffer, source.name, limits)
+    return read_limited(source.path, limits)

@@ -1,0 +1,129 @@
+"""One checkout with its config and decisions: the setting in which reviews are loaded and judged."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from reviewgate.api.options import Options
+from reviewgate.decoding.files import read_limited
+from reviewgate.model.config import Config
+from reviewgate.model.decision import Decision
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.limits import Limits
+from reviewgate.model.member import Json
+from reviewgate.model.snapshot import Snapshot
+from reviewgate.services.git import Repository
+from reviewgate.store.config import CONFIG_PATHS, make_config, parse_config
+
+_CI_BRANCH = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH", "GITHUB_REF_NAME")
+
+File = tuple[bytes, str]
+"""Content, and the name to show."""
+
+
+class Project:
+    """The checkout that holds `path`. Relative paths are taken from `path`. Close it, or use `with`."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".", options: Options | None = None) -> None:
+        self.cwd = Path(path).resolve()
+        self.options = options or Options()
+        self.repo = Repository.find(self.cwd)
+        self.root = self.repo.root if self.repo else _root_outside_git(self.cwd)
+        self.warnings: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self.repo:
+            self.repo.close()
+
+    def require_repo(self, purpose: str) -> Repository:
+        if not self.repo:
+            raise ReviewgateError(
+                f"{purpose} needs a git repository", remedy="Run it inside one.", where=str(self.cwd)
+            )
+        return self.repo
+
+    @cached_property
+    def branch(self) -> str | None:
+        """Whose drops to read: the one asked for, else the one checked out, else the CI's."""
+        return (
+            self.options.branch
+            or (self.repo.branch() if self.repo else None)
+            or next(filter(None, map(os.environ.get, _CI_BRANCH)), None)
+        )
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        from reviewgate.services.snapshots import open_snapshot
+
+        return open_snapshot(self.repo, self.root, self.options.against)
+
+    @cached_property
+    def config(self) -> Config:
+        options = self.options
+        file: File | None
+        if options.config and not options.config_from:
+            file = self._from_disk(options.config, self.cwd)
+        else:
+            paths = [self.relative(self.cwd / options.config)] if options.config else CONFIG_PATHS
+            file = self.find_file(paths, options.config_from, "--config-from")
+        settings = parse_config(*file) if file else {}
+        registry: Json = {}
+        if file := self.named_file(options.registry, settings.get("registry"), Limits()):
+            from reviewgate.store.registry import parse_registry
+
+            registry = parse_registry(*file)
+        flags = {"fail_on": options.fail_on, "base": options.base}
+        return make_config(registry, settings, {key: value for key, value in flags.items() if value})
+
+    def decisions_at(self, rev: str | None) -> tuple[Decision, ...]:
+        """Those committed at `rev`, or with None those of the working tree."""
+        from reviewgate.store.decisions import DECISIONS_PATHS, parse_decisions
+
+        file = self.find_file(DECISIONS_PATHS, rev, "--decisions-from")
+        return parse_decisions(*file) if file else ()
+
+    def named_file(self, flag: str | None, configured: str | None, limits: Limits) -> File | None:
+        """The file that a flag names; else the one that the config names, from where the config came."""
+        rev = self.options.config_from
+        if flag or not (configured and rev):
+            name, folder = (flag, self.cwd) if flag else (configured, self.root)
+            return self._from_disk(name, folder, limits) if name else None
+        file = self.find_file(
+            [self.relative(self.root / configured.replace("\\", "/"))], rev, "--config-from"
+        )
+        if not file:
+            self.warnings.append(f"The config names {configured}, which {rev} does not hold. It is left out.")
+        return file
+
+    def find_file(self, paths: Sequence[str], rev: str | None, flag: str) -> File | None:
+        """The first of the paths that exists, in the working tree or at `rev`."""
+        if rev is None:
+            return next(
+                (self._from_disk(p, self.root) for p in paths if os.path.lexists(self.root / p)), None
+            )
+        repo = self.require_repo(flag)
+        if not (commit := repo.resolve(rev)):
+            fetch = "Fetch it: set `fetch-depth: 0` on GitHub, or `GIT_DEPTH: 0` on GitLab."
+            raise ReviewgateError(f"{flag}: `{rev}` is no commit of this clone", remedy=fetch)
+        contents = ((repo.read(commit, path), f"{rev}:{path}") for path in paths)
+        return next(((data, name) for data, name in contents if data is not None), None)
+
+    def relative(self, path: Path) -> str:
+        """A path as seen from the root."""
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def _from_disk(self, name: str, folder: Path, limits: Limits | None = None) -> File:
+        path = folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
+        return read_limited(path, limits or Limits()), name
+
+
+def _root_outside_git(start: Path) -> Path:
+    return next((folder for folder in (start, *start.parents) if (folder / ".reviewgate").is_dir()), start)

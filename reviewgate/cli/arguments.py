@@ -1,0 +1,83 @@
+"""The arguments that several commands share."""
+
+import argparse
+
+from reviewgate.api.options import Options
+from reviewgate.writers import FORMATS
+
+_FAIL_ON = ("fail", "conditional", "conflicts", "overlaps", "never")
+
+
+def add_inputs(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
+    text = "a file, folder or glob, or - for stdin; SLUG=INPUT names its source"
+    default = "" if required else " (default: the config's inputs, and this branch's drops and plan)"
+    parser.add_argument("inputs", nargs="+" if required else "*", metavar="INPUT", help=text + default)
+
+
+def add_project_options(parser: argparse.ArgumentParser) -> None:
+    """Those that decide which findings there are."""
+    add = parser.add_argument_group("code and config").add_argument
+    add("--against", metavar="REV|index|worktree", help="the code to verify against (default: HEAD)")
+    add("--branch", metavar="NAME", help="whose drops to read (default: the branch checked out, or the CI's)")
+    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml")
+    add("--config-from", metavar="REV", help="read the config, with its baseline and registry, from REV")
+    add("--fresh", action="store_true", help="leave out the branch's plan")
+
+
+def add_gate_options(parser: argparse.ArgumentParser) -> None:
+    """Those that decide what counts and what blocks."""
+    add = parser.add_argument_group("gate").add_argument
+    add("--base", metavar="REV", help="leave out findings over 3 lines from what changed since REV")
+    add("--baseline", metavar="FILE", help="leave out the findings of this earlier report")
+    add(
+        "--fail-on", metavar="LIST", type=_fail_on, help=f"of {', '.join(_FAIL_ON)} (default: fail,conflicts)"
+    )
+    add("--decisions-from", metavar="REV", help="read the decisions from REV, not from the working tree")
+    add("--registry", metavar="FILE", help="take limits and weights from a review-registry.json")
+    add("--allow-partial", action="store_true", help="let a run pass although an input could not be read")
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add(
+        "--format",
+        choices=FORMATS,
+        type=str.lower,
+        default="text",
+        metavar="F",
+        help=f"{', '.join(FORMATS)} (default: text)",
+    )
+    add(
+        "--out",
+        metavar="DIR",
+        help="also write the JSON, SARIF, JUnit, Markdown and Code Quality reports there",
+    )
+    add(
+        "--max-results",
+        metavar="N",
+        type=_count,
+        help="cut the SARIF to the worst N; the verdict rests on all",
+    )
+
+
+def options_from(args: argparse.Namespace) -> Options:
+    """The options among `args`. An empty value, as an unset CI variable gives, means not given."""
+    return Options(
+        **{name: value for name in Options.__struct_fields__ if (value := getattr(args, name, None))}
+    )
+
+
+def _fail_on(text: str) -> tuple[str, ...]:
+    words = tuple(text.lower().replace(",", " ").split())
+    for word in words:
+        if word not in _FAIL_ON:
+            raise argparse.ArgumentTypeError(f"unknown word {word!r}; choose from {', '.join(_FAIL_ON)}")
+    if "never" in words and len(set(words)) > 1:
+        raise argparse.ArgumentTypeError("never cannot be joined with other words")
+    return words
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

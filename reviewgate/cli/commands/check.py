@@ -1,0 +1,32 @@
+"""Judge reviewers' findings against the code, and report. Nothing in the repository changes.
+
+examples:
+  reviewgate check                            this branch's drops, and the config's inputs
+  reviewgate check ruff.sarif reviews/        these files
+  reviewgate check *.sarif --base main --out reports
+
+exit status: 0 let through, 1 blocked, 2 could not judge"""
+
+import argparse
+
+from reviewgate.api import Project, judge, load
+from reviewgate.cli.arguments import (
+    add_gate_options,
+    add_inputs,
+    add_output_options,
+    add_project_options,
+    options_from,
+)
+from reviewgate.cli.output import publish
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser)
+    add_output_options(parser)
+    add_gate_options(parser)
+    add_project_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with Project(options=options_from(args)) as project:
+        return publish(judge(project, load(project, args.inputs), inputs=args.inputs), args)

@@ -1,0 +1,25 @@
+"""Translate reviewers' files into SARIF on stdout, one run for each source. Nothing is verified or merged.
+
+exit status: 0, or 2 if an input could not be read in full"""
+
+import argparse
+
+from reviewgate.api import Project, load
+from reviewgate.api.converting import convert
+from reviewgate.cli.arguments import add_inputs, options_from
+from reviewgate.cli.output import put, tell_all
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser, required=True)
+    parser.add_argument("--config", metavar="FILE", help="for its limits (default: .reviewgate/config.yaml)")
+
+
+def run(args: argparse.Namespace) -> int:
+    with Project(options=options_from(args)) as project:
+        reviews = load(project, args.inputs)
+    sarif, problems = convert(reviews)
+    tell_all("warning", reviews.warnings)
+    tell_all("error", (f"{problem.input}: {problem.message}" for problem in problems))
+    put(sarif)
+    return 2 if problems else 0

@@ -1,0 +1,63 @@
+"""The entry point, and the one place where errors become messages and exit statuses."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+
+from reviewgate.cli.parser import COMMANDS, command_parser, main_parser
+from reviewgate.model.errors import ReviewgateError
+
+COULD_NOT_JUDGE = 2
+INTERRUPTED = 130
+
+
+def run() -> None:
+    """The `reviewgate` program."""
+    gc.disable()  # We build millions of objects and almost no cycles, and collecting would double the time.
+    status = main(sys.argv[1:])
+    gc.freeze()  # Spares the collection at exit.
+    sys.exit(status)
+
+
+def main(argv: Sequence[str]) -> int:
+    try:
+        return _dispatch(argv)
+    except ReviewgateError as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        _fail("interrupted.")
+        return INTERRUPTED
+    except OSError as error:
+        return _fail(
+            f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+        )
+    except Exception as error:
+        # Python would exit 1, which callers take for "blocked".
+        if os.environ.get("REVIEWGATE_DEBUG"):
+            import traceback
+
+            traceback.print_exc()
+        return _fail(f"internal error: {error!r}. Run again with REVIEWGATE_DEBUG=1, and report the output.")
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    if argv and argv[0] in COMMANDS:
+        args = command_parser(argv[0]).parse_intermixed_args(argv[1:])
+        status: int = args.run(args)
+        return status
+    if argv and not argv[0].startswith("-"):
+        from reviewgate.store.shapes import suggest
+
+        raise ReviewgateError(f"unknown command `{argv[0]}`", remedy=suggest(argv[0], COMMANDS))
+    parser = main_parser()
+    parser.parse_args(argv)
+    parser.print_help(sys.stderr)
+    return COULD_NOT_JUDGE
+
+
+def _fail(message: str) -> int:
+    from reviewgate.cli.output import tell
+
+    tell(f"error: {message}")
+    return COULD_NOT_JUDGE

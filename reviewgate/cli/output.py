@@ -1,0 +1,61 @@
+"""Results to stdout; warnings, errors and progress to stderr."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+
+from reviewgate.api.writing import write_files
+from reviewgate.model.report import Report
+from reviewgate.writers import RenderOptions, render
+from reviewgate.writers.escape import terminal
+
+_MOST_MESSAGES = 20
+
+
+def tell(message: str) -> None:
+    """One line on stderr. Messages quote inputs, so they are made harmless first."""
+    print(f"reviewgate: {terminal(message)}", file=sys.stderr)
+
+
+def tell_all(label: str, messages: Iterable[str]) -> None:
+    messages = list(messages)
+    for message in messages[:_MOST_MESSAGES]:
+        tell(f"{label}: {message}")
+    if len(messages) > _MOST_MESSAGES:
+        tell(f"{label}: and {len(messages) - _MOST_MESSAGES:,} more.")
+
+
+def put(chunks: Iterable[bytes]) -> None:
+    """Write to stdout. A reader that leaves early, such as `head`, does not change the exit status."""
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def screen_options(max_results: int | None = None) -> RenderOptions:
+    forced = os.environ.get("FORCE_COLOR", "0") not in ("", "0")
+    on_terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    return RenderOptions(
+        color=not os.environ.get("NO_COLOR") and (forced or on_terminal),
+        width=min(shutil.get_terminal_size().columns, 120) if on_terminal else 100,
+        max_results=max_results,
+    )
+
+
+def publish(report: Report, args: argparse.Namespace) -> int:
+    """Write the report as `add_output_options` asked, and return the exit status."""
+    tell_all("warning", report.warnings)
+    if not (args.format == "text" and sys.stdout.isatty()):  # There the report shows them itself.
+        label = "warning" if report.partial_allowed else "error"
+        tell_all(label, (f"{problem.input}: {problem.message}" for problem in report.problems))
+    if args.max_results and len(report.findings) > args.max_results and (args.out or args.format == "sarif"):
+        tell(f"warning: the SARIF holds the worst {args.max_results:,} of {len(report.findings):,} findings.")
+    put(render(report, args.format, screen_options(args.max_results)))
+    if args.out:
+        write_files(report, args.out, max_results=args.max_results)
+    return report.exit_status

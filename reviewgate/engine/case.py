@@ -1,0 +1,22 @@
+"""What one judgement takes besides the reviews and the code."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from reviewgate.model.decision import Decision, Mark
+from reviewgate.model.policy import Policy
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    policy: Policy = Policy()
+    today: str = ""
+    """YYYY-MM-DD, for decisions that lapse."""
+    decisions: tuple[Decision, ...] = ()
+    new_decisions: tuple[Decision, ...] = ()
+    baseline: Sequence[Mark] = ()
+    changes: Mapping[str, Sequence[tuple[int, int]]] | None = None
+    """The lines changed since the base, by path. None when there is no base."""
+    allow_partial: bool = False
+    arguments: tuple[str, ...] = ()
+    """What a suggested command needs in order to see the same findings."""

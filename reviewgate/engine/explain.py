@@ -1,0 +1,119 @@
+"""Say why the verdict is what it is, and the shortest way to a better one."""
+
+from collections.abc import Iterator, Sequence
+
+from reviewgate.engine.gate import Evidence
+from reviewgate.model.report import Condition, Finding, Pair, Step
+from reviewgate.model.scales import Verdict
+
+_NAMED = 5
+"""The most findings or pairs that get a step of their own, for each condition."""
+
+
+def _unmet(verdict: Verdict, conditions: Sequence[Condition]) -> list[Condition]:
+    aim = "CONDITIONAL" if verdict == "FAIL" else "PASS"
+    return [condition for condition in conditions if condition.verdict == aim and not condition.met]
+
+
+def _count(number: float, plural: str) -> str:
+    if number == 1:
+        for noun in ("findings", "conflicts", "problems", "overlaps"):
+            plural = plural.replace(noun, noun[:-1])
+    return f"{int(number):,} {plural}"
+
+
+def why(verdict: Verdict, conditions: Sequence[Condition], evidence: Evidence) -> str:
+    parts = []
+    unmet = _unmet(verdict, conditions)
+    for each in unmet:
+        if each.bound == "at least":
+            parts.append(f"the {each.label} is {each.actual:g} (needs {each.limit:g})")
+        else:
+            parts.append(
+                _count(each.actual or 0, each.label) + (f" (limit {each.limit:g})" if each.limit else "")
+            )
+    waiting = sum(pair.open for pair in evidence.conflicts)
+    if waiting and not any(each.name == "max_unresolved_conflicts" for each in unmet):
+        parts.append(_count(waiting, "unresolved conflicts"))
+    if verdict == "PASS":
+        count = len(evidence.findings)
+        return f"{_count(count, 'findings')}, within the limits." if count else "No findings count."
+    text = ", ".join(parts)
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def steps(
+    verdict: Verdict,
+    conditions: Sequence[Condition],
+    evidence: Evidence,
+    blockers: Sequence[str],
+    arguments: tuple[str, ...],
+) -> tuple[Step, ...]:
+    found: list[Step] = []
+    named: set[str] = set()
+    aim = "CONDITIONAL" if verdict == "FAIL" else "PASS"
+    if evidence.problems:
+        found.append(
+            Step("Mend the inputs that are listed as problems, or accept the gap with --allow-partial.")
+        )
+    for condition in _unmet(verdict, conditions):
+        if condition.name == "min_aggregate":
+            found.append(
+                Step(f"Raise the aggregate score to {condition.limit:g} for {aim}, and review again.")
+            )
+        elif condition.name == "min_perspective":
+            low = ", ".join(slug for slug, score in evidence.scores.items() if score < condition.limit)
+            found.append(
+                Step(f"Raise the score of {low} to {condition.limit:g} for {aim}, and review again.")
+            )
+        elif condition.name not in ("max_problems", "max_unresolved_conflicts"):
+            found += _finding_steps(condition, evidence.findings, arguments, named)
+    found += _pair_steps("conflict", evidence.conflicts, arguments)
+    if "overlaps" in blockers:
+        found += _pair_steps("overlap", evidence.overlaps, arguments)
+    return tuple(found)
+
+
+def _finding_steps(
+    condition: Condition, findings: Sequence[Finding], arguments: tuple[str, ...], named: set[str]
+) -> Iterator[Step]:
+    category, _, name = condition.name.rpartition(".")
+    severity, bare = name.rpartition("_")[2], "unmitigated" in name
+    culprits = [
+        finding
+        for finding in findings
+        if finding.severity == severity
+        and category in ("", finding.category)
+        and not finding.advisory
+        and not (bare and finding.mitigation)
+    ]
+    excess = len(culprits) - int(condition.limit)
+    if condition.limit or excess > _NAMED:
+        yield Step(f"Clear {excess:,} of the {len(culprits):,} {condition.label} for {condition.verdict}.")
+    for finding in culprits[: min(excess, _NAMED)]:
+        if finding.id not in named:
+            named.add(finding.id)
+            place = finding.place
+            at = (
+                ""
+                if not place.path
+                else f" at {place.path}" + (f":{place.line_start}" if place.line_start else "")
+            )
+            verb, otherwise = ("mitigate", "say why it can wait") if bare else ("dismiss", "dismiss it")
+            yield Step(f"Fix {finding.id}{at}, or {otherwise}:", _command(verb, finding.id, arguments))
+
+
+def _pair_steps(kind: str, pairs: Sequence[Pair], arguments: tuple[str, ...]) -> Iterator[Step]:
+    waiting = [pair for pair in pairs if pair.open]
+    for pair in waiting[:_NAMED]:
+        text = f"Settle the {kind} at {pair.region}: keep {pair.a.id}, {pair.b.id}, both or neither:"
+        keep = (f"--keep={pair.a.id}",) if pair.a.id.startswith("-") else ("--keep", pair.a.id)
+        yield Step(text, _command("resolve", pair.id, (*arguments, *keep)))
+    if len(waiting) > _NAMED:
+        yield Step(
+            f"Settle the other {_count(len(waiting) - _NAMED, kind + 's')}; with no ID, `resolve` walks through them."
+        )
+
+
+def _command(verb: str, name: str, arguments: tuple[str, ...]) -> tuple[str, ...]:
+    return ("reviewgate", verb, name, *arguments, "--reason", "WHY")

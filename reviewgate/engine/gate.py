@@ -1,0 +1,101 @@
+"""The verdict: a pure function of the counts and the policy."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from reviewgate.model.policy import CountLimits, Policy, Thresholds
+from reviewgate.model.report import Condition, Finding, Pair
+from reviewgate.model.scales import CATEGORIES, Verdict
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    findings: Sequence[Finding]
+    conflicts: Sequence[Pair]
+    overlaps: Sequence[Pair]
+    scores: Mapping[str, float]
+    aggregate: float | None
+    problems: int
+    """How many reasons there are to call the run incomplete, unless the user allowed that."""
+
+
+def conditions(evidence: Evidence, policy: Policy) -> tuple[Condition, ...]:
+    """Every condition of PASS, then of CONDITIONAL."""
+    counts = Counter(
+        (finding.entries[0].severity, finding.category, finding.mitigation is not None)
+        for finding in evidence.findings
+        if not finding.advisory
+    )
+    return (
+        *_conditions("PASS", policy.gate.passing, counts, evidence),
+        _at_most("PASS", "max_problems", "problems with the inputs", 0, evidence.problems),
+        *_conditions("CONDITIONAL", policy.gate.conditional, counts, evidence),
+    )
+
+
+def verdict(tested: Sequence[Condition]) -> Verdict:
+    unmet = {condition.verdict for condition in tested if not condition.met}
+    return "PASS" if "PASS" not in unmet else "FAIL" if "CONDITIONAL" in unmet else "CONDITIONAL"
+
+
+def blockers(outcome: Verdict, evidence: Evidence, policy: Policy) -> tuple[str, ...]:
+    """The `fail_on` words that are triggered."""
+    triggered = {
+        "fail": outcome == "FAIL",
+        "conditional": outcome != "PASS",
+        "conflicts": any(pair.open for pair in evidence.conflicts),
+        "overlaps": any(pair.open for pair in evidence.overlaps),
+    }
+    return tuple(word for word, hit in triggered.items() if hit and word in policy.fail_on)
+
+
+Counts = Mapping[tuple[str, str, bool], int]
+
+
+def _conditions(aim: Verdict, limits: Thresholds, counts: Counts, evidence: Evidence) -> Iterator[Condition]:
+    yield from _count_conditions(aim, limits, counts, None)
+    if limits.max_unmitigated_critical is not None:
+        bare = sum(
+            n for (severity, _, mitigated), n in counts.items() if severity == "critical" and not mitigated
+        )
+        label = "critical findings with no mitigation"
+        yield _at_most(aim, "max_unmitigated_critical", label, limits.max_unmitigated_critical, bare)
+    for category in CATEGORIES:
+        if category in limits.categories:
+            yield from _count_conditions(aim, limits.categories[category], counts, category)
+    if limits.min_aggregate is not None:
+        yield _at_least(aim, "min_aggregate", "aggregate score", limits.min_aggregate, evidence.aggregate)
+    if limits.min_perspective is not None:
+        lowest = min(evidence.scores.values(), default=None)
+        yield _at_least(aim, "min_perspective", "lowest perspective score", limits.min_perspective, lowest)
+    if limits.max_unresolved_conflicts is not None:
+        waiting = sum(pair.open for pair in evidence.conflicts)
+        yield _at_most(
+            aim, "max_unresolved_conflicts", "unresolved conflicts", limits.max_unresolved_conflicts, waiting
+        )
+
+
+def _count_conditions(
+    aim: Verdict, limits: CountLimits, counts: Counts, only: str | None
+) -> Iterator[Condition]:
+    for severity in ("critical", "high", "medium", "low"):
+        if (limit := getattr(limits, f"max_{severity}")) is not None:
+            actual = sum(
+                n for (each, kind, _), n in counts.items() if each == severity and only in (None, kind)
+            )
+            name = f"{only}.max_{severity}" if only else f"max_{severity}"
+            yield _at_most(aim, name, " ".join(filter(None, (severity, only, "findings"))), limit, actual)
+
+
+def _at_most(aim: Verdict, name: str, label: str, limit: int, actual: int) -> Condition:
+    return Condition(
+        verdict=aim, name=name, label=label, bound="at most", limit=limit, actual=actual, met=actual <= limit
+    )
+
+
+def _at_least(aim: Verdict, name: str, label: str, limit: float, actual: float | None) -> Condition:
+    met = actual is None or actual >= limit
+    return Condition(
+        verdict=aim, name=name, label=label, bound="at least", limit=limit, actual=actual, met=met
+    )

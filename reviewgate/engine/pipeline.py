@@ -1,0 +1,139 @@
+"""The stages in order: verify, filter, dedupe, decisions, conflicts, rank, gate."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from reviewgate.engine import explain, gate, intake, scores, tally
+from reviewgate.engine.case import Case
+from reviewgate.engine.conflicts import find_pairs
+from reviewgate.engine.decisions import Docket, in_force, ruled_duplicates, split_baseline
+from reviewgate.engine.dedupe import Group, Grouping, dedupe
+from reviewgate.engine.filter import filter_entries
+from reviewgate.engine.identify import identify
+from reviewgate.engine.knowledge import Knowledge
+from reviewgate.engine.rank import rank, risk_level
+from reviewgate.engine.recall import recall
+from reviewgate.engine.supersede import superseded
+from reviewgate.engine.verify import verify
+from reviewgate.model.member import Member, Reviews
+from reviewgate.model.placement import Placement
+from reviewgate.model.report import Entry, LedgerRow, Pair, Report
+from reviewgate.model.snapshot import Snapshot
+
+
+def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
+    """Judge the reviews against the code."""
+    policy = case.policy
+    knowledge = Knowledge(policy)
+    sources, members = intake.distinct(reviews)
+    problems = intake.problems(reviews.problems, sources, members, policy.require)
+
+    entries = identify(members, _verify(members, snapshot), policy, knowledge)
+    live, rows = filter_entries(entries, superseded(entries, sources, snapshot, knowledge), case)
+
+    decisions, lapsed = in_force((*case.decisions, *reviews.rulings), case.today)
+    marks = chain.from_iterable(decision.members for decision in (*decisions, *lapsed))
+    recalled = recall(marks, live, snapshot, knowledge)
+    grouping = dedupe(live, knowledge, ruled_duplicates(decisions, recalled))
+    docket = Docket(decisions, recalled, grouping.groups)
+    new, old = split_baseline(
+        grouping.groups, case.baseline, recall(case.baseline, live, snapshot, knowledge)
+    )
+    counted = [group for group in new if group[0] not in docket.dismissed]
+
+    dismissed = {entry for group in new if group[0] in docket.dismissed for entry in group}
+    conflicts, overlaps = (_standing(pairs, dismissed) for pairs in find_pairs(live, new, docket, knowledge))
+    findings = rank(live, counted, [*conflicts, *overlaps], docket.mitigated, policy, knowledge)
+    ledger = _ledger(entries, [*rows, *old, *_rows(new, grouping, docket)])
+
+    current = scores.current_scores(sources, policy)
+    partial_allowed = case.allow_partial and bool(sources)
+    evidence = gate.Evidence(
+        findings=findings,
+        conflicts=conflicts,
+        overlaps=overlaps,
+        scores=current,
+        aggregate=scores.aggregate(current, policy),
+        problems=0 if partial_allowed else len(problems),
+    )
+    conditions = gate.conditions(evidence, policy)
+    verdict = gate.verdict(conditions)
+    blockers = gate.blockers(verdict, evidence, policy)
+    expired = [
+        f"Decision {each.id} lapsed on {each.until}."
+        for each in lapsed
+        if any(m in recalled for m in each.members)
+    ]
+    waived = {mark.fingerprint for each in decisions if each.action == "dismiss" for mark in each.members}
+    return Report(
+        verdict=verdict,
+        why=explain.why(verdict, conditions, evidence),
+        complete=not problems,
+        partial_allowed=partial_allowed,
+        blockers=blockers,
+        risk_level=risk_level(findings),
+        aggregate_score=evidence.aggregate,
+        scores=current,
+        conditions=conditions,
+        steps=explain.steps(verdict, conditions, evidence, blockers, case.arguments),
+        summary=tally.summarise(ledger, findings, conflicts),
+        scorecards=tally.scorecards(sources, ledger, findings, scores.shares(current, policy), policy),
+        findings=tuple(findings),
+        conflicts=conflicts,
+        overlaps=overlaps,
+        ledger=ledger,
+        unconfirmed=tuple(
+            row.entry for row in rows if _unconfirmed(row) and row.entry.fingerprint not in waived
+        ),
+        problems=problems,
+        unread=tuple(sorted(set(reviews.problems))),
+        sources=tuple(sources),
+        against=snapshot.label,
+        commit=snapshot.commit,
+        anchor=snapshot.anchor(),
+        new_decisions=case.new_decisions,
+        rulings=tuple(sorted(set(reviews.rulings), key=lambda each: (each.when, each.id))),
+        near_misses=tuple(grouping.near_misses),
+        notes=tuple(sorted({*reviews.notes, *docket.notes, *expired})),
+        warnings=tuple(sorted(set(reviews.warnings))),
+    )
+
+
+def _verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:
+    places = iter(verify([member for member in members if not member.malformed], snapshot))
+    return [Placement(status="unanchored", path=m.path) if m.malformed else next(places) for m in members]
+
+
+def _standing(pairs: list[Pair], dismissed: set[Entry]) -> tuple[Pair, ...]:
+    """A pair goes when a side is dismissed, unless it is the pair that a person settled."""
+    return tuple(
+        pair
+        for pair in pairs
+        if (pair.resolution and pair.resolution.by) or not (pair.a in dismissed or pair.b in dismissed)
+    )
+
+
+def _rows(groups: Sequence[Group], grouping: Grouping, docket: Docket) -> list[LedgerRow]:
+    rows = []
+    for group in groups:
+        survivor = group[0]
+        if reason := docket.dismissed.get(survivor):
+            rows += [LedgerRow(entry, "dismissed", None, reason) for entry in group]
+        else:
+            rows.append(
+                LedgerRow(survivor, "kept", None, docket.mitigated.get(survivor) or survivor.place.reason)
+            )
+            for entry in group[1:]:
+                rows.append(LedgerRow(entry, "merged", survivor.id, grouping.reasons[entry]))
+    return rows
+
+
+def _ledger(entries: Sequence[Entry], rows: Sequence[LedgerRow]) -> tuple[LedgerRow, ...]:
+    row_of = {row.entry.member: row for row in rows}
+    return tuple([row_of[entry.member] for entry in entries])
+
+
+def _unconfirmed(row: LedgerRow) -> bool:
+    return (
+        row.disposition == "stale" and row.entry.place.edited and row.entry.severity in ("critical", "high")
+    )

@@ -1,0 +1,142 @@
+"""Read and extend `.reviewgate/decisions.yaml`.
+
+The layout lets two branches each add a decision and still merge. An entry goes under one of sixteen marker
+comments, chosen by its id, so that two rarely meet. Where they do, or where both branches create the file,
+git's `union` driver keeps both. That driver writes lines which the two have in common only once, unless they
+stand within three lines of differing ones, so some lines end in a comment that holds the id.
+"""
+
+import re
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from reviewgate.decoding.text import decode_text
+from reviewgate.model.decision import Decision
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.limits import Limits
+from reviewgate.sarif.record import check_version
+from reviewgate.store.atomic import write_atomically
+
+DECISIONS_PATHS = (".reviewgate/decisions.yaml", ".reviewgate/decisions.yml")
+FORMAT_VERSION = 1
+
+_EMPTY = (
+    "# What people decided about findings. Commit this folder. Delete an entry to take it back.\n"
+    "# The markers keep the entries of different branches apart, so that they merge.\n"
+    f"format_version: {FORMAT_VERSION}\ndecisions:\n" + "".join(f"  # [{n:x}]\n" for n in range(16))
+)
+
+
+class _File(Struct, frozen=True):
+    format_version: int
+    decisions: tuple[Decision, ...] = ()
+
+
+def parse_decisions(data: bytes, name: str) -> tuple[Decision, ...]:
+    from reviewgate.decoding.yaml import parse_yaml
+    from reviewgate.store.shapes import build, conform
+
+    text = decode_text(data, name)
+    if marker := re.search(r"^<{7} ", text, re.MULTILINE):
+        line = text.count("\n", 0, marker.start()) + 1
+        remedy = "Keep the entries of both sides, and delete git's marker lines."
+        raise ReviewgateError("it holds a merge conflict", remedy=remedy, where=f"{name}, line {line}")
+    if (parsed := parse_yaml(text, name, Limits())) is None:
+        return ()
+    try:
+        if isinstance(parsed, dict):
+            version = next((v for key, v in parsed.items() if key.lower() == "format_version"), None)
+            check_version(version, "decisions file", FORMAT_VERSION)
+    except ReviewgateError as error:
+        raise ReviewgateError(error.cause, remedy=error.remedy, where=name) from None
+    decisions = build(conform(parsed, _File, name), _File, name).decisions
+    for decision in decisions:
+        _check(decision, f"{name}, decision {decision.id}")
+    return decisions
+
+
+def check_date(text: str, where: str) -> str:
+    """The day as YYYY-MM-DD."""
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(text).date().isoformat()
+    except ValueError:
+        raise ReviewgateError(f"`{text}` is no date", remedy="Write it as YYYY-MM-DD.", where=where) from None
+
+
+def _check(decision: Decision, where: str) -> None:
+    if decision.until and check_date(decision.until, where) != decision.until[:10]:
+        raise ReviewgateError(f"`{decision.until}` is no date", remedy="Write it as YYYY-MM-DD.", where=where)
+    single = decision.action in ("dismiss", "mitigate")
+    if not (decision.members if single else len(decision.members) == 2):
+        wanted = "at least one member" if single else "exactly two members"
+        raise ReviewgateError(f"`{decision.action}` needs {wanted}", remedy="Record it again.", where=where)
+
+
+def decisions_path(root: Path) -> Path:
+    return next(
+        (root / path for path in DECISIONS_PATHS if (root / path).exists()), root / DECISIONS_PATHS[0]
+    )
+
+
+def add_decisions(root: Path, *new: Decision) -> Path:
+    """Add to the file, creating it if need be, and keep its comments."""
+    path = decisions_path(root)
+    before = path.read_bytes() if path.exists() else b""
+    wanted = {*parse_decisions(before, str(path)), *new}
+    text = (
+        decode_text(before, str(path)).replace("\r\n", "\n").rstrip("\n") + "\n" if before.strip() else _EMPTY
+    )
+    for decision in new:
+        text = _insert(text, decision)
+    if not _holds(text, wanted):  # Someone laid it out differently, so it has to be written afresh.
+        text = _EMPTY
+        for decision in sorted(wanted, key=lambda each: each.id):
+            text = _insert(text, decision)
+    write_atomically(path, [text.encode()])
+    attributes = path.with_name(".gitattributes")
+    rules = attributes.read_bytes() if attributes.exists() else b""
+    if path.name.encode() not in rules:
+        kept = rules.rstrip(b"\n") + b"\n" if rules else b""
+        write_atomically(attributes, [kept, f"{path.name} merge=union\n".encode()])
+    return path
+
+
+def _holds(text: str, wanted: set[Decision]) -> bool:
+    try:
+        return set(parse_decisions(text.encode(), "")) == wanted
+    except ReviewgateError:
+        return False
+
+
+def _insert(text: str, decision: Decision) -> str:
+    fields = msgspec.to_builtins(decision)
+    tag = f"  # {decision.id.splitlines()[0]}"
+    lines = [f"  - id: {_flow(decision.id)}"]
+    for key in ("action", "keep", "fix_only", "when", "who", "reason", "until", "by_model"):
+        if key in fields:
+            lines.append(f"    {key}: {_flow(fields[key])}{tag if key == 'when' else ''}")
+    lines += [f"    members:{tag}", *(f"      - {_flow(mark)}{tag}" for mark in fields["members"])]
+    head, marker, tail = text.partition(f"\n  # [{decision.id[-1:]}]\n")
+    return head + marker + "\n".join(lines) + "\n" + tail
+
+
+def _flow(value: object) -> str:
+    """YAML on one line."""
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    def text(dumper: yaml.SafeDumper, data: str) -> yaml.Node:
+        plain = re.fullmatch(r"[A-Za-z][\w./-]*", data, re.ASCII)
+        return dumper.represent_scalar("tag:yaml.org,2002:str", data, style=None if plain else '"')
+
+    Dumper.add_representer(str, text)
+    dumped = yaml.dump(
+        [value], Dumper=Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**31
+    )
+    return dumped.strip()[1:-1]
