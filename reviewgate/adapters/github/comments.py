@@ -8,10 +8,13 @@ from reviewgate.adapters.github.markup import fenced
 from reviewgate.adapters.github.shapes import Place
 from reviewgate.adapters.github.summaries import Item, read_summary
 from reviewgate.model.member import Edit, Json
-from reviewgate.model.scales import PRIORITIES, parse_severity
+from reviewgate.model.scales import parse_severity
 from reviewgate.sarif.build import make_region, make_result, make_run
 
 FORMAT = "github-comments"
+
+_NOTICES = ("note", "info", "warning", "important", "praise")
+"""Words that open a bot's notice more often than a finding."""
 
 
 def comment_runs(
@@ -34,7 +37,7 @@ def comment_runs(
     for node in _distinct([*_openers(threads), *comments]):
         if shapes.get(node, "in_reply_to_id", "replyTo", "in_reply_to"):
             continue
-        if not shapes.get(node, "path", "diff_hunk", "diffHunk", "thread_id"):
+        if not shapes.get(node, "path", "file", "line", "diff_hunk", "diffHunk", "thread_id"):
             summaries.append(node)
             continue
         results.setdefault(shapes.author_of(node), []).append(_inline(node))
@@ -127,7 +130,7 @@ def _whole_body(node: Json, every_body: bool) -> list[Json]:
     body = read_body(text)
     is_review = "state" in node
     if shapes.is_bot(node):
-        wanted = body.marker.word in PRIORITIES
+        wanted = (body.marker.word or "note").lower() not in _NOTICES
     elif body.marker.word:
         wanted = body.marker.means != "info"
     else:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from reviewgate.decoding.values import as_int, as_text
 from reviewgate.model.member import Json
 
 _ALIASES = {"copilot-pull-request-reviewer": "Copilot", "copilot": "Copilot"}
@@ -75,13 +76,13 @@ def commit_of(node: Json, *keys: str) -> str | None:
 
 
 def _line(node: Json, *keys: str) -> int | None:
-    text = str(get(node, *keys)).strip().removesuffix(".0")
-    return int(text) or None if text.isdecimal() and len(text) < 10 else None
+    number = as_int(get(node, *keys))
+    return number if number and number > 0 else None
 
 
 def place_of(node: Json) -> Place:
     """Where a comment is now, else where it was written. `node` holds its thread's keys too."""
-    path = node.get("path") if isinstance(node.get("path"), str) else None
+    path = as_text(get(node, "path", "file"))
     last, original_last = _line(node, "line"), _line(node, "original_line", "originalLine")
     first = _line(node, "start_line", "startLine") or last
     original_first = _line(node, "original_start_line", "originalStartLine") or original_last

@@ -1,11 +1,13 @@
-"""A plain list of findings, as a model writes one when asked: bare, wrapped, or grouped by file or severity."""
+"""A plain list of findings, as a model writes one: bare, wrapped, or grouped by file or severity."""
 
 import re
+from typing import NamedTuple
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import RUN_AGAIN, failed, listed, unlisted
+from reviewgate.adapters.entries import failed, listed, objects, unlisted
 from reviewgate.adapters.fields import Fields, malformed, parse_place
-from reviewgate.adapters.reviewers.plain_entry import PATHS, is_finding, read_entry
+from reviewgate.adapters.github.markers import read_marker
+from reviewgate.adapters.reviewers.plain_entry import FIXES, PATHS, STARTS, Entry, is_finding, read_entry
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_severity
@@ -15,19 +17,16 @@ _LIST = (
     r"(?:\w+ )?(?:findings|issues|comments|problems|violations|vulnerabilities|bugs|defects|concerns)"
     r"|results|annotations|diagnostics|suggestions|items|reviews"
 )
-_NO_FINDINGS = (
-    r"strength|positive (?:\w+)|^positives|praise|highlight|good|summary|meta|stat(?:istic)?s|count|scope"
-)
+_NO_FINDINGS = r"strength|^positives?\b|praise|^good|^meta|^stat(?:istic)?s$|counts?$"
 _SETTLED = r"^(?:resolved|fixed|dismissed|suppressed|false positives?|rejected|excluded|ignored)\b"
 _BROKEN = r"error|errored|time[d _-]*out|cancell?ed|aborted|crashed|incomplete|partial|skipped|degraded"
 _UNFINISHED = r"pending|running|in[ _-]progress|queued|interrupted|rate[ _-]limited"
 _REJECTS = (
     r"fail(?:ed|ure)?|block(?:ed)?|reject(?:ed)?|request[ _-]changes|changes[ _-]requested|needs[ _-]\w+"
 )
-_TELLING_PROSE = (
-    r"(?i)\w\.[a-z]{1,5}(?::| line )\d|\b(?:could ?n[o']t|cannot|can't|unable to|failed to) "
-    r"(?:review|read|access|complete|analy[sz]e|open|finish)|^(?:error|fatal|traceback)\b|rate limit|timed out"
-)
+_REPEATS = r"top |key |(?:result|response|output)$"
+_POINTERS = ("severity", "priority", "claim", "issue", "problem", "location", "range")
+_VAGUE = ("items", "warnings", "annotations", "suggestions")
 _NO_TEXT = ("the finding has no text", "Add `message` or `description`, or remove the entry.")
 
 
@@ -53,7 +52,7 @@ def _failure(top: Fields) -> object:
         and not any(Fields(e).has("line", "severity") for e in listed(errors))
     ):
         return errors
-    status = top.text("status", "state", "type") or ""
+    status = top.text("status", "state") or (None if top.has(*PATHS) else top.text("type")) or ""
     if (
         re.fullmatch(f"{_BROKEN}|{_UNFINISHED}", status.lower())
         or as_bool(top.get("is_error", "truncated", "timed_out"))
@@ -64,11 +63,49 @@ def _failure(top: Fields) -> object:
     return None
 
 
+def _is_pointed(value: object) -> bool:
+    """Whether this is a finding even under a key that we do not know. A note on a changed file is not."""
+    entry = Fields(value)
+    return is_finding(value) and entry.has(*STARTS, *FIXES, *_POINTERS)
+
+
+def _holds_findings(value: Json) -> bool:
+    """Whether an object groups findings. A finding's own `suggestions` do not count."""
+    lists = [(key, items) for key, items in value.items() if isinstance(items, list)]
+    if not lists:
+        return False
+    entry = Fields(value)
+    if entry.has("line", "line_start", "start_line") or (entry.has("severity") and entry.has(*PATHS)):
+        return any(key.lower() in ("findings", "issues") and objects(items) for key, items in lists)
+    return any(
+        _spaced(key) in ("findings", "issues")
+        or any(map(is_finding, items[:5]))
+        or (not items and re.fullmatch(_LIST, _spaced(key)) and not entry.has("severity"))
+        for key, items in lists
+    )
+
+
+def _is_single(value: object) -> bool:
+    """Whether this is one finding, and neither a group of them nor an error that names a path."""
+    if not isinstance(value, dict) or not is_finding(value) or _holds_findings(value):
+        return False
+    return _is_pointed(value) or not (_failure(Fields(value)) or Fields(value).has("verdict", "review"))
+
+
+class _Context(NamedTuple):
+    """What the keys around an entry say about it."""
+
+    path: str | None = None
+    word: str | None = None
+    settled: str | None = None
+
+
 class _Reader:
     """Collects the findings of a document, wherever its author nested them."""
 
-    def __init__(self, doc: Document) -> None:
+    def __init__(self, doc: Document, *, embedded: bool = False) -> None:
         self.doc = doc
+        self.embedded = embedded
         self.results: list[Json] = []
         self.failures: list[str] = []
         self.rejection: str | None = None
@@ -76,133 +113,121 @@ class _Reader:
         self.extra: Json = {}
         for value in doc.values:
             self._top(value)
+        if self.rejection and not self.failures and not self.results:
+            self.failures.append(unlisted(self.rejection))
 
     def _top(self, value: object) -> None:
-        for index, entry in enumerate(listed(value)):
-            self.is_review |= is_finding(entry)
-            position = f"[{index}]" if isinstance(value, list) else f"[{len(self.results)}]"
+        self.is_review |= value == []
+        for entry in listed(value):
+            single = _is_single(entry)
+            self.is_review |= single
             if isinstance(entry, list):
                 self._top(entry)
-            elif not is_finding(entry) or self._holds_findings(entry):
-                if not (isinstance(entry, dict) and self._wrapper(entry, "", None, None)):
-                    self._entry(entry, position, None, None, None)
-            else:
-                self._entry(entry, position, None, None, None)
-        self.is_review |= value == []
+            elif single or not (isinstance(entry, dict) and self._wrapper(entry, "", _Context())):
+                self._entry(entry, f"[{len(self.results)}]", _Context())
 
-    def _holds_findings(self, value: Json) -> bool:
-        """Whether an object groups findings. A finding's own `suggestions` and `comments` do not make it one."""
-        entry = Fields(value)
-        is_one = entry.has("line", "line_start", "start_line") or (
-            entry.has("severity") and entry.has(*PATHS)
-        )
-        return any(
-            isinstance(items, list)
-            and (key.lower() in ("findings", "issues") or (not is_one and any(map(is_finding, items[:5]))))
-            and (not is_one or any(isinstance(item, dict) for item in items))
-            for key, items in value.items()
-        )
-
-    def _wrapper(self, value: Json, prefix: str, path: str | None, word: str | None) -> bool:
+    def _wrapper(self, value: Json, prefix: str, context: _Context) -> bool:
         """Read the lists in an object. False if it has none, and reports no failure either."""
         top = Fields(value)
-        path = top.text(*PATHS) or path
+        context = context._replace(path=top.text(*PATHS) or context.path)
         found = False
-        if not prefix.count(".") > 1 and (failure := _failure(top)):
+        if prefix.count(".") <= 1 and (failure := _failure(top)):
             self.failures.append(failed("the reviewer", failure))
             found = True
         verdict = top.text("verdict", "decision", "status", "result") or ""
         if re.fullmatch(_REJECTS, verdict.lower()) or as_bool(top.get("success", "ok", "approved")) is False:
             self.rejection = verdict or "not successful"
-        for key, inner in value.items():
-            if self._member(key, inner, f"{prefix}{key}", path, word):
+        # What may only repeat the findings is read after them.
+        for key in sorted(value, key=lambda key: bool(re.match(_REPEATS, _spaced(key)))):
+            if self._member(key, value[key], f"{prefix}{key}", context):
                 found = True
             elif not prefix:
-                self.extra[key] = inner
+                self.extra[key] = value[key]
         self.is_review |= found
         return found
 
-    def _member(self, key: str, value: object, position: str, path: str | None, word: str | None) -> bool:
+    def _member(self, key: str, value: object, position: str, context: _Context) -> bool:
         name = _spaced(key)
-        settled = f"the reviewer lists it under `{key}`" if re.search(_SETTLED, name) else None
         is_list = re.fullmatch(_LIST, name) is not None
-        if (
-            not settled
-            and not is_list
-            and " " not in key
-            and "." not in key
-            and re.search(_NO_FINDINGS, name)
-        ):
+        if is_path := re.fullmatch(r"\S*(?:/\S+|\.[A-Za-z]\w{0,7})", key[:300]) is not None:
+            context = context._replace(path=key)
+        elif re.search(_NO_FINDINGS, name):
             return False
-        is_path = re.fullmatch(r"\S*(?:/\S+|\.[A-Za-z]\w{0,7})", key[:300]) is not None
-        path, word = key if is_path else path, _bucket(name) or word
+        elif re.search(_SETTLED, name):
+            context = context._replace(settled=f"the reviewer lists it under `{key}`")
+        elif word := _bucket(name):
+            context = context._replace(word=word)
+            is_list = is_list or name not in ("notes", "info", "error", "errors")
         if isinstance(value, dict):
-            if is_list and value and all(map(is_finding, value.values())):
+            if is_list and value and all(map(_is_single, value.values())):
                 value = list(value.values())
-            elif is_list and is_finding(value) and not self._holds_findings(value):
+            elif _is_single(value) and _is_pointed(value):
                 value = [value]
             else:
-                return self._wrapper(value, f"{position}.", path, word)
-        if isinstance(value, str) and name in ("result", "response", "output") and re.search(r"[\[{]", value):
-            return self._embedded(value)
-        if not isinstance(value, list):
-            if name in ("findings", "issues") and not isinstance(value, int) and "." not in position:
-                remedy = "Write `[]` for a review with no findings."
-                self.results.append(malformed(value, position, "it is not a list", remedy))
-                return True
+                return self._wrapper(value, f"{position}.", context)
+        if isinstance(value, list):
+            return self._list(name, value, position, context, wanted=is_list or is_path)
+        if isinstance(value, str) and name in ("result", "response", "output"):
+            return not self.results and not self.embedded and self._embedded(value)
+        if name in ("findings", "issues") and not isinstance(value, int) and "." not in position:
+            remedy = "Write `[]` for a review with no findings."
+            self.results.append(malformed(value, position, "it is not a list", remedy))
+            return True
+        return False
+
+    def _list(
+        self, name: str, items: list[object], position: str, context: _Context, *, wanted: bool
+    ) -> bool:
+        is_about_files = not wanted and "file" in name
+        if not wanted and not any(_is_pointed(item) or _holds_findings(item) for item in objects(items)):
             return False
-        wanted = is_list or (_bucket(name) and name not in ("notes", "info", "errors"))
-        if not wanted and not any(
-            is_finding(item) or (isinstance(item, dict) and (is_path or self._holds_findings(item)))
-            for item in value[:20]
-        ):
-            return False
-        if name.startswith(("top ", "key ")) and self.results:
-            return False  # It repeats the worst of the list before it.
-        for index, item in enumerate(value):
-            if isinstance(item, dict) and self._holds_findings(item):
-                self._wrapper(item, f"{position}[{index}].", path, word)
-            elif not (isinstance(item, dict) and name == "files" and not is_finding(item)):
-                self._entry(item, f"{position}[{index}]", path, word, settled)
+        known = {_identity(result) for result in self.results} if re.match(_REPEATS, name) else set()
+        for index, item in enumerate(items):
+            if isinstance(item, dict) and _holds_findings(item):
+                self._wrapper(item, f"{position}[{index}].", context)
+            elif not (is_about_files and not _is_pointed(item)) and not (known and isinstance(item, str)):
+                self._entry(item, f"{position}[{index}]", context)
+                if known and _identity(self.results[-1]) in known:
+                    self.results.pop()
         # An empty `warnings` or `items` stands in all kinds of files that are no review.
-        return bool(value) or name not in ("items", "warnings", "annotations", "suggestions")
+        return bool(items) or not (name in _VAGUE or re.search(r"[./]", name))
 
     def _embedded(self, text: str) -> bool:
         """An agent's command line wraps the model's answer in a string."""
-        inner = _Reader(Document(text.encode(errors="replace"), self.doc.name, self.doc.limits))
-        if inner.is_review and not self.results:
-            self.results += inner.results
-            self.failures += inner.all_failures()
-        return inner.is_review
+        answer = Document(text.encode(errors="replace"), self.doc.name, self.doc.limits)
+        inner = _Reader(answer, embedded=True)
+        if not inner.is_review or (answer.prose and not inner.results):
+            return False  # The findings may be in the prose.
+        self.results += inner.results
+        self.failures += inner.failures
+        return True
 
-    def _entry(
-        self, item: object, position: str, path: str | None, word: str | None, settled: str | None
-    ) -> None:
+    def _entry(self, item: object, position: str, context: _Context) -> None:
+        path, word, settled = context
         result = None
         if isinstance(item, dict):
-            result = read_entry(Fields(item), path=path, word=word, suppressed=settled)
+            result = read_entry(Entry(item), path=path, word=word, suppressed=settled)
         elif isinstance(item, str) and " " in item.strip() and not position.startswith("["):
-            place = parse_place(item.split(maxsplit=1)[0].rstrip(":"))
-            path = place.path if place.line_start else path
+            marker = read_marker(item)
+            place = parse_place(next(iter(marker.rest.split(maxsplit=1)), "").rstrip(":"))
             result = make_result(
-                item.strip(), path=path, region=place.region, severity=word, suppressed=settled
+                item.strip(),
+                path=place.path if place.line_start else path,
+                region=place.region,
+                severity=marker.word or word,
+                means=marker.means,
+                suppressed=settled,
             )
         self.results.append(result or malformed(item, position, *_NO_TEXT))
 
-    def all_failures(self) -> list[str]:
-        """What the reviewer reported, else the signs that an empty list is not the whole story."""
-        if self.failures or self.results:
-            return self.failures
-        if self.rejection:
-            return [unlisted(self.rejection)]
-        if len(self.doc.prose) > 2000 or re.search(_TELLING_PROSE, self.doc.prose):
-            return [f"the list is empty, but the text around it names a problem or a failure. {RUN_AGAIN}"]
-        return []
+
+def _identity(result: Json) -> str:
+    return repr((result["message"], result["level"], result.get("locations")))
 
 
 def recognises(doc: Document) -> bool:
     entries = listed(doc.data)
-    return any(map(is_finding, entries[:5])) or _Reader(doc).is_review
+    return any(map(_is_single, entries[:5])) or _Reader(doc).is_review
 
 
 def read(doc: Document) -> list[Json]:
@@ -219,7 +244,7 @@ def read(doc: Document) -> list[Json]:
             slug=name,
             prose=True,
             commit=commit if re.fullmatch(r"[0-9a-f]{7,64}", commit or "") else None,
-            failures=reader.all_failures(),
+            failures=reader.failures,
             extra=reader.extra,
         )
     ]

@@ -1,6 +1,8 @@
 """One finding of a plain list, in the spellings that models use."""
 
 import re
+from functools import lru_cache
+from typing import Any
 
 from reviewgate.adapters.entries import paragraphs
 from reviewgate.adapters.fields import Fields, Place, parse_confidence, parse_cwes, parse_place
@@ -23,7 +25,7 @@ FIXES = (
 """Models write `mitigation` for advice, which does not make a finding tolerable."""
 PATHS = ("file", "path", "file_path", "file_name", "relevant_file", "source_file", "relative_path", "uri")
 LOCATIONS = ("location", "loc", "where", "code_location", "position", "locations", "files")
-_STARTS = (
+STARTS = (
     *("line_start", "start_line", "line", "lines", "line_number", "line_numbers", "line_range", "line_no"),
     *("line_num", "from_line", "begin_line", "row"),
 )
@@ -48,36 +50,61 @@ _SYNONYMS: dict[str, Severity] = {
 }
 
 
+@lru_cache(maxsize=4096)
+def _present(keys: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, ...]:
+    shape = Fields(dict.fromkeys(keys))
+    return tuple(name for name in names if shape.has(name))
+
+
+class Entry(Fields):
+    """Fields that are asked for a hundred spellings. A list's entries share their keys, and so the search."""
+
+    def __init__(self, entry: object) -> None:
+        super().__init__(entry)
+        self._shape = tuple(self.entry)
+
+    def has(self, *names: str) -> bool:
+        return bool(_present(self._shape, names))
+
+    def _first(self, names: tuple[str, ...], convert: Any) -> Any:
+        present = _present(self._shape, names)
+        return super()._first(present, convert) if present else None
+
+    def peek(self, *names: str) -> object:
+        """A field's value, which still counts as unread and so is kept as written."""
+        return Fields(self.entry).get(*names) if self.has(*names) else None
+
+
 def is_finding(value: object) -> bool:
     """Whether this is a finding even with nothing around it to say so. A log record or a file list is not."""
-    entry = Fields(value)
+    entry = Entry(value)
     if entry.has("claim", "finding", "problem"):
         return True
     return entry.has(*TITLES, *TEXTS) and entry.has(*PATHS, *LOCATIONS, "severity", "priority", "line")
 
 
-def read_entry(entry: Fields, *, path: str | None, word: str | None, suppressed: str | None) -> Json | None:
+def read_entry(entry: Entry, *, path: str | None, word: str | None, suppressed: str | None) -> Json | None:
     """The result, None if the entry says nothing. The keywords are what its surroundings say about it."""
-    text = entry.text(*TEXTS) or Fields(entry.get("message")).text("text")
+    text = entry.text(*TEXTS) or Entry(entry.get("message")).text("text")
     claim = paragraphs(entry.text(*TITLES), text)
     # `issue` or `message` is often a heading for a longer `description`.
     claim = paragraphs(entry.text("issue", "problem", "finding"), claim, entry.text("description", "details"))
-    fix = entry.text(*FIXES) or Fields(_peek(entry, FIXES)).text("description", "message", "text", "summary")
+    fix = entry.text(*FIXES) or Entry(entry.peek(*FIXES)).text("description", "message", "text", "summary")
     claim = claim or entry.text("reason", "rationale", "name") or fix or ""
     if not claim:
         return None
     place = _place(entry)
-    label, kind = entry.text("category"), _peek(entry, ("type", "kind", "issue_type"))
+    label, kind = entry.text("category"), entry.peek("type", "kind", "issue_type")
     kind = kind if isinstance(kind, str) else ""
     own, means = _severity(entry)
     if own is None and parse_severity(kind):
         own = kind
     elif own is None and word is None and (marker := read_marker(claim[:200])).word:
         own, means = marker.word, marker.means
-    status = str(_peek(entry, ("status", "state"))).lower()
-    if status in _SET_ASIDE or as_bool(_peek(entry, ("resolved", "suppressed", "false_positive"))):
+    status = str(entry.peek("status", "state")).lower()
+    if status in _SET_ASIDE or as_bool(entry.peek("resolved", "suppressed", "false_positive")):
         suppressed = f"the reviewer marked it {status if status in _SET_ASIDE else 'as settled'}"
-    code = _peek(entry, ("code",))
+    code = entry.peek("code")
     is_rule = isinstance(code, str) and re.fullmatch(r"[A-Z]{1,8}-?\d{1,6}", code)
     column = entry.integer("column", "col", "start_column")
     return make_result(
@@ -92,7 +119,7 @@ def read_entry(entry: Fields, *, path: str | None, word: str | None, suppressed:
         means=means or _SYNONYMS.get((own or word or "").lower()),
         category=parse_category(label or ""),
         category_hint=topic_of(f"{label} {kind}"),
-        confidence=parse_confidence(_peek(entry, ("confidence", "confidence_score"))),
+        confidence=parse_confidence(entry.peek("confidence", "confidence_score")),
         cwes=parse_cwes(entry.get("cwe", "cwe_id", "cwes")),
         quote=entry.verbatim(*_QUOTES),
         fix=fix if fix != claim else None,
@@ -101,17 +128,12 @@ def read_entry(entry: Fields, *, path: str | None, word: str | None, suppressed:
     )
 
 
-def _peek(entry: Fields, names: tuple[str, ...]) -> object:
-    """A field's value, which still counts as unread and so is kept as written."""
-    return Fields(entry.entry).get(*names) if entry.has(*names) else None
-
-
-def _severity(entry: Fields) -> tuple[str | None, Severity | None]:
+def _severity(entry: Entry) -> tuple[str | None, Severity | None]:
     """The reviewer's word, and what it means where it says more than the word: `High (data loss)`."""
     words = [word for name in _SEVERITIES if (word := entry.text(name))]
-    if not words and isinstance(nested := _peek(entry, ("severity",)), dict):
-        words = list(filter(None, [Fields(nested).text("level", "label", "name", "value")]))
-    if not words and parse_severity(str(_peek(entry, ("impact",)))[:40]) and entry.entry.get("impact"):
+    if not words and isinstance(nested := entry.peek("severity"), dict):
+        words = list(filter(None, [Entry(nested).text("level", "label", "name", "value")]))
+    if not words and parse_severity(str(entry.peek("impact"))[:40]) and entry.entry.get("impact"):
         words = [str(entry.get("impact"))]
     for word in words:
         if parse_severity(word):
@@ -123,21 +145,21 @@ def _severity(entry: Fields) -> tuple[str | None, Severity | None]:
     return (words[0] if words else None), None
 
 
-def _place(entry: Fields, depth: int = 0) -> Place:
-    written = _peek(entry, LOCATIONS)
+def _place(entry: Entry, depth: int = 0) -> Place:
+    written = entry.peek(*LOCATIONS)
     if isinstance(written, list):
         written = written[0] if written else None
     if isinstance(written, dict):
-        outer = _place(Fields(written), depth + 1) if depth < 2 else Place()
+        outer = _place(Entry(written), depth + 1) if depth < 2 else Place()
     elif isinstance(written, str) and not re.match(r"(?i)(?:lines? ?|L)?\d+(?:\W|$)", written):
         outer = parse_place(written)
     else:
-        outer = Place(None, *Fields({"line": written if isinstance(written, str) else None}).lines("line"))
+        outer = Place(None, *Entry({"line": written if isinstance(written, str) else None}).lines("line"))
     named = parse_place((entry.text(*PATHS) or "").partition("\n")[0])
-    inner = Fields(_peek(entry, ("range", "region", "span")))
-    start, end = entry.lines(*_STARTS)
+    inner = Entry(entry.peek("range", "region", "span"))
+    start, end = entry.lines(*STARTS)
     if start is None:
-        start, end = inner.lines(*_STARTS)
+        start, end = inner.lines(*STARTS)
     for holder in (entry, inner):
         if start is None:
             start, end = _bound(holder, "start"), _bound(holder, "end")
@@ -152,6 +174,6 @@ def _place(entry: Fields, depth: int = 0) -> Place:
     )
 
 
-def _bound(entry: Fields, name: str) -> int | None:
-    value = _peek(entry, (name,))
-    return Fields(value if isinstance(value, dict) else {"line": value}).lines("line", "row")[0]
+def _bound(entry: Entry, name: str) -> int | None:
+    value = entry.peek(name)
+    return Entry(value if isinstance(value, dict) else {"line": value}).lines("line", "row")[0]

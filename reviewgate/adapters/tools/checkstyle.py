@@ -14,7 +14,8 @@ def recognises(doc: Document) -> bool:
 
 
 def read(doc: Document) -> list[Json]:
-    results, failures = [], []
+    results: list[Json] = []
+    failures = []
     for parent in doc.xml.iter() if doc.xml is not None else ():
         path = parent.get("name") if tag(parent) == "file" else None
         for child in parent:

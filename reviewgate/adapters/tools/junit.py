@@ -45,7 +45,11 @@ def read(doc: Document) -> list[Json]:
 
 def _finding(case: "Element", faults: "list[Element]") -> Json:
     owner, name = case.get("classname", "").strip(), case.get("name", "").strip()
-    test = name if not owner or name.startswith(owner) else f"{owner}.{name}"
+    test = (
+        name
+        if not owner or name == owner or name.startswith((f"{owner}.", f"{owner} "))
+        else f"{owner}.{name}"
+    )
     trace = "\n".join("".join(fault.itertext()).strip() for fault in faults)
     message = next((text for fault in faults if (text := fault.get("message", "").strip())), "")
     message = message or re.split(r"\n\s+at ", trace[:1000], maxsplit=1)[0]

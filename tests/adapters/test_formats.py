@@ -1,0 +1,130 @@
+"""Every format's sample, as people save it and as accidents change it; and other people's real files."""
+
+import csv
+import json
+
+import jsonschema
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reviewgate.model.errors import ReviewgateError
+from tests.support.formats import FORMATS, reviews_of, row, runs_of, sample, troubles
+from tests.support.shared import DATA, needs_data
+
+APP, CI, SPACED = "src/app.py", "/ci/shop/src/app.py", "src/my file.py"
+SAMPLES = {
+    "age.md": ("age", [(APP, 4, 6, "high"), (SPACED, 9, 9, "low")]),
+    "claude-security.json": ("claude-code-security-review", [(APP, 7, 7, "critical")]),
+    "coderabbit.jsonl": ("coderabbit-cli", [(APP, 4, 6, "high"), (SPACED, 9, 9, "low")]),
+    "codex-plugin.json": ("codex-plugin", [(APP, 4, 6, "high")]),
+    "codex.json": ("codex", [(CI, 4, 6, "high")]),
+    "codex.txt": ("codex-text", [(CI, 4, 6, "high"), (f"/ci/shop/{SPACED}", 9, 9, "low")]),
+    "compound.json": ("compound-engineering", [(APP, 4, 4, "high"), (APP, None, None, "low")]),
+    "github-comments.json": ("github-comments", [(APP, 4, 5, "high")]),
+    "lint.checkstyle.xml": ("checkstyle", [(APP, 4, 4, "high")]),
+    "lint.codequality.json": ("gitlab-codequality", [(APP, 4, 6, "high")]),
+    "lint.rdjson": ("rdjson", [(APP, 4, 6, "high")]),
+    "list.json": ("findings-list", [(APP, 4, 4, "high"), (APP, 9, 9, "low")]),
+    "list.yaml": ("findings-list", [(APP, 4, 6, "high")]),
+    "pr-agent.yaml": ("pr-agent", [(APP, 4, 6, "medium")]),
+    "pylint.json": ("pylint", [(APP, 4, 4, "low")]),
+    "staged.txt": ("staged-review", [(APP, 4, 6, "high"), ("src/[id]/page.py", 9, 9, "high")]),
+    "tests.junit.xml": ("junit", [(APP, 4, 4, "critical")]),
+}
+
+
+def test_every_sample_has_an_expectation():
+    assert sorted(path.name for path in FORMATS.iterdir()) == sorted(SAMPLES)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", SAMPLES)
+def test_sample_is_recognised_by_content_however_it_is_saved(name, encoding):
+    text = (FORMATS / name).read_text(encoding="utf-8")
+    reviews = reviews_of((text if encoding == "utf-8" else text.replace("\n", "\r\n")).encode(encoding))
+    assert ([source.format for source in reviews.sources], [row(member) for member in reviews.members]) == (
+        [SAMPLES[name][0]],
+        SAMPLES[name][1],
+    )
+    assert [member.claim for member in reviews.members] == [member.claim for member in sample(name).members]
+    assert not troubles(reviews)
+    assert not reviews.warnings
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name.endswith(("json", "jsonl", "xml"))])
+def test_a_file_that_is_cut_off_is_never_whole(name):
+    content = (FORMATS / name).read_bytes().rstrip()
+    for length in range(0, len(content), 7):
+        try:
+            reviews = reviews_of(content[:length])
+        except ReviewgateError:
+            continue
+        assert troubles(reviews), content[:length]
+
+
+def slots(value):
+    for key in list(value) if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from slots(value[key])
+
+
+ODD = [None, True, -1, 1e300, "", "x", "²", [], [None], [[1]], {}, {"a": {}}, [{}]]
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name.endswith(("json", "jsonl"))])
+def test_any_value_in_any_field_is_read_or_refused_by_name(name):
+    text = (FORMATS / name).read_text(encoding="utf-8")
+    data = [json.loads(line) for line in text.splitlines()] if name.endswith("l") else json.loads(text)
+    for holder, key in slots(data):
+        original = holder[key]
+        for holder[key] in ODD:
+            try:
+                reviews = reviews_of(data, name)
+            except ReviewgateError as error:
+                assert name in str(error)
+            else:
+                assert all(member.claim for member in reviews.members)
+        holder[key] = original
+
+
+@given(st.sampled_from(sorted(SAMPLES)), st.integers(0, 900), st.integers(0, 40), st.text(max_size=8))
+def test_an_edited_sample_is_read_or_refused_by_name(name, start, length, inserted):
+    text = (FORMATS / name).read_text(encoding="utf-8")
+    start %= len(text)
+    try:
+        reviews = reviews_of(text[:start] + inserted + text[start + length :], name)
+    except ReviewgateError as error:
+        assert name in str(error)
+    else:
+        assert reviews.sources
+
+
+def manifests():
+    for folder in ("tool-reports", "reviewer-reports") if DATA.is_dir() else ():
+        with (DATA / folder / "MANIFEST.tsv").open(encoding="utf-8") as file:
+            for entry in csv.DictReader(file, delimiter="\t"):
+                if entry["file"] != "review-registry.json":
+                    yield pytest.param(DATA / folder / entry["file"], entry, id=entry["file"])
+
+
+@pytest.fixture(scope="module")
+def sarif_validator():
+    schema = json.loads((DATA / "sarif-schema-2.1.0.json").read_text(encoding="utf-8"))
+    return jsonschema.validators.validator_for(schema)(schema)
+
+
+@needs_data
+@pytest.mark.parametrize(("path", "entry"), list(manifests()))
+def test_real_file_is_read_with_the_count_of_its_manifest(path, entry, sarif_validator):
+    reviews = reviews_of(path.read_bytes(), path.name)
+    assert len(reviews.members) == int(entry.get("results") or entry["findings"])
+    assert not [member.malformed for member in reviews.members if member.malformed]
+    if path.suffix != ".sarif":
+        assert not troubles(reviews)
+        sarif_validator.validate({"version": "2.1.0", "runs": runs_of(path.read_bytes())})
+        if entry.get("first_path"):
+            first = reviews.members[0]
+            assert first.path == entry["first_path"].replace("\\", "/")
+            assert (first.line_start or 0) == int(entry["first_line"])
