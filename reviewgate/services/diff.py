@@ -35,10 +35,21 @@ def changed_files(repo: Repository, commit: str, target: str) -> list[Change]:
 
 
 def renames_by_commit(repo: Repository, commit: str, head: str) -> list[Change]:
-    """Every rename on the way, oldest first. It finds files that changed too much to be paired at the ends."""
-    commits = repo.run("rev-list", "--reverse", "--topo-order", "--no-merges", f"{commit}..{head}", "--")
-    options = ("--stdin", "--no-commit-id", "-r", *_RENAMES, "--diff-filter=R", "--name-status", "-z")
-    return list(_changes(repo.run("diff-tree", *options, stdin=commits + "\n"))) if commits else []
+    """Every rename on the way, oldest first, for files that changed too much to be paired at the ends."""
+    options = ("--no-commit-id", *_RENAMES, "--diff-filter=R", "--name-status")
+    return list(_changes(_each_commit(repo, commit, head, None, *options)))
+
+
+def blobs_by_path(repo: Repository, commit: str, head: str, limit: int) -> dict[str, list[str]]:
+    """The object ids that the first `limit` commits on the way gave to each file, oldest first."""
+    listing = _each_commit(repo, commit, head, limit, "--no-commit-id", "--raw", "--diff-filter=AM")
+    fields = listing.split("\0")[:-1]
+    blobs: dict[str, list[str]] = {}
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        _, mode, _, oid, _ = header.split()
+        if mode.startswith("100"):
+            blobs.setdefault(path, []).append(oid)
+    return blobs
 
 
 def changed_lines(repo: Repository, commit: str, target: str) -> Patch:
@@ -67,6 +78,14 @@ def changed_lines(repo: Repository, commit: str, target: str) -> Patch:
         elif line.startswith((b"new file mode ", b"new mode ")):
             patch.ranges.setdefault(path, [])
     return patch
+
+
+def _each_commit(repo: Repository, commit: str, head: str, limit: int | None, *options: str) -> str:
+    if commit == head:
+        return ""
+    commits = repo.run("rev-list", "--reverse", "--topo-order", "--no-merges", f"{commit}..{head}", "--")
+    lines = "".join(f"{sha}\n" for sha in commits.split()[:limit])
+    return repo.run("diff-tree", "--stdin", "-r", "-z", *options, stdin=lines)
 
 
 def _command(commit: str, target: str, *options: str) -> tuple[str, ...]:

@@ -193,15 +193,12 @@ def _pinned(start: Path, top: Path | None) -> dict[str, str]:
         return {}
     if top is not None and not chosen:
         git_dir = _git_dir(top)
-        index = top / os.environ.get("GIT_INDEX_FILE", "")  # Hooks start in the root.
-        ours = index.resolve().parent == git_dir or ("GIT_INDEX_FILE" in given and len(given) == 1)
-        ours &= index.resolve().parent == git_dir or not (index.parent / "HEAD").exists()
-        pins = {
-            "GIT_DIR": git_dir,
-            "GIT_WORK_TREE": top,
-            "GIT_INDEX_FILE": index if ours else git_dir / "index",
-        }
-        given = pins if given.keys() - {"GIT_INDEX_FILE"} else {"GIT_INDEX_FILE": pins["GIT_INDEX_FILE"]}
+        index = (top / os.environ.get("GIT_INDEX_FILE", "")).resolve()  # Hooks start in the root.
+        foreign = index.parent != git_dir and (index.parent / "HEAD").exists()
+        pins = {"GIT_INDEX_FILE": git_dir / "index" if foreign or "GIT_INDEX_FILE" not in given else index}
+        if given.keys() != pins.keys():
+            pins |= {"GIT_DIR": git_dir, "GIT_WORK_TREE": top}
+        given = pins
     return {name: str(path) for name, path in given.items()}
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from reviewgate.model.snapshot import Tree
+from reviewgate.model.snapshot import MAX_SOURCE_BYTES, Tree
 from reviewgate.services import diff
 from reviewgate.services.git import Repository
 
-_VERSIONS = 20
+_VERSIONS = 10
+_EARLY_COMMITS = 100
 
 
 class GitHistory:
@@ -37,13 +38,13 @@ class GitHistory:
         return self._touched
 
     def versions(self, path: str) -> Iterator[bytes]:
-        if self._head is None or self._head == self.commit:
-            return
-        span = f"{self.commit}..{self._head}"
-        commits = self._repo.run("--literal-pathspecs", "rev-list", "--reverse", span, "--", path)
-        for commit in commits.split()[:_VERSIONS]:
-            if (content := self._repo.read(commit, path)) is not None:
+        for oid in self._early_blobs.get(path, [])[:_VERSIONS]:
+            if (content := self._repo.blob(oid, MAX_SOURCE_BYTES)) is not None:
                 yield content
+
+    @cached_property
+    def _early_blobs(self) -> dict[str, list[str]]:
+        return diff.blobs_by_path(self._repo, self.commit, self._head or self.commit, _EARLY_COMMITS)
 
     @cached_property
     def _touched(self) -> dict[str, str | None]:

@@ -24,9 +24,9 @@ class LineMap:
         self.forward: dict[int, int] = {}
         self.backward: dict[int, int] = {}
         unique = [
-            (lines[0], others[0])
+            (lines[0], new.lines_by_key[key][0])
             for key, lines in old.lines_by_key.items()
-            if key and len(lines) == 1 and len(others := new.lines_by_key.get(key, ())) == 1
+            if key and len(lines) == 1 and len(new.lines_by_key.get(key, ())) == 1
         ]
         spine = _rising(unique)
         moved = [pair for pair in set(unique).difference(spine) if self._is_telling(*pair)]

@@ -1,12 +1,10 @@
 """Places the members that cite one file."""
 
-from msgspec.structs import replace
-
 from reviewgate.engine.verify.outcomes import UNCOMMITTED, Lost, as_cited, verified
 from reviewgate.engine.verify.quotes import Pattern, literal, says_something
 from reviewgate.engine.verify.search import Hits, Match, around, nearest
 from reviewgate.engine.verify.site import Site
-from reviewgate.engine.verify.text import Text, squash
+from reviewgate.engine.verify.text import squash
 from reviewgate.engine.verify.trail import Trail
 from reviewgate.engine.verify.versions import Versions
 from reviewgate.model.member import Member
@@ -172,6 +170,8 @@ class Placer:
             return self._unanchored(member, UNCOMMITTED)
         if dirty and (dirty.carry(origin) or dirty.relocate(origin, clues)):
             return self._unanchored(member, UNCOMMITTED)
+        if not clues or trail.rewritten_in_place(origin, clues[0]):
+            return self._changed(member)
         return Lost(self._changed(member), history, clues, margins)
 
     def _absent(self, member: Member, quote: str) -> Placement:
@@ -182,12 +182,6 @@ class Placer:
         if not self._site.now and not self._site.then:
             return self._no_file(member)
         if not member.quote_is_own:
-            # A redacted or inexact snippet proves nothing, but history may still show what became of its lines.
-            if self._trail and member.line_start and history:
-                outcome = self._by_lines(member, member.line_start, member.line_end or member.line_start)
-                if isinstance(outcome, Placement) and outcome.status == "verified":
-                    reason = "the snippet does not match the code"
-                    return replace(outcome, status="unanchored", reason=reason, code=None, drift=None)
             return self._unanchored(member, "the snippet does not match the code")
         if history is None:
             reason = (
@@ -264,7 +258,7 @@ def _end(trail: Trail, start: int, cited: tuple[int, int]) -> int:
 
 def _partly_lives(trail: Trail, first: int, last: int) -> bool:
     """Whether enough of the lines is untouched that the problem may be too."""
-    old: Text = trail.old.text
+    old = trail.old.text
     numbers = old.filled_between(first, last, _FOLLOWED_LINES)
     kept = [old.lines[number - 1] for number in numbers if number in trail.lines.forward]
     return bool(kept) and (len(kept) == len(numbers) or not literal("\n".join(kept)).is_weak)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from reviewgate.engine.verify.text import Text, squash, words
+from reviewgate.engine.verify.restyle import without_style
+from reviewgate.engine.verify.text import squash, words
 
 _ELIDED_LINES = 200
 _SKIPPED_LINES = 6
@@ -45,7 +46,7 @@ def unstyled(pattern: Pattern) -> Pattern | None:
     """The pattern as `Text.unstyled` would hold it."""
     if len(pattern.pieces) > 1:
         return None
-    plain = literal("\n".join(Text(pattern.source).unstyled.lines).rstrip().removesuffix(","))
+    plain = literal(without_style(pattern.source).rstrip().removesuffix(","))
     return plain if plain.words else None
 
 

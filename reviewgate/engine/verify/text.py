@@ -5,10 +5,12 @@ from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import accumulate
 
+from reviewgate.engine.verify.restyle import without_style
+
 CODE_LINES = 12
 _CODE_CHARS = 4000
 """Minified code is cut, or every finding on its one line would carry the whole file."""
-_OTHER_SPACE = "\t\r\f\v"
+_ASCII_SPACES = " \t\r\f\v\x1c\x1d\x1e\x1f"
 
 
 def squash(text: str) -> str:
@@ -51,7 +53,7 @@ class Text:
         text = self._text
         if not text or not text.isascii():
             return [squash(line) for line in self.lines]
-        for space in " " + _OTHER_SPACE + "\x1c\x1d\x1e\x1f":
+        for space in _ASCII_SPACES:
             text = text.replace(space, "")
         return text.split("\n")
 
@@ -90,23 +92,7 @@ class Text:
     @cached_property
     def unstyled(self) -> "Text":
         """The same lines, less what a formatter adds to wrap them, and with one kind of quotation mark."""
-        lines = [line.rstrip().removesuffix("\\") for line in self._text.replace("'", '"').split("\n")]
-        opened: list[tuple[int, bool]] = []
-        previous = None
-        for number in self.filled:
-            line = lines[number - 1]
-            body = line.lstrip()
-            indent = len(line) - len(body)
-            if body.startswith((")", "]", "}")) and previous is not None:
-                lines[previous] = lines[previous].removesuffix(",")
-            if body.startswith(")") and opened and opened[-1][0] == indent and opened.pop()[1]:
-                line = body[1:]
-            if line.endswith("("):
-                only_wraps = line.endswith(" (")
-                opened.append((indent, only_wraps))
-                line = line[:-1] if only_wraps else line
-            lines[number - 1], previous = line, number - 1
-        return Text("\n".join(lines) + "\n")
+        return Text(without_style(self._text) + "\n")
 
     def line_at(self, offset: int) -> int:
         """The line that holds this character of `joined`."""

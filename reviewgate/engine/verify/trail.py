@@ -1,9 +1,9 @@
 """Follows a piece of code from one version of a file to another."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from os.path import commonprefix
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -18,6 +18,7 @@ _CONTEXT = 120
 _SOME_CONTEXT, _FIRM_CONTEXT = 12, 50
 _CANDIDATES = 25
 _COMMON = 3
+_ITEM_ENDS = (",", ")", "]", "}")
 _IMPORT = r"\s*(?:import|from|use|using|require|package|#\s*include)\b"
 
 
@@ -36,7 +37,13 @@ class Clue(Struct, frozen=True):
     def agreement(self, text: Text, match: Match) -> int:
         """How many characters around a match are still the same."""
         before, after = _surroundings(text, match)
-        return len(commonprefix([self.before, before])) + len(commonprefix([self.after, after]))
+        return _shared(self.before, before) + _shared(self.after, after)
+
+    def ends_alike(self, text: Text, match: Match) -> bool:
+        """An item of a list, sought without its comma, must still end there."""
+        if not self.unstyled or not self.after.startswith(_ITEM_ENDS):
+            return True
+        return text.joined.startswith(_ITEM_ENDS, match.end) or match.is_whole_lines(text)
 
 
 class Candidate(NamedTuple):
@@ -99,26 +106,37 @@ class Trail:
             match, pattern = found.match, found.clue.pattern
             gap = next((gap for gap in gaps if not match.distance(*gap)), None)
             if gap:
-                snug = gap[1] - gap[0] <= origin.last - origin.first + 2
+                snug = gap[1] - gap[0] <= origin.last - origin.first + 2 and bool(pattern.words)
                 fits = snug or found.distinct or not pattern.is_weak or found.agreement >= _SOME_CONTEXT
                 fits |= found.clue.copies == 1 and len(pattern.words) > 1
             else:
                 fits = found.agreement >= _FIRM_CONTEXT or (found.distinct and len(pattern.words) > 1)
+                fits &= not self.rewritten_in_place(origin, clues[0])
             if fits:
                 rank = found.agreement + _SOME_CONTEXT * bool(gap), -abs(match.first - expected)
                 ranked.append((rank, match))
         return max(ranked)[1] if ranked else None
+
+    def rewritten_in_place(self, origin: Match, clue: Clue) -> bool:
+        """Whether common code went while the lines around it stayed, so that a copy elsewhere is not it."""
+        if clue.copies == 1 and len(clue.pattern.words) > 1:
+            return False
+        filled = self.old.text.filled
+        below, above = bisect_left(filled, origin.first), bisect_right(filled, origin.last)
+        beside = [*filled[max(below - 2, 0) : below], *filled[above : above + 2]]
+        now = [self.lines.forward.get(number, 0) for number in beside]
+        return all(now) and now == sorted(now)
 
     def adopt(self, clues: list[Clue]) -> tuple[int, Match] | None:
         """Where this file gained code that another lost, and how sure that is; 0 if only the code agrees."""
         ranked = []
         for found in self._candidates(clues, None, None):
             pattern = found.clue.pattern
-            if re.match(_IMPORT, pattern.source):  # Files gain the same imports all the time.
-                continue
-            if found.agreement >= (_FIRM_CONTEXT if pattern.is_weak or not found.distinct else _SOME_CONTEXT):
+            # Files gain the same imports all the time.
+            telling = found.distinct and not pattern.is_weak and not re.match(_IMPORT, pattern.source)
+            if found.agreement >= (_SOME_CONTEXT if telling else _FIRM_CONTEXT):
                 ranked.append((found.agreement, found.match))
-            elif found.distinct and not pattern.is_weak and found.clue.copies == 1:
+            elif telling and found.clue.copies == 1 and found.clue.whole_lines:
                 ranked.append((0, found.match))
         return max(ranked, default=None)
 
@@ -130,15 +148,45 @@ class Trail:
                 return True
         return False
 
+    def _was_mispaired(self, match: Match, clue: Clue) -> bool:
+        """Whether a copy that the diff gave to other lines has more in common with the lost ones."""
+        old, new, was = self.old.text, self.new.text, self.lines.backward.get(match.first)
+        if clue.unstyled or was is None or (ours := clue.agreement(new, match)) < _SOME_CONTEXT:
+            return False
+        shift = old.starts[was - 1] - new.starts[match.first - 1]
+        rival = _surroundings(old, match._replace(start=match.start + shift, end=match.end + shift))
+        return ours > sum(map(_shared, rival, _surroundings(new, match)))
+
     def _candidates(self, clues: list[Clue], line: int | None, origin: Match | None) -> Iterator[Candidate]:
         for clue in clues:
             finder = self._unstyled_new if clue.unstyled else self.new
             matches = finder.find(clue.pattern, clue.cut)
             rare = max(clue.copies, len(matches)) < _COMMON
-            for match in around(matches, line, _CANDIDATES) if line else matches[: 2 * _CANDIDATES]:
-                if self.is_new(match, origin):
+            near = around(matches, line or 0, _CANDIDATES)
+            for match in {*near, *(_in_context(clue, finder.text) if len(matches) > len(near) else ())}:
+                free = self.is_new(match, origin) or (origin and self._was_mispaired(match, clue))
+                if free and clue.ends_alike(finder.text, match):
                     distinct = rare and (match.is_whole_lines(finder.text) or not clue.whole_lines)
                     yield Candidate(match, clue.agreement(finder.text, match), distinct, clue)
+
+
+def _in_context(clue: Clue, text: Text) -> Iterator[Match]:
+    """Of very common code, the copies that have what stood before or after it."""
+    code, *more = clue.pattern.pieces
+    sides = [
+        (clue.before[::-1], clue.after),
+        (clue.before[:_FIRM_CONTEXT][::-1], ""),
+        ("", clue.after[:_FIRM_CONTEXT]),
+    ]
+    for before, after in [] if more else sides:
+        if (found := text.joined.find(before + code + after)) >= 0:
+            start = found + len(before)
+            yield Match(text.line_at(start), text.line_at(start + len(code) - 1), start, start + len(code))
+
+
+def _shared(a: str, b: str) -> int:
+    """The length of their common start."""
+    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def _surroundings(text: Text, match: Match) -> tuple[str, str]:
