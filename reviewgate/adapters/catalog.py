@@ -15,6 +15,7 @@ MORE: tuple[str, ...] = (
     "reviewgate.adapters.tools.native",
     "reviewgate.adapters.reviewers.staged",
     "reviewgate.adapters.reviewers.age",
+    "reviewgate.adapters.reviewers.codex_report",
     "reviewgate.adapters.reviewers.codex_text",
     "reviewgate.adapters.reviewers.plain",
 )

@@ -18,6 +18,7 @@ SAMPLES = {
     "claude-security.json": ("claude-code-security-review", [(APP, 7, 7, "critical")]),
     "coderabbit.jsonl": ("coderabbit-cli", [(APP, 4, 6, "high"), (SPACED, 9, 9, "low")]),
     "codex-plugin.json": ("codex-plugin", [(APP, 4, 6, "high")]),
+    "codex-plugin.md": ("codex-plugin", [(APP, 4, 6, "high")]),
     "codex.json": ("codex", [(CI, 4, 6, "high")]),
     "codex.txt": ("codex-text", [(CI, 4, 6, "high"), (f"/ci/shop/{SPACED}", 9, 9, "low")]),
     "compound.json": ("compound-engineering", [(APP, 4, 4, "high"), (APP, None, None, "low")]),

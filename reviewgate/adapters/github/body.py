@@ -9,7 +9,8 @@ from reviewgate.adapters.github.markup import Block, blocks, plain
 
 _ADDRESSED = r"(?m)^[^A-Za-z0-9>\n]{0,12}((?:Addressed|Resolved) in commits? [0-9a-f]{7,40})"
 _BOILERPLATE = (
-    r"(?im)^[^A-Za-z0-9\n]{0,12}(?:Useful\? React with|Was this helpful\? React|Copilot uses AI\. Check for mistakes"
+    r"(?im)^[^A-Za-z0-9\n]{0,12}(?:Useful\? React with|Was this helpful\? React"
+    r"|Copilot uses AI\. Check for mistakes"
     r"|(?:Addressed|Resolved) in commits? [0-9a-f]{7}|Confirmed as addressed by|_?Source: [\w /,]{1,60}_$"
     r"|\[?Fix in (?:Cursor|Web)\b|Reviewed by \[?Cursor Bugbot|Triggered by (?:project|team) rule"
     r"|Copy this prompt and use it|_?Spotted by \[|Is this helpful\? React|Also applies to: [\d, -]+$"

@@ -9,7 +9,10 @@ from reviewgate.adapters.reviewers.codex_text import read_text, split_title
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result, make_run
 
-_NO_REVIEW = r"(?i)failed to output a response|review was interrupted|hit your usage limit|^error\b"
+_NO_REVIEW = (
+    r"(?i)failed to output a response|review was interrupted|hit your usage limit|^error\b|^codex review failed"
+    r"|^codex (?:did not return|returned json)|without any stdout output"
+)
 
 
 def _is_envelope(top: Fields) -> bool:
