@@ -12,6 +12,8 @@ from pathlib import Path
 
 from benchmarks.corpus import check, clone, commit, lint, real_project
 
+ONE_LINE_ASSERT = r"    assert [\w.]+ == [^#]*[^([{#]\n"
+
 Found = tuple[str, int, tuple[str, ...]]
 """A finding's file, line and rule ids."""
 
@@ -26,7 +28,7 @@ def swap_an_assert(root: Path) -> list[Found]:
     """Remove one assert and add another elsewhere in the file, so that every count stays the same."""
     name = "tests/test_basic.py"
     lines = (root / name).read_text(encoding="utf-8").splitlines(keepends=True)
-    plain = [bool(re.fullmatch(r"    assert [\w.]+ == b?\"\w+\"\n", line)) for line in lines]
+    plain = [bool(re.fullmatch(ONE_LINE_ASSERT, line)) for line in lines]
     seconds = [index for index in range(1, len(lines)) if plain[index] and plain[index - 1]]
     lines.insert(seconds[-1], "    assert app is not None\n")
     del lines[seconds[0]]
@@ -38,7 +40,7 @@ def swap_a_neighbour(root: Path) -> list[Found]:
     """The same within a run of asserts, where the new one takes the line of an old one."""
     name = "tests/test_basic.py"
     lines = (root / name).read_text(encoding="utf-8").splitlines(keepends=True)
-    plain = [bool(re.fullmatch(r"    assert [\w.]+ == b?\"\w+\"\n", line)) for line in lines]
+    plain = [bool(re.fullmatch(ONE_LINE_ASSERT, line)) for line in lines]
     first = next(index for index in range(len(lines) - 1) if plain[index] and plain[index + 1])
     lines[first : first + 2] = [lines[first + 1], "    assert app is not None\n"]
     (root / name).write_text("".join(lines), encoding="utf-8")

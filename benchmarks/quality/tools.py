@@ -4,6 +4,7 @@ A pair is ruff's Snnn and bandit's Bnnn on one start line. Each result gets its 
 that the report says exactly which were merged. Run with `python -m benchmarks.quality.tools`.
 """
 
+import ast
 import json
 import re
 import tempfile
@@ -20,8 +21,7 @@ class Result(NamedTuple):
     path: str
     rule: str
     """In bandit's spelling, where both tools have it."""
-    first: int
-    last: int
+    line: int
 
 
 def _numbered(project: Project, tool: str, folder: Path, results: dict[str, Result]) -> Path:
@@ -31,25 +31,33 @@ def _numbered(project: Project, tool: str, folder: Path, results: dict[str, Resu
         place = result["locations"][0]["physicalLocation"]
         path = unquote(place["artifactLocation"]["uri"]).rpartition(f"/{project.root.name}/")[2]
         rule = re.sub(r"^S(?=\d)", "B", result["ruleId"])
-        first = place["region"]["startLine"]
-        results[f"{tool}-{number}"] = Result(tool, path, rule, first, place["region"].get("endLine", first))
+        results[f"{tool}-{number}"] = Result(tool, path, rule, place["region"]["startLine"])
         result.setdefault("properties", {})["reviewgate"] = {"id": f"{tool}-{number}"}
     copy = folder / f"{tool}.sarif"
     copy.write_text(json.dumps(log), encoding="utf-8")
     return copy
 
 
-def _kind(group: list[Result]) -> str:
+def _statement(path: Path, line: int) -> int:
+    """The first line of the innermost statement that holds a line."""
+    statements = (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.stmt))
+    return max(
+        (node.lineno for node in statements if node.lineno <= line <= (node.end_lineno or 0)), default=line
+    )
+
+
+def _kind(root: Path, group: list[Result]) -> str:
     """What a merged finding is: `merged` for a pair, `same statement`, `repeat` or `wrong`."""
     if len({(result.path, result.rule) for result in group}) > 1:
         return "wrong"
     if sorted(result.tool for result in group) != ["bandit", "ruff"]:
         return "repeat" if len(set(group)) == 1 else "wrong"
     a, b = group
-    if a.first == b.first:
+    if a.line == b.line:
         return "merged"
     # On a call over several lines, bandit points at the call and ruff at the argument.
-    return "same statement" if a.first <= b.last and b.first <= a.last else "wrong"
+    together = _statement(root / a.path, a.line) == _statement(root / b.path, b.line)
+    return "same statement" if together else "wrong"
 
 
 def measure(name: str) -> Counter[str]:
@@ -59,11 +67,13 @@ def measure(name: str) -> Counter[str]:
         inputs = [_numbered(project, tool, Path(folder), results) for tool in ("ruff", "bandit")]
         report = check(project.root, *inputs)
     ruff, bandit = (
-        Counter((one.path, one.rule, one.first) for one in results.values() if one.tool == tool)
+        Counter((one.path, one.rule, one.line) for one in results.values() if one.tool == tool)
         for tool in ("ruff", "bandit")
     )
     groups = (finding["merged_from"] for finding in report["findings"])
-    counts = Counter(_kind([results[member] for member in group]) for group in groups if len(group) > 1)
+    counts = Counter(
+        _kind(project.root, [results[member] for member in group]) for group in groups if len(group) > 1
+    )
     counts.update(results=len(results), pairs=(ruff & bandit).total())
     return counts
 

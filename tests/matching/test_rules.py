@@ -198,3 +198,9 @@ def test_any_id_gives_one_interned_rule_that_matches_itself(tool, rule_id, claim
     found = BOOK.lookup(tool, rule_id, claim)
     assert found is BOOK.lookup(tool, rule_id, claim)
     assert not found.specific or same_rule(found, found).score == 1
+
+
+def test_rules_about_a_whole_file_say_so():
+    assert rule("ruff D100").whole_file
+    assert rule("pylint missing-module-docstring").whole_file
+    assert not rule("ruff D103").whole_file

@@ -18,6 +18,8 @@ class Rule(Struct, frozen=True, kw_only=True, cache_hash=True):
     """The id, or failing that the start of the message, names one check."""
     specificity: int = 0
     """The higher, the more the id tells a reader."""
+    whole_file: bool = False
+    """It is about the file, so the line that the tool cites is no part of its identity."""
     tool: str = ""
     id: str = ""
     checks: tuple[str, ...] = ()
