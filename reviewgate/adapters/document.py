@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reviewgate.decoding.files import LimitError
-from reviewgate.decoding.json import IRREGULAR, parse_at, parse_regular
+from reviewgate.decoding.json import IRREGULAR, parse_at, parse_regular, place
 from reviewgate.decoding.text import decode_text
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.limits import Limits
@@ -64,7 +64,7 @@ class Document:
 
     @property
     def fault(self) -> ReviewgateError | None:
-        """Why what looked like data could not be parsed. It matters only if the text is in no format either."""
+        """Why what looked like data could not be parsed. It matters if the text is in no format either."""
         return self._parsed.fault
 
     @cached_property
@@ -100,12 +100,21 @@ class Document:
             if not self._content.startswith((b"{\n", b'{"', b"[\n", b"[{")):
                 value = parse_regular(self.text, self.name, self.limits)
             if value is IRREGULAR:
-                return self._json_values()
+                return self._json_lines() or self._json_values()
         if value is not IRREGULAR:
             return _Parsed([value] if isinstance(value, dict | list) else [])
         if self.xml is not None:
             return _Parsed([])
         return self._yaml_or_embedded()
+
+    def _json_lines(self) -> _Parsed | None:
+        """Regular JSON Lines, parsed in one go."""
+        lines = [line for line in self.text.split("\n") if line]
+        if all(line[0] == "{" and line[-1] == "}" for line in lines):
+            values = parse_regular(f"[{','.join(lines)}]", self.name, self.limits)
+            if values is not IRREGULAR and len(values) == len(lines):
+                return _Parsed(values)
+        return None
 
     def _json_values(self) -> _Parsed:
         """Every JSON value that begins a line or follows another. One that is broken fails them all."""
@@ -116,8 +125,6 @@ class Document:
             value, end = parse_at(text, found.end(), self.name, self.limits)
             values.append(value)
             if re.compile(r"\s*[,\]}:\"]").match(text, end):
-                from reviewgate.decoding.json import place
-
                 raise ReviewgateError(
                     "invalid JSON: a value ends here, and the rest belongs to none",
                     remedy="Check the brackets, or run the reviewer again.",
@@ -130,7 +137,7 @@ class Document:
         fenced = re.search(r"(?m)^(?:```|~~~)", text)
         outside = text[: fenced.start()] if fenced else text
         is_review = re.search(_YAML_REVIEW_KEY, outside) is not None
-        if is_review or re.search(r"""(?m)^[-{\[ ]*["']?[\w-]+["']?:(?:\s|$)""", outside[:65536]):
+        if is_review or re.search(r"""(?m)^[-{\[ ]*+["']?[\w-]++["']?:(?:\s|$)""", outside[:65536]):
             try:
                 if values := self._yaml(text):
                     return _Parsed(values)
@@ -152,7 +159,8 @@ class Document:
         return values if all(isinstance(value, dict | list) for value in values) else []
 
     def _fenced_yaml(self) -> _Parsed | None:
-        text, values, prose, end = self.text, [], [], 0
+        values: list[Any] = []
+        text, prose, end = self.text, [], 0
         opening = re.compile(r"(?mi)^(`{3,}|~{3,})[ \t]*(?:ya?ml[ \t]*\n|\n(?=[a-z_]+:\s))")
         while found := opening.search(text, end):
             closing = text.find(f"\n{found[1]}", found.end() - 1)

@@ -73,7 +73,9 @@ def _result(entry: object, position: str) -> Json:
     place, quote = fields.place(), fields.verbatim("code_quote")
     category = fields.text("category")
     is_ours = category is not None and parse_category(category) is not None
-    confidence = parse_confidence(fields.number("confidence") or Fields(entry).get("confidence"))
+    confidence = parse_confidence(Fields(entry).get("confidence"))
+    if confidence is not None:
+        fields.get("confidence")  # A word such as "likely" stays among the extras instead.
     return make_result(
         claim,
         path=place.path,

@@ -19,6 +19,23 @@ def _fold(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
+class _Shape(dict[tuple[str, ...], tuple[str, ...]]):
+    """For the entries that share their keys: which of these answer to some names, best first."""
+
+    def __init__(self, keys: tuple[str, ...]) -> None:
+        self._spellings: dict[str, list[str]] = {}
+        for key in keys:
+            self._spellings.setdefault(_fold(key), []).append(key)
+
+    def __missing__(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        found = [sorted(self._spellings.get(_fold(name), ()), key=name.__ne__) for name in names]
+        self[names] = tuple(key for keys in found for key in keys)
+        return self[names]
+
+
+_shape = lru_cache(maxsize=256)(_Shape)
+
+
 class Fields:
     """A mapping whose keys match in any letter case, with or without `_` and `-`.
 
@@ -28,20 +45,16 @@ class Fields:
 
     def __init__(self, entry: object) -> None:
         self.entry: Json = entry if isinstance(entry, dict) else {}
-        self._keys: dict[str, str] = {}
-        for key, value in self.entry.items():
-            if value is not None or _fold(key) not in self._keys:
-                self._keys[_fold(key)] = key
+        self._keys = _shape(tuple(self.entry))
         self._used: set[str] = set()
 
     def has(self, *names: str) -> bool:
         """Whether any of the keys is there, even with no value."""
-        return any(_fold(name) in self._keys for name in names)
+        return bool(self._keys[names])
 
     def _first(self, names: tuple[str, ...], convert: Any) -> Any:
-        for name in names:
-            key = name if self.entry.get(name) is not None else self._keys.get(_fold(name))
-            if key is not None and (value := convert(self.entry[key])) is not None:
+        for key in self._keys[names]:
+            if (value := convert(self.entry[key])) is not None:
                 self._used.add(key)
                 return value
         return None
@@ -51,7 +64,7 @@ class Fields:
 
     def text(self, *names: str) -> str | None:
         """Trimmed text. A list of texts gives one to a line."""
-        text = self.verbatim(*names)
+        text: str | None = self._first(names, _joined)
         return text.strip() if text else None
 
     def verbatim(self, *names: str) -> str | None:
@@ -75,8 +88,8 @@ class Fields:
     def place(self) -> "Place":
         """The place, from the keys that are usual for it."""
         written = self.text("file", "path", "file_path", "file_name", "location")
-        inner = Fields(None if written else self._first(("location",), _mapping))
-        place = inner.place() if inner.entry else parse_place(written)
+        inner = None if written else self._first(("location",), _mapping)
+        place = Fields(inner).place() if inner else parse_place(written)
         start, end = self.lines("line_start", "start_line", "line", "lines", "line_number", "line_range")
         end = self.lines("line_end", "end_line")[0] or end
         if start is None:
@@ -112,7 +125,7 @@ class Place(NamedTuple):
 
 
 def parse_lines(value: object) -> tuple[int | None, int | None]:
-    """First and last line from `12`, `"10-14"`, `"L10-L14"`, `"lines 3 to 5"`, `[10, 14]` or `{start, end}`."""
+    """The lines in `12`, `"10-14"`, `"L10-L14"`, `"lines 3 to 5"`, `[10, 14]` or `{start, end}`."""
     if (number := as_int(value)) is not None:
         return (number if number > 0 else None), None
     if isinstance(value, dict):
@@ -130,7 +143,7 @@ def parse_place(text: str | None) -> Place:
     text = (text or "").strip().strip("`")
     if not text or text.lower() in ("n/a", "none", "null", "-"):
         return Place()
-    if len(text) > 4096:
+    if len(text) > 4096 or (":" not in text and "#" not in text):
         return Place(text)
     if found := re.search(rf"(?::\s?|#(?=L)){_RANGE}(?::\d+(?:-[\d:]+)?|,[\d, -]+| \(.*\))?$", text):
         end = int(found[2]) if found[2] else None
@@ -184,3 +197,12 @@ def malformed(entry: object, position: str, cause: str, remedy: str) -> Json:
         malformed=f"{where}: {cause}. {remedy}",
         extra={"entry": entry},
     )
+
+
+def as_results(entries: list[Any]) -> list[Json]:
+    """SARIF results as they are, with a malformed one in place of whatever is no object."""
+    remedy = "Correct it, or run the reviewer again."
+    return [
+        entry if isinstance(entry, dict) else malformed(entry, f"results[{n}]", "it is not an object", remedy)
+        for n, entry in enumerate(entries)
+    ]

@@ -1,6 +1,7 @@
 """SARIF logs. Runs pass through as they are, valid or not."""
 
 from reviewgate.adapters.document import Document
+from reviewgate.adapters.fields import as_results
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, facts_of, obj
@@ -55,4 +56,6 @@ def _run(run: object, index: int) -> Json:
     verdict = obj(run, "properties").get("verdict")
     if verdict in ("BLOCK", "REQUEST_CHANGES", "FAIL") and not run.get("results"):
         facts["failures"] = [f"Its verdict is {verdict}, yet it lists no finding. Run the reviewer again."]
+    if isinstance(results := run.get("results"), list | dict) and results != {}:
+        run = {**run, "results": as_results(array(results))}
     return {**run, "properties": {**obj(run, "properties"), KEY: facts | facts_of(run)}}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.fields import Fields, reported_failure
+from reviewgate.adapters.fields import Fields, as_results, reported_failure
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, obj
 from reviewgate.sarif.build import make_run
@@ -28,10 +28,10 @@ def recognises(doc: Document) -> bool:
 def read(doc: Document) -> list[Json]:
     data = doc.data
     if isinstance(data, list) or _is_result(data):
-        return [make_run("screener", "screener", _respell(array(data)), prose=True)]
+        return [make_run("screener", "screener", _results(data), prose=True)]
     fields = Fields(data)
     listed = fields.get("findings", "results")
-    results = _respell(array(listed))
+    results = _results(listed)
     summary = Fields(obj(Fields(data).get("summary")))
     failures = reported_failure(fields) or reported_failure(summary)
     total, risk = summary.integer("totalFindings") or 0, (summary.text("riskLevel") or "CLEAN").upper()
@@ -42,8 +42,16 @@ def read(doc: Document) -> list[Json]:
             f"Its summary counts {total} findings at risk level {risk}, but it lists {len(results)}. "
             "Pass the screeners' own files instead."
         )
+    elif (verdict := summary.text("verdict")) not in (None, "PASS") and risk not in ("CRITICAL", "HIGH"):
+        failures.append(
+            f"Its verdict is {verdict} for reasons beyond its findings. Pass the JSON report instead."
+        )
     name = "moderator" if _is_moderator(data) else "screener"
     return [make_run(name, name, results, prose=True, failures=failures, extra=fields.rest())]
+
+
+def _results(listed: object) -> list[Json]:
+    return as_results(_respell(array(listed)))
 
 
 def _listed(data: object) -> object:
@@ -70,7 +78,7 @@ def _respell(value: Any) -> Any:
         return value
     respelt: Json = {}
     for key, item in value.items():
-        proper = _SPELLING.get(key.lower().replace("_", ""), key)
+        proper: str = _SPELLING.get(key.lower().replace("_", "")) or key
         respelt[key if proper in value or proper in respelt else proper] = (
             item if key == "reviewgate" else _respell(item)
         )

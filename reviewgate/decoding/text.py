@@ -21,7 +21,7 @@ _STRAY_BYTES = "reviewgate.stray-bytes"
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec that the first bytes call for: by their mark, else by where the zeros are."""
+    """The UTF-16 or UTF-32 codec that the first bytes call for, by their mark or by their zeros."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding

@@ -19,7 +19,7 @@ _FORBIDDEN = (
 
 
 def parse_xml(data: str | bytes, name: str, limits: Limits) -> "Element":
-    """The root element. The bytes decide the encoding, since a shell's redirection outdates the declaration."""
+    """The root element. The bytes decide the encoding, since a shell may have changed the declared one."""
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import ParseError, fromstring
 

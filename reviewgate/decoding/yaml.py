@@ -63,6 +63,8 @@ def parse_yaml_documents(text: str, name: str, limits: Limits) -> list[Any]:
             return _Builder(yaml.BaseLoader(text), name, limits, mend=True).documents()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
+        if "nesting depth" in str(error.problem):  # The scanner reads ahead, and meets its own limit first.
+            raise too_deep(name, limits) from None
         raise ReviewgateError(
             f"invalid YAML: {error.problem}" + (f" ({error.context})" if error.context else ""),
             remedy="Check the indentation there, quote text that holds `: `, and see that the file is whole.",
@@ -142,7 +144,7 @@ class _Builder:
         return value
 
     def key(self, event: Any, mapping: _Located) -> str:
-        if type(event) is not self.yaml.ScalarEvent:
+        if not isinstance(getattr(event, "value", None), str):
             raise ReviewgateError("a key is not plain text", remedy="Quote it.", where=self.where(event))
         key: str = mend_surrogates(event.value) if self.mend else event.value
         if key in mapping:
@@ -179,7 +181,7 @@ class _Builder:
     def measure(self, value: Any, event: Any) -> tuple[int, int]:
         """The size and height of an anchored value."""
         size, height, level = 0, -1, [value]
-        while level:
+        while level and size <= self.limits.alias_nodes:
             size += sum(1 + (len(v) // _CHARACTERS_PER_NODE if isinstance(v, str) else 0) for v in level)
             size += sum(len(key) // _CHARACTERS_PER_NODE for v in level if isinstance(v, dict) for key in v)
             height += 1

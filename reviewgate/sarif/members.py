@@ -92,7 +92,9 @@ class _Reader:
             claim = next(filter(None, described), rule.id)
         if claim is None:
             return self.malformed(result, index, "it has no message")
-        level = word(result.get("level")) or self.rules.default_level(result, rule)
+        level = result.get("level")
+        if type(level) is not str or level not in self._severities:
+            level = word(level) or self.rules.default_level(result, rule)
         path = quote = start = end = left = right = fix = None
         if physical := physical_location(result):
             path = self.paths.of(physical["artifactLocation"])
@@ -143,7 +145,7 @@ class _Reader:
     def malformed(self, result: Any, index: int, cause: str) -> Member:
         return Member(
             source=self.source,
-            raw=result,
+            raw=result if isinstance(result, dict) else {"properties": {KEY: {"extra": {"entry": result}}}},
             claim=f"Malformed finding at results[{index}]",
             severity="medium",
             malformed=f"results[{index}]: {cause}. Correct it, or run the reviewer again.",
@@ -198,7 +200,7 @@ class _Reader:
             return self.severity(means), written
         if written:
             return self.severity(written), written
-        if facts and self.source.is_drop and "malformed" not in facts:
+        if self.source.is_drop and "malformed" not in facts:
             self.warn("a finding has no severity, and is read as medium.")
         if (written := word(properties.get("severity"))) and (prose or parse_severity(written)):
             severity = self.severity(written)
@@ -209,7 +211,7 @@ class _Reader:
         kind = (word(member.raw.get("kind")) or "").lower()
         if kind in ("pass", "notapplicable", "informational", "open", "review") and "level" not in member.raw:
             return "info", kind
-        return member.severity, None if facts and self.source.format != "sarif" else member.severity_word
+        return member.severity, None if KEY in properties else member.severity_word
 
 
 def _suppressed(result: Json) -> str | None:

@@ -71,7 +71,8 @@ def _decode(uri: str) -> str:
 
 def physical_location(result: Json) -> Json:
     """The first location that names a file."""
-    for location in array(result.get("locations")):
+    locations = result.get("locations")
+    for location in locations if type(locations) is list else array(locations):
         physical = location.get("physicalLocation") if isinstance(location, dict) else None
         if isinstance(physical, dict) and physical.get("artifactLocation"):
             return physical
@@ -84,7 +85,7 @@ def span_of(region: Json) -> Span:
     get = region.get
     start, end, left, right = get("startLine"), get("endLine"), get("startColumn"), get("endColumn")
     if type(start) is type(end) is type(left) is type(right) is int and (
-        0 < start <= end < 1 << 31 and 0 < left < 1 << 31 and 0 < right < 1 << 31  # type: ignore[operator]
+        0 < start <= end < 1 << 31 and 0 < left < 1 << 31 and 0 < right < 1 << 31
     ):
         return start, end, left, right
     if isinstance(start, str) and (both := re.fullmatch(r"\s*(\d{1,15})\s*[-–]\s*(\d{1,15})\s*", start)):

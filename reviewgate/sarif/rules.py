@@ -99,8 +99,11 @@ class Rules:
         return rule.level or "warning"
 
     def message(self, result: Json, rule: Rule) -> str | None:
-        """A result's message, with its template filled in and its links to locations reduced to their text."""
+        """A result's message, with its template filled in and its links to locations made plain."""
         message = result.get("message")
+        plain = message.get("text") if type(message) is dict and len(message) == 1 else None
+        if type(plain) is str and "](" not in plain:
+            return plain.strip() or None
         text = text_of(message)
         if isinstance(message, dict):
             if text is None and (name := word(message.get("id"))):

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from reviewgate.model.member import Json
-from reviewgate.sarif.access import array, facts_of, obj, parse_cwes, text_of
+from reviewgate.sarif.access import NOTHING, array, facts_of, obj, parse_cwes, text_of
 from reviewgate.sarif.build import KEY
 from reviewgate.sarif.places import Paths, physical_location, span_of
 from reviewgate.sarif.rules import LABEL_KEYS, Rules, cwes_of, labels_of, names_a_secret
@@ -32,8 +32,6 @@ _KEPT = frozenset(
 
 def conceal(result: Json) -> Json:
     """A copy without snippets, quote or replacement text. Its claim, place and advice in words stay."""
-    if not isinstance(result, dict):
-        return result  # type: ignore[unreachable,unused-ignore]
     copy: Json = _without_code(result, False)
     described = (text_of(obj(fix).get("description")) for fix in array(result.get("fixes")))
     if (advice := next(filter(None, described), None)) and not facts_of(copy).get("fix"):
@@ -95,15 +93,18 @@ def _scrub_neighbours(
     starts = {path: sorted(start for start, _ in spans) for path, spans in lines.items()}
     reach = {path: list(accumulate((end for _, end in sorted(spans)), max)) for path, spans in lines.items()}
     for index, result in enumerate(results):
-        physical = physical_location(obj(result))
-        if physical and (path := paths.of(physical["artifactLocation"])) in lines:
-            for key in ("region", "contextRegion"):
-                start, end, _, _ = span_of(region := obj(physical, key))
-                # Some tools pad a snippet with a line on each side.
-                before = bisect_right(starts[path], end + 1) if end and "snippet" in region else 0
-                if start and before and reach[path][before - 1] >= start - 1:
-                    results[index] = conceal(result)
-                    break
+        physical = physical_location(result) if isinstance(result, dict) else NOTHING
+        if "contextRegion" not in physical and "snippet" not in obj(physical.get("region")):
+            continue
+        if (path := paths.of(physical["artifactLocation"])) not in lines:
+            continue
+        for key in ("region", "contextRegion"):
+            start, end, _, _ = span_of(region := obj(physical, key))
+            # Some tools pad a snippet with a line on each side.
+            before = bisect_right(starts[path], end + 1) if end and "snippet" in region else 0
+            if start and before and reach[path][before - 1] >= start - 1:
+                results[index] = conceal(result)
+                break
 
 
 def _scrubbed(result: Json, claim: str | None) -> Json:

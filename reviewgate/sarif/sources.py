@@ -78,7 +78,7 @@ def _failures(run: Json, name: str) -> Iterator[str]:
         errors = errors or errors_in(run, "toolConfigurationNotifications")
         yield f"{name} reports that its run failed{': ' if errors else ''}{summarise(errors)}. {_AGAIN}"
     elif not isinstance(run.get("results"), list):
-        yield f"The run of {name} has no list of `results`, which in SARIF means that it failed. Run it again."
+        yield f"The run of {name} has no list of `results`, so it failed. Run it again."
     if obj(run, "externalPropertyFileReferences").get("results"):
         yield f"{name} keeps results in other files, which are not read. Have it write them into the log."
     # Qodana leaves its run "successful" when it could not build the project.
