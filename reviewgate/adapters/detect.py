@@ -178,7 +178,7 @@ def _unrecognised(doc: Document) -> ReviewgateError:
     else:
         seen = ""
     return ReviewgateError(
-        f"it is in no review format that reviewgate knows{seen}",
+        f"its format is not recognised{seen}",
         remedy="Have the tool write SARIF, or write the findings as a review drop.",
         where=doc.name,
     )

@@ -163,8 +163,8 @@ class Document:
         text, prose, end = self.text, [], 0
         opening = re.compile(r"(?mi)^(`{3,}|~{3,})[ \t]*(?:ya?ml[ \t]*\n|\n(?=[a-z_]+:\s))")
         while found := opening.search(text, end):
-            closing = text.find(f"\n{found[1]}", found.end() - 1)
-            if closing < 0:
+            closing = re.compile(rf"(?m)^{found[1][:20]}[`~]*+[ \t]*+$").search(text, found.end())
+            if closing is None:
                 raise ReviewgateError(
                     "a code fence is never closed, so the review is cut off",
                     remedy="Run the reviewer again, and let it finish writing.",
@@ -173,8 +173,8 @@ class Document:
             prose.append(text[end : found.start()])
             # The blank lines keep the line numbers of messages true.
             padding = "\n" * text.count("\n", 0, found.end()) if len(values) < 100 else ""
-            values += self._yaml(padding + text[found.end() : closing + 1])
-            end = closing + 1 + len(found[1])
+            values += self._yaml(padding + text[found.end() : closing.start()])
+            end = closing.end()
         if not values:
             return None
         around = Document("".join([*prose, text[end:]]).encode(), self.name, self.limits)._json_values()

@@ -71,6 +71,10 @@ def _result(entry: object, position: str) -> Json:
     if claim is None:
         return malformed(entry, position, "it has no `claim` in words", "Say what is wrong, in quotes.")
     place, quote = fields.place(), fields.verbatim("code_quote")
+    if quote and quote.strip().lower() in ("n/a", "none", "-"):
+        quote = None
+    # YAML reads the unquoted code `[a, b]` as a list, which is then no exact quote.
+    exact = not isinstance(fields.get("code_quote"), list)
     category = fields.text("category")
     is_ours = category is not None and parse_category(category) is not None
     confidence = parse_confidence(Fields(entry).get("confidence"))
@@ -91,7 +95,7 @@ def _result(entry: object, position: str) -> Json:
         confidence=confidence,
         cwes=parse_cwes(fields.get("cwe")),
         quote=quote,
-        quote_is_own=True if quote else None,
+        quote_is_own=True if quote and exact else None,
         fix=fields.text("suggested_fix"),
         mitigation=fields.text("mitigation"),
         # A line with no file has no place in SARIF.

@@ -12,6 +12,7 @@ from reviewgate.sarif.build import make_region, make_result
 
 _NUMBER = r"L?(\d{1,15})"
 _RANGE = rf"{_NUMBER}(?:\s*(?:-|–|—|\.\.|to)\s*{_NUMBER})?"
+_NO_FILE = {"", "-", "n/a", "none", "null", "unknown", "various", "multiple", "multiple files"}
 
 
 @lru_cache(maxsize=4096)
@@ -87,9 +88,14 @@ class Fields:
 
     def place(self) -> "Place":
         """The place, from the keys that are usual for it."""
-        written = self.text("file", "path", "file_path", "file_name", "location")
+        written = self.text("file", "path", "file_path", "file_name")
         inner = None if written else self._first(("location",), _mapping)
-        place = Fields(inner).place() if inner else parse_place(written)
+        # Of a list of files, the first.
+        place = Fields(inner).place() if inner else parse_place(written and written.partition("\n")[0])
+        if not written and not inner and (written := self.text("location")):
+            place = parse_place(written.partition("\n")[0])
+            if place.path and not place.line_start and not re.search(r"\w/\w|\.\w+$", place.path[-300:]):
+                place = Place(section=written)  # Words such as "in the login flow" name no file.
         start, end = self.lines("line_start", "start_line", "line", "lines", "line_number", "line_range")
         end = self.lines("line_end", "end_line")[0] or end
         if start is None:
@@ -141,8 +147,11 @@ def parse_lines(value: object) -> tuple[int | None, int | None]:
 def parse_place(text: str | None) -> Place:
     """Read `path`, `path:12`, `path:10-14`, `path:12:5`, `path#L10-L14` or `path:Section`."""
     text = (text or "").strip().strip("`")
-    if not text or text.lower() in ("n/a", "none", "null", "-"):
+    if text.lower().strip("()<>") in _NO_FILE:
         return Place()
+    if found := re.search(rf"(?i),? \(?lines? {_RANGE}\)?$", text[-60:]) if " " in text else None:
+        path = text[: -len(found[0])].rstrip(": ").strip("`")
+        return Place(path or None, int(found[1]) or None, int(found[2]) if found[2] else None)
     if len(text) > 4096 or (":" not in text and "#" not in text):
         return Place(text)
     if found := re.search(rf"(?::\s?|#(?=L)){_RANGE}(?::\d+(?:-[\d:]+)?|,[\d, -]+| \(.*\))?$", text):

@@ -8,12 +8,13 @@ from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, obj
 from reviewgate.sarif.build import make_run
 
+_PROPERTIES = ("severity", "category", "suggestion", "cwe", "mitigation")
 _SPELLING = {
     key.lower(): key
     for key in (
         *("ruleId", "level", "message", "text", "locations", "physicalLocation", "artifactLocation", "uri"),
         *("region", "startLine", "endLine", "startColumn", "endColumn", "snippet", "properties"),
-        *("severity", "category", "suggestion", "cwe", "mitigation"),
+        *_PROPERTIES,
     )
 }
 
@@ -51,7 +52,12 @@ def read(doc: Document) -> list[Json]:
 
 
 def _results(listed: object) -> list[Json]:
-    return as_results(_respell(array(listed)))
+    results = as_results(_respell(array(listed)))
+    for result in results:
+        # Models also write these beside `properties`, where SARIF has no room for them.
+        if astray := {key: result.pop(key) for key in _PROPERTIES if key in result}:
+            result["properties"] = astray | obj(result, "properties")
+    return results
 
 
 def _listed(data: object) -> object:

@@ -63,6 +63,10 @@ def test_the_schema_accepts_a_drop_and_wants_a_claim():
         ("file: 'C:\\w\\a.py:7:2'", ("C:/w/a.py", 7, 7, None)),
         ("file: a.py, line_start: 14, line_end: 10", ("a.py", 10, 14, None)),
         ("file: 'design.md:Retries'", ("design.md", None, None, "Retries")),
+        ("file: [a.py, b.py], line: 3", ("a.py", 3, 3, None)),
+        ("file: a.py (lines 3-4)", ("a.py", 3, 4, None)),
+        ("file: N/A", (None, None, None, None)),
+        ("location: In the login flow", (None, None, None, "In the login flow")),
         ("file: 50%25 é.py, line_start: 0", ("50%25 é.py", None, None, None)),
     ],
 )
@@ -70,6 +74,11 @@ def test_places(keys, place):
     member = one(f"{{claim: no, {keys}}}")
     assert (member.path, member.line_start, member.line_end, member.section) == place
     assert member.claim == "no"
+
+
+@pytest.mark.parametrize("quote", ["N/A", "[a, b]", "{a: 1}"])
+def test_an_inexact_quote_cannot_make_a_finding_stale(quote):
+    assert not one(f"{{claim: x, file: a.py, code_quote: {quote}}}").quote_is_own
 
 
 def test_a_missing_claim_is_malformed_and_names_its_line():

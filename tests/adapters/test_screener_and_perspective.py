@@ -11,10 +11,11 @@ RESULT = sarif_result(ruleId="performance/slow", level="error", properties=PROPE
     "data",
     [
         [RESULT],
+        [sarif_result(Severity="BLOCKER", **{k: v for k, v in PROPERTIES.items() if k != "severity"})],
         {"summary": {"riskLevel": "CRITICAL", "totalFindings": 1}, "findings": [RESULT]},
         sarif_log(RESULT, name="CodeAgora-Review"),
     ],
-    ids=["screener", "moderator", "judge"],
+    ids=["screener", "astray", "moderator", "judge"],
 )
 def test_properties_outrank_the_level(data):
     (member,) = read(data).members
