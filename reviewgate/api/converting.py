@@ -9,7 +9,7 @@ from reviewgate.writers.sarif import render_runs
 
 
 def convert(reviews: Reviews) -> tuple[Iterator[bytes], tuple[Problem, ...]]:
-    """The SARIF, and what is missing from it. An unread input becomes a failed run, so a pipe cannot lose it."""
+    """The SARIF, and what is missing from it. An unread input is a failed run, so no pipe loses it."""
     runs = [source.run for source in reviews.sources]
     runs += [
         make_run(

@@ -36,7 +36,7 @@ def judge(
         )
         if added := len(set(_proposed(project)) - set(decisions)):
             notes.append(
-                f"This change adds {added} decision(s), which count only once {options.decisions_from} has them."
+                f"Decisions that this change adds ({added}) count once {options.decisions_from} has them."
             )
         own = ()
     case = Case(

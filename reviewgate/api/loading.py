@@ -51,7 +51,7 @@ def read_one(source: Input, limits: Limits) -> Reviews:
     try:
         record = read_input(_content(source, limits), source.name, limits, source.slug)
     except ReviewgateError as error:
-        if source.optional and "recognis" in error.cause:
+        if source.optional and "no review format" in error.cause:
             return Reviews(warnings=(f"{source.name} is no review, so it is left out.",))
         return Reviews(problems=(as_problem(error, source),))
     return from_runs(record.runs) + Reviews(problems=record.problems, rulings=record.rulings)

@@ -19,6 +19,11 @@ def tell(message: str) -> None:
     print(f"reviewgate: {terminal(message)}", file=sys.stderr)
 
 
+def say(message: str) -> None:
+    """A line of a command's result, on stdout."""
+    put([f"{terminal(message)}\n".encode()])
+
+
 def tell_all(label: str, messages: Iterable[str]) -> None:
     messages = list(messages)
     for message in messages[:_MOST_MESSAGES]:

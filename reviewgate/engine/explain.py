@@ -111,7 +111,7 @@ def _pair_steps(kind: str, pairs: Sequence[Pair], arguments: tuple[str, ...]) ->
         yield Step(text, _command("resolve", pair.id, (*arguments, *keep)))
     if len(waiting) > _NAMED:
         yield Step(
-            f"Settle the other {_count(len(waiting) - _NAMED, kind + 's')}; with no ID, `resolve` walks through them."
+            f"Settle the other {_count(len(waiting) - _NAMED, kind + 's')}; `resolve` alone asks for each."
         )
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reviewgate.model.policy import CountLimits, Policy, Thresholds
 from reviewgate.model.report import Condition, Finding, Pair
-from reviewgate.model.scales import CATEGORIES, Verdict
+from reviewgate.model.scales import CATEGORIES, Category, Severity, Verdict
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -50,7 +50,7 @@ def blockers(outcome: Verdict, evidence: Evidence, policy: Policy) -> tuple[str,
     return tuple(word for word, hit in triggered.items() if hit and word in policy.fail_on)
 
 
-Counts = Mapping[tuple[str, str, bool], int]
+Counts = Mapping[tuple[Severity, Category, bool], int]
 
 
 def _conditions(aim: Verdict, limits: Thresholds, counts: Counts, evidence: Evidence) -> Iterator[Condition]:

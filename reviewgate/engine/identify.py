@@ -31,6 +31,10 @@ def identify(
     """One entry for each member, in order of file and line whatever the order of the inputs."""
     by_path: dict[str, list[Placed]] = defaultdict(list)
     for member, place in zip(members, places, strict=True):
+        region = (member.line_start, member.column_start, member.line_end, member.column_end)
+        if region == (1, 1, 1, 1) or knowledge.rule(member).whole_file:
+            # Tools pin what concerns the whole file to its start, whatever code stands there.
+            place = replace(place, code=None, occurrence=0, copies=1)
         by_path[place.path or ""].append((member, place))
     advisory = {name.lower() for name in policy.advisory}
     names = _Names(members)

@@ -10,6 +10,8 @@ from reviewgate.model.placement import Placement
 REACH = 5
 """The later member may start this many lines after the earlier one ends."""
 
+_BEYOND_DOUBT = 0.95
+
 
 class Sameness(Struct, frozen=True, gc=False):
     score: float
@@ -53,6 +55,13 @@ def sameness(a: Member, at_a: Placement, b: Member, at_b: Placement, knowledge: 
         if kinship := describes(rule, tool.claim, prose.claim):
             return Sameness(kinship.score, kinship.reason)
     found = _by_claim(a, b, at_a.code or at_b.code, knowledge)
+    if (
+        found
+        and found.score < _BEYOND_DOUBT
+        and any(not m.prose and r.checks for m, r in ((a, rule_a), (b, rule_b)))
+    ):
+        # A known rule's message mostly quotes the code, as any claim about that line would.
+        found = Sameness(found.score, found.reason, sure=False)
     if found and found.sure:
         return found
     return _by_label(a, b, distance, found) or found

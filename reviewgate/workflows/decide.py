@@ -1,0 +1,122 @@
+"""Record a person's decision on a finding, a conflict or an overlap."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from reviewgate.api import Project
+from reviewgate.engine.identify import digest
+from reviewgate.model.decision import Decision, Mark
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.report import Entry, Finding, Pair, Report
+from reviewgate.store.decisions import add_decisions, check_date
+
+
+def dismiss(project: Project, report: Report, name: str, reason: str, until: str | None = None) -> Decision:
+    """Take a finding out of the count, for good or until a day."""
+    if until is not None:
+        until = check_date(until, "--until")
+        if until <= datetime.now(UTC).date().isoformat():
+            raise ReviewgateError(
+                f"{until} is not in the future", remedy="Give a later day.", where="--until"
+            )
+    return _record(project, "dismiss", reason, _marks(report, name), until=until)
+
+
+def mitigate(project: Project, report: Report, name: str, reason: str) -> Decision:
+    return _record(project, "mitigate", reason, _marks(report, name))
+
+
+def resolve(project: Project, report: Report, name: str, keep: str, reason: str) -> Decision:
+    """`keep` is `both`, `neither`, a side's id, or the id of any member of a side's finding."""
+    pair = find_pair(report, name)
+    ours, theirs = _finding_of(report, pair.a), _finding_of(report, pair.b)
+    sides = [
+        # A rejection covers the whole finding, so it is measured against the whole finding's severity.
+        replace(side.mark(report.commit), severity=(finding or side).severity)
+        for side, finding in ((pair.a, ours), (pair.b, theirs))
+    ]
+    names: dict[str, str] = {"both": "both", "neither": "neither"}
+    if ours is not theirs:
+        names |= dict.fromkeys(ours.merged_from if ours else (), "first")
+        names |= dict.fromkeys(theirs.merged_from if theirs else (), "second")
+    names |= {pair.a.id: "first", pair.b.id: "second"}
+    if not (kept := names.get(keep) or names.get(keep.lower())):
+        remedy = f"Keep {pair.a.id}, {pair.b.id}, both or neither."
+        raise ReviewgateError(f"`{keep}` is no side of {pair.id}", remedy=remedy, where="--keep")
+    return _record(project, "resolve", reason, sides, keep=kept, fix_only=ours is not None and ours is theirs)
+
+
+def find_pair(report: Report, name: str) -> Pair:
+    pairs = (*report.conflicts, *report.overlaps)
+    if found := next((pair for pair in pairs if pair.id.lower() == name.lower()), None):
+        return found
+    remedy = _hint(name, (pair.id for pair in pairs))
+    raise ReviewgateError(f"there is no conflict or overlap `{name}`", remedy=remedy)
+
+
+def open_pairs(report: Report) -> list[Pair]:
+    return [pair for pair in (*report.conflicts, *report.overlaps) if pair.open]
+
+
+def _finding_of(report: Report, entry: Entry) -> Finding | None:
+    return next((finding for finding in report.findings if entry in finding.entries), None)
+
+
+def _marks(report: Report, name: str) -> list[Mark]:
+    """The members of the finding that holds the member with this id or fingerprint."""
+    rows = [row for row in report.ledger if row.entry.id == name]
+    if not (rows := rows or [row for row in report.ledger if row.entry.fingerprint == name]):
+        if any(pair.id == name for pair in (*report.conflicts, *report.overlaps)):
+            raise ReviewgateError(
+                f"{name} is a pair of findings", remedy="Settle it with `reviewgate resolve`."
+            )
+        remedy = _hint(name, (row.entry.id for row in report.ledger))
+        raise ReviewgateError(f"there is no finding `{name}`", remedy=remedy)
+    row = rows[0]
+    if row.disposition in ("malformed", "dismissed"):
+        remedy = (
+            "Mend the input." if row.disposition == "malformed" else "To change that, delete its decision."
+        )
+        raise ReviewgateError(f"{name} is {row.disposition}: {row.reason}", remedy=remedy)
+    finding = _finding_of(report, row.entry)
+    return [entry.mark(report.commit) for entry in (finding.entries if finding else (row.entry,))]
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+    from itertools import islice
+
+    close = get_close_matches(name, list(islice(known, 5000)), n=1)
+    guess = f"Did you mean {close[0]}? " if close else ""
+    return f"{guess}`reviewgate check` lists the ids; give this command the same inputs."
+
+
+def _record(
+    project: Project,
+    action: Literal["dismiss", "mitigate", "resolve"],
+    reason: str,
+    marks: list[Mark],
+    **details: Any,
+) -> Decision:
+    if not reason.strip():
+        raise ReviewgateError(
+            "the reason is empty", remedy="Say why, for whoever reads it next.", where="--reason"
+        )
+    who = project.repo.identity() if project.repo else _login()
+    when = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    name = digest(" ".join([action, who, when, *(mark.fingerprint for mark in marks)]), 4)
+    reason = reason.strip().encode("utf-8", "replace").decode()
+    decision = Decision(
+        id=f"D-{name}", action=action, who=who, when=when, reason=reason, members=tuple(marks), **details
+    )
+    add_decisions(project.root, decision)
+    return decision
+
+
+def _login() -> str:
+    import getpass
+
+    return getpass.getuser()
