@@ -5,7 +5,7 @@ import json
 import pytest
 
 from reviewgate.model.errors import ReviewgateError
-from tests.support.formats import reviews_of, row, sample, troubles
+from tests.support.formats import FORMATS, reviews_of, row, sample, troubles
 
 FINDING = {"file": "a.py", "line": 3, "severity": "high", "message": "It leaks."}
 RABBIT = '{"type":"finding","severity":"major","fileName":"a.py","codegenInstructions":"Close it."}\n'
@@ -199,3 +199,17 @@ def test_age_ids_are_positions():
     first, second = sample("age.md").members
     assert (first.own_id, first.stated_category, first.fix) == ("1", "correctness", "Use a with block.")
     assert (second.own_id, second.stated_category, second.claim) == ("2", None, "`n` is a count.")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("claude-security.json", "HIGH", "High."),
+        ("codex.json", "[P1] Close the cursor", "**[P1] Close the cursor**"),
+        ("coderabbit.jsonl", '"finding"', '"Finding"'),
+        ("codex-plugin.md", "\n", "  \n"),
+    ],
+)
+def test_decoration_changes_no_severity(name, old, new):
+    changed = reviews_of((FORMATS / name).read_text(encoding="utf-8").replace(old, new))
+    assert list(map(row, changed.members)) == list(map(row, sample(name).members))

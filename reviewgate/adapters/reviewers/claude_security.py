@@ -5,7 +5,7 @@ from reviewgate.adapters.entries import failed, objects, paragraphs, read_each
 from reviewgate.adapters.fields import Fields, parse_confidence, parse_cwes
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
-from reviewgate.model.scales import parse_category
+from reviewgate.model.scales import parse_category, parse_severity
 from reviewgate.sarif.build import make_result, make_run
 
 _NAME = "claude-code-security-review"
@@ -43,6 +43,10 @@ def read(doc: Document) -> list[Json]:
     return [make_run(_NAME, _NAME, results, slug=_NAME, prose=True, failures=failures, extra=extra)]
 
 
+def _is_high(word: str) -> bool:
+    return "high" in word.lower() and parse_severity(word) == "high"
+
+
 def _finding(entry: Fields) -> Json | None:
     claim = paragraphs(entry.text("title"), entry.text("description", "message"))
     if not claim:
@@ -59,7 +63,7 @@ def _finding(entry: Fields) -> Json | None:
         rule_id=label,
         id=entry.text("id"),
         severity=word,
-        means="critical" if (word or "").lower() == "high" else None,
+        means="critical" if _is_high(word or "") else None,
         category=parse_category(label or ""),
         category_hint="security",
         confidence=confidence,

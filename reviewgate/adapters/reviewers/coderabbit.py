@@ -31,8 +31,8 @@ def read(doc: Document) -> list[Json]:
     extra: Json = {}
     for number, value in enumerate(listed(doc.data), 1):
         event = Fields(value)
-        kind = event.text("type")
-        if kind in ("finding", None):
+        kind = (event.text("type") or "finding").lower()
+        if kind == "finding" or event.has("codegenInstructions"):
             remedy = "Save the output of `coderabbit review --agent` unchanged."
             results.append(_finding(event) or malformed(value, f"event {number}", "it has no text", remedy))
             finished = False
@@ -98,6 +98,6 @@ def _finding(event: Fields) -> Json | None:
         category_hint="security" if security else None,
         cwes=parse_cwes(Fields(security).get("cwe")),
         # A suggestion does not say which lines it replaces, so it is advice and no edit.
-        fix=paragraphs(advice if comment else None, f"Replace with: {suggestion}" if suggestion else None),
+        fix=paragraphs(advice, f"Replace with: {suggestion}" if suggestion else None),
         extra=event.rest(),
     )

@@ -10,8 +10,8 @@ from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result, make_run
 
 _NO_REVIEW = (
-    r"(?i)failed to output a response|review was interrupted|hit your usage limit|^error\b|^codex review failed"
-    r"|^codex (?:did not return|returned json)|without any stdout output"
+    r"(?i)failed to output a response|review was interrupted|hit your usage limit|^error\b"
+    r"|^codex (?:review failed|did not return|returned json)|without any stdout output"
 )
 
 

@@ -6,7 +6,7 @@ from reviewgate.adapters.document import Document
 from reviewgate.adapters.reviewers import codex
 from reviewgate.model.member import Json
 
-_TITLE = r"(?m)^# Codex [A-Za-z ]{0,30}Review\n\nTarget: .*"
+_TITLE = r"(?m)^# Codex [A-Za-z ]{0,30}Review\s{1,20}Target: .*"
 
 
 def recognises(doc: Document) -> bool:

@@ -24,8 +24,8 @@ def read(doc: Document) -> list[Json]:
 
 def split_title(title: str) -> tuple[str | None, str]:
     """The priority tag of a title, and the rest."""
-    match = re.match(r"(?i)\[(P[0-3])\]:?\s*", title)
-    return (match[1].upper(), title[match.end() :]) if match else (None, title)
+    match = re.search(r"(?i)\[(P[0-3])\]:? ?", title[:20])
+    return (match[1].upper(), title[: match.start()] + title[match.end() :]) if match else (None, title)
 
 
 def read_text(text: str) -> list[Json]:
