@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import stat
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
@@ -81,6 +82,7 @@ class DiskTree:
         self._root = root.resolve()
         self._repo = repo
         self._real_folders: dict[str, str | None] = {}
+        self._located: dict[str, str | None] = {}
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -99,6 +101,11 @@ class DiskTree:
         return self._paths
 
     def locate(self, path: str) -> str | None:
+        if path not in self._located:
+            self._located[path] = self._locate(path)
+        return self._located[path]
+
+    def _locate(self, path: str) -> str | None:
         folder, _, name = path.rpartition("/")
         try:
             if folder not in self._real_folders:
@@ -106,11 +113,13 @@ class DiskTree:
             parent = self._real_folders[folder]
             if parent is None or name == ".git":
                 return None
-            real: str | None = f"{parent}/{name}".removeprefix("./")
-            if (self._root / parent / name).is_symlink():
+            file = self._root / f"{parent}/{name}"
+            mode = file.lstat().st_mode
+            if stat.S_ISLNK(mode):
                 real = self._real(path)
-            return real if real and (self._root / real).is_file() else None
-        except (OSError, ValueError, RuntimeError):  # Too long, a NUL, or a loop of links.
+                return real if real and file.is_file() else None
+            return f"{parent}/{name}".removeprefix("./") if stat.S_ISREG(mode) else None
+        except (OSError, ValueError, RuntimeError):  # Absent, too long, a NUL, or a loop of links.
             return None
 
     def is_opaque(self, path: str) -> bool:
@@ -125,10 +134,11 @@ class DiskTree:
 
     def read(self, path: str) -> bytes | None:
         real = self.locate(path)
+        if real is None:
+            return None
+        file = self._root / real
         try:
-            if real is None or (self._root / real).stat().st_size > MAX_SOURCE_BYTES:
-                return None
-            return (self._root / real).read_bytes()
+            return file.read_bytes() if file.stat().st_size <= MAX_SOURCE_BYTES else None
         except OSError:
             return None
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewgate.engine.verify import verify
@@ -8,6 +8,7 @@ from reviewgate.engine.verify.text import Text
 from reviewgate.model.member import Member, Source
 from reviewgate.services.git import Repository
 from reviewgate.services.snapshots import open_snapshot
+from tests.support.repo import Repo
 
 APP = "src/app.py"
 BUG = "rows = db.execute(query + name)"
@@ -269,8 +270,8 @@ def test_identity_does_not_depend_on_lines_or_other_members(repo):
 
 
 def test_a_huge_file_is_searched_like_a_small_one(tmp_path):
-    (tmp_path / "big.py").write_text(numbered(5000))
-    quotes = ["value_4000=compute(4000)", "ue_4000 = compute(400", "value_4000 = comp...\nvalue_4002"]
+    (tmp_path / "big.py").write_text(numbered(15000))
+    quotes = ["value_4000=compute(4000)", "value_4000 = comp", "value_4000 = comp...\nvalue_4002"]
     assert [p.line_start for p in places(tmp_path, [finding(1, q, path="big.py") for q in quotes])] == [
         4000
     ] * 3
@@ -291,3 +292,26 @@ def test_the_line_map_pairs_equal_lines_one_to_one(old, new):
 def test_lines_added_on_top_lose_nothing(old):
     lines = LineMap(Text("\n".join(old)), Text("\n".join(["header", "", *old])))
     assert lines.forward == {number: number + 2 for number, line in enumerate(old, 1) if line}
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(st.tuples(st.text(max_size=12), st.text("ab_1 .…`+-(),:\n", max_size=20)), max_size=8),
+    LINES,
+    LINES,
+)
+def test_any_path_or_quote_gets_a_sound_placement(tmp_path_factory, cited, old, new):
+    repo = Repo.create(tmp_path_factory.mktemp("any"))
+    commit = repo.commit({APP: "\n".join(old)})
+    repo.write(APP, "\n".join(new))
+    members = [finding(2, quote, commit, path=path) for odd, quote in cited for path in (odd, APP)]
+    members += [
+        finding(n, quote, commit, end=n + n % 3) for n, line in enumerate(old, 1) for quote in (line, None)
+    ]
+    for against in (None, "worktree"):
+        found = places(repo.root, members, against)
+        assert places(repo.root, members[::-1], against) == found[::-1]
+        size = len(new if against else old)
+        assert all(
+            1 <= p.line_start <= p.line_end <= size for p in found if p.status == "verified" and p.line_start
+        )

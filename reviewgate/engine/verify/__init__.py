@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reviewgate.engine.verify.moves import find_moved
 from reviewgate.engine.verify.outcomes import Lost, as_cited
 from reviewgate.engine.verify.placer import Placer
-from reviewgate.engine.verify.site import Site, Sites
+from reviewgate.engine.verify.site import Sites
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import History, Snapshot
@@ -24,31 +24,21 @@ def verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:
             places[index] = as_cited("unanchored", member, None, False, "it names no file")
 
     sites = Sites(snapshot)
-    lost: dict[History, dict[Lost, list[int]]] = {}
+    lost: dict[History, dict[int, Lost]] = {}
     for (path, commit), indices in by_file.items():
-        site = sites.find(path, commit)
-        for outcome, alike in _place(members, indices, site, snapshot):
-            if isinstance(outcome, Lost):
-                lost.setdefault(outcome.history, {})[outcome] = alike
+        # One file at a time, so that memory stays bounded; and once for members that cite the same thing.
+        placer = Placer(sites.find(path, commit), snapshot, has_commit=bool(commit))
+        known: dict[tuple[object, ...], Placement | Lost] = {}
+        for index in indices:
+            m = members[index]
+            key = m.line_start, m.line_end, m.quote, m.quote_is_own, m.kind, m.section, m.source.format
+            outcome = known.get(key) or known.setdefault(key, placer.place(m))
+            if isinstance(outcome, Placement):
+                places[index] = outcome
             else:
-                for index in alike:
-                    places[index] = outcome
+                lost.setdefault(outcome.history, {})[index] = outcome
 
     for history, items in lost.items():
-        moved = find_moved({item: members[alike[0]] for item, alike in items.items()}, history, snapshot)
-        for item, alike in items.items():
-            places.update(dict.fromkeys(alike, moved.get(item, item.otherwise)))
+        moved = find_moved({item: members[index] for index, item in items.items()}, history, snapshot)
+        places |= {index: moved.get(item, item.otherwise) for index, item in items.items()}
     return [places[index] for index in range(len(members))]
-
-
-def _place(
-    members: Sequence[Member], indices: list[int], site: Site, snapshot: Snapshot
-) -> list[tuple[Placement | Lost, list[int]]]:
-    """Place one file's members, once for all that cite the same thing. The file is then let go."""
-    groups: dict[tuple[object, ...], list[int]] = {}
-    for index in indices:
-        m = members[index]
-        key = m.line_start, m.line_end, m.quote, m.quote_is_own, m.kind, m.section, m.source.format
-        groups.setdefault(key, []).append(index)
-    placer = Placer(site, snapshot, has_commit=bool(members[indices[0]].commit))
-    return [(placer.place(members[alike[0]]), alike) for alike in groups.values()]

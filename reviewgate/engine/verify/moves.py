@@ -11,21 +11,30 @@ from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import History, Snapshot
 
+_FEW = 50
+"""So many words are sought faster one by one than by splitting the file."""
+_GENERATED = 2**21
+"""Nobody moves code by hand into a file of more bytes than this."""
+
 
 def find_moved(lost: Mapping[Lost, Member], history: History, snapshot: Snapshot) -> dict[Lost, Placement]:
-    """Each changed file is read once, and searched only for code whose rarest word it holds."""
-    by_word = _by_rarest_word(lost)
+    """Each changed file is read once, and searched only for code whose words it holds."""
+    needed = {item: _whole_words(item) for item in lost}
+    by_word = _by_rarest_word(needed)
     best: dict[Lost, tuple[int, Placement]] = {}
     homes: Counter[Lost] = Counter()
     for path, old_path in history.touched().items():
-        new = decode(snapshot.tree.read(path))
-        if new is None:
+        content = snapshot.tree.read(path)
+        new = decode(content) if content and len(content) <= _GENERATED else None
+        if new is None or (len(by_word) <= _FEW and not any(map(new.holds, by_word))):
             continue
+        held = {"", *words("\n".join(new.lines))}
         old = (decode(history.tree.read(old_path)) if old_path else None) or Text("")
         trail = Trail(Finder(old), Finder(new))
-        for word in by_word.keys() & {"", *new.lines_by_word}:
+        for word in held.intersection(by_word):
             for item in by_word[word]:
-                found = trail.adopt(item.clues) if path != item.otherwise.path else None
+                possible = path != item.otherwise.path and held.issuperset(needed[item])
+                found = trail.adopt(item.clues) if possible else None
                 if found is None:
                     continue
                 agreement, match = found
@@ -41,9 +50,8 @@ def find_moved(lost: Mapping[Lost, Member], history: History, snapshot: Snapshot
     return {item: place for item, (agreement, place) in best.items() if agreement or homes[item] == 1}
 
 
-def _by_rarest_word(lost: Mapping[Lost, Member]) -> dict[str, list[Lost]]:
+def _by_rarest_word(keys: Mapping[Lost, tuple[str, ...]]) -> dict[str, list[Lost]]:
     """Any word of the code would find the same files; a rare one is only faster."""
-    keys = {item: _whole_words(item) for item in lost}
     counts = Counter(word for found in keys.values() for word in set(found))
     index: dict[str, list[Lost]] = {}
     for item, found in keys.items():

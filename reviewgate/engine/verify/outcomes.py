@@ -25,8 +25,9 @@ def verified(
     member: Member, path: str, text: Text, first: int, last: int, checked: bool, reason: str | None = None
 ) -> Placement:
     size = len(text.lines)
-    first = max(1, min(first, size))
-    last = max(first, min(last, size))
+    if not 0 < first <= last <= size:
+        first = max(1, min(first, size))
+        last = max(first, min(last, size))
     code, occurrence, copies = text.excerpt(first, last)
     return Placement(
         status="verified",

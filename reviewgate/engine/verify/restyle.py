@@ -2,13 +2,13 @@
 
 import re
 
-_TOKEN = r'"[^"\n]{0,200}"|[()]'
+_TOKEN = r'"(?:[^"\n\\]|\\.){0,200}"|[()]'
 _OPENS_VALUE = r"(?:[=,(\[{:]|\b(?:return|yield|in|import|assert|if|elif|while|with|and|or|else))$"
 _ENDS_VALUE = r"\s{0,200}[)\]},:;]| =[^=]|[ \t]{0,200}(?:\n(?!\s{0,200}(?:and|or|else|[-+*/%|&]) )|\Z|#|//)"
 
 
 def without_style(code: str) -> str:
-    """The same lines with one kind of quotation mark, and no continuations or needless brackets and commas."""
+    """The same lines with one kind of quotation mark, and no needless backslash, bracket or comma."""
     code = code.replace("'", '"').replace("\\\n", "\n")
     opens_value, ends_value = re.compile(_OPENS_VALUE), re.compile(_ENDS_VALUE)
     opened: list[int] = []
@@ -18,12 +18,10 @@ def without_style(code: str) -> str:
             opened.append(token.start())
         elif token[0] == ")" and opened:
             start = opened.pop()
-            before = code[max(start - 120, 0) : start].rstrip()[-8:]
-            if (
-                token.start() > start + 1
-                and opens_value.search(before)
-                and ends_value.match(code, token.end())
-            ):
+            before = code[max(start - 120, 0) : start]
+            is_target = before.rstrip(" \t").endswith("\n") and code.startswith(" = ", token.end())
+            is_value = opens_value.search(before.rstrip()[-8:]) and ends_value.match(code, token.end())
+            if token.start() > start + 1 and (is_target or is_value):
                 needless += [start, token.start()]
     cuts = sorted(needless + [comma.start() for comma in re.finditer(r",\s{0,200}[)\]}]", code)])
     kept = (code[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(code)], strict=True))

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from reviewgate.engine.verify.quotes import Pattern, readings
 from reviewgate.engine.verify.text import Text, words
 
-_INDEXED_FROM = 50_000
+_INDEXED_FROM = 300_000
 """In files with more characters, only the lines that hold the pattern's rarest word are searched."""
 
 
@@ -84,15 +85,17 @@ class Finder:
 
     def _windows(self, pattern: Pattern, cut: bool) -> list[tuple[int, int]]:
         text, size = self.text, len(pattern.pieces[0])
-        whole = words(pattern.source) if len(text.joined) > _INDEXED_FROM else []
-        if cut:
-            whole = whole[1:-1]
-        elif len(pattern.pieces) > 1:
-            whole = whole[:-1]
-        if not whole:
-            return [(0, len(text.joined))]
-        lines = min((text.lines_by_word.get(word, []) for word in whole), key=len)
-        return [(text.starts[line - 1] - size, text.starts[line] + size) for line in lines]
+        everywhere = [(0, len(text.joined))]
+        if len(text.joined) < _INDEXED_FROM or len(text.lines) == 1:
+            return everywhere
+        found = words(pattern.source)
+        choices = [found[:-1], found[1:]] if cut else [found[:-1] if len(pattern.pieces) > 1 else found]
+        if not all(choices):
+            return everywhere
+        rarest = [min((text.lines_by_word.get(word, []) for word in whole), key=len) for whole in choices]
+        if sum(map(len, rarest)) * 20 > len(text.lines):
+            return everywhere
+        return [(text.starts[line - 1] - size, text.starts[line] + size) for line in sorted(chain(*rarest))]
 
 
 def around(matches: Sequence[Match], line: int, count: int) -> Sequence[Match]:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from functools import cached_property
 from itertools import accumulate
 
@@ -10,7 +11,7 @@ from reviewgate.engine.verify.restyle import without_style
 CODE_LINES = 12
 _CODE_CHARS = 4000
 """Minified code is cut, or every finding on its one line would carry the whole file."""
-_ASCII_SPACES = " \t\r\f\v\x1c\x1d\x1e\x1f"
+_ASCII_SPACES = b" \t\r\f\v\x1c\x1d\x1e\x1f"
 
 
 def squash(text: str) -> str:
@@ -53,9 +54,10 @@ class Text:
         text = self._text
         if not text or not text.isascii():
             return [squash(line) for line in self.lines]
-        for space in _ASCII_SPACES:
-            text = text.replace(space, "")
-        return text.split("\n")
+        return text.encode().translate(None, _ASCII_SPACES).decode().split("\n")
+
+    def holds(self, word: str) -> bool:
+        return word in self._text
 
     @cached_property
     def joined(self) -> str:
@@ -70,6 +72,10 @@ class Text:
     def filled(self) -> list[int]:
         """The numbers of the lines that are not blank."""
         return [number for number, key in enumerate(self.keys, 1) if key]
+
+    @cached_property
+    def _copies(self) -> Counter[str]:
+        return Counter(self.keys)
 
     @cached_property
     def lines_by_key(self) -> dict[str, list[int]]:
@@ -116,7 +122,10 @@ class Text:
         """The code of these lines, how often it stands earlier, and how often in all."""
         if first == last:
             code = self.lines[first - 1][:_CODE_CHARS]
-            places = self.lines_by_key[self.keys[first - 1]]
+            key = self.keys[first - 1]
+            if self._copies[key] == 1:
+                return code, 0, 1
+            places = self.lines_by_key[key]
         else:
             last = min(last, first + CODE_LINES - 1)
             code = "\n".join([line[:_CODE_CHARS] for line in self.lines[first - 1 : last]])[:_CODE_CHARS]

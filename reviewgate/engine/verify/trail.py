@@ -18,6 +18,7 @@ _CONTEXT = 120
 _SOME_CONTEXT, _FIRM_CONTEXT = 12, 50
 _CANDIDATES = 25
 _COMMON = 3
+_CLOSE = 10
 _ITEM_ENDS = (",", ")", "]", "}")
 _IMPORT = r"\s*(?:import|from|use|using|require|package|#\s*include)\b"
 
@@ -123,7 +124,7 @@ class Trail:
             return False
         filled = self.old.text.filled
         below, above = bisect_left(filled, origin.first), bisect_right(filled, origin.last)
-        beside = [*filled[max(below - 2, 0) : below], *filled[above : above + 2]]
+        beside = [*filled[max(below - 1, 0) : below], *filled[above : above + 1]]
         now = [self.lines.forward.get(number, 0) for number in beside]
         return all(now) and now == sorted(now)
 
@@ -148,14 +149,15 @@ class Trail:
                 return True
         return False
 
-    def _was_mispaired(self, match: Match, clue: Clue) -> bool:
-        """Whether a copy that the diff gave to other lines has more in common with the lost ones."""
+    def _was_mispaired(self, match: Match, clue: Clue, line: int) -> bool:
+        """Whether a close copy that the diff gave to other lines has more in common with the lost ones."""
         old, new, was = self.old.text, self.new.text, self.lines.backward.get(match.first)
-        if clue.unstyled or was is None or (ours := clue.agreement(new, match)) < _SOME_CONTEXT:
+        if clue.unstyled or was is None or match.distance(line, line) > _CLOSE:
             return False
         shift = old.starts[was - 1] - new.starts[match.first - 1]
         rival = _surroundings(old, match._replace(start=match.start + shift, end=match.end + shift))
-        return ours > sum(map(_shared, rival, _surroundings(new, match)))
+        theirs = sum(map(_shared, rival, _surroundings(new, match)))
+        return clue.agreement(new, match) >= theirs + _SOME_CONTEXT
 
     def _candidates(self, clues: list[Clue], line: int | None, origin: Match | None) -> Iterator[Candidate]:
         for clue in clues:
@@ -164,7 +166,7 @@ class Trail:
             rare = max(clue.copies, len(matches)) < _COMMON
             near = around(matches, line or 0, _CANDIDATES)
             for match in {*near, *(_in_context(clue, finder.text) if len(matches) > len(near) else ())}:
-                free = self.is_new(match, origin) or (origin and self._was_mispaired(match, clue))
+                free = self.is_new(match, origin) or (line and self._was_mispaired(match, clue, line))
                 if free and clue.ends_alike(finder.text, match):
                     distinct = rare and (match.is_whole_lines(finder.text) or not clue.whole_lines)
                     yield Candidate(match, clue.agreement(finder.text, match), distinct, clue)
