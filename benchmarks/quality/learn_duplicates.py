@@ -4,6 +4,7 @@ The real pairs derive from Code Review Bench (withmartian/code-review-benchmark,
 the reference comments; which finding matches which comment is model-labelled.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from math import exp
 from operator import mul
@@ -13,7 +14,7 @@ import msgspec
 from benchmarks.quality.claim_pairs import Pair, real_pairs, written_pairs
 from reviewgate.matching.claims import parse_claim
 from reviewgate.matching.claims.contrast import contrast
-from reviewgate.matching.claims.evidence import MODEL_FILE, Evidence, Model, gather
+from reviewgate.matching.claims.evidence import MODEL_FILE, Evidence, Model, gather, terseness
 
 CREDIT = (
     "Learned from Code Review Bench (withmartian/code-review-benchmark, MIT) and from model-written claims, "
@@ -21,43 +22,57 @@ CREDIT = (
 )
 THRESHOLD = 0.75
 """Well above a half, because a wrong merge hides a problem and a missed one only repeats it."""
-RIDGE = 0.5
-SWEEPS = 150
-AGAINST = {"only_place", "other_kind", "lone_kind", "lone_upkeep", "other_subject", "other_names"}
+RIDGE = 1.0
+STEPS, SWEEPS = 9, 400
+AGAINST = ("other_", "own_", "lone_", "only_")
 """These may only count against a merge and the rest only for it, which keeps odd claims from odd scores."""
 
 
 @cache
-def _evidence(pair: Pair) -> Evidence | None:
-    """What the model sees, or None for a pair that is settled without it."""
+def _features(pair: Pair) -> list[float] | None:
+    """The evidence as the terse and the full weights see it, or None for a pair settled without them."""
     a, b = parse_claim(pair.a), parse_claim(pair.b)
     shared = sorted(a.weights.keys() & b.weights.keys())
-    return gather(a, b, shared) if shared and not contrast(a, b, None) else None
+    if not shared or contrast(a, b, None):
+        return None
+    terse = terseness(a, b)
+    return [share * value for share in (terse, 1 - terse) for value in gather(a, b, shared)]
 
 
 def learn(pairs: list[Pair]) -> Model:
-    """Fit a ridge logistic regression with fixed signs, by Newton steps on one weight at a time."""
-    rows = [(evidence, pair.same) for pair in pairs if (evidence := _evidence(pair))]
-    labels = [same for _, same in rows]
-    raw = list(zip(*(evidence for evidence, _ in rows), strict=True))
-    means = [sum(column) / len(rows) for column in raw]
-    columns = {"bias": [1.0] * len(rows)}
-    for name, column, mean in zip(Evidence._fields, raw, means, strict=True):
-        columns[name] = [value - mean for value in column]
-    weights = dict.fromkeys(columns, 0.0)
-    logits = [0.0] * len(rows)
+    """Fit a ridge logistic regression with fixed signs, by Newton's method."""
+    rows = [(features, pair.same) for pair in pairs if (features := _features(pair))]
+    columns = list(zip(*(features for features, _ in rows), strict=True))
+    weights = [0.0] * len(columns)
+    for _ in range(STEPS):
+        chances = [1 / (1 + exp(-_dot(weights, features))) for features, _ in rows]
+        errors = [chance - same for chance, (_, same) in zip(chances, rows, strict=True)]
+        spreads = [chance * (1 - chance) for chance in chances]
+        scaled = [list(map(mul, column, spreads)) for column in columns]
+        curves = [[_dot(one, other) for other in columns] for one in scaled]
+        _step(weights, [_dot(errors, column) for column in columns], curves)
+    names = Evidence._fields
+    rounded = [round(weight, 2) + 0.0 for weight in weights]
+    terse, full = rounded[: len(names)], rounded[len(names) :]
+    return Model(CREDIT, THRESHOLD, dict(zip(names, terse, strict=True)), dict(zip(names, full, strict=True)))
+
+
+def _dot(one: Sequence[float], other: Sequence[float]) -> float:
+    return sum(map(mul, one, other))
+
+
+def _step(weights: list[float], slopes: list[float], curves: list[list[float]]) -> None:
+    """Move the weights to the lowest allowed point of the loss's quadratic approximation."""
+    moved = [0.0] * len(weights)
     for _ in range(SWEEPS):
-        for name, column in columns.items():
-            chances = [1 / (1 + exp(-logit)) for logit in logits]
-            slope = sum((p - same) * x for p, same, x in zip(chances, labels, column, strict=True))
-            curve = sum(p * (1 - p) * x * x for p, x in zip(chances, column, strict=True))
-            weight = weights[name] - (slope + RIDGE * weights[name]) / (curve + RIDGE)
+        for at, name in enumerate(Evidence._fields * 2):
+            ridge = RIDGE / 100 if name == "bias" else RIDGE
+            slope = slopes[at] + _dot(curves[at], moved) + ridge * weights[at]
+            weight = weights[at] - slope / (curves[at][at] + ridge)
             if name != "bias":
-                weight = min(weight, 0.0) if name in AGAINST else max(weight, 0.0)
-            step, weights[name] = weight - weights[name], weight
-            logits = [logit + step * x for logit, x in zip(logits, column, strict=True)]
-    bias = weights.pop("bias") - sum(map(mul, weights.values(), means))
-    return Model(CREDIT, round(bias, 2), {name: round(w, 2) for name, w in weights.items()}, THRESHOLD)
+                weight = min(weight, 0.0) if name.startswith(AGAINST) else max(weight, 0.0)
+            moved[at] += weight - weights[at]
+            weights[at] = weight
 
 
 def main() -> None:

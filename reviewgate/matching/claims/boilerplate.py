@@ -5,12 +5,12 @@ from functools import cache
 
 _SCANNED = 60_000
 """Bots put pages of folded analysis before the claim, so more is scanned than is kept."""
-_KEPT = 1_500
+KEPT = 1_500
 
 _LABELS = (
-    "potential issue|refactor suggestion|nitpick|nit|suggestion|issue|bug risk|bug|question|warning|error|note|todo"
-    "|critical|blocker|blocking|major|minor|high|medium|low|info|logic|style|syntax|security|performance|correctness"
-    "|p[0-4]"
+    "potential issue|refactor suggestion|nitpick|nit|suggestion|issue|bug risk|bug|question|warning"
+    "|error|note|todo|critical|blocker|blocking|major|minor|high|medium|low|info|logic|style|syntax|security"
+    "|performance|correctness|p[0-4]"
 )
 
 
@@ -27,7 +27,8 @@ def _trimmings() -> re.Pattern[str]:
         r"|(?<=\])\(https?:[^)\n]{0,300}\)"  # a link's target
         r"|</?(?:a|b|i|p|br|hr|em|sub|sup|img|code|strong|summary|picture|source)\b(?: [^<>\n]{0,500})?>(?!`)"
         r"|^\W{0,6}(?:useful\? react with|was this (?:comment )?helpful|copilot uses ai|fix in (?:cursor|web)"
-        r"|addressed in commits?|also applies to|spotted by|(?:severity|confidence|category|priority)\W{0,3}:).{0,200}",
+        r"|addressed in commits?|also applies to|spotted by"
+        r"|(?:severity|confidence|category|priority)\W{0,3}:).{0,200}",
         re.MULTILINE | re.IGNORECASE,
     )
 
@@ -36,7 +37,7 @@ def _trimmings() -> re.Pattern[str]:
 def _label() -> re.Pattern[str]:
     return re.compile(
         rf"(?:[\W_]{{0,12}}(?:{_LABELS})(?: (?:severity|priority|risk))?(?: ?\([\w, -]{{1,30}}\))?"
-        r"(?:[*_]{0,2}[:\]]|[*_]{1,2}(?=\s)| *\n)){1,4}",
+        r"(?:[*_]{0,2}[:\]](?:\*\*(?=\s))?|[*_]{1,2}(?=\s)| *\n)){1,4}",
         re.IGNORECASE,
     )
 
@@ -46,13 +47,13 @@ def cut_boilerplate(text: str) -> str:
     said = text[:_SCANNED]
     if "<" in said or "```" in said:
         said = _outside_blocks(said)
-    said = said.strip()[: 3 * _KEPT]
+    said = said.strip()[: 3 * KEPT]
     if "\n" in said or "](" in said or "<" in said:
         said = _trimmings().sub(" ", said).strip()
     head = said[:40]
     if (":" in head or not head[:1].isalpha()) and (label := _label().match(said)):
         said = said[label.end() :]
-    return (said.strip() or text[:_SCANNED].strip())[:_KEPT]
+    return (said.strip() or text[:_SCANNED].strip())[:KEPT]
 
 
 def _outside_blocks(text: str) -> str:

@@ -4,16 +4,19 @@ from itertools import pairwise
 
 import msgspec
 
-from reviewgate.matching.claims.boilerplate import cut_boilerplate
+from reviewgate.matching.claims.boilerplate import KEPT, cut_boilerplate
+from reviewgate.matching.claims.kinds import find_faults
 from reviewgate.matching.claims.tokens import BREAK, Token, tokenize
-from reviewgate.matching.claims.vocabulary import NOT, NOT_BEFORE, english
+from reviewgate.matching.claims.vocabulary import COMMON, english
 
 _KEYS = 12
-_KIND = 1.5
-_SPELLS_KIND = 0.3
+_KIND = 1.25
+_SPELLS_KIND = 0.2
 """The share of its weight that a word keeps when it spells a kind, which is counted in its own right."""
-_NAME_PARTS = 1.0
-_NEGATION_REACH = 2
+_NAME_PARTS = 0.7
+_FADE, _FADE_OVER = 0.5, 50
+"""Words lose half their weight over 50 tokens: a claim goes from the problem to its effects and its fix."""
+_NONE = frozenset[str]()
 
 
 class Claim(msgspec.Struct, frozen=True):
@@ -22,24 +25,27 @@ class Claim(msgspec.Struct, frozen=True):
     keys: tuple[str, ...]
     """Its content terms, the most distinctive first."""
     text: str
+    tokens: tuple[Token, ...]
     weights: dict[str, float]
     total: float
-    shown: dict[str, str]
-    """How the reviewer wrote each term."""
+    sequence: tuple[str, ...]
+    """Its terms in order, without filler."""
+    pairs: frozenset[tuple[str, str]]
     kinds: frozenset[str]
-    upkeep: frozenset[str]
-    """The kinds that are remarks on upkeep, such as unused code."""
+    kin: frozenset[str]
+    """Its kinds, and those that another reviewer might give to the same fault."""
+    spelling: frozenset[str]
+    """The terms that spell its kinds."""
     poles: frozenset[str]
     """Its sides of opposites, such as "too large"."""
     names: frozenset[str]
     place: frozenset[str]
     """The names and the words inside them."""
-    subjects: frozenset[str]
-    """The names and uncommon words that spell no kind: what the claim is about."""
-    sequence: tuple[str, ...]
-    """Its terms in order, without filler."""
-    pairs: frozenset[tuple[str, str]]
-    denies: bool
+    things: frozenset[str]
+    """What the claim may be about: names, uncommon words, and plain words that often name a variable."""
+    denied: frozenset[str]
+    wanted: frozenset[str]
+    """What follows "instead of" or "rather than"."""
     advises: bool
 
 
@@ -47,87 +53,73 @@ def parse_claim(text: str) -> Claim:
     """Read a claim. The work is bounded however long the text is."""
     said = cut_boilerplate(text)
     tokens = tokenize(said)
+    if "```" in text and not any(token.weight == 1 for token in tokens):
+        # "Apply this change:" says nothing, so the patch is the claim.
+        said = text[:KEPT]
+        tokens = tokenize(said)
     table = english()
-    found, spelling = _find_kinds(tokens)
-    poles = frozenset(found & table.opposites.keys())
-    kinds = frozenset(found - poles)
+    found, spelling, denied = find_faults(tokens)
+    kinds = _frozen(found - table.opposites.keys())
     weights = dict.fromkeys(sorted(found), _KIND)
-    shown: dict[str, str] = {}
-    names, place, subjects = set[str](), set[str](), set[str]()
+    names, place, things = set[str](), set[str](), set[str]()
     sequence = []
-    for at, (word, _, term, weight, is_name, parts) in enumerate(tokens):
+    for at, (_, _, term, weight, is_name, parts) in enumerate(tokens):
         if not weight:
             continue
-        if weight >= 0.5 or is_name:
+        if weight >= COMMON or is_name or term in table.things:
             sequence.append(term)
         if at in spelling:
             weight *= _SPELLS_KIND
         elif is_name:
             names.add(term)
-            subjects.add(term)
-            weight = max(weight, 0.5)
+            weight = max(weight, COMMON)
             for part, part_weight in parts:
                 place.add(part)
                 weights[part] = max(weights.get(part, 0.0), part_weight * _NAME_PARTS / len(parts))
-        elif weight == 1:
-            subjects.add(term)
+        elif weight == 1 or term in table.things:
+            things.add(term)
+        weight *= 1 - _FADE * at / _FADE_OVER if at < _FADE_OVER else 1 - _FADE
         if weight > weights.get(term, 0.0):
             weights[term] = weight
-            shown[term] = word
-    ranked = sorted(weights, key=lambda term: (term not in names, -weights[term], -len(term), term))
     return Claim(
-        keys=tuple(
-            [term for term in ranked if weights[term] >= 0.5][:_KEYS] or ranked[:_KEYS] or [said[:40]]
-        ),
-        text=" ".join(said.casefold().split()).rstrip(".!。"),
+        keys=_keys(weights, names, kinds, sequence) or (said[:40].casefold(),),
+        text=" ".join(said.lower().split()).rstrip(".!。"),
+        tokens=tuple([token for token in tokens if token is not BREAK]),
         weights=weights,
         total=sum(weights.values()),
-        shown=shown,
-        kinds=kinds,
-        upkeep=kinds & table.upkeep,
-        poles=poles,
-        names=frozenset(names),
-        place=frozenset(place | names),
-        subjects=frozenset(subjects),
         sequence=tuple(sequence),
         pairs=frozenset(pairwise(sequence)),
-        denies=any(token.term in (NOT, NOT_BEFORE) for token in tokens),
+        kinds=kinds,
+        kin=kinds.union(*[table.related.get(kind, ()) for kind in kinds]) or _NONE,
+        spelling=_frozen({tokens[at].term for at in spelling}),
+        poles=_frozen(found - kinds),
+        names=_frozen(names),
+        place=_frozen(place | names),
+        things=_frozen(things | names),
+        denied=_frozen(denied),
+        wanted=_wanted(tokens) if "instead of" in said or "rather than" in said else _NONE,
         advises=not table.advice.isdisjoint([token.stem for token in tokens]),
     )
 
 
-def _find_kinds(tokens: list[Token]) -> tuple[set[str], set[int]]:
-    """The kinds that the tokens name, and the positions of the tokens that spell them."""
-    table = english()
-    stems = [token.stem for token in tokens]
-    kinds: set[str] = set()
-    spelling: set[int] = set()
+def _frozen(terms: set[str]) -> frozenset[str]:
+    """Most of these sets are empty, and a run can hold 100,000 claims."""
+    return frozenset(terms) if terms else _NONE
+
+
+def _keys(
+    weights: dict[str, float], names: set[str], kinds: frozenset[str], sequence: list[str]
+) -> tuple[str, ...]:
+    """Up to half names, so that a claim that quotes much code keeps its kinds and its words too."""
+    ranked = sorted(
+        dict.fromkeys([*sorted(kinds), *sequence]) or weights, key=weights.__getitem__, reverse=True
+    )
+    first = [term for term in ranked if term in names][: _KEYS // 2]
+    return tuple(dict.fromkeys(first + ranked))[:_KEYS]
+
+
+def _wanted(tokens: list[Token]) -> frozenset[str]:
     for at, token in enumerate(tokens):
-        for phrase, kind in table.phrases.get(token.stem, ()):
-            if stems[at : at + len(phrase)] == phrase:
-                kinds.add(kind)
-                spelling.update(range(at, at + len(phrase)))
-        if token.term in (NOT, NOT_BEFORE):
-            for denied in _denied(tokens, at):
-                word = tokens[denied]
-                if named := table.denied.get(word.stem) or table.denied.get(word.term):
-                    kinds.add(named)
-                    spelling.add(denied)
-                elif word.stem == "used" and not word.shown.isascii():
-                    kinds.add("unused code")
-    return kinds, spelling
-
-
-def _denied(tokens: list[Token], at: int) -> list[int]:
-    """The words that a negation reaches: those after it, or those before where it ends its clause."""
-    ends_clause = at + 1 == len(tokens) or tokens[at + 1] is BREAK
-    step = -1 if ends_clause or tokens[at].term == NOT_BEFORE else 1
-    reached: list[int] = []
-    at += step
-    while 0 <= at < len(tokens) and tokens[at] is not BREAK and len(reached) < _NEGATION_REACH:
-        if tokens[at].weight:
-            reached.append(at)
-        elif reached and step > 0:
-            break
-        at += step
-    return reached
+        if token.stem in ("instead", "rather") and tokens[at + 1 : at + 2] != [BREAK]:
+            return frozenset([later.term for later in tokens[at + 2 : at + 7] if later.weight >= COMMON][:3])
+    return _NONE

@@ -4,7 +4,7 @@ import msgspec
 
 from reviewgate.matching.claims.claim import Claim
 from reviewgate.matching.claims.contrast import contrast
-from reviewgate.matching.claims.evidence import Model, gather, learned_model
+from reviewgate.matching.claims.evidence import Model, gather, learned_model, terseness
 
 _NEAR = 0.2
 _TERMS_SHOWN = 4
@@ -37,7 +37,7 @@ def compare_with(model: Model, a: Claim, b: Claim, code: str | None = None) -> L
     shared = sorted(a.weights.keys() & b.weights.keys())
     if not shared:
         return _UNRELATED
-    score = min(model.score(gather(a, b, shared)), 0.9999)
+    score = min(model.score(gather(a, b, shared), terseness(a, b)), 0.9999)
     if score < _NEAR:
         return Likeness(score, False, False, _UNRELATED.reason)
     if difference := contrast(a, b, code):
@@ -47,12 +47,13 @@ def compare_with(model: Model, a: Claim, b: Claim, code: str | None = None) -> L
 
 
 def _common_ground(a: Claim, b: Claim, shared: list[str]) -> str:
+    written = [{token.term: token.shown for token in claim.tokens} for claim in (a, b)]
     words: list[str] = []
     for term in sorted(shared, key=lambda term: -a.weights[term] - b.weights[term]):
-        spellings = [claim.shown[term] for claim in (a, b) if term in claim.shown]
-        word = min(spellings, default=term)[:40]
-        if word not in words:
+        spellings = [shown[term] for shown in written if term in shown]
+        word = min(spellings, default=term if term in a.kinds else "")[:40]
+        if word and word not in words and not (term in a.spelling and term in b.spelling):
             words.append(word)
         if len(words) == _TERMS_SHOWN:
             break
-    return "both claims speak of " + ", ".join(words)
+    return "both claims speak of " + ", ".join(words or shared[:_TERMS_SHOWN])

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-from reviewgate.matching.claims.vocabulary import NOT, english, foreign, look_up
+from reviewgate.matching.claims.vocabulary import COMMON, NOT, english, foreign, look_up
 
 
 class Token(NamedTuple):
@@ -25,8 +25,25 @@ class Token(NamedTuple):
 BREAK = Token("", ",", ",", 0.0)
 
 _FILE_TYPES = "py|js|jsx|ts|tsx|go|java|kt|rb|erb|rs|c|h|cc|cpp|cs|php|swift|scala|vue|css|scss|sh|es6"
-_SPELLED_OUT = (("’", "'"), ("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not"),
-                ("../", " dotdotslash "), ("no longer", "not"))  # fmt: skip
+_SPELLED_OUT = {
+    "’": "'",
+    "can't": "can not",
+    "cannot": "can not",
+    "won't": "will not",
+    "n't": " not",
+    "no longer": "not",
+    "../": " dotdotslash ",
+    # Variables whose names are also stop words.
+    " a is ": " `a` is ",
+    " i is ": " `i` is ",
+    " a may ": " `a` may ",
+    " a can ": " `a` can ",
+}
+_ENGLISH = frozenset(
+    {"the", "is", "and", "of", "to", "with", "when", "which", "not", "should", "this", "but"}
+)
+_WORDS_READ = 110
+"""Long comments on one piece of code share many words by chance, and state their problem early."""
 _PIECE = 0.5
 """The weight of two characters from a script without spaces: a word gives about two such pieces."""
 
@@ -34,9 +51,10 @@ _PIECE = 0.5
 @cache
 def _scanner() -> re.Pattern[str]:
     return re.compile(
-        # Where the claim is says nothing about what it is, so files and line numbers are skipped.
-        rf"(?<![\w/.-])[\w/.-]{{1,120}}\.(?:{_FILE_TYPES})\b(?![.(]\w)(?::[\d:-]+)?|\b(?:[Ll]ines? |L)\d[\d-]*"
-        r"|(\w+\(?|\.(?=\w)|[`.,;:!?\n。])"
+        # Line numbers say nothing about what is wrong, so they match outside the group.
+        r"(?:[Ll]ines? |L|(?<=[a-z]):)\d[\d:-]*(?!\w)"
+        rf"|((?<![\w/.-])[\w/-]{{1,120}}+\.(?:{_FILE_TYPES})\b(?![.(]\w)"
+        r"""|(?<!\w)['"“‘]\w+['"”]|\w+\(?|(?<=[ `])(?:[<>]=?|[=!]==?|&&|\|\|)(?=[ `])|[`.,;:!?\n。])"""
     )
 
 
@@ -50,52 +68,70 @@ def tokenize(text: str) -> list[Token]:
     plain = text.isascii()
     if not plain:
         text = "".join(_space_scripts(unicodedata.normalize("NFKC", text)))
-    for short, full in _SPELLED_OUT:
+    text = " " + text
+    for short, full in _SPELLED_OUT.items():
         text = text.replace(short, full)
-    raw = [word for word in _scanner().findall(text) if word]
-    translate = _is_foreign(raw, plain)
+    raw = [word for word in _scanner().findall(text) if word][:_WORDS_READ]
+    translate = _is_foreign(raw)
     tokens: list[Token] = []
     quoted = False
     ticks = raw.count("`")
+    # Amid Chinese or Russian, a word in lower-case Latin letters comes from the code.
+    latin_is_code = not plain and 3 * sum(word[-1] >= "\u0400" for word in raw) >= len(raw)
     for word in raw:
         if word == "`":
             ticks -= 1
             quoted = not quoted and ticks > 0
         elif word != "." or not quoted:
-            tokens += _read(word, quoted, translate)
+            tokens += _read(word, quoted or (latin_is_code and word.isascii() and word.islower()), translate)
     return tokens
 
 
-def _is_foreign(words: list[str], plain: bool) -> bool:
-    """Asked of the whole claim, since "die", "sin" and "pas" mean something else in English."""
-    if not plain and any(not word.isascii() for word in words):
-        return True
-    stop = english().stop
-    if sum(len(word) > 2 and word in stop for word in words) > 1:
+def _is_foreign(words: list[str]) -> bool:
+    """Asked of the whole claim, since "die", "os" and "sin" mean something else in English."""
+    if len(_ENGLISH.intersection(words)) > 1:
         return False
-    known = foreign().words
-    return any(word.islower() and word in known and word not in stop for word in words)
+    origins = [_origin(word) for word in set(words)]
+    alien, native = origins.count("foreign"), origins.count("english")
+    return alien > max(native - 1, 1) or (alien == 1 and not native)
 
 
-def _script(char: str) -> str:
-    if char < "\u1100" or not char.isalpha():
-        return ""
-    return "unspaced" if "\u3005" <= char <= "\ud7a3" else ""
+@lru_cache(maxsize=1 << 14)
+def _origin(word: str) -> str:
+    word = word.lower()
+    table = english()
+    if word in table.stop or word in table.negators:
+        return "english"
+    if foreign().translate(word) != word:
+        return "foreign"
+    return "english" if table.knows(look_up(word)[0]) else ""
+
+
+def _is_unspaced(char: str) -> bool:
+    """Whether it is a Chinese, Japanese or Korean letter."""
+    return "\u3005" <= char <= "\ud7a3" and char.isalpha()
 
 
 def _space_scripts(text: str) -> Iterator[str]:
     """Put spaces between Chinese, Japanese or Korean and the names that stand in it."""
-    for script, run in groupby(text, _script):
-        yield f" {''.join(run)} " if script else "".join(run)
+    for unspaced, run in groupby(text, _is_unspaced):
+        letters = "".join(run)
+        yield f" {letters} " if unspaced else letters
 
 
 @lru_cache(maxsize=1 << 15)
 def _read(word: str, quoted: bool, translate: bool) -> tuple[Token, ...]:
+    if "." in word[1:] or word[0] in "<>=&|" or word[:2] == "!=":
+        # Files and operators weigh nothing, but may be all that two claims differ in.
+        file = word.rpartition("/")[2]
+        return (Token(file, file, file, 0.0, True),)
+    if len(word) > 2 and word[0] in "'\"“‘":
+        word, quoted = word[1:-1], True
     if not (word[0].isalnum() or word[0] == "_"):
         return (BREAK,)
     called = word[-1] == "("
     word = word.rstrip("(")
-    if _script(word[0]):
+    if _is_unspaced(word[0]):
         return tuple(_unspaced(word))
     lower = word.casefold()
     parts = _humps().findall(word) if word.isascii() else []
@@ -106,8 +142,9 @@ def _read(word: str, quoted: bool, translate: bool) -> tuple[Token, ...]:
     lower = lower.strip("_")
     if (quoted or called) and lower:
         root, term, weight = look_up(lower)
+        weight = COMMON if quoted and len(lower) == 1 else weight
         return (Token(word, root, root if term == NOT else term, weight, not lower.isdigit() and weight > 0),)
-    if translate and lower:
+    if translate or not lower.isascii():
         lower = foreign().translate(lower)
     return (Token(word.lower(), *look_up(lower)),) if lower else ()
 

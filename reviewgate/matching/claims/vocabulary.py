@@ -10,7 +10,9 @@ NOT = "not"
 NOT_BEFORE = "not-before"
 """A negation that follows what it denies, as in Japanese and Korean."""
 
-_FILLER, _COMMON = 0.15, 0.5
+HARMLESS = "none"
+
+_FILLER, COMMON = 0.15, 0.5
 _SUFFIXES = ("ation", "ment", "ing", "ion", "ed", "ly")
 # "Is not used" names a fault and "does not use" does not, so these keep their endings.
 _UNSTEMMED = frozenset(
@@ -69,19 +71,31 @@ class English:
         self.negators = frozenset(_words(data["negators"]))
         self.advice = frozenset(map(stem, _words(data["advice"])))
         self.synonyms = {stem(entry): stem(name) for name, entry in _rows(data["synonyms"])}
-        self.weights = dict.fromkeys(map(stem, _words(data["common"])), _COMMON)
+        self.weights = dict.fromkeys(map(stem, _words(data["common"])), COMMON)
         self.weights.update(dict.fromkeys(map(stem, _words(data["filler"])), _FILLER))
         self.upkeep = frozenset(line.partition(":")[0] for line in data["upkeep"])
+        self.things = frozenset(map(stem, _words(data["things"])))
+        self.repeatable = frozenset(data["repeatable"][0].split(", "))
+        self.related: dict[str, set[str]] = {}
+        for family in (line.split(", ") for line in data["related"]):
+            for kind in family:
+                self.related.setdefault(kind, set()).update(family)
         poles = [line.partition(":")[0] for line in data["opposites"]]
         self.opposites = {pole: poles[index ^ 1] for index, pole in enumerate(poles)}
         self.denied: dict[str, str] = {}
         self.phrases: dict[str, list[tuple[list[str], str]]] = {}
-        for name, entry in _rows(data["kinds"] + data["upkeep"] + data["opposites"]):
+        for name, entry in _rows(data["kinds"] + data["upkeep"] + data["opposites"] + data["harmless"]):
             if entry[0] == "!":
                 self.denied[stem(entry[1:])] = name
             else:
                 stems = [stem(word) for word in entry.split()]
                 self.phrases.setdefault(stems[0], []).append((stems, name))
+        for phrases in self.phrases.values():
+            phrases.sort(key=lambda phrase: -len(phrase[0]))
+
+    def knows(self, root: str) -> bool:
+        """Whether a stem is in any list."""
+        return root in self.weights or root in self.phrases or root in self.synonyms
 
 
 class Foreign:
@@ -91,15 +105,17 @@ class Foreign:
         data = _sections("other.txt")
         self.words = dict.fromkeys(_words(data["stop"]), "")
         self.words.update((entry.casefold(), name) for name, entry in _rows(data["synonyms"]))
+        self._starts = {entry[:3] for entry in self.words if entry[-1] == "*"}
 
     def translate(self, word: str) -> str:
         """The English for a word that is known whole or by its start, else the word."""
         if word in self.words:
             return self.words[word]
-        for end in range(min(len(word), 18), 3, -1):
-            if english := self.words.get(word[:end] + "*"):
-                return english
-        return self.words.get(word[:3] + "*", word)
+        if word[:3] in self._starts:
+            for end in range(min(len(word), 18), 2, -1):
+                if meaning := self.words.get(word[:end] + "*"):
+                    return meaning
+        return word
 
 
 english = cache(English)
@@ -118,4 +134,4 @@ def look_up(word: str) -> tuple[str, str, float]:
     if word in table.stop:
         return root, root, 0.0
     term = table.synonyms.get(root, root)
-    return root, term, table.weights.get(term, _COMMON if len(term) < 2 or term.isdigit() else 1.0)
+    return root, term, table.weights.get(term, COMMON if len(term) < 2 or term.isdigit() else 1.0)

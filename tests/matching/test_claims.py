@@ -1,0 +1,212 @@
+"""Which claims in prose are one problem."""
+
+import json
+import os
+import subprocess
+import sys
+from itertools import combinations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.quality.claim_pairs import real_pairs, written_pairs
+from benchmarks.quality.duplicates import judge, precision_recall
+from reviewgate.matching.claims import compare_claims, parse_claim
+from reviewgate.matching.claims.boilerplate import cut_boilerplate
+from reviewgate.matching.claims.evidence import Evidence, learned_model
+from reviewgate.matching.claims.vocabulary import english
+from tests.support.shared import DATA, needs_data
+
+
+def compare(a, b, code=None):
+    return compare_claims(parse_claim(a), parse_claim(b), code)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("SQL injection in query", "User input is concatenated into the SQL string, allowing injection"),
+        ("`req` may be nil here", "Possible null dereference of req"),
+        ("The file is never closed", "File handle leak"),
+        ("Missing await on saveOrder", "saveOrder() returns a promise that is never awaited"),
+        ("password is hardcoded", "Hard-coded credential in source code"),
+        ("Missing null check", "Add a null check"),
+        ("Typo: 'inalid' should be 'invalid'", "Typo in the test name `test_inalid_data`"),
+        ("数据库连接没有关闭，会导致连接泄漏", "连接未释放，存在资源泄露"),
+        (
+            "用户输入直接拼接到SQL语句中，存在注入风险",
+            "SQL injection: user input is concatenated into the query",
+        ),
+        ("配列が空の場合にゼロ除算が発生します", "要素数が0のときゼロ除算エラーになります"),
+        ("비밀번호가 소스 코드에 하드코딩되어 있습니다", "하드코딩된 비밀번호를 환경 변수로 옮기세요"),
+        ("Переменная result не используется", "Неиспользуемая переменная result"),
+        ("Die Datei wird nie geschlossen", "Ressourcenleck: die Datei wird nicht geschlossen"),
+        ("La conexión nunca se cierra", "Fuga de recursos: no se cierra la conexión"),
+    ],
+)
+def test_one_problem_in_other_words(a, b):
+    assert compare(a, b).same
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("value_2 is unused", "value_3 is unused"),
+        ("value_2 is unused", "Unused variable `value_3`"),
+        ("user is unused", "user_id is unused"),
+        ("a is unused", "b is unused"),
+        ("Unused import os", "Unused import sys"),
+        ("timeout is not validated", "retries is not validated"),
+        ("timeout is not validated", "Missing validation for retries"),
+        ("SQL injection via name", "SQL injection via email"),
+        ("`user` may be None in get_profile", "Null dereference of `account` in get_profile()"),
+        ("a.py is not imported", "b.py is not imported"),
+        ("get_user() leaks the connection", "get_user() has a race condition"),
+        ("The lock is acquired", "The lock is not acquired"),
+        ("The timeout is too short", "The timeout is too long"),
+        ("The guard should be x < 0", "The guard should be x > 0"),
+        ("The null check on config is redundant", "The null check on config is missing"),
+        ("变量 count 未使用", "变量 total 未使用"),
+        ("Переменная result не используется", "Переменная status не используется"),
+        ("Apply this diff:\n```\nclose(handle)\n```", "Apply this diff:\n```\ntimeout = 30\n```"),
+    ],
+)
+def test_different_problems_in_like_words(a, b):
+    assert not compare(a, b).same
+
+
+def test_the_code_tells_which_shared_words_are_only_the_place():
+    a, b = (
+        "The invoice total discount rate lookup rounds down",
+        "Invoice total discount rate lookup skips guests, staff and resellers",
+    )
+    assert compare(a, b).same
+    assert not compare(a, b, "invoice.total = discount.rate.lookup(customer)").same
+
+
+def test_the_reason_names_the_failure_and_the_thing():
+    reason = compare("`req` may be nil here", "Possible null dereference of req").reason
+    assert reason == "both claims speak of null dereference, req"
+
+
+def test_a_near_miss_is_marked_and_an_unrelated_claim_is_not():
+    close = compare("The retry has no backoff", "Retry attempts hammer the server")
+    assert (close.same, close.near) == (False, True)
+    assert not compare("The retry has no backoff", "Typo in the docstring").near
+
+
+def test_keys_start_with_the_names_and_are_few():
+    assert parse_claim("The handler never closes dbCursor").keys[:2] == ("dbcursor", "leak")
+    assert len(parse_claim(" ".join(f"word_{n}" for n in range(100))).keys) == 12
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "_⚠️ Potential issue_ | _🟠 Major_\n\n<details><details>x</details>y</details>\n\nThe cursor leaks",
+        "![high](https://example.com/high.svg)\n\nThe cursor leaks\n```suggestion\nclose()\n```",
+        "**issue (bug_risk):** The cursor leaks<!-- id: 1 -->",
+        "[P1] The cursor leaks\n\nUseful? React with 👍 / 👎.",
+    ],
+)
+def test_boilerplate_is_cut(body):
+    assert cut_boilerplate(body) == "The cursor leaks"
+
+
+@pytest.mark.parametrize("unit", ["a", "a ", "<details>", "`", "<a ", "![", "中", "a/", "_a_ | ", "\n-"])
+def test_only_the_start_of_a_huge_claim_is_read(unit):
+    claim = parse_claim(unit * 1_000_000)
+    assert len(claim.text) <= 1_500
+    assert compare_claims(claim, claim).same
+
+
+WORDS = st.sampled_from(
+    [
+        "not",
+        "null",
+        "`x`",
+        "leak",
+        "too",
+        "long",
+        "未",
+        "使用",
+        "не",
+        "die",
+        "a.py",
+        "get_id(",
+        "<",
+        ",",
+        "```",
+        "<!--",
+        "_",
+        "İ",
+        "ß",
+        "0",
+        "'k'",
+    ]
+)
+TEXTS = st.text(max_size=40) | st.lists(WORDS, max_size=8).map(" ".join)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(TEXTS, TEXTS, st.none() | TEXTS)
+def test_any_text_matches_itself_and_order_does_not_matter(a, b, code):
+    assert compare(a, a, code).same
+    likeness = compare(a, b, code)
+    assert likeness == compare(b, a, code)
+    assert 0 <= likeness.score <= 1
+    assert not (likeness.same and likeness.near)
+
+
+def test_the_hash_seed_changes_nothing():
+    script = (
+        "from reviewgate.matching.claims import *\n"
+        "a = parse_claim('Race on `cache`: nil map leaks, slow and unused lock in getUser')\n"
+        "print(a.keys, compare_claims(a, parse_claim('getUser leaks a nil cache map in a slow race')))"
+    )
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "123"
+    }
+    assert len(outputs) == 1
+
+
+def test_the_data_files_agree_with_the_code():
+    model, table = learned_model(), english()
+    assert tuple(model.terse) == tuple(model.full) == Evidence._fields
+    kinds = {kind for phrases in table.phrases.values() for _, kind in phrases} | set(table.denied.values())
+    assert table.repeatable | table.related.keys() <= kinds
+
+
+def measured(pairs):
+    return precision_recall((pair.same, likeness.same) for pair, likeness in judge(learned_model(), pairs))
+
+
+def test_quality_on_the_model_written_claims():
+    precision, recall = measured(written_pairs("tune"))
+    assert precision >= 0.97
+    assert recall >= 0.75
+
+
+@needs_data
+def test_quality_on_real_findings():
+    precision, recall = measured(real_pairs())
+    assert precision >= 0.96
+    assert recall >= 0.85
+
+
+@needs_data
+def test_real_comments_on_one_line_stay_apart_despite_their_boilerplate():
+    comments = json.loads((DATA / "reviewer-reports" / "gh-coderabbit-copilot.json").read_text("utf-8"))
+    bodies = [comment["body"] for comment in comments if comment["path"].endswith("Dockerfile")]
+    assert len(bodies) == 3
+    assert not any(compare(a, b).same for a, b in combinations(bodies, 2))
+
+
+@needs_data
+def test_real_chinese_findings_stay_apart():
+    files = sorted((DATA / "reviewer-reports").glob("screener-*.json"))
+    texts = [result["message"]["text"] for file in files for result in json.loads(file.read_text("utf-8"))]
+    assert len(texts) == 19
+    assert [(a, b) for a, b in combinations(texts, 2) if compare(a, b).same] == []
