@@ -19,6 +19,11 @@ def objects(data: object) -> list[Json]:
     return [entry for entry in listed(data) if isinstance(entry, dict)]
 
 
+def lines_of(text: str) -> list[str]:
+    """The lines of a text report. Copying one from a web page leaves no-break spaces in its layout."""
+    return text.replace("\xa0", " ").split("\n")
+
+
 def paragraphs(*texts: str | None) -> str:
     """A title and its explanation as one claim, without saying anything twice."""
     kept: list[str] = []

@@ -206,6 +206,10 @@ def test_age_ids_are_positions():
     [
         ("claude-security.json", "HIGH", "High."),
         ("codex.json", "[P1] Close the cursor", "**[P1] Close the cursor**"),
+        ("staged.txt", "* [src/app.py:4-6] ", "*\xa0[src/app.py:4-6]\xa0"),
+        ("staged.txt", "* [", "["),
+        ("age.md", "- **", "-\xa0**"),
+        ("codex.txt", "- [P3] ", "-\xa0[P3]\xa0"),
         ("coderabbit.jsonl", '"finding"', '"Finding"'),
         ("codex-plugin.md", "\n", "  \n"),
     ],

@@ -3,14 +3,14 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import RUN_AGAIN, failed
+from reviewgate.adapters.entries import RUN_AGAIN, failed, lines_of
 from reviewgate.adapters.fields import Place, malformed, parse_place
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.build import make_result, make_run
 
 _LEVELS = ("blocker", "high", "medium", "low")
-_BULLET = r"(?:[-*]|\d{1,5}\.) +"
+_BULLET = r" ?(?:[-*+•]|\d{1,5}[.)])[ \t]+"
 _TAG = r"\[([\w -]{1,30}):([^\[\]\n]{1,200})\]"
 _FINDING = rf"(?im)^{_BULLET}\**(?:{_TAG} ?){{0,4}}\[[\w-]{{1,30}}:(?:{'|'.join(_LEVELS)})\]"
 _TITLE = r"(?im)^# (Age|Affinage) Report\b"
@@ -40,7 +40,7 @@ def _items(text: str) -> list[tuple[str, list[str]]]:
     """Each finding's section and lines."""
     items: list[tuple[str, list[str]]] = []
     section, is_open = "", False
-    for line in text.split("\n"):
+    for line in lines_of(text):
         if heading := re.match(r"(#{1,4}) \W{0,4}([\w-]+)", line):
             word = heading[2].lower().removesuffix("s")
             if word in _LEVELS or len(heading[1]) <= 2 or section not in _LEVELS:

@@ -3,6 +3,7 @@
 import re
 
 from reviewgate.adapters.document import Document
+from reviewgate.adapters.entries import lines_of
 from reviewgate.adapters.reviewers import codex
 from reviewgate.model.member import Json
 
@@ -25,7 +26,7 @@ def _as_data(report: str) -> Json:
         return {"codex": {"stdout": report}}
     findings: list[tuple[str, list[str]]] = []
     is_open = False
-    for line in report.partition("\nNext steps:")[0].split("\n"):
+    for line in lines_of(report.partition("\nNext steps:")[0]):
         if re.match(r"- \[\w{2,12}\] ", line):
             findings.append((line.rstrip(), []))
             is_open = True

@@ -4,7 +4,7 @@ import re
 from textwrap import dedent
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import paragraphs
+from reviewgate.adapters.entries import lines_of, paragraphs
 from reviewgate.adapters.fields import malformed, parse_place
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_result, make_run
@@ -38,8 +38,8 @@ def read_text(text: str) -> list[Json]:
         return [malformed(text, "the review", "a finding is not in Codex's layout", _REMEDY)] if stray else []
     items: list[list[str]] = []
     is_open = False
-    for line in text[start.start() :].split("\n"):
-        if line.startswith(("- ", "* ")):
+    for line in lines_of(text[start.start() :]):
+        if line.startswith(("- ", "* ", "• ")):
             items.append([line[2:].removeprefix("[x] ").removeprefix("[ ] ").strip()])
             is_open = True
         elif is_open and line[:1] in ("", " ", "\t"):

@@ -3,14 +3,14 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import RUN_AGAIN
+from reviewgate.adapters.entries import RUN_AGAIN, lines_of
 from reviewgate.adapters.fields import Place, malformed, parse_place
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_result, make_run
 
 _TITLE = r"(?m)^[#* ]{0,8}CODE REVIEW (?:[^\x00-\x7f]|[-?])"
 _BAND = r"(?i)\W{0,12}(critical|important)\W{0,4}\(confidence"
-_BULLET = r"(?:[-*•]|\d{1,5}\.) +(.*)"
+_BULLET = r"(?:(?:[-*+•]|\d{1,5}\.)\s+|[^A-Za-z0-9\[]{0,6}(?=\[.{1,500}:\d))(.*)"
 _TYPES = ("state-bug", "compliance", "regression")
 
 
@@ -22,7 +22,7 @@ def read(doc: Document) -> list[Json]:
     items: list[tuple[str | None, list[str]]] = []
     band = None
     indent = None
-    for line in doc.text.split("\n"):
+    for line in lines_of(doc.text):
         bare = line.strip()
         depth = len(line) - len(line.lstrip())
         bullet = re.match(_BULLET, bare)

@@ -41,7 +41,7 @@ def _finding(entry: Fields) -> Json | None:
         region=make_region(entry.integer("line"), entry.integer("endLine"), left, right),
         rule_id=entry.text("message-id"),
         severity=word,
-        means=_MEANS.get(word),
+        means=_MEANS.get(word.lower()),
         category_hint={"convention": "style", "refactor": "style", "error": "correctness"}.get(word),
         extra=entry.rest(),
     )
