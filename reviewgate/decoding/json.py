@@ -96,6 +96,8 @@ def _syntax_error(text: str, offset: int, message: str, name: str) -> Reviewgate
     if unfinished or message.startswith("Unterminated"):
         remedy = "Run the reviewer again, and let it finish writing."
         return ReviewgateError("the JSON is cut off", remedy=remedy, where=where)
+    if rest[0] in "]}" and text[max(offset - 200, 0) : offset].rstrip().endswith(","):
+        message = "a comma stands before the closing bracket"
     cause = f"invalid JSON: {message[0].lower()}{message[1:]}"
     return ReviewgateError(cause, remedy="Correct it there, or run the reviewer again.", where=where)
 

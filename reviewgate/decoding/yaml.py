@@ -65,6 +65,8 @@ def parse_yaml_documents(text: str, name: str, limits: Limits) -> list[Any]:
         mark = error.problem_mark
         if "nesting depth" in str(error.problem):  # The scanner reads ahead, and meets its own limit first.
             raise too_deep(name, limits) from None
+        if mark and "\t" in text.split("\n", mark.line + 1)[: mark.line + 1][-1][: mark.column + 1]:
+            error.problem, error.context = "a tab stands where YAML needs spaces", None
         raise ReviewgateError(
             f"invalid YAML: {error.problem}" + (f" ({error.context})" if error.context else ""),
             remedy="Check the indentation there, quote text that holds `: `, and see that the file is whole.",

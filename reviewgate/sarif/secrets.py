@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
+from reviewgate.decoding.values import as_int
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import NOTHING, array, facts_of, obj, parse_cwes, text_of
 from reviewgate.sarif.build import KEY
@@ -94,17 +95,18 @@ def _scrub_neighbours(
     reach = {path: list(accumulate((end for _, end in sorted(spans)), max)) for path, spans in lines.items()}
     for index, result in enumerate(results):
         physical = physical_location(result) if isinstance(result, dict) else NOTHING
-        if "contextRegion" not in physical and "snippet" not in obj(physical.get("region")):
+        widest = physical.get("contextRegion")
+        if not isinstance(widest, dict) or "snippet" not in widest or "startLine" not in widest:
+            widest = physical.get("region")
+        if not isinstance(widest, dict) or not ("snippet" in widest or "contextRegion" in physical):
             continue
         if (path := paths.of(physical["artifactLocation"])) not in lines:
             continue
-        for key in ("region", "contextRegion"):
-            start, end, _, _ = span_of(region := obj(physical, key))
-            # Some tools pad a snippet with a line on each side.
-            before = bisect_right(starts[path], end + 1) if end and "snippet" in region else 0
-            if start and before and reach[path][before - 1] >= start - 1:
-                results[index] = conceal(result)
-                break
+        start, end = as_int(widest.get("startLine")) or 0, as_int(widest.get("endLine")) or 0
+        # Some tools pad a snippet with a line on each side.
+        before = bisect_right(starts[path], max(start, end) + 1)
+        if before and reach[path][before - 1] >= start - 1:
+            results[index] = conceal(result)
 
 
 def _scrubbed(result: Json, claim: str | None) -> Json:

@@ -53,10 +53,11 @@ def test_a_key_repeated_with_one_value_loses_nothing():
     [
         ('{\n "a": [1,\n', "a.json, line 3, column 1: the JSON is cut off"),
         ('{\n "a" 1}', "a.json, line 2, column 6: invalid JSON"),
+        ("[1, ]", "comma"),
         ("{} x", "line 1, column 4: there is more text"),
         (f"[{'9' * 5000}]", "too many digits"),
     ],
-    ids=["cut", "syntax", "trailing", "digits"],
+    ids=["cut", "syntax", "comma", "trailing", "digits"],
 )
 def test_errors_name_the_place(text, message):
     with pytest.raises(ReviewgateError, match=message):

@@ -56,6 +56,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         pytest.param("a: 1\nb: 2\na: 3\n", "line 3: duplicate key 'a', first on line 1", id="duplicate"),
         pytest.param("a: 1\n---\nb: 2\n", "2 YAML documents", id="documents"),
         pytest.param("a: b: c\n", "line 1, column 5: invalid YAML", id="syntax"),
+        pytest.param("a:\n\tb: 1\n", "line 2, column 1: invalid YAML: a tab", id="tab"),
         pytest.param("a: 1\nb: \x1b\n", "line 2: invalid YAML", id="control"),
         pytest.param("a: !!python/name:len x", "not supported", id="tag"),
         pytest.param("a: &a [*a]", "no finished anchor", id="cycle"),
