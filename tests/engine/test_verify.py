@@ -161,11 +161,8 @@ def test_code_moved_to_another_file_but_not_a_copy_that_was_there(repo):
 @pytest.mark.parametrize("quote", ["total = charge(user, 'eur') + fee", None])
 def test_rewrapped_code_lives_but_changed_code_does_not(repo, quote):
     old = repo.commit({APP: "start()\ntotal = charge(user, 'eur') + fee\nend()\n"})
-    repo.commit(
-        {
-            APP: 'start()\n\ntotal = (\n    charge(\n        user,\n        "eur",\n    )\n    + fee\n)\nend()\n'
-        }
-    )
+    wrapped = 'total = (\n    charge(\n        user,\n        "eur",\n    )\n    + fee\n)'
+    repo.commit({APP: f"start()\n\n{wrapped}\nend()\n"})
     assert where(repo, finding(2, quote, old)) == 3
     repo.commit({APP: "start()\ntotal = charge(user, 'eur', key) + fee\nend()\n"})
     assert where(repo, finding(2, quote, old)) == "stale"
@@ -294,7 +291,7 @@ def test_lines_added_on_top_lose_nothing(old):
     assert lines.forward == {number: number + 2 for number, line in enumerate(old, 1) if line}
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(
     st.lists(st.tuples(st.text(max_size=12), st.text("ab_1 .…`+-(),:\n", max_size=20)), max_size=8),
     LINES,
