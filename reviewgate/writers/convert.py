@@ -59,7 +59,7 @@ def _rebuild(run: Json) -> Json:
 
 def _head(source: Source) -> Json:
     run = source.run
-    driver = (shapes.driver(obj(run, "tool", "driver")) or {}) | {"name": source.tool}
+    driver: Json = (shapes.driver(obj(run, "tool", "driver")) or {}) | {"name": source.tool}
     driver["rules"] = [{"id": name} | (shapes.rule(rule) or {}) for name, rule in source.rules.items()]
     for rule in driver["rules"]:
         if rule.get("name") == rule["id"]:

@@ -95,7 +95,8 @@ class Outline:
             if condition.actual is not None:
                 key = (condition.label, condition.actual)
                 rows.setdefault(key, GateRow(*key, {})).limits[condition.verdict] = condition
-        return list(rows.values())
+        subjects = [label.partition(" ")[0] for label, _ in rows]
+        return sorted(rows.values(), key=lambda row: subjects.index(row.label.partition(" ")[0]))
 
     def skipped(self) -> str | None:
         """A sentence on the conditions that had no score to test."""

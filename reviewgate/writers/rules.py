@@ -57,7 +57,7 @@ def _rule(name: str, finding: Finding, security: bool) -> Json:
 
     properties = dict(given.get("properties", {}))
     properties.pop("security-severity", None)
-    tags = [finding.category] if finding.category != "other" else []
+    tags: list[str] = [finding.category] if finding.category != "other" else []
     if security or member.security_severity is not None:
         low, typical, high = _BANDS[finding.severity]
         own = member.security_severity

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache, partial
-from os.path import commonprefix
 from typing import Any
 
 import msgspec
@@ -89,8 +88,8 @@ def _unlink(text: str, related: list[Json]) -> str:
 def _roots(given: str, found: str) -> tuple[str, str]:
     """What stands before the tail that a reviewer's path shares with ours."""
     theirs, ours = given.split("/"), found.split("/")
-    shared = len(commonprefix([theirs[::-1], ours[::-1]]))
-    if shared != min(len(theirs), len(ours)):  # Renamed, so it says nothing of other files.
+    shared = min(len(theirs), len(ours))
+    if theirs[-shared:] != ours[-shared:]:  # Renamed, so it says nothing of other files.
         return "", ""
     return "".join(f"{part}/" for part in theirs[:-shared]), "".join(f"{part}/" for part in ours[:-shared])
 
@@ -161,10 +160,10 @@ class _Results:
             parts["codeFlows"] = carrier.code_flows(raw)
         if "stacks" in raw:
             parts["stacks"] = carrier.stacks(raw)
-        if "relatedLocations" not in result:
-            # Code hosts show only a result's first location, so the others become related ones.
-            if others := objects(raw, "relatedLocations") + objects(raw, "locations")[1:]:
-                parts["relatedLocations"] = carrier.related(others)
+        # Code hosts show only a result's first location, so the others become related ones.
+        others = objects(raw, "relatedLocations") + objects(raw, "locations")[1:]
+        if others and "relatedLocations" not in result:
+            parts["relatedLocations"] = carrier.related(others)
         for key, made in parts.items():
             if made:
                 result[key] = shapes.distinct(result.get(key, []) + made)

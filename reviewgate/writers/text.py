@@ -18,7 +18,9 @@ from reviewgate.writers.outline import (
 )
 from reviewgate.writers.screen import Screen, Span
 
-_BUDGET = Budget(full=25, brief=50, places=3, rows=20, chars=600)
+_BUDGET = Budget(full=25, brief=0, places=3, rows=20, chars=600)
+_CROWDED = Budget(full=10, brief=60, places=3, rows=20, chars=600)
+"""For a run that the first cannot show whole: fewer code frames, and a line for each rule."""
 _FEW = 5
 """Rows shown of a list that asks nothing of the reader."""
 
@@ -60,7 +62,7 @@ class _Text:
         self.pairs("Conflicts", outline.conflicts, _BUDGET.rows)
         self.findings()
         self.pairs("Overlaps", outline.overlaps, _BUDGET.rows if "overlaps" in report.blockers else _FEW)
-        self.set_aside("Stale", "not counted", outline.stale, 50)
+        self.set_aside("Stale", f"{len(outline.stale):,}, not counted", outline.stale, 50)
         self.set_aside("Filtered", outline.filtered_counts(), outline.filtered, _FEW)
         self.scorecards()
         # The top of a long report has scrolled away by the time that the prompt is back.
@@ -174,7 +176,8 @@ class _Text:
             out.heading("Top three")
             for group in top:
                 self.row(group[0].survivor, len(group))
-        for section, detailed, listed, left in self.outline.share(_BUDGET):
+        crowded = sum(len(section.groups) for section in self.outline.sections) > _BUDGET.full
+        for section, detailed, listed, left in self.outline.share(_CROWDED if crowded else _BUDGET):
             title = f"{section.priority} {PRIORITY_MEANS[section.priority]}"
             out.heading(title, wording.count(section.total, "finding"))
             for group in detailed:
@@ -237,7 +240,7 @@ class _Text:
     def set_aside(self, title: str, aside: str, rows: Sequence[LedgerRow], most: int) -> None:
         if not rows:
             return
-        self.out.heading(title, aside if title == "Filtered" else f"{len(rows):,} {aside}")
+        self.out.heading(title, aside)
         shown, left = cut(rows, most)
         for row in shown:
             self.row(row.entry)
