@@ -1,0 +1,185 @@
+"""Child processes that never outlive their time limit or an interrupt, and never see a GitHub token."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TypeVar
+
+from msgspec import Struct
+
+T = TypeVar("T")
+
+NOT_FOUND = 127
+"""The shell's exit status for a missing program. `run` gives it for an argument list too."""
+MAX_OUTPUT = 512 * 2**20
+
+_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_PAT")
+# Inherited from a hook, these would point the git commands of a project's tests at the user's repository.
+_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_GRACE = 1.0
+_stopping = threading.Event()
+
+
+class Finished(Struct, frozen=True, kw_only=True):
+    """How a child ended, and what it wrote."""
+
+    status: int
+    stdout: bytes = b""
+    stderr: bytes = b""
+    stopped: str | None = None
+    """Why we ended it: `did not finish within 600 s`."""
+
+    def failure(self) -> str:
+        """How it ended, with its last words, to follow the command's name in a sentence."""
+        if self.stopped:
+            return self.stopped
+        ended = f"exited with status {self.status}"
+        if self.status < 0:
+            ended = f"was killed by signal {-self.status}"
+        words = " ".join(tail(self.stderr.strip() or self.stdout, 3, 300).split())
+        return f"{ended}: {words}" if words else ended
+
+
+def tail(output: bytes, lines: int, characters: int) -> str:
+    """The end of a child's output, without colour."""
+    import re
+
+    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output[-8 * characters :].decode("utf-8", "replace"))
+    return "\n".join(text.rstrip().splitlines()[-lines:])[-characters:]
+
+
+def run(
+    command: str | Sequence[str],
+    *,
+    cwd: Path,
+    timeout: float,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    merge_output: bool = False,
+) -> Finished:
+    """Run a shell line or an argument list in a process group of its own, and leave none of it running."""
+    if _stopping.is_set():
+        raise KeyboardInterrupt
+    # A file, unlike a pipe, cannot block us when the child does not read it.
+    with interruptible(), tempfile.TemporaryFile() as source:
+        source.write(stdin)
+        source.seek(0)
+        try:
+            child = subprocess.Popen(
+                command,
+                shell=isinstance(command, str),
+                cwd=cwd,
+                env=child_environment() | dict(env or {}),
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merge_output else subprocess.PIPE,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Finished(status=NOT_FOUND, stderr=f"{error.filename}: {error.strerror}".encode())
+        try:
+            out, err = _Reader(child.stdout), _Reader(child.stderr)
+            stopped = _wait(child, timeout, (out, err))
+        finally:
+            _end(child)
+    return Finished(status=child.returncode, stdout=out.result(), stderr=err.result(), stopped=stopped)
+
+
+def child_environment() -> dict[str, str]:
+    """Ours, less the GitHub tokens and every variable that repeats one."""
+    secrets = [value for name in _TOKENS if len(value := os.environ.get(name, "")) >= 8]
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name not in (*_TOKENS, *_GIT_PLACES) and not any(secret in value for secret in secrets)
+    }
+
+
+def in_parallel(tasks: Sequence[Callable[[], T]], workers: int = 8) -> list[T]:
+    """The tasks' results, in order. An interrupt or an error ends the children of all of them first."""
+    from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+
+    with interruptible():
+        pool = ThreadPoolExecutor(workers)
+        try:
+            futures = [pool.submit(task) for task in tasks]
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+            return [future.result() for future in futures]
+        except BaseException:
+            _stopping.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+            if threading.current_thread() is threading.main_thread():
+                _stopping.clear()
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Make SIGTERM and SIGHUP raise `KeyboardInterrupt`, so that they clean up as Ctrl-C does."""
+    on_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if on_main and hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+class _Reader:
+    def __init__(self, stream: IO[bytes] | None) -> None:
+        self.size = 0
+        self._chunks: list[bytes] = []
+        self._thread = threading.Thread(target=self._read, args=(stream,), daemon=True)
+        self._thread.start()
+
+    def _read(self, stream: IO[bytes] | None) -> None:
+        if stream:
+            with stream:
+                while self.size <= MAX_OUTPUT and (chunk := os.read(stream.fileno(), 2**16)):
+                    self._chunks.append(chunk)
+                    self.size += len(chunk)
+
+    def result(self) -> bytes:
+        self._thread.join(2 * _GRACE)  # A daemon that left the group may hold the pipe open for ever.
+        return b"".join(self._chunks)
+
+
+def _wait(child: "subprocess.Popen[bytes]", timeout: float, readers: Sequence[_Reader]) -> str | None:
+    deadline = time.monotonic() + timeout
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(0.05)
+        if _stopping.is_set():
+            raise KeyboardInterrupt
+        if any(reader.size > MAX_OUTPUT for reader in readers):
+            return f"wrote more than {MAX_OUTPUT // 2**20} MiB"
+        if child.returncode is not None:
+            return None
+        if time.monotonic() > deadline:
+            return f"did not finish within {timeout:g} s"
+
+
+def _end(child: "subprocess.Popen[bytes]") -> None:
+    """SIGTERM comes first, so that the child can end groups of its own."""
+    if os.name == "nt":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
+    else:
+        try:
+            with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+                os.killpg(child.pid, signal.SIGTERM)
+                child.wait(_GRACE)
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
