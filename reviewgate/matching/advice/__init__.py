@@ -6,10 +6,12 @@ thing (`acts`), as a wish for a number (`amounts`), and as a value for a slot (`
 
 import msgspec
 
-from reviewgate.matching.advice.acts import Acts, Evidence, find_opposite_acts, find_rival_acts, read_acts
+from reviewgate.matching.advice.acts import Acts, Evidence, read_acts
 from reviewgate.matching.advice.amounts import NATURE, Amount, find_opposite_amounts, read_amount
 from reviewgate.matching.advice.axes import find_cues
 from reviewgate.matching.advice.clauses import quote, read_clauses
+from reviewgate.matching.advice.literals import fix_tokens
+from reviewgate.matching.advice.rivals import find_opposite_acts, find_rival_acts
 from reviewgate.matching.advice.settings import Settings, find_rival_settings, read_settings
 from reviewgate.matching.advice.stances import Stance, find_opposed, read_stance
 from reviewgate.matching.advice.things import Context, read_context
@@ -40,7 +42,7 @@ class Clash(msgspec.Struct, frozen=True):
 def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     """Read a fix. The claim and the quoted code say what "it" and "this" mean."""
     key = fix[:MAX_CHARS], claim[: MAX_CHARS // 2], (code or "")[: MAX_CHARS // 2]
-    said, claimed = tokenize(key[0]), tokenize(key[1])
+    said, claimed = fix_tokens(key[0], key[2]), tokenize(key[1])
     context = read_context(said, claimed, key[2])
     clauses = read_clauses(said)
     stances: dict[str, list[Stance]] = {}
@@ -59,9 +61,10 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
 
 def _on_an_axis(a: Advice, b: Advice, same_problem: bool) -> Evidence | None:
     for nature, stances in a.stances.items():
-        if nature in b.stances and not (same_problem and stances[0].axis.remedies):
-            if pair := find_opposed(stances, a.context, b.stances[nature], b.context):
-                return nature, pair[0].clause, pair[1].clause
+        if nature not in b.stances or (same_problem and stances[0].axis.remedies):
+            continue
+        if pair := find_opposed(stances, a.context, b.stances[nature], b.context):
+            return nature, pair[0].clause, pair[1].clause
     return None
 
 

@@ -3,22 +3,15 @@
 import msgspec
 
 from reviewgate.matching.advice.clauses import Clause
-from reviewgate.matching.advice.tables import lexicon
 from reviewgate.matching.advice.things import (
     NOTHING,
     Context,
     Thing,
-    apart,
     describe,
-    mentioned,
-    same,
-    sorts,
-    touches,
 )
 
-_WANTING = ("add", "keep", "use")
-_YIELDING = ("return", "giv", "throw", "rais", "stor", "send", "set", "writ", "tak", "accept")
-_EARLIER, _LATER = ("befor", "abov"), ("after", "below")
+WANTING = ("add", "keep", "use")
+_YIELDING = ("return", "giv", "throw", "stor", "send", "set", "writ", "tak", "accept")
 
 Evidence = tuple[str, Clause, Clause]
 """The nature of a clash, and the clause of each side that shows it."""
@@ -37,6 +30,7 @@ class Act(msgspec.Struct, frozen=True):
     """What the thing is to become, or where it is to go."""
     place: Thing
     """The other noun phrases."""
+    case: Thing
     clause: Clause
 
 
@@ -52,7 +46,7 @@ class Acts(msgspec.Struct, frozen=True):
 def _read_act(clause: Clause, referent: Thing) -> Act:
     verb = clause.words[clause.verb] if clause.verb >= 0 else ""
     kind = clause.kind or "use"
-    direct = clause.phrase("")
+    direct = clause.phrase("", "off", "out") if kind == "remove" else clause.phrase("")
     thing = describe(direct)
     goal = describe(clause.phrase("with", "to", "into", "for", "as", "by", "infavorof"))
     if "nam" in clause.words and not goal and kind in ("keep", "use", "other"):
@@ -73,7 +67,7 @@ def _read_act(clause: Clause, referent: Thing) -> Act:
     if implied:
         thing = Thing(referent.names, referent.words, referent.terms | thing.terms)
     place = describe(clause.tokens[clause.phrases[1][1] :]) if len(clause.phrases) > 1 else NOTHING
-    return Act(kind, verb, clause.negated, thing, implied, goal, place, clause)
+    return Act(kind, verb, clause.negated, thing, implied, goal, place, describe(clause.case()), clause)
 
 
 def _read_asides(act: Act, wanted: list[Act], unwanted: list[Act]) -> None:
@@ -105,7 +99,9 @@ def _read_asides(act: Act, wanted: list[Act], unwanted: list[Act]) -> None:
 
 def read_acts(clauses: list[Clause], context: Context) -> Acts:
     """The acts of a fix."""
-    every, wanted, unwanted = [], [], []
+    every: list[Act] = []
+    wanted: list[Act] = []
+    unwanted: list[Act] = []
     referent = context.subject
     for clause in clauses:
         if clause.purpose:
@@ -114,7 +110,7 @@ def read_acts(clauses: list[Clause], context: Context) -> Acts:
         every.append(act)
         if act.thing.names and not act.negated:
             referent = act.thing
-        if act.kind in _WANTING:
+        if act.kind in WANTING:
             (unwanted if act.negated else wanted).append(act)
         elif act.kind == "remove":
             (wanted if act.negated else unwanted).append(act)
@@ -126,176 +122,3 @@ def read_acts(clauses: list[Clause], context: Context) -> Acts:
                 unwanted.append(msgspec.structs.replace(act, place=NOTHING))
         _read_asides(act, wanted, unwanted)
     return Acts(every, wanted, unwanted, context)
-
-
-def _same_target(one: Act, ours: Acts, other: Act, theirs: Acts) -> bool:
-    if not same(one.thing, other.thing):
-        return False
-    if one.thing.names & other.thing.names:
-        if bool(one.thing.words) != bool(other.thing.words):
-            # "Remove `x`" and "add an `x` check" meet only if both speak of the check.
-            words, side = (one.thing.words, theirs) if one.thing.words else (other.thing.words, ours)
-            if not words & side.context.everything.terms and (one.implied or other.implied):
-                return False
-        return not (
-            one.place.names
-            and other.place.names
-            and apart(one.place, ours.context, other.place, theirs.context)
-        )
-    if one.place and other.place:
-        return touches(one.place, theirs.context.everything) or touches(other.place, ours.context.everything)
-    return True
-
-
-def _add_against_remove(ours: Acts, theirs: Acts) -> Evidence | None:
-    for gone in ours.unwanted:
-        for kept in theirs.wanted:
-            if not _same_target(gone, ours, kept, theirs):
-                continue
-            # Whoever removes a thing in one place and adds it in another is moving or reshaping it.
-            if any(same(act.thing, kept.thing) for act in ours.wanted if not act.implied) or any(
-                same(act.thing, gone.thing) for act in theirs.unwanted
-            ):
-                continue
-            if kept.kind == "add" or gone.kind == "add":
-                return "add-vs-remove", gone.clause, kept.clause
-            if gone.kind == "remove":
-                return "keep-vs-delete", gone.clause, kept.clause
-            return "use-vs-avoid", gone.clause, kept.clause
-    return None
-
-
-def _do_against_do_not(ours: Acts, theirs: Acts) -> Evidence | None:
-    for banned in ours.every:
-        frozen = banned.kind == "keep" and "asis" in banned.clause.words and not banned.negated
-        if frozen or banned.kind == "keep-name":
-            kinds = ("rename", "replace", "move", "remove") if frozen else ("rename",)
-            for act in theirs.every:
-                if (
-                    act.kind in kinds
-                    and not act.negated
-                    and (same(banned.thing, act.thing) or not banned.thing)
-                ):
-                    return "keep-vs-change", banned.clause, act.clause
-        if not banned.negated or banned.kind in _WANTING or not banned.verb:
-            continue
-        if any(act.verb == banned.verb and not act.negated for act in ours.every):
-            continue
-        for act in theirs.every:
-            if (
-                act.verb != banned.verb
-                or act.negated
-                or (banned.place and not mentioned(banned.place, act.place))
-            ):
-                continue
-            if (
-                _same_target(banned, ours, act, theirs)
-                or not (banned.thing or act.thing)
-                or (
-                    not (banned.thing and act.thing)
-                    and touches(ours.context.everything, theirs.context.everything)
-                )
-            ):
-                return "do-vs-do-not", banned.clause, act.clause
-    return None
-
-
-def _delete_against_improve(ours: Acts, theirs: Acts) -> Evidence | None:
-    if any(act.kind == "remove" and not act.negated for act in theirs.every):
-        return None
-    for gone in ours.unwanted:
-        if gone.kind != "remove" or not gone.thing:
-            continue
-        if any(mentioned(gone.thing, act.thing) for act in theirs.unwanted):
-            continue
-        if any(act.kind == "add" or touches(act.thing, theirs.context.fix) for act in ours.wanted):
-            continue
-        if gone.place.names and not touches(gone.place, theirs.context.everything):
-            continue
-        for act in theirs.every:
-            if act.negated or not act.verb:
-                continue
-            target = act.thing | act.place | describe([act.clause.tokens[act.clause.verb]])
-            if not gone.thing.words <= theirs.context.everything.terms:
-                continue
-            if mentioned(gone.thing, target) or (
-                act.kind in ("improve", "add", "rename") and same(gone.thing, theirs.context.subject)
-            ):
-                return "keep-vs-delete", gone.clause, act.clause
-    return None
-
-
-def _sequence(act: Act) -> tuple[Thing, Thing] | None:
-    """What is to come first and what second."""
-    if act.negated:
-        return None
-    clause = act.clause
-    for preposition, start, end in clause.phrases:
-        if preposition in _EARLIER or preposition in _LATER:
-            skip = clause.verb + 1 if act.kind in ("move", "keep", "use", "add") else 0
-            this, that = (
-                describe(clause.tokens[skip : start - 1]) or act.thing,
-                describe(clause.tokens[start:end]),
-            )
-            return (this, that) if preposition in _EARLIER else (that, this)
-    return None
-
-
-def _reversed_order(ours: Acts, theirs: Acts) -> Evidence | None:
-    for one in ours.every:
-        if len(one.clause.phrases) > 1 and (mine := _sequence(one)):
-            for other in theirs.every:
-                if not (yours := _sequence(other)):
-                    continue
-                crossed = touches(mine[0], yours[1]) and touches(mine[1], yours[0])
-                if crossed and not (touches(mine[0], yours[0]) and touches(mine[1], yours[1])):
-                    return "order", one.clause, other.clause
-    return None
-
-
-def _different_goals(ours: Acts, theirs: Acts) -> Evidence | None:
-    for one in ours.every:
-        if one.kind not in ("rename", "replace", "move") or one.negated or not one.goal:
-            continue
-        for other in theirs.every:
-            if other.kind != one.kind or other.negated or not other.goal:
-                continue
-            if one.kind == "rename":
-                shared = same(one.thing, other.thing) or (
-                    (one.implied or other.implied) and not (one.thing.names and other.thing.names)
-                )
-                if shared and one.goal.names and other.goal.names and not one.goal.names & other.goal.names:
-                    return "rename", one.clause, other.clause
-            elif same(one.thing, other.thing) and not (one.implied and other.implied):
-                new, other_new = one.goal.terms - one.thing.terms, other.goal.terms - other.thing.terms
-                if (
-                    new
-                    and other_new
-                    and not (new & theirs.context.fix.terms or other_new & ours.context.fix.terms) - sorts()
-                ):
-                    return (
-                        ("different-replacement" if one.kind == "replace" else "placement"),
-                        one.clause,
-                        other.clause,
-                    )
-    return None
-
-
-def find_opposite_acts(ours: Acts, theirs: Acts) -> Evidence | None:
-    """One side does what the other undoes or forbids."""
-    return (
-        _add_against_remove(ours, theirs)
-        or _add_against_remove(theirs, ours)
-        or _do_against_do_not(ours, theirs)
-        or _do_against_do_not(theirs, ours)
-        or _reversed_order(ours, theirs)
-    )
-
-
-def find_rival_acts(ours: Acts, theirs: Acts) -> Evidence | None:
-    """The sides want different futures for one thing, which is no conflict if they cure one problem."""
-    return (
-        _delete_against_improve(ours, theirs)
-        or _delete_against_improve(theirs, ours)
-        or _different_goals(ours, theirs)
-    )

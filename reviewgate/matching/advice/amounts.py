@@ -9,21 +9,33 @@ from reviewgate.matching.advice.acts import Evidence
 from reviewgate.matching.advice.axes import Cue
 from reviewgate.matching.advice.clauses import Clause
 from reviewgate.matching.advice.tables import stem
-from reviewgate.matching.advice.things import Context, Thing, describe, mentioned, same, touches
+from reviewgate.matching.advice.things import Context, Thing, describe, mentioned, other_case, same, touches
 from reviewgate.matching.advice.tokens import Token, term, tokenize
 
 NATURE = "raise-vs-lower"
 
-_UNITS = {
-    "time": {"ms millisecond milli": 0.001, "s sec second": 1, "m min minute": 60, "h hr hour": 3600,
-             "d day": 86400, "week": 604800},
-    "size": {"byte": 1, "kb kib ki": 2**10, "mb mib mi": 2**20, "gb gib gi": 2**30},
+_UNITS: dict[str, dict[str, float]] = {
+    "time": {
+        "ms millisecond milli": 0.001,
+        "s sec second": 1,
+        "m min minute": 60,
+        "h hr hour": 3600,
+        "d day": 86400,
+        "week": 604800,
+    },
+    "size": {"byte": 1, "kb kib ki": 2**10, "mb mib mi megabyte": 2**20, "gb gib gi gigabyte": 2**30},
     "": {"k": 1000, "%": 1},
+}
+_SPELLED = {
+    "zero": 0, "two": 2, "thre": 3, "four": 4, "fiv": 5, "six": 6, "eight": 8, "ten": 10, "twenty": 20,
+    "thirty": 30, "sixty": 60,
 }  # fmt: skip
-_SPELLED = {"zero": 0, "two": 2, "thre": 3, "four": 4, "fiv": 5, "six": 6, "eight": 8, "ten": 10, "twenty": 20,
-            "thirty": 30, "sixty": 60}  # fmt: skip
-_SETTERS = frozenset(map(stem, ["set", "use", "make", "change", "keep", "leave", "default", "allow", "give", "try", "wait",
-                                "retry", "poll", "cap", "limit", "pass", "configure", "expire", "run", "require", "stay", "sleep", "pin", "hold", "stop", "restrict", "bring", "put", "round", "cache"]))  # fmt: skip
+_SETTERS = frozenset(map(stem, [
+    "set", "use", "make", "change", "keep", "leave", "default", "allow", "give", "try", "wait", "retry",
+    "poll", "cap", "limit", "pass", "configure", "expire", "run", "require", "stay", "sleep", "pin",
+    "hold", "stop", "restrict", "bring", "put", "round", "cache", "let", "live", "slow", "size", "speed",
+    "sync", "flush", "commit", "refresh", "sample",
+]))  # fmt: skip
 _CEILINGS = frozenset({"atmost", "cap", "limit", "under", "below"})
 _FLOORS = frozenset({"atleast", "abov", "over", "beyond", "past", "exceed"})
 _TOO = {
@@ -124,12 +136,24 @@ def _implied_direction(value: Number | None, claim: list[Token]) -> int:
 def read_amount(clause: Clause, cue: Cue | None, claim: list[Token]) -> Amount | None:
     """What the clause asks of a number, if anything."""
     words = clause.words
-    numbers = [(at, n) for at, n in _numbers(clause.tokens) if clause.signs[at] and words[at - 1] != "from"]
+    numbers = [
+        (at, n)
+        for at, n in _numbers(clause.tokens)
+        if clause.signs[at] and words[at - 1] not in ("from", "lin", "lines")
+    ]
     if clause.purpose or not (
         cue or (numbers and (clause.verb < 0 or clause.phrases[0][1] == 0 or words[clause.verb] in _SETTERS))
     ):
         return None
     at, value = numbers[-1] if numbers and "to" in words else numbers[0] if numbers else (0, None)
+    if (
+        not cue
+        and clause.verb < 0
+        and not (value and value[1])
+        and "=" not in words
+        and not clause.tokens[at].code
+    ):
+        return None  # A stray number, such as that of a line.
     direction = 0 if cue is None else 1 if cue.pole == "up" else -1
     bound = 0
     if value:
@@ -162,6 +186,10 @@ def _one_quantity(one: Amount, mine: Context, other: Amount, theirs: Context) ->
     if one.thing and other.thing:
         if one.thing.names and other.thing.names:
             return same(one.thing, other.thing)
+        if one.thing.words == other.thing.words and other_case(
+            describe(one.clause.case()), mine, describe(other.clause.case()), theirs
+        ):
+            return False
         return mentioned(one.thing, other.thing | theirs.claim) or mentioned(
             other.thing, one.thing | mine.claim
         )

@@ -1,4 +1,4 @@
-"""The axes of `data/axes.txt` and `data/choices.txt`, and finding their phrases in a clause."""
+"""The axes in `data/`, and finding their phrases in a clause."""
 
 from functools import cache
 
@@ -19,6 +19,7 @@ class Axis(msgspec.Struct, frozen=True):
     named: bool
     single: bool
     remedies: bool
+    prevails: str
 
 
 class Cue(msgspec.Struct, frozen=True):
@@ -39,7 +40,10 @@ class _Phrase(msgspec.Struct, frozen=True):
 
 @cache
 def _sections() -> dict[str, dict[str, str]]:
-    return read_sections("axes.txt") | read_sections("choices.txt")
+    sections = read_sections("axes.txt") | read_sections("choices.txt")
+    for nature, poles in read_sections("opposites.txt")["opposites"].items():
+        sections[nature] = {"about": "", "flags": "named"} | {pole: pole for pole in poles.split("/")}
+    return sections
 
 
 @cache
@@ -59,8 +63,15 @@ def _index() -> dict[str, list[tuple[Axis, str, str]]]:
             continue
         flags = entries.get("flags", "")
         about = frozenset(term(stem(word)) for word in entries["about"].split())
-        axis = Axis(nature, about, "named" in flags, "single" in flags, "remedies" in flags)
-        for pole in entries.keys() - {"about", "flags"}:
+        axis = Axis(
+            nature,
+            about,
+            "named" in flags,
+            "single" in flags,
+            "remedies" in flags,
+            entries.get("prevails", "").strip(),
+        )
+        for pole in entries.keys() - {"about", "flags", "prevails"}:
             for phrase in entries[pole].split(","):
                 for first in _choices(phrase.split(None, 1)[0].lstrip("^")):
                     index.setdefault(first, []).append((axis, pole, phrase))
@@ -81,11 +92,13 @@ def _phrases(first: str) -> list[_Phrase]:
     return phrases
 
 
-def _match(phrase: _Phrase, words: list[str], at: int) -> tuple[int, ...]:
+def _match(phrase: _Phrase, clause: Clause, at: int) -> tuple[int, ...]:
     places = [at]
+    words, signs = clause.words, clause.signs
     for gap, choices in phrase.rest:
         for place in range(places[-1] + 1, min(places[-1] + 2 + gap, len(words))):
-            if words[place] in choices:
+            # "Replace the list with a set" does not ask for a list.
+            if words[place] in choices and (clause.kind != "replace" or signs[place] == signs[at]):
                 places.append(place)
                 break
         else:
@@ -106,7 +119,7 @@ def find_cues(clause: Clause) -> list[Cue]:
                 phrase.rest and present.isdisjoint(phrase.rest[-1][1])
             ):
                 continue
-            places = _match(phrase, clause.words, at)
+            places = _match(phrase, clause, at)
             rival = best.get(phrase.axis.nature)
             if len(places) > (len(rival.places) if rival else 0):
                 best[phrase.axis.nature] = Cue(phrase.axis, phrase.pole, places)

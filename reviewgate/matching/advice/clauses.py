@@ -4,14 +4,13 @@ import msgspec
 
 from reviewgate.matching.advice.tables import lexicon
 from reviewgate.matching.advice.tokens import Token
+from reviewgate.matching.advice.verbs import MODALS, find_verb, raises_error
 
 MAX_CLAUSES = 10
-CASES = ("on", "for", "when", "if", "whenever")
-"""Words that limit an instruction to some case."""
+MAX_TERSE = 9
 _STOPS = frozenset(".;:!?")
 _JOINS = frozenset({",", "and", "but", "then", "or", "nor", "(", ")", "by"})
 _REJECTS = frozenset({"insteadof", "without", "no"})
-_MODALS = frozenset({"should", "can", "could", "would", "may", "might", "will"})
 
 
 class Clause(msgspec.Struct, frozen=True):
@@ -32,10 +31,17 @@ class Clause(msgspec.Struct, frozen=True):
     signs: list[int]
     """For each token: 1 asked for, -1 rejected, 0 only mentioned."""
 
+    def case(self) -> list[Token]:
+        """The words that limit the instruction: "on 503", "if the file is missing"."""
+        for preposition, start, end in self.phrases:
+            if preposition in ("when", "if", "whenever") or (preposition in ("on", "for") and end > start):
+                return self.tokens[start:end]
+        return []
+
     def phrase(self, *prepositions: str) -> list[Token]:
         """The first noun phrase after one of these prepositions; the object after `""`."""
         for preposition, start, end in self.phrases:
-            if preposition in prepositions:
+            if preposition in prepositions and end > start:
                 return self.tokens[start:end]
         return []
 
@@ -57,12 +63,19 @@ def _starts_clause(tokens: list[Token], at: int) -> bool:
     return False
 
 
+def _introduces_code(before: list[Token], after: list[Token]) -> bool:
+    """Whether a colon only names the object, as in "Remove unused import: `os`"."""
+    return bool(after and after[0].code) and len(before) <= 4 and not any(token.code for token in before)
+
+
 def _split(tokens: list[Token]) -> list[_Run]:
     classes = lexicon().classes
     runs = [_Run(".", [])]
     for at, token in enumerate(tokens):
         word = "" if token.code else token.stem
         run = runs[-1]
+        if word == ":" and _introduces_code(run.tokens, tokens[at + 1 : at + 2]):
+            continue
         aside = run.opener in classes["condition"] or run.opener in _REJECTS
         if (
             word in _STOPS
@@ -76,42 +89,6 @@ def _split(tokens: list[Token]) -> list[_Run]:
         elif word not in ("(", ")"):
             run.tokens.append(token)
     return [run for run in runs if run.tokens]
-
-
-def _find_verb(tokens: list[Token], words: list[str]) -> tuple[int, int, str]:
-    """The verb's index, the end of a subject that stands before it, and what the verb does."""
-    known = lexicon()
-    skipped = known.classes["filler"], known.classes["negator"]
-    at = 0
-    while at < len(words) - 1 and not tokens[at].code:
-        adverb = words[at].endswith("ly") and words[at] not in known.verbs
-        if not (adverb or words[at] in skipped[0] or words[at] in skipped[1]):
-            break
-        at += 1
-    if words[at] in known.verbs and (not tokens[at].code or words[at] in ("await", "return")):
-        following = words[at + 1 : at + 3]
-        if "should" not in following and following[:1] != ["is"]:
-            return at, 0, known.verbs[words[at]]
-    for middle in range(at + 1, len(words)):
-        if words[middle] in known.classes["condition"]:
-            break
-        if not tokens[middle].code and (words[middle] in _MODALS or words[middle] in known.classes["copula"]):
-            return _find_predicate(words, middle)
-    return -1, 0, ""
-
-
-def _find_predicate(words: list[str], middle: int) -> tuple[int, int, str]:
-    """Read "X should be removed", "X can go", "X is fine" and "X is slow"."""
-    known = lexicon()
-    modal = words[middle] in _MODALS
-    for at in range(middle + 1, min(middle + 5, len(words))):
-        if words[at] in known.classes["needless"] and (words[at] != "go" or at == len(words) - 1):
-            return at, middle, "remove"
-        if words[at] in known.classes["approval"] and (not modal or words[at] != "required"):
-            return at, middle, "use"
-        if modal and words[at] in known.verbs and words[at] != "do":
-            return at, middle, known.verbs[words[at]]
-    return (middle, middle, "other") if modal else (-1, middle, "remark")
 
 
 def _noun_phrases(tokens: list[Token], start: int, subject: int) -> list[tuple[str, int, int]]:
@@ -143,42 +120,63 @@ def _signs(
         if opener in conditions:
             signs[start:] = [0] * (len(words) - start)
             break
-        if (not opener and (kind == "remove" or swaps)) or (opener == "from" and kind == "replace"):
-            signs[start:end] = [-sign] * (end - start)
-        elif opener == "over" and words[verb] in ("prefer", "favor", "favour", "use"):
+        if (
+            (opener in ("", "off", "out") and kind == "remove")
+            or (not opener and swaps)
+            or (opener == "from" and kind == "replace")
+        ) or (opener == "over" and words[verb] in ("prefer", "favor", "favour", "use")):
             signs[start:end] = [-sign] * (end - start)
         elif (not opener and kind == "replace" and len(phrases) > 1) or (
-            opener not in ("", "=", "infavorof") and kind == "remove"
+            opener not in ("", "=", "infavorof", "off", "out") and kind == "remove"
         ):
             signs[start:end] = [0] * (end - start)
     return signs
+
+
+def _is_remark(tokens: list[Token], opener: str) -> bool:
+    """Whether words with no instructing verb describe the code, unlike a terse "UTC, please"."""
+    prose = [token for token in tokens if not token.code]
+    verbs = lexicon().verbs
+    told = any(
+        token.text.endswith("s") and token.text != token.stem and token.stem in verbs
+        for token in tokens[:-1]
+        if not token.code
+    )
+    return opener not in _REJECTS and (told or len(prose) > MAX_TERSE)
 
 
 def _clause(run: _Run, negated: bool) -> Clause | None:
     classes = lexicon().classes
     tokens = run.tokens
     words = [token.stem for token in tokens]
-    verb, subject, kind = _find_verb(tokens, words)
-    if kind == "remark":
+    verb, subject, kind = find_verb(tokens, words)
+    if kind == "remark" or (verb < 0 and _is_remark(tokens, run.opener)):
         return None
-    before = tokens[: verb + 3 if subject and words[verb] in _MODALS else verb if verb >= 0 else 3]
+    if verb >= 0 and words[verb] == "rais" and raises_error(tokens[verb + 1 :]):
+        words[verb] = "throw"
+    before = tokens[: verb + 3 if subject and words[verb] in MODALS else verb if verb >= 0 else 3]
     negators = [at for at, token in enumerate(before) if token.stem in classes["negator"] and not token.code]
     negated ^= len(negators) % 2 == 1
     start = verb + 1 if verb >= 0 else negators[-1] + 1 if negators else 0
     phrases = _noun_phrases(tokens, start, subject)
     signs = _signs(words, verb, kind, negated, phrases)
+    if subject and words[verb] in MODALS:
+        words[verb] = "should"
     if subject and kind not in ("remove", "use", "keep", "add"):
         signs[:subject] = [min(sign, 0) if negated else sign for sign in signs[:subject]]
     return Clause(tokens, words, verb, kind, negated, run.opener == "so", phrases, signs)
 
 
 def read_clauses(tokens: list[Token]) -> list[Clause]:
-    """The instructions of a fix. Reasons, remarks and free choices ("remove it or document it") are left out."""
+    """The instructions of a fix. Reasons, remarks and free choices ("fix it or drop it") are left out."""
     classes = lexicon().classes
     clauses: list[Clause] = []
+    remarking = False
     for run in _split(tokens)[:MAX_CLAUSES]:
         if run.opener in classes["reason"] or run.opener in classes["condition"]:
             continue
+        if remarking and run.opener in ("insteadof", "without", "by", "or"):
+            continue  # "It calls `a` instead of `b`" is still a description.
         last = clauses[-1] if clauses else None
         after_negation = last is not None and last.negated
         if run.tokens[0].stem in ("or", "alternatively") or (run.opener == "or" and not after_negation):
@@ -190,8 +188,9 @@ def read_clauses(tokens: list[Token]) -> list[Clause]:
             negated = after_negation and last.verb == len(last.words) - 1
         else:
             negated = run.opener in _REJECTS and not (run.opener == "without" and after_negation)
-        if clause := _clause(run, negated):
-            clauses.append(clause)
+        clause = _clause(run, negated)
+        remarking = clause is None
+        clauses += [clause] if clause else []
     return clauses
 
 

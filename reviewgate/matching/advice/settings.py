@@ -9,9 +9,10 @@ from reviewgate.matching.advice.clauses import Clause
 Settings = dict[str, tuple[str, Clause]]
 
 _ANSWERING = frozenset({"return", "respond", "status", "http", "send", "reply", "answer", "use"})
-_STATUSES = frozenset(
-    map(str, (200, 201, 202, 204, 301, 302, 303, 304, 307, 308, 400, 401, 403, 404, 405, 409, 410, 412, 422, 429, 500, 502, 503))
-)  # fmt: skip
+_STATUSES = frozenset(map(str, (
+    200, 201, 202, 204, 301, 302, 303, 304, 307, 308, 400, 401, 403, 404, 405, 409, 410, 412, 422, 429,
+    500, 502, 503,
+)))  # fmt: skip
 
 
 @cache

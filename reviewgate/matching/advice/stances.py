@@ -3,16 +3,17 @@
 import msgspec
 
 from reviewgate.matching.advice.axes import Axis, Cue
-from reviewgate.matching.advice.clauses import CASES, Clause
+from reviewgate.matching.advice.clauses import Clause
 from reviewgate.matching.advice.things import (
     NOTHING,
     Context,
     Thing,
-    apart,
     describe,
     mentioned,
+    other_case,
     same,
     touches,
+    two_of_a_kind,
 )
 
 
@@ -43,7 +44,8 @@ def read_stance(clause: Clause, cue: Cue) -> Stance:
             if not thing and (index == 0 or found.names or not clause.phrase("")):
                 thing = found
     spent = [clause.tokens[at] for at in cue.places]
-    case = describe([token for token in clause.phrase(*CASES) if token not in spent], about)
+    limit = clause.case()
+    case = NOTHING if any(token in spent for token in limit) else describe(limit, about)
     return Stance(cue.axis, cue.pole, clause.signs[cue.places[0]] > 0, thing, scope, case, clause)
 
 
@@ -54,13 +56,15 @@ def _opposed(one: Stance, other: Stance) -> bool:
 
 
 def _one_thing(one: Stance, mine: Context, other: Stance, theirs: Context) -> bool:
-    if apart(one.case, mine, other.case, theirs):
+    if other_case(one.case, mine, other.case, theirs):
         return False
     if one.axis.single and not (one.thing.names and other.thing.names):
         return True
     if one.thing and other.thing:
         return _one_object(one, mine, other, theirs)
     left, right = one.thing or mine.subject, other.thing or theirs.subject
+    if two_of_a_kind(left, mine, right, theirs):
+        return False
     related = touches(left, theirs.everything) or touches(right, mine.everything)
     return related or not (one.axis.named or (left.names and right.names))
 
@@ -75,13 +79,23 @@ def _one_object(one: Stance, mine: Context, other: Stance, theirs: Context) -> b
         return True
     if touches(one.thing, other.thing):
         return False  # Two of a kind: "the read timeout" and "the connect timeout".
-    return touches(one.thing, theirs.everything) or touches(other.thing, mine.everything)
+    if touches(one.thing, theirs.everything) or touches(other.thing, mine.everything):
+        return True
+    # An object that its own claim never mentions is more likely a detail of the cure than a second thing.
+    anchored = touches(one.thing, mine.claim) and touches(other.thing, theirs.claim)
+    return not (one.axis.named or anchored) and touches(mine.claim, theirs.claim)
+
+
+def _prevailing(stances: list[Stance], pole: str) -> list[Stance]:
+    return [stance for stance in stances if stance.pole == pole and stance.wanted] or stances
 
 
 def find_opposed(
     ours: list[Stance], mine: Context, others: list[Stance], theirs: Context
 ) -> tuple[Stance, Stance] | None:
     """Two stances on one axis that exclude each other, unless the fixes also agree on it."""
+    if prevailing := ours[0].axis.prevails:
+        ours, others = _prevailing(ours, prevailing), _prevailing(others, prevailing)
     found = None
     for one in ours:
         for other in others:

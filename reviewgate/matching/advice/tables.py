@@ -7,17 +7,21 @@ import msgspec
 
 Sections = dict[str, dict[str, str]]
 
-_IRREGULAR = {"kept": "keep", "held": "hold", "thrown": "throw", "caught": "catch", "made": "mak", "sent": "send",
-              "built": "build", "using": "use", "used": "use", "uses": "use", "doing": "do", "going": "go",
-              "goes": "go", "written": "writ", "hidden": "hid", "taken": "tak", "added": "add", "adding": "add"}  # fmt: skip
+_IRREGULAR = {
+    "kept": "keep", "held": "hold", "thrown": "throw", "caught": "catch", "made": "mak", "sent": "send",
+    "built": "build", "using": "use", "used": "use", "uses": "use", "doing": "do", "going": "go",
+    "goes": "go", "written": "writ", "hidden": "hid", "taken": "tak", "added": "add", "adding": "add",
+}  # fmt: skip
 # Stemming would turn these into other words that the tables tell apart.
-_WHOLE = frozenset(
-    {"string", "this", "does", "its", "has", "was", "note", "none", "one", "use", "always", "unless", "thing",
-     "nothing", "during", "bring", "blocking", "cached", "caching", "named", "required", "throws", "pinned",
-     "bounded", "owned", "streaming", "unlocked", "locked", "setting", "settings", "given", "needed", "missing",
-     "warning", "existing", "remaining", "shared", "fixed", "being", "embed", "speed", "here", "sync", "asis",
-     "theme", "please", "tries", "lines", "https"}
-)  # fmt: skip
+_WHOLE = frozenset({
+    "string", "this", "does", "its", "has", "was", "note", "none", "one", "use", "always", "unless",
+    "thing", "nothing", "during", "bring", "blocking", "cached", "caching", "named", "required", "throws",
+    "pinned", "bounded", "owned", "streaming", "unlocked", "locked", "setting", "settings", "given",
+    "needed", "missing", "warning", "existing", "remaining", "shared", "fixed", "being", "embed", "speed",
+    "here", "sync", "asis", "directly", "synchronously", "asynchronously", "completely", "explicitly",
+    "actually", "currently", "definitely", "optionally", "quoted", "ordered", "signed", "collapsed",
+    "expanded", "quotes", "duplicates", "generics", "statically", "please", "tries", "lines", "https",
+})  # fmt: skip
 
 
 @lru_cache(maxsize=8192)
@@ -31,6 +35,8 @@ def stem(word: str) -> str:
         return word[:-3] + "y"
     if word[-1] == "s" and word[-2] not in "sui":
         return stem(word[:-1])
+    if word.endswith("ly") and len(word) > 7:
+        return stem(word[: -4 if word.endswith("ically") else -2])
     for ending in ("ing", "ed"):
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             word = word[: -len(ending)]

@@ -6,7 +6,7 @@ from functools import cache
 import msgspec
 
 from reviewgate.matching.advice.tables import lexicon
-from reviewgate.matching.advice.tokens import Token, term
+from reviewgate.matching.advice.tokens import Token, code_tokens, term
 
 _NONE: frozenset[str] = frozenset()
 
@@ -39,6 +39,10 @@ class Context(msgspec.Struct, frozen=True):
     everything: Thing
     subject: Thing
     """What "it" means in the fix: the first thing that the claim names."""
+    code: frozenset[str]
+    """The identifiers of the quoted code."""
+    dead: bool
+    """The claim calls the code dead."""
 
 
 @cache
@@ -95,23 +99,43 @@ def apart(one: Thing, mine: Context, other: Thing, theirs: Context) -> bool:
     )
 
 
+def other_case(one: Thing, mine: Context, other: Thing, theirs: Context) -> bool:
+    """Whether each side limits itself ("on 503") by a word that the other never uses."""
+    return bool(one.terms - theirs.everything.terms and other.terms - mine.everything.terms)
+
+
+def two_of_a_kind(one: Thing, mine: Context, other: Thing, theirs: Context) -> bool:
+    """Whether they differ as "the read timeout" and "the connect timeout" do."""
+    return bool(one.words & other.words) and apart(one, mine, other, theirs)
+
+
 def _subject(claim: list[Token]) -> Thing:
     """The first piece of code in the claim, or else its first noun phrase."""
-    for token in claim:
-        if token.name:
-            return describe(other for other in claim if other.code == token.code)
+    for at, token in enumerate(claim):
+        if not token.name or (at and claim[at - 1].code == token.code):
+            continue
+        name = [other for other in claim if other.code == token.code]
+        rest = claim[at + len(name) :]
+        # In "dead branch in `parse`" and "`parse` has a dead branch", `parse` is only the place.
+        if at > 1 and claim[at - 1].stem in ("in", "insid"):
+            continue
+        if len(rest) > 2 and rest[0].stem in ("has", "contain") and rest[1].stem in ("a", "an"):
+            return _subject(rest[2:])
+        return describe(name)
     phrase: list[Token] = []
     for token in claim[:8]:
         if token.stem == ":":
             phrase = []
-        elif token.terms and not (phrase and token.text.endswith(("s", "ed"))):
+        elif token.terms and not token.code and not (phrase and token.text.endswith(("s", "ed"))):
             phrase.append(token)
         elif phrase:
             break
-    return describe(phrase[:2]) if len(phrase) <= 2 else describe(phrase[:1])
+    return describe(phrase[:2])
 
 
 def read_context(fix: list[Token], claim: list[Token], code: str) -> Context:
-    """What a reviewer mentions in the fix and the claim."""
+    """What a reviewer mentions in the fix, the claim and the quote."""
     said, claimed = describe(fix), describe(claim)
-    return Context(said, claimed, said | claimed, _subject(claim))
+    quoted = describe(code_tokens(code)).names if code else _NONE
+    dead = any(token.stem in ("dead", "unreachabl") for token in claim)
+    return Context(said, claimed, said | claimed, _subject(claim), quoted, dead)

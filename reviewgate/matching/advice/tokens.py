@@ -10,12 +10,16 @@ from reviewgate.matching.advice.tables import lexicon, stem
 MAX_CHARS = 700
 """Advice is given at the start. What follows in a long text is explanation."""
 
-_CONTRACTED = {"don't": "do not", "dont": "do not", "can't": "can not", "won't": "will not", "let's": "let us",
-               "e.g": "eg", "i.e": "eg", "pls": "please", "w/": "with"}  # fmt: skip
+_CONTRACTED = {
+    "don't": "do not", "dont": "do not", "can't": "can not", "won't": "will not", "let's": "let us",
+    "e.g": "eg", "i.e": "eg", "pls": "please", "w/": "with",
+}  # fmt: skip
 _ENDINGS = {"n't": " not", "'d": " would", "'ll": " will", "'re": " are", "'ve": " have", "'m": " is"}
 _DERIVED = ("ication", "ization", "isation", "ation", "ment", "ion", "ity", "iz", "at", "ly", "y")
-_KEYWORDS = frozenset({"self", "this", "return", "if", "else", "new", "def", "func", "fn", "var", "let", "const",
-                       "await", "async", "with", "for", "in", "is", "not", "and", "or", "defer", "as"})  # fmt: skip
+_KEYWORDS = frozenset({
+    "self", "this", "return", "if", "else", "new", "def", "func", "fn", "var", "let", "const", "await",
+    "async", "with", "for", "in", "is", "not", "and", "or", "defer", "as",
+})  # fmt: skip
 
 
 class Token(msgspec.Struct, frozen=True):
@@ -37,10 +41,10 @@ class Token(msgspec.Struct, frozen=True):
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
     return (
         re.compile(
-            r"```(?:[\w+-]*\n)?[^`]*(?:```)?|`[^`]+`|\d+(?:[,_.]\d+)*[a-zA-Z%]*\d*"
+            r"`[^`]+`|\d+(?:[,_.]\d+)*[a-zA-Z%]*\d*"
             r"|@?[^\W\d]\w*(?:(?:\.|::|')\w+)*(?:\([^()\n]{0,60}\))?|[.;:,!?()\n—–→=]|->| -+ "
         ),
-        re.compile(r"[^\W\d]\w*|\d[\w.]*|\|\|=?|=+|\?\?|%[a-z]|&"),
+        re.compile(r"[^\W\d]\w*|\d[\w.]*|\|\|=?|=+|\?\?|%[a-z]|&|[<>]=|(?<!\S)[<>](?!\S)|\[\]"),
         re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"),
     )
 
@@ -55,10 +59,11 @@ def term(word: str) -> str:
     return word
 
 
-def _code(code: str) -> tuple[Token, ...]:
+def code_tokens(code: str) -> tuple[Token, ...]:
+    """The words, numbers and telling operators of a piece of code."""
     _, pieces, humps = _patterns()
     tokens = []
-    for text in pieces.findall(code)[:24]:
+    for text in pieces.findall(code)[:60]:
         lower = text.lower()
         if lower in _KEYWORDS or not (text[0].isalpha() or text.strip("_") != text != "_"):
             tokens.append(Token(text, stem(lower), code=code))
@@ -82,10 +87,8 @@ def _word(text: str) -> Token:
 
 @lru_cache(maxsize=8192)
 def _read(text: str) -> tuple[Token, ...]:
-    if text.startswith("```"):
-        return _code((text.partition("\n")[2] or text).strip("`\n "))
     if text[0] == "`":
-        return _code(text.strip("`"))
+        return code_tokens(text.strip("`"))
     lower = text.lower()
     if lower in _CONTRACTED:
         return tuple(map(_word, _CONTRACTED[lower].split()))
@@ -103,7 +106,7 @@ def _read(text: str) -> tuple[Token, ...]:
         return (Token(text, "to"),)
     humped = text[1:] != lower[1:] and not text.rstrip("s").isupper()
     if len(text) > 1 and not text[0].isdigit() and (humped or not text.isalnum()):
-        return _code(text)
+        return code_tokens(text)
     if lower.startswith("un") and lower.endswith("ed") and stem(lower) not in lexicon().blank:
         return (Token(text, stem(lower), (term(stem(lower[2:])),), denies=True),)
     return (_word(text),)

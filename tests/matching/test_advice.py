@@ -1,0 +1,155 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.quality import conflicts
+from reviewgate.matching.advice import find_clash, parse_advice
+from reviewgate.matching.advice.tables import lexicon, read_sections
+from tests.support.shared import needs_data
+
+
+def read(side, code=None):
+    """A side is "claim => fix", or a fix alone."""
+    claim, _, fix = side.rpartition(" => ")
+    return parse_advice(fix, claim, code)
+
+
+def nature(one, other, code=None, **options):
+    a, b = read(one, code), read(other, code)
+    clash = find_clash(a, b, **options)
+    assert clash == find_clash(b, a, **options)
+    return clash and clash.nature
+
+
+OPPOSITE = [
+    ("Inline `total`.", "Extract `total` into a helper.", "inline-vs-extract"),
+    ("Inline this function.", "Extract this into a separate function.", "inline-vs-extract"),
+    ("Fold it into its caller.", "Give this its own function.", "inline-vs-extract"),
+    ("Hold the lock across the write.", "Release the lock early.", "lock-scope"),
+    ("Hold the lock for the whole operation.", "Drop the guard before the await.", "lock-scope"),
+    ("Keep the mutex held until the flush.", "Do not hold the mutex during the flush.", "lock-scope"),
+    ("Make `parse` fallible.", "Make `parse` infallible.", "fallible-vs-infallible"),
+    ("Return a `Result` instead of panicking.", "Keep it infallible.", "fallible-vs-infallible"),
+    ("Raise `KeyError` if it is absent.", "Return None when it is absent.", "fallible-vs-infallible"),
+    ("Add a null check.", "Remove the null check.", "add-vs-remove"),
+    ("Add a null check for `user`.", "The null check on `user` is unnecessary.", "add-vs-remove"),
+    ("Add logging here.", "Remove the logging.", "add-vs-remove"),
+    ("Keep the `os` import.", "Remove unused import: `os`", "keep-vs-delete"),
+    ("Increase the timeout.", "Reduce the timeout.", "raise-vs-lower"),
+    (
+        "Pages of 500 are slow. => Use bigger pages.",
+        "Pages of 500 overflow. => Cap pages at 300.",
+        "raise-vs-lower",
+    ),
+    ("Never raise the TTL above 5 minutes.", "Raise the TTL to 1 hour.", "raise-vs-lower"),
+    ("Use `Path` rather than `str`.", "Use `str` instead of `Path`.", "use-vs-avoid"),
+    ("Call `flush` before `close`.", "Call `flush` after `close`.", "order"),
+    ("Don't rename `idx`.", "Rename `idx` to `index`.", "do-vs-do-not"),
+]
+
+RIVALS = [
+    ("Strengthen the validation.", "Delete the validation.", "keep-vs-delete"),
+    ("`check` is weak. => Harden it.", "`check` has no callers. => Delete this code.", "keep-vs-delete"),
+    ("Add a bounds check to `lookup`.", "`lookup` is dead. => Remove this function.", "keep-vs-delete"),
+    ("Rename `d` to `delay`.", "Rename `d` to `duration`.", "rename"),
+    ("Replace `md5` with `sha256`.", "Replace `md5` with `crc32`.", "different-replacement"),
+    ("Return 404.", "Respond with 403.", "different-value"),
+    ("Set `timeout = 5`.", "Set `timeout = 50`.", "raise-vs-lower"),
+]
+
+COMPATIBLE = [
+    ("Add the `json` import.", "Remove the `os` import."),
+    ("Inline `tmp`.", "Extract the regex into a constant."),
+    ("Increase the read timeout.", "Decrease the connect timeout."),
+    ("Never raise the limit.", "Lower the limit."),
+    ("Raise the timeout to 30s.", "Raise the timeout to a minute."),
+    ("Set the timeout to 2000 ms.", "Use a timeout of 2 seconds."),
+    ("Don't hold the lock while sending.", "Release the lock first."),
+    ("Copy the list under the lock, then unlock.", "Release the lock before notifying."),
+    ("Retry on 503.", "Don't retry on 400."),
+    ("Don't remove the check.", "Keep the check."),
+    ("Remove the flag or document it.", "Keep the flag."),
+    ("Raise `minIdle` to 5.", "Log the exception and continue."),
+    ("The cache is cleared too early. Add a test.", "Do not cache it."),
+    ("`LIMIT` is defined twice. => Delete the second definition.", "Increase `LIMIT`."),
+    ("Add a docstring to `run`.", "Remove the `verbose` parameter from `run`."),
+    ("Dead branch in `parse`. => Remove it.", "Add a docstring to `parse`."),
+    ("`parse` has a dead branch. => Remove it.", "Add a docstring to `parse`."),
+    ("", "Remove it."),
+]
+
+
+@pytest.mark.parametrize(("one", "other", "expected"), OPPOSITE)
+@pytest.mark.parametrize("same_problem", [False, True])
+def test_opposite_advice_clashes_even_about_one_problem(one, other, expected, same_problem):
+    assert nature(one, other, same_problem=same_problem) == expected
+
+
+@pytest.mark.parametrize(("one", "other", "expected"), RIVALS)
+def test_rival_remedies_clash_only_for_different_problems(one, other, expected):
+    assert nature(one, other) == expected
+    assert nature(one, other, same_problem=True) is None
+
+
+@pytest.mark.parametrize(("one", "other"), COMPATIBLE)
+def test_compatible_advice_is_quiet(one, other):
+    assert nature(one, other) is None
+
+
+def test_the_summary_quotes_both_sides():
+    clash = find_clash(read("It is short; inline `f`."), read("Extract `f` into a helper, please."))
+    assert "inline `f`" in clash.summary
+    assert "Extract `f` into a helper" in clash.summary
+
+
+def test_only_what_a_literal_fix_changes_is_advice():
+    code, veto = "await save(usr, force)", "Don't await `save`."
+    assert nature("Replace with: await save(user, force)", veto, code) is None
+    assert nature("Replace with: await save(usr, force)", veto, "save(usr, force)")
+    assert nature("```suggestion\nawait save(usr)\n```", "Keep the `force` argument.", code)
+
+
+def test_deleting_the_quote_clashes_with_work_on_it():
+    code, work = "total = price * count", "Validate `count` first."
+    assert nature("Unreachable code. => Delete this code.", work, code) == "keep-vs-delete"
+    assert nature("Trailing whitespace. => Delete this code.", work, code) is None
+
+
+def test_only_the_start_of_a_huge_text_is_read():
+    advice = parse_advice("Inline `f`. " + "`(a, " * 500_000, "x" * 1_000_000, "y " * 1_000_000)
+    assert sum(map(len, advice.key)) < 2000
+    assert find_clash(advice, read("Extract `f`.")).nature == "inline-vs-extract"
+
+
+MARKS = ["`x`", "`a = 1`", "```", "5", "3s", "1e9", ",", ".", ":", "(", "`", "12px", "it's", "锁"]
+WORDS = [*sorted({*lexicon().verbs, *lexicon().blank}), *MARKS * 10]
+TEXTS = st.one_of(st.text(max_size=60), st.lists(st.sampled_from(WORDS), max_size=12).map(" ".join))
+
+
+@given(TEXTS, TEXTS, TEXTS)
+def test_any_text_is_read_and_compared_symmetrically(one, other, claim):
+    a, b = parse_advice(one, claim, other), parse_advice(other, claim)
+    assert find_clash(a, b) == find_clash(b, a)
+    assert find_clash(a, a) is None
+
+
+def test_every_axis_has_two_poles_and_known_lists():
+    axes = read_sections("axes.txt") | read_sections("choices.txt")
+    lists = axes.pop("lists")
+    opposites = read_sections("opposites.txt")["opposites"]
+    poles = [
+        [text for key, text in axis.items() if key not in ("about", "flags", "prevails")]
+        for axis in axes.values()
+    ]
+    assert not axes.keys() & opposites.keys()
+    for texts in poles + [text.split("/") for text in opposites.values()]:
+        assert len(texts) >= 2
+        words = " ".join(texts).translate(str.maketrans("|,^", "   ")).split()
+        assert {word[1:] for word in words if word[0] == "@"} <= lists.keys()
+
+
+@pytest.mark.parametrize("name", [pytest.param("dev", marks=needs_data), "a", "b"])
+def test_the_tuning_sets_keep_their_scores(name):
+    precision, recall = conflicts.score(conflicts.load(conflicts.TUNED[name]))
+    assert precision >= 0.95
+    assert recall >= 0.65
