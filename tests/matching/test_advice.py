@@ -53,6 +53,7 @@ RIVALS = [
     ("Add a bounds check to `lookup`.", "`lookup` is dead. => Remove this function.", "keep-vs-delete"),
     ("Rename `d` to `delay`.", "Rename `d` to `duration`.", "rename"),
     ("Replace `md5` with `sha256`.", "Replace `md5` with `crc32`.", "different-replacement"),
+    ("Change `<` to `<=`.", "Change `<` to `!=`.", "different-value"),
     ("Return 404.", "Respond with 403.", "different-value"),
     ("Set `timeout = 5`.", "Set `timeout = 50`.", "raise-vs-lower"),
 ]
@@ -75,6 +76,8 @@ COMPATIBLE = [
     ("Add a docstring to `run`.", "Remove the `verbose` parameter from `run`."),
     ("Dead branch in `parse`. => Remove it.", "Add a docstring to `parse`."),
     ("`parse` has a dead branch. => Remove it.", "Add a docstring to `parse`."),
+    ("Take the lock before reading.", "Release the file handle early."),
+    ("Unused `x`. => Remove `x`.", "`x` is never used. => Prefix `x` with an underscore."),
     ("", "Remove it."),
 ]
 
@@ -138,7 +141,7 @@ def test_every_axis_has_two_poles_and_known_lists():
     lists = axes.pop("lists")
     opposites = read_sections("opposites.txt")["opposites"]
     poles = [
-        [text for key, text in axis.items() if key not in ("about", "flags", "prevails")]
+        [text for key, text in axis.items() if key not in ("about", "flags", "prevails", "needs")]
         for axis in axes.values()
     ]
     assert not axes.keys() & opposites.keys()

@@ -52,7 +52,7 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
         for cue in find_cues(clause):
             if cue.axis.nature == NATURE:
                 direction = cue
-            else:
+            elif not cue.axis.needs or cue.axis.needs & context.everything.terms:
                 stances.setdefault(cue.axis.nature, []).append(read_stance(clause, cue))
         if amount := read_amount(clause, direction, claimed):
             amounts.append(amount)

@@ -49,7 +49,9 @@ def _read_act(clause: Clause, referent: Thing) -> Act:
     direct = clause.phrase("", "off", "out") if kind == "remove" else clause.phrase("")
     thing = describe(direct)
     goal = describe(clause.phrase("with", "to", "into", "for", "as", "by", "infavorof"))
-    if "nam" in clause.words and not goal and kind in ("keep", "use", "other"):
+    if clause.verb < 0 and len(clause.tokens) == 3 and thing.names and goal.names and clause.words[1] == "to":
+        kind = "rename"
+    elif "nam" in clause.words and not goal and kind in ("keep", "use", "other"):
         kind = "keep-name" if kind == "keep" else "rename"
         thing, goal = (thing, goal) if kind == "keep-name" else (NOTHING, thing)
     elif (

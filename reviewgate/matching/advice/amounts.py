@@ -34,7 +34,7 @@ _SETTERS = frozenset(map(stem, [
     "set", "use", "make", "change", "keep", "leave", "default", "allow", "give", "try", "wait", "retry",
     "poll", "cap", "limit", "pass", "configure", "expire", "run", "require", "stay", "sleep", "pin",
     "hold", "stop", "restrict", "bring", "put", "round", "cache", "let", "live", "slow", "size", "speed",
-    "sync", "flush", "commit", "refresh", "sample",
+    "sync", "flush", "commit", "refresh", "sample", "go",
 ]))  # fmt: skip
 _CEILINGS = frozenset({"atmost", "cap", "limit", "under", "below"})
 _FLOORS = frozenset({"atleast", "abov", "over", "beyond", "past", "exceed"})

@@ -5,7 +5,7 @@ from functools import cache
 import msgspec
 
 from reviewgate.matching.advice.clauses import Clause
-from reviewgate.matching.advice.tables import read_sections, stem, stems
+from reviewgate.matching.advice.tables import read_sections, stems
 from reviewgate.matching.advice.tokens import term
 
 MAX_GAP = 6
@@ -20,6 +20,7 @@ class Axis(msgspec.Struct, frozen=True):
     single: bool
     remedies: bool
     prevails: str
+    needs: frozenset[str]
 
 
 class Cue(msgspec.Struct, frozen=True):
@@ -62,16 +63,10 @@ def _index() -> dict[str, list[tuple[Axis, str, str]]]:
         if nature == "lists":
             continue
         flags = entries.get("flags", "")
-        about = frozenset(term(stem(word)) for word in entries["about"].split())
-        axis = Axis(
-            nature,
-            about,
-            "named" in flags,
-            "single" in flags,
-            "remedies" in flags,
-            entries.get("prevails", "").strip(),
-        )
-        for pole in entries.keys() - {"about", "flags", "prevails"}:
+        about, needs = (frozenset(map(term, stems(entries.get(key, "")))) for key in ("about", "needs"))
+        prevails = entries.get("prevails", "").strip()
+        axis = Axis(nature, about, "named" in flags, "single" in flags, "remedies" in flags, prevails, needs)
+        for pole in entries.keys() - {"about", "flags", "prevails", "needs"}:
             for phrase in entries[pole].split(","):
                 for first in _choices(phrase.split(None, 1)[0].lstrip("^")):
                     index.setdefault(first, []).append((axis, pole, phrase))

@@ -69,7 +69,8 @@ def _keep_against_change(ours: Acts, theirs: Acts) -> Evidence | None:
             continue
         kinds = ("rename", "replace", "move", "remove") if frozen else ("rename",)
         for act in theirs.every:
-            if act.kind in kinds and not act.negated and (same(kept.thing, act.thing) or not kept.thing):
+            changes = act.kind in kinds or (frozen and act.verb in ("extract", "inlin", "break", "split"))
+            if changes and not act.negated and (same(kept.thing, act.thing) or not kept.thing):
                 return "keep-vs-change", kept.clause, act.clause
     return None
 
@@ -111,16 +112,24 @@ def _works_on(act: Act, theirs: Acts, gone: Act, ours: Acts) -> bool:
         return True
     if not gone.thing or not gone.thing.words <= theirs.context.everything.terms:
         return False
-    builds = act.kind in ("improve", "add", "rename", "keep")
+    if act.clause.phrase("from") and mentioned(gone.thing, act.thing):
+        return False  # "Remove `KEY`" and "read `KEY` from the environment" go together.
+    builds = act.kind in ("improve", "add", "rename", "keep") or (
+        ours.context.unused and bool(gone.thing.names)
+    )
     return mentioned(gone.thing, target) or (builds and same(gone.thing, theirs.context.subject))
 
 
 def _delete_against_improve(ours: Acts, theirs: Acts) -> Evidence | None:
+    if ours.context.unused and theirs.context.unused:
+        return None
     for gone in ours.unwanted:
         if gone.kind != "remove" or any(act.kind == "remove" for act in theirs.unwanted):
             continue
         if not _SPARES.isdisjoint(gone.clause.words) or (gone.implied and touches(gone.thing, gone.place)):
             continue
+        if "=" in gone.clause.words:
+            continue  # It removes one value, which any other value does too.
         if any(mentioned(gone.thing, act.thing) for act in theirs.unwanted):
             continue
         if any(act.kind == "add" or touches(act.thing, theirs.context.fix) for act in ours.wanted):

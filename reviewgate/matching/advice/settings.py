@@ -1,4 +1,4 @@
-"""Fixes that write different values into one slot: a key, a call's argument, a status code."""
+"""Fixes that write different values into one slot: a key, an argument, a status code, a piece of code."""
 
 import re
 from functools import cache
@@ -27,6 +27,9 @@ def read_settings(clauses: list[Clause]) -> Settings:
     """The literal value that the fix gives to each slot."""
     settings: Settings = {}
     for clause in clauses:
+        old, new = clause.phrase(""), clause.phrase("with", "to")
+        if clause.kind == "replace" and not clause.negated and old and new and old[0].code and new[0].code:
+            settings[f"({old[0].code})"] = ("".join(new[0].code.split()), clause)
         code = ""
         for at, token in enumerate(clause.tokens):
             if clause.signs[at] <= 0 or clause.purpose:
@@ -53,10 +56,18 @@ def read_settings(clauses: list[Clause]) -> Settings:
     return settings
 
 
+def _elaborates(one: str, other: str) -> bool:
+    """Whether one replacement has all the words of the other."""
+    ours, theirs = (set(re.findall(r"\w+", code)) for code in (one, other))
+    return bool(ours and theirs) and (ours <= theirs or theirs <= ours)
+
+
 def find_rival_settings(ours: Settings, theirs: Settings) -> Evidence | None:
     """A slot that the fixes fill differently."""
     for slot, (value, clause) in ours.items():
         if slot in theirs and theirs[slot][0] != value:
+            if slot[0] == "(" and _elaborates(value, theirs[slot][0]):
+                continue
             if value[:1].isdigit() and slot != "status" and "(" not in slot:
                 continue  # Amounts have units and directions, and are compared with those.
             return "different-value", clause, theirs[slot][1]

@@ -9,6 +9,7 @@ from reviewgate.matching.advice.tables import lexicon
 from reviewgate.matching.advice.tokens import Token, code_tokens, term
 
 _NONE: frozenset[str] = frozenset()
+_USED = ("used", "read", "called", "referenced", "callers")
 
 
 class Thing(msgspec.Struct, frozen=True):
@@ -43,6 +44,8 @@ class Context(msgspec.Struct, frozen=True):
     """The identifiers of the quoted code."""
     dead: bool
     """The claim calls the code dead."""
+    unused: bool
+    """The claim calls something dead or unused."""
 
 
 @cache
@@ -138,4 +141,8 @@ def read_context(fix: list[Token], claim: list[Token], code: str) -> Context:
     said, claimed = describe(fix), describe(claim)
     quoted = describe(code_tokens(code)).names if code else _NONE
     dead = any(token.stem in ("dead", "unreachabl") for token in claim)
-    return Context(said, claimed, said | claimed, _subject(claim), quoted, dead)
+    unused = dead or any(
+        after.stem == "unus" or (before.stem in ("not", "no") and after.text in _USED)
+        for before, after in zip(claim[:1] + claim, claim, strict=False)
+    )
+    return Context(said, claimed, said | claimed, _subject(claim), quoted, dead, unused)

@@ -41,8 +41,9 @@ def find_verb(tokens: list[Token], words: list[str]) -> tuple[int, int, str]:
         if tokens[middle].text in _PREDICATES:
             elsewhere = words[middle] == "go" and middle < len(words) - 1
             return middle, middle, "move" if elsewhere else _PREDICATES[tokens[middle].text]
-    # Any word before "the" is a verb, known or not.
-    if tokens[at].terms and not tokens[at].code and following and following[0] in known.classes["pointer"]:
+    # Any word before "the" or a name is a verb, known or not.
+    pointed = following and (following[0] in known.classes["pointer"] or tokens[at + 1].name)
+    if pointed and tokens[at].terms and not tokens[at].code and not tokens[at].text.endswith("s"):
         return at, 0, "other"
     return -1, 0, ""
 
