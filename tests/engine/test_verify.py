@@ -312,3 +312,9 @@ def test_any_path_or_quote_gets_a_sound_placement(tmp_path_factory, cited, old, 
         assert all(
             1 <= p.line_start <= p.line_end <= size for p in found if p.status == "verified" and p.line_start
         )
+
+
+def test_copies_folded_into_one_both_live(repo):
+    old = repo.commit({APP: f"if a:\n    {BUG}\n    one()\nelse:\n    {BUG}\n    two()\n"})
+    repo.commit({APP: f"prepare()\n{BUG}\nfinish()\n"})
+    assert [where(repo, finding(line, BUG, old)) for line in (2, 5)] == [2, 2]

@@ -4,7 +4,8 @@ import re
 
 _TOKEN = r'"(?:[^"\n\\]|\\.){0,200}"|[()]'
 _OPENS_VALUE = r"(?:[=,(\[{:]|\b(?:return|yield|in|import|assert|if|elif|while|with|and|or|else))$"
-_ENDS_VALUE = r"\s{0,200}[)\]},:;]| =[^=]|[ \t]{0,200}(?:\n(?!\s{0,200}(?:and|or|else|[-+*/%|&]) )|\Z|#|//)"
+_CONTINUES = r"\s{0,200}(?:(?:and|or|else|[-+*/%|&]) |if [^\n]{0,200}[\w)\]]\n)"
+_ENDS_VALUE = r"\s{0,200}[)\]},:;]| =[^=]|[ \t]{0,200}(?:\Z|#|//|\n(?!" + _CONTINUES + "))"
 
 
 def without_style(code: str) -> str:

@@ -105,7 +105,7 @@ class Trail:
         ranked = []
         for found in self._candidates(clues, expected, origin):
             match, pattern = found.match, found.clue.pattern
-            gap = next((gap for gap in gaps if not match.distance(*gap)), None)
+            gap = next((gap for gap in gaps if match.distance(*gap) <= 1), None)
             if gap:
                 snug = gap[1] - gap[0] <= origin.last - origin.first + 2 and bool(pattern.words)
                 fits = snug or found.distinct or not pattern.is_weak or found.agreement >= _SOME_CONTEXT
@@ -150,13 +150,15 @@ class Trail:
         return False
 
     def _was_mispaired(self, match: Match, clue: Clue, line: int) -> bool:
-        """Whether a close copy that the diff gave to other lines has more in common with the lost ones."""
+        """Whether a close copy that the diff gave to other lines may as well be the lost ones."""
         old, new, was = self.old.text, self.new.text, self.lines.backward.get(match.first)
         if clue.unstyled or was is None or match.distance(line, line) > _CLOSE:
             return False
         shift = old.starts[was - 1] - new.starts[match.first - 1]
         rival = _surroundings(old, match._replace(start=match.start + shift, end=match.end + shift))
         theirs = sum(map(_shared, rival, _surroundings(new, match)))
+        if theirs < _SOME_CONTEXT and not clue.pattern.is_weak:
+            return True  # Copies were folded into one, which is as much ours as theirs.
         return clue.agreement(new, match) >= theirs + _SOME_CONTEXT
 
     def _candidates(self, clues: list[Clue], line: int | None, origin: Match | None) -> Iterator[Candidate]:
