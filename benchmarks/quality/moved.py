@@ -243,6 +243,8 @@ def sample(cases):
 
 def run(root, commits, show):
     old = git(root, "rev-list", "--first-parent", f"--max-count={commits + 1}", "HEAD").split()[-1]
+    if old == git(root, "rev-parse", "HEAD").strip():
+        sys.exit(f"{root} has no earlier commit to make findings in.")
     cases = blame(root, old, read(root, old))
     code = sample([case for case in cases if len(squash(case.text)) >= 20])
     measure(f"{root.name}: quoted lines", root, old, code, str, show)
