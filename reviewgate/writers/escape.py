@@ -30,7 +30,7 @@ def _spell(match: re.Match[str]) -> str:
 
 def printable(text: str) -> str:
     """Drop colour codes, and spell out other control characters. Tabs and line feeds stay."""
-    if text.isprintable():
+    if text.replace("\n", " ").isprintable():
         return text
     text = _regex(_COLOUR).sub("", text.replace("\r\n", "\n"))
     return _regex(_UNPRINTABLE).sub(_spell, text)
@@ -43,6 +43,8 @@ def clip(text: str, limit: int) -> str:
 
 def one_line(text: str, limit: int = 400) -> str:
     """Printable text on one line of at most `limit` characters."""
+    if len(text) <= limit and text.isprintable() and "  " not in text:
+        return text.strip()
     head = " ".join(printable(text[: limit * 4]).split())
     return clip(head + "…" if len(text) > limit * 4 else head, limit)
 

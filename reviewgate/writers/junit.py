@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from typing import Any
+from xml.etree.ElementTree import Element, tostring
 
-from junit_xml import TestCase, TestSuite, to_xml_report_string
+from junit_xml import TestCase, TestSuite
 
 from reviewgate.model.report import Condition, Finding, Pair, Report
 from reviewgate.writers import wording
@@ -34,7 +35,12 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
         for name, cases in groups.items()
         if cases or name == "gate"
     ]
-    text: str = to_xml_report_string(suites, prettyprint=False, encoding="utf-8")
+    # junit-xml's own serialiser spends most of its time on characters that `xml` has already removed.
+    root = Element("testsuites", name="reviewgate")
+    root.extend([suite.build_xml_doc() for suite in suites])
+    for total in ("tests", "failures", "errors", "skipped"):
+        root.set(total, str(sum(int(suite.attrib[total]) for suite in root)))
+    text = tostring(root, encoding="unicode")
     yield b'<?xml version="1.0" encoding="utf-8"?>\n'
     yield text.replace("<testcase ", "\n<testcase ").encode()
     yield b"\n"

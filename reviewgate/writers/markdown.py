@@ -1,6 +1,7 @@
 """The report for a pull request comment or a job summary."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.writers import wording
@@ -203,7 +204,9 @@ class _Markdown:
         yield f"**{finding.severity}** {_place(finding.survivor)}{rule}{times}\\\n{self.prose(finding.claim)}"
         if lines := frame(finding):
             yield markdown_block("\n".join(clip(code, 160) for _, code in lines), _language(finding))
-        yield from self.advice(finding)
+        # Lines share a paragraph, to keep a finding compact. Only a fenced block stands alone.
+        for fenced, parts in groupby(self.advice(finding), key=lambda part: "\n" in part):
+            yield ("\n\n" if fenced else "\\\n").join(parts)
         remarks = [wording.who(finding.survivor), *self.outline.remarks(finding)]
         yield f"<sub>{' · '.join(self.prose(remark, 300) for remark in remarks)}</sub>"
         if len(group) > 1 and self.budget.places:
@@ -219,7 +222,7 @@ class _Markdown:
         others, left = cut(finding.entries[1:], 5)
         for entry in others:
             reason = self.outline.reasons.get(entry.id)
-            merged = f" <sub>merged: {self.prose(reason, 200)}</sub>" if reason else ""
+            merged = f" _(merged: {self.prose(reason, 200)})_" if reason else ""
             yield f"**Also** {self.prose(wording.who(entry), 200)}: {self.prose(entry.member.claim)}{merged}"
         yield from _more(left)
         fixes, left = cut(wording.fixes(finding), 5)

@@ -9,7 +9,7 @@ import msgspec
 
 from reviewgate.model.member import Json
 from reviewgate.model.report import Entry, Finding, Report
-from reviewgate.sarif.build import KEY, LEVEL_OF, make_region, make_uri
+from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
 from reviewgate.sarif.objects import envelope
 from reviewgate.sarif.places import Paths
 from reviewgate.sarif.record import pack
@@ -137,9 +137,7 @@ class _Results:
         }
         for each in entries:
             raw = each.member.raw
-            if not CARRIED.isdisjoint(raw) or (
-                type(raw.get("locations")) is list and len(raw["locations"]) > 1
-            ):
+            if not CARRIED.isdisjoint(raw) or _several_places(raw):
                 self.carry(each, finding, result)
         if "](" in text:
             result["message"]["text"] = _unlink(text, result.get("relatedLocations", []))
@@ -161,8 +159,8 @@ class _Results:
         if "stacks" in raw:
             parts["stacks"] = carrier.stacks(raw)
         # Code hosts show only a result's first location, so the others become related ones.
-        others = objects(raw, "relatedLocations") + objects(raw, "locations")[1:]
-        if others and "relatedLocations" not in result:
+        if "relatedLocations" not in result and ("relatedLocations" in raw or _several_places(raw)):
+            others = objects(raw, "relatedLocations") + objects(raw, "locations")[1:]
             parts["relatedLocations"] = carrier.related(others)
         for key, made in parts.items():
             if made:
@@ -181,6 +179,11 @@ class _Results:
         return (self.artifact(path)["uri"], 0) if wording.inside(path) else None
 
 
+def _several_places(raw: Json) -> bool:
+    places = raw.get("locations")
+    return type(places) is list and len(places) > 1
+
+
 def _region(entry: Entry) -> Json:
     place, member = entry.place, entry.member
     first, last = place.line_start, place.line_end
@@ -190,6 +193,6 @@ def _region(entry: Entry) -> Json:
     start, end = member.column_start, member.column_end
     if not (start or end) or (member.line_end or 0) - (member.line_start or 0) != last - first:
         return {"startLine": first, "endLine": last}
-    if end and first == last and end < (start or 1):
-        end = None
-    return make_region(first, last, start, end)
+    if not end or (first == last and end < (start or 1)):
+        return {"startLine": first, "endLine": last, "startColumn": start or 1}
+    return {"startLine": first, "endLine": last, "startColumn": start or 1, "endColumn": end}

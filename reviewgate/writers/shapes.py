@@ -121,6 +121,7 @@ def bag(value: Any) -> Json | None:
 
 level = one_of("none", "note", "warning", "error")
 text = shape("text", text=words, markdown=words)
+_CORNERS = {"startLine", "startColumn", "endLine", "endColumn"}
 _content = shape(text=string)
 _region = shape(
     startLine=integer(1),
@@ -137,9 +138,12 @@ _region = shape(
 
 def region(value: Any) -> Json | None:
     """A region that starts somewhere and does not end before that."""
-    kept: Json | None = _region(value)
-    if kept is None:
-        return None
+    if type(value) is dict and value.keys() == _CORNERS:  # Nearly every fix of a linter, so worth a shortcut.
+        a, b, c, d = value["startLine"], value["startColumn"], value["endLine"], value["endColumn"]
+        plain = type(a) is type(b) is type(c) is type(d) is int
+        if plain and 0 < a <= c < 2**31 and 0 < b < 2**31 and (b if a == c else 1) <= d < 2**31:
+            return {"startLine": a, "startColumn": b, "endLine": c, "endColumn": d}
+    kept: Json = _region(value) or {}
     first = kept.get("startLine")
     if first is None:
         kept = {key: item for key, item in kept.items() if key not in ("endLine", "startColumn", "endColumn")}
