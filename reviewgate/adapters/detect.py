@@ -18,7 +18,7 @@ from reviewgate.sarif.secrets import scrub
 
 Input = Record
 
-_FIRST = ("sarif", "drop", "perspective", "screener")
+_FIRST = ("sarif", "captured", "drop", "perspective", "screener")
 _PIECE_OF_DATA = r"""(?m)["']: ?["\[{\d].*[,}\]]$|^[ \t]*[}\]],?$|(?:```|~~~)\w+\s*\Z"""
 _FAILURE = (
     r"(?im)^[^\w\n]{0,9}(?:\w*error|fatal|traceback|panic|killed)\b(?! handling)"

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from reviewgate.api.project import Project
+from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem
 from reviewgate.store.drops import DATA_SUFFIXES, drop_folders, files_in, is_plan, newest_plans, plan_header
 from reviewgate.writers import OUT_FILES
@@ -94,6 +95,14 @@ def branch_folders(project: Project) -> list[Path]:
     """The branch's drop folders: this worktree's, then the main worktree's."""
     roots = [project.root, project.repo.main_root] if project.repo else [project.root]
     return drop_folders(roots, project.branch) if project.branch else []
+
+
+def own_folder(project: Project, command: str) -> Path:
+    """Where the branch's new drops and plans go."""
+    if not project.branch:
+        cause = "HEAD is detached" if project.repo else "this is no git repository"
+        raise ReviewgateError(f"{command} needs a branch, and {cause}", remedy="Pass --branch NAME.")
+    return drop_folders([project.root], project.branch)[0]
 
 
 def branch_inputs(project: Project) -> Found:

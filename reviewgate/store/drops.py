@@ -1,7 +1,9 @@
-"""Where a branch's drops and plans are."""
+"""Where a branch's drops and plans are, and how new ones get there."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
@@ -34,11 +36,80 @@ def files_in(folders: Iterable[Path]) -> list[Path]:
             raise ReviewgateError(
                 f"it cannot be listed: {error.strerror}", remedy=remedy, where=str(folder)
             ) from None
-    return [
-        p
-        for p in found
-        if p.suffix.lower() in DATA_SUFFIXES and not p.name.startswith(".") and not p.is_dir()
-    ]
+    return [path for path in found if is_review(path.name) and not path.is_dir()]
+
+
+def is_review(name: str) -> bool:
+    """Whether a file of this name in a drop folder is read."""
+    return name.lower().endswith(DATA_SUFFIXES) and not name.startswith(".")
+
+
+def make_folder(root: Path, folder: Path) -> None:
+    """Create a branch's folder. Whoever creates the folder of all drops has git ignore it."""
+    ignore = root / DROPS / ".gitignore"
+    first = not ignore.parent.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if first:
+            ignore.write_text("# Drops and plans stay local. To commit them, delete this file.\n*\n")
+    except OSError as error:
+        raise _unwritable(error, folder) from None
+
+
+def create_file(
+    folder: Path, names: Iterable[str], content: bytes, check: Callable[[Path], None] | None = None
+) -> Path:
+    """Write a file under the first free name: whole or not at all, and never over another.
+
+    `check` sees it on disk before it gets its name, and may raise.
+    """
+    draft = folder / f".draft-{os.urandom(6).hex()}.tmp"
+    try:
+        try:
+            with draft.open("xb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if check:
+                check(draft)
+            path = next(folder / name for name in names if claim(draft, folder / name))
+        finally:
+            draft.unlink(missing_ok=True)
+        _sync(folder)
+    except OSError as error:
+        raise _unwritable(error, folder) from None
+    return path
+
+
+def claim(old: Path, new: Path) -> bool:
+    """Give a file a new name, unless that is taken. The old name may remain."""
+    try:
+        os.link(old, new)
+    except FileExistsError:
+        return False
+    except OSError:  # This file system has no hard links.
+        if os.path.lexists(new):
+            return False
+        old.rename(new)
+    return True
+
+
+def _sync(folder: Path) -> None:
+    """Make the new name outlast a power cut. Windows and some network drives cannot."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def _unwritable(error: OSError, folder: Path) -> ReviewgateError:
+    return ReviewgateError(
+        f"nothing can be written there: {error.strerror}",
+        remedy="Check the folder, its permissions and the free space.",
+        where=str(folder),
+    )
 
 
 def plan_header(path: Path) -> tuple[int | None, str | None]:

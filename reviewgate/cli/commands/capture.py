@@ -1,0 +1,47 @@
+"""Save a review as a drop of this branch, stamped with HEAD, for `check`, `merge` and the hook to find.
+
+examples:
+  ruff check --output-format sarif | reviewgate capture - --source ruff
+  reviewgate capture review.md --source alice --target src/auth
+
+exit status: 0 saved, whatever the review says; 2 nothing saved"""
+
+import argparse
+import os
+
+from reviewgate.api import Project, ReviewgateError, load
+from reviewgate.cli.arguments import add_inputs, options_from
+from reviewgate.cli.output import say, tell_all
+from reviewgate.engine.intake import problems
+from reviewgate.workflows.capture import save_drops
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser, required=True)
+    add = parser.add_argument
+    add("--source", metavar="SLUG", help="the reviewer's short name (default: the one that the input gives)")
+    add("--target", metavar="TEXT", help="what was reviewed; a later drop supersedes only the same target")
+    add("--branch", metavar="NAME", help="whose drop it is (default: the branch checked out, or the CI's)")
+    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml")
+
+
+def run(args: argparse.Namespace) -> int:
+    with Project(options=options_from(args)) as project:
+        reviews = load(project, args.inputs)
+        tell_all("warning", reviews.warnings)
+        if unread := [each for each in reviews.problems if not reviews.sources or _named(each.input, args)]:
+            tell_all("error", (f"{each.input}: {each.message}" for each in unread))
+            raise ReviewgateError("nothing was captured.")
+        paths = save_drops(project, reviews, (args.source or "").strip() or None, args.target)
+    gaps = problems(reviews.problems, reviews.sources, reviews.members, ())
+    tell_all("warning", (f"the drop is incomplete: {each.input}: {each.message}" for each in gaps))
+    if reviews.rulings:
+        tell_all("warning", ["a drop holds no rulings. Record them with `reviewgate resolve`."])
+    for path in paths:
+        say(os.path.relpath(path))
+    return 0
+
+
+def _named(name: str, args: argparse.Namespace) -> bool:
+    """Whether a problem is with an input itself, and not one that a report recorded."""
+    return any(word.endswith(name) for word in args.inputs)

@@ -1,0 +1,97 @@
+"""Save reviews as drops of the branch."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+from reviewgate.api.inputs import own_folder
+from reviewgate.api.loading import from_runs
+from reviewgate.api.project import Project
+from reviewgate.engine.identify import identify
+from reviewgate.engine.intake import distinct
+from reviewgate.engine.knowledge import Knowledge
+from reviewgate.engine.verify import verify
+from reviewgate.model.member import Json, Member, Reviews, Source
+from reviewgate.model.report import Entry
+from reviewgate.sarif.build import make_run
+from reviewgate.services.snapshots import open_snapshot
+from reviewgate.store.drops import create_file, make_folder
+from reviewgate.writers.drop import render_drop
+
+
+def save_drops(
+    project: Project, reviews: Reviews, slug: str | None = None, target: str | None = None
+) -> list[Path]:
+    """Write one drop named `slug`, or without it one for each reviewer, and return their paths.
+
+    Several reviewers in one drop keep their own names, since only different reviewers' findings merge. An
+    input that could not be read is saved as a failed review.
+    """
+    folder, now = own_folder(project, "capture"), datetime.now(UTC)
+    reviews += from_runs(
+        make_run("sarif", each.input, [], slug=each.input, input=each.input, failures=[each.message])
+        for each in reviews.problems
+    )
+    sources, members = distinct(reviews)
+    entries = _entries(project, members)
+    quotes = _quotes(project, entries)
+    groups: dict[str, list[Source]] = {}
+    for source in sources:
+        groups.setdefault(slug or source.slug, []).append(source)
+    head, paths = project.snapshot.commit, []
+    for name, group in groups.items():
+        alone = len({source.slug for source in group}) == 1
+        stamps: dict[Source, Json] = {
+            source: {
+                "slug": name if alone else source.slug,
+                "commit": source.commit or head,
+                "captured_at": source.captured_at or now.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+                "target": target or source.target,
+            }
+            for source in group
+        }
+        own = [entry for entry in entries if entry.member.source in stamps]
+        text = render_drop(name, project.branch or "", stamps, own, quotes)
+        stem = f"{_file_name(name)}-{(head or '0' * 7)[:7]}-{now:%Y%m%dT%H%M%SZ}"
+        make_folder(project.root, folder)
+        names = (f"{stem}{f'-{n}' if n > 1 else ''}.yaml" for n in count(1))
+        paths.append(create_file(folder, names, text.encode()))
+    return paths
+
+
+def _file_name(slug: str) -> str:
+    """Never hidden, never a plan's, and never a path."""
+    return re.sub(r"[^\w.+-]+", "-", slug).strip("._-")[:50] or "review"
+
+
+def _entries(project: Project, members: Sequence[Member]) -> list[Entry]:
+    """The members, in their own order, placed in the code that the reviewer saw."""
+    snapshot = open_snapshot(project.repo, project.root, project.options.against or "worktree")
+    places = verify(members, snapshot)
+    entries = {e.member: e for e in identify(members, places, project.config, Knowledge(project.config))}
+    return [entries[member] for member in members]
+
+
+def _quotes(project: Project, entries: Sequence[Entry]) -> dict[Member, str]:
+    """The code at each member that quotes none. The engine withholds what stands at or beside a secret."""
+
+    @cache
+    def reviewed(commit: str, path: str) -> list[str]:
+        content = project.repo.read(commit, path) if project.repo else None
+        return (content or b"").decode("utf-8", "replace").split("\n")
+
+    quotes = {}
+    for entry in entries:
+        member, place = entry.member, entry.place
+        code, first = place.code, member.line_start
+        if member.quote or member.malformed or not (code and code.strip() and first and place.path):
+            continue
+        if member.commit:
+            then = reviewed(member.commit, place.path)[first - 1 : first + code.rstrip("\n").count("\n")]
+            if " ".join(then).split() != code.split():
+                continue
+        quotes[member] = code
+    return quotes
