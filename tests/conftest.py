@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.repo import Repo
+from tests.support.reviews import APP
 
 settings.register_profile(
     "seeded",
@@ -35,3 +36,10 @@ def isolated_environment(monkeypatch, tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def app(repo):
+    """A repository with one commit, which holds `app.py`."""
+    repo.commit({"app.py": APP})
+    return repo

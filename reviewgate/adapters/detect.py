@@ -28,6 +28,14 @@ _FAILURE = (
 _CITATION = r"\w\.[A-Za-z]{1,5}`?(?::| line |, line )\d"
 
 
+class UnrecognisedError(ReviewgateError):
+    """The input is in no known format, as opposed to a damaged one of a known format."""
+
+
+class RegistryError(ReviewgateError):
+    """The input holds settings, not findings."""
+
+
 class Adapter(Protocol):
     """What a module of this package offers."""
 
@@ -144,7 +152,7 @@ def _refuse_summaries(data: Json) -> None:
             remedy="Pass the individual reviews, or reviewgate's JSON report.",
         )
     if "perspectives" in data and "quality_gates" in data:
-        raise ReviewgateError("it is a review registry, not a review", remedy="Pass it with --registry.")
+        raise RegistryError("it is a review registry, not a review", remedy="Pass it with --registry.")
     if "waves" in data and ("merged_at" in data or "stale_findings" in data):
         raise ReviewgateError(
             "it is a merged plan without a `format_version`, so reviewgate did not write it",
@@ -177,7 +185,7 @@ def _unrecognised(doc: Document) -> ReviewgateError:
         seen = f" (it begins {doc.text.lstrip()[:60].splitlines()[0]!r})" if doc.text.strip() else ""
     else:
         seen = ""
-    return ReviewgateError(
+    return UnrecognisedError(
         f"its format is not recognised{seen}",
         remedy="Have the tool write SARIF, or write the findings as a review drop.",
         where=doc.name,

@@ -26,7 +26,8 @@ def judge(
     """
     from reviewgate.engine import pipeline
 
-    config, options = project.config, project.options
+    options = project.options
+    config = project.config_with(reviews.registries) if reviews.registries else project.config
     decisions = own = project.decisions_at(options.decisions_from)
     notes, warnings = _ages(project, reviews)
     if options.decisions_from:
@@ -47,7 +48,7 @@ def judge(
         baseline=_baseline(project),
         changes=project.snapshot.changes_since(config.base) if config.base else None,
         allow_partial=options.allow_partial,
-        arguments=(*inputs, *options.flags()),
+        arguments=(*sorted(inputs), *options.flags()),
     )
     context = Reviews(notes=tuple(notes), warnings=(*warnings, *project.warnings))
     return pipeline.judge(reviews + context, project.snapshot, case)

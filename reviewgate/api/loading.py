@@ -19,6 +19,16 @@ def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
 
     With none: the config's inputs, and the branch's drops and plan.
     """
+    found = gather(project, inputs)
+    reviews = read_all(found, project.config.limits)
+    if not (reviews.sources or reviews.problems) and (reviews.registries or reviews.warnings):
+        return reviews + Reviews(
+            problems=(Problem(found.inputs[0].name, "It is no review. Name the reviewers' files."),)
+        )
+    return reviews
+
+
+def gather(project: Project, inputs: Sequence[object]) -> Found:
     if not inputs:
         found = default_inputs(project)
         if not (found.inputs or found.problems):
@@ -27,7 +37,7 @@ def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
             )
             remedy = f"Name the reviewers' files, list them under `inputs` in the config, or {drops}."
             raise ReviewgateError(" ".join(["there is nothing to judge.", *found.notes]), remedy=remedy)
-        return read_all(found, project.config.limits)
+        return found
     found = named_inputs(
         (os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)), project.cwd
     )
@@ -36,7 +46,7 @@ def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
             from reviewgate.sarif.objects import from_objects
 
             found.inputs.append(Input(name="sarif", content=from_objects(log)))
-    return read_all(found, project.config.limits)
+    return found
 
 
 def read_all(found: Found, limits: Limits) -> Reviews:
@@ -46,12 +56,15 @@ def read_all(found: Found, limits: Limits) -> Reviews:
 
 def read_one(source: Input, limits: Limits) -> Reviews:
     """One input's reviews, or the problem that kept it from being read."""
-    from reviewgate.adapters.detect import read_input
+    from reviewgate.adapters.detect import RegistryError, UnrecognisedError, read_input
 
     try:
-        record = read_input(_content(source, limits), source.name, limits, source.slug)
+        data = _content(source, limits)
+        record = read_input(data, source.name, limits, source.slug)
+    except RegistryError:
+        return Reviews(registries=((data, source.name),))
     except ReviewgateError as error:
-        if source.optional and "no review format" in error.cause:
+        if source.optional and isinstance(error, UnrecognisedError):
             return Reviews(warnings=(f"{source.name} is no review, so it is left out.",))
         return Reviews(problems=(as_problem(error, source),))
     return from_runs(record.runs) + Reviews(problems=record.problems, rulings=record.rulings)

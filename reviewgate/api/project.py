@@ -67,6 +67,10 @@ class Project:
 
     @cached_property
     def config(self) -> Config:
+        return self.config_with(())
+
+    def config_with(self, registries: Sequence[File]) -> Config:
+        """The config, over the registry that it or a flag names; else over one found among the inputs."""
         options = self.options
         file: File | None
         if options.config and not options.config_from:
@@ -76,7 +80,16 @@ class Project:
             file = self.find_file(paths, options.config_from, "--config-from")
         settings = parse_config(*file) if file else {}
         registry: Json = {}
-        if file := self.named_file(options.registry, settings.get("registry"), Limits()):
+        file = self.named_file(options.registry, settings.get("registry"), Limits())
+        if len(registries) == 1 and not (file or options.config_from):
+            file = registries[0]
+            self.warnings.append(f"{file[1]} is a registry, so its limits and weights apply.")
+        else:
+            unused = (name for data, name in registries if not file or data != file[0])
+            self.warnings += (
+                f"{name} is a registry, and left out. Pass it with --registry." for name in unused
+            )
+        if file:
             from reviewgate.store.registry import parse_registry
 
             registry = parse_registry(*file)

@@ -1,6 +1,7 @@
 """Find advice that cannot all be followed, and advice that merely meets on the same lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from reviewgate.engine.identify import digest
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.neighbours import Neighbourhood, by_file
 from reviewgate.engine.rewrites import rewrites_differ
+from reviewgate.engine.sameness import gap
 from reviewgate.model.report import Entry, Pair, Resolution
 from reviewgate.model.scales import CATEGORIES
 
@@ -42,6 +44,9 @@ def find_pairs(
                 listed = {entry for pair in plain for entry in (pair.a, pair.b)}
                 plain[-1] = replace(plain[-1], more=max(1, len(stretch) - len(listed)))
             overlaps += plain
+        conflicts += (
+            pair for a, b in _merged_but_apart(here, survivor) if (pair := judge.pair(a, b)) and pair.nature
+        )
     return conflicts, overlaps
 
 
@@ -55,6 +60,15 @@ def _stretches(entries: list[Entry]) -> list[list[Entry]]:
         runs[-1].append(entry)
         end = max(end, entry.place.line_end or 0)
     return [run for run in runs if len(run) > 1]
+
+
+def _merged_but_apart(entries: list[Entry], survivor: dict[Entry, Entry]) -> Iterator[tuple[Entry, Entry]]:
+    """Members of one finding speak of one thing, even if they cite neighbouring lines."""
+    members: dict[Entry, dict[str, Entry]] = {}
+    for entry in entries:
+        members.setdefault(survivor[entry], {}).setdefault(entry.member.source.slug, entry)
+    for own in members.values():
+        yield from ((a, b) for a, b in combinations(own.values(), 2) if gap(a.place, b.place))
 
 
 class _Judge:
@@ -88,7 +102,7 @@ class _Judge:
         )
         return Pair(
             id=f"{'C' if nature else 'O'}-{digest(' '.join(sides), 4)}",
-            region=f"{a.place.path}:{first}-{last}",
+            region=f"{a.place.path}:{min(first, last)}-{max(first, last)}",
             a=a,
             b=b,
             nature=nature,

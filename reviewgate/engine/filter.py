@@ -29,7 +29,7 @@ class _Changes:
         if place.status != "verified":  # Its line is in doubt, so no distance from a change can be measured.
             return True
         if not (ranges and place.line_start and place.line_end):
-            return ranges is not None and not place.line_start
+            return ranges is not None  # The file changed, and one side has no lines to compare.
         first = bisect_left(self._reach[place.path], place.line_start - MARGIN)
         return first < len(ranges) and ranges[first][0] <= place.line_end + MARGIN
 

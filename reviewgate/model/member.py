@@ -118,6 +118,8 @@ class Reviews(Struct, frozen=True, kw_only=True):
     """Inputs that could not be read. Failed runs and malformed findings are added when judging."""
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    registries: tuple[tuple[bytes, str], ...] = ()
+    """Each `review-registry.json` that stood among the inputs, with its name."""
     rulings: tuple[Decision, ...] = ()
     """Rulings on pairs that came with the inputs: a plan's resolutions, or a model's."""
 
@@ -128,5 +130,6 @@ class Reviews(Struct, frozen=True, kw_only=True):
             problems=self.problems + other.problems,
             warnings=self.warnings + other.warnings,
             notes=self.notes + other.notes,
+            registries=self.registries + other.registries,
             rulings=self.rulings + other.rulings,
         )

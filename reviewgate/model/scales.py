@@ -35,6 +35,10 @@ _CATEGORY_OF = {word: category for category, words in _CATEGORY_WORDS.items() fo
 
 
 def _words(text: str) -> str:
+    if not text.isascii():
+        from unicodedata import normalize
+
+        text = normalize("NFKC", text)
     return " ".join("".join(char if char.isalnum() else " " for char in text.lower()).split())
 
 

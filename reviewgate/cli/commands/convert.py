@@ -4,8 +4,9 @@ exit status: 0, or 2 if an input could not be read in full"""
 
 import argparse
 
-from reviewgate.api import Project, load
+from reviewgate.api import Project
 from reviewgate.api.converting import convert
+from reviewgate.api.loading import gather, read_all
 from reviewgate.cli.arguments import add_inputs, options_from
 from reviewgate.cli.output import put, tell_all
 
@@ -17,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
-        reviews = load(project, args.inputs)
+        reviews = read_all(gather(project, args.inputs), project.config.limits)
     sarif, problems = convert(reviews)
     tell_all("warning", reviews.warnings)
     tell_all("error", (f"{problem.input}: {problem.message}" for problem in problems))

@@ -1,0 +1,62 @@
+# Every target sets up what it needs. Choose another interpreter with: make test PYTHON=python3.13 VENV=.venv313
+PYTHON ?= python3
+VENV ?= .venv
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+.PHONY: demo test test-external lint gate bench bench-quality tools clean
+
+demo: $(VENV)/.demo
+	@rm -rf build/demo && mkdir -p build
+	@bash fixtures/demo/run.sh build/demo
+
+test: $(VENV)/.dev
+	$(VENV)/bin/pytest -q -n auto --junitxml build/tests.junit.xml
+
+# The tests that use SARIF Multitool, actionlint, gitlab-ci-local and GitHub's GraphQL schema.
+test-external: $(VENV)/.dev tools
+	$(VENV)/bin/pytest -q -n auto -m external
+
+lint: $(VENV)/.dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+# Judge this repository with reviewgate itself. The inputs and limits are in .reviewgate/config.yaml.
+gate: $(VENV)/.dev
+	@mkdir -p build
+	$(VENV)/bin/ruff check --exit-zero --output-format sarif --output-file build/ruff.sarif .
+	$(VENV)/bin/bandit -q -r reviewgate --exit-zero --severity-level medium -f sarif -o build/bandit.sarif
+	$(VENV)/bin/reviewgate check --against worktree --out build/reports
+
+bench: $(VENV)/.dev .tools/.npm
+	$(VENV)/bin/python -m benchmarks.speed
+
+bench-quality: $(VENV)/.dev
+	for name in duplicates tools conflicts moved identity; do \
+	  $(VENV)/bin/python -m benchmarks.quality.$$name || exit; done
+
+# What pip cannot install. Needs npm, and micromamba unless actionlint is already on the PATH.
+tools: .tools/.npm .tools/conda/bin/actionlint
+
+clean:
+	rm -rf build dist $(VENV) .tools
+
+$(VENV)/.demo: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install -q -e '.[demo]'
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install -q -e '.[dev]'
+	@touch $@ $(VENV)/.demo
+
+.tools/.npm: tests/package.json
+	@mkdir -p .tools && cp $< .tools/
+	cd .tools && npm install --silent --no-audit --no-fund --no-package-lock
+	@touch $@
+
+.tools/conda/bin/actionlint:
+	if command -v actionlint >/dev/null; then mkdir -p $(@D) && ln -sf "$$(command -v actionlint)" $@; \
+	else micromamba create -q -y -p $(abspath .tools/conda) -c conda-forge actionlint; fi

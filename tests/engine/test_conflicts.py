@@ -1,0 +1,99 @@
+import pytest
+
+from tests.support.reviews import drop, finding, judge, result, sarif
+
+
+def pair(first, second, line=10, **categories):
+    ours = finding("a", 10, "This is slow", fix=first, category=categories.get("a"))
+    theirs = finding("b", line, "Hard to maintain", fix=second, category=categories.get("b"))
+    return drop("x", ours), drop("y", theirs)
+
+
+def rewrite(rule, text, start, end):
+    region = {"startLine": 10, "startColumn": start, "endColumn": end}
+    change = {
+        "artifactLocation": {"uri": "app.py"},
+        "replacements": [{"deletedRegion": region, "insertedContent": {"text": text}}],
+    }
+    return result(rule, 10, f"{rule} objects", fixes=[{"artifactChanges": [change]}])
+
+
+OPPOSITE = ("Inline this function", "Extract this into a helper function")
+
+
+@pytest.mark.parametrize(
+    "fixes",
+    [
+        OPPOSITE,
+        ("Hold the lock for the whole update", "Release the lock early"),
+        ("Make this function fallible and return a Result", "Make this function infallible"),
+        ("Add a null check", "Remove the null check"),
+        ("Strengthen this assertion", "Delete this assertion"),
+    ],
+)
+def test_named_conflicts_keep_both_sides(app, fixes):
+    report = judge(app, *pair(*fixes))
+    (conflict,) = report["conflicts"]
+    assert (conflict["region"], conflict["resolution"]) == ("app.py:10-10", None)
+    assert [each["wave"] for each in report["findings"]] == [1, 2]
+
+
+def test_opposite_verbs_on_different_things_only_overlap(app):
+    reviews = pair("Add a docstring", "Remove the unused parameter")
+    report = judge(app, *reviews)
+    assert (len(report["conflicts"]), len(report["overlaps"]), report["exit"]) == (0, 1, 0)
+    assert judge(app, *reviews, fail_on=("overlaps",))["exit"] == 1
+
+
+def test_ranges_must_overlap(app):
+    report = judge(app, *pair(*OPPOSITE, line=11))
+    assert report["conflicts"] == report["overlaps"] == []
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "settled"),
+    [
+        ("performance", "security", True),
+        ("style", "style", False),
+        ("security", None, False),
+        ("other", "style", False),
+    ],
+)
+def test_only_stated_categories_settle(app, ours, theirs, settled):
+    report = judge(app, *pair(*OPPOSITE, a=ours, b=theirs))
+    assert (report["conflicts"][0]["resolution"] is not None) == settled
+    assert (len(report["findings"]), report["exit"]) == (2, 0 if settled else 1)
+
+
+def test_members_of_one_finding_can_conflict(app):
+    claim = "The timeout is wrong for this call"
+    report = judge(
+        app,
+        drop("x", finding("a", 10, claim, fix="Increase the timeout")),
+        drop("y", finding("b", 12, claim, fix="Decrease the timeout")),
+    )
+    assert (len(report["findings"]), len(report["conflicts"])) == (1, 1)
+
+
+def test_literal_fixes_conflict_only_on_the_same_tokens(app):
+    rename = rewrite("naming", "total", 1, 9)
+    assert len(judge(app, sarif("x", rename), sarif("y", rewrite("unused", "_", 1, 9)))["conflicts"]) == 1
+    whole_line = rewrite("cache", "value_10 = cached(10)", 1, 23)
+    report = judge(app, sarif("x", rename), sarif("y", whole_line))
+    assert (len(report["conflicts"]), len(report["overlaps"])) == (0, 1)
+    report = judge(app, sarif("x", rename, rewrite("unused", "_", 1, 9)))
+    assert report["conflicts"] == report["overlaps"] == []
+
+
+def test_a_crowded_place_is_summarised_and_its_conflict_still_found(app):
+    def crowd(slug, fix):
+        notes = (
+            finding(f"{slug}{n}", 10, f"{slug} {slug}{n}", fix=f"Document {slug}{n}") for n in range(200)
+        )
+        return drop(slug, *notes, finding(slug, 10, f"{slug} 1", fix=fix))
+
+    report = judge(
+        app, crowd("x", "Hold the lock for the whole update"), crowd("y", "Release the lock early")
+    )
+    assert [(each["finding_a"], each["finding_b"]) for each in report["conflicts"]] == [("x", "y")]
+    assert 0 < len(report["overlaps"]) <= 50

@@ -1,0 +1,106 @@
+import pytest
+
+from tests.support.reviews import dispositions, drop, finding, groups, judge, result, sarif
+
+LEAK = "The file handle is never closed, so it leaks"
+
+
+@pytest.mark.parametrize(("line", "count"), [(10, 1), (15, 1), (16, 2)])
+def test_reach_is_five_lines(app, line, count):
+    assert (
+        len(judge(app, drop("x", finding("a", 10, LEAK)), drop("y", finding("b", line, LEAK)))["findings"])
+        == count
+    )
+
+
+def test_nearness_alone_never_merges(app):
+    other = finding("b", 10, "Division by zero when the list is empty")
+    assert groups(judge(app, drop("x", finding("a", 10, LEAK)), drop("y", other))) == [["a"], ["b"]]
+
+
+def test_the_most_severe_survives_and_nothing_is_lost(app):
+    ours = finding("a", 10, LEAK, "low", fix="Close it in a finally block", rule_id="leak")
+    theirs = finding("b", 10, LEAK, "high", fix="Use a with statement", rule_id="resource-leak")
+    report = judge(app, drop("x", ours), drop("y", theirs))
+    (merged,) = report["findings"]
+    assert (merged["id"], merged["severity"], merged["priority"]) == ("b", "high", "P1")
+    assert sorted(merged["related_rule_ids"]) == ["leak", "resource-leak"]
+    assert len(merged["suggested_fix"]) == 2
+    assert next(row for row in report["ledger"] if row["id"] == "a")["into"] == "b"
+    assert (len(report["conflicts"]), len(report["overlaps"])) == (0, 1)
+
+
+@pytest.mark.parametrize("same_line", [False, True])
+def test_adjacent_results_pair_one_to_one(app, same_line):
+    def results(rule):
+        return [result(rule, 10 if same_line else 10 + n, region={"startColumn": n + 1}) for n in range(30)]
+
+    report = judge(app, sarif("ruff", *results("S101")), sarif("Bandit", *results("B101")))
+    assert [sorted(each["sources"]) for each in report["findings"]] == [["bandit", "ruff"]] * 30
+
+
+def test_one_source_merges_only_what_is_identical(app):
+    twice = result("F821", 10, region={"startColumn": 1})
+    report = judge(app, sarif("ruff", twice, twice, result("F821", 10, region={"startColumn": 9})))
+    assert (len(report["ledger"]), len(report["findings"])) == (3, 2)
+    assert len(dispositions(report)) == 3
+
+
+def test_similarity_does_not_chain(app):
+    report = judge(
+        app, *(drop(name, finding(name, line, LEAK)) for name, line in (("a", 10), ("b", 14), ("c", 19)))
+    )
+    assert groups(report) == [["a", "b"], ["c"]]
+
+
+def test_members_without_lines_need_the_same_section(app):
+    def at(name, section):
+        return drop(name, finding(name, claim=LEAK, file="app.py", section=section))
+
+    assert groups(judge(app, at("a", "Retries"), at("b", "Retries"), at("c", "Limits"))) == [
+        ["a", "b"],
+        ["c"],
+    ]
+
+
+@pytest.mark.parametrize(("label", "count"), [("correctness/logic-error", 2), ("security/open-redirect", 1)])
+def test_a_screeners_label_counts_only_if_it_names_a_problem(app, label, count):
+    facts = {"properties": {"severity": "HIGH"}}
+    ours, theirs = (
+        result(label, 10, "Nothing checks where next points", **facts),
+        result(label, 10, "Users can be sent anywhere", **facts),
+    )
+    assert len(judge(app, [ours], [theirs])["findings"]) == count
+
+
+def test_the_config_extends_rule_equivalences(app):
+    reviews = (
+        sarif("ruff", result("S101", 10, "Use of assert")),
+        sarif("house", result("H7", 10, "Rule seven")),
+    )
+    assert len(judge(app, *reviews)["findings"]) == 2
+    app.write(".reviewgate/config.yaml", {"equivalent_rules": [["ruff:S101", "house:H7"]]})
+    assert len(judge(app, *reviews)["findings"]) == 1
+
+
+def test_the_same_cause_elsewhere_is_linked_not_merged(app):
+    report = judge(
+        app, drop("x", *(finding(f"f{n}", 1 + 8 * n, LEAK) for n in range(14)), finding("other", 118))
+    )
+    links = {each["id"]: each["related_to"] for each in report["findings"]}
+    assert (len(links), len(links["f0"]), links["other"]) == (15, 10, [])
+
+
+def test_clashing_ids_are_made_unique(app):
+    report = judge(app, drop("x", finding("1", 10), finding("2", 30)), drop("y", finding("1", 50, "Another")))
+    assert sorted(dispositions(report)) == ["2", "x:1", "y:1"]
+
+
+def test_duplicates_are_found_in_a_crowd(app):
+    def crowd(slug, wording):
+        return drop(slug, *(finding(f"{slug}{n}", 10, wording.format(f"`handle_{n}`")) for n in range(300)))
+
+    report = judge(
+        app, crowd("x", "{} is never closed, so it leaks"), crowd("y", "Resource leak: {} is not closed")
+    )
+    assert groups(report) == sorted([f"x{n}", f"y{n}"] for n in range(300))

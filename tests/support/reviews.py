@@ -1,0 +1,67 @@
+"""Short ways to write reviews of `app.py`, whose line N is `value_N = compute(N)`."""
+
+import json
+
+import reviewgate
+
+APP = "".join(f"value_{n} = compute({n})\n" for n in range(1, 121))
+
+
+def finding(id, line=None, claim=None, severity="medium", fix=None, **more):
+    place = (
+        {"file": "app.py", "line_start": line, "code_quote": f"value_{line} = compute({line})"}
+        if line
+        else {}
+    )
+    said = {"id": id, "kind": "code_review", "severity": severity, "claim": claim or f"Problem {id}"}
+    return said | place | ({"suggested_fix": fix} if fix else {}) | more
+
+
+def drop(slug, *findings, **more):
+    return {"source_slug": slug, **more, "findings": list(findings)}
+
+
+def result(rule, line, text=None, level="error", path="app.py", region=None, **more):
+    place = {"artifactLocation": {"uri": path}, "region": {"startLine": line, **(region or {})}}
+    message = {"text": text or f"Message of {rule}"}
+    return {
+        "ruleId": rule,
+        "level": level,
+        "message": message,
+        "locations": [{"physicalLocation": place}],
+        **more,
+    }
+
+
+def sarif(tool, *results, **more):
+    return {
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": {"name": tool}}, "results": list(results), **more}],
+    }
+
+
+def save(repo, *reviews):
+    """Write each review to a file, and return their names."""
+    names = [f"review-{number}.json" for number in range(len(reviews))]
+    for name, review in zip(names, reviews, strict=True):
+        repo.write(name, review)
+    return names
+
+
+def as_json(report):
+    return json.loads(reviewgate.write(report, "json")) | {"exit": report.exit_status}
+
+
+def judge(repo, *reviews, **options):
+    """The JSON report for these reviews, through the Python API."""
+    return as_json(
+        reviewgate.check(save(repo, *reviews), path=repo.root, options=reviewgate.Options(**options))
+    )
+
+
+def dispositions(report):
+    return {row["id"]: row["disposition"] for row in report["ledger"]}
+
+
+def groups(report):
+    return sorted(sorted(each["merged_from"]) for each in report["findings"])
