@@ -26,6 +26,7 @@ def isolated_environment(monkeypatch, tmp_path_factory):
     """Keep the caller's git settings, tokens and CI variables out of every test."""
     for name in [name for name in os.environ if name.startswith(AMBIENT) or name == "CI"]:
         monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Else every command compiles the package.
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("REVIEWGATE_DEBUG", "1")

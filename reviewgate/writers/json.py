@@ -29,7 +29,8 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
             "against": report.against,
             "commit": report.commit,
             "conditions": [asdict(condition) for condition in report.conditions],
-            "steps": [{"text": step.text, "command": step.command or None} for step in report.steps],
+            # Their commands name this run's inputs, and the same findings must give the same JSON.
+            "steps": [step.text.removesuffix(":") for step in report.steps],
             "summary": asdict(report.summary),
             "sources": stream.array(map(_source, report.scorecards)),
             "findings": stream.array(map(_finding, report.findings)),
