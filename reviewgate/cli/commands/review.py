@@ -1,0 +1,46 @@
+"""Run the tests and the reviewers on a change, and judge what they find.
+
+examples:
+  reviewgate review                     the unstaged changes, else the staged ones, else the last commit
+  reviewgate review --base main         this branch
+  reviewgate review src/app.py --agent claude
+
+exit status: 0 let through, 1 blocked, 2 could not judge"""
+
+import argparse
+
+from reviewgate.api import Project, judge
+from reviewgate.cli.arguments import add_gate_options, add_output_options, options_from
+from reviewgate.cli.output import publish
+from reviewgate.cli.progress import show_progress
+from reviewgate.workflows.review import find_scope, review, scoped, with_summary
+from reviewgate.workflows.seam import open_agent
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scope", nargs="*", metavar="SCOPE", help="files, folders or globs to review whole")
+    add = parser.add_argument
+    add("--agent", metavar="COMMAND", help="claude, codex, gemini, llm, ollama, a command line, or none")
+    add("--intent", metavar="TEXT", help="what the change is for (default: read from its message and diff)")
+    add("--no-tests", action="store_true", help="skip the test baseline")
+    add("--no-cache", action="store_true", help="ask the agent again, whatever it answered before")
+    add("--capture", action="store_true", help="save the findings as drops of this branch")
+    add("--fix", action="store_true", help="fix the critical findings, and offer the important ones")
+    add_output_options(parser)
+    add_gate_options(parser)
+    add = parser.add_argument_group("config").add_argument
+    add("--branch", metavar="NAME", help="whose drops --capture writes (default: the branch checked out)")
+    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml")
+    add("--config-from", metavar="REV", help="read the config, rules and prompts from REV")
+
+
+def run(args: argparse.Namespace) -> int:
+    with Project(options=options_from(args)) as project:
+        agent = open_agent(project, args.agent, cache=not args.no_cache)
+        scope = find_scope(project, args.scope, args.base)
+        with show_progress() as progress:
+            reviews = review(
+                project, scope, agent=agent, tests=not args.no_tests, intent=args.intent, progress=progress
+            )
+        with scoped(project, scope) as reviewed:
+            return publish(with_summary(judge(reviewed, reviews), scope), args)

@@ -1,0 +1,28 @@
+"""Get findings for a change: from its tests, its history, the config's reviewers and the agent's."""
+
+from msgspec.structs import replace
+
+from reviewgate.api.project import Project
+from reviewgate.workflows.review.regression import CommentProvider, EarlierComment
+from reviewgate.workflows.review.scope import Scope, find_scope, range_scope
+from reviewgate.workflows.review.steps import review
+from reviewgate.workflows.review.summary import with_summary
+
+__all__ = [
+    "CommentProvider",
+    "EarlierComment",
+    "Scope",
+    "find_scope",
+    "range_scope",
+    "review",
+    "scoped",
+    "with_summary",
+]
+
+
+def scoped(project: Project, scope: Scope) -> Project:
+    """The project, set to judge the code that was reviewed. Close it, or use `with`."""
+    judging = Project(project.cwd, replace(project.options, against=scope.against, base=None))
+    judging.config = replace(project.config, base=None)  # The scope has taken its place.
+    judging.warnings = project.warnings
+    return judging

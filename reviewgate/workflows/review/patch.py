@@ -1,0 +1,139 @@
+"""Read git's patches, and show them to a model with line numbers."""
+
+import codecs
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+PATCH_OPTIONS = (
+    "-p",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--no-prefix",
+    "--inter-hunk-context=0",
+)
+
+
+class Line(Struct, frozen=True, gc=False):
+    sign: str
+    """`+`, `-` or a space."""
+    number: int
+    """In the new file. A removed line has the number of the one that follows it."""
+    text: str
+
+
+class Block(Struct, frozen=True):
+    """A run of changed lines, with the unchanged ones on either side."""
+
+    removed: list[Line]
+    added: list[Line]
+    around: list[Line]
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """A deletion is the lines on either side of it."""
+        if self.added:
+            return self.added[0].number, self.added[-1].number
+        return max(self.removed[0].number - 1, 1), max(self.removed[0].number, 1)
+
+
+class FileDiff(Struct):
+    path: str
+    old_path: str | None
+    """None for a new file."""
+    deleted: bool = False
+    binary: bool = False
+    hunks: list[list[Line]] = []
+
+    def blocks(self) -> Iterator[Block]:
+        for hunk in self.hunks:
+            runs = [list(run) for _, run in groupby(hunk, lambda line: line.sign == " ")]
+            for index, run in enumerate(runs):
+                if run[0].sign != " ":
+                    before = runs[index - 1][-3:] if index else []
+                    after = runs[index + 1][:3] if index + 1 < len(runs) else []
+                    removed = [line for line in run if line.sign == "-"]
+                    yield Block(removed, [line for line in run if line.sign == "+"], before + after)
+
+
+def parse_patch(text: str) -> list[FileDiff]:
+    """The files of a patch that was made with `PATCH_OPTIONS`."""
+    files: list[FileDiff] = []
+    number = 0
+    for line in text.split("\n"):
+        if line.startswith("diff --git "):
+            # Unless the file was renamed, the line holds the same name twice.
+            names = line.removeprefix("diff --git ")
+            path = _unquote(names[len(names) // 2 + 1 :])
+            files.append(FileDiff(path, path))
+        elif not files:
+            continue
+        elif line.startswith("@@ "):
+            first, _, count = line.split(" ", 3)[2].partition(",")
+            number = int(first) + (count == "0")
+            files[-1].hunks.append([])
+        elif not files[-1].hunks:
+            _read_header(files[-1], line)
+        elif line.startswith(("+", "-", " ")):
+            files[-1].hunks[-1].append(Line(line[0], number, line[1:].removesuffix("\r")))
+            number += line[0] != "-"
+    return files
+
+
+def _read_header(file: FileDiff, line: str) -> None:
+    if line.startswith("rename to "):
+        file.path = _unquote(line.removeprefix("rename to "))
+    elif line.startswith("rename from "):
+        file.old_path = _unquote(line.removeprefix("rename from "))
+    elif line.startswith("new file mode "):
+        file.old_path = None
+    elif line.startswith("deleted file mode "):
+        file.deleted = True
+    elif line.startswith("Binary files "):
+        file.binary = True
+
+
+def _unquote(name: str) -> str:
+    if not (len(name) > 1 and name.startswith('"') and name.endswith('"')):
+        return name
+    escaped = name[1:-1].encode("utf-8", "surrogateescape")
+    return codecs.decode(escaped, "unicode_escape").encode("latin-1").decode("utf-8", "surrogateescape")
+
+
+class Part(Struct, frozen=True):
+    """As much of a change as goes into one prompt."""
+
+    paths: tuple[str, ...]
+    text: str
+
+
+def split(files: Sequence[FileDiff], size: int) -> list[Part]:
+    """Every line of the files, in parts of about `size` characters. Only a file over that is divided."""
+    parts: list[Part] = []
+    for file in files:
+        for piece in _pieces(file, size):
+            if parts and len(parts[-1].text) + len(piece) <= size:
+                paths = tuple(dict.fromkeys((*parts[-1].paths, file.path)))
+                parts[-1] = Part(paths, f"{parts[-1].text}\n\n{piece}")
+            else:
+                parts.append(Part((file.path,), piece))
+    return parts
+
+
+def _pieces(file: FileDiff, size: int) -> Iterator[str]:
+    fate = " (deleted)" if file.deleted else " (new)" if file.old_path is None else ""
+    if file.old_path not in (None, file.path):
+        fate = f" (renamed from {file.old_path})"
+    rows, used = [f"File: {file.path}{fate}"], 0
+    for index, hunk in enumerate(file.hunks):
+        rows += ["   ..."] if index else []
+        for line in hunk:
+            row = f"{'' if line.sign == '-' else line.number:>5} {line.sign} {line.text}"
+            if used and used + len(row) > size:
+                yield "\n".join(rows)
+                rows, used = [f"File: {file.path} (continued)"], 0
+            rows.append(row)
+            used += len(row) + 1
+    yield "\n".join(rows)

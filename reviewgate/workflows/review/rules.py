@@ -1,0 +1,71 @@
+"""The project's written rules: REVIEW.md, then CLAUDE.md and AGENTS.md with their `@` imports."""
+
+import os
+import posixpath
+import re
+from collections import deque
+from pathlib import Path
+
+from reviewgate.api.project import Project
+from reviewgate.model.snapshot import Tree
+from reviewgate.services.diff import WORKTREE
+from reviewgate.services.git import Repository
+from reviewgate.services.snapshots import open_snapshot
+from reviewgate.workflows.review.scope import Scope
+from reviewgate.workflows.review.wording import some
+
+_MOST_BYTES = 2**20
+
+
+def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[str]]:
+    """The text of each rule file by its name, highest rank first; and notes. They come with the config."""
+    repo = project.require_repo("review")
+    tree = open_snapshot(repo, repo.root, project.options.config_from or WORKTREE).tree
+    own = not project.options.config_from and _is_own(repo, scope)
+    folders = {folder.as_posix() for file in scope.files for folder in Path(file.path).parents} | {"."}
+    names = ["REVIEW.md", ".claude/CLAUDE.md"] + [
+        posixpath.normpath(f"{folder}/{name}")
+        for folder in sorted(folders)
+        for name in ("CLAUDE.md", "AGENTS.md")
+    ]
+    queue = deque(filter(None, map(tree.locate, names)))
+    rules: dict[str, str] = {}
+    refused: list[str] = []
+    while queue:
+        name = queue.popleft()
+        if name in rules or not (text := _read(tree, name)):
+            continue
+        rules[name] = text
+        for word in _imports(text):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(name), os.path.expanduser(word)))  # noqa: PTH111 (Path's raises on an unknown user)
+            if path.startswith(("/", "../")):
+                (queue if own else refused).append(os.path.realpath(repo.root / path) if own else word)
+            elif found := tree.locate(path):
+                # An ignored file, such as .env, is as private as one outside.
+                (queue if own or found in tree.paths() else refused).append(found)
+    note = f"Rules outside the repository are read only for your own local change: {some(refused)}."
+    return rules, [note] if refused else []
+
+
+def _is_own(repo: Repository, scope: Scope) -> bool:
+    if os.environ.get("CI"):
+        return False
+    head = repo.resolve("HEAD")
+    commits = f"{scope.base}..HEAD" if scope.base else "HEAD"
+    authors = repo.run("log", "--no-show-signature", "--format=%ae", commits, "--").split() if head else []
+    return set(authors) <= {repo.run("config", "user.email", check=False)}
+
+
+def _read(tree: Tree, name: str) -> str:
+    content = None
+    if not name.startswith("/"):
+        content = tree.read(name)
+    elif os.access(name, os.R_OK) and Path(name).is_file():
+        with Path(name).open("rb") as stream:
+            content = stream.read(_MOST_BYTES)
+    return "" if not content or b"\0" in content else content.decode("utf-8-sig", "replace").strip()
+
+
+def _imports(text: str) -> list[str]:
+    prose = re.sub(r"`[^`\n]*`", " ", " ".join(text.split("```")[::2]))
+    return [word.rstrip(".,;:!?)") for word in re.findall(r"(?<![^\s(])@([\w~./][^\s\0]{0,300})", prose)]

@@ -1,0 +1,203 @@
+"""Which change is reviewed."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewgate.api.project import Project
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.snapshot import Tree
+from reviewgate.services.diff import INDEX, WORKTREE
+from reviewgate.services.git import Repository
+from reviewgate.services.snapshots import open_snapshot
+from reviewgate.workflows.review.generated import has_banner, marked_generated
+from reviewgate.workflows.review.patch import PATCH_OPTIONS, FileDiff, Line, parse_patch
+from reviewgate.workflows.review.wording import some
+
+_CONTEXT = "-U25"
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    """The code under review."""
+
+    label: str
+    against: str
+    """Where that code is: a commit, `index` or `worktree`."""
+    base: str | None
+    """The last commit before the change; None before the first."""
+    files: tuple[FileDiff, ...]
+    changes: tuple[FileDiff, ...]
+    """What history is compared with. It differs from `files` only where those are reviewed whole."""
+    message: str = ""
+    """What the author said about the change."""
+    whole: bool = False
+    left_out: tuple[str, ...] = ()
+    """Each file's path, and why."""
+    notes: tuple[str, ...] = ()
+
+
+def find_scope(project: Project, paths: Sequence[str] = (), base: str | None = None) -> Scope:
+    """The named files; else what changed since `base`; else the unstaged, staged or last change."""
+    repo = project.require_repo("review")
+    if repo.run("ls-files", "--unmerged"):
+        raise ReviewgateError(
+            "a merge is unfinished", remedy="Resolve the conflicts and `git add` them first."
+        )
+    named = _named(project, repo, paths) if paths else None
+    if base:
+        dirty = _diff(repo, ("diff-index", "HEAD")) if repo.resolve("HEAD") else []
+        scope = range_scope(project, base, WORKTREE if dirty else "HEAD", only=named)
+    elif named:
+        return _whole_files(repo, named, " ".join(paths))
+    else:
+        scope = _latest(repo)
+    loose = repo.run("ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
+    loose = [path for path in loose if not path.startswith((".reviewgate/", ".claude/"))]
+    if loose and scope.against in (WORKTREE, INDEX):
+        note = f"Not reviewed, since git does not track them: {some(loose)}. `git add -N` brings them in."
+        scope = replace(scope, notes=(*scope.notes, note))
+    return scope
+
+
+def range_scope(
+    project: Project, base: str, head: str = "HEAD", *, message: str = "", only: Sequence[str] | None = None
+) -> Scope:
+    """What `head` changed since its merge base with `base`. `message` is a pull request's text."""
+    repo = project.require_repo("review")
+    snapshot = open_snapshot(repo, repo.root, head)
+    fork = repo.merge_base(base, snapshot.commit or "HEAD")
+    if fork is None or snapshot.commit is None:
+        snapshot.changes_since(base)  # It raises the error that says why.
+        raise ReviewgateError(f"{base} has no merge base with {head}")
+    loose = head == WORKTREE
+    command = ("diff-index", fork) if loose else ("diff-tree", "-r", fork, snapshot.commit)
+    files = [file for file in _diff(repo, command) if only is None or {file.path, file.old_path} & set(only)]
+    if not files:
+        raise ReviewgateError(
+            f"there is no change since {base}{' in those files' * bool(only)}", remedy="Name an earlier base."
+        )
+    label = f"the changes since {base}{', uncommitted ones too' * loose}"
+    message = "\n\n".join(filter(None, [message, _messages(repo, "-30", f"{fork}..{snapshot.commit}")]))
+    return _scope(repo, label, WORKTREE if loose else snapshot.commit, fork, files, message)
+
+
+def _latest(repo: Repository) -> Scope:
+    head = repo.resolve("HEAD")
+    staged = _diff(repo, ("diff-index", "--cached", head or _empty_tree(repo)))
+    if unstaged := _diff(repo, ("diff-files",)):
+        scope = _scope(repo, "the unstaged changes", WORKTREE, head, unstaged)
+        note = "Not reviewed: the staged changes. `--base HEAD` takes both."
+        return replace(scope, notes=(note,)) if staged else scope
+    if staged:
+        return _scope(repo, "the staged changes", INDEX, head, staged)
+    if head and (files := _last_commit(repo, head)):
+        label = f"the last commit ({head[:7]})"
+        return _scope(repo, label, head, repo.resolve(f"{head}^"), files, _messages(repo, "-1", head))
+    raise ReviewgateError(
+        "there is no change to review", remedy="Stage or commit one, name files, or pass --base REV."
+    )
+
+
+def _last_commit(repo: Repository, head: str) -> list[FileDiff]:
+    parent = repo.resolve(f"{head}^")
+    if parent is None and "\nparent " in repo.run("cat-file", "commit", head).partition("\n\n")[0]:
+        raise ReviewgateError(
+            "this shallow clone lacks the parent of the last commit",
+            remedy="Run git fetch --unshallow, or set fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab).",
+        )
+    return _diff(repo, ("diff-tree", "-r", parent or _empty_tree(repo), head))
+
+
+def _named(project: Project, repo: Repository, words: Sequence[str]) -> list[str]:
+    found: set[str] = set()
+    for word in words:
+        path = project.relative(project.cwd / word)
+        magic = "literal" if os.path.lexists(project.cwd / word) else "glob"
+        listing = ("ls-files", "--cached", "--others", "--exclude-standard", "-z", "--")
+        patterns = [f":({magic}){path}"]
+        if magic == "glob" and "/" not in word and "*" in word:  # As in git, `*.py` reaches into folders.
+            patterns = [path]
+        inside = path.partition("/")[0] != ".."
+        names = repo.run(*listing, *patterns).split("\0")[:-1] if inside else []
+        if not names:
+            raise ReviewgateError(
+                "no file of this repository matches",
+                remedy="Check the path, and that git does not ignore it. For a revision, use --base.",
+                where=word,
+            )
+        found.update(names)
+    return sorted(found)
+
+
+def _whole_files(repo: Repository, paths: Sequence[str], label: str) -> Scope:
+    base, tree = repo.resolve("HEAD"), open_snapshot(repo, repo.root, WORKTREE).tree
+    wanted, message = set(paths), ""
+    changes = [file for file in _diff(repo, ("diff-index", base or _empty_tree(repo))) if file.path in wanted]
+    if base and not changes and (parent := repo.resolve(f"{base}^")):
+        changes = [file for file in _last_commit(repo, base) if file.path in wanted]
+        base, message = (parent, _messages(repo, "-1", base)) if changes else (base, "")
+    files = [_whole(path, content) for path in paths if (content := tree.read(path)) is not None]
+    if not files:
+        raise ReviewgateError("no readable file matches", remedy="Check that it still exists.", where=label)
+    scope = _scope(repo, f"all of {label}", WORKTREE, base, files, message)
+    kept = {file.path for file in scope.files}
+    return replace(scope, whole=True, changes=tuple(file for file in changes if file.path in kept))
+
+
+def _whole(path: str, content: bytes) -> FileDiff:
+    if b"\0" in content[:8000]:
+        return FileDiff(path, path, binary=True)
+    lines = content.decode("utf-8", "replace").removesuffix("\n").split("\n")
+    return FileDiff(path, path, hunks=[[Line("+", n, text.rstrip("\r")) for n, text in enumerate(lines, 1)]])
+
+
+def _scope(
+    repo: Repository, label: str, against: str, base: str | None, files: list[FileDiff], message: str = ""
+) -> Scope:
+    tree = open_snapshot(repo, repo.root, against).tree
+    generated = marked_generated(repo, [file.path for file in files])
+    kept, left_out = [], []
+    for file in files:
+        if file.binary:
+            left_out.append(f"{file.path} (binary)")
+        elif file.path in generated or _has_own_banner(repo, tree, base, file):
+            left_out.append(f"{file.path} (generated)")
+        else:
+            kept.append(file)
+    return Scope(
+        label=label,
+        against=against,
+        base=base,
+        files=tuple(kept),
+        changes=tuple(kept),
+        message=message,
+        left_out=tuple(left_out),
+    )
+
+
+def _has_own_banner(repo: Repository, tree: Tree, base: str | None, file: FileDiff) -> bool:
+    """A banner that this change puts on an old file does not take the file out of the review."""
+    if not has_banner(tree.read(file.path)):
+        return False
+    before = repo.read(base, file.old_path) if base and file.old_path else None
+    return before is None or has_banner(before)
+
+
+def _diff(repo: Repository, command: Sequence[str]) -> list[FileDiff]:
+    # Git calls any file marked `-diff` binary, which must not hide it. So the content decides.
+    options = (*PATCH_OPTIONS, _CONTEXT, "-M", "--text", "--ignore-submodules=dirty")
+    files = parse_patch(repo.run(command[0], *options, *command[1:], "--"))
+    for file in files:
+        file.binary = any("\0" in line.text for hunk in file.hunks for line in hunk if line.sign != "-")
+        file.binary |= file.deleted and any("\0" in line.text for hunk in file.hunks for line in hunk)
+    return files
+
+
+def _messages(repo: Repository, *revisions: str) -> str:
+    return repo.run("log", "--no-show-signature", "--format=%B", *revisions, "--").strip()
+
+
+def _empty_tree(repo: Repository) -> str:
+    return repo.run("hash-object", "-t", "tree", "--stdin", stdin="")

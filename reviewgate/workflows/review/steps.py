@@ -1,0 +1,184 @@
+"""The steps of a review, in order."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from reviewgate.api.loading import from_runs, join
+from reviewgate.api.project import Project
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Json, Reviews
+from reviewgate.sarif.build import KEY, make_run
+from reviewgate.services import testrunner
+from reviewgate.services.agent import Agent, AgentError
+from reviewgate.services.process import in_parallel
+from reviewgate.services.snapshots import open_snapshot
+from reviewgate.workflows.progress import Progress, silent
+from reviewgate.workflows.prompts import load_prompt
+from reviewgate.workflows.review import baseline
+from reviewgate.workflows.review.answers import Intent
+from reviewgate.workflows.review.commands import limit_to_scope, run_reviewer
+from reviewgate.workflows.review.confidence import NO_INTENT_PENALTY
+from reviewgate.workflows.review.panel import PART_SIZE, PROMPTS, WORKERS, Panel
+from reviewgate.workflows.review.patch import split
+from reviewgate.workflows.review.regression import CommentProvider, EarlierComment, Past
+from reviewgate.workflows.review.rules import gather_rules
+from reviewgate.workflows.review.scope import Scope
+from reviewgate.workflows.review.vetting import Vetting
+from reviewgate.workflows.review.wording import some
+
+
+def review(
+    project: Project,
+    scope: Scope,
+    *,
+    agent: Agent | None = None,
+    tests: bool = True,
+    intent: str | None = None,
+    earlier_comments: CommentProvider | None = None,
+    progress: Progress = silent,
+) -> Reviews:
+    """Run the tests and the reviewers. The project's working tree has to hold the code of the scope.
+
+    Rules and prompts come from where the config does, so set `config_from` for someone else's change.
+    """
+    repo, config = project.require_repo("review"), project.config
+    snapshot = open_snapshot(repo, repo.root, scope.against)
+    rules, notes = gather_rules(project, scope)
+    outcome = _run_tests(project, rules, tests, progress)
+    panel = _panel(project, scope, agent, snapshot.commit) if agent and scope.files else None
+    understood = _intent(scope, intent, panel, progress)
+
+    progress("history", None)
+    past = Past(repo, scope, _comments(scope, earlier_comments, notes))
+    results = {"regression": past.results()}
+    progress("history", f"{len(results['regression'])} found")
+
+    names = [name for name in PROMPTS[1:4] if panel and (rules or name != "compliance")]
+    jobs: list[_Job] = [
+        (each.name, [partial(run_reviewer, each, project.root, config)]) for each in config.reviewers
+    ]
+    if panel:
+        panel.brief(understood, rules, baseline.context(outcome), past)
+        jobs += [(name, panel.tasks(name)) for name in names]
+    failures = panel.failures if panel else {}
+    done = _run_jobs(jobs, len(config.reviewers) + WORKERS, failures, progress)
+    configured, answers = join(done[: len(config.reviewers)]), done[len(config.reviewers) :]
+
+    if panel and (leads := [lead for answer in answers for lead in answer]):
+        progress("verify", None)
+        vetting = Vetting(scope, snapshot, rules, past)
+        for name, vetted in vetting.results(panel, leads, no_intent=understood.clarity == "missing").items():
+            results.setdefault(name, []).extend(vetted)
+        progress("verify", f"{len(leads)} checked")
+    if outcome.status in ("passed", "failed"):
+        results["tests"] = baseline.results(outcome)
+    runs = [_run(name, results.get(name, []), failures) for name in sorted({*results, *names, *failures})]
+
+    ran = [*(names or ["regression (history only)"]), *(each.name for each in config.reviewers)]
+    notes += [*_scope_notes(scope), _intent_note(understood, bool(panel)), f"Reviewers: {some(ran, 20)}."]
+    notes += [*baseline.notes(outcome), *past.notes()]
+    notes.append(f"Rules: {some(list(rules))}." if rules else "Rules: none found, so compliance is skipped.")
+    if not agent:
+        notes.append(
+            "Skipped, since no agent is set: state-bug, compliance, the agent's reading of history, "
+            "and verification. Set `agent` in the config, or pass --agent."
+        )
+    return from_runs(runs) + limit_to_scope(configured, scope, snapshot) + Reviews(notes=tuple(notes))
+
+
+def _run_tests(
+    project: Project, rules: Mapping[str, str], wanted: bool, progress: Progress
+) -> testrunner.Outcome:
+    if not wanted:
+        return testrunner.Outcome(status="skipped", note="they were not asked for")
+    config = project.config
+    suite = testrunner.detect(project.root, config.test_command, rules.get("REVIEW.md", ""))
+    if suite:
+        progress("tests", None)
+    outcome = testrunner.run_tests(project.root, suite, config.test_timeout, lint=True)
+    progress("tests", outcome.status)
+    return outcome
+
+
+def _panel(project: Project, scope: Scope, agent: Agent, commit: str | None) -> Panel:
+    parts = split(scope.files, PART_SIZE)
+    # An agent with tools reads more than its prompt, so an answer is kept only for this state of the code.
+    edits = project.require_repo("review").run_bytes("diff-index", "-p", "HEAD", "--", check=False)
+    state = f"{commit} {hashlib.sha256(edits).hexdigest()}"
+    return Panel(agent, {name: load_prompt(project, name) for name in PROMPTS}, parts, state)
+
+
+def _intent(scope: Scope, stated: str | None, panel: Panel | None, progress: Progress) -> Intent:
+    if stated and stated.strip():
+        return Intent(goal=stated.strip(), clarity="clear")
+    if panel:
+        progress("intent", None)
+        try:
+            intent = panel.infer_intent(scope.message, [file.path for file in scope.files])
+        except AgentError as error:
+            panel.failures["intent"] = [f"The intent was not read: {error}"]
+            progress("intent", "failed")
+            # Not `missing`: the penalty would let a failure take findings out of the count.
+            return Intent(goal=scope.message, clarity="ambiguous")
+        progress("intent", intent.clarity)
+        return intent
+    return Intent(goal=scope.message, clarity="clear" if scope.message else "missing")
+
+
+def _comments(scope: Scope, provider: CommentProvider | None, notes: list[str]) -> Sequence[EarlierComment]:
+    try:
+        if provider:
+            return provider([file.path for file in scope.files if file.old_path])
+        notes.append("Skipped: earlier pull request comments, which need GitHub access.")
+    except ReviewgateError as error:
+        notes.append(f"Skipped: earlier pull request comments: {error}")
+    return ()
+
+
+_Job = tuple[str, Sequence[Callable[[], Any]]]
+"""A reviewer's name and its tasks."""
+
+
+def _run_jobs(
+    jobs: Sequence[_Job], workers: int, failures: Mapping[str, object], progress: Progress
+) -> list[Any]:
+    """Every task's result, in order. A reviewer is shown as done when its last task is."""
+    left, lock = [len(tasks) for _, tasks in jobs], threading.Lock()
+
+    def watched(index: int, task: Callable[[], Any]) -> Any:
+        result, name = task(), jobs[index][0]
+        failed = isinstance(result, Reviews) and (result.problems or any(s.failures for s in result.sources))
+        with lock:
+            left[index] -= 1
+            if not left[index]:
+                progress(name, "failed" if failed or name in failures else "done")
+        return result
+
+    for name, _ in jobs:
+        progress(name, None)
+    return in_parallel([partial(watched, n, task) for n, job in enumerate(jobs) for task in job[1]], workers)
+
+
+def _run(name: str, results: list[Json], failures: Mapping[str, list[str]]) -> Json:
+    for number, result in enumerate(results, 1):
+        result["properties"][KEY]["id"] = f"{name}-{number}"
+    failed = sorted(set(failures.get(name, ())))
+    return make_run("review", name, results, slug=name, input=name, prose=True, failures=failed)
+
+
+def _scope_notes(scope: Scope) -> list[str]:
+    paths = [file.path for file in scope.files]
+    files = f"{len(paths):,} file{'s' * (len(paths) != 1)}{': ' * bool(paths)}{some(paths)}"
+    left_out = [f"Left out: {some(scope.left_out, 20)}."] if scope.left_out else []
+    return [f"Scope: {scope.label}, {files}.", *left_out, *scope.notes]
+
+
+def _intent_note(intent: Intent, with_agent: bool) -> str:
+    if intent.clarity == "missing":
+        cost = f", which costs each of the agent's findings {NO_INTENT_PENALTY} points" if with_agent else ""
+        return f"Intent: missing{cost}. --intent TEXT states it."
+    goal = intent.goal.strip().partition("\n")[0][:300] or "not stated"
+    return f"Intent ({intent.clarity}): {goal.rstrip('.')}."

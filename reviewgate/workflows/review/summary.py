@@ -1,0 +1,62 @@
+"""The review's own lines in a report, which can only be written once the findings are judged."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from reviewgate.model.report import Entry, Report
+from reviewgate.sarif.access import facts_of, obj
+from reviewgate.workflows.review.confidence import UNCERTAIN
+from reviewgate.workflows.review.scope import Scope
+from reviewgate.workflows.review.wording import some
+
+_ORDER = ("Scope", "Left out", "Not reviewed", "Intent", "Rules", "Reviewers", "Tests", "Linter", "Skipped")
+
+
+def with_summary(report: Report, scope: Scope) -> Report:
+    """The report, with its notes in reading order and the outcome of the review after them."""
+    notes = sorted(
+        report.notes,
+        key=lambda note: next((n for n, w in enumerate(_ORDER) if note.startswith(w)), len(_ORDER)),
+    )
+    return replace(report, notes=(*notes, *_outcome(report, scope)))
+
+
+def _outcome(report: Report, scope: Scope) -> Iterator[str]:
+    critical, important = (
+        [finding.survivor for finding in report.findings if finding.severity == severity]
+        for severity in ("critical", "high")
+    )
+    for title, entries in (("CRITICAL", critical), ("IMPORTANT", important)):
+        if entries:
+            yield f"{title} ({len(entries):,}): {some([_label(entry) for entry in entries], 6, '; ')}."
+    uncertain = [
+        row.entry
+        for row in report.ledger
+        if row.disposition == "below_threshold"
+        and obj(facts_of(row.entry.member.raw), "extra").get(UNCERTAIN)
+    ]
+    for entry in uncertain[:5]:
+        yield f"UNCERTAIN, not counted: {_label(entry)}. {entry.member.claim}"
+    if uncertain[5:]:
+        yield f"UNCERTAIN too: {some([_label(entry) for entry in uncertain[5:]], 6, '; ')}."
+    entries = [*uncertain, *(entry for finding in report.findings for entry in finding.entries)]
+    flagged = {entry.place.path for entry in entries}
+    clean = [file.path for file in scope.files if file.path not in flagged]
+    # After a failed step or a failing test, no file is known to be clean.
+    if clean and report.complete and not any(entry.member.kind == "failing_test" for entry in entries):
+        yield f"Clean areas, as far as these reviewers see: {some(clean)}."
+    if serious := len(critical) + len(important):
+        stand = "finding stands" if serious == 1 else "findings stand"
+        yield f"Against the intent: {serious:,} critical or important {stand} in the way of this change."
+    elif report.complete:
+        yield "Against the intent: nothing critical or important was found."
+    else:
+        yield "Against the intent: the review is incomplete, so it cannot say."
+
+
+def _label(entry: Entry) -> str:
+    member, place = entry.member, entry.place
+    where = f" at {place.path}{f':{place.line_start}' if place.line_start else ''}" if place.path else ""
+    sure = "" if member.confidence is None else f", confidence {member.confidence:g}"
+    return f"{entry.id}{where} ({member.type or member.source.slug}{sure})"

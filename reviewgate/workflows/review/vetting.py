@@ -1,0 +1,144 @@
+"""Hold the agent's claims against the code, have them verified, and spell them as SARIF results."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from reviewgate.api.loading import from_runs
+from reviewgate.engine.verify import verify
+from reviewgate.model.member import Json
+from reviewgate.model.placement import Placement
+from reviewgate.model.snapshot import Snapshot
+from reviewgate.sarif.build import make_region, make_result, make_run
+from reviewgate.workflows.review import confidence
+from reviewgate.workflows.review.answers import Breach, Claim, Regression, Verification
+from reviewgate.workflows.review.panel import Lead, Panel
+from reviewgate.workflows.review.regression import Past
+from reviewgate.workflows.review.scope import Scope
+from reviewgate.workflows.review.wording import squeeze
+
+_UNVERIFIED = Verification(reason="The verifier failed.", confidence=80)
+"""Enough to count under every default threshold: a failure clears nothing."""
+_AROUND = 60
+
+
+class _Site(Struct, frozen=True):
+    path: str | None
+    first: int | None = None
+    last: int | None = None
+    quote: str | None = None
+    fault: str | None = None
+    invented: bool = False
+
+
+class Vetting:
+    """Use it on the main thread only, since it reads the snapshot."""
+
+    def __init__(self, scope: Scope, snapshot: Snapshot, rules: Mapping[str, str], past: Past) -> None:
+        self._snapshot, self._rules, self._past = snapshot, rules, past
+        self._files = {file.path: file for file in scope.files}
+
+    def results(self, panel: Panel, leads: Sequence[Lead], *, no_intent: bool) -> dict[str, list[Json]]:
+        """Each reviewer's results."""
+        cited = [
+            make_result(c.claim, path=c.file, region=make_region(c.line), quote=c.quote, quote_is_own=True)
+            for c in (lead.claim for lead in leads)
+        ]
+        places = verify(from_runs([make_run("review", "agent", cited, prose=True)]).members, self._snapshot)
+        sites = [self._site(lead.claim, place) for lead, place in zip(leads, places, strict=True)]
+        verifications = panel.verify(leads, [self._code(site) for site in sites])
+        results: dict[str, list[Json]] = {}
+        for lead, site, verification in zip(leads, sites, verifications, strict=True):
+            result = self._result(lead, site, verification or _UNVERIFIED, no_intent)
+            results.setdefault(lead.type, []).append(result)
+        for name in results:
+            own = [site for lead, site in zip(leads, sites, strict=True) if lead.type == name]
+            if all(site.invented for site in own):
+                panel.failures.setdefault(name, []).append(
+                    f"The agent cites only files that do not exist, such as {own[0].path}, so it has not "
+                    "reviewed this change. Run it again with --no-cache, or use a stronger model."
+                )
+        return results
+
+    def _site(self, claim: Claim, place: Placement) -> _Site:
+        path, quote = place.path or claim.file, squeeze(claim.quote.strip().removeprefix("-"))
+        file = self._files.get(path)
+        blocks = list(file.blocks()) if file else []
+        first, last = place.line_start, place.line_end
+        found = place.status == "verified" and place.content_checked
+        if found and first and last and any(b.span[0] <= last and first <= b.span[1] for b in blocks):
+            return _Site(path, first, last, claim.quote)
+        # What is wrong with a change may be what it takes away.
+        removals = [b for b in blocks if quote and quote in squeeze("".join(line.text for line in b.removed))]
+        if file and removals:
+            if file.deleted:
+                return _Site(None)
+            line = min((block.span[0] for block in removals), key=lambda start: abs(start - claim.line))
+            return _Site(path, line, line)
+        if not place.exists:
+            return _Site(path, claim.line, claim.line, claim.quote, "its file does not exist", file is None)
+        if not found:
+            return _Site(path, claim.line, claim.line, claim.quote, "its quote is not in the file")
+        return _Site(path, first, last, claim.quote, "the change did not touch its lines")
+
+    def _lines(self, path: str | None) -> list[str]:
+        tree = self._snapshot.tree
+        found = tree.locate(path) if path and path in self._files else None
+        content = tree.read(found) if found else None
+        return content.decode("utf-8", "replace").split("\n") if content else []
+
+    def _code(self, site: _Site) -> str:
+        start = max((site.first or 1) - _AROUND, 1)
+        lines = self._lines(site.path)[start - 1 : (site.last or 1) + _AROUND]
+        return "\n".join(f"{number:>5}   {text[:500]}" for number, text in enumerate(lines, start))
+
+    def _result(self, lead: Lead, site: _Site, verification: Verification, no_intent: bool) -> Json:
+        claim = lead.claim
+        lines = ["", *self._lines(site.path)]
+        at = site.first if site.quote and not site.fault and site.first and site.first < len(lines) else None
+        score = confidence.score(
+            verification,
+            faults=[fault for fault in (site.fault, self._false_citation(claim, site)) if fault],
+            silenced=bool(at and confidence.is_silenced(lines[at], lines[at - 1])),
+            corroborated=self._corroborated(claim, site),
+            no_intent=no_intent,
+        )
+        where = "" if site.path else f"In the deleted {claim.file}: "
+        text = f"{where}{claim.claim.strip().rstrip('.')}. Evidence: {claim.evidence().rstrip('.')}."
+        return make_result(
+            " ".join([text, *score.remarks]),
+            path=site.path,
+            region=make_region(site.first, site.last),
+            severity=confidence.severity_of(score.confidence),
+            type=lead.type,
+            confidence=score.confidence,
+            category_hint=None if lead.type == "compliance" else "correctness",
+            quote=site.quote,
+            quote_is_own=True,
+            fix=claim.fix,
+            suppressed=score.discarded,
+            extra={"verifier": verification.reason}
+            | ({confidence.UNCERTAIN: True} if score.uncertain else {}),
+        )
+
+    def _false_citation(self, claim: Claim, site: _Site) -> str | None:
+        if isinstance(claim, Breach):
+            quoted = _letters(claim.rule)
+            if not (quoted and any(quoted in _letters(text) for text in self._rules.values())):
+                return "no rule file holds the rule that it quotes"
+        if isinstance(claim, Regression) and not any(self._sources(claim, site)):
+            return "it names no commit or comment of the file's history"
+        return None
+
+    def _corroborated(self, claim: Claim, site: _Site) -> bool:
+        return isinstance(claim, Regression) and all(self._sources(claim, site))
+
+    def _sources(self, claim: Regression, site: _Site) -> tuple[bool, bool]:
+        """Whether its commit is real, and whether its comment is."""
+        path = site.path or claim.file
+        comment = any(each.reference == claim.comment and each.path == path for each in self._past.comments)
+        return self._past.knows(path, claim.commit or ""), comment
+
+
+def _letters(text: str) -> str:
+    return "".join(char for char in text.casefold() if char.isalnum())
