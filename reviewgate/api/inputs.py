@@ -6,11 +6,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.api.project import Project
+from reviewgate.decoding.files import read_limited
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.limits import Limits
 from reviewgate.model.member import Problem
-from reviewgate.store.drops import DATA_SUFFIXES, drop_folders, files_in, is_plan, newest_plans, plan_header
+from reviewgate.store.drops import DATA_SUFFIXES, DROPS, drop_folders, files_in, is_review
+from reviewgate.store.plans import Header, is_plan, newest, plan_header
 from reviewgate.writers import OUT_FILES
 
 _PROSE_SUFFIXES = (".md", ".txt")
@@ -24,6 +28,13 @@ class Input(Struct, frozen=True, kw_only=True):
     slug: str | None = None
     optional: bool = False
     """Prose found in a folder, which need not be a review."""
+    standing: bool = False
+    """The branch's newest plan, of which `content` is the part that goes on."""
+
+    @property
+    def header(self) -> Header:
+        """For a plan."""
+        return plan_header(self.path or self.content or b"")
 
 
 class Found(Struct):
@@ -75,7 +86,7 @@ def _walk(folder: Path, name: str, slug: str | None) -> Iterator[Input]:
     except OSError:
         yield Input(name=name, path=folder)  # Reading it gives the error.
         return
-    plans = newest_plans(paths)
+    plans = newest({path: plan_header(path) for path in paths if is_plan(path)})
     # Our other reports repeat the JSON one with less in them.
     repeats = (
         set(OUT_FILES.values()) - {OUT_FILES["json"]} if (folder / OUT_FILES["json"]).exists() else set()
@@ -92,9 +103,20 @@ def _walk(folder: Path, name: str, slug: str | None) -> Iterator[Input]:
 
 
 def branch_folders(project: Project) -> list[Path]:
-    """The branch's drop folders: this worktree's, then the main worktree's."""
-    roots = [project.root, project.repo.main_root] if project.repo else [project.root]
+    """The branch's drop folders: this worktree's, the main one's, and that of one that has it checked out."""
+    roots, repo = [project.root], project.repo
+    if repo:
+        roots.append(repo.main_root)
+    if repo and _is_elsewhere(project):
+        listed = repo.run("worktree", "list", "--porcelain")
+        holds = rf"^worktree (.*)\nHEAD \w+\nbranch refs/heads/{re.escape(project.branch or '')}$"
+        roots += [Path(root).resolve() for root in re.findall(holds, listed, re.MULTILINE)]
     return drop_folders(roots, project.branch) if project.branch else []
+
+
+def _is_elsewhere(project: Project) -> bool:
+    """Whether a branch was asked for that is not the one checked out here."""
+    return bool(project.repo and project.options.branch and project.options.branch != project.repo.branch())
 
 
 def own_folder(project: Project, command: str) -> Path:
@@ -105,29 +127,57 @@ def own_folder(project: Project, command: str) -> Path:
     return drop_folders([project.root], project.branch)[0]
 
 
-def branch_inputs(project: Project) -> Found:
-    """The branch's drops and its newest plan."""
-    found = Found()
-    files = files_in(branch_folders(project))
-    plans = [] if project.options.fresh else newest_plans(files)
-    for path in files:
-        name = project.relative(path)
-        if path in plans and _predates_branch(project, path):
+def branch_files(project: Project) -> list[Input]:
+    """All the branch's drops and plans: on disk, and if it is not checked out, also those committed on it."""
+    files = [Input(name=project.relative(path), path=path) for path in files_in(branch_folders(project))]
+    repo, against = project.repo, project.options.against
+    if not (repo and _is_elsewhere(project)):
+        return files
+    commit = repo.resolve(against or "") or repo.resolve(f"refs/heads/{project.branch}")
+    folder = f"{DROPS}/{project.branch}/"
+    listed = repo.run("ls-tree", "-z", "--name-only", commit, "--", folder).split("\0") if commit else []
+    on_disk = {each.path.name for each in files if each.path}
+    for name in listed:
+        own = name.removeprefix(folder)
+        if is_review(own) and own not in on_disk and (content := repo.read(commit or "", name)) is not None:
+            files.append(Input(name=name, content=content))
+    return files
+
+
+def branch_inputs(project: Project, fresh: Iterable[str] = (), *, merging: bool = False) -> Found:
+    """The branch's drops, and what its newest plan hands on. `fresh` names what is read beside them."""
+    files = branch_files(project)
+    found = Found([each for each in files if not is_plan(each.name)])
+    plans = {} if project.options.fresh else {each: each.header for each in files if is_plan(each.name)}
+    names = {*fresh, *project.config.inputs, *(each.name for each in found.inputs)} if plans else set()
+    for plan in newest(plans):
+        if _predates_branch(project, plan, plans[plan][1]):
             found.notes.append(
-                f"The plan {name} is older than the branch {project.branch}, so it is left out."
+                f"The plan {plan.name} is older than the branch {project.branch}, so it is left out."
             )
-        elif path in plans or not is_plan(path):
-            found.inputs.append(Input(name=name, path=path))
+        else:
+            found.inputs.append(_standing(plan, project.config.limits, names, merging))
     return found
+
+
+def _standing(plan: Input, limits: Limits, fresh: set[str], merging: bool) -> Input:
+    from reviewgate.api.carrying import carried
+
+    try:
+        whole = read_limited(plan.path, limits) if plan.path else plan.content or b""
+        return replace(plan, content=carried(whole, plan.name, limits, fresh, merging=merging), standing=True)
+    except ReviewgateError:
+        return replace(plan, standing=True)  # Reading it gives the error.
 
 
 def default_inputs(project: Project) -> Found:
     """The config's inputs, and the branch's drops and plan."""
-    found, own = named_inputs(project.config.inputs, project.root), branch_inputs(project)
+    found = named_inputs(project.config.inputs, project.root)
+    own = branch_inputs(project, [each.name for each in found.inputs])
     return Found(found.inputs + own.inputs, found.problems, own.notes)
 
 
-def _predates_branch(project: Project, plan: Path) -> bool:
+def _predates_branch(project: Project, plan: Input, merged_at: str | None) -> bool:
     """Whether the plan belongs to an earlier branch of the same name.
 
     Only the reflog's record of the branch's creation counts: old entries expire, and a branch that was
@@ -135,8 +185,8 @@ def _predates_branch(project: Project, plan: Path) -> bool:
     """
     from datetime import UTC, datetime
 
-    repo, branch, merged_at = project.repo, project.branch, plan_header(plan)[1]
-    if not (repo and merged_at):
+    repo, branch = project.repo, project.branch
+    if not (repo and merged_at and plan.path):
         return False
     log = repo.run(
         "reflog", "show", "--date=unix", "--format=%gd %gs", f"refs/heads/{branch}", "--", check=False
@@ -149,6 +199,4 @@ def _predates_branch(project: Project, plan: Path) -> bool:
     except ValueError:
         return False
     older = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() < int(created[1])
-    return older and not (
-        plan.is_relative_to(project.root) and repo.read(f"refs/heads/{branch}", project.relative(plan))
-    )
+    return older and repo.read(f"refs/heads/{branch}", f"{DROPS}/{branch}/{plan.path.name}") is None

@@ -33,7 +33,7 @@ def plan_rulings(plan: Json, carried: Sequence[Decision]) -> tuple[Decision, ...
     rulings = list(carried)
     for pair in pairs:
         value = pair.get("resolution")
-        text = None if value is None else str(value).strip() or None
+        text = None if value is None or value is False or value in ([], {}) else str(value).strip() or None
         slot = slots.get(str(pair.get("id")))
         if slot is None or text == slot.written:
             continue
@@ -55,8 +55,9 @@ def plan_rulings(plan: Json, carried: Sequence[Decision]) -> tuple[Decision, ...
 
 
 def _kept(text: str, sides: tuple[Mark, Mark]) -> Literal["first", "second", "both", "neither"]:
-    if text == sides[0].id:
-        return "first"
-    if text == sides[1].id:
-        return "second"
-    return "neither" if text.lower() == "neither" else "both"
+    for word in (text, text.strip("`.")):
+        if word == sides[0].id:
+            return "first"
+        if word == sides[1].id:
+            return "second"
+    return "neither" if word.lower() == "neither" else "both"

@@ -1,15 +1,16 @@
 """Where a branch's drops and plans are, and how new ones get there."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.store.atomic import write_atomically
 
 DROPS = ".claude/review-drops"
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".sarif", ".xml", ".rdjson", ".rdjsonl")
+_IGNORE = b"# Drops and plans stay local. To share them, delete the next line and commit this file.\n*\n"
 
 
 def drop_folders(roots: Iterable[Path], branch: str) -> list[Path]:
@@ -17,10 +18,6 @@ def drop_folders(roots: Iterable[Path], branch: str) -> list[Path]:
     if not branch or branch.startswith("/") or ".." in branch or "\0" in branch:
         raise ReviewgateError(f"`{branch}` is no branch name", remedy="Pass --branch NAME.")
     return [root / DROPS / branch for root in dict.fromkeys(roots)]
-
-
-def is_plan(path: Path) -> bool:
-    return path.name.startswith("_merged-")
 
 
 def files_in(folders: Iterable[Path]) -> list[Path]:
@@ -44,16 +41,14 @@ def is_review(name: str) -> bool:
     return name.lower().endswith(DATA_SUFFIXES) and not name.startswith(".")
 
 
-def make_folder(root: Path, folder: Path) -> None:
-    """Create a branch's folder. Whoever creates the folder of all drops has git ignore it."""
-    ignore = root / DROPS / ".gitignore"
-    first = not ignore.parent.exists()
+def make_folder(folder: Path, ignore: Path | None) -> None:
+    """Create a branch's folder, and at `ignore` the file that keeps all drops out of git."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if first:
-            ignore.write_text("# Drops and plans stay local. To commit them, delete this file.\n*\n")
     except OSError as error:
         raise _unwritable(error, folder) from None
+    if ignore:
+        write_atomically(ignore, [_IGNORE], durable=False)
 
 
 def create_file(
@@ -112,24 +107,21 @@ def _unwritable(error: OSError, folder: Path) -> ReviewgateError:
     )
 
 
-def plan_header(path: Path) -> tuple[int | None, str | None]:
-    """A plan's `sequence` and `merged_at`, without the cost of parsing it."""
-    from reviewgate.decoding.text import decode_text
-
+def remove_unchanged(path: Path, content: bytes) -> str | None:
+    """Delete a drop if it still holds `content`. Else say why it stays."""
+    # Moving it first takes it away from whoever may replace it between the comparison and the deletion.
+    # Its new name is still a drop's, so a kill at this point hides nothing.
+    aside = path.with_name(f"absorbed-{os.urandom(4).hex()}{path.suffix}")
     try:
-        text = decode_text(path.read_bytes(), str(path))
-    except (OSError, ReviewgateError):
-        return None, None
-    sequence = re.search(r"""^sequence: *['"]?(\d{1,18})""", text, re.MULTILINE)
-    merged_at = re.search(r"""^merged_at: *['"]?([^'"\r\n]+)""", text, re.MULTILINE)
-    return int(sequence[1]) if sequence else None, merged_at[1].strip() if merged_at else None
-
-
-def newest_plans(files: Iterable[Path]) -> list[Path]:
-    """The plans with the highest sequence: one, unless two clones or worktrees each made the next.
-
-    A plan whose sequence cannot be read may be the newest, so it is returned too, and reading it fails.
-    """
-    sequences = {path: plan_header(path)[0] for path in files if is_plan(path)}
-    highest = max(filter(None, sequences.values()), default=None)
-    return [path for path, sequence in sequences.items() if sequence in (None, highest)]
+        if path.read_bytes() == content:
+            path.rename(aside)
+            same = aside.read_bytes() == content
+            if same or claim(aside, path):
+                aside.unlink(missing_ok=True)
+            if same:
+                return None
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        return f"cannot be removed: {error.strerror}"
+    return "changed while it was merged"

@@ -1,5 +1,6 @@
 """Save reviews as drops of the branch."""
 
+import os
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -18,7 +19,7 @@ from reviewgate.model.member import Json, Member, Reviews, Source
 from reviewgate.model.report import Entry
 from reviewgate.sarif.build import make_run
 from reviewgate.services.snapshots import open_snapshot
-from reviewgate.store.drops import create_file, make_folder
+from reviewgate.store.drops import DROPS, create_file, make_folder
 from reviewgate.writers.drop import render_drop
 
 
@@ -37,7 +38,7 @@ def save_drops(
     )
     sources, members = distinct(reviews)
     entries = _entries(project, members)
-    quotes = _quotes(project, entries)
+    filled = _filled(project, entries)
     groups: dict[str, list[Source]] = {}
     for source in sources:
         groups.setdefault(slug or source.slug, []).append(source)
@@ -54,12 +55,46 @@ def save_drops(
             for source in group
         }
         own = [entry for entry in entries if entry.member.source in stamps]
-        text = render_drop(name, project.branch or "", stamps, own, quotes)
+        text = render_drop(name, project.branch or "", stamps, own, filled)
         stem = f"{_file_name(name)}-{(head or '0' * 7)[:7]}-{now:%Y%m%dT%H%M%SZ}"
-        make_folder(project.root, folder)
+        prepare_folder(project, folder)
         names = (f"{stem}{f'-{n}' if n > 1 else ''}.yaml" for n in count(1))
         paths.append(create_file(folder, names, text.encode()))
     return paths
+
+
+def prepare_folder(project: Project, folder: Path) -> None:
+    """Create a drop folder, and have git ignore it unless the team commits its drops."""
+    root = folder.parents[len(Path(DROPS, project.branch or "").parts) - 1]
+    ignore = root / DROPS / ".gitignore"
+    settled = os.path.lexists(ignore) or (project.repo and project.repo.run("ls-files", "--", DROPS))
+    make_folder(folder, None if settled else ignore)
+
+
+def uncommitted_files(project: Project) -> set[str]:
+    """The files that HEAD has, and whose content is another in the index or the working tree."""
+    if not project.repo:
+        return set()
+    listed = project.repo.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
+    return {line[3:] for line in listed.split("\0") if line and "A" not in line[:2]}
+
+
+def _filled(project: Project, entries: Sequence[Entry]) -> dict[Member, Json]:
+    """The facts that members gain: a quote, and the commit for those whose file was not HEAD's."""
+    filled: dict[Member, Json] = {
+        member: {"quote": code} for member, code in _quotes(project, entries).items()
+    }
+    against = project.options.against or "worktree"
+    dirty = uncommitted_files(project) if against in ("worktree", "index") else ()
+    apart = [entry.member for entry in entries if entry.place.path in dirty and not entry.member.commit]
+    if apart and project.repo:
+        # Followed from HEAD, their lines would look edited, and so fixed, once they are committed. This
+        # makes a commit that nothing refers to and changes no file. Without it they count where they are.
+        stash = project.repo.run("stash", "create", check=False)
+        commit = stash.isalnum() and project.repo.resolve(f"{stash}^2" if against == "index" else stash)
+        for member in apart:
+            filled.setdefault(member, {})["commit"] = commit or "uncommitted"
+    return filled
 
 
 def _file_name(slug: str) -> str:

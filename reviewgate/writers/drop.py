@@ -44,9 +44,9 @@ def render_drop(
     branch: str,
     stamps: Mapping[Source, Json],
     entries: Sequence[Entry],
-    quotes: Mapping[Member, str],
+    filled: Mapping[Member, Json],
 ) -> str:
-    """One drop. `stamps` has the facts that each source's run gains, and `quotes` those to fill in."""
+    """One drop. `stamps` has the facts that each source's run gains, and `filled` those of results."""
     source, stamp = next(iter(stamps.items()))
     extra = obj(facts_of(source.run), "extra") if source.is_drop else {}
     head = {
@@ -66,19 +66,19 @@ def render_drop(
     if failures := [failure for each in stamps for failure in each.failures]:
         head["failures"] = failures
     numbers = {each: number for number, each in enumerate(stamps)}
-    findings = [_finding(e, numbers[e.member.source], quotes.get(e.member)) for e in entries]
+    findings = [_finding(e, numbers[e.member.source], filled.get(e.member, {})) for e in entries]
     origin = DropOrigin(runs=[_envelope(each, facts) for each, facts in stamps.items()], seals=seal(head))
     # `origin` comes last, so that a drop which was cut off is known by its lack.
     return dump_yaml(head | {"findings": findings, "origin": msgspec.json.encode(origin).decode()})
 
 
-def _finding(entry: Entry, run: int, filled: str | None) -> Json:
+def _finding(entry: Entry, run: int, filled: Json) -> Json:
     member, result = entry.member, entry.member.raw
     if filled:
         word = member.severity_word
         own = {"severity": word} if word and parse_severity(word) == member.severity else {}
-        result = with_facts(result, own | {"quote": filled, "quote_is_own": None})
-    fields = finding_fields(entry, None if entry.concealed else filled or member.quote)
+        result = with_facts(result, own | filled)
+    fields = finding_fields(entry, None if entry.concealed else filled.get("quote") or member.quote)
     origin = FindingOrigin(run=run, result=result, seals=seal(fields))
     return fields | {"origin": msgspec.json.encode(origin).decode()}
 

@@ -1,0 +1,232 @@
+"""Judge, write the plan, and remove the drops that it absorbed."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewgate.api.carrying import Lasts
+from reviewgate.api.inputs import (
+    Found,
+    Input,
+    branch_files,
+    branch_folders,
+    branch_inputs,
+    named_inputs,
+    own_folder,
+)
+from reviewgate.api.judging import judge
+from reviewgate.api.loading import as_problem, join, read_one
+from reviewgate.api.project import Project
+from reviewgate.decoding.files import read_limited
+from reviewgate.decoding.text import decode_text
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Json, Reviews, Source
+from reviewgate.model.report import Report
+from reviewgate.sarif.access import facts_of
+from reviewgate.store.drops import DROPS, create_file, is_review, remove_unchanged
+from reviewgate.store.lock import locked
+from reviewgate.store.plans import is_plan, next_sequence, plan_header, plan_names
+from reviewgate.workflows.capture import prepare_folder, uncommitted_files
+from reviewgate.workflows.progress import Progress, silent
+from reviewgate.writers.plan import render_plan
+
+
+class Merged(Struct, frozen=True, kw_only=True):
+    report: Report
+    plan: Path
+    removed: tuple[str, ...]
+    left: tuple[str, ...]
+    """Why each drop that is still there stays."""
+    passing: tuple[str, ...]
+    """The inputs that the next merge will not carry forward."""
+
+
+class _Read(Struct, frozen=True):
+    input: Input
+    reviews: Reviews
+    drop: Path | None
+    """Set for a drop in one of the branch's folders."""
+
+    @property
+    def whole(self) -> bool:
+        reviews = self.reviews
+        broken = any(s.failures for s in reviews.sources) or any(m.malformed for m in reviews.members)
+        return not (reviews.problems or broken)
+
+
+def merge(
+    project: Project,
+    inputs: Sequence[str] = (),
+    *,
+    accept: Callable[[list[str]], bool] = lambda _: False,
+    refine: Callable[[Reviews, Report], Reviews] | None = None,
+    progress: Progress = silent,
+) -> Merged:
+    """`accept` is asked about drops from other lines of history. `refine` may add rulings."""
+    folder = own_folder(project, "merge")
+    with locked(_lock(project), lambda: progress("lock", "waiting for another merge to finish")):
+        found = _gather(project, inputs)
+        folders = {each.resolve() for each in branch_folders(project)}
+        reads = [_read(project, each, folders) for each in found.inputs]
+        _check_plans(reads)
+        start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
+        reviews = join([start, *(read.reviews for read in reads)])
+        if (foreign := _foreign(project, reads)) and not accept(foreign):
+            raise ReviewgateError(
+                " ".join(foreign), remedy="Review again, or merge them anyway with --allow-diverged."
+            )
+        # The suggested commands name no inputs: by the time that they are run, the plan stands for them.
+        report = judge(project, reviews)
+        if refine:
+            reviews = refine(reviews, report)
+            report = judge(project, reviews)
+        absorbed = [read for read in reads if read.drop and read.whole]
+        facts = _facts(project, report, reads)
+        # --decisions-from keeps rulings out of this verdict, which is no reason to lose them.
+        whole = replace(report, rulings=tuple(dict.fromkeys(reviews.rulings)))
+        plan = _write(project, _home(project, folder, reads), whole, facts, absorbed)
+        left = [f"{read.input.name} is incomplete" for read in reads if read.drop and not read.whole]
+        removed = []
+        for read in absorbed:
+            if why := remove_unchanged(read.drop or plan, read.input.content or b""):
+                left.append(f"{read.input.name} {why}")
+            else:
+                removed.append(read.input.name)
+    passing = sorted({s.input for s in report.sources if facts[s]["carried"] == "until_merge"})
+    return Merged(report=report, plan=plan, removed=tuple(removed), left=tuple(left), passing=tuple(passing))
+
+
+def _lock(project: Project) -> Path:
+    """One for all worktrees, since they see each other's drops."""
+    if not project.repo:
+        return project.root / DROPS / ".lock"
+    return project.root / project.repo.run("rev-parse", "--git-common-dir") / "reviewgate-merge.lock"
+
+
+def _gather(project: Project, words: Sequence[str]) -> Found:
+    found = named_inputs(words, project.cwd) if words else named_inputs(project.config.inputs, project.root)
+    own = branch_inputs(project, [each.name for each in found.inputs], merging=True)
+    if words:
+        own.inputs = [each for each in own.inputs if is_plan(each.name)]
+    named = {each.path.resolve() for each in own.inputs if each.path}
+    inputs = [each for each in found.inputs if not (each.path and each.path.resolve() in named)] + own.inputs
+    if not (inputs or found.problems):
+        raise ReviewgateError(
+            " ".join([f"there is nothing to merge in {DROPS}/{project.branch}/.", *own.notes]),
+            remedy="Save a review there with `reviewgate capture`, or name the reviewers' files.",
+        )
+    return Found(inputs, found.problems, own.notes)
+
+
+def _read(project: Project, source: Input, folders: set[Path]) -> _Read:
+    """A drop's bytes are kept, so that what is compared before it is deleted is what was judged."""
+    path, limits = source.path, project.config.limits
+    if not (path and path.parent.resolve() in folders and is_review(path.name)) or is_plan(path):
+        return _Read(source, read_one(source, limits), None)
+    try:
+        source = replace(source, content=read_limited(path, limits))
+    except ReviewgateError as error:
+        return _Read(source, Reviews(problems=(as_problem(error, source),)), path)
+    return _Read(source, read_one(source, limits), path)
+
+
+def _check_plans(reads: Sequence[_Read]) -> None:
+    """A new plan would outrank one that cannot be read, and bury its findings."""
+    for read in reads:
+        path = read.input.path
+        if read.input.standing and read.reviews.problems and (not path or plan_header(path)[0] is not None):
+            raise ReviewgateError(
+                read.reviews.problems[0].message,
+                remedy="Or leave this plan and its findings behind with --fresh.",
+                where=read.input.name,
+            )
+
+
+def _foreign(project: Project, reads: Sequence[_Read]) -> list[str]:
+    """The new drops that are not from this line of history. A plan's were accepted when it was written."""
+    repo, head = project.repo, project.snapshot.commit
+    if not (repo and head):
+        return []
+    found = []
+    for read in reads:
+        commits = {s.commit for s in read.reviews.sources if s.commit and (read.drop or _is_drop(s))}
+        for commit in () if read.input.standing else sorted(commits):
+            relation, review = repo.relation(commit, head), f"{read.input.name} reviewed {commit[:7]}"
+            if relation == "diverged":
+                found.append(f"{review}, which has diverged: it is not an ancestor of {head[:7]}.")
+            elif relation == "unknown":
+                found.append(f"{review}, whose relation to {head[:7]} is unknown: this clone lacks it.")
+    return found
+
+
+def _is_drop(source: Source) -> bool:
+    return source.is_drop or source.captured_at is not None or facts_of(source.run).get("carried") == "always"
+
+
+def _facts(project: Project, report: Report, reads: Sequence[_Read]) -> dict[Source, Json]:
+    """How long each source is carried forward, and for one that names no commit, which code it saw."""
+    dirty = uncommitted_files(project)
+    unsure = {row.entry.member.source for row in report.ledger if row.entry.place.path in dirty}
+    facts: dict[Source, Json] = {}
+    for read in reads:
+        for source in read.reviews.sources:
+            lasts: Lasts = "no" if read.drop else "until_merge"
+            if read.input.standing or (read.whole and (read.drop or _is_drop(source))):
+                lasts = "always"
+            facts[source] = {"carried": lasts}
+            pinned = "merged_from_head" in facts_of(source.run)
+            if not (source.commit or source.is_drop or pinned or source in unsure or read.input.standing):
+                facts[source]["merged_from_head"] = None if project.options.against else report.commit
+    # A run that repeats another is left out of the report, so the one that stays has to last as long.
+    lasting = {_series(s) for s in facts.keys() - set(report.sources) if facts[s]["carried"] == "always"}
+    for source in report.sources:
+        if _series(source) in lasting:
+            facts[source]["carried"] = "always"
+    return facts
+
+
+def _series(source: Source) -> tuple[object, ...]:
+    return (source.slug, source.format, source.commit, source.captured_at, source.target, source.failures)
+
+
+def _home(project: Project, own: Path, reads: Sequence[_Read]) -> Path:
+    """A linked worktree may be removed, so what came from the main one stays there."""
+    if not project.repo:
+        return own
+    main = project.repo.main_root / own.relative_to(project.root)
+    paths = [read.input.path for read in reads if read.input.path]
+    return main if any(path.parent.resolve() == main.resolve() for path in paths) else own
+
+
+def _write(
+    project: Project, folder: Path, report: Report, facts: dict[Source, Json], absorbed: Sequence[_Read]
+) -> Path:
+    now = datetime.now(UTC)
+    head = {
+        "sequence": next_sequence(f.header for f in branch_files(project) if is_plan(f.name)),
+        "merged_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+        "merged_from_head": report.commit,
+        "branch": project.branch,
+    }
+    # A scanner's own file holds the credentials that it found. The record has all the rest of it.
+    texts = {
+        read.input.name: decode_text(read.input.content or b"", read.input.name)
+        for read in absorbed
+        if not any(member.secret and not member.prose for member in read.reviews.members)
+        or all(map(_is_drop, read.reviews.sources))
+    }
+    content = render_plan(report, head, facts, texts).encode()
+
+    def read_back(draft: Path) -> None:
+        limits = project.config.limits
+        back = read_one(Input(name="the new plan", path=draft), limits)
+        counts = (len(back.sources), len(back.members)) == (len(report.sources), len(report.ledger))
+        if not counts or draft.read_bytes() != content or set(back.problems) != set(report.unread):
+            cause = next((each.message for each in back.problems if each not in report.unread), "")
+            raise ReviewgateError(f"the plan does not read back whole, so nothing was changed. {cause}")
+
+    prepare_folder(project, folder)
+    return create_file(folder, plan_names(report.commit, now), content, read_back)

@@ -1,0 +1,144 @@
+"""The plan: a judgement to work from, and the archive of the drops that went into it."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from reviewgate.decoding.yaml import dump_yaml
+from reviewgate.model.decision import Decision
+from reviewgate.model.member import Json, Source
+from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
+from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.record import FORMAT_VERSION, pack
+from reviewgate.sarif.resolutions import Slot
+from reviewgate.writers.drop import finding_fields, with_facts
+
+_PREFACE = (
+    "# Written by `reviewgate merge`. Edit only the `resolution:` fields:\n"
+    "# a side's id, both, neither, or free text, which keeps both.\n"
+)
+_TOTALS = ("total_raw_findings", "verified", "stale", "unanchored", "after_dedup", "conflicts", "waves")
+
+
+def render_plan(report: Report, head: Json, facts: Mapping[Source, Json], drops: Mapping[str, str]) -> str:
+    """`head` has the keys from `sequence` to `branch`, `facts` what each run gains, `drops` their text."""
+    rows: dict[Source, list[LedgerRow]] = {source: [] for source in report.sources}
+    for row in report.ledger:
+        rows[row.entry.member.source].append(row)
+    finding_of = {entry: finding for finding in report.findings for entry in finding.entries}
+    slots = {pair: _slot(pair, report, finding_of) for pair in (*report.conflicts, *report.overlaps)}
+    plan = {
+        "format_version": FORMAT_VERSION,
+        **head,
+        "sources": [_source(source, own) for source, own in rows.items()],
+        "summary": {key: getattr(report.summary, key) for key in _TOTALS}
+        | {"verdict": report.verdict, "complete": report.complete},
+        "stale_findings": [_stale(row) for row in report.ledger if row.disposition == "stale"],
+        "conflicts": [_pair(pair, slots[pair]) for pair in report.conflicts],
+        "overlaps": [_pair(pair, slots[pair]) for pair in report.overlaps],
+        "waves": _waves(report.findings),
+        "slots": {pair.id: msgspec.to_builtins(slot) for pair, slot in slots.items()},
+        "drops": [{"name": name, "content": text} for name, text in drops.items()],
+        "record": _record(report, rows, facts),
+    }
+    return _PREFACE + dump_yaml(plan)
+
+
+def _source(source: Source, rows: Sequence[LedgerRow]) -> Json:
+    statuses = [row.entry.place.status for row in rows]
+    return {
+        "source_slug": source.slug,
+        "head_sha": source.commit,
+        "target_args": source.target,
+        "captured_at": source.captured_at,
+        "findings_total": len(rows),
+        "findings_verified": statuses.count("verified"),
+        "findings_stale": statuses.count("stale"),
+    }
+
+
+def _fields(entry: Entry) -> Json:
+    if entry.concealed:
+        return finding_fields(entry, None)
+    fields = finding_fields(entry, entry.member.quote or entry.place.code)
+    extra = obj(facts_of(entry.member.raw), "extra") if entry.member.source.is_drop else {}
+    return fields | {key: value for key, value in extra.items() if key not in fields}
+
+
+def _stale(row: LedgerRow) -> Json:
+    entry, member = row.entry, row.entry.member
+    original = _fields(entry) | {"severity": member.severity_word or member.severity}
+    return {"id": entry.id, "source_slug": member.source.slug, "reason": row.reason, "original": original}
+
+
+def _pair(pair: Pair, slot: Slot) -> Json:
+    return {
+        "region": pair.region,
+        "finding_a": pair.a.id,
+        "finding_b": pair.b.id,
+        "nature": pair.nature,
+        "summary": pair.summary,
+        "resolution": slot.written,
+        "id": pair.id,
+        "fix_a": pair.a.advice,
+        "fix_b": pair.b.advice,
+    } | ({"reason": pair.resolution.reason} if pair.resolution else {})
+
+
+def _slot(pair: Pair, report: Report, finding_of: Mapping[Entry, Finding]) -> Slot:
+    ours, theirs = finding_of.get(pair.a), finding_of.get(pair.b)
+    ruling = _ruling_shown(pair, report.rulings)
+    written = pair.resolution.keep if pair.resolution else None
+    return Slot(
+        written=ruling.reason if ruling and written == "both" else written,
+        # A rejection covers the whole finding, so it is measured against the whole finding's severity.
+        sides=(
+            replace(pair.a.mark(report.commit), severity=(ours or pair.a).severity),
+            replace(pair.b.mark(report.commit), severity=(theirs or pair.b).severity),
+        ),
+        fix_only=ours is not None and ours is theirs,
+        ruling=ruling.id if ruling else None,
+    )
+
+
+def _ruling_shown(pair: Pair, rulings: Sequence[Decision]) -> Decision | None:
+    """The plan's own ruling that settled this pair, which an edit of its `resolution:` has to replace."""
+    if not (shown := pair.resolution):
+        return None
+    sides = {pair.a.fingerprint, pair.b.fingerprint}
+    return max(
+        (r for r in rulings if r.action == "resolve" and (r.who, r.reason) == (shown.by, shown.reason)),
+        key=lambda ruling: sum(mark.fingerprint in sides for mark in ruling.members),
+        default=None,
+    )
+
+
+def _waves(findings: Sequence[Finding]) -> list[Json]:
+    waves: dict[int, list[Json]] = {}
+    for finding in sorted(findings, key=lambda each: (each.place.path or "", each.place.line_start or 0)):
+        place = finding.place
+        now = {
+            "id": finding.id,
+            "severity": finding.severity,
+            "file": place.path,
+            "line_start": place.line_start,
+            "line_end": place.line_end,
+            "suggested_fix": "\n".join(finding.suggested_fix) or None,
+            "priority": finding.priority,
+            "sources": finding.sources,
+            "merged_from": finding.merged_from,
+            "drift_lines": place.drift,
+        }
+        waves.setdefault(finding.wave, []).append(_fields(finding.survivor) | now)
+    return [{"wave": wave, "findings": waves[wave]} for wave in sorted(waves)]
+
+
+def _record(report: Report, rows: Mapping[Source, list[LedgerRow]], facts: Mapping[Source, Json]) -> Json:
+    record: Json = msgspec.json.decode(b"".join(pack(report)))
+    for number, (source, own) in enumerate(rows.items()):
+        run = record["runs"][number] = with_facts(record["runs"][number], facts[source])
+        if own and facts[source]["carried"] == "always":
+            # A report withholds quotes beside a secret. The archive needs them to verify again.
+            run["results"] = [row.entry.member.raw for row in own]
+    return record
