@@ -12,6 +12,8 @@ from reviewgate.model.member import Edit, Json
 from reviewgate.model.scales import Severity, parse_severity
 
 KEY = "reviewgate"
+NO_RULE = "reviewgate/no-rule"
+"""Stands in where validators demand a rule id and the reviewer gave none. It is read as none."""
 
 LEVEL_OF: dict[Severity, str] = {
     "critical": "error",
@@ -35,6 +37,8 @@ class RunFacts(TypedDict, total=False):
     target: str | None
     failures: Sequence[str] | None
     """Why the review is not whole, each with cause and remedy."""
+    warning: str | None
+    """What the user should know of the input, though it is whole."""
     extra: Json | None
     """The input's other keys, kept so that nothing is lost."""
 

@@ -9,7 +9,7 @@ from reviewgate.decoding.values import as_float, as_text
 from reviewgate.model.member import Json
 from reviewgate.model.scales import CATEGORIES, Category, parse_category
 from reviewgate.sarif.access import NOTHING, array, at, obj, parse_cwes, text_of, word
-from reviewgate.sarif.build import KEY
+from reviewgate.sarif.build import KEY, NO_RULE
 
 _CWE_KEYS = ("cwe", "CWE", "cwes", "cweIds")
 LABEL_KEYS = frozenset({KEY, "tags", "category", *_CWE_KEYS})
@@ -141,7 +141,7 @@ class Rules:
         prefix = rule_id.partition("/")[0] if rule_id and "/" in rule_id else ""
         names = (rule_id or "", word(metadata.get("name")) or "", *labels)
         return Rule(
-            id=rule_id,
+            id=None if rule_id == NO_RULE else rule_id,
             metadata=metadata,
             component=component,
             level=word(obj(metadata, "defaultConfiguration").get("level")),

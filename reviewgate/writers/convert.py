@@ -12,7 +12,7 @@ import msgspec
 
 from reviewgate.model.member import Json, Member, Source
 from reviewgate.sarif.access import facts_of, obj, text_of
-from reviewgate.sarif.build import KEY, LEVEL_OF, make_region, make_uri
+from reviewgate.sarif.build import KEY, LEVEL_OF, NO_RULE, make_region, make_uri
 from reviewgate.sarif.members import read_run
 from reviewgate.sarif.objects import SCHEMA
 from reviewgate.sarif.places import Paths, physical_location
@@ -78,8 +78,7 @@ def _head(source: Source) -> Json:
 
 def _result(member: Member, carrier: Carrier) -> Json:
     raw = obj(conceal(member.raw) if member.secret else member.raw)
-    made: Json = {"ruleId": member.rule_id} if member.rule_id else {}
-    made["message"] = {"text": member.claim}
+    made: Json = {"ruleId": member.rule_id or NO_RULE, "message": {"text": member.claim}}
     if markdown := shapes.words(obj(raw, "message").get("markdown")):
         made["message"] |= {} if "arguments" in raw["message"] else {"markdown": markdown}
     made |= shapes.result(raw) or {}
