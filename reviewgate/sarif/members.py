@@ -60,6 +60,8 @@ def read_run(run: Json) -> Reviews:
     source = reader.source
     if not source.failures and (errors := errors_in(run, "toolConfigurationNotifications")):
         reader.warn(f"{source.tool} reports: {summarise(errors)}.")
+    if warning := word(facts_of(run).get("warning")):
+        reader.warn(warning)
     return Reviews(sources=(source,), members=members, warnings=tuple(sorted(reader.warnings)))
 
 

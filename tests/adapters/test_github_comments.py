@@ -7,6 +7,7 @@ import pytest
 from reviewgate.adapters.github.comments import comment_runs
 from reviewgate.model.member import Edit
 from tests.support.formats import reviews_of, row, sample, troubles
+from tests.support.reading import read
 
 OLD, NEW = "a" * 40, "b" * 40
 HUNK = "@@ -1,3 +1,3 @@\n one\n-gone\n+two\n three"
@@ -242,3 +243,9 @@ def test_comments_that_jq_has_trimmed_are_still_findings():
         ("a.py", None, None, "medium"),
         (None, None, None, "high"),
     ]
+
+
+def test_reviews_without_their_inline_comments_are_warned_of():
+    review = {"id": "PRR_1", "author": {"login": "bot"}, "authorAssociation": "NONE", "body": ""}
+    assert "without their inline" in read({"reviews": [review | {"state": "COMMENTED"}]}).warnings[0]
+    assert not read({"reviews": [review | {"state": "APPROVED"}]}).warnings

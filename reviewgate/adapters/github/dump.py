@@ -9,7 +9,7 @@ from reviewgate.adapters.fields import malformed
 from reviewgate.adapters.github import shapes
 from reviewgate.adapters.github.comments import FORMAT, comment_runs
 from reviewgate.model.member import Json
-from reviewgate.sarif.build import make_run
+from reviewgate.sarif.build import KEY, make_run
 
 _LISTS = frozenset(
     {
@@ -104,7 +104,17 @@ def read(doc: Document) -> list[Json]:
         failures += _gave_up(comments)
     if strays or failures or not runs:
         runs.append(make_run(FORMAT, "GitHub", strays, prose=True, failures=failures))
+    if not threads and _only_reviews(comments):
+        runs[0]["properties"][KEY]["warning"] = (
+            "it holds reviews without their inline comments. "
+            "Unless you have, pass `gh api --paginate repos/OWNER/REPO/pulls/N/comments` too."
+        )
     return runs
+
+
+def _only_reviews(comments: list[Json]) -> bool:
+    commented = any(node.get("state") in ("COMMENTED", "CHANGES_REQUESTED") for node in comments)
+    return commented and not any(shapes.get(node, "path", "file") for node in comments)
 
 
 def _gave_up(comments: list[Json]) -> list[str]:
