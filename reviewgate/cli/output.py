@@ -63,4 +63,11 @@ def publish(report: Report, args: argparse.Namespace) -> int:
     put(render(report, args.format, screen_options(args.max_results)))
     if args.out:
         write_files(report, args.out, max_results=args.max_results)
+    _leave_to_the_exit(report)
     return report.exit_status
+
+
+def _leave_to_the_exit(report: Report) -> None:
+    """Freeing a large report takes a twentieth of the run. Only the collector frees a cycle, and it is off."""
+    cycle: list[object] = [report]
+    cycle.append(cycle)
