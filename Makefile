@@ -3,11 +3,14 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: demo test test-external lint gate bench bench-quality tools clean
+.PHONY: demo picture test test-external lint gate bench bench-quality tools clean
 
 demo: $(VENV)/.demo
 	@rm -rf build/demo && mkdir -p build
 	@bash fixtures/demo/run.sh build/demo
+
+picture: $(VENV)/.dev
+	FORCE_COLOR=1 $(MAKE) -s demo | $(VENV)/bin/python fixtures/demo/picture.py > docs/demo.svg
 
 test: $(VENV)/.dev
 	$(VENV)/bin/pytest -q -n auto --junitxml build/tests.junit.xml
