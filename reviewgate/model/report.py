@@ -127,6 +127,18 @@ class Finding(Struct, frozen=True, kw_only=True, eq=False, gc=False):
         return tuple(entry.id for entry in self.entries)
 
 
+class Fix(Struct, frozen=True):
+    """What `fix` did about one finding. A deferred fix was tried and undone; a skipped one was not tried."""
+
+    finding: Finding
+    status: Literal["applied", "deferred", "skipped"]
+    reason: str | None = None
+    """Why it is deferred or skipped, and what else of the agent's was undone."""
+    files: tuple[str, ...] = ()
+    """The files that an applied fix changed."""
+    by_agent: bool = False
+
+
 class Resolution(Struct, frozen=True, kw_only=True):
     """How a conflict or an overlap was settled."""
 
@@ -261,6 +273,10 @@ class Report(Struct, frozen=True, kw_only=True, eq=False):
     """Context that belongs in a report: an old review, a lapsed decision, a skipped step."""
     warnings: tuple[str, ...] = ()
     """For stderr."""
+    fixes: tuple[Fix, ...] | None = None
+    """None unless the run was asked to fix."""
+    diff: bytes = b""
+    """What those fixes would change, in a dry run."""
 
     @property
     def blocked(self) -> bool:

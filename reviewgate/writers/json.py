@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import asdict
 
 from reviewgate.model.member import Json
-from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report, SourceSummary
+from reviewgate.model.report import Entry, Finding, Fix, LedgerRow, Pair, Report, SourceSummary
 from reviewgate.sarif.record import pack
 from reviewgate.writers import stream, wording
 from reviewgate.writers.options import RenderOptions
@@ -51,10 +51,27 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
                 for decision in report.new_decisions
             ],
             "notes": report.notes,
+            **({} if report.fixes is None else _fixes(report.fixes, report.diff)),
             "record": map(stream.defuse, pack(report)),
         }
     )
     yield b"\n"
+
+
+def _fixes(fixes: tuple[Fix, ...], diff: bytes) -> Json:
+    rows = (
+        {
+            "id": fix.finding.id,
+            "status": fix.status,
+            "reason": fix.reason,
+            "file": fix.finding.place.path,
+            "line_start": fix.finding.place.line_start,
+            "files_changed": fix.files,
+            "by_agent": fix.by_agent,
+        }
+        for fix in fixes
+    )
+    return {"fixes": stream.array(rows), "diff": diff.decode("utf-8", "replace") or None}
 
 
 def _source(card: SourceSummary) -> Json:

@@ -1,0 +1,213 @@
+"""Let an agent work in the real checkout, then put all of it back as it was.
+
+The caller reads the edits that it wants before the guard closes. An edit of the agent's cannot be told from
+one that a person made meanwhile, so whatever is undone is moved aside, never deleted.
+"""
+
+import filecmp
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from reviewgate.api.project import Project
+from reviewgate.workflows.fix.gitstate import GitState
+from reviewgate.workflows.fix.journal import Journal
+from reviewgate.workflows.fix.workspace import uninterrupted
+
+_IGNORED_BYTES = 512 * 2**20
+_IGNORED_FILES = 10_000
+"""Ignored files are copied up to these totals, the smallest folders first. The rest get a hard link."""
+_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
+
+
+class _Stamp(Struct, frozen=True):
+    mode: int
+    size: int = 0
+    modified: int = 0
+    changed: int = 0
+    """The ctime, which no program can set back. Unused for files that are linked, since linking moves it."""
+
+
+class Undone(Struct):
+    """What the guard found on closing."""
+
+    paths: list[str] = []
+    git: bool = False
+    lost: list[str] = []
+    """What it could not put back."""
+
+
+class Guard:
+    def __init__(self, project: Project, journal: Journal) -> None:
+        self._project, self._journal, self._root = project, journal, project.root
+        self._saved: dict[str, _Stamp] = {}
+        self._linked: set[str] = set()
+        self._rounds = 0
+
+    @property
+    def aside(self) -> Path:
+        """Where undone edits go."""
+        return self._journal.run_folder / "undone"
+
+    @property
+    def has_undone(self) -> bool:
+        return bool(self._rounds) and self.aside.exists()
+
+    @contextmanager
+    def watching(self, expected: Collection[str]) -> Iterator[Undone]:
+        """The `expected` files are put back too, but not reported."""
+        repo = self._project.repo
+        git = GitState(repo) if repo else None
+        skipped = {self._journal.folder, *(git.other_worktrees if git else ())}
+        before = self._save(skipped, expected)
+        undone = Undone()
+        self._rounds += 1
+        try:
+            yield undone
+        finally:
+            with uninterrupted():
+                self._restore(before, self._scan(skipped), undone)
+                undone.paths = [path for path in undone.paths if path not in expected]
+                undone.git = bool(git and git.restore())
+
+    def close(self) -> None:
+        if self._saved:
+            shutil.rmtree(self._vault, ignore_errors=True)
+
+    @property
+    def _vault(self) -> Path:
+        return self._journal.run_folder / "checkout"
+
+    def _scan(self, skipped: Collection[Path]) -> dict[str, _Stamp]:
+        """Every file, link and folder, parents first, less a file that our own output goes to."""
+        ours = set()
+        for stream in (1, 2):
+            with suppress(OSError):
+                ours.add((os.fstat(stream).st_dev, os.fstat(stream).st_ino))
+        found, folders = {}, [""]
+        while folders:
+            prefix = folders.pop()
+            with suppress(OSError), os.scandir(self._root / prefix) as entries:
+                for entry in entries:
+                    with suppress(OSError):
+                        path, status = prefix + entry.name, entry.stat(follow_symlinks=False)
+                        if path == ".git":
+                            continue
+                        if stat.S_ISDIR(status.st_mode):
+                            if entry.name not in _CACHES and Path(entry.path) not in skipped:
+                                found[path] = _Stamp(status.st_mode)
+                                folders.append(f"{path}/")
+                        elif entry.is_symlink() or (
+                            entry.is_file() and (status.st_dev, status.st_ino) not in ours
+                        ):
+                            changed = 0 if path in self._linked else status.st_ctime_ns
+                            found[path] = _Stamp(status.st_mode, status.st_size, status.st_mtime_ns, changed)
+        return found
+
+    def _save(self, skipped: Collection[Path], expected: Collection[str]) -> dict[str, _Stamp]:
+        """Bring the vault up to date. After the first time, only what has changed is copied."""
+        found = self._scan(skipped)
+        if not self._saved:
+            self._linked = self._too_large(found).difference(expected)
+            found = self._scan(skipped) if self._linked else found
+        self._vault.mkdir(exist_ok=True)
+        for path, stamp in found.items():
+            if self._saved.get(path) == stamp and path not in expected:
+                continue
+            place, copy = self._root / path, self._vault / path
+            if copy.is_symlink() or copy.is_file():
+                copy.unlink()
+            self._saved[path] = stamp
+            if stat.S_ISDIR(stamp.mode):
+                copy.mkdir(exist_ok=True)
+                continue
+            if copy.is_dir():
+                shutil.rmtree(copy)
+            if path in self._linked:
+                with suppress(OSError):
+                    copy.hardlink_to(place)
+            else:
+                with suppress(PermissionError, FileNotFoundError):
+                    shutil.copy2(place, copy, follow_symlinks=False)
+        return found
+
+    def _too_large(self, found: dict[str, _Stamp]) -> set[str]:
+        repo = self._project.repo
+        query = ("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z")
+        groups: dict[str, list[str]] = {
+            name.rstrip("/"): [] for name in (repo.run(*query).split("\0")[:-1] if repo else ())
+        }
+        for path, stamp in found.items():
+            top = path
+            while top and top not in groups:
+                top = top.rpartition("/")[0]
+            if top and stat.S_ISREG(stamp.mode):
+                groups[top].append(path)
+
+        def share(paths: list[str]) -> float:
+            return max(sum(found[path].size for path in paths) / _IGNORED_BYTES, len(paths) / _IGNORED_FILES)
+
+        spent, large = 0.0, set()
+        for paths in sorted(groups.values(), key=share):
+            if (spent := spent + share(paths)) > 1:
+                large.update(paths)
+        return large
+
+    def _restore(self, before: dict[str, _Stamp], after: dict[str, _Stamp], undone: Undone) -> None:
+        gone: set[str] = set()
+        for path, stamp in after.items():
+            old = before.get(path)
+            if path.rpartition("/")[0] in gone:
+                gone.add(path)
+            elif old is None or stat.S_IFMT(old.mode) != stat.S_IFMT(stamp.mode):
+                gone.add(path)
+                self._attempt(undone, path, None)
+        for path, stamp in before.items():
+            if after.get(path) != stamp:
+                self._attempt(undone, path, stamp)
+        undone.paths = sorted(set(undone.paths))
+
+    def _attempt(self, undone: Undone, path: str, stamp: _Stamp | None) -> None:
+        try:
+            if self._put_back(path, stamp):
+                undone.paths.append(path)
+        except OSError:
+            undone.lost.append(path)
+
+    def _put_back(self, path: str, stamp: _Stamp | None) -> bool:
+        """Returns whether there was a difference."""
+        place, copy = self._root / path, self._vault / path
+        if place.parent.resolve() != place.parent:
+            raise NotADirectoryError(path)
+        if stamp and stat.S_ISDIR(stamp.mode):
+            place.mkdir(exist_ok=True)
+            place.chmod(stat.S_IMODE(stamp.mode))
+            return True
+        saved = copy.lstat() if stamp else None
+        if stamp and saved and path in self._linked and saved.st_mtime_ns != stamp.modified:
+            raise FileNotFoundError(path)  # It was written in place, and so was its link.
+        if stamp and _is_same(place, copy, stamp.mode):
+            return False
+        if os.path.lexists(place):
+            target = self.aside / str(self._rounds) / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(place, target)
+        if stamp:
+            shutil.copy2(copy, place, follow_symlinks=False)
+            if not place.is_symlink():
+                place.chmod(stat.S_IMODE(stamp.mode))
+        return True
+
+
+def _is_same(place: Path, copy: Path, mode: int) -> bool:
+    if not os.path.lexists(place) or place.lstat().st_mode != mode:
+        return False
+    if place.is_symlink():
+        return place.readlink() == copy.readlink()
+    filecmp.clear_cache()
+    return filecmp.cmp(place, copy, shallow=False)

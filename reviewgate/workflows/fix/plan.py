@@ -1,0 +1,159 @@
+"""For each chosen finding: whose advice is followed, in which file, or why nobody's."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from reviewgate.api.project import Project
+from reviewgate.engine.verify import verify
+from reviewgate.engine.verify.paths import is_absolute, is_inside, relative_to
+from reviewgate.model.member import Member
+from reviewgate.model.placement import Placement
+from reviewgate.model.report import Entry, Finding, Pair, Report
+from reviewgate.services.snapshots import open_snapshot
+from reviewgate.workflows.fix.anchoring import ALREADY, Anchor
+from reviewgate.workflows.fix.journal import Journal
+from reviewgate.workflows.fix.replacements import replacements_of
+from reviewgate.workflows.fix.splices import NotFixedError, Splice, apply
+from reviewgate.workflows.fix.workspace import File, Workspace
+
+
+class Task(Struct, frozen=True, kw_only=True, eq=False):
+    """One finding's fix, placed in the files as the run found them."""
+
+    finding: Finding
+    entries: Sequence[Entry]
+    """The members whose advice stands."""
+    file: File | None = None
+    splices: tuple[Splice, ...] = ()
+    """Empty for a fix in words."""
+    span: tuple[int, int] | None = None
+    """For a fix in words: the characters of the finding's lines."""
+
+
+class Planner:
+    def __init__(
+        self,
+        project: Project,
+        report: Report,
+        findings: Sequence[Finding],
+        workspace: Workspace,
+        journal: Journal,
+    ) -> None:
+        self._project, self._report, self._workspace, self._journal = project, report, workspace, journal
+        self._rows = {row.entry: row for row in report.ledger}
+        self._pairs: dict[Entry, list[Pair]] = {}
+        for pair in (*report.conflicts, *(pair for pair in report.overlaps if pair.resolution)):
+            for side in (pair.a, pair.b):
+                self._pairs.setdefault(side, []).append(pair)
+        # The report may be of other code than the working tree holds.
+        members = [entry.member for each in findings for entry in each.entries if not entry.member.malformed]
+        places = verify(members, open_snapshot(project.repo, project.root, "worktree"))
+        self._places = dict(zip(members, places, strict=True))
+        self._anchors: dict[tuple[object, ...], Anchor] = {}
+
+    def task(self, finding: Finding) -> Task:
+        """Raises `NotFixedError`."""
+        entries = self._standing(finding)
+        literal = next((entry for entry in entries if replacements_of(entry.member)), None)
+        member = (literal or entries[0]).member
+        place = self._places[member]
+        if place.status == "stale":
+            raise NotFixedError(f"stale: {place.reason}")
+        if not member.path:
+            return Task(finding=finding, entries=entries)
+        file = self._file(member.path, place)
+        if literal:
+            return Task(
+                finding=finding, entries=entries, file=file, splices=self._splices(member, place, file)
+            )
+        if place.status != "verified":
+            raise NotFixedError(f"its place cannot be verified: {place.reason}")
+        starts, first, last = file.original.starts, place.line_start, place.line_end
+        span = (starts[first - 1], starts[last]) if first and last and last < len(starts) else None
+        return Task(finding=finding, entries=entries, file=file, span=span)
+
+    def remember(self, paths: Sequence[str]) -> None:
+        """Record the reviewed versions of files that are about to change, for unchosen findings too."""
+        wanted = set(paths)
+        for key, entries in self._groups.items():
+            path = entries[0].place.path
+            if path in wanted and any("fixes" in entry.member.raw for entry in entries):
+                self._anchor(key, self._workspace.files[path]).remember()
+
+    def _standing(self, finding: Finding) -> list[Entry]:
+        entries = list(finding.entries)
+        for entry in finding.entries:
+            for pair in self._pairs.get(entry, ()):
+                other = pair.b if pair.a is entry else pair.a
+                if pair.resolution is None:
+                    raise NotFixedError(
+                        f"refused: it is in the unresolved conflict {pair.id} with {other.id}; "
+                        "settle that with `reviewgate resolve`"
+                    )
+                if pair.resolution.keep not in ("both", entry.id):
+                    entries = [each for each in entries if each is not entry]
+                    if other not in finding.entries or not entries:
+                        kind = "conflict" if pair.nature else "overlap"
+                        raise NotFixedError(f"it lost the {kind} {pair.id}: {pair.resolution.reason}")
+        row = self._rows.get(finding.survivor)
+        if row and row.disposition not in ("kept", "merged"):
+            raise NotFixedError(": ".join(filter(None, [row.disposition.replace("_", " "), row.reason])))
+        return entries
+
+    def _file(self, cited: str, place: Placement) -> File:
+        self._refuse_detours(cited)
+        if not (place.exists and place.path):
+            raise NotFixedError(f"refused: {place.reason}")
+        return self._workspace.open(place.path)
+
+    def _refuse_detours(self, cited: str) -> None:
+        """The engine finds a file by a link or by the tail of a path, which is too loose to write by."""
+        root = self._project.root
+        path = relative_to(root, cited)
+        try:
+            place = root / path
+            if place.is_symlink() or (is_inside(path) and place.resolve() != place):
+                raise NotFixedError(f"refused: {path} is a symbolic link, or lies behind one")
+            elsewhere = os.path.lexists(place) or not is_absolute(path)  # Else it is another computer's path.
+            if not is_inside(path) and elsewhere and not place.resolve().is_relative_to(root):
+                raise NotFixedError(f"refused: {cited} is outside the repository")
+        except (OSError, ValueError, RuntimeError):
+            raise NotFixedError(f"refused: {cited} is no usable path") from None
+
+    def _splices(self, member: Member, place: Placement, file: File) -> tuple[Splice, ...]:
+        root = self._project.root
+        own = {relative_to(root, member.path or ""), file.path}
+        for replacement in replacements_of(member):
+            if (path := relative_to(root, replacement.path or "")) not in own:
+                raise NotFixedError(f"refused: its fix edits {path}, which is not the file of the finding")
+        if file.path.endswith(".ipynb"):
+            raise NotFixedError("refused: in a notebook, tools count the lines of a cell and not of the file")
+        splices = self._anchor(_key(member), file).place(member, place)
+        if any(a.start < b.end and b.start < a.end and a != b for a in splices for b in splices):
+            raise NotFixedError("refused: the replacements of its fix overlap each other")
+        if apply(file.original.content, splices) == file.original.content:
+            raise NotFixedError(ALREADY)
+        for splice in splices:
+            file.original.encoding.encode(splice.text)
+        return splices
+
+    def _anchor(self, key: tuple[object, ...], file: File) -> Anchor:
+        if key not in self._anchors:
+            members = [entry.member for entry in self._groups[key]]
+            self._anchors[key] = Anchor(self._project, self._journal, file, members)
+        return self._anchors[key]
+
+    @cached_property
+    def _groups(self) -> dict[tuple[object, ...], list[Entry]]:
+        """The members that saw the same version of the same file."""
+        groups: dict[tuple[object, ...], list[Entry]] = {}
+        for row in self._report.ledger:
+            groups.setdefault(_key(row.entry.member), []).append(row.entry)
+        return groups
+
+
+def _key(member: Member) -> tuple[object, ...]:
+    return member.source, member.path, member.commit

@@ -1,0 +1,253 @@
+"""One run of `fix`: wave by wave, each fix placed again, tried, and then kept or undone."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewgate.api.project import Project
+from reviewgate.model.member import Problem
+from reviewgate.model.report import Finding, Fix, Report
+from reviewgate.services.agent import Agent, AgentError
+from reviewgate.services.process import interruptible
+from reviewgate.store.lock import locked
+from reviewgate.workflows.fix.delegate import Delegate, Request, beyond_task
+from reviewgate.workflows.fix.diff import render_diff
+from reviewgate.workflows.fix.guard import Guard
+from reviewgate.workflows.fix.journal import Journal
+from reviewgate.workflows.fix.plan import Planner, Task
+from reviewgate.workflows.fix.splices import NotFixedError, Splice, carry, shift
+from reviewgate.workflows.fix.trial import Trial
+from reviewgate.workflows.fix.workspace import Patch, Workspace, uninterrupted
+from reviewgate.workflows.progress import Progress, silent
+from reviewgate.writers.wording import some
+
+_OVERTAKEN = "an earlier fix changed the same code; review it again"
+_NO_AGENT = "it has no literal fix, and no agent is set; pass --agent, or set `agent` in the config"
+_UNSAFE = "Ruff's SARIF does not mark its unsafe fixes, so read the diff."
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """What a run did, or in a dry run would do."""
+
+    fixes: tuple[Fix, ...] = ()
+    """One for each chosen finding, in the order given."""
+    files: tuple[str, ...] = ()
+    """The changed files, from the root."""
+    diff: bytes = b""
+    dry_run: bool = False
+    test_runs: int = 0
+    notes: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    """Failures of the agent. Any makes the run incomplete."""
+
+
+def apply_fixes(
+    project: Project,
+    report: Report,
+    findings: Sequence[Finding],
+    *,
+    agent: Agent | None = None,
+    tests: bool = True,
+    dry_run: bool = False,
+    files: Collection[str] = (),
+    progress: Progress = silent,
+) -> Result:
+    """Fix findings of `report` in the project's working tree. Nothing is staged or committed.
+
+    The agent may edit the files of these findings, and `files`: the others that were reviewed. On any
+    exception, an interrupt too, every file is put back.
+    """
+    if not findings:
+        return Result(dry_run=dry_run)
+    journal = Journal(project)
+    with interruptible(), ExitStack() as stack:
+        if agent or not dry_run:
+            stack.enter_context(
+                locked(journal.folder / "lock", lambda: progress("fix", "waiting for another run"))
+            )
+            journal.prune()
+        run = _Run(project, report, journal, tests and not dry_run, dry_run, progress)
+        stack.callback(run.guard.close)
+        try:
+            return run.fix(findings, agent, files)
+        except BaseException:
+            with uninterrupted():
+                run.workspace.roll_back()
+                if run.guard.has_undone:
+                    progress(
+                        "fix", f"what changed while the agent ran is undone, and kept in {run.guard.aside}"
+                    )
+            raise
+
+
+class _Run:
+    def __init__(
+        self,
+        project: Project,
+        report: Report,
+        journal: Journal,
+        tests: bool,
+        dry_run: bool,
+        progress: Progress,
+    ) -> None:
+        self._project, self._report, self._journal = project, report, journal
+        self._dry_run, self._progress = dry_run, progress
+        self.workspace = Workspace(project.root, journal)
+        self.guard = Guard(project, journal)
+        self._trial = Trial(project, self.workspace, tests, progress)
+        self._fixes: dict[Finding, Fix] = {}
+        self._problems: list[Problem] = []
+        self._notes: list[str] = []
+
+    def fix(self, findings: Sequence[Finding], agent: Agent | None, files: Collection[str]) -> Result:
+        planner = Planner(self._project, self._report, findings, self.workspace, self._journal)
+        tasks = sorted(
+            self._plan(planner, findings, agent, files), key=lambda t: (t.finding.wave, not t.splices)
+        )
+        delegate = None
+        if agent and not all(task.splices for task in tasks):
+            paths = sorted({*files, *(task.file.path for task in tasks if task.file)})
+            delegate = Delegate(self._project, agent, self.workspace, self.guard, paths)
+        if not self._dry_run:
+            planner.remember(list(self.workspace.files))
+        # Literal fixes wait until the agent needs to see them, so that one test run serves many waves.
+        waiting: list[Task] = []
+        for task in tasks:
+            if task.splices:
+                waiting.append(task)
+            elif delegate:
+                self._literal(waiting)
+                waiting = []
+                self._prose(task, delegate)
+        self._literal(waiting)
+        return self._result(findings)
+
+    def _plan(
+        self, planner: Planner, findings: Sequence[Finding], agent: Agent | None, files: Collection[str]
+    ) -> Iterator[Task]:
+        for finding in findings:
+            try:
+                task = planner.task(finding)
+                if not (task.file or files):
+                    raise NotFixedError("it names no file")
+                if not (task.splices or agent):
+                    raise NotFixedError(_NO_AGENT)
+                yield task
+            except NotFixedError as error:
+                self._fixes[finding] = Fix(finding, "skipped", str(error))
+
+    def _literal(self, tasks: Sequence[Task]) -> None:
+        """A fix that meets another waits for the next round, since that one may yet be undone."""
+        while tasks:
+            edits: dict[tuple[str, tuple[Splice, ...]], list[Finding]] = {}
+            taken: dict[str, list[Splice]] = {}
+            later = []
+            for task in tasks:
+                assert task.file
+                path, splices = task.file.path, carry(task.splices, task.file.history)
+                if splices is None:
+                    self._fixes[task.finding] = Fix(task.finding, "skipped", _OVERTAKEN)
+                elif not splices:
+                    self._fixes[task.finding] = Fix(task.finding, "applied", files=(path,))
+                elif any(ours.clashes(other) for ours in splices for other in taken.get(path, ())):
+                    later.append(task)
+                else:
+                    taken.setdefault(path, []).extend(splices)
+                    edits.setdefault((path, splices), []).append(task.finding)
+            self._settle([({path: splices}, same) for (path, splices), same in edits.items()])
+            tasks = later
+
+    def _prose(self, task: Task, delegate: Delegate) -> None:
+        finding, step = task.finding, f"agent on {task.finding.id}"
+        try:
+            request = Request(
+                entries=task.entries, file=task.file, lines=_lines(task), hidden=self._secrets()
+            )
+        except NotFixedError as error:
+            self._fixes[finding] = Fix(finding, "skipped", str(error))
+            return
+        self._progress(step, None)
+        try:
+            patch = delegate.patch(request)
+        except (NotFixedError, AgentError) as error:
+            self._progress(step, "no fix")
+            self._fixes[finding] = Fix(finding, "deferred", str(error), by_agent=True)
+            if isinstance(error, AgentError):
+                self._problems.append(Problem("agent", f"{finding.id} was not fixed: {error}"))
+        else:
+            self._progress(step, f"edited {some(patch)}")
+            self._settle([(patch, [finding])], by_agent=True)
+        if undone := beyond_task(delegate.undone):
+            fix = self._fixes[finding]
+            self._fixes[finding] = replace(fix, reason="; ".join(filter(None, [fix.reason, undone])))
+            self._notes.append(f"What was undone of the agent's work is kept in {self.guard.aside}.")
+        if lost := delegate.undone.lost:
+            message = f"Its change to {some(lost)} could not be undone. Restore or rebuild that yourself."
+            self._problems.append(Problem("agent", message))
+
+    def _settle(self, edits: Sequence[tuple[Patch, Sequence[Finding]]], *, by_agent: bool = False) -> None:
+        patches = [patch for patch, _ in edits]
+        rejected = self._trial.rejects(patches)
+        self.workspace.accept([patch for number, patch in enumerate(patches) if number not in rejected])
+        if not self._dry_run:
+            self.workspace.write()
+        for number, (patch, findings) in enumerate(edits):
+            for finding in findings:
+                self._fixes[finding] = (
+                    Fix(finding, "deferred", rejected[number], by_agent=by_agent)
+                    if number in rejected
+                    else Fix(finding, "applied", files=tuple(patch), by_agent=by_agent)
+                )
+
+    def _secrets(self) -> set[str]:
+        """The lines at which a reviewer found a credential."""
+        lines: set[str] = set()
+        for row in self._report.ledger:
+            place = row.entry.place
+            if (
+                row.entry.member.secret
+                and place.line_start
+                and (file := self.workspace.files.get(place.path or ""))
+            ):
+                lines.update(file.original.lines[place.line_start - 1 : place.line_end])
+        return lines
+
+    def _result(self, findings: Sequence[Finding]) -> Result:
+        changed = self.workspace.changed()
+        if changed and (doubt := self._trial.doubt()):
+            self._notes.append(doubt)
+        applied = (
+            fix.finding for fix in self._fixes.values() if fix.status == "applied" and not fix.by_agent
+        )
+        if any(
+            entry.member.source.tool.lower() == "ruff" for finding in applied for entry in finding.entries
+        ):
+            self._notes.append(_UNSAFE)
+        return Result(
+            fixes=tuple(self._fixes[finding] for finding in findings),
+            files=tuple(changed),
+            diff=render_diff(changed),
+            dry_run=self._dry_run,
+            test_runs=self._trial.runs,
+            notes=tuple(dict.fromkeys(self._notes)),
+            problems=tuple(self._problems),
+        )
+
+
+def _lines(task: Task) -> range:
+    """Where a finding's lines are after the fixes so far. Raises `NotFixedError` if one rewrote its code."""
+    if not (task.file and task.span):
+        return range(0)
+    (start, end), text = task.span, task.file.text
+    quote = task.entries[0].member.quote or ""
+    code = "".join(task.file.original.content[start:end].split())
+    code = bare if (bare := "".join(quote.split())) and bare in code else code
+    for made in task.file.history:
+        touching = [each for each in made if each.start < end and start < each.end]
+        start, end = min([start, *(e.start for e in touching)]), max([end, *(e.end for e in touching)])
+        start, end = shift(start, made), shift(end, (e for e in made if e.start < end))
+    if code not in "".join(text.content[start:end].split()):
+        raise NotFixedError(_OVERTAKEN)
+    return range(text.line_at(start), text.line_at(max(start, end - 1)) + 1)
