@@ -13,7 +13,8 @@ from reviewgate.decoding.files import read_limited
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.limits import Limits
 from reviewgate.model.member import Problem
-from reviewgate.store.drops import DATA_SUFFIXES, DROPS, drop_folders, files_in, is_review
+from reviewgate.services.git import worktrees
+from reviewgate.store.drops import DATA_SUFFIXES, DROPS, NO_COMMIT, drop_folders, files_in, is_review
 from reviewgate.store.plans import Header, is_plan, newest, plan_header
 from reviewgate.writers import OUT_FILES
 
@@ -108,9 +109,8 @@ def branch_folders(project: Project) -> list[Path]:
     if repo:
         roots.append(repo.main_root)
     if repo and _is_elsewhere(project):
-        listed = repo.run("worktree", "list", "--porcelain")
-        holds = rf"^worktree (.*)\nHEAD \w+\nbranch refs/heads/{re.escape(project.branch or '')}$"
-        roots += [Path(root).resolve() for root in re.findall(holds, listed, re.MULTILINE)]
+        trees = worktrees(repo.run("worktree", "list", "--porcelain"))
+        roots += [root for root, branch in trees.items() if branch == project.branch]
     return drop_folders(roots, project.branch) if project.branch else []
 
 
@@ -145,11 +145,17 @@ def branch_files(project: Project) -> list[Input]:
 
 
 def branch_inputs(project: Project, fresh: Iterable[str] = (), *, merging: bool = False) -> Found:
-    """The branch's drops, and what its newest plan hands on. `fresh` names what is read beside them."""
+    """The branch's drops, and what its newest plan hands on.
+
+    The plan does not speak for the config's inputs, nor for those in `fresh`, which are read beside it.
+    """
     files = branch_files(project)
     found = Found([each for each in files if not is_plan(each.name)])
     plans = {} if project.options.fresh else {each: each.header for each in files if is_plan(each.name)}
-    names = {*fresh, *project.config.inputs, *(each.name for each in found.inputs)} if plans else set()
+    if not plans:
+        return found
+    configured = named_inputs(project.config.inputs, project.root).inputs
+    names = {*fresh, *project.config.inputs, *(each.name for each in (*configured, *found.inputs))}
     for plan in newest(plans):
         if _predates_branch(project, plan, plans[plan][1]):
             found.notes.append(
@@ -173,7 +179,7 @@ def _standing(plan: Input, limits: Limits, fresh: set[str], merging: bool) -> In
 def default_inputs(project: Project) -> Found:
     """The config's inputs, and the branch's drops and plan."""
     found = named_inputs(project.config.inputs, project.root)
-    own = branch_inputs(project, [each.name for each in found.inputs])
+    own = branch_inputs(project)
     return Found(found.inputs + own.inputs, found.problems, own.notes)
 
 
@@ -191,8 +197,10 @@ def _predates_branch(project: Project, plan: Input, merged_at: str | None) -> bo
     log = repo.run(
         "reflog", "show", "--date=unix", "--format=%gd %gs", f"refs/heads/{branch}", "--", check=False
     )
-    created = re.search(r"@\{(\d+)\} branch: Created from (.*)\Z", log.strip())
-    if not created or created[2].endswith(f"/{branch}"):
+    created = re.search(r"@\{(\d+)\} (?:branch: Created from (.*)|commit \(initial\).*)\Z", log.strip())
+    if not created or (created[2] or "").endswith(f"/{branch}"):
+        return False
+    if not created[2] and f"-{NO_COMMIT}-" in plan.name:  # It was written before that first commit.
         return False
     try:
         moment = datetime.fromisoformat(merged_at)

@@ -25,18 +25,22 @@ def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
         return reviews + Reviews(
             problems=(Problem(found.inputs[0].name, "It is no review. Name the reviewers' files."),)
         )
+    if not (inputs or reviews.sources or reviews.problems):  # Only a plan that hands nothing on.
+        raise _nothing(project, found)
     return reviews
+
+
+def _nothing(project: Project, found: Found) -> ReviewgateError:
+    drops = f"put drops in {DROPS}/{project.branch}/" if project.branch else "pass --branch to find drops"
+    remedy = f"Name the reviewers' files, list them under `inputs` in the config, or {drops}."
+    return ReviewgateError(" ".join(["there is nothing to judge.", *found.notes]), remedy=remedy)
 
 
 def gather(project: Project, inputs: Sequence[object]) -> Found:
     if not inputs:
         found = default_inputs(project)
         if not (found.inputs or found.problems):
-            drops = (
-                f"put drops in {DROPS}/{project.branch}/" if project.branch else "pass --branch to find drops"
-            )
-            remedy = f"Name the reviewers' files, list them under `inputs` in the config, or {drops}."
-            raise ReviewgateError(" ".join(["there is nothing to judge.", *found.notes]), remedy=remedy)
+            raise _nothing(project, found)
         return found
     found = named_inputs(
         (os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)), project.cwd

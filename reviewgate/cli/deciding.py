@@ -2,11 +2,12 @@
 
 import argparse
 
-from reviewgate.api import Project, Report, judge, load
+from reviewgate.api import Project, Report
 from reviewgate.cli.arguments import add_inputs, add_project_options
 from reviewgate.cli.output import say, tell_all
 from reviewgate.model.decision import Decision
 from reviewgate.store.decisions import decisions_path
+from reviewgate.workflows.decide import report_for
 
 
 def add_finding_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +17,8 @@ def add_finding_arguments(parser: argparse.ArgumentParser) -> None:
     add_project_options(parser)
 
 
-def current_report(project: Project, inputs: list[str]) -> Report:
-    report = judge(project, load(project, inputs), inputs=inputs)
+def current_report(project: Project, inputs: list[str], name: str | None = None) -> Report:
+    report = report_for(project, inputs, name)
     tell_all("warning", (f"{problem.input}: {problem.message}" for problem in report.problems))
     return report
 

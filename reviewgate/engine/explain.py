@@ -100,7 +100,8 @@ def _finding_steps(
                 else f" at {place.path}" + (f":{place.line_start}" if place.line_start else "")
             )
             verb, otherwise = ("mitigate", "say why it can wait") if bare else ("dismiss", "dismiss it")
-            yield Step(f"Fix {finding.id}{at}, or {otherwise}:", _command(verb, finding.id, arguments))
+            word = finding.fingerprint if finding.id.startswith("-") else finding.id  # Else it is a flag.
+            yield Step(f"Fix {finding.id}{at}, or {otherwise}:", _command(verb, word, arguments))
 
 
 def _pair_steps(kind: str, pairs: Sequence[Pair], arguments: tuple[str, ...]) -> Iterator[Step]:

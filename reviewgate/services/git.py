@@ -1,6 +1,7 @@
 """The one module that talks to git."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -179,6 +180,22 @@ class Repository:
             remedy="Fetch it if this is a partial clone; else run git fsck.",
             where=str(self.root),
         )
+
+
+def peek(*args: str) -> str | None:
+    """Git's output in the current folder; None if it fails. For the hook, which cannot wait for GitPython."""
+    import subprocess
+
+    try:
+        return os.fsdecode(subprocess.run(["git", *args], capture_output=True, check=True).stdout)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def worktrees(listing: str) -> dict[Path, str | None]:
+    """From `git worktree list --porcelain`: each root, with the branch that it has checked out."""
+    found = re.findall(r"^worktree (.*)(?:\nHEAD \w+\nbranch refs/heads/(.*))?", listing, re.MULTILINE)
+    return {Path(root).resolve(): branch or None for root, branch in found}
 
 
 def _pinned(start: Path, top: Path | None) -> dict[str, str]:

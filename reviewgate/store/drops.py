@@ -9,6 +9,8 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.store.atomic import write_atomically
 
 DROPS = ".claude/review-drops"
+NO_COMMIT = "0000000"
+"""Stands for the commit in a file's name where there is none yet."""
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".sarif", ".xml", ".rdjson", ".rdjsonl")
 _IGNORE = b"# Drops and plans stay local. To share them, delete the next line and commit this file.\n*\n"
 

@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeVar
 
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.store.drops import NO_COMMIT
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -50,5 +51,5 @@ def plan_names(commit: str | None, moment: "datetime") -> Iterator[str]:
     from datetime import timedelta
 
     while True:
-        yield f"_merged-{(commit or '0' * 7)[:7]}-{moment:%Y%m%dT%H%M%SZ}.yaml"
+        yield f"_merged-{(commit or NO_COMMIT)[:7]}-{moment:%Y%m%dT%H%M%SZ}.yaml"
         moment += timedelta(seconds=1)

@@ -19,7 +19,7 @@ from reviewgate.model.member import Json, Member, Reviews, Source
 from reviewgate.model.report import Entry
 from reviewgate.sarif.build import make_run
 from reviewgate.services.snapshots import open_snapshot
-from reviewgate.store.drops import DROPS, create_file, make_folder
+from reviewgate.store.drops import DROPS, NO_COMMIT, create_file, make_folder
 from reviewgate.writers.drop import render_drop
 
 
@@ -56,7 +56,7 @@ def save_drops(
         }
         own = [entry for entry in entries if entry.member.source in stamps]
         text = render_drop(name, project.branch or "", stamps, own, filled)
-        stem = f"{_file_name(name)}-{(head or '0' * 7)[:7]}-{now:%Y%m%dT%H%M%SZ}"
+        stem = f"{_file_name(name)}-{(head or NO_COMMIT)[:7]}-{now:%Y%m%dT%H%M%SZ}"
         prepare_folder(project, folder)
         names = (f"{stem}{f'-{n}' if n > 1 else ''}.yaml" for n in count(1))
         paths.append(create_file(folder, names, text.encode()))

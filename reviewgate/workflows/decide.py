@@ -1,17 +1,50 @@
 """Record a person's decision on a finding, a conflict or an overlap."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from reviewgate.api import Project
+from reviewgate.api import Project, judge, load
+from reviewgate.api.inputs import branch_inputs
+from reviewgate.api.loading import read_all
 from reviewgate.engine.identify import digest
 from reviewgate.model.decision import Decision, Mark
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.report import Entry, Finding, Pair, Report
+from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.store.decisions import add_decisions, check_date
+from reviewgate.workflows.turns import turn
+
+
+def report_for(project: Project, inputs: Sequence[str], name: str | None = None) -> Report:
+    """The report to decide on. `name` is the id that the user gave."""
+    spare_what_only_ci_has(project)
+    report = judge(project, load(project, inputs), inputs=inputs)
+    if name and not inputs and project.config.inputs and name not in _ids(report):
+        # The hook leaves out the config's inputs, and an id that one of them also uses changes beside it.
+        own = judge(project, read_all(branch_inputs(project), project.config.limits))
+        return own if name in _ids(own) else report
+    return report
+
+
+def _ids(report: Report) -> set[str]:
+    return {row.entry.id for row in report.ledger} | {p.id for p in (*report.conflicts, *report.overlaps)}
+
+
+def spare_what_only_ci_has(project: Project) -> None:
+    """Required sources may run only in CI. Without a base or baseline, more counts and never less."""
+    config = replace(project.config, require=())
+    if config.base:
+        try:
+            project.snapshot.changes_since(config.base)
+        except ReviewgateError:
+            project.warnings.append(f"This clone cannot compare with {config.base}, so every finding counts.")
+            config = replace(config, base=None)
+    if config.baseline and not (project.root / config.baseline.replace("\\", "/")).exists():
+        project.warnings.append(f"The baseline {config.baseline} is not here, so every finding counts.")
+        config = replace(config, baseline=None)
+    project.config = config
 
 
 def dismiss(project: Project, report: Report, name: str, reason: str, until: str | None = None) -> Decision:
@@ -39,6 +72,8 @@ def resolve(project: Project, report: Report, name: str, keep: str, reason: str)
         for side, finding in ((pair.a, ours), (pair.b, theirs))
     ]
     names: dict[str, str] = {"both": "both", "neither": "neither"}
+    if pair.a.member.own_id != pair.b.member.own_id:
+        names |= {pair.a.member.own_id or pair.a.id: "first", pair.b.member.own_id or pair.b.id: "second"}
     if ours is not theirs:
         names |= dict.fromkeys(ours.merged_from if ours else (), "first")
         names |= dict.fromkeys(theirs.merged_from if theirs else (), "second")
@@ -67,8 +102,10 @@ def _finding_of(report: Report, entry: Entry) -> Finding | None:
 
 def _marks(report: Report, name: str) -> list[Mark]:
     """The members of the finding that holds the member with this id or fingerprint."""
-    rows = [row for row in report.ledger if row.entry.id == name]
-    if not (rows := rows or [row for row in report.ledger if row.entry.fingerprint == name]):
+    current = sorted(report.ledger, key=lambda row: row.disposition == "superseded")
+    rows = [row for row in current if row.entry.id == name]
+    rows = rows or [row for row in current if row.entry.fingerprint == name] or _called(report, name)
+    if not rows:
         if any(pair.id == name for pair in (*report.conflicts, *report.overlaps)):
             raise ReviewgateError(
                 f"{name} is a pair of findings", remedy="Settle it with `reviewgate resolve`."
@@ -83,6 +120,16 @@ def _marks(report: Report, name: str) -> list[Mark]:
         raise ReviewgateError(f"{name} is {row.disposition}: {row.reason}", remedy=remedy)
     finding = _finding_of(report, row.entry)
     return [entry.mark(report.commit) for entry in (finding.entries if finding else (row.entry,))]
+
+
+def _called(report: Report, name: str) -> list[LedgerRow]:
+    """A second review reuses the first one's ids, which then get a suffix. The bare id means the live one."""
+    rows = [row for row in report.ledger if row.entry.member.own_id == name]
+    live = [row for row in rows if row.disposition != "superseded"]
+    if len(live) > 1:
+        ids = ", ".join(row.entry.id for row in live[:5])
+        raise ReviewgateError(f"several findings are called `{name}`", remedy=f"Name one: {ids}.")
+    return live
 
 
 def _hint(name: str, known: Iterable[str]) -> str:
@@ -112,7 +159,8 @@ def _record(
     decision = Decision(
         id=f"D-{name}", action=action, who=who, when=when, reason=reason, members=tuple(marks), **details
     )
-    add_decisions(project.root, decision)
+    with turn(project, "decisions"):
+        add_decisions(project.root, decision)
     return decision
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,14 +17,8 @@ from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Report, Step
 from reviewgate.services.git import Repository
-
-_HEADS = "refs/heads/"
-
-
-class Push(Struct, frozen=True):
-    local_ref: str
-    local_sha: str
-    remote_ref: str
+from reviewgate.workflows.decide import spare_what_only_ci_has
+from reviewgate.workflows.pushes import HEADS, Push
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
@@ -32,39 +26,19 @@ class Outcome(Struct, frozen=True, kw_only=True):
     report: Report | None = None
     """None if the branch has no reviews."""
     age: str = ""
-    required: bool = False
-    """There are no reviews, and the config demands one."""
+    demand: tuple[str, ...] = ()
+    """The command that saves a review, if there is none and the config requires one."""
     notes: tuple[str, ...] = ()
 
     @property
     def status(self) -> int:
-        return self.report.exit_status if self.report else int(self.required)
-
-
-def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
-    """From git's lines, else from pre-commit's variables. Run by hand, with no stdin, it is HEAD."""
-    if stdin and stdin.strip():
-        # The local ref is any expression, so it may hold spaces.
-        lines = [line.rstrip().rsplit(" ", 3) for line in stdin.split("\n") if line.strip()]
-        if any(len(line) != 4 for line in lines):
-            raise ReviewgateError(
-                "stdin is not what git gives a pre-push hook",
-                remedy="Pass on its lines of LOCAL-REF LOCAL-SHA REMOTE-REF REMOTE-SHA unchanged.",
-            )
-        return [Push(*line[:3]) for line in lines]
-    local, commit = environ.get("PRE_COMMIT_LOCAL_BRANCH"), environ.get("PRE_COMMIT_TO_REF")
-    if local or commit or stdin is None or environ.get("PRE_COMMIT"):
-        # pre-commit sets no TO_REF when the push includes the root commit.
-        return [Push(local or "HEAD", commit or local or "HEAD", environ.get("PRE_COMMIT_REMOTE_BRANCH", ""))]
-    return []
+        return self.report.exit_status if self.report else int(bool(self.demand))
 
 
 def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[Outcome]:
-    """One outcome for each pushed branch. Deletions, tags and notes have none."""
+    """One outcome for each pushed branch."""
     repo, seen = project.require_repo("the hook"), set()
     for push in pushes:
-        if not push.local_sha.strip("0") or push.remote_ref.startswith(("refs/tags/", "refs/notes/")):
-            continue
         if (commit := repo.resolve(push.local_sha)) is None:
             raise ReviewgateError(f"the pushed `{push.local_sha}` is no commit of this clone")
         outcomes: list[Outcome] = []
@@ -82,22 +56,20 @@ def judge_staged(project: Project) -> Outcome:
     repo = project.require_repo("the hook")
     if not (branch := repo.branch()):
         return Outcome(branch="HEAD")
-    return replace(_judge(project, branch, "index"), required=False)
+    return replace(_judge(project, branch, "index"), demand=())
 
 
 def _branches(repo: Repository, push: Push, commit: str) -> list[tuple[str, bool]]:
     """Whose reviews apply to a push; those marked True only if the others have none."""
-    name = re.split(r"[~^]|@\{", push.local_ref)[0].removeprefix(_HEADS)
+    name = re.split(r"[~^]|@\{", push.local_ref)[0].removeprefix(HEADS)
     current = repo.branch()
     if name in ("HEAD", "@", "") and current:
         return [(current, False)]
-    if push.local_ref.startswith(_HEADS) or (name and repo.resolve(_HEADS + name)):
+    if push.local_ref.startswith(HEADS) or (name and repo.resolve(HEADS + name)):
         return [(name, False)]
     # A bare commit: the branch that it goes to, and those that stand on it.
-    remote = push.remote_ref.removeprefix(_HEADS)
-    tips = repo.run(
-        "for-each-ref", "--format=%(refname:lstrip=2)", "--points-at", commit, _HEADS
-    ).splitlines()
+    remote = push.remote_ref.removeprefix(HEADS)
+    tips = repo.run("for-each-ref", "--format=%(refname:lstrip=2)", "--points-at", commit, HEADS).splitlines()
     names = [(each, False) for each in dict.fromkeys([remote, *tips]) if each]
     if current and not tips and current != remote and repo.relation(commit, "HEAD") == "ancestor":
         names.append((current, True))
@@ -127,11 +99,16 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
     with _Pushed(outer.root, Options(against=against, branch=branch if elsewhere else None)) as project:
         project.config = config = outer.config
         found = branch_inputs(project)
-        if not found.inputs:
-            return Outcome(branch=branch, required=config.require_review, notes=tuple(found.notes))
+        reviews = read_all(found, config.limits)
+        if not (reviews.sources or reviews.problems):
+            flags = project.options.flags() if elsewhere else ()
+            capture = ("reviewgate", "capture", "FILE", "--source", "NAME", *flags)
+            return Outcome(
+                branch=branch, demand=capture if config.require_review else (), notes=reviews.notes
+            )
         project.carried_at = code if elsewhere else None
-        _spare_what_only_ci_has(project)
-        report = judge(project, read_all(found, config.limits))
+        spare_what_only_ci_has(project)
+        report = judge(project, reviews)
         reported = {name.lower() for source in report.sources for name in (source.slug, source.tool)}
         missing = [name for name in config.require if name.lower() not in reported]
         steps = [step for step in report.steps if "--allow-partial" not in step.text]
@@ -141,21 +118,6 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
             age=_age(repo, report),
             notes=(f"No review by {', '.join(missing)}, which `check` requires.",) if missing else (),
         )
-
-
-def _spare_what_only_ci_has(project: Project) -> None:
-    """Required sources may run only in CI. Without a base or baseline, more counts and never less."""
-    config = replace(project.config, require=())
-    if config.base:
-        try:
-            project.snapshot.changes_since(config.base)
-        except ReviewgateError:
-            project.warnings.append(f"This clone cannot compare with {config.base}, so every finding counts.")
-            config = replace(config, base=None)
-    if config.baseline and not (project.root / config.baseline.replace("\\", "/")).exists():
-        project.warnings.append(f"The baseline {config.baseline} is not here, so every finding counts.")
-        config = replace(config, baseline=None)
-    project.config = config
 
 
 def _clearing(project: Project, found: Found, report: Report) -> Iterator[Step]:

@@ -27,10 +27,10 @@ from reviewgate.model.member import Json, Reviews, Source
 from reviewgate.model.report import Report
 from reviewgate.sarif.access import facts_of
 from reviewgate.store.drops import DROPS, create_file, is_review, remove_unchanged
-from reviewgate.store.lock import locked
 from reviewgate.store.plans import is_plan, next_sequence, plan_header, plan_names
 from reviewgate.workflows.capture import prepare_folder, uncommitted_files
 from reviewgate.workflows.progress import Progress, silent
+from reviewgate.workflows.turns import turn
 from reviewgate.writers.plan import render_plan
 
 
@@ -67,7 +67,7 @@ def merge(
 ) -> Merged:
     """`accept` is asked about drops from other lines of history. `refine` may add rulings."""
     folder = own_folder(project, "merge")
-    with locked(_lock(project), lambda: progress("lock", "waiting for another merge to finish")):
+    with turn(project, "merge", lambda: progress("lock", "waiting for another merge to finish")):
         found = _gather(project, inputs)
         folders = {each.resolve() for each in branch_folders(project)}
         reads = [_read(project, each, folders) for each in found.inputs]
@@ -75,9 +75,10 @@ def merge(
         start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
         reviews = join([start, *(read.reviews for read in reads)])
         if (foreign := _foreign(project, reads)) and not accept(foreign):
-            raise ReviewgateError(
-                " ".join(foreign), remedy="Review again, or merge them anyway with --allow-diverged."
-            )
+            remedy = "Review again, or merge them anyway with --allow-diverged."
+            if project.repo and project.repo.is_shallow:
+                remedy = "It is shallow: run `git fetch --unshallow`, or in CI set `fetch-depth: 0`."
+            raise ReviewgateError(" ".join(foreign), remedy=remedy)
         # The suggested commands name no inputs: by the time that they are run, the plan stands for them.
         report = judge(project, reviews)
         if refine:
@@ -97,13 +98,6 @@ def merge(
                 removed.append(read.input.name)
     passing = sorted({s.input for s in report.sources if facts[s]["carried"] == "until_merge"})
     return Merged(report=report, plan=plan, removed=tuple(removed), left=tuple(left), passing=tuple(passing))
-
-
-def _lock(project: Project) -> Path:
-    """One for all worktrees, since they see each other's drops."""
-    if not project.repo:
-        return project.root / DROPS / ".lock"
-    return project.root / project.repo.run("rev-parse", "--git-common-dir") / "reviewgate-merge.lock"
 
 
 def _gather(project: Project, words: Sequence[str]) -> Found:
@@ -130,7 +124,8 @@ def _read(project: Project, source: Input, folders: set[Path]) -> _Read:
         source = replace(source, content=read_limited(path, limits))
     except ReviewgateError as error:
         return _Read(source, Reviews(problems=(as_problem(error, source),)), path)
-    return _Read(source, read_one(source, limits), path)
+    reviews = read_one(source, limits)
+    return _Read(source, reviews, None if reviews.registries else path)  # A plan holds no registry.
 
 
 def _check_plans(reads: Sequence[_Read]) -> None:
@@ -158,7 +153,7 @@ def _foreign(project: Project, reads: Sequence[_Read]) -> list[str]:
             if relation == "diverged":
                 found.append(f"{review}, which has diverged: it is not an ancestor of {head[:7]}.")
             elif relation == "unknown":
-                found.append(f"{review}, whose relation to {head[:7]} is unknown: this clone lacks it.")
+                found.append(f"{review}, whose relation to {head[:7]} is unknown in this clone.")
     return found
 
 

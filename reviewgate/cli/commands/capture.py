@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--source", metavar="SLUG", help="the reviewer's short name (default: the one that the input gives)")
     add("--target", metavar="TEXT", help="what was reviewed; a later drop supersedes only the same target")
+    add("--against", metavar="REV|index|worktree", help="the code that was reviewed (default: worktree)")
     add("--branch", metavar="NAME", help="whose drop it is (default: the branch checked out, or the CI's)")
     add("--config", metavar="FILE", help="default: .reviewgate/config.yaml")
 
@@ -37,6 +38,8 @@ def run(args: argparse.Namespace) -> int:
     tell_all("warning", (f"the drop is incomplete: {each.input}: {each.message}" for each in gaps))
     if reviews.rulings:
         tell_all("warning", ["a drop holds no rulings. Record them with `reviewgate resolve`."])
+    advice = "is a registry, which a drop cannot hold. Name it under `registry` in the config."
+    tell_all("warning", (f"{name} {advice}" for _, name in reviews.registries))
     for path in paths:
         say(os.path.relpath(path))
     return 0

@@ -20,5 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
-        decision = dismiss(project, current_report(project, args.inputs), args.id, args.reason, args.until)
+        report = current_report(project, args.inputs, args.id)
+        decision = dismiss(project, report, args.id, args.reason, args.until)
         return confirm(project, f"Dismissed {', '.join(mark.id for mark in decision.members)}.", decision)

@@ -18,7 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
-        decision = mitigate(project, current_report(project, args.inputs), args.id, args.reason)
+        report = current_report(project, args.inputs, args.id)
+        decision = mitigate(project, report, args.id, args.reason)
         if (severity := decision.members[0].severity) != "critical":
             tell(
                 f"warning: {args.id} is {severity}. The gate looks only at mitigations of critical findings."

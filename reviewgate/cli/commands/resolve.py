@@ -28,7 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
         if args.id and args.keep and args.reason is not None:
-            decision = resolve(project, current_report(project, args.inputs), args.id, args.keep, args.reason)
+            report = current_report(project, args.inputs, args.id)
+            decision = resolve(project, report, args.id, args.keep, args.reason)
             return confirm(project, f"Settled {args.id}: keep {args.keep}.", decision)
         if args.keep or args.reason or re.fullmatch(r"[CO]-\w{8}", args.id or "") or not sys.stdin.isatty():
             remedy = (

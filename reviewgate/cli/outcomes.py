@@ -1,0 +1,31 @@
+"""What the hook says about one branch: a line if it goes through, else the report."""
+
+import os
+import shlex
+
+from reviewgate.cli.output import put, say, screen_options, tell_all
+from reviewgate.workflows.hook import Outcome
+from reviewgate.writers import render
+
+
+def show(outcome: Outcome) -> int:
+    """Returns the exit status."""
+    report, start = outcome.report, f"reviewgate: {outcome.branch}:"
+    tell_all("note", outcome.notes)
+    if report is None and outcome.demand:
+        say(f"{start} blocked: it has no reviews, and the config has `require_review: true`. Save one with:")
+        say(f"  {shlex.join(outcome.demand)}")
+    elif report is None:
+        say(f"{start} no reviews: not judged")
+    elif outcome.status:
+        tell_all("warning", report.warnings)
+        say(f"{start} blocked. {outcome.age}")
+        put(render(report, "text", screen_options()))
+        if os.environ.get("PRE_COMMIT"):
+            say("pre-commit sets unstaged changes aside, so after deciding run: git add :/.reviewgate")
+    else:
+        tell_all("warning", report.warnings)
+        say(f"{start} {report.verdict}. {report.why} {outcome.age}")
+        if names := ", ".join(entry.id for entry in report.unconfirmed[:10]):
+            say(f"{start} changed, not confirmed fixed ({len(report.unconfirmed):,}): {names}")
+    return outcome.status

@@ -1,0 +1,76 @@
+"""What is being pushed, and whether there is plainly nothing to judge.
+
+Most pushes end here, so this module imports no library and none of the engine.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.services.git import peek, worktrees
+from reviewgate.store.drops import DROPS, drop_folders, files_in
+
+HEADS = "refs/heads/"
+# Loose on purpose: a misspelt `require_review` has to reach the parser, which rejects it.
+_MAY_REQUIRE = re.compile(
+    rb"^(?!require:|require_review: *false\s*$)(?:[^#\n]*requir|\w+_review)", re.IGNORECASE | re.MULTILINE
+)
+
+
+class Push(NamedTuple):
+    local_ref: str
+    local_sha: str
+    remote_ref: str
+
+
+def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
+    """From git's lines, else from pre-commit's variables. Run by hand, with no stdin, it is HEAD.
+
+    Deletions, tags and notes are left out.
+    """
+    local, commit = environ.get("PRE_COMMIT_LOCAL_BRANCH"), environ.get("PRE_COMMIT_TO_REF")
+    pushes = []
+    if stdin and stdin.strip():
+        # The local ref is any expression, so it may hold spaces.
+        lines = [line.rstrip().rsplit(" ", 3) for line in stdin.split("\n") if line.strip()]
+        if any(len(line) != 4 for line in lines):
+            raise ReviewgateError(
+                "stdin is not what git gives a pre-push hook",
+                remedy="Pass on its lines of LOCAL-REF LOCAL-SHA REMOTE-REF REMOTE-SHA unchanged.",
+            )
+        pushes = [Push(*line[:3]) for line in lines]
+    elif local or commit or stdin is None or environ.get("PRE_COMMIT"):
+        # pre-commit sets no TO_REF when the push includes the root commit.
+        remote = environ.get("PRE_COMMIT_REMOTE_BRANCH", "")
+        pushes = [Push(local or "HEAD", commit or local or "HEAD", remote)]
+    quiet = ("refs/tags/", "refs/notes/")
+    return [push for push in pushes if push.local_sha.strip("0") and not push.remote_ref.startswith(quiet)]
+
+
+def unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
+    """The pushed branches, if none has a review or needs one. None at the least doubt."""
+    if not pushes:
+        return []
+    trees = worktrees(peek("worktree", "list", "--porcelain") or "")
+    if root not in trees or _may_require_review(root):
+        return None
+    branches = []
+    for push in pushes:
+        named = re.fullmatch(rf"{HEADS}([^~^{{]+)", push.local_ref)
+        branch = trees[root] if push.local_ref == "HEAD" else named and named[1]
+        if not branch or files_in(drop_folders(trees, branch)):
+            return None
+        if branch != trees[root] and peek("ls-tree", push.local_sha, "--", f"{DROPS}/{branch}") != "":
+            return None
+        branches.append(branch)
+    return list(dict.fromkeys(branches))
+
+
+def _may_require_review(root: Path) -> bool:
+    try:
+        configs = [path.read_bytes() for path in root.glob(".reviewgate/config.y*ml")]
+    except OSError:
+        return True
+    return any(_MAY_REQUIRE.search(text.replace(b"\0", b"")) for text in configs)  # It may be UTF-16.

@@ -1,0 +1,17 @@
+"""Let one process at a time change a repository's plans, or its decisions."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from reviewgate.api.project import Project
+from reviewgate.store.lock import locked
+
+
+def turn(
+    project: Project, job: str, on_wait: Callable[[], None] = lambda: None
+) -> AbstractContextManager[None]:
+    """The lock is one for all worktrees, since they see each other's drops."""
+    if not project.repo:
+        return locked(project.root / f".reviewgate/.{job}.lock", on_wait)
+    folder = project.root / project.repo.run("rev-parse", "--git-common-dir")
+    return locked(folder / f"reviewgate-{job}.lock", on_wait)
