@@ -1,20 +1,14 @@
-import os
-import pty
 import shlex
 import subprocess
 import sys
 
 import pytest
 
+from tests.support.loop import LEAK, SIDES, on_terminal
 from tests.support.reviews import APP, dispositions, drop, finding, judge, result, sarif, save
 from tests.support.shared import ROOT
 
 FILE = ".reviewgate/decisions.yaml"
-LEAK = "The file handle is never closed, so it leaks"
-SIDES = (
-    drop("x", finding("a", 10, "This is slow", fix="Inline this function")),
-    drop("y", finding("b", 10, "Hard to maintain", fix="Extract this into a helper function")),
-)
 
 
 def decide(repo, verb, name, reviews, *more):
@@ -57,6 +51,22 @@ def test_it_lapses_when_a_more_severe_member_joins_or_on_its_date(app):
     assert judge(app, mild, drop("y", finding("b", 10, LEAK, "critical")))["verdict"] == "FAIL"
     app.write(FILE, (app.root / FILE).read_text().replace("2999", "2020"))
     assert dispositions(judge(app, mild)) == {"a": "kept"}
+
+
+def test_the_reviewers_own_id_names_the_finding_of_its_latest_review(app):
+    reviews = [drop("x", finding("a", 10, LEAK), captured_at=f"2026-01-0{day}") for day in (1, 2)]
+    done = app.run("dismiss", "a", *save(app, *reviews, drop("y", finding("a", 90))), "--reason", "x")
+    assert (done.returncode, "y:a" in done.stderr) == (2, True)
+    decide(app, "dismiss", "a", reviews)
+    assert sorted(dispositions(judge(app, *reviews)).values()) == ["dismissed", "superseded"]
+
+
+def test_decisions_made_at_once_are_all_kept(app):
+    review = drop("x", *(finding(f"f{line}", line) for line in (10, 40, 70, 100)))
+    command = [sys.executable, "-m", "reviewgate", "dismiss", "--reason", "x"]
+    names = save(app, review)
+    running = [subprocess.Popen([*command, each["id"], *names], cwd=app.root) for each in review["findings"]]
+    assert ([each.wait() for each in running], judge(app, review)["findings"]) == ([0] * 4, [])
 
 
 def test_mitigate(app):
@@ -102,18 +112,10 @@ def test_resolve_asks_on_a_terminal(app):
     for number, side in enumerate(SIDES):
         app.write(f".claude/review-drops/main/{number}.yaml", side)
     assert app.run("resolve").returncode == 2
-    ours, theirs = pty.openpty()
-    os.write(ours, b"what\n2\nIt is shared\n")
-    done = subprocess.run(
-        [sys.executable, "-m", "reviewgate", "resolve"],
-        cwd=app.root,
-        stdin=theirs,
-        capture_output=True,
-        text=True,
-    )
-    os.close(ours)
-    os.close(theirs)
-    assert "Inline this function" in done.stdout
+    assert "1 left open" in on_terminal(app, "s\n", "resolve")[1]
+    assert "1 left open" in on_terminal(app, "1\n\x04", "resolve")[1]
+    status, screen = on_terminal(app, "what\n2\nIt is shared\n", "resolve")
+    assert (status, "Inline this function" in screen, "0 left open" in screen) == (0, True, True)
     assert dispositions(app.check()) == {"a": "dismissed", "b": "kept"}
 
 
@@ -148,7 +150,7 @@ def test_two_branches_decisions_merge(app, file_exists, one_marker):
         decide(app, "dismiss", name, [review])
         app.git("add", ".reviewgate")
         app.commit({})
-    app.git("merge", "-q", "--no-edit", "a")
+    app.git("merge" if file_exists == one_marker else "rebase", "-q", "a")
     assert dispositions(judge(app, review)) == {
         "a": "dismissed",
         "b": "dismissed",

@@ -1,0 +1,91 @@
+"""Whatever happens to `merge`, no finding is lost."""
+
+import resource
+import shutil
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+import reviewgate
+from reviewgate.cli.main import main
+from reviewgate.store.lock import locked
+from tests.support.loop import CRITICAL, DROPS, SIDES, merge, plans, put, read, shell
+from tests.support.reviews import drop, finding
+from tests.support.shared import ROOT
+
+MERGE = [sys.executable, "-m", "reviewgate", "merge"]
+
+
+def counted(repo):
+    report = reviewgate.check(path=repo.root)
+    assert report.complete, report.problems
+    return sorted(row.entry.id for row in report.ledger)
+
+
+def at_each_step(repo, how):
+    """Start from a plan and a drop each time, and yield after each merge that was interfered with."""
+    put(repo, SIDES[0])
+    merge(repo)
+    put(repo, CRITICAL)
+    folder, start = repo.root / DROPS, repo.root.parent / "start"
+    shutil.copytree(folder, start)
+    for step in count(1):
+        command = [sys.executable, ROOT / "tests/support/interrupted_merge.py", str(step), how]
+        done = subprocess.run(command, cwd=repo.root, capture_output=True, text=True)
+        if done.returncode == 99:
+            assert step > 10
+            return
+        assert "internal error" not in done.stderr
+        yield done
+        shutil.rmtree(folder)
+        shutil.copytree(start, folder)
+
+
+@pytest.mark.parametrize("how", ["kill", "full"])
+def test_a_kill_or_a_full_disk_at_each_step(app, how, monkeypatch):
+    monkeypatch.chdir(app.root)
+    for done in at_each_step(app, how):
+        assert done.returncode in ((-9,) if how == "kill" else (1, 2))
+        assert counted(app) == ["a", "leak"]
+        assert main(["merge"]) == 1
+        assert counted(app) == ["a", "leak"]
+        assert sorted((app.root / DROPS / "main").glob("[!.]*")) == sorted(plans(app))
+
+
+def test_a_drop_that_is_written_or_replaced_at_each_step(app):
+    app.write("new.yaml", drop("new", finding("new", 90)))
+    app.write(
+        "more.yaml",
+        drop("bot", *CRITICAL["findings"], finding("more", 70), head_sha=app.git("rev-parse", "@")),
+    )
+    for done in at_each_step(app, f"cp new.yaml {DROPS}/main; cp more.yaml {DROPS}/main/bot.yaml"):
+        assert (done.returncode, counted(app)) == (1, ["a", "leak", "more", "new"])
+
+
+def test_a_write_that_stops_halfway(app):
+    paths = put(app, CRITICAL)
+    done = shell(
+        app, "reviewgate merge", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (900, 900))
+    )
+    assert (done.returncode, "free space" in done.stdout) == (2, True)
+    assert list((app.root / DROPS / "main").iterdir()) == paths
+
+
+def test_merges_take_turns(app):
+    put(app, CRITICAL, *SIDES)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with locked(app.root / ".git/reviewgate-merge.lock", print):
+        racers = [subprocess.Popen(MERGE, cwd=app.root, **pipes) for _ in range(3)]
+        assert all("waiting for another merge" in racer.stderr.readline() for racer in racers)
+        assert plans(app) == []
+    for racer in racers:
+        racer.communicate()
+    assert [racer.returncode for racer in racers] == [1, 1, 1]
+    assert [(read(path)["sequence"], len(read(path)["sources"])) for path in plans(app)] == [
+        (1, 3),
+        (2, 3),
+        (3, 3),
+    ]
+    assert counted(app) == ["a", "b", "leak"]
