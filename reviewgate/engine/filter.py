@@ -12,6 +12,8 @@ from reviewgate.model.scales import SEVERITY_RANK
 
 MARGIN = 3
 """With a base, findings within this many lines of a change count."""
+OUTSIDE_SCOPE = "outside the reviewed change"
+"""How `review` marks a result as pre-existing, so that it stays so in a drop."""
 
 
 class _Changes:
@@ -52,7 +54,10 @@ def filter_entries(
         if member.malformed:
             rows.append(LedgerRow(entry, "malformed", reason=member.malformed))
         elif member.suppressed:
-            rows.append(LedgerRow(entry, "suppressed", reason=member.suppressed))
+            outside = member.suppressed == OUTSIDE_SCOPE
+            rows.append(
+                LedgerRow(entry, "pre_existing" if outside else "suppressed", reason=member.suppressed)
+            )
         elif entry in superseded:
             rows.append(LedgerRow(entry, "superseded", reason=superseded[entry]))
         elif member.confidence is not None and member.confidence < (

@@ -20,11 +20,10 @@ def superseded(
 
     Silence alone clears nothing: a forgetful reviewer may miss on unchanged code what it saw before.
     """
-    later = _later_reviews(entries, sources)
+    later, gone = _later_reviews(entries, sources), _rerun_tests(entries, sources)
     if not later:
-        return {}
+        return gone
     involved = {*later, *(new for news in later.values() for new in news)}
-    gone: dict[Entry, str] = {}
     for here in by_file(e for e in entries if e.member.source in involved and not e.member.malformed):
         live = [entry for entry in here if entry.place.status != "stale" and not entry.member.suppressed]
         taken: set[tuple[Entry, Source]] = set()
@@ -40,6 +39,19 @@ def superseded(
             ):
                 gone[entry] = f"its file changed, and the review of {review.captured_at} does not repeat it"
     return gone
+
+
+def _rerun_tests(entries: Sequence[Entry], sources: Sequence[Source]) -> dict[Entry, str]:
+    """`review` runs the whole suite whatever its scope, and a test run forgets nothing: the latest stands."""
+    runs = {
+        source: moment
+        for source in sources
+        if (source.format, source.tool) == ("review", "tests") and (moment := _moment(source.captured_at))
+    }
+    latest = max(runs.values(), default=None)
+    earlier = {source for source, moment in runs.items() if moment != latest}
+    reason = "a later review ran the tests again"
+    return {entry: reason for entry in entries if entry.member.source in earlier} if earlier else {}
 
 
 def _saw_change(entry: Entry, reviews: Sequence[Source], snapshot: Snapshot) -> Source | None:
