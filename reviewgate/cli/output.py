@@ -52,15 +52,15 @@ def screen_options(max_results: int | None = None) -> RenderOptions:
     )
 
 
-def publish(report: Report, args: argparse.Namespace) -> int:
-    """Write the report as `add_output_options` asked, and return the exit status."""
+def publish(report: Report, args: argparse.Namespace, *, shown: Report | None = None) -> int:
+    """Write the report as `add_output_options` asked, and return the exit status. `shown` goes to stdout."""
     tell_all("warning", report.warnings)
     if not (args.format == "text" and sys.stdout.isatty()):  # There the report shows them itself.
         label = "warning" if report.partial_allowed else "error"
         tell_all(label, (f"{problem.input}: {problem.message}" for problem in report.problems))
     if args.max_results and len(report.findings) > args.max_results and (args.out or args.format == "sarif"):
         tell(f"warning: the SARIF holds the worst {args.max_results:,} of {len(report.findings):,} findings.")
-    put(render(report, args.format, screen_options(args.max_results)))
+    put(render(shown or report, args.format, screen_options(args.max_results)))
     if args.out:
         write_files(report, args.out, max_results=args.max_results)
     _leave_to_the_exit(report)

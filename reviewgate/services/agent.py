@@ -35,10 +35,15 @@ PRESETS = {
     "codex": Preset(
         "codex exec --color never --sandbox read-only", "codex exec --color never --sandbox workspace-write"
     ),
-    "gemini": Preset("gemini --approval-mode default", "gemini --approval-mode auto_edit"),
+    # Unattended, gemini may enter plan mode and leave it with every tool allowed. The policies forbid that.
+    "gemini": Preset(
+        "gemini --approval-mode default --policy {policies}/gemini-read.toml",
+        "gemini --approval-mode auto_edit --policy {policies}/gemini-edit.toml",
+    ),
     "llm": Preset("llm prompt --no-log"),
     "ollama": Preset("ollama run --nowordwrap", model_flag=None, default_model="qwen2.5-coder"),
 }
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".json")
 
 
 class AgentError(ReviewgateError):
@@ -46,7 +51,10 @@ class AgentError(ReviewgateError):
 
 
 class Agent:
-    """`command` is a preset, `PRESET:MODEL`, or a shell line. It is safe to use from several threads."""
+    """`command` is a preset, `PRESET:MODEL`, or a shell line. It is safe to use from several threads.
+
+    Without `cache` it asks afresh, and the new answers replace the stored ones.
+    """
 
     def __init__(self, command: str, cwd: Path, timeout: float, *, cache: bool = True) -> None:
         self.command, self.cwd, self.timeout = command.strip(), cwd, timeout
@@ -69,7 +77,7 @@ class Agent:
         shape = msgspec.json.encode(msgspec.json.schema(schema)).decode()
         prompt = f"{prompt}\n\nAnswer with one JSON object, and nothing else. Its JSON Schema:\n{shape}\n"
         file = self._cache_file(prompt, context)
-        if file:
+        if file and self._cache:
             with suppress(OSError, msgspec.DecodeError):
                 return msgspec.json.decode(file.read_bytes(), type=schema)
         question = prompt
@@ -106,7 +114,8 @@ class Agent:
     def command_line(self, *, editing: bool = False) -> str | list[str]:
         if not (preset := self._preset):
             return self.command
-        words = ((editing and preset.editing) or preset.reading).split()
+        line = (editing and preset.editing) or preset.reading
+        words = [word.format(policies=Path(__file__).with_name("policies")) for word in line.split()]
         if model := self._model or preset.default_model:
             words += [preset.model_flag, model] if preset.model_flag else [model]
         return [shutil.which(words[0]) or words[0], *words[1:]]
@@ -129,13 +138,12 @@ class Agent:
         return AgentError(f"the agent `{self.name}` {done.failure()}", remedy=remedy)
 
     def _cache_file(self, prompt: str, context: str) -> Path | None:
-        if not self._cache:
-            return None
         line = self.command_line()
         parts = [str(line), prompt, context]
         for word in _words(line) if isinstance(line, str) else line:
             with suppress(OSError, ValueError):  # An edited script is another agent.
-                if (path := self.cwd / word).is_file():
+                path = self.cwd / word
+                if path.is_file() and (path.suffix in _SCRIPTS or path.stat().st_mode & 0o111):
                     parts.append(f"{path.stat().st_size} {path.stat().st_mtime_ns}")
         folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
         key = hashlib.sha256(_clean("\0".join(parts)).encode()).hexdigest()

@@ -1,6 +1,7 @@
 """Child processes that never outlive their time limit or an interrupt, and never see a GitHub token."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -48,8 +49,6 @@ class Finished(Struct, frozen=True, kw_only=True):
 
 def tail(output: bytes, lines: int, characters: int) -> str:
     """The end of a child's output, without colour."""
-    import re
-
     text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output[-8 * characters :].decode("utf-8", "replace"))
     return "\n".join(text.rstrip().splitlines()[-lines:])[-characters:]
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-import shlex
+import shutil
 from pathlib import Path
 from typing import Literal
 
@@ -24,9 +24,11 @@ _FAILED_NAMES = (
     r"^\d\d:\d\d [-+~\d ]+: ([^\n]+) \[E\]$",  # flutter
 )
 _NO_TESTS = (
-    r"(?im)^[= ]*(no tests ran|no tests? (files )?found|error: no test files found|collected 0 items$)"
+    r"(?im)^[= ]*(no tests ran|no tests? (files )?found|error: no test files found|collected 0 items$"
+    r"|\d+ deselected in )"
 )
 _NO_GO_TESTS = r"(?m)^no packages to test"
+_NONE_COLLECTED = "no tests were collected"
 _NO_RUNNER = r"(?m)No module named '?pytest'?$|^error: no such command"
 
 
@@ -47,7 +49,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     output: str = ""
     """Its last lines."""
     note: str | None = None
-    """Why it is inconclusive or skipped."""
+    """Why it is inconclusive or skipped, or that it passed with no tests."""
     lint: str | None = None
     """The linter's complaints, or why it did not run."""
 
@@ -67,7 +69,8 @@ def detect(root: Path, configured: str | None = None, review_md: str | None = No
         return Suite("go test ./...", "go vet ./...")
     if (root / "pyproject.toml").is_file() or (root / "setup.py").is_file():
         own = (path for path in (".venv/bin/pytest", "venv/bin/pytest") if (root / path).is_file())
-        return Suite(shlex.quote(next(own, "pytest")))
+        python = "python3" if shutil.which("python3") else "python"
+        return Suite(next(own, "pytest" if shutil.which("pytest") else f"{python} -m pytest"))
     if review_md is None and (root / "REVIEW.md").is_file():
         review_md = (root / "REVIEW.md").read_text("utf-8-sig", "replace")
     line = re.search(r"(?m)^[ \t>*`-]*test_command[*`]*:\**[ \t]*(\S.*)", review_md or "")
@@ -96,7 +99,7 @@ def run_tests(root: Path, suite: Suite | None, timeout: float, *, lint: bool = F
         command=suite.test,
         failed=failed,
         output=process.tail(done.stdout, 60, 6000),
-        note=note,
+        note=note or (_NONE_COLLECTED if not done.status and _ran_nothing(text) else None),
         lint=complaints,
     )
 
@@ -122,11 +125,17 @@ def _doubt(done: process.Finished, text: str, any_failed: bool) -> str | None:
     if any_failed:
         return None
     if done.status == process.NOT_FOUND or (done.status and re.search(_NO_RUNNER, text)):
-        return f"the runner is missing: it {done.failure()}"
+        return f"the runner is missing ({' '.join(process.tail(done.stdout, 2, 200).split())})"
     if done.status and (re.search(_NO_TESTS, text) or re.search(_NO_GO_TESTS, text)):
         broken = re.search(r"(?m)^ERROR: (file or directory )?not found", text)
-        return None if broken else "no tests were collected"
+        return None if broken else _NONE_COLLECTED
     return None
+
+
+def _ran_nothing(text: str) -> bool:
+    """Go, cargo and node succeed when there is no test."""
+    none = re.search(r"(?m)\[no test files\]$|^running 0 tests$|^[#ℹ] tests 0$", text)
+    return bool(none) and not re.search(r"(?m)^ok\s|^running [1-9]|^[#ℹ] tests [1-9]", text)
 
 
 def _has_test_script(path: Path) -> bool:

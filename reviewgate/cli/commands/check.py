@@ -22,6 +22,9 @@ from reviewgate.cli.output import publish
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
+    add = parser.add_argument
+    add("--arbitrate", action="store_true", help="ask the agent about overlaps and near duplicates")
+    add("--agent", metavar="COMMAND", help="the agent for --arbitrate (default: the config's)")
     add_output_options(parser)
     add_gate_options(parser)
     add_project_options(parser)
@@ -29,4 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
-        return publish(judge(project, load(project, args.inputs), inputs=args.inputs), args)
+        reviews = load(project, args.inputs)
+        report = judge(project, reviews, inputs=args.inputs)
+        if args.arbitrate:
+            from reviewgate.cli.progress import show_progress
+            from reviewgate.workflows.arbitrate import arbitrate
+
+            with show_progress() as progress:
+                reviews = arbitrate(project, reviews, report, args.agent, progress)
+            report = judge(project, reviews, inputs=args.inputs)
+        return publish(report, args)

@@ -14,18 +14,15 @@ class Intent(Struct, frozen=True, kw_only=True):
     constraints: tuple[str, ...] = ()
 
 
-class Claim(Struct, frozen=True, kw_only=True):
+class _Claim(Struct, frozen=True, kw_only=True):
     file: Text
     line: Annotated[int, Meta(ge=0, le=10**9)]
     quote: str
     claim: Text
     fix: str
 
-    def evidence(self) -> str:
-        raise NotImplementedError
 
-
-class StateBug(Claim, frozen=True, kw_only=True):
+class StateBug(_Claim, frozen=True, kw_only=True):
     variable: Text
     path: Text
     invariant: Text
@@ -34,7 +31,7 @@ class StateBug(Claim, frozen=True, kw_only=True):
         return f"variable {self.variable}; path: {self.path.rstrip('.')}; invariant: {self.invariant}"
 
 
-class Breach(Claim, frozen=True, kw_only=True):
+class Breach(_Claim, frozen=True, kw_only=True):
     rule: Text
     rule_file: Text
 
@@ -42,7 +39,7 @@ class Breach(Claim, frozen=True, kw_only=True):
         return f'{self.rule_file} says "{self.rule}"'
 
 
-class Regression(Claim, frozen=True, kw_only=True):
+class Regression(_Claim, frozen=True, kw_only=True):
     history: Text
     commit: str | None = None
     comment: str | None = None
@@ -50,6 +47,9 @@ class Regression(Claim, frozen=True, kw_only=True):
     def evidence(self) -> str:
         cited = ", ".join(filter(None, [self.commit, self.comment]))
         return f"{self.history} ({cited})" if cited else self.history
+
+
+Claim = StateBug | Breach | Regression
 
 
 class StateBugs(Struct, frozen=True):

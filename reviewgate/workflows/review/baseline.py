@@ -18,7 +18,7 @@ def results(tests: Outcome) -> list[Json]:
 
 def status(tests: Outcome) -> str:
     if tests.status in ("passed", "failed"):
-        return f"{tests.status.upper()} (`{tests.command}`)"
+        return f"{tests.status.upper()} (`{tests.command}`){f', but {tests.note}' if tests.note else ''}"
     return (
         f"SKIPPED, {tests.note}"
         if tests.command is None
@@ -27,7 +27,7 @@ def status(tests: Outcome) -> str:
 
 
 def notes(tests: Outcome) -> list[str]:
-    lint = [f"Linter, as context only: {' '.join(tests.lint.split())[:400]}"] if tests.lint else []
+    lint = [f"Linter: not counted. {' '.join(tests.lint.split())[:400]}"] if tests.lint else []
     return [f"Tests: {status(tests).rstrip('.')}.", *lint]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from reviewgate.api.inputs import Input
 from reviewgate.api.loading import from_runs, join, read_one
-from reviewgate.engine.filter import MARGIN
+from reviewgate.engine.filter import MARGIN, OUTSIDE_SCOPE
 from reviewgate.engine.verify import verify
 from reviewgate.model.config import Config, Reviewer
 from reviewgate.model.member import Json, Member, Problem, Reviews
@@ -14,8 +14,6 @@ from reviewgate.sarif.access import obj
 from reviewgate.sarif.build import KEY, make_run
 from reviewgate.services import process
 from reviewgate.workflows.review.scope import Scope
-
-OUTSIDE = "outside the reviewed change"
 
 
 def run_reviewer(reviewer: Reviewer, root: Path, config: Config) -> Reviews:
@@ -38,7 +36,7 @@ def run_reviewer(reviewer: Reviewer, root: Path, config: Config) -> Reviews:
 
 
 def limit_to_scope(reviews: Reviews, scope: Scope, snapshot: Snapshot) -> Reviews:
-    """Mark the findings that are away from the change as suppressed, so that each keeps its ledger row."""
+    """Mark the findings that are away from the change. Each keeps its ledger row, in a drop too."""
     spans = {file.path: [block.span for block in file.blocks()] for file in scope.files}
     members = [m for m in reviews.members if not (m.malformed or m.suppressed or m.kind == "failing_test")]
     places = verify(members, snapshot)
@@ -69,4 +67,6 @@ def _marked(member: Member, outside: bool) -> Json:
     if not outside:
         return member.raw
     properties = obj(member.raw, "properties")
-    return member.raw | {"properties": {**properties, KEY: {**obj(properties, KEY), "suppressed": OUTSIDE}}}
+    return member.raw | {
+        "properties": {**properties, KEY: {**obj(properties, KEY), "suppressed": OUTSIDE_SCOPE}}
+    }

@@ -27,6 +27,7 @@ _DISCARDS: dict[Discard, str] = {
     "wish": "no rule demands these tests or docs",
     "silenced": "an ignore comment silences the line",
 }
+SILENCED = f"discarded: {_DISCARDS['silenced']}"
 _COMMENT = r"(#|//|/\*|--)\s*"
 _IGNORE = (
     r"noqa|nosec|nosemgrep|nolint|NOLINT|NOSONAR|(type|pyright|reviewgate): ?ignore|pylint: ?disable"
@@ -50,7 +51,7 @@ def severity_of(confidence: float) -> Severity:
 def score(
     verification: Verification, *, faults: Sequence[str], silenced: bool, corroborated: bool, no_intent: bool
 ) -> Score:
-    """`faults` are the reasons for the cap that code found; `corroborated` is history and a comment agreeing."""
+    """`faults` are the reasons for the cap that code found. `corroborated`: history and a comment agree."""
     doubts = {doubt for doubt in verification.doubts if not (corroborated and doubt == "only-removes-fix")}
     caps = [*faults, *(_DOUBTS[doubt] for doubt in sorted(doubts))]
     confidence = verification.confidence

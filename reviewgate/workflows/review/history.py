@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from reviewgate.services.git import Repository
-from reviewgate.workflows.review.patch import PATCH_OPTIONS, Block, FileDiff, Line, parse_patch
+from reviewgate.workflows.review.patch import PATCH_OPTIONS, Block, FileDiff, Line, parse_patch, readable
 from reviewgate.workflows.review.wording import squeeze
 
 _DEPTH = 500
 """Commits read for each file."""
 _LARGEST_FIX = 150
 """A commit that changes more lines of a file is a rewrite, whatever it calls itself."""
+_SMALL_FIX = 8
+"""In a fix of up to this many lines, each of them matters."""
 _DISTINCTIVE = 20
 """Code this long is unlikely to come back by chance."""
 
@@ -22,11 +24,18 @@ _FIX = (
 )
 _CLOSES = r"(?i)\b(fix(e[sd])?|bug):? +(\w+-|#|https?://)\S*\d"
 _COSMETIC = (
-    r"(?i)^(docs?|style|tests?|chore|ci|feat|refactor)\b[(:!]|^revert\b|\b(fix\w*|correct\w*):? (\w+ ){0,2}"
-    r"(typos?|spelling|lint\w*|formatting|whitespace|indentation|style|comments?|docs?|docstrings?|readme)\b"
+    r"(?i)^(docs?|style|tests?|chore|ci|feat|refactor)\b[(:!]|^revert\b|\b(fix\w*|correct\w*):? "
+    r"((a|the|some|minor|code) )?(typos?|spelling|lint\w*|formatting|whitespace|indentation|style|comments?"
+    r"|docs?|docstrings?|readme)\b(?! (injection|handling|parsing|bug))"
 )
-_TEST_PATH = r"(?i)(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)test_[^/]*$|[._-](test|spec)s?\.\w+$|(?-i:Tests?\.\w+$)"
-_PROSE_PATH = r"(?i)\.(md|markdown|rst|txt|adoc|po)$|(^|/)(changelog|changes|news|authors|readme)$"
+_TEST_PATH = (
+    r"(?i)(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)test_[^/]*$|[._-](test|spec)s?\.\w+$"
+    r"|(?-i:Tests?\.\w+$)"
+)
+_PROSE_PATH = (
+    r"(?i)\.(md|markdown|rst|adoc|po)$|(^|/)(changelog|changes|news|authors|readme)$"
+    r"|(^|/)(?!requirements|constraints|cmakelists)[^/]*\.txt$"
+)
 _NOT_LOGIC = r"""#(\s|$|include)|//|/\*|\*(\s|/|$)|--\s|<!--|\"\"\"|(import|using|use)\s|from \S+ import\s"""
 _FILLER = frozenset({"else", "try", "finally", "end", "fi", "done", "pass", "do", "then", "esac"})
 
@@ -61,7 +70,7 @@ def file_log(repo: Repository, base: str | None, file: FileDiff) -> list[Commit]
     )
     fields = re.split(r"\0([0-9a-f]{40,64})\0([^\0]*)\0([^\0]*)\0", log)[1:]
     return [
-        Commit(sha, subject, _is_fix(subject, body), patch)
+        Commit(sha, readable(subject), is_fix(subject, body), patch)
         for sha, subject, body, patch in zip(*(fields[n::4] for n in range(4)), strict=True)
     ]
 
@@ -72,7 +81,7 @@ def relapses(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[R
     arrived = _keys(line for each in blocks.values() for block in each for line in block.added)
     found = []
     for file in files:
-        if file.deleted or is_test(file.path) or re.search(_PROSE_PATH, file.path):
+        if file.deleted or not is_code(file.path):
             continue
         fixes = list(_fixes(logs.get(file.path, [])))
         gone = _keys(line for block in blocks[file.path] for line in block.removed)
@@ -86,22 +95,24 @@ def relapses(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[R
 
 def often_fixed(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[str]:
     """If no test changes: the files whose last ten commits were fixes at least three times, and by half."""
-    if any(is_test(file.path) for file in files):
+    if any(re.search(_TEST_PATH, file.path) for file in files):
         return []
     found = []
     for file in files:
         recent = logs.get(file.path, [])[:10]
         fixes = sum(commit.is_fix for commit in recent)
-        if fixes >= max(3, len(recent) / 2) and not (file.deleted or re.search(_PROSE_PATH, file.path)):
+        if fixes >= max(3, len(recent) / 2) and is_code(file.path) and not file.deleted:
             found.append(f"{file.path} ({fixes} of its last {len(recent)} commits)")
     return found
 
 
-def is_test(path: str) -> bool:
-    return bool(re.search(_TEST_PATH, path))
+def is_code(path: str) -> bool:
+    """Neither a test nor prose."""
+    return not (re.search(_TEST_PATH, path) or re.search(_PROSE_PATH, path))
 
 
-def _is_fix(subject: str, body: str) -> bool:
+def is_fix(subject: str, body: str) -> bool:
+    """Whether a commit says that it mends behaviour."""
     return bool(re.search(_FIX, subject) or re.search(_CLOSES, body)) and not re.search(_COSMETIC, subject)
 
 
@@ -156,17 +167,20 @@ class _Site:
         in_place = _same_place(self.around, fix.around) and (bool(self.removed) or not fix.good)
         whole = back == fix.bad and len(back) > 1 and 2 * len(back) >= len(self.new)
         distinctive = sum(map(len, back)) >= 2 * _DISTINCTIVE
-        if 2 * len(back) >= len(fix.bad) and (replaces_fix or in_place or (whole and distinctive)):
+        most_of_it = 2 * len(back) >= len(fix.bad) and (replaces_fix or in_place or (whole and distinctive))
+        if most_of_it or (replaces_fix and back == self.new):
             lines = [line for line in self.block.added if _key(line) in back]
             return Relapse(self.path, self.block, lines, True, commit, fix.block)
         return None
 
     def removes(self, commit: Commit, fix: _Fix) -> Relapse | None:
-        if not (fix.good and fix.good <= self.lost):
+        if not (taken := fix.good & self.lost):
             return None
         # A rewrite of the fix, or the removal of all the code round it, is ordinary work.
-        others = len(self.lost - fix.good)
-        if len(self.new) <= others <= len(fix.good) / 2 and _same_place(self.around, fix.around):
+        others = len(self.lost - taken)
+        all_of_it = taken == fix.good and len(self.new) <= others <= len(taken) / 2
+        only_it = not (self.new or others) and len(fix.good) <= _SMALL_FIX
+        if (all_of_it or only_it) and _same_place(self.around, fix.around | fix.good):
             lines = [line for line in self.block.removed if _key(line) in fix.good]
             return Relapse(self.path, self.block, lines, False, commit, fix.block)
         return None

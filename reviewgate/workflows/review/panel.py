@@ -20,7 +20,8 @@ from reviewgate.workflows.review.answers import (
 from reviewgate.workflows.review.patch import Part
 from reviewgate.workflows.review.regression import Past
 
-PROMPTS = ("intent", "state-bug", "compliance", "regression", "verify")
+REVIEWERS = ("state-bug", "compliance", "regression")
+PROMPTS = ("intent", *REVIEWERS, "verify")
 PART_SIZE = 60_000
 """Characters of diff in one prompt."""
 WORKERS = 6
@@ -83,7 +84,8 @@ class Panel:
             which = f" of the part with {part.paths[0]}" if len(self._parts) > 1 else ""
             self.failures.setdefault(name, []).append(f"No review{which}: {error}")
             return []
-        return [Lead(name, claim, part) for claim in dict.fromkeys(answer.findings)]
+        claims: Sequence[Claim] = answer.findings
+        return [Lead(name, claim, part) for claim in dict.fromkeys(claims)]
 
     def _verify(self, lead: Lead, code: str) -> Verification | None:
         claim = lead.claim

@@ -61,7 +61,7 @@ class FileDiff(Struct):
 def parse_patch(text: str) -> list[FileDiff]:
     """The files of a patch that was made with `PATCH_OPTIONS`."""
     files: list[FileDiff] = []
-    number = 0
+    number = end = 0
     for line in text.split("\n"):
         if line.startswith("diff --git "):
             # Unless the file was renamed, the line holds the same name twice.
@@ -73,13 +73,26 @@ def parse_patch(text: str) -> list[FileDiff]:
         elif line.startswith("@@ "):
             first, _, count = line.split(" ", 3)[2].partition(",")
             number = int(first) + (count == "0")
+            end = number + int(count or 1)
             files[-1].hunks.append([])
         elif not files[-1].hunks:
             _read_header(files[-1], line)
-        elif line.startswith(("+", "-", " ")):
-            files[-1].hunks[-1].append(Line(line[0], number, line[1:].removesuffix("\r")))
-            number += line[0] != "-"
+        elif line.startswith(("+", "-", " ")) or (not line and number < end):
+            sign = line[:1] or " "  # With diff.suppressBlankEmpty, an empty line has no sign.
+            files[-1].hunks[-1].append(Line(sign, number, readable(line[1:].removesuffix("\r"))))
+            number += sign != "-"
     return files
+
+
+def readable(text: str) -> str:
+    """Git's output as the engine reads a file: UTF-8, else Windows-1252."""
+    if text.isascii():
+        return text
+    data = text.encode("utf-8", "surrogateescape")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
 
 
 def _read_header(file: FileDiff, line: str) -> None:

@@ -10,8 +10,16 @@ from reviewgate.sarif.build import make_region, make_result
 from reviewgate.services.git import Repository
 from reviewgate.services.process import in_parallel
 from reviewgate.workflows.review import history
-from reviewgate.workflows.review.confidence import CAP, CERTAIN_ENOUGH, LIKELY, UNCERTAIN, severity_of
-from reviewgate.workflows.review.patch import Line
+from reviewgate.workflows.review.confidence import (
+    CAP,
+    CERTAIN_ENOUGH,
+    LIKELY,
+    SILENCED,
+    UNCERTAIN,
+    is_silenced,
+    severity_of,
+)
+from reviewgate.workflows.review.patch import Line, readable
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.workflows.review.wording import some, squeeze
 
@@ -36,17 +44,21 @@ class Past:
 
     def __init__(self, repo: Repository, scope: Scope, comments: Sequence[EarlierComment]) -> None:
         self._repo, self._scope, self.comments = repo, scope, comments
-        files = {file.path: file for file in (*scope.files, *scope.changes)}
-        logs = in_parallel([partial(history.file_log, repo, scope.base, file) for file in files.values()], 4)
-        self._files, self.logs = files, dict(zip(files, logs, strict=True))
+        self._files = {file.path: file for file in (*scope.files, *scope.changes)}
+        self._logs: dict[str, list[history.Commit]] = {}
+        in_parallel(
+            [partial(self._log, file.path) for file in scope.changes if history.is_code(file.path)], 4
+        )
+        self.relapses = history.relapses(scope.changes, self._logs)
 
     def results(self) -> list[Json]:
-        return [self._result(each) for each in history.relapses(self._scope.changes, self.logs)]
+        """One for each of `relapses`."""
+        return [self._result(each) for each in self.relapses]
 
     def notes(self) -> list[str]:
         notes = []
-        if files := history.often_fixed(self._scope.changes, self.logs):
-            notes.append(f"Often fixed, and changed here with no test change: {some(files)}.")
+        if files := history.often_fixed(self._scope.changes, self._logs):
+            notes.append(f"Often fixed: {some(files)}, and no test changes here.")
         if self._repo.is_shallow:
             notes.append("Skipped: the history that this shallow clone lacks. Fetch it to find undone fixes.")
         return notes
@@ -55,7 +67,7 @@ class Past:
         """For the agent: each file's log, the blame of the lines that go, and its latest fixes."""
         parts = []
         for path in paths:
-            if log := self.logs.get(path):
+            if log := self._log(path):
                 parts += [f"Log of {path}:", *(f"{commit.sha[:10]} {commit.subject}" for commit in log[:20])]
                 parts += self._blame(path)
                 for commit in [commit for commit in log if commit.is_fix and len(commit.patch) < 3000][:3]:
@@ -70,7 +82,12 @@ class Past:
         )
 
     def knows(self, path: str, sha: str) -> bool:
-        return len(sha) >= 7 and any(commit.sha.startswith(sha) for commit in self.logs.get(path, ()))
+        return len(sha) >= 7 and any(commit.sha.startswith(sha) for commit in self._log(path))
+
+    def _log(self, path: str) -> list[history.Commit]:
+        if path not in self._logs and path in self._files:
+            self._logs[path] = history.file_log(self._repo, self._scope.base, self._files[path])
+        return self._logs.get(path, [])
 
     def _blame(self, path: str) -> list[str]:
         file, base = self._files[path], self._scope.base
@@ -78,7 +95,7 @@ class Past:
         if not (gone and base and file.old_path):
             return []
         rows = self._repo.run("blame", "-s", "--no-textconv", base, "--", file.old_path, check=False)
-        hits = [row for row in rows.split("\n") if row.partition(") ")[2].strip() in gone]
+        hits = [row for row in map(readable, rows.split("\n")) if row.partition(") ")[2].strip() in gone]
         return ["Blame of the removed lines:", *hits[:100]] if hits else []
 
     def _result(self, relapse: history.Relapse) -> Json:
@@ -116,8 +133,14 @@ class Past:
             quote=quote,
             quote_is_own=True,
             fix=fix,
+            suppressed=SILENCED if relapse.brought_back and _silenced(relapse) else None,
             extra={UNCERTAIN: True} if confidence == CAP else None,
         )
+
+
+def _silenced(relapse: history.Relapse) -> bool:
+    texts = {line.number: line.text for line in (*relapse.block.around, *relapse.block.added)}
+    return all(is_silenced(line.text, texts.get(line.number - 1, "")) for line in relapse.lines)
 
 
 def _show(lines: Sequence[Line]) -> str:

@@ -43,7 +43,9 @@ def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[s
             elif found := tree.locate(path):
                 # An ignored file, such as .env, is as private as one outside.
                 (queue if own or found in tree.paths() else refused).append(found)
-    note = f"Rules outside the repository are read only for your own local change: {some(refused)}."
+    note = (
+        f"Skipped: rules from outside the repository, as this is not your own local change: {some(refused)}."
+    )
     return rules, [note] if refused else []
 
 
@@ -53,7 +55,8 @@ def _is_own(repo: Repository, scope: Scope) -> bool:
     head = repo.resolve("HEAD")
     commits = f"{scope.base}..HEAD" if scope.base else "HEAD"
     authors = repo.run("log", "--no-show-signature", "--format=%ae", commits, "--").split() if head else []
-    return set(authors) <= {repo.run("config", "user.email", check=False)}
+    me = repo.run("var", "GIT_AUTHOR_IDENT", check=False)
+    return all(f"<{author}>" in me for author in authors)
 
 
 def _read(tree: Tree, name: str) -> str:

@@ -1,5 +1,6 @@
 """Which change is reviewed."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 
@@ -13,7 +14,7 @@ from reviewgate.services.diff import INDEX, WORKTREE
 from reviewgate.services.git import Repository
 from reviewgate.services.snapshots import open_snapshot
 from reviewgate.workflows.review.generated import has_banner, marked_generated
-from reviewgate.workflows.review.patch import PATCH_OPTIONS, FileDiff, Line, parse_patch
+from reviewgate.workflows.review.patch import PATCH_OPTIONS, FileDiff, Line, parse_patch, readable
 from reviewgate.workflows.review.wording import some
 
 _CONTEXT = "-U25"
@@ -32,7 +33,8 @@ class Scope(Struct, frozen=True, kw_only=True):
     """What history is compared with. It differs from `files` only where those are reviewed whole."""
     message: str = ""
     """What the author said about the change."""
-    whole: bool = False
+    target: str | None = None
+    """The same for two reviews only if the later sees all that the earlier did, and so may supersede it."""
     left_out: tuple[str, ...] = ()
     """Each file's path, and why."""
     notes: tuple[str, ...] = ()
@@ -55,8 +57,8 @@ def find_scope(project: Project, paths: Sequence[str] = (), base: str | None = N
         scope = _latest(repo)
     loose = repo.run("ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
     loose = [path for path in loose if not path.startswith((".reviewgate/", ".claude/"))]
-    if loose and scope.against in (WORKTREE, INDEX):
-        note = f"Not reviewed, since git does not track them: {some(loose)}. `git add -N` brings them in."
+    if loose := [path for path in loose if named is None or path in named]:
+        note = f"Not reviewed: {some(loose)}, which git does not track. `git add -N` brings a file in."
         scope = replace(scope, notes=(*scope.notes, note))
     return scope
 
@@ -80,7 +82,13 @@ def range_scope(
         )
     label = f"the changes since {base}{', uncommitted ones too' * loose}"
     message = "\n\n".join(filter(None, [message, _messages(repo, "-30", f"{fork}..{snapshot.commit}")]))
-    return _scope(repo, label, WORKTREE if loose else snapshot.commit, fork, files, message)
+    scope = _scope(repo, label, WORKTREE if loose else snapshot.commit, fork, files, message)
+    return replace(scope, target=f"{scope.target} in {_listing(only)}") if only else scope
+
+
+def between(repo: Repository, old: str, new: str) -> Scope:
+    """The difference between two commits, however they are related."""
+    return _scope(repo, f"{old[:7]}..{new[:7]}", new, old, _diff(repo, ("diff-tree", "-r", old, new)))
 
 
 def _latest(repo: Repository) -> Scope:
@@ -88,8 +96,11 @@ def _latest(repo: Repository) -> Scope:
     staged = _diff(repo, ("diff-index", "--cached", head or _empty_tree(repo)))
     if unstaged := _diff(repo, ("diff-files",)):
         scope = _scope(repo, "the unstaged changes", WORKTREE, head, unstaged)
+        if not staged:
+            return scope
+        index = hashlib.sha256(repo.run_bytes("ls-files", "--stage", "-z")).hexdigest()[:12]
         note = "Not reviewed: the staged changes. `--base HEAD` takes both."
-        return replace(scope, notes=(note,)) if staged else scope
+        return replace(scope, notes=(note,), target=f"since the index {index}")
     if staged:
         return _scope(repo, "the staged changes", INDEX, head, staged)
     if head and (files := _last_commit(repo, head)):
@@ -143,13 +154,18 @@ def _whole_files(repo: Repository, paths: Sequence[str], label: str) -> Scope:
         raise ReviewgateError("no readable file matches", remedy="Check that it still exists.", where=label)
     scope = _scope(repo, f"all of {label}", WORKTREE, base, files, message)
     kept = {file.path for file in scope.files}
-    return replace(scope, whole=True, changes=tuple(file for file in changes if file.path in kept))
+    return replace(scope, target=_listing(paths), changes=tuple(f for f in changes if f.path in kept))
+
+
+def _listing(paths: Sequence[str]) -> str:
+    digest = hashlib.sha256(os.fsencode("\0".join(paths))).hexdigest()[:8]
+    return some(paths, 3) + f" ({digest})" * (len(paths) > 3)
 
 
 def _whole(path: str, content: bytes) -> FileDiff:
     if b"\0" in content[:8000]:
         return FileDiff(path, path, binary=True)
-    lines = content.decode("utf-8", "replace").removesuffix("\n").split("\n")
+    lines = readable(content.decode("utf-8", "surrogateescape")).removesuffix("\n").split("\n")
     return FileDiff(path, path, hunks=[[Line("+", n, text.rstrip("\r")) for n, text in enumerate(lines, 1)]])
 
 
@@ -160,7 +176,7 @@ def _scope(
     generated = marked_generated(repo, [file.path for file in files])
     kept, left_out = [], []
     for file in files:
-        if file.binary:
+        if file.binary or b"\0" in (tree.read(file.path) or b"")[:8000]:
             left_out.append(f"{file.path} (binary)")
         elif file.path in generated or _has_own_banner(repo, tree, base, file):
             left_out.append(f"{file.path} (generated)")
@@ -173,6 +189,7 @@ def _scope(
         files=tuple(kept),
         changes=tuple(kept),
         message=message,
+        target=f"since {base[:12]}" if base else "since the start",
         left_out=tuple(left_out),
     )
 
@@ -190,13 +207,13 @@ def _diff(repo: Repository, command: Sequence[str]) -> list[FileDiff]:
     options = (*PATCH_OPTIONS, _CONTEXT, "-M", "--text", "--ignore-submodules=dirty")
     files = parse_patch(repo.run(command[0], *options, *command[1:], "--"))
     for file in files:
-        file.binary = any("\0" in line.text for hunk in file.hunks for line in hunk if line.sign != "-")
-        file.binary |= file.deleted and any("\0" in line.text for hunk in file.hunks for line in hunk)
+        lines = (line for hunk in file.hunks for line in hunk if file.deleted or line.sign != "-")
+        file.binary = any("\0" in line.text for line in lines)
     return files
 
 
 def _messages(repo: Repository, *revisions: str) -> str:
-    return repo.run("log", "--no-show-signature", "--format=%B", *revisions, "--").strip()
+    return readable(repo.run("log", "--no-show-signature", "--format=%B", *revisions, "--")).strip()
 
 
 def _empty_tree(repo: Repository) -> str:

@@ -21,7 +21,7 @@ from reviewgate.workflows.review import baseline
 from reviewgate.workflows.review.answers import Intent
 from reviewgate.workflows.review.commands import limit_to_scope, run_reviewer
 from reviewgate.workflows.review.confidence import NO_INTENT_PENALTY
-from reviewgate.workflows.review.panel import PART_SIZE, PROMPTS, WORKERS, Panel
+from reviewgate.workflows.review.panel import PART_SIZE, PROMPTS, REVIEWERS, WORKERS, Panel
 from reviewgate.workflows.review.patch import split
 from reviewgate.workflows.review.regression import CommentProvider, EarlierComment, Past
 from reviewgate.workflows.review.rules import gather_rules
@@ -56,7 +56,7 @@ def review(
     results = {"regression": past.results()}
     progress("history", f"{len(results['regression'])} found")
 
-    names = [name for name in PROMPTS[1:4] if panel and (rules or name != "compliance")]
+    names = [name for name in REVIEWERS if panel and (rules or name != "compliance")]
     jobs: list[_Job] = [
         (each.name, [partial(run_reviewer, each, project.root, config)]) for each in config.reviewers
     ]
@@ -69,8 +69,9 @@ def review(
 
     if panel and (leads := [lead for answer in answers for lead in answer]):
         progress("verify", None)
-        vetting = Vetting(scope, snapshot, rules, past)
-        for name, vetted in vetting.results(panel, leads, no_intent=understood.clarity == "missing").items():
+        missing, failing = understood.clarity == "missing", outcome.status == "failed"
+        vetting = Vetting(scope, snapshot, rules, past, no_intent=missing, tests_fail=failing)
+        for name, vetted in vetting.results(panel, leads, results["regression"]).items():
             results.setdefault(name, []).extend(vetted)
         progress("verify", f"{len(leads)} checked")
     if outcome.status in ("passed", "failed"):
@@ -79,12 +80,11 @@ def review(
 
     ran = [*(names or ["regression (history only)"]), *(each.name for each in config.reviewers)]
     notes += [*_scope_notes(scope), _intent_note(understood, bool(panel)), f"Reviewers: {some(ran, 20)}."]
-    notes += [*baseline.notes(outcome), *past.notes()]
-    notes.append(f"Rules: {some(list(rules))}." if rules else "Rules: none found, so compliance is skipped.")
+    notes += [*baseline.notes(outcome), *past.notes(), _rules_note(rules)]
     if not agent:
         notes.append(
-            "Skipped, since no agent is set: state-bug, compliance, the agent's reading of history, "
-            "and verification. Set `agent` in the config, or pass --agent."
+            "Skipped: state-bug, compliance, the agent's reading of history, and verification, since no "
+            "agent is set. Set `agent` in the config, or pass --agent."
         )
     return from_runs(runs) + limit_to_scope(configured, scope, snapshot) + Reviews(notes=tuple(notes))
 
@@ -96,8 +96,8 @@ def _run_tests(
         return testrunner.Outcome(status="skipped", note="they were not asked for")
     config = project.config
     suite = testrunner.detect(project.root, config.test_command, rules.get("REVIEW.md", ""))
-    if suite:
-        progress("tests", None)
+    progress = progress if suite else silent
+    progress("tests", None)
     outcome = testrunner.run_tests(project.root, suite, config.test_timeout, lint=True)
     progress("tests", outcome.status)
     return outcome
@@ -171,9 +171,13 @@ def _run(name: str, results: list[Json], failures: Mapping[str, list[str]]) -> J
 
 def _scope_notes(scope: Scope) -> list[str]:
     paths = [file.path for file in scope.files]
-    files = f"{len(paths):,} file{'s' * (len(paths) != 1)}{': ' * bool(paths)}{some(paths)}"
     left_out = [f"Left out: {some(scope.left_out, 20)}."] if scope.left_out else []
-    return [f"Scope: {scope.label}, {files}.", *left_out, *scope.notes]
+    return [f"Scope: {scope.label}.", f"Files: {some(paths, 12) or 'none'}.", *left_out, *scope.notes]
+
+
+def _rules_note(rules: Mapping[str, str]) -> str:
+    none = "none in REVIEW.md, CLAUDE.md or AGENTS.md, so the compliance reviewer is skipped"
+    return f"Rules: {some(list(rules)) or none}."
 
 
 def _intent_note(intent: Intent, with_agent: bool) -> str:
@@ -181,4 +185,4 @@ def _intent_note(intent: Intent, with_agent: bool) -> str:
         cost = f", which costs each of the agent's findings {NO_INTENT_PENALTY} points" if with_agent else ""
         return f"Intent: missing{cost}. --intent TEXT states it."
     goal = intent.goal.strip().partition("\n")[0][:300] or "not stated"
-    return f"Intent ({intent.clarity}): {goal.rstrip('.')}."
+    return f"Intent: {goal.rstrip('.')} ({intent.clarity})."

@@ -10,7 +10,18 @@ from reviewgate.workflows.review.confidence import UNCERTAIN
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.workflows.review.wording import some
 
-_ORDER = ("Scope", "Left out", "Not reviewed", "Intent", "Rules", "Reviewers", "Tests", "Linter", "Skipped")
+_ORDER = (
+    "Scope",
+    "Files",
+    "Left out",
+    "Not reviewed",
+    "Intent",
+    "Rules",
+    "Reviewers",
+    "Tests",
+    "Linter",
+    "Skipped",
+)
 
 
 def with_summary(report: Report, scope: Scope) -> Report:
@@ -29,7 +40,7 @@ def _outcome(report: Report, scope: Scope) -> Iterator[str]:
     )
     for title, entries in (("CRITICAL", critical), ("IMPORTANT", important)):
         if entries:
-            yield f"{title} ({len(entries):,}): {some([_label(entry) for entry in entries], 6, '; ')}."
+            yield f"{title}: {some([_label(entry) for entry in entries], 6, '; ')}."
     uncertain = [
         row.entry
         for row in report.ledger
@@ -37,18 +48,18 @@ def _outcome(report: Report, scope: Scope) -> Iterator[str]:
         and obj(facts_of(row.entry.member.raw), "extra").get(UNCERTAIN)
     ]
     for entry in uncertain[:5]:
-        yield f"UNCERTAIN, not counted: {_label(entry)}. {entry.member.claim}"
+        yield f"UNCERTAIN: {_label(entry)}, not counted. {entry.member.claim}"
     if uncertain[5:]:
-        yield f"UNCERTAIN too: {some([_label(entry) for entry in uncertain[5:]], 6, '; ')}."
+        yield f"UNCERTAIN: also {some([_label(entry) for entry in uncertain[5:]], 6, '; ')}."
     entries = [*uncertain, *(entry for finding in report.findings for entry in finding.entries)]
     flagged = {entry.place.path for entry in entries}
     clean = [file.path for file in scope.files if file.path not in flagged]
     # After a failed step or a failing test, no file is known to be clean.
     if clean and report.complete and not any(entry.member.kind == "failing_test" for entry in entries):
-        yield f"Clean areas, as far as these reviewers see: {some(clean)}."
+        yield f"Clean areas: {some(clean)}, as far as these reviewers see."
     if serious := len(critical) + len(important):
-        stand = "finding stands" if serious == 1 else "findings stand"
-        yield f"Against the intent: {serious:,} critical or important {stand} in the way of this change."
+        needs = "finding needs" if serious == 1 else "findings need"
+        yield f"Against the intent: {serious:,} critical or important {needs} a look before this is done."
     elif report.complete:
         yield "Against the intent: nothing critical or important was found."
     else:

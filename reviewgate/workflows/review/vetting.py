@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.api.loading import from_runs
 from reviewgate.engine.verify import verify
 from reviewgate.model.member import Json
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import Snapshot
-from reviewgate.sarif.build import make_region, make_result, make_run
+from reviewgate.sarif.build import KEY, make_region, make_result, make_run
 from reviewgate.workflows.review import confidence
 from reviewgate.workflows.review.answers import Breach, Claim, Regression, Verification
 from reviewgate.workflows.review.panel import Lead, Panel
+from reviewgate.workflows.review.patch import readable
 from reviewgate.workflows.review.regression import Past
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.workflows.review.wording import squeeze
@@ -34,12 +36,22 @@ class _Site(Struct, frozen=True):
 class Vetting:
     """Use it on the main thread only, since it reads the snapshot."""
 
-    def __init__(self, scope: Scope, snapshot: Snapshot, rules: Mapping[str, str], past: Past) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        snapshot: Snapshot,
+        rules: Mapping[str, str],
+        past: Past,
+        *,
+        no_intent: bool,
+        tests_fail: bool,
+    ) -> None:
         self._snapshot, self._rules, self._past = snapshot, rules, past
+        self._no_intent, self._tests_fail = no_intent, tests_fail
         self._files = {file.path: file for file in scope.files}
 
-    def results(self, panel: Panel, leads: Sequence[Lead], *, no_intent: bool) -> dict[str, list[Json]]:
-        """Each reviewer's results."""
+    def results(self, panel: Panel, leads: Sequence[Lead], core: Sequence[Json]) -> dict[str, list[Json]]:
+        """Each reviewer's results. `core` has those of history; one that the agent outdoes is set aside."""
         cited = [
             make_result(c.claim, path=c.file, region=make_region(c.line), quote=c.quote, quote_is_own=True)
             for c in (lead.claim for lead in leads)
@@ -49,7 +61,9 @@ class Vetting:
         verifications = panel.verify(leads, [self._code(site) for site in sites])
         results: dict[str, list[Json]] = {}
         for lead, site, verification in zip(leads, sites, verifications, strict=True):
-            result = self._result(lead, site, verification or _UNVERIFIED, no_intent)
+            result = self._result(lead, site, verification or _UNVERIFIED)
+            if (index := self._relapse_at(lead.claim, site)) is not None:
+                _keep_surer(core[index], result)
             results.setdefault(lead.type, []).append(result)
         for name in results:
             own = [site for lead, site in zip(leads, sites, strict=True) if lead.type == name]
@@ -85,15 +99,31 @@ class Vetting:
         tree = self._snapshot.tree
         found = tree.locate(path) if path and path in self._files else None
         content = tree.read(found) if found else None
-        return content.decode("utf-8", "replace").split("\n") if content else []
+        return readable(content.decode("utf-8", "surrogateescape")).split("\n") if content else []
 
     def _code(self, site: _Site) -> str:
         start = max((site.first or 1) - _AROUND, 1)
         lines = self._lines(site.path)[start - 1 : (site.last or 1) + _AROUND]
         return "\n".join(f"{number:>5}   {text[:500]}" for number, text in enumerate(lines, start))
 
-    def _result(self, lead: Lead, site: _Site, verification: Verification, no_intent: bool) -> Json:
-        claim = lead.claim
+    def _relapse_at(self, claim: Claim, site: _Site) -> int | None:
+        """Which of history's own findings is about the same lines and the same commit."""
+        if not (isinstance(claim, Regression) and claim.commit and site.first and not site.fault):
+            return None
+        for index, each in enumerate(self._past.relapses):
+            first, last = each.block.span
+            if (
+                each.path == site.path
+                and first <= site.first <= last
+                and each.commit.sha.startswith(claim.commit)
+            ):
+                return index
+        return None
+
+    def _result(self, lead: Lead, site: _Site, verification: Verification) -> Json:
+        claim, index = lead.claim, self._relapse_at(lead.claim, site)
+        if index is not None and not (self._past.relapses[index].brought_back or self._tests_fail):
+            verification = replace(verification, doubts=(*verification.doubts, "only-removes-fix"))
         lines = ["", *self._lines(site.path)]
         at = site.first if site.quote and not site.fault and site.first and site.first < len(lines) else None
         score = confidence.score(
@@ -101,7 +131,7 @@ class Vetting:
             faults=[fault for fault in (site.fault, self._false_citation(claim, site)) if fault],
             silenced=bool(at and confidence.is_silenced(lines[at], lines[at - 1])),
             corroborated=self._corroborated(claim, site),
-            no_intent=no_intent,
+            no_intent=self._no_intent,
         )
         where = "" if site.path else f"In the deleted {claim.file}: "
         text = f"{where}{claim.claim.strip().rstrip('.')}. Evidence: {claim.evidence().rstrip('.')}."
@@ -138,6 +168,14 @@ class Vetting:
         path = site.path or claim.file
         comment = any(each.reference == claim.comment and each.path == path for each in self._past.comments)
         return self._past.knows(path, claim.commit or ""), comment
+
+
+def _keep_surer(core: Json, agent: Json) -> None:
+    """Both belong to one reviewer, so the engine would count them twice."""
+    ours, theirs = core["properties"][KEY], agent["properties"][KEY]
+    if "suppressed" not in ours and "suppressed" not in theirs:
+        lesser = ours if theirs["confidence"] > ours["confidence"] else theirs
+        lesser["suppressed"] = "another finding reports the same undone fix, with at least this confidence"
 
 
 def _letters(text: str) -> str:
