@@ -1,0 +1,1 @@
+"""What judging in CI needs beyond `check`, on any service."""
