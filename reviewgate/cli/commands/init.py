@@ -1,0 +1,39 @@
+"""Write a short commented config and an empty decisions file. No file that exists is replaced.
+
+examples:
+  reviewgate init
+  reviewgate init --hook --ci github"""
+
+import argparse
+
+from reviewgate.api import Project
+from reviewgate.cli.output import say
+from reviewgate.workflows.hook_install import install
+from reviewgate.workflows.init import initialise
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--hook", action="store_true", help="also install the pre-push hook")
+    add("--ci", choices=("github", "gitlab"), type=str.lower, help="also write a CI file for this service")
+    add("--schema", action="store_true", help="also write the config's JSON Schema, for your editor")
+
+
+def run(args: argparse.Namespace) -> int:
+    steps = []
+    with Project() as project:
+        if args.hook:
+            project.require_repo("--hook")
+        for outcome in initialise(project, ci=args.ci, schema=args.schema):
+            say(f"Wrote {outcome.path}." if outcome.written else f"Kept {outcome.path}, which exists.")
+            steps += [outcome.advice] if outcome.advice else []
+        if args.hook:
+            say(f"Installed {project.relative(install(project))}.")
+    steps.append("Judge a reviewer's output: reviewgate check FILE")
+    if args.hook:
+        steps.append("Save a review for the hook to judge: reviewgate capture FILE --source NAME")
+    steps.append(f"Commit .reviewgate/{' and the CI file' if args.ci else ''}.")
+    say("\nNext:")
+    for number, step in enumerate(steps, 1):
+        say(f"  {number}. {step}")
+    return 0

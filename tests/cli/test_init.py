@@ -1,0 +1,102 @@
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from tests.support.actions import pull_request, run_action
+from tests.support.changes import CONFIG, check_out, lint, propose
+from tests.support.repo import Repo
+from tests.support.reviews import drop, finding
+
+WORKFLOW = ".github/workflows/reviewgate.yml"
+
+
+def files(repo):
+    paths = (path for path in repo.root.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {path.relative_to(repo.root).as_posix(): path.read_text() for path in paths}
+
+
+def test_the_config_changes_no_verdict_and_each_commented_setting_loads(app):
+    app.write("sub/ruff.sarif", lint("CONDITIONAL"))
+    before = app.check("sub/ruff.sarif")
+    assert app.run("init", cwd="sub").returncode == 0
+    assert app.check("sub/ruff.sarif")["conditions"] == before["conditions"]
+
+    app.write(CONFIG, re.sub(r"(?m)^# (?=[a-z ])", "", files(app)[CONFIG]))
+    assert len(yaml.safe_load(files(app)[CONFIG])) == 7
+    assert app.check("ruff=sub/ruff.sarif", "--base", "HEAD")["exit"] == 0
+
+
+def test_it_works_outside_git_but_for_the_hook(tmp_path):
+    folder = Repo(tmp_path)
+    assert (folder.run("init", "--hook").returncode, files(folder)) == (2, {})
+    assert folder.run("init").returncode == 0
+    assert CONFIG in files(folder)
+
+
+@pytest.mark.parametrize("service", ["github", "gitlab"])
+def test_nothing_is_overwritten(app, service):
+    command = ("init", "--schema", "--ci", service)
+    app.run(*command)
+    app.commit({name: f"{text}# Ours.\n" for name, text in files(app).items()})
+    done = app.run(*command)
+    assert (done.returncode, "Wrote" in done.stdout, app.git("status", "--porcelain")) == (0, False, "")
+
+
+def test_the_other_suffix_is_not_shadowed(app):
+    app.commit(
+        {".reviewgate/config.yml": "fail_on: never\n", ".github/workflows/reviewgate.yaml": "on: push\n"}
+    )
+    app.run("init", "--ci", "github")
+    assert not {CONFIG, WORKFLOW} & set(files(app))
+
+
+def test_an_existing_gitlab_pipeline_gets_a_file_to_include(app):
+    app.commit({".gitlab-ci.yml": "build: {script: make}\n"})
+    done = app.run("init", "--ci", "gitlab")
+    assert files(app)[".gitlab-ci.yml"] == "build: {script: make}\n"
+    assert list(yaml.safe_load(files(app)[".gitlab/reviewgate.yml"])) == ["include"]
+    assert "- local: .gitlab/reviewgate.yml" in done.stdout
+
+
+def test_the_schema_is_where_the_config_says(app):
+    app.run("init", "--schema")
+    name = re.match(r"# yaml-language-server: \$schema=(.*)", files(app)[CONFIG])[1]
+    assert "gate" in json.loads(files(app)[f".reviewgate/{name}"])["properties"]
+
+
+def test_the_hook_blocks_a_push(app, tmp_path):
+    app.git("init", "-q", "--bare", tmp_path / "remote")
+    assert "pre-push" in app.run("init", "--hook").stdout
+    app.git("push", "-q", tmp_path / "remote", "main")
+    app.commit({})
+    app.write("review.json", drop("ai", finding("A", 5, severity="critical")))
+    app.run("capture", "review.json", "--source", "ai")
+    push = subprocess.run(["git", "push", tmp_path / "remote", "main"], cwd=app.root, capture_output=True)
+    assert (push.returncode, b"FAIL" in push.stdout) == (1, True)
+
+
+def test_the_workflow_judges_a_pull_request(app):
+    app.run("init", "--ci", "github")
+    _, ruff, gate = yaml.safe_load(files(app)[WORKFLOW])["jobs"]["reviewgate"]["steps"]
+    app.commit(files(app))
+    event = pull_request(*propose(app))
+    checkout = check_out(app, shallow=False)
+    subprocess.run(ruff["run"].removeprefix("pipx run ").split(), cwd=checkout.root, check=True)
+    job = run_action(checkout, gate["with"], event)
+    assert (job.status, job.outputs["verdict"], job.outputs["findings"]) == (0, "CONDITIONAL", "7")
+
+
+@pytest.mark.parametrize(("service", "name"), [("github", WORKFLOW), ("gitlab", ".gitlab-ci.yml")])
+@pytest.mark.parametrize("host", ["forge.invalid", "other.invalid"])
+def test_an_installation_from_the_same_host_is_named_in_the_ci_file(app, tmp_path, service, name, host):
+    commit = app.git("rev-parse", "HEAD")
+    record = {"url": f"ssh://git@{host}/tools/gate.git", "vcs_info": {"vcs": "git", "commit_id": commit}}
+    app.write(tmp_path / "site/reviewgate_sarif-1.dist-info/direct_url.json", record)
+    app.git("remote", "add", "origin", "git@forge.invalid:team/app.git")
+    done = app.run("init", "--ci", service, env={"PYTHONPATH": str(tmp_path / "site")})
+    text, known = files(app)[name], host == "forge.invalid"
+    assert bool(re.search(rf"tools/gate(\.git)?@{commit}", text)) == known
+    assert ("OWNER" in text, "REF" in text, "OWNER" in done.stdout) == (not known,) * 3
