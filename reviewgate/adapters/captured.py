@@ -7,6 +7,7 @@ import msgspec
 from reviewgate.adapters import drop
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import malformed
+from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import facts_of, obj
@@ -68,6 +69,15 @@ def read(doc: Document) -> list[Json]:
             runs[number]["results"] = []
         runs[number]["results"].append(result)
     return runs
+
+
+def rulings(doc: Document) -> tuple[Decision, ...]:
+    """Only those on pairs: no input may dismiss or mitigate a finding."""
+    origin = _decode(doc.data.get("origin"), DropOrigin)
+    kept = origin.rulings if origin else ()
+    return tuple(
+        each for each in kept if each.action not in ("dismiss", "mitigate") and len(each.members) == 2
+    )
 
 
 def _decode(text: object, kind: type[_Origin]) -> _Origin | None:

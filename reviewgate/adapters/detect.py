@@ -116,7 +116,8 @@ def _adapt(doc: Document, slug: str | None) -> Input | None:
     _refuse_summaries(obj(doc.data))
     for adapter in _adapters():
         if adapter.recognises(doc):
-            return Input(runs=[_stamp(run, doc.name, slug) for run in adapter.read(doc)])
+            runs = [_stamp(run, doc.name, slug) for run in adapter.read(doc)]
+            return Input(runs=runs, rulings=adapter.rulings(doc) if hasattr(adapter, "rulings") else ())
     return None
 
 

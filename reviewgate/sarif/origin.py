@@ -8,6 +8,7 @@ from zlib import crc32
 import msgspec
 from msgspec import Struct
 
+from reviewgate.model.decision import Decision
 from reviewgate.model.member import Json
 
 ORIGIN_VERSION = 1
@@ -19,10 +20,12 @@ class FindingOrigin(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seals: dict[str, int]
 
 
-class DropOrigin(Struct, frozen=True, kw_only=True):
+class DropOrigin(Struct, frozen=True, kw_only=True, omit_defaults=True):
     runs: list[Json]
     """With their results taken out."""
     seals: dict[str, int]
+    rulings: tuple[Decision, ...] = ()
+    """Those of a captured plan or report."""
 
 
 def seal(fields: Json) -> dict[str, int]:

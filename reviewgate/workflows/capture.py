@@ -11,6 +11,7 @@ from pathlib import Path
 from reviewgate.api.inputs import own_folder
 from reviewgate.api.loading import from_runs
 from reviewgate.api.project import Project
+from reviewgate.decoding.files import check_size
 from reviewgate.engine.identify import identify
 from reviewgate.engine.intake import distinct
 from reviewgate.engine.knowledge import Knowledge
@@ -55,11 +56,12 @@ def save_drops(
             for source in group
         }
         own = [entry for entry in entries if entry.member.source in stamps]
-        text = render_drop(name, project.branch or "", stamps, own, filled)
+        content = render_drop(name, project.branch or "", stamps, own, filled, reviews.rulings).encode()
+        check_size(len(content), f"the drop of {name}", project.config.limits, "yaml_mib")
         stem = f"{_file_name(name)}-{(head or NO_COMMIT)[:7]}-{now:%Y%m%dT%H%M%SZ}"
         prepare_folder(project, folder)
         names = (f"{stem}{f'-{n}' if n > 1 else ''}.yaml" for n in count(1))
-        paths.append(create_file(folder, names, text.encode()))
+        paths.append(create_file(folder, names, content))
     return paths
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from reviewgate.decoding.yaml import dump_yaml
+from reviewgate.model.decision import Decision
 from reviewgate.model.member import Json, Member, Source
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import parse_severity
@@ -45,6 +46,7 @@ def render_drop(
     stamps: Mapping[Source, Json],
     entries: Sequence[Entry],
     filled: Mapping[Member, Json],
+    rulings: tuple[Decision, ...],
 ) -> str:
     """One drop. `stamps` has the facts that each source's run gains, and `filled` those of results."""
     source, stamp = next(iter(stamps.items()))
@@ -67,7 +69,8 @@ def render_drop(
         head["failures"] = failures
     numbers = {each: number for number, each in enumerate(stamps)}
     findings = [_finding(e, numbers[e.member.source], filled.get(e.member, {})) for e in entries]
-    origin = DropOrigin(runs=[_envelope(each, facts) for each, facts in stamps.items()], seals=seal(head))
+    runs = [_envelope(each, facts) for each, facts in stamps.items()]
+    origin = DropOrigin(runs=runs, seals=seal(head), rulings=rulings)
     # `origin` comes last, so that a drop which was cut off is known by its lack.
     return dump_yaml(head | {"findings": findings, "origin": msgspec.json.encode(origin).decode()})
 

@@ -4,7 +4,7 @@ import pytest
 
 import reviewgate
 from reviewgate.cli.main import main
-from tests.support.loop import CRITICAL, DROPS, merge, read
+from tests.support.loop import CRITICAL, DROPS, SIDES, merge, plans, put, read
 from tests.support.reviews import APP, as_json, dispositions, drop, finding, result, sarif, save
 from tests.support.shared import DATA, ROOT, needs_data
 
@@ -78,6 +78,25 @@ def test_scores_and_failure_are_kept(app):
     assert [app.check()[key] for key in ("verdict", "aggregate_score")] == ["FAIL", 2.0]
     done = app.run("capture", broken, "--source", "ruff")
     assert (done.returncode, "incomplete" in done.stderr, app.check()["exit"]) == (0, True, 2)
+
+
+def test_a_plan_keeps_its_resolutions(app):
+    put(app, *SIDES)
+    merge(app)
+    (path,) = plans(app)
+    path.write_text(path.read_text().replace("resolution: null", "resolution: a"))
+    app.run("capture", path, "--source", "all", "--branch", "topic")
+    assert dispositions(app.check("--branch", "topic")) == {"a": "kept", "b": "dismissed"}
+
+
+def test_a_drop_too_large_to_read_is_not_written(app):
+    app.write(".reviewgate/config.yaml", "limits: {yaml_mib: 0.0005}")
+    done = app.run("capture", *save(app, CRITICAL), "--source", "bot")
+    assert (done.returncode, "limits.yaml_mib" in done.stderr, (app.root / DROPS).exists()) == (
+        2,
+        True,
+        False,
+    )
 
 
 def test_a_review_of_uncommitted_code_counts_before_and_after_the_commit(app):

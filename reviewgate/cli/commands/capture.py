@@ -36,8 +36,6 @@ def run(args: argparse.Namespace) -> int:
         paths = save_drops(project, reviews, (args.source or "").strip() or None, args.target)
     gaps = problems(reviews.problems, reviews.sources, reviews.members, ())
     tell_all("warning", (f"the drop is incomplete: {each.input}: {each.message}" for each in gaps))
-    if reviews.rulings:
-        tell_all("warning", ["a drop holds no rulings. Record them with `reviewgate resolve`."])
     advice = "is a registry, which a drop cannot hold. Name it under `registry` in the config."
     tell_all("warning", (f"{name} {advice}" for _, name in reviews.registries))
     for path in paths:
