@@ -55,6 +55,8 @@ class Anchor:
         readings = [(v, r) for v, unit in versions if (r := _read(member, v, unit))]
         if not readings:
             return self._by_quote(member, place)
+        if self._misfits and not member.quote:
+            raise NotFixedError(CHANGED)
         if not known and not all(reading.confirmed for _, reading in readings):
             raise NotFixedError(_UNCLEAR)
         placed = {self._carry(version, reading) for version, reading in readings}
@@ -65,7 +67,7 @@ class Anchor:
     def remember(self) -> None:
         """Record which version was reviewed, before the file changes."""
         versions, known = self._reviewed
-        if known and len({version for version, _ in versions}) == 1:
+        if known and not self._misfits and len({version for version, _ in versions}) == 1:
             self._journal.remember(self._members, versions[0][0])
 
     @cached_property
@@ -84,11 +86,23 @@ class Anchor:
         if named and (best := self._best(named[:1]))[0] == self._perfect:
             return best[1], True
         stored = [self._same(version) for version in self._stored(written)]
-        _, fitting = self._best([*named, self._now, *stored])
+        score, fitting = self._best([*named, self._now, *stored])
+        # A report that was copied or downloaded looks newer than it is.
+        older = self._best([self._same(version) for version in self._committed()])
+        if older[0] > score:
+            return older[1], True
         for version in named:
             if own := [each for each in fitting if each[0] is version]:
                 return own, True
         return fitting, not stored or any(version in stored for version, _ in fitting)
+
+    @cached_property
+    def _misfits(self) -> bool:
+        """Whether so much of the review fits no version that the rest may fit by chance."""
+        version, unit = self._reviewed[0][0]
+        readings = [_read(member, version, unit) for member in self._members if not member.quote]
+        astray = sum(not (reading and reading.tidy) for reading in readings)
+        return astray > max(1, len(readings) // 4)
 
     @cached_property
     def _perfect(self) -> int:
@@ -105,7 +119,7 @@ class Anchor:
             for version in distinct
             for unit in (self._units[:1] if version.content.isascii() else self._units)
         }
-        top = max(scores.values())
+        top = max(scores.values(), default=0)
         return top, [each for each, score in scores.items() if score == top]
 
     def _same(self, version: Text) -> Text:
@@ -130,12 +144,23 @@ class Anchor:
         repo, path = self._project.repo, self._file.path
         if repo is None:
             return
-        revisions = ["HEAD"]
-        if written is not None and repo.resolve("HEAD"):
-            query = (f"-{_EARLIER_VERSIONS}", f"--since=@{int(written)}", "HEAD", "--", f":(literal){path}")
-            revisions += [f"{commit}^" for commit in repo.run("rev-list", *query).split()]
         staged = repo.run_bytes("cat-file", "blob", f":0:{path}", check=False)
-        for data in dict.fromkeys([staged, *(repo.read(revision, path) for revision in revisions)]):
+        if staged and (text := Text.decode(staged)):
+            yield text
+        yield from self._versions(["HEAD"])
+        if written is not None:
+            yield from self._committed(f"--since=@{int(written)}")
+
+    def _committed(self, *limits: str) -> Iterator[Text]:
+        """The file before each of the last few commits that changed it."""
+        repo = self._project.repo
+        if repo and repo.resolve("HEAD"):
+            query = (f"-{_EARLIER_VERSIONS}", *limits, "HEAD", "--", f":(literal){self._file.path}")
+            yield from self._versions([f"{commit}^" for commit in repo.run("rev-list", *query).split()])
+
+    def _versions(self, revisions: Sequence[str]) -> Iterator[Text]:
+        for revision in revisions:
+            data = self._project.repo.read(revision, self._file.path) if self._project.repo else None
             if data and (text := Text.decode(data)):
                 yield text
 
@@ -226,7 +251,8 @@ def _read(member: Member, text: Text, unit: Unit) -> _Reading | None:
         code = "\n".join("\n".join(text.lines[first : last + 1]) for first, last in rows)
         confirmed = not _names(member).isdisjoint(re.findall(r"\w+", code))
         # A tool that names what to delete is not to be followed where no such thing stands.
-        if _names(member) and not (confirmed or member.prose) and splices and _only_deletes(splices, text):
+        names_it = _names(member) and not member.prose and " in `" not in member.claim
+        if names_it and not confirmed and splices and _only_deletes(splices, text):
             return None
     tidy = not any(re.fullmatch(r"\w\w", text.content[at - 1 : at + 1]) for each in spans for at in each)
     return _Reading(tuple(splices), cited, confirmed, tidy and (span is not None or not region))

@@ -162,17 +162,18 @@ def beyond_task(undone: Undone) -> str | None:
 
 
 def _discarded(committed: list[str], before: list[str], after: list[str], own: range) -> int | None:
-    """The first line of an uncommitted change, away from the finding, of which the agent left no trace."""
+    """The first line of an uncommitted change, beyond the finding, of which the agent left no trace."""
     blocks = changed_blocks(before, after)
     removed = {number for start, end, _, _ in blocks for number in range(start, end)}
     added = [line for _, _, start, end in blocks for line in after[start:end]]
     fresh = list(set(added).difference(committed) | set(added).intersection(before))
     for a, b, c, d in changed_blocks(committed, before):
-        if c < own.stop and own.start < max(d, c + 1):
+        at_finding = c < own.stop and own.start < max(d, c + 1)
+        if at_finding and fresh:
             continue
-        if written := [number for number in range(c, d) if before[number].strip()]:
+        if written := [n for n in range(c, d) if before[n].strip() and n not in own]:
             if all(n in removed and not get_close_matches(before[n], fresh, 1, 0.8) for n in written):
                 return written[0]
-        elif (deleted := set(filter(str.strip, committed[a:b]))) and deleted <= set(added):
+        elif not at_finding and (deleted := set(filter(str.strip, committed[a:b]))) and deleted <= set(added):
             return c
     return None

@@ -197,7 +197,10 @@ class Guard:
             target = self.aside / str(self._rounds) / path
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(place, target)
-        if stamp:
+        if stamp and path in self._linked:
+            place.hardlink_to(copy)
+            place.chmod(stat.S_IMODE(stamp.mode))
+        elif stamp:
             shutil.copy2(copy, place, follow_symlinks=False)
             if not place.is_symlink():
                 place.chmod(stat.S_IMODE(stamp.mode))

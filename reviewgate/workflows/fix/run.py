@@ -23,6 +23,7 @@ from reviewgate.workflows.fix.workspace import Patch, Workspace, uninterrupted
 from reviewgate.workflows.progress import Progress, silent
 from reviewgate.writers.wording import some
 
+_PATIENCE = 3
 _OVERTAKEN = "an earlier fix changed the same code; review it again"
 _NO_AGENT = "it has no literal fix, and no agent is set; pass --agent, or set `agent` in the config"
 _UNSAFE = "Ruff's SARIF does not mark its unsafe fixes, so read the diff."
@@ -100,6 +101,7 @@ class _Run:
         self._fixes: dict[Finding, Fix] = {}
         self._problems: list[Problem] = []
         self._notes: list[str] = []
+        self._failures = 0
 
     def fix(self, findings: Sequence[Finding], agent: Agent | None, files: Collection[str]) -> Result:
         planner = Planner(self._project, self._report, findings, self.workspace, self._journal)
@@ -162,6 +164,8 @@ class _Run:
     def _prose(self, task: Task, delegate: Delegate) -> None:
         finding, step = task.finding, f"agent on {task.finding.id}"
         try:
+            if self._failures >= _PATIENCE:
+                raise NotFixedError(f"the agent failed {_PATIENCE} times in a row, and was not asked again")
             request = Request(
                 entries=task.entries, file=task.file, lines=_lines(task), hidden=self._secrets()
             )
@@ -169,12 +173,14 @@ class _Run:
             self._fixes[finding] = Fix(finding, "skipped", str(error))
             return
         self._progress(step, None)
+        failures, self._failures = self._failures, 0
         try:
             patch = delegate.patch(request)
         except (NotFixedError, AgentError) as error:
             self._progress(step, "no fix")
             self._fixes[finding] = Fix(finding, "deferred", str(error), by_agent=True)
             if isinstance(error, AgentError):
+                self._failures = failures + 1
                 self._problems.append(Problem("agent", f"{finding.id} was not fixed: {error}"))
         else:
             self._progress(step, f"edited {some(patch)}")

@@ -43,7 +43,8 @@ class Workspace:
         if path not in self.files:
             place = self.root / path
             try:
-                if place.resolve() != place or ".git" in Path(path).parts or not place.is_file():
+                inside = place.is_relative_to(self.root) and ".git" not in Path(path).parts
+                if not (inside and place.resolve() == place and place.is_file()):
                     raise NotFixedError(f"refused: {path} is no plain file of the repository")
                 status = place.stat()
                 data = place.read_bytes() if status.st_size <= MAX_SOURCE_BYTES else b"\0"
