@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -230,8 +232,12 @@ def _spawn(folder: Path, env: Mapping[str, str], args: Sequence[str], *, quiet: 
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # Else the import itself fails without git.
     import subprocess
 
-    from git import Git, GitCommandNotFound
+    from reviewgate.services.process import token_variables, tokens_hidden
 
+    with nullcontext() if "git" in sys.modules else tokens_hidden():  # The import runs `git version`.
+        from git import Git, GitCommandNotFound
+
+    env = {**dict.fromkeys(token_variables(), ""), **env}  # Git starts filters and helpers of its own.
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     command = [Git.GIT_PYTHON_GIT_EXECUTABLE or "git", *settings, *args]
     execute: Any = Git(folder).execute

@@ -91,13 +91,27 @@ def run(
 
 
 def child_environment() -> dict[str, str]:
-    """Ours, less the GitHub tokens and every variable that repeats one."""
-    secrets = [value for name in _TOKENS if len(value := os.environ.get(name, "")) >= 8]
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name not in (*_TOKENS, *_GIT_PLACES) and not any(secret in value for secret in secrets)
-    }
+    """Ours, less the GitHub tokens."""
+    withheld = {*token_variables(), *_GIT_PLACES}
+    return {name: value for name, value in os.environ.items() if name not in withheld}
+
+
+def token_variables() -> list[str]:
+    """The names of the GitHub tokens that are set, and of every variable that repeats one."""
+    tokens = {name: os.environ[name] for name in _TOKENS if name in os.environ}
+    secrets = [value for value in tokens.values() if len(value) >= 8]
+    copies = os.environ.items() if secrets else ()
+    return list({*tokens, *(name for name, value in copies if any(secret in value for secret in secrets))})
+
+
+@contextmanager
+def tokens_hidden() -> Iterator[None]:
+    """For a library that starts a child in its own way."""
+    hidden = {name: os.environ.pop(name) for name in token_variables()}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def in_parallel(tasks: Sequence[Callable[[], T]], workers: int = 8) -> list[T]:
