@@ -9,18 +9,25 @@ exit status: 0 let through, 1 blocked, 2 could not judge"""
 
 import argparse
 import os
+import sys
 
 from msgspec.structs import replace
 
 from reviewgate.api import Project, Report, judge
 from reviewgate.api.inputs import own_folder
 from reviewgate.cli.arguments import add_gate_options, add_output_options, options_from
-from reviewgate.cli.output import publish, put, screen_options, tell
+from reviewgate.cli.output import publish, put, say, screen_options, tell
 from reviewgate.cli.progress import show_progress
+from reviewgate.model.member import Reviews
+from reviewgate.model.report import Finding
+from reviewgate.services.agent import Agent
+from reviewgate.services.diff import WORKTREE
 from reviewgate.workflows.capture import save_drops
-from reviewgate.workflows.review import find_scope, review, scoped, with_summary
+from reviewgate.workflows.review import Scope, find_scope, review, scoped, with_summary
 from reviewgate.workflows.seam import open_agent
+from reviewgate.writers import wording
 from reviewgate.writers.briefing import render_briefing
+from reviewgate.writers.escape import one_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +64,50 @@ def run(args: argparse.Namespace) -> int:
             if args.capture:
                 for path in save_drops(reviewed, reviews, "review", scope.target):
                     tell(f"saved {os.path.relpath(path)}")
-            return _publish(report, args)
+            if not args.fix:
+                return _publish(report, args)
+        with scoped(project, replace(scope, against=WORKTREE)) as editable:
+            return _fix(editable, scope, reviews, agent, args)
+
+
+def _fix(
+    project: Project, scope: Scope, reviews: Reviews, agent: Agent | None, args: argparse.Namespace
+) -> int:
+    from reviewgate.cli.fixing import publish_fixes
+    from reviewgate.workflows.fix import apply_fixes, hold, remaining
+
+    hold(project)
+    report = judge(project, reviews)
+    if args.format == "text":
+        _publish(with_summary(report, scope), args)
+        say("")
+    critical, important = (
+        [f for f in report.findings if f.severity == each] for each in ("critical", "high")
+    )
+    chosen = critical + _offer(important, captured=args.capture)
+    with show_progress() as progress:
+        files = [file.path for file in scope.files]
+        result = apply_fixes(
+            project, report, chosen, agent=agent, tests=not args.no_tests, files=files, progress=progress
+        )
+    return publish_fixes(with_summary(remaining(project, reviews, result), scope), result, args)
+
+
+def _offer(findings: list[Finding], *, captured: bool) -> list[Finding]:
+    """Those that the user accepts. With no terminal to ask on, none."""
+    if findings and not (sys.stdin and sys.stdin.isatty()):
+        how = f"{'' if captured else 'reviewgate review --capture, then '}reviewgate fix --select all-high"
+        tell(f"important, and left as they are: {wording.some(f.id for f in findings)}. To fix them: {how}")
+        return []
+    chosen = []
+    for index, finding in enumerate(findings):
+        tell(one_line(f"{finding.id} at {wording.where(finding.survivor)}: {finding.claim}", 300))
+        print("Fix it? [y]es, [N]o, [a]ll the rest, [q]uit: ", end="", file=sys.stderr, flush=True)
+        answer = (sys.stdin.readline() or "q").strip().lower()[:1]
+        chosen += findings[index:] if answer == "a" else [finding] * (answer == "y")
+        if answer in ("a", "q"):
+            break
+    return chosen
 
 
 def _publish(report: Report, args: argparse.Namespace) -> int:

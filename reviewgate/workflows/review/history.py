@@ -13,6 +13,8 @@ _DEPTH = 500
 """Commits read for each file."""
 _LARGEST_FIX = 150
 """A commit that changes more lines of a file is a rewrite, whatever it calls itself."""
+_WIDEST_FIX = 8
+"""A commit that changes more files of code does much besides fixing."""
 _SMALL_FIX = 8
 """In a fix of up to this many lines, each of them matters."""
 _DISTINCTIVE = 20
@@ -37,6 +39,7 @@ _PROSE_PATH = (
     r"|(^|/)(?!requirements|constraints|cmakelists)[^/]*\.txt$"
 )
 _NOT_LOGIC = r"""#(\s|$|include)|//|/\*|\*(\s|/|$)|--\s|<!--|\"\"\"|(import|using|use)\s|from \S+ import\s"""
+_GO_IMPORT = r'([_.] )?"[a-z][\w./-]*"'
 _FILLER = frozenset({"else", "try", "finally", "end", "fi", "done", "pass", "do", "then", "esac"})
 
 
@@ -69,10 +72,17 @@ def file_log(repo: Repository, base: str | None, file: FileDiff) -> list[Commit]
         "log", *options, "--format=%x00%H%x00%s%x00%b%x00", base, "--", f":(literal){file.old_path}"
     )
     fields = re.split(r"\0([0-9a-f]{40,64})\0([^\0]*)\0([^\0]*)\0", log)[1:]
-    return [
-        Commit(sha, readable(subject), is_fix(subject, body), patch)
-        for sha, subject, body, patch in zip(*(fields[n::4] for n in range(4)), strict=True)
-    ]
+    rows = list(zip(*(fields[n::4] for n in range(4)), strict=True))
+    fixes = _narrow(repo, [sha for sha, subject, body, _ in rows if is_fix(subject, body)])
+    return [Commit(sha, readable(subject), sha in fixes, patch) for sha, subject, _, patch in rows]
+
+
+def _narrow(repo: Repository, commits: Sequence[str]) -> set[str]:
+    """Those that touch few files."""
+    query = ("diff-tree", "--stdin", "-r", "--name-only", "--format=%x00%H")
+    listing = repo.run(*query, stdin="\n".join([*commits, ""])) if commits else ""
+    entries = (entry.split("\n") for entry in listing.split("\0")[1:])
+    return {sha for sha, *paths in entries if sum(map(is_code, filter(None, paths))) <= _WIDEST_FIX}
 
 
 def relapses(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[Relapse]:
@@ -119,7 +129,7 @@ def is_fix(subject: str, body: str) -> bool:
 def _key(line: Line) -> str:
     """The line without layout or comment. Empty if it carries no logic of its own."""
     text = line.text.strip()[:1000]
-    if re.match(_NOT_LOGIC, text):
+    if re.match(_NOT_LOGIC, text) or re.fullmatch(_GO_IMPORT, text):
         return ""
     key = squeeze(re.split(r"\s(?:#|//)\s", text, maxsplit=1)[0]).replace("'", '"').rstrip(",;")
     word = re.sub(r"\W", "", key)

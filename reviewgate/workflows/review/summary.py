@@ -59,11 +59,11 @@ def _outcome(report: Report, scope: Scope) -> Iterator[str]:
         yield f"Clean areas: {some(clean)}, as far as these reviewers see."
     if serious := len(critical) + len(important):
         needs = "finding needs" if serious == 1 else "findings need"
-        yield f"Against the intent: {serious:,} critical or important {needs} a look before this is done."
+        yield f"In short: {serious:,} critical or important {needs} a look before this meets its intent."
     elif report.complete:
-        yield "Against the intent: nothing critical or important was found."
+        yield "In short: nothing critical or important was found against the intent."
     else:
-        yield "Against the intent: the review is incomplete, so it cannot say."
+        yield "In short: the review is incomplete, so it cannot say whether the change meets its intent."
 
 
 def _label(entry: Entry) -> str:
