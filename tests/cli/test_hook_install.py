@@ -91,3 +91,12 @@ def test_where_it_cannot_be_installed(app, tmp_path):
     assert "git repository" in Repo(tmp_path).run("hook", "install").stderr
     app.git("config", "core.hooksPath", "/dev/null")
     assert "hooks are turned off" in app.run("hook", "install").stderr
+
+
+def test_when_its_installation_is_gone_it_uses_the_path_or_blocks(app):
+    with_remote(app).run("init", "--hook")
+    hook = app.root / ".git/hooks/pre-push"
+    hook.write_text(hook.read_text().replace(sys.executable, "/gone/python"))
+    done = shell(app, 'PATH="$(dirname "$(command -v git)"):/bin" git push origin topic')
+    assert (done.returncode, "no longer installed" in done.stdout) == (1, True)
+    assert "no reviews: not judged" in push(app, "topic").stdout

@@ -265,3 +265,15 @@ def test_it_takes_the_options_of_check(app):
     assert ([each["line_start"] for each in report["findings"]], report["exit"]) == ([20, 30], 1)
     assert len(json.loads((app.root / "out/reviewgate.sarif").read_text())["runs"][0]["results"]) == 1
     assert (merge(app, *flags, "--fail-on", "never")["exit"], len(plans(app, "topic"))) == (0, 2)
+    assert app.check(*flags, "--fresh")["findings"] == report["findings"]
+
+
+def test_a_fork_cannot_settle_its_conflict_through_a_plan(app):
+    put(app, *SIDES)
+    merge(app)
+    (path,) = plans(app)
+    path.write_text(path.read_text().replace("resolution: null", "resolution: neither"))
+    assert (
+        merge(app, "--decisions-from", "HEAD")["exit"] == app.check("--decisions-from", "HEAD")["exit"] == 1
+    )
+    assert (app.check()["exit"], app.run("check", "--fresh").returncode) == (0, 2)
