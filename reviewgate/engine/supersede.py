@@ -46,7 +46,9 @@ def _rerun_tests(entries: Sequence[Entry], sources: Sequence[Source]) -> dict[En
     runs = {
         source: moment
         for source in sources
-        if (source.format, source.tool) == ("review", "tests") and (moment := _moment(source.captured_at))
+        if (source.format, source.tool) == ("review", "tests")
+        and not source.failures
+        and (moment := _moment(source.captured_at))
     }
     latest = max(runs.values(), default=None)
     earlier = {source for source, moment in runs.items() if moment != latest}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 
@@ -315,3 +316,15 @@ def test_fix_asks_on_a_terminal(repo, unused, answer, left):
         )
     assert "Fix it?" in done.stderr
     assert (unused(), done.returncode) == (left, 0)
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_the_suggested_command_works_after_capture_and_holds_for_the_next_review(repo, unused, committed):
+    if not committed:
+        repo.write("a.py", "import sys\n\nx = 1\n")
+    assert "run this review with --capture" in repo.run("review").stdout
+    lines = repo.run("review", "--capture").stdout.splitlines()
+    command = next(shlex.split(line) for line in lines if line.strip().startswith("reviewgate mitigate"))
+    done = repo.run(*command[1:])
+    assert done.returncode == 0, done.stderr
+    assert review(repo)["exit"] == 0

@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
                 project, scope, agent=agent, tests=not args.no_tests, intent=args.intent, progress=progress
             )
         with scoped(project, scope) as reviewed:
-            report = with_summary(judge(reviewed, reviews), scope)
+            report = with_summary(judge(reviewed, reviews), scope, saved=args.capture)
             if args.capture:
                 for path in save_drops(reviewed, reviews, "review", scope.target):
                     tell(f"saved {os.path.relpath(path)}")
@@ -79,7 +79,7 @@ def _fix(
     hold(project)
     report = judge(project, reviews)
     if args.format == "text":
-        _publish(with_summary(report, scope), args)
+        _publish(with_summary(report, scope, saved=args.capture), args)
         say("")
     critical, important = (
         [f for f in report.findings if f.severity == each] for each in ("critical", "high")
@@ -90,7 +90,8 @@ def _fix(
         result = apply_fixes(
             project, report, chosen, agent=agent, tests=not args.no_tests, files=files, progress=progress
         )
-    return publish_fixes(with_summary(remaining(project, reviews, result), scope), result, args)
+    left = with_summary(remaining(project, reviews, result), scope, saved=args.capture)
+    return publish_fixes(left, result, args)
 
 
 def _offer(findings: list[Finding], *, captured: bool) -> list[Finding]:

@@ -152,7 +152,7 @@ def _whole_files(repo: Repository, paths: Sequence[str], label: str) -> Scope:
     files = [_whole(path, content) for path in paths if (content := tree.read(path)) is not None]
     if not files:
         raise ReviewgateError("no readable file matches", remedy="Check that it still exists.", where=label)
-    scope = _scope(repo, f"all of {label}", WORKTREE, base, files, message)
+    scope = _scope(repo, f"all of `{label}`", WORKTREE, base, files, message)
     kept = {file.path for file in scope.files}
     return replace(scope, target=_listing(paths), changes=tuple(f for f in changes if f.path in kept))
 

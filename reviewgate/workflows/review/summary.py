@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from reviewgate.model.report import Entry, Report
+from reviewgate.model.report import Entry, Report, Step
 from reviewgate.sarif.access import facts_of, obj
 from reviewgate.workflows.review.confidence import UNCERTAIN
 from reviewgate.workflows.review.scope import Scope
@@ -24,8 +24,14 @@ _ORDER = (
 )
 
 
-def with_summary(report: Report, scope: Scope) -> Report:
-    """The report, with its notes in reading order and the outcome of the review after them."""
+def with_summary(report: Report, scope: Scope, *, saved: bool = True) -> Report:
+    """The report, with its notes in reading order and the outcome of the review after them.
+
+    The commands that it suggests find the findings only once they are `saved` in a drop.
+    """
+    if not saved and any(step.command for step in report.steps):
+        first = Step("To use the commands below, run this review with --capture, which saves its findings.")
+        report = replace(report, steps=(first, *report.steps))
     notes = sorted(
         report.notes,
         key=lambda note: next((n for n, w in enumerate(_ORDER) if note.startswith(w)), len(_ORDER)),
