@@ -291,7 +291,7 @@ class FakeGitHub:
         pull = {"reviewDecision": self.decision, "reviewThreads": _connection([*map(thread, self.threads)])}
         root = {
             "viewer": {"login": self.login},
-            "repository": lambda owner, name: {"nameWithOwner": SLUG, "pullRequest": lambda number: pull},
+            "repository": lambda **_: {"nameWithOwner": SLUG, "pullRequest": lambda number: pull},
             "node": lambda id: next(thread(each) for each in self.threads if each["id"] == id),
             "addPullRequestReviewThreadReply": reply,
         }
@@ -315,7 +315,7 @@ def _pull_number(comment):
 
 
 def _connection(items):
-    def page(first, after=None):
+    def page(first, after=None, **_):
         assert 1 <= first <= 100
         start = int(after or 0)
         info = {"hasNextPage": start + first < len(items), "endCursor": str(start + first)}

@@ -1,25 +1,91 @@
-"""Gather every claim on a GitHub pull request, and grade it against the code."""
+"""Gather every claim on a GitHub pull request, grade it against the code, and answer it.
+
+By default it only reads, and writes .reviewgate/pr-NUMBER.md. The token comes from GH_TOKEN,
+GITHUB_TOKEN or `gh auth token`.
+
+examples:
+  reviewgate pr                         the pull request of this branch
+  reviewgate pr 12 --agent claude --post
+  reviewgate pr 12 --auto --stake medium+
+
+exit status: 0 let through, 1 blocked, 2 could not judge, or halted"""
 
 import argparse
+import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 from reviewgate.api import Project
-from reviewgate.cli.output import say
-from reviewgate.workflows.pr.access import branch_pull, connect, read_reference, target_of
-from reviewgate.workflows.pr.summary import keep_summary, saved_summary
+from reviewgate.cli.arguments import add_gate_options, add_output_options, options_from
+from reviewgate.cli.output import publish, say, tell
+from reviewgate.cli.progress import show_progress
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.workflows.pr.request import Request, Stake
+from reviewgate.writers.escape import terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("pull", nargs="?", metavar="NUMBER|URL", help="default: the pull request of this branch")
-    add("--comment", action="store_true", required=True, help="keep one summary comment up to date")
-    add("--from-report", metavar="FILE", required=True, help="only post this saved report as that comment")
+    add("--agent", metavar="COMMAND", help="claude, codex, gemini, llm, ollama, a command line, or none")
+    add("--no-cache", action="store_true", help="ask the agent again, whatever it answered before")
+    add("--include-outdated", action="store_true", help="also read the threads on code that has changed")
+    add("--no-review", action="store_true", help="skip the fresh review of the diff")
+    add("--tests", action=argparse.BooleanOptionalAction, help="run its tests (default: if it is your own)")
+    add("--report", metavar="FILE", help="default: .reviewgate/pr-NUMBER.md")
+    add("--full", action="store_true", help="do not fold the low findings, or shorten claims")
+    add = parser.add_argument_group("acting").add_argument
+    add("--post", action="store_true", help="answer the claims that are rejected or need investigation")
+    add("--auto", action="store_true", help="post, fix, commit, push, and reply to what was fixed")
+    add("--stake", choices=get_args(Stake), type=str.lower, help="the least severity that --auto fixes")
+    add("--safe", action="store_true", help="ask before each step, and pick the fixes and replies")
+    add("--comment", action="store_true", help="keep one summary comment on the pull request up to date")
+    add("--from-report", metavar="FILE", help="with --comment: post this saved report, and judge nothing")
+    add_output_options(parser)
+    add_gate_options(parser)
+    add = parser.add_argument_group("config").add_argument
+    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml; the base's for someone else's")
+    add("--config-from", metavar="REV", help="read the config, rules and prompts from REV")
 
 
 def run(args: argparse.Namespace) -> int:
-    text = saved_summary(Path(args.from_report))
-    number, url = read_reference(args.pull)
-    with Project() as project, connect(target_of(project, url)) as github:
-        number = number or branch_pull(project, github)
-        say(f"The summary comment on #{number} is {keep_summary(github, number, text)}.")
-    return 0
+    request = Request(**{name: getattr(args, name) for name in Request.__struct_fields__})
+    if request.auto and not request.stake:
+        raise ReviewgateError("--auto needs a floor", remedy="Add --stake blocker, high, medium+ or all.")
+    if request.stake and not request.fixes:
+        raise ReviewgateError("--stake says what is fixed", remedy="Add --auto or --safe.")
+    if args.from_report and (request.replies or not request.comment):
+        raise ReviewgateError("--from-report only posts a summary", remedy="Use it with --comment alone.")
+    with Project(options=options_from(args)) as project:
+        if args.from_report:
+            from reviewgate.workflows.pr.summary import post_saved
+
+            say(post_saved(project, request.pull, Path(args.from_report)))
+            return 0
+        from reviewgate.workflows.pr.run import run_pr
+
+        with show_progress() as progress:
+            outcome = run_pr(project, request, _Terminal(), progress)
+        status = publish(outcome.report, args)
+        for line in (*outcome.said, f"wrote {os.path.relpath(outcome.page)}"):
+            tell(line)
+        return status
+
+
+class _Terminal:
+    """Questions go to stderr, so that stdout holds the report alone."""
+
+    def show(self, lines: Sequence[str]) -> None:
+        print("", *map(terminal, lines), sep="\n", file=sys.stderr)
+
+    def confirm(self, question: str) -> bool:
+        return (self.ask(f"{question} [y/N]") or "").lower() in ("y", "yes")
+
+    def ask(self, question: str) -> str | None:
+        print(terminal(question), end=" ", file=sys.stderr, flush=True)
+        line = sys.stdin.readline() if sys.stdin else ""
+        if not (line and sys.stdin.isatty()):
+            print(file=sys.stderr)
+        return line.strip() if line else None

@@ -31,11 +31,13 @@ class GitHub:
         *,
         tell: Callable[[str], None] = lambda _: None,
         sleep: Callable[[float], None] = time.sleep,
+        patient: bool = True,
     ) -> None:
+        """A client that is not `patient` gives up at the first fault or rate limit: it reads an extra."""
         from reviewgate.services.github.transport import Transport
 
         self.target, self.slug, self._sleep = target, target.slug, sleep
-        self._http = Transport(target, token, sleep, tell)
+        self._http = Transport(target, token, sleep, tell, patient)
 
     def __enter__(self) -> Self:
         return self

@@ -26,11 +26,18 @@ class Transport:
     """Reads are tried again after a passing fault. A write is, only if GitHub says that it refused it."""
 
     def __init__(
-        self, target: Target, token: str, sleep: Callable[[float], None], tell: Callable[[str], None]
+        self,
+        target: Target,
+        token: str,
+        sleep: Callable[[float], None],
+        tell: Callable[[str], None],
+        patient: bool,
     ) -> None:
+        self._backoff: tuple[float, ...] = _BACKOFF if patient else ()
+        self._patience = _PATIENCE if patient else 0.0
         self._target, self._token, self._sleep, self._tell = target, token, sleep, tell
         self._http = httpx.Client(
-            timeout=30,
+            timeout=30 if patient else 5,
             headers={"User-Agent": f"reviewgate/{__version__}"},
             mounts={f"all://{host}": None for host in _LOOPBACK},  # No proxy could reach them.
         )
@@ -86,7 +93,7 @@ class Transport:
     def _send(
         self, method: str, url: str, body: Json | None = None, *, write: bool = False, redirects: bool = False
     ) -> httpx.Response:
-        pauses, waited, limits = iter(() if write else _BACKOFF), 0.0, 0
+        pauses, waited, limits = iter(() if write else self._backoff), 0.0, 0
         while True:
             try:
                 response = self._once(method, url, body, write)
@@ -104,7 +111,7 @@ class Transport:
                     return response
                 if (wait := _rate_limit(response, status, message, limits)) is not None:
                     waited, limits = waited + wait, limits + 1
-                    if waited > _PATIENCE or limits > 4 or (limits > 2 and wait > 60):
+                    if waited > self._patience or limits > 4 or (limits > 2 and wait > 60):
                         remedy = f"Try again in {wait / 60:.0f} minutes." if wait > 90 else "Try again later."
                         raise GitHubError("GitHub's rate limit is used up", remedy=remedy, status=429)
                     self._tell(f"waiting {wait:.0f} s for the rate limit")

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import msgspec
 
+from reviewgate.api.project import Project
 from reviewgate.decoding.files import read_limited
 from reviewgate.decoding.text import decode_text
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.limits import Limits
 from reviewgate.services.github import Comment, GitHub
+from reviewgate.workflows.pr.access import branch_pull, connect, read_reference, target_of
 from reviewgate.writers.comment import Saved, length, render_comment
 
 _MARK = "<!-- reviewgate:summary -->"
@@ -22,7 +24,16 @@ def summary_of(report: str) -> str:
     return render_comment(msgspec.json.decode(report, type=Saved), _ROOM)
 
 
-def saved_summary(path: Path) -> str:
+def post_saved(project: Project, reference: str | None, path: Path) -> str:
+    """Make a saved report the summary comment, and say what came of it."""
+    text = _saved_summary(path)
+    number, url = read_reference(reference)
+    with connect(target_of(project, url)) as github:
+        number = number or branch_pull(project, github)
+        return f"The summary comment on #{number} is {keep_summary(github, number, text)}."
+
+
+def _saved_summary(path: Path) -> str:
     """The comment for a saved report: JSON, or Markdown as it stands."""
     text = decode_text(read_limited(path, Limits()), str(path))
     if re.match(r"## (\S+ )?reviewgate: ", text):

@@ -1,0 +1,112 @@
+"""Failing checks and statuses, as claims."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from reviewgate.model.member import Json
+from reviewgate.model.snapshot import Tree
+from reviewgate.sarif.build import make_region, make_result
+from reviewgate.services.github import Check, GitHub
+from reviewgate.workflows.pr.logs import Diagnostic, Log, read_log
+from reviewgate.writers.escape import one_line
+from reviewgate.writers.wording import count, some
+
+_ENDED = {
+    "timed_out": "timed out",
+    "cancelled": "was cancelled",
+    "action_required": "waits for someone to act",
+    "startup_failure": "could not start",
+}
+_MOST_DIAGNOSTICS = 10
+
+
+class Failure(Struct, frozen=True):
+    check: Check
+    log: Log | None
+    """None where there never was one, or it is gone."""
+    annotations: tuple[Diagnostic, ...]
+
+    @property
+    def expired(self) -> bool:
+        return self.log is None and self.check.job is not None
+
+
+def read_failures(github: GitHub, checks: Sequence[Check]) -> list[Failure]:
+    failures = []
+    for check in sorted(checks, key=lambda check: check.name):
+        if check.state == "failing":
+            content = github.log(check.job) if check.job else b""
+            notes = sorted(github.annotations(check), key=lambda note: note.annotation_level != "failure")
+            annotations = tuple(
+                Diagnostic(
+                    note.path or "", note.start_line, ": ".join(filter(None, (note.title, note.message)))
+                )
+                for note in notes
+                # The runner adds "Process completed with exit code 1" to every failed job.
+                if note.annotation_level != "notice" and note.path != ".github"
+            )
+            failures.append(Failure(check, read_log(content) if content.strip() else None, annotations))
+    return failures
+
+
+def expiry_hint(failures: Sequence[Failure]) -> str | None:
+    """What to do, if no failing job has a log left."""
+    jobs = [failure for failure in failures if failure.check.job]
+    if not jobs or not all(failure.expired for failure in jobs):
+        return None
+    runs = dict.fromkeys(
+        f"gh run rerun {job.check.run} --failed" if job.check.run else f"gh run rerun --job {job.check.job}"
+        for job in jobs
+    )
+    names = some(job.check.name for job in jobs)
+    return f"The logs of the failing checks ({names}) have expired. Repeat them with: {'; '.join(runs)}"
+
+
+def check_result(failure: Failure, tree: Tree, commit: str) -> Json:
+    check, log = failure.check, failure.log or Log()
+    placed = [
+        Diagnostic(_in_tree(tree, d.path) or d.path, d.line, d.text)
+        for d in (*failure.annotations, *log.errors)
+    ]
+    diagnostics = list({(d.path, d.line): d for d in reversed(placed)}.values())[::-1]
+    where = next((each for each in diagnostics if each.path and tree.locate(each.path)), None)
+    claim = f"The check `{check.name}` {_ENDED.get(check.conclusion, 'failed')}"
+    if log.failed_tests:
+        claim += (
+            f" in {count(len(log.failed_tests), 'test')}: {some([f'`{n}`' for n in log.failed_tests], 10)}"
+        )
+    elif log.errors:
+        claim += f" to build: {one_line(log.errors[0].text, 200)}"
+    elif said := (diagnostics[0].text if diagnostics else check.summary):
+        claim += f": {one_line(said, 200)}"
+    return make_result(
+        claim.rstrip(".") + ".",
+        path=where.path if where else None,
+        region=make_region(where.line) if where else None,
+        id=f"check-{re.sub(r'[^0-9a-z]+', '-', check.name.lower()).strip('-')}",
+        severity="blocker",
+        kind="failing_test",
+        commit=commit,
+        extra={
+            "check": check.name,
+            "url": check.url,
+            "failed_tests": list(log.failed_tests),
+            "diagnostics": [_describe(each) for each in diagnostics[:_MOST_DIAGNOSTICS]],
+            "log": log.tail,
+            "log_expired": failure.expired,
+        },
+    )
+
+
+def _describe(diagnostic: Diagnostic) -> str:
+    place = ":".join(map(str, filter(None, (diagnostic.path, diagnostic.line))))
+    return f"`{place}` {one_line(diagnostic.text, 300)}" if place else one_line(diagnostic.text, 300)
+
+
+def _in_tree(tree: Tree, path: str) -> str | None:
+    """A runner's absolute path, by its longest tail that is a file of ours."""
+    parts = path.removeprefix("./").split("/")
+    tails = ("/".join(parts[n:]) for n in range(1, len(parts))) if not parts[0] else ["/".join(parts)]
+    return next((tail for tail in tails if tail and tree.locate(tail)), None)

@@ -1,0 +1,97 @@
+"""Read everything that is claimed about a pull request, and grade it. Nothing here writes."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from reviewgate.api.loading import from_runs
+from reviewgate.model.member import Reviews
+from reviewgate.sarif.build import make_run
+from reviewgate.services.agent import Agent
+from reviewgate.services.github import Check, Pull
+from reviewgate.workflows.pr.checks import check_result, expiry_hint, read_failures
+from reviewgate.workflows.pr.comments import Comments, read_comments
+from reviewgate.workflows.pr.earlier import earlier_comments
+from reviewgate.workflows.pr.marks import Signer
+from reviewgate.workflows.pr.merging import conflict_result
+from reviewgate.workflows.pr.request import Request
+from reviewgate.workflows.pr.stage import Stage
+from reviewgate.workflows.pr.trailers import fixed_earlier
+from reviewgate.workflows.pr.triage import Triage
+from reviewgate.workflows.progress import Progress
+from reviewgate.workflows.review import review
+
+
+class Halt(Struct, frozen=True):
+    reason: Literal["pr-status-unavailable", "pr-status-logs-expired", "merge-conflicts-need-human"]
+    hint: str
+
+
+class Findings(Struct, kw_only=True):
+    """All that the report is written from."""
+
+    stage: Stage
+    pull: Pull
+    """As it was last read. The stage keeps the one that was judged."""
+    decision: str | None
+    checks: list[Check]
+    comments: Comments
+    signer: Signer
+    triage: Triage
+    agent: str | None
+    halt: Halt | None = None
+    actions: list[str] = []
+    failed: bool = False
+    """A step that was asked for did not succeed."""
+
+
+def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progress) -> Findings:
+    github, pull = stage.github, stage.pull
+    signer = Signer(github, stage.repo)
+    threads, reviews = github.threads(pull.number), github.reviews(pull.number)
+    has_bodies = any(each.get("body") for each in reviews)
+    comments = read_comments(
+        pull,
+        threads,
+        reviews,
+        signer=signer,
+        answered=signer.said_in_conversation(github.conversation(pull.number)) if has_bodies else {},
+        fixed=fixed_earlier(stage.repo, stage.base, stage.head),
+        include_outdated=request.include_outdated,
+    )
+    checks = github.checks(stage.head)
+    failures = read_failures(github, checks)
+    results = [check_result(failure, stage.project.snapshot.tree, stage.head) for failure in failures]
+    if pull.conflicting:
+        results.append(conflict_result(stage.repo, pull, stage.base))
+    claims = from_runs(
+        [*comments.runs, make_run("github-checks", "checks", results, slug="checks", prose=True)]
+    )
+    hint = expiry_hint(failures)
+    claims += stage.caveats(reviewing=not (request.no_review or hint))
+    if request.no_review or hint or not stage.changed:
+        claims += Reviews(notes=("Skipped: the fresh review of the diff.",))
+    else:
+        claims += fresh_review(stage, agent, progress)
+    triage = Triage(stage, claims, comments.origins)
+    if agent:
+        triage.grade(agent, progress)
+    triage.judge()
+    return Findings(
+        stage=stage,
+        pull=pull,
+        decision=threads.decision,
+        checks=checks,
+        comments=comments,
+        signer=signer,
+        triage=triage,
+        agent=agent.name if agent else None,
+        halt=Halt("pr-status-logs-expired", hint) if hint else None,
+    )
+
+
+def fresh_review(stage: Stage, agent: Agent | None, progress: Progress) -> Reviews:
+    earlier = earlier_comments(stage.github, stage.repo, stage.base, stage.pull.number)
+    return review(
+        stage.work, stage.scope(), agent=agent, tests=stage.tests, earlier_comments=earlier, progress=progress
+    )

@@ -1,0 +1,135 @@
+"""Fix in the temporary checkout, review those fixes, and commit them. Nothing here leaves this computer."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from reviewgate.api import judge
+from reviewgate.api.loading import from_runs
+from reviewgate.model.member import Problem, Reviews
+from reviewgate.model.report import Finding, Report
+from reviewgate.sarif.build import make_result, make_run
+from reviewgate.services.agent import Agent
+from reviewgate.workflows.fix import Result, apply_fixes, select
+from reviewgate.workflows.pr import checkout
+from reviewgate.workflows.pr.stage import Stage
+from reviewgate.workflows.pr.trailers import trailers
+from reviewgate.workflows.pr.triage import Item
+from reviewgate.workflows.progress import Progress
+from reviewgate.workflows.review import range_scope, review, scoped
+from reviewgate.writers import wording
+from reviewgate.writers.escape import one_line
+
+_PASSES = 2
+
+
+class Mended(Struct, kw_only=True):
+    commit: str | None = None
+    """The one that holds the fixes."""
+    applied: list[Item] = []
+    reverted: list[tuple[Item, str]] = []
+    notes: list[str] = []
+    aftermath: Reviews = Reviews()
+    """What failed on the way, and what the review of the fixes still finds."""
+
+
+class Mender:
+    def __init__(self, stage: Stage, agent: Agent | None, progress: Progress) -> None:
+        self._stage, self._agent, self._progress = stage, agent, progress
+        self._work, self._repo = stage.work, stage.work.require_repo("pr")
+        self._mended = Mended()
+
+    def mend(self, report: Report, chosen: Mapping[Finding, Item]) -> Mended:
+        mended, start = self._mended, self._repo.run("rev-parse", "HEAD")
+        result = self._fix(report, list(chosen))
+        applied = [fix for fix in result.fixes if fix.status == "applied"]
+        for fix in result.fixes:
+            if fix.status == "deferred" and not (fix.by_agent and self._agent_failed(fix.finding, result)):
+                mended.reverted.append((chosen[fix.finding], fix.reason or "it did not hold"))
+            elif fix.status != "applied":
+                chosen[fix.finding].outcome = f"Not fixed: {fix.reason}."
+        if not result.files:
+            return mended
+        items = [chosen[fix.finding] for fix in applied]
+        mended.commit = checkout.commit(self._work.root, result.files, _message(items))
+        end = self._review_own(start, mended.commit) if self._agent else mended.commit
+        for fix, item in zip(applied, items, strict=True):
+            if any(self._repo.read(start, path) != self._repo.read(end, path) for path in fix.files):
+                mended.applied.append(item)
+            else:
+                mended.reverted.append((item, "the review of the fix undid it"))
+        return mended
+
+    def _fix(self, report: Report, findings: Sequence[Finding]) -> Result:
+        stage = self._stage
+        result = apply_fixes(
+            self._work,
+            report,
+            findings,
+            agent=self._agent,
+            tests=stage.tests,
+            files=stage.changed,
+            progress=self._progress,
+        )
+        # What `fix` set aside goes with the temporary checkout.
+        self._mended.notes += [note for note in result.notes if "is kept in" not in note]
+        self._mended.aftermath += Reviews(problems=result.problems)
+        return result
+
+    @staticmethod
+    def _agent_failed(finding: Finding, result: Result) -> bool:
+        """An agent that is down has tried nothing, and its error is nothing for a reviewer to read."""
+        return any(problem.message.startswith(f"{finding.id} ") for problem in result.problems)
+
+    def _review_own(self, start: str, end: str) -> str:
+        """Returns the last commit. What the last pass finds is only reported: none would check its fix."""
+        work, mended = self._work, self._mended
+        for number in range(1, _PASSES + 1):
+            if not self._repo.run("diff-tree", "-r", start, end):
+                return end
+            scope = range_scope(work, start, end)
+            reviews = review(work, scope, agent=self._agent, tests=False, progress=self._progress)
+            with scoped(work, scope) as project:
+                report = judge(project, reviews)
+            failures = {
+                *reviews.problems,
+                *(Problem(s.input, why) for s in reviews.sources for why in s.failures),
+            }
+            problems = (Problem("review of the fixes", f"{p.input}: {p.message}") for p in sorted(failures))
+            mended.aftermath += Reviews(problems=tuple(problems))
+            serious = [finding for finding in select(report, "all-high") if finding in report.findings]
+            found = wording.count(len(serious), "serious finding")
+            mended.notes.append(f"Review {number} of the fixes: {found}.")
+            if not serious or number == _PASSES or not (files := self._fix(report, serious).files):
+                break
+            end = checkout.commit(work.root, files, "Correct what the review of the last commit found")
+        if serious:
+            mended.aftermath += _left_over(serious)
+        return end
+
+
+def _left_over(findings: Sequence[Finding]) -> Reviews:
+    """Their lines are those of the new commit, so against the old head they can name only the file."""
+    results = [
+        make_result(
+            f"In the new fixes, at {wording.where(finding.survivor)}: {finding.claim}",
+            path=finding.place.path,
+            id=f"fixes-{number}",
+            severity=finding.severity,
+            category_hint=finding.category,
+            fix=finding.survivor.member.fix,
+        )
+        for number, finding in enumerate(findings, 1)
+    ]
+    return from_runs([make_run("review", "fixes", results, slug="fixes", prose=True)])
+
+
+def _message(items: Sequence[Item]) -> str:
+    """It quotes no comment, whose words could close an issue or skip the checks."""
+    lines = (
+        f"- {one_line(wording.where(item.entries[0]), 200)} "
+        f"({wording.some(dict.fromkeys(entry.member.source.slug for entry in item.entries))})"
+        for item in items
+    )
+    claims = trailers([origin.id for item in items for origin in item.origins])
+    return "\n\n".join(filter(None, ["Address review findings", "\n".join(lines), claims]))

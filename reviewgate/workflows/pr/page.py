@@ -1,0 +1,334 @@
+"""The report of `pr`, in the layout that the `age` adapter reads back."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from reviewgate.model.report import Entry
+from reviewgate.workflows.pr.gather import Findings, Halt
+from reviewgate.workflows.pr.grades import LEVELS
+from reviewgate.workflows.pr.replies import draft
+from reviewgate.workflows.pr.triage import Item, extra_of
+from reviewgate.writers import wording
+from reviewgate.writers.escape import markdown, markdown_block, markdown_code, one_line
+from reviewgate.writers.wording import count, some
+
+_FOLD_FROM = 10
+_SPAN = "\ue000"
+"""Holds the place of a code span while the text around it is escaped."""
+_INVESTIGATE, _REJECTED, _FIXED = "Needs-investigation", "Reviewer-rejected", "Fixed"
+_SECTIONS = (*(level.capitalize() for level in reversed(LEVELS)), _INVESTIGATE, _REJECTED, _FIXED)
+_ESTIMATED = (
+    "each place was checked, the claim itself was not. Severity and cost are estimated from the harm and the "
+    "files that a claim names, and nothing is rejected."
+)
+_SET_ASIDE = {
+    "suppressed": "marked as addressed, praise or outside the change",
+    "dismissed": "dismissed",
+    "pre_existing": "not new",
+    "below_threshold": "of too little confidence",
+    "stale": "stale",
+}
+
+
+def halted_page(number: int | None, halt: Halt) -> str:
+    """For a pull request that could not be read."""
+    head = f"status: halt: {halt.reason}\nnext: done"
+    parts = [head, f"# Pull request {number or ''}".strip(), _text(halt.hint, 1000), "## Confidence"]
+    return "\n\n".join([*parts, "don't know — nothing was judged."]) + "\n"
+
+
+def render_page(found: Findings, *, full: bool) -> str:
+    return "\n\n".join(_Page(found, full).blocks()) + "\n"
+
+
+def section_of(item: Item) -> str:
+    if item.fixed and not any(member.kind == "failing_test" for member in item.members):
+        return _FIXED
+    if item.grade.standing == "needs-investigation":
+        return _INVESTIGATE
+    return _REJECTED if item.grade.rejected else item.level.capitalize()
+
+
+def tally(items: Sequence[Item]) -> str:
+    """`2 blocker, 1 high, 3 needs-investigation`."""
+    sizes = Counter(map(section_of, items))
+    return (
+        ", ".join(f"{sizes[name]:,} {name.lower()}" for name in _SECTIONS if sizes[name]) or "nothing is open"
+    )
+
+
+class _Page:
+    def __init__(self, found: Findings, full: bool) -> None:
+        self._found, self._full = found, full
+        self._items, self._report = found.triage.items, found.triage.report
+
+    def blocks(self) -> Iterator[str]:
+        found, pull = self._found, self._found.stage.pull
+        status = f"halt: {found.halt.reason}" if found.halt else "ok"
+        yield f"status: {status}\nnext: {'fix' if any(map(_is_worth_fixing, self._items)) else 'done'}"
+        yield f"# Pull request {pull.number}: {_text(pull.title or 'untitled', 200)}"
+        if found.halt:
+            yield f"**Halted.** {_text(found.halt.hint, 1000)}"
+        yield f"## Orientation\n\n{self._orientation()}"
+        yield f"## PR status\n\n{_bullets(self._status())}"
+        if found.actions:
+            yield f"## Actions\n\n{_bullets(_text(action) for action in found.actions)}"
+        if problems := [
+            each for each in self._report.problems if not found.halt or each.input != found.halt.reason
+        ]:
+            yield "## Problems"
+            yield _bullets(f"{_code(each.input)}: {_text(each.message, 1000)}" for each in problems)
+        for name in _SECTIONS:
+            if items := [item for item in self._items if section_of(item) == name]:
+                yield f"## {name}"
+                yield self._section(name, items)
+        if conflicts := [pair for pair in self._report.conflicts if pair.open]:
+            lines = (
+                f"{_code(p.region)}: {_code(p.a.id)} against {_code(p.b.id)}. {_text(p.summary or '')}"
+                for p in conflicts
+            )
+            yield f"## Conflicting advice\n\n{_bullets(lines)}"
+        yield f"## Confidence\n\n{self._confidence()}"
+        if self._report.notes:
+            yield _folded("How the diff was reviewed", _bullets(_text(note) for note in self._report.notes))
+
+    def _orientation(self) -> str:
+        stage, report = self._found.stage, self._report
+        pull, claims = stage.pull, sum(len(item.members) for item in self._items)
+        where = f"{_code(pull.head.ref or 'its branch')} at {_code(stage.head[:7])}"
+        change = (
+            f"{_link('The change', pull.html_url)} by {_text(pull.author)} brings {where} into "
+            f"{_code(pull.base.ref or 'its base')}, and touches {count(len(stage.changed), 'file')}."
+        )
+        merged = f"{count(claims, 'claim')} make " if claims > len(self._items) else ""
+        found = (
+            f"{merged}{count(len(self._items), 'finding')}: {tally(self._items)}"
+            if claims
+            else "Nothing is open"
+        )
+        verdict = f"The verdict is **{report.verdict}**, {wording.outcome(report)}. {_text(report.why)}"
+        return "\n\n".join([f"{change} {verdict}", _bullets([found, *self._overview()])])
+
+    def _overview(self) -> Iterator[str]:
+        authors = Counter(member.source.slug for item in self._items for member in item.members)
+        files = Counter(path for item in self._items if (path := item.entries[0].place.path))
+        if authors:
+            yield f"From: {', '.join(f'{_text(name)} ({n})' for name, n in authors.most_common(12))}"
+        if len(files) > 1 and (crowded := [(path, n) for path, n in files.most_common(4) if n > 1]):
+            yield f"Most in: {', '.join(f'{_code(path)} ({n})' for path, n in crowded)}"
+        if not self._found.agent and any(item.origins for item in self._items):
+            yield "Graded with no agent, so the grades are estimates. `--agent` has a model check each claim"
+
+    def _status(self) -> Iterator[str]:
+        found, pull, comments = self._found, self._found.pull, self._found.comments
+        states = {
+            state: [
+                _link(_text(check.name, 100), check.url) for check in found.checks if check.state == state
+            ]
+            for state in ("failing", "pending", "passing")
+        }
+        build = next((state for state, names in states.items() if names), "no checks")
+        parts = [
+            f"{state}: {', '.join(states[state][:10])}" for state in ("failing", "pending") if states[state]
+        ]
+        parts += [f"{len(states['passing'])} passed"] * bool(states["passing"])
+        before = ", before the push" * (pull.head.sha != found.stage.head)
+        yield f"Build: **{build}**{before}{f' ({_joined(parts)})' if parts else ''}".replace(
+            f"({build}: ", "("
+        )
+        merge = "conflicting" if pull.conflicting else "mergeable" if pull.mergeable else "unknown"
+        state = pull.mergeable_state if pull.mergeable and pull.mergeable_state != "clean" else None
+        if not pull.is_open:
+            merge = "merged" if pull.merged else "closed"
+        yield f"Merge: **{merge}**{f' ({_text(state)})' if state else ''}{', draft' * bool(pull.draft)}"
+        if comments.blocking:
+            yield f"Reviews: changes requested by {_text(some(comments.blocking))}, which raises no grade"
+        elif found.decision:
+            yield f"Reviews: {_text(found.decision.lower().replace('_', ' '))}"
+        skipped = comments.skipped_threads
+        left = f"; {skipped.total():,} skipped ({_counts(skipped)})" if skipped else ""
+        yield f"Threads: {comments.threads - skipped.total():,} open{left}"
+        if comments.skipped_bodies:
+            yield f"Claims in review bodies, skipped: {_counts(comments.skipped_bodies)}"
+        listed = {entry for item in self._items for entry in item.entries}
+        rows = (row for row in self._report.ledger if row.entry not in listed)
+        if aside := Counter(_SET_ASIDE.get(row.disposition, row.disposition) for row in rows):
+            yield f"Set aside: {_counts(aside)}. `--format json` lists them"
+
+    def _section(self, name: str, items: Sequence[Item]) -> str:
+        if name == "Low" and len(items) >= _FOLD_FROM and not self._full:
+            title = f"{len(items):,} low findings, folded. --full shows them whole."
+            return _folded(title, "\n".join(self._headline(item, 100) for item in items))
+        if name == _FIXED:  # Without a grade, so that it does not read back as a finding.
+            return _bullets(
+                f"{_tags(self._found, item)} {_subject(item, 160)} {_text(item.outcome or '')}"
+                for item in items
+            )
+        return "\n\n".join(
+            "\n".join([self._headline(item, 240), *map(_nested, self._details(item))]) for item in items
+        )
+
+    def _headline(self, item: Item, limit: int) -> str:
+        return (
+            f"- **{_tags(self._found, item)} [{item.grade.dimension}:{item.level}]** {_subject(item, limit)}"
+        )
+
+    def _details(self, item: Item) -> Iterator[str]:
+        grade, check = item.grade, item.check
+        if rest := _split(item.entries[0].member.claim, 240)[1]:
+            yield _text(rest, 4000) if self._full else _text(_gist(rest, 500), 500)
+        for entry in item.entries[1:]:
+            if entry.member.claim != item.entries[0].member.claim:
+                opening = _split(entry.member.claim, 200)[0]
+                yield f"{_text(entry.member.source.slug)} puts it: {_text(opening, 200)}"
+        yield from map(_text, check.get("diagnostics", ()))
+        if check.get("log"):
+            yield f"the {_link('log', check.get('url'))} ends:\n{markdown_block(check['log'], 'text')}"
+        elif check.get("log_expired"):
+            yield "its log has expired"
+        if grade.reason:
+            yield f"{'agent' if grade.by_agent else 'why'}: {_text(grade.reason, 800)}"
+        facts = [f"raised by {_joined(voices)}"] if (voices := list(self._voices(item))) else []
+        if grade.location and not grade.rejected:
+            costs = [f"fix-cost-now: {grade.cost_now}", f"fix-cost-later: {grade.cost_later}"]
+            facts = [f"location: {grade.location}", *costs, *facts]
+        if facts:
+            yield " · ".join(facts)
+        if grade.rejected:
+            too_large = "right, but too large for this pull request, so it still counts"
+            yield f"rejected as {'wrong' if grade.standing == 'wrong' else too_large}"
+            yield f"draft reply: {draft(item)}"
+        elif advice := _advice(item, 60 if self._full else 12):
+            yield f"recommendation: {advice}"
+        if item.outcome:
+            yield f"**{_text(item.outcome, 800)}**"
+
+    def _voices(self, item: Item) -> Iterator[str]:
+        for member in item.members:
+            if origin := self._found.triage.origin(member):
+                word = member.severity_word and f"reviewer-asserted: {member.severity_word}"
+                marks = [word, "outdated" * origin.outdated]
+                marks.append("changes requested" * (origin.review_state == "CHANGES_REQUESTED"))
+                marks.append(f"{len(origin.discussion)} more in the thread" * bool(origin.discussion))
+                said = ", ".join(filter(None, marks))
+                yield f"{_link(_text(origin.voice.author), origin.url)}{f' ({_text(said)})' if said else ''}"
+
+    def _confidence(self) -> str:
+        items, agent = self._items, self._found.agent
+        estimated = [item for item in items if not (item.grade.by_agent or item.grade.certain)]
+        doubtful = [item for item in items if item.grade.standing == "needs-investigation"]
+        if self._found.halt and self._found.halt.reason != "merge-conflicts-need-human":
+            return "don't know — part of the pull request's state could not be read."
+        word = (
+            "certain"
+            if self._report.complete and all(item.grade.certain for item in items)
+            else "speculating"
+        )
+        word = "don't know" if items and doubtful == items else word
+        if not agent:
+            return f"{word} — With no agent, {_ESTIMATED}"
+        how = f"The grades are a model's ({_code(agent)}). It rejects a claim only by quoting the code."
+        if estimated:
+            how += f" {count(len(estimated), 'finding')} had to be graded with no agent: {_ESTIMATED}"
+        return f"{word} — {how}"
+
+
+def _is_worth_fixing(item: Item) -> bool:
+    is_open = item.grade.standing == "grounded" and not item.fixed
+    return is_open and (item.level != "low" or item.grade.cost_now == "contained")
+
+
+def _tags(found: Findings, item: Item) -> str:
+    tags = []
+    for member in item.members:
+        if origin := found.triage.origin(member):
+            tags.append(f"from-comment:{_text(origin.tag)}")
+        elif check := extra_of(member).get("check"):
+            tags.append(f"from-check:{_text(check.replace('[', '(').replace(']', ')'), 150)}")
+        else:
+            tags.append(f"from-review:{_text(member.type or member.source.slug, 100)}")
+    return " ".join(f"[{tag}]" for tag in dict.fromkeys(tags))
+
+
+def _subject(item: Item, limit: int) -> str:
+    entry = item.entries[0]
+    place = f"{_code(wording.where(entry))} " if entry.place.path else ""
+    return f"{place}— {_text(_split(entry.member.claim, 240)[0], limit)}"
+
+
+def _split(claim: str, limit: int) -> tuple[str, str]:
+    """A claim's title or first sentence, and the rest. If that is too long, the rest is all of it."""
+    claim = claim.strip()
+    masked = re.sub(r"`[^`\n]*`", lambda code: "X" * len(code[0]), claim[: 2 * limit])
+    end = re.search(r"\n|(?<=[^.]{12}[.!?]) (?=[A-Z])", masked)
+    cut = end.start() if end else len(claim)
+    return claim[:cut], claim[cut if cut <= limit else 0 :].strip()
+
+
+def _advice(item: Item, lines: int) -> str | None:
+    entry = max(item.entries, key=lambda each: (bool(each.member.edits), bool(each.member.fix)))
+    if code := _proposed_code(entry):
+        text, language = code
+        shown = text.strip("\n").split("\n")
+        words = f"{_text(item.grade.recommendation, 800)} " if item.grade.recommendation else ""
+        if len(shown) > lines:
+            return f"{words}The comment proposes a change of {count(len(shown), 'line')}."
+        return f"{words}The proposed change:\n{markdown_block(chr(10).join(shown), language)}"
+    advice = item.grade.recommendation or wording.advice(entry)
+    return _text(advice, 800) if advice else None
+
+
+def _proposed_code(entry: Entry) -> tuple[str, str] | None:
+    member = entry.member
+    if wording.concealed(entry):
+        return None
+    if text := "\n".join(edit.text for edit in member.edits if edit.text.strip()):
+        return text, ""
+    intro, _, diff = (member.fix or "").partition("\n")
+    return (diff, "diff") if intro == "Apply this change:" else None
+
+
+def _gist(text: str, limit: int) -> str:
+    """The first paragraph, and those after it that fit. A table means nothing once it is on one line."""
+    first, *rest = [part for part in text.split("\n\n") if not part.lstrip().startswith("|")] or [""]
+    for part in rest:
+        if len(first) + len(part) >= limit:
+            return f"{first} …"
+        first = f"{first} {part}"
+    return first
+
+
+def _text(text: str, limit: int = 400) -> str:
+    """As `markdown`, which has to suit table cells too, but a code span with no tag or mention stays."""
+    parts = re.split(r"(?<![`\\])(`[^`<@]{1,200}`)(?!`)", one_line(text, limit).replace(_SPAN, ""))
+    spans = iter(parts[1::2])
+    return re.sub(_SPAN, lambda _: next(spans), markdown(_SPAN.join(parts[::2])))
+
+
+def _code(text: str) -> str:
+    return markdown_code(one_line(text, 200))
+
+
+def _link(label: str, url: str | None) -> str:
+    return f"[{label}]({url})" if url and re.fullmatch(r"https?://[\w./:#?=&%+~-]+", url) else label
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return "; ".join(parts)
+
+
+def _counts(counts: Counter[str]) -> str:
+    return ", ".join(f"{n:,} {what}" for what, n in counts.most_common())
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _nested(text: str) -> str:
+    return "  - " + text.replace("\n", "\n    ")
+
+
+def _folded(title: str, text: str) -> str:
+    return f"<details>\n<summary>{title}</summary>\n\n{text}\n\n</details>"

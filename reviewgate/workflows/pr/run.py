@@ -1,0 +1,100 @@
+"""One run of `pr`. Whatever stops it, the report is written and says why."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewgate.api import Project, Report, judge, write
+from reviewgate.model.config import Config
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Problem, Reviews
+from reviewgate.services.github import GitHub, GitHubError
+from reviewgate.store.atomic import write_atomically
+from reviewgate.store.lock import locked
+from reviewgate.workflows.pr.access import branch_pull, connect, read_reference, target_of
+from reviewgate.workflows.pr.acting import Actor
+from reviewgate.workflows.pr.checkout import FetchError
+from reviewgate.workflows.pr.gather import Findings, Halt, gather
+from reviewgate.workflows.pr.page import halted_page, render_page, tally
+from reviewgate.workflows.pr.request import Dialog, Request
+from reviewgate.workflows.pr.stage import Stage
+from reviewgate.workflows.pr.summary import keep_summary, summary_of
+from reviewgate.workflows.progress import Progress, silent
+
+
+class Outcome(Struct, frozen=True):
+    report: Report
+    page: Path
+    said: tuple[str, ...] = ()
+    """What was found and done, a line each."""
+
+
+def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progress = silent) -> Outcome:
+    repo = project.require_repo("pr")
+    number, url = read_reference(request.pull)
+    with ExitStack() as stack:
+        try:
+            github = stack.enter_context(connect(target_of(project, url), progress))
+            number = number or branch_pull(project, github)
+            if request.replies or request.comment:  # Two runs at once would both find a thread unanswered.
+                lock = (
+                    repo.root / repo.run("rev-parse", "--git-common-dir") / "reviewgate" / f"pr-{number}.lock"
+                )
+                stack.enter_context(locked(lock, lambda: progress("pr", "waiting for another run")))
+            stage = stack.enter_context(Stage(project, github, github.settled_pull(number), request.tests))
+            agent = stage.agent(request.agent, cache=not request.no_cache)
+            found = gather(stage, request, agent, progress)
+        except (GitHubError, FetchError) as error:
+            if not (number or request.report):
+                raise
+            return _unavailable(project, _page_path(project, request, number), number, error)
+        path = _page_path(project, request, number)
+        if request.replies and not found.halt:
+            _write(path, render_page(found, full=request.full))
+            Actor(found, request, agent, dialog if request.safe else None, progress).act()
+        _conclude(found)
+        if request.comment and (not request.safe or dialog.confirm("Post the summary comment?")):
+            _comment(github, found)
+        _write(path, render_page(found, full=request.full))
+        summary = f"#{number} at {stage.head[:7]}: {tally(found.triage.items)}."
+        return Outcome(found.triage.report, path, (summary, *found.actions))
+
+
+def _conclude(found: Findings) -> None:
+    if found.halt:
+        found.triage.add(Reviews(problems=(Problem(found.halt.reason, found.halt.hint),)))
+    if found.halt or found.failed:  # --allow-partial is for inputs, and excuses neither.
+        project = found.stage.project
+        project.options = replace(project.options, allow_partial=False)
+    found.triage.judge()
+
+
+def _comment(github: GitHub, found: Findings) -> None:
+    try:
+        state = keep_summary(github, found.pull.number, summary_of(write(found.triage.report, "json")))
+        found.actions.append(f"The summary comment is {state}.")
+    except GitHubError as error:
+        found.failed = True
+        found.triage.add(Reviews(problems=(Problem("pr", f"The summary comment was not posted: {error}"),)))
+        _conclude(found)
+
+
+def _unavailable(project: Project, path: Path, number: int | None, error: ReviewgateError) -> Outcome:
+    text = str(error)
+    halt = Halt("pr-status-unavailable", text[:1].upper() + text[1:])
+    _write(path, halted_page(number, halt))
+    with Project(project.cwd) as plain:
+        plain.config = Config()
+        return Outcome(judge(plain, Reviews(problems=(Problem(halt.reason, halt.hint),))), path)
+
+
+def _page_path(project: Project, request: Request, number: int | None) -> Path:
+    if request.report:
+        return project.cwd / request.report
+    return project.root / ".reviewgate" / f"pr-{number}.md"
+
+
+def _write(path: Path, page: str) -> None:
+    write_atomically(path, [page.encode("utf-8", "replace")], durable=False)

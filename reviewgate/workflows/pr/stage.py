@@ -1,0 +1,124 @@
+"""A pull request made ready to be judged: its commits, whose settings apply, and a checkout of its head."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from typing import Self
+
+from msgspec.structs import replace
+
+from reviewgate.api.project import Project
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Problem, Reviews
+from reviewgate.services.agent import Agent
+from reviewgate.services.github import GitHub, Pull
+from reviewgate.store.decisions import DECISIONS_PATHS
+from reviewgate.workflows.pr.checkout import fetch_commits, lend_dependencies, worktree
+from reviewgate.workflows.review import Scope, range_scope
+
+_INTERPRETER = r"(python[\d.]*|node|bun|(ba|z|da)?sh|ruby|perl|php|pwsh)(\.exe)?"
+
+
+class Stage:
+    """Someone else's pull request gets its config, rules and prompts from the base. Use it in a `with`."""
+
+    def __init__(self, user: Project, github: GitHub, pull: Pull, tests: bool | None = None) -> None:
+        self.repo = user.require_repo("a pull request")
+        self.github, self.pull, self.head = github, pull, pull.head.sha
+        self.base = fetch_commits(self.repo, github.target, pull)
+        names = {github.user, os.environ.get("RESPOND_GH_HANDLE", "").strip().lstrip("@")}
+        self.own = bool(pull.user) and pull.author.lower() in {name.lower() for name in names if name}
+        self.tests = self.own if tests is None else tests
+        self._runs_its_code = self.own or self.tests
+        listing = self.repo.run(
+            "diff", "--name-only", "--no-renames", "-z", f"{self.base}...{self.head}", "--"
+        )
+        self.changed = listing.split("\0")[:-1]
+        self._stack = ExitStack()
+        self.project = self._stack.enter_context(self._project(user))
+        """The user's checkout, set to judge the head."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @cached_property
+    def work(self) -> Project:
+        """A temporary checkout of the head, for whatever reads or changes files."""
+        folder = self._stack.enter_context(worktree(self.repo, self.head))
+        lend_dependencies(self.repo.root, folder)
+        options = self.project.options
+        work = Project(folder, replace(options, against=None, base=None, baseline=None, config=None))
+        config = self.project.config
+        reviewers = tuple(each for each in config.reviewers if not self._rewritten(each.command))
+        work.config = replace(config, base=None, baseline=None, reviewers=reviewers)
+        return self._stack.enter_context(work)
+
+    def scope(self) -> Scope:
+        message = f"{self.pull.title or ''}\n\n{self.pull.body or ''}".strip()
+        scope = range_scope(self.work, self.base, self.head, message=message)
+        return replace(scope, label=f"pull request {self.pull.number}")
+
+    def agent(self, command: str | None, *, cache: bool = True) -> Agent | None:
+        """It works in the temporary checkout, but a script that it names is the user's own."""
+        config = self.project.config
+        start = self.project.cwd if command else self.project.root
+        command = (command or config.agent or "").strip()
+        if command in ("", "none"):
+            return None
+        if (script := _script(command)) and (path := start / script).is_file():
+            holds_it = self.repo.relation(self.head, "HEAD") in ("same", "ancestor")
+            if holds_it and self._rewritten(shlex.quote(f"./{self.project.relative(path)}")):
+                raise ReviewgateError(
+                    f"this pull request changes {script}, which is the agent",
+                    remedy="Read the change and pass --tests to run its code, or pass --agent none.",
+                )
+            word = rf"(?<!\S){re.escape(script)}(?!\S)"
+            command = re.sub(word, lambda _: shlex.quote(str(path)), command, count=1)
+        return Agent(command, self.work.root, config.agent_timeout, cache=cache)
+
+    def caveats(self, *, reviewing: bool = True) -> Reviews:
+        """What a review has to say about someone else's pull request."""
+        if self.own:
+            return Reviews()
+        note = (
+            "This is someone else's pull request, so its own config and rules do not apply"
+            f"{'' if self.tests else ', and its tests run only with --tests'}."
+        )
+        problems = (
+            Problem(each.name, f"Not run, since this pull request changes {script}. --tests runs its code.")
+            for each in self.project.config.reviewers
+            if reviewing and (script := self._rewritten(each.command))
+        )
+        return Reviews(notes=(note,), problems=tuple(problems))
+
+    def _project(self, user: Project) -> Project:
+        options = replace(user.options, against=self.head)
+        if not self.own:
+            options = replace(options, config_from=options.config_from or self.base)
+            if not set(DECISIONS_PATHS).isdisjoint(self.changed):
+                options = replace(options, decisions_from=options.decisions_from or self.base)
+        project = Project(user.cwd, options)
+        config = user.config if user.options.config else project.config
+        project.config = replace(config, base=options.base)  # A pull request has a base of its own.
+        return project
+
+    def _rewritten(self, command: str) -> str | None:
+        """The script that a command runs, if a stranger's change is what it would run."""
+        script = None if self._runs_its_code else _script(command)
+        return script if script and os.path.normpath(script).replace("\\", "/") in self.changed else None
+
+
+def _script(command: str) -> str | None:
+    """The file that a command line starts by its path, or hands to an interpreter."""
+    words: Sequence[str] = ()
+    with suppress(ValueError):
+        words = [word for word in shlex.split(command) if "=" not in word and not word.startswith("-")]
+    if words and re.fullmatch(_INTERPRETER, words[0].rpartition("/")[2]):
+        return next(iter(words[1:]), None)
+    return words[0] if words and "/" in words[0] else None

@@ -1,0 +1,166 @@
+"""The claims as one graded list. The engine verifies and merges them, and judges them again once graded."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewgate.adapters.github.comments import FORMAT
+from reviewgate.api import judge
+from reviewgate.api.loading import from_runs
+from reviewgate.model.member import Json, Member, Problem, Reviews
+from reviewgate.model.report import Entry, Finding, Report
+from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
+from reviewgate.services.agent import Agent
+from reviewgate.services.process import in_parallel
+from reviewgate.workflows.pr import grades
+from reviewgate.workflows.pr.comments import Origin
+from reviewgate.workflows.pr.estimate import estimate
+from reviewgate.workflows.pr.grades import Grade
+from reviewgate.workflows.pr.grading import Grader
+from reviewgate.workflows.pr.stage import Stage
+from reviewgate.workflows.pr.trust import Trust
+from reviewgate.workflows.progress import Progress
+
+_WORKERS = 6
+
+
+class Item(Struct, kw_only=True, eq=False):
+    """One problem, with everyone who raised it."""
+
+    members: tuple[Member, ...]
+    """As they were read, before grading."""
+    entries: tuple[Entry, ...]
+    """As they were last judged, in the same order."""
+    origins: tuple[Origin, ...]
+    grade: Grade
+    stale: bool
+    """The lines that it was written about are gone."""
+    fixed: str | None = None
+    """The commit with its fix, once that is on the remote."""
+    outcome: str | None = None
+    """What this run did about it."""
+
+    @property
+    def level(self) -> grades.Level:
+        """The config may have overridden the grade."""
+        return max((grades.LEVEL_OF[entry.severity] for entry in self.entries), key=grades.LEVELS.index)
+
+    @property
+    def check(self) -> Json:
+        """What is known of the failing check or the merge conflict that is among its members."""
+        return next((extra_of(m) for m in self.members if "check" in extra_of(m)), {})
+
+
+def extra_of(member: Member) -> Json:
+    return obj(facts_of(member.raw), "extra")
+
+
+class Triage:
+    def __init__(self, stage: Stage, reviews: Reviews, origins: Mapping[str, Origin]) -> None:
+        self._stage, self._reviews, self._origins = stage, reviews, origins
+        self.trust = Trust(stage.github, stage.project.config.bots)
+        self.report = judge(stage.project, reviews)
+        stale = [(row.entry,) for row in self.report.ledger if row.disposition == "stale"]
+        groups = [finding.entries for finding in self.report.findings]
+        self.items = [self._item(group) for group in groups + [g for g in stale if self.origin(g[0].member)]]
+
+    def origin(self, member: Member) -> Origin | None:
+        """None for what a check or our own review found."""
+        return self._origins.get(member.own_id or "") if member.source.format == FORMAT else None
+
+    def trusted(self, item: Item) -> list[Entry]:
+        return [e for e in item.entries if not (origin := self.origin(e.member)) or self.trust(origin.voice)]
+
+    def finding(self, item: Item) -> Finding | None:
+        return next((each for each in self.report.findings if each.survivor in item.entries), None)
+
+    def add(self, reviews: Reviews) -> None:
+        """Problems, notes and findings that came up later."""
+        self._reviews += reviews
+        for row in judge(self._stage.project, reviews).ledger if reviews.members else ():
+            self.items.append(self._item((row.entry,)))
+
+    def grade(self, agent: Agent, progress: Progress) -> None:
+        """A claim that a check or our own review confirms needs no second opinion."""
+        items = [item for item in self.items if len(item.origins) == len(item.members)]
+        if not items:
+            return
+        progress("grading", None)
+        grader = Grader(self._stage, agent)
+        prompts = []
+        for item in items:
+            # The grade's advice goes to the agent that edits, so strangers get no say in an insider's claim.
+            insiders = self.trusted(item)
+            voices = [voice for origin in item.origins for voice in origin.discussion]
+            heard = [voice for voice in voices if not insiders or self.trust(voice)]
+            prompts.append(grader.prompt(insiders or item.entries, heard))
+        answers = in_parallel([partial(grader.ask, prompt) for prompt in prompts], _WORKERS)
+        for item, answer in zip(items, answers, strict=True):
+            if answer:
+                item.grade = grader.grade(answer, item.entries[0], item.grade)
+        missing = sum(answer is None for answer in answers)
+        progress("grading", f"{len(items) - missing} of {len(items)} graded")
+        if missing:
+            message = f"{missing} of {len(items)} claims are graded without it: {min(grader.failures)}"
+            self.add(Reviews(problems=(Problem("agent", message),)))
+
+    def judge(self) -> Report:
+        """Judge the claims as they are graded now."""
+        items = {member: item for item in self.items for member in item.members}
+        results: dict[object, list[Json]] = {source: [] for source in self._reviews.sources}
+        for member in self._reviews.members:
+            item = items.get(member)
+            results[member.source].append(self._amended(member, item) if item else member.raw)
+        graded = from_runs(
+            source.run | {"results": results[source]} if results[source] else source.run
+            for source in self._reviews.sources
+        )
+        self.report = judge(self._stage.project, replace(self._reviews, sources=(), members=()) + graded)
+        entry_of = {row.entry.member: row.entry for row in self.report.ledger}
+        now = dict(zip(self._reviews.members, graded.members, strict=True))
+        for item in self.items:
+            item.entries = tuple(entry_of[now[member]] for member in item.members)
+        self.items.sort(key=_order)
+        return self.report
+
+    def _item(self, entries: Sequence[Entry]) -> Item:
+        origins = [self.origin(entry.member) for entry in entries]
+        return Item(
+            members=tuple(entry.member for entry in entries),
+            entries=tuple(entries),
+            origins=tuple(filter(None, origins)),
+            grade=estimate(entries, origins, self._stage),
+            stale=entries[0].place.status == "stale",
+        )
+
+    def _amended(self, member: Member, item: Item) -> Json:
+        grade, raw = item.grade, member.raw
+        # With its commit, `fix` can follow a finding through a merge.
+        facts = {"commit": self._stage.head} | facts_of(raw) if not member.commit else dict(facts_of(raw))
+        facts["extra"] = extra_of(member) | ({"fix-cost-now": grade.cost_now} if grade.cost_now else {})
+        if self.origin(member):
+            raw = raw | {"level": LEVEL_OF["critical" if grade.level == "blocker" else grade.level]}
+            facts |= {"means": grade.level, "category_hint": grades.CATEGORY_OF.get(grade.dimension, "other")}
+            if grade.recommendation and not (member.fix or member.edits):
+                facts["fix"] = grade.recommendation
+            if grade.standing == "wrong":
+                facts["suppressed"] = f"rejected by the agent: {grade.reason}"
+            elif item.stale and grade.by_agent and grade.standing != "needs-investigation":
+                # Its lines were rewritten and the problem was not, so it is about the file from here on.
+                place = {"artifactLocation": {"uri": make_uri(member.path or "")}}
+                raw = {k: v for k, v in raw.items() if k != "fixes"} | {
+                    "locations": [{"physicalLocation": place}]
+                }
+                facts = {k: v for k, v in facts.items() if k not in ("quote", "commit")}
+        if item.fixed and member.kind != "failing_test":  # Only its next run can show that a check passes.
+            facts["suppressed"] = f"fixed in {item.fixed[:7]}"
+        return raw | {"properties": {**obj(raw, "properties"), KEY: facts}}
+
+
+def _order(item: Item) -> tuple[int, bool, str, int, str]:
+    first = item.entries[0]
+    place = first.place
+    return -grades.LEVELS.index(item.level), not item.check, place.path or "", place.line_start or 0, first.id
