@@ -205,7 +205,9 @@ def _has_own_banner(repo: Repository, tree: Tree, base: str | None, file: FileDi
 def _diff(repo: Repository, command: Sequence[str]) -> list[FileDiff]:
     # Git calls any file marked `-diff` binary, which must not hide it. So the content decides.
     options = (*PATCH_OPTIONS, _CONTEXT, "-M", "--text", "--ignore-submodules=dirty")
-    files = parse_patch(repo.run(command[0], *options, *command[1:], "--"))
+    patch = repo.run(command[0], *options, *command[1:], "--")
+    # A link that becomes a file is listed as deleted, then as new.
+    files = list({file.path: file for file in parse_patch(patch)}.values())
     for file in files:
         lines = (line for hunk in file.hunks for line in hunk if file.deleted or line.sign != "-")
         file.binary = any("\0" in line.text for line in lines)
