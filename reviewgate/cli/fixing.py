@@ -9,7 +9,7 @@ from reviewgate.cli.output import publish, put, say, tell, tell_all
 from reviewgate.model.report import Finding, Report
 from reviewgate.workflows.fix import Result, is_cheap, summary
 from reviewgate.writers import wording
-from reviewgate.writers.escape import one_line
+from reviewgate.writers.escape import one_line, printable
 
 
 def list_findings(report: Report, chosen: Sequence[Finding]) -> int:
@@ -24,13 +24,18 @@ def list_findings(report: Report, chosen: Sequence[Finding]) -> int:
 
 
 def outcome_lines(result: Result) -> Iterator[str]:
-    """A line or two for each finding, with those that still need a person last."""
+    """A line for each finding, then the reason that they share. Those that still need a person come last."""
     for status in ("applied", "skipped", "deferred"):
         label = "to apply" if result.dry_run and status == "applied" else status
-        for fix in (fix for fix in result.fixes if fix.status == status):
-            yield f"{label:<8}  {_named(fix.finding)}"
-            if fix.reason:
-                yield f"{'':<8}  {one_line(fix.reason, 1000)}"
+        by_reason: dict[str | None, list[Finding]] = {}
+        for fix in result.fixes:
+            if fix.status == status:
+                by_reason.setdefault(fix.reason, []).append(fix.finding)
+        for reason, findings in sorted(by_reason.items(), key=lambda group: -len(group[1])):
+            yield from (f"{label:<8}  {_named(finding)}" for finding in findings)
+            if reason:
+                these = f"these {len(findings):,}: " * (len(findings) > 1)
+                yield f"{'':<8}  {these}{one_line(reason, 1000)}"
 
 
 def publish_fixes(report: Report, result: Result, args: argparse.Namespace) -> int:
@@ -42,9 +47,8 @@ def publish_fixes(report: Report, result: Result, args: argparse.Namespace) -> i
         return publish(report, args)
     _warn(report)
     if result.dry_run:
-        say(result.diff.decode("utf-8", "replace").rstrip("\n")) if sys.stdout.isatty() else put(
-            [result.diff]
-        )
+        shown = printable(result.diff.decode("utf-8", "replace")).encode()
+        put([shown if sys.stdout.isatty() else result.diff])
     if report.unconfirmed:
         closing.append(f"Changed, not confirmed fixed: {wording.some(e.id for e in report.unconfirmed)}.")
     closing.append(f"{report.verdict}, {wording.outcome(report)}: {wording.tally(report)} left. {report.why}")

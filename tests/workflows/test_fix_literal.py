@@ -109,6 +109,7 @@ def test_ruff_and_then_the_same_report_again(repo):
         (columns(2, 1, 1, last=3), ""),
         (columns(2, 1, 1), "n = 0\n"),
         (columns(2, 6, 6), "0"),
+        (columns(2, 6, 1, last=3), "; "),
         "x = 1\ny = 2",
     ],
 )
@@ -233,3 +234,19 @@ def test_outside_git(tmp_path):
     (tmp_path / "r.sarif").write_text(json.dumps(sarif("lint", replacing("R", 1, "a = 2"))))
     subprocess.run(["reviewgate", "fix", "r.sarif"], cwd=tmp_path, check=True)
     assert (tmp_path / "app.py").read_text() == "a = 2\n"
+
+
+@pytest.mark.parametrize("rules", ["COM812", "COM812,EM101"])
+def test_an_unchanged_line_in_a_rewritten_statement_is_left_alone(repo, rules):
+    repo.commit({"app.py": 'def f():\n    raise ValueError(\n        "one"\n        " two"\n    )\n'})
+    ruff(repo, rules)
+    rewritten = 'def f():\n    msg = (\n        "one"\n        " two"\n    )\n    raise ValueError(msg)\n'
+    repo.write("app.py", rewritten)
+    assert {each.status for each in run(repo)} == {"skipped"}
+    assert text(repo) == rewritten
+
+
+def test_a_line_break_is_deleted_only_before_the_same_line(repo):
+    repo.commit({"a.txt": "one\n\ntwo\n"})
+    run(repo, replacing("R", 1, (columns(1, 4, 1, last=2), ""), path="a.txt"))
+    assert (run(repo)[0].status, text(repo, "a.txt")) == ("skipped", "one\ntwo\n")

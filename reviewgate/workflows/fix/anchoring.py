@@ -48,6 +48,7 @@ class Anchor:
         self._now = file.original
         self._units = units_of(members[0].source)
         self._blocks = cache(lambda version: changed_blocks(version.lines, self._now.lines))
+        self._rewrites = cache(self._find_rewrites)
 
     def place(self, member: Member, place: Placement) -> tuple[Splice, ...]:
         """The fix as splices of the file as this run found it. Raises `NotFixedError`."""
@@ -194,12 +195,30 @@ class Anchor:
         for splice in reading.splices:
             first, last = _rows(version, splice.start, splice.end)
             between = splice.start == splice.end == version.starts[first]
+            ends_line = splice.text.endswith("\n") if splice.text else splice.start == version.starts[first]
+            last = last if ends_line else version.line_at(splice.end)  # It joins the next line to its own.
             drift = self._drift(version, max(first - between, 0), last)
+            if version is not self._now:
+                self._check_setting(version, splice, first, drift)
             moved = self._moved(version, splice, first, drift)
             if _is_made(self._now, moved) and (len(moved.text.strip()) > 3 or not _is_made(version, splice)):
                 raise NotFixedError(ALREADY)
             placed.append(moved)
         return tuple(placed)
+
+    def _check_setting(self, version: Text, splice: Splice, line: int, drift: int) -> None:
+        """An unchanged line can mean something new: a comma after an argument makes a tuple of a value."""
+        if _opener(version.lines, line) != _opener(self._now.lines, line + drift):
+            raise NotFixedError(CHANGED)
+        for other in self._rewrites(version):
+            if other.start < splice.end and splice.start < other.end:
+                self._drift(version, *_rows(version, other.start, other.end))
+
+    def _find_rewrites(self, version: Text) -> set[Splice]:
+        """The review's fixes that replace several lines at once."""
+        readings = filter(None, (_read(member, version, self._units[0]) for member in self._members))
+        splices = (splice for reading in readings for splice in reading.splices)
+        return {each for each in splices if len(set(_rows(version, each.start, each.end))) > 1}
 
     def _drift(self, version: Text, first: int, last: int) -> int:
         """How far these lines have moved, provided that they are still the same and together."""
@@ -289,6 +308,15 @@ def _bare(text: str) -> str:
 
 def _rows(text: Text, start: int, end: int) -> tuple[int, int]:
     return text.line_at(start), text.line_at(max(start, end - 1))
+
+
+def _opener(lines: list[str], line: int) -> str | None:
+    """The line that opens the brackets around an indented one."""
+    own = lines[line] if line < len(lines) else ""
+    depth = len(own) - len(own.lstrip())
+    above = (lines[n] for n in range(line - 1, -1, -1) if lines[n].strip()) if depth else ()
+    parent = next((each for each in above if len(each) - len(each.lstrip()) < depth), "")
+    return parent.strip() if parent.rstrip().endswith(("(", "[")) else None
 
 
 def _count(run: list[str], lines: list[str]) -> int:

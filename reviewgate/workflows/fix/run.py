@@ -222,7 +222,7 @@ class _Run:
 
     def _result(self, findings: Sequence[Finding]) -> Result:
         changed = self.workspace.changed()
-        if changed and (doubt := self._trial.doubt()):
+        if changed and not self._dry_run and (doubt := self._trial.doubt()):
             self._notes.append(doubt)
         applied = (
             fix.finding for fix in self._fixes.values() if fix.status == "applied" and not fix.by_agent

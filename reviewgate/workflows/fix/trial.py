@@ -72,7 +72,7 @@ class Trial:
     def doubt(self) -> str | None:
         """Why the tests do not vouch for the fixes that were kept."""
         if not self._tests:
-            return "The tests were not run."
+            return "The fixes are untested: the tests were turned off."
         before = self._baseline
         if before.status == "passed":
             return None
