@@ -1,4 +1,5 @@
 import os
+import socket
 import sys
 from pathlib import Path
 
@@ -21,12 +22,22 @@ settings.load_profile("seeded")
 AMBIENT = ("GIT_", "GITHUB_", "GH_", "CI_", "GITLAB_", "PRE_COMMIT", "RESPOND_", "FORCE_COLOR", "NO_COLOR")
 
 
+@pytest.fixture(scope="session")
+def closed_port():
+    """The address of a loopback port that is ours, and that accepts nothing."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{holder.getsockname()[1]}"
+
+
 @pytest.fixture(autouse=True)
-def isolated_environment(monkeypatch, tmp_path_factory):
+def isolated_environment(monkeypatch, tmp_path_factory, closed_port):
     """Keep the caller's git settings, tokens and CI variables out of every test."""
     for name in [name for name in os.environ if name.startswith(AMBIENT) or name == "CI"]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Else every command compiles the package.
+    monkeypatch.setenv("GITHUB_API_URL", closed_port)  # Whatever its remote, no test reaches a real GitHub.
+    monkeypatch.setenv("GITHUB_GRAPHQL_URL", f"{closed_port}/graphql")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("REVIEWGATE_DEBUG", "1")

@@ -3,6 +3,7 @@
 examples:
   reviewgate review                     the unstaged changes, else the staged ones, else the last commit
   reviewgate review --base main         this branch
+  reviewgate review 12                  a pull request
   reviewgate review src/app.py --agent claude
 
 exit status: 0 let through, 1 blocked, 2 could not judge"""
@@ -20,10 +21,10 @@ from reviewgate.cli.output import publish, put, say, screen_options, tell
 from reviewgate.cli.progress import show_progress
 from reviewgate.model.member import Reviews
 from reviewgate.model.report import Finding
-from reviewgate.services.agent import Agent
 from reviewgate.services.diff import WORKTREE
 from reviewgate.workflows.capture import save_drops
-from reviewgate.workflows.review import Scope, find_scope, review, scoped, with_summary
+from reviewgate.workflows.pr.subject import Subject, open_subject
+from reviewgate.workflows.review import scoped, with_summary
 from reviewgate.workflows.seam import open_agent
 from reviewgate.writers import wording
 from reviewgate.writers.briefing import render_briefing
@@ -34,12 +35,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.conflict_handler = "resolve"  # Here --base chooses the change, where in `check` it filters.
     add_output_options(parser)
     add_gate_options(parser)
-    parser.add_argument("scope", nargs="*", metavar="SCOPE", help="files, folders or globs to review whole")
+    text = "files, folders or globs to review whole, or a pull request's number or URL"
+    parser.add_argument("scope", nargs="*", metavar="SCOPE", help=text)
     add = parser.add_argument_group("review").add_argument
     add("--base", metavar="REV", help="review what changed since the merge base with REV")
     add("--agent", metavar="COMMAND", help="claude, codex, gemini, llm, ollama, a command line, or none")
     add("--intent", metavar="TEXT", help="what the change is for (default: read from its message and diff)")
-    add("--no-tests", action="store_true", help="skip the test baseline")
+    text = "run the test baseline (default: yes, except for someone else's pull request)"
+    add("--tests", action=argparse.BooleanOptionalAction, help=text)
     add("--no-cache", action="store_true", help="ask the agent again, whatever it answered before")
     add("--capture", action="store_true", help="save the findings as a drop of this branch")
     add("--fix", action="store_true", help="fix the critical findings, and offer the important ones")
@@ -50,15 +53,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with Project(options=options_from(args)) as project:
-        agent = open_agent(project, args.agent, cache=not args.no_cache)
-        scope = find_scope(project, args.scope, args.base)
+    with (
+        Project(options=options_from(args)) as user,
+        open_subject(
+            user, args.scope, agent=args.agent, cache=not args.no_cache, tests=args.tests
+        ) as subject,
+    ):
+        project, scope = subject.project, subject.scope
+        if args.fix or args.capture:
+            subject.require_checked_out("--fix" if args.fix else "--capture")
         if args.capture:
             own_folder(project, "review --capture")  # With no branch, fail before the slow steps.
         with show_progress() as progress:
-            reviews = review(
-                project, scope, agent=agent, tests=not args.no_tests, intent=args.intent, progress=progress
-            )
+            reviews = subject.review(progress, args.intent)
         with scoped(project, scope) as reviewed:
             report = with_summary(judge(reviewed, reviews), scope, saved=args.capture)
             if args.capture:
@@ -67,15 +74,14 @@ def run(args: argparse.Namespace) -> int:
             if not args.fix:
                 return _publish(report, args)
         with scoped(project, replace(scope, against=WORKTREE)) as editable:
-            return _fix(editable, scope, reviews, agent, args)
+            return _fix(editable, subject, reviews, args)
 
 
-def _fix(
-    project: Project, scope: Scope, reviews: Reviews, agent: Agent | None, args: argparse.Namespace
-) -> int:
+def _fix(project: Project, subject: Subject, reviews: Reviews, args: argparse.Namespace) -> int:
     from reviewgate.cli.fixing import publish_fixes
     from reviewgate.workflows.fix import apply_fixes, hold, remaining
 
+    scope, agent = subject.scope, open_agent(project, args.agent, cache=not args.no_cache)
     hold(project)
     report = judge(project, reviews)
     if args.format == "text":
@@ -88,7 +94,7 @@ def _fix(
     with show_progress() as progress:
         files = [file.path for file in scope.files]
         result = apply_fixes(
-            project, report, chosen, agent=agent, tests=not args.no_tests, files=files, progress=progress
+            project, report, chosen, agent=agent, tests=subject.tests, files=files, progress=progress
         )
     left = with_summary(remaining(project, reviews, result), scope, saved=args.capture)
     return publish_fixes(left, result, args)

@@ -16,7 +16,7 @@ _HARMS: tuple[tuple[Dimension, Level, str], ...] = (
         r"(sql|command|shell|code|template|header) injection|remote code execution|rce|xss|ssrf"
         r"|path traversal|auth\w* bypass|bypass\w* auth\w*|arbitrary (code|command|file)s?|exploit\w*",
     ),
-    ("correctness", "blocker", r"data (loss|corruption)|(loses?|losing|corrupts?|destroys?) (\w+ ){0,2}data"),
+    ("correctness", "blocker", r"data loss|corruption|(loses?|losing|corrupts?|destroys?) (\w+ ){0,2}data"),
     (
         "security",
         "high",
@@ -26,11 +26,13 @@ _HARMS: tuple[tuple[Dimension, Level, str], ...] = (
     (
         "correctness",
         "high",
-        r"bugs?|crash\w*|panics?|wrong(ly)?|incorrect\w*|undefined|off.by.one|race|deadlock|overflow\w*|leak\w*"
-        r"|fails?|breaks?|broken|throws?|raises?|null|nil|by zero|out of (range|bounds)|infinite|mismatch\w*"
-        r"|never (\w+ed|set|run|runs|produces)|silently|ignore[sd]|skips|invalid|(?-i:[A-Z]\w+Error)"
-        r"|instead of (add|subtract|return)\w*|does not (match|handle|work)|doesn't (match|handle|work)",
+        r"crash\w*|panics?|undefined|off.by.one|race|deadlock|overflow\w*|leak\w*|fails?|breaks?|throws?"
+        r"|raises?|(null|nil) (pointer|deref\w*|check|reference)|(is|be|returns?) (null|nil|none)|by zero"
+        r"|out of (range|bounds)|infinite|mismatch\w*|never (closed|released|awaited|set|runs?|produces)"
+        r"|silently|ignore[sd]|skips|(?-i:[A-Z]\w+Error)|(does not|doesn't) (match|handle|work)",
     ),
+    ("deslop", "low", r"nit(pick)?|typos?|spel(ling|t|led)|misspel\w+|rename|naming|wording|cosmetic"),
+    ("correctness", "high", r"bugs?|wrong(ly)?|incorrect\w*|broken|invalid|inconsistent"),
     ("efficiency", "medium", r"performance|slow\w*|quadratic|n\+1|inefficien\w+|every iteration|allocat\w+"),
     ("assertions", "medium", r"test coverage|(no|add|missing|lacks?|without) (\w+ ){0,2}tests?|untested"),
     ("telemetry", "medium", r"logging|metrics?|tracing|observability"),
@@ -45,11 +47,11 @@ _HARMS: tuple[tuple[Dimension, Level, str], ...] = (
     (
         "deslop",
         "low",
-        r"nit(pick)?|typos?|spelling|renam\w+|naming|style|whitespace|formatting|indentation|docstrings?"
-        r"|unused|not used|unreachable|dead (code|assignment)|readab\w+|wording|cosmetic|blank lines?"
-        r"|explanatory comment|(better|clearer|descriptive) name",
+        r"style|trailing whitespace|formatting|indentation|docstrings?|unused|(not|never) used|unreachable"
+        r"|dead (code|assignment)|readab\w+|blank lines?|explanatory comment|(better|clearer) name",
     ),
 )
+"""The first that a claim names counts. "Wrong" comes late, since a typo is wrong too."""
 _DIMENSION_OF: dict[Category, Dimension] = {
     "security": "security",
     "performance": "efficiency",

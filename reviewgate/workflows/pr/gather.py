@@ -11,15 +11,17 @@ from reviewgate.services.agent import Agent
 from reviewgate.services.github import Check, Pull
 from reviewgate.workflows.pr.checks import check_result, expiry_hint, read_failures
 from reviewgate.workflows.pr.comments import Comments, read_comments
-from reviewgate.workflows.pr.earlier import earlier_comments
 from reviewgate.workflows.pr.marks import Signer
 from reviewgate.workflows.pr.merging import conflict_result
 from reviewgate.workflows.pr.request import Request
 from reviewgate.workflows.pr.stage import Stage
+from reviewgate.workflows.pr.subject import pull_subject
 from reviewgate.workflows.pr.trailers import fixed_earlier
 from reviewgate.workflows.pr.triage import Triage
 from reviewgate.workflows.progress import Progress
-from reviewgate.workflows.review import review
+from reviewgate.writers.wording import some
+
+LOWERED = "Called critical by a reviewer, and graded lower on its words alone, so read it yourself"
 
 
 class Halt(Struct, frozen=True):
@@ -68,14 +70,15 @@ def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progre
         [*comments.runs, make_run("github-checks", "checks", results, slug="checks", prose=True)]
     )
     hint = expiry_hint(failures)
-    claims += stage.caveats(reviewing=not (request.no_review or hint))
     if request.no_review or hint or not stage.changed:
-        claims += Reviews(notes=("Skipped: the fresh review of the diff.",))
+        claims += Reviews(notes=("Skipped: the fresh review of the diff.", *stage.caveats().notes))
     else:
-        claims += fresh_review(stage, agent, progress)
+        claims += pull_subject(stage, agent).review(progress)
     triage = Triage(stage, claims, comments.origins)
     if agent:
         triage.grade(agent, progress)
+    if lowered := triage.lowered():
+        triage.add(Reviews(warnings=(f"{LOWERED}: {some(lowered, 10)}.",)))
     triage.judge()
     return Findings(
         stage=stage,
@@ -87,11 +90,4 @@ def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progre
         triage=triage,
         agent=agent.name if agent else None,
         halt=Halt("pr-status-logs-expired", hint) if hint else None,
-    )
-
-
-def fresh_review(stage: Stage, agent: Agent | None, progress: Progress) -> Reviews:
-    earlier = earlier_comments(stage.github, stage.repo, stage.base, stage.pull.number)
-    return review(
-        stage.work, stage.scope(), agent=agent, tests=stage.tests, earlier_comments=earlier, progress=progress
     )

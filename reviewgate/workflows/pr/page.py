@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from reviewgate.model.report import Entry
-from reviewgate.workflows.pr.gather import Findings, Halt
+from reviewgate.workflows.pr.gather import LOWERED, Findings, Halt
 from reviewgate.workflows.pr.grades import LEVELS
 from reviewgate.workflows.pr.replies import draft
 from reviewgate.workflows.pr.triage import Item, extra_of
@@ -119,6 +119,8 @@ class _Page:
             yield f"Most in: {', '.join(f'{_code(path)} ({n})' for path, n in crowded)}"
         if not self._found.agent and any(item.origins for item in self._items):
             yield "Graded with no agent, so the grades are estimates. `--agent` has a model check each claim"
+        if lowered := self._found.triage.lowered():
+            yield f"{LOWERED}: {_text(some(lowered, 10))}"
 
     def _status(self) -> Iterator[str]:
         found, pull, comments = self._found, self._found.pull, self._found.comments
@@ -300,8 +302,8 @@ def _gist(text: str, limit: int) -> str:
 
 
 def _text(text: str, limit: int = 400) -> str:
-    """As `markdown`, which has to suit table cells too, but a code span with no tag or mention stays."""
-    parts = re.split(r"(?<![`\\])(`[^`<@]{1,200}`)(?!`)", one_line(text, limit).replace(_SPAN, ""))
+    """As `markdown`, which has to suit table cells too, but every code span stays one."""
+    parts = re.split(r"(?<![`\\])(`[^`]{1,200}`)(?!`)", one_line(text, limit).replace(_SPAN, ""))
     spans = iter(parts[1::2])
     return re.sub(_SPAN, lambda _: next(spans), markdown(_SPAN.join(parts[::2])))
 

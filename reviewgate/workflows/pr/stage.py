@@ -82,7 +82,7 @@ class Stage:
             command = re.sub(word, lambda _: shlex.quote(str(path)), command, count=1)
         return Agent(command, self.work.root, config.agent_timeout, cache=cache)
 
-    def caveats(self, *, reviewing: bool = True) -> Reviews:
+    def caveats(self) -> Reviews:
         """What a review has to say about someone else's pull request."""
         if self.own:
             return Reviews()
@@ -93,7 +93,7 @@ class Stage:
         problems = (
             Problem(each.name, f"Not run, since this pull request changes {script}. --tests runs its code.")
             for each in self.project.config.reviewers
-            if reviewing and (script := self._rewritten(each.command))
+            if (script := self._rewritten(each.command))
         )
         return Reviews(notes=(note,), problems=tuple(problems))
 

@@ -107,6 +107,12 @@ class Triage:
             message = f"{missing} of {len(items)} claims are graded without it: {min(grader.failures)}"
             self.add(Reviews(problems=(Problem("agent", message),)))
 
+    def lowered(self) -> list[str]:
+        """The claims that a reviewer calls critical, and that were graded lower without being checked."""
+        unchecked = (item for item in self.items if not item.grade.by_agent and item.grade.level != "blocker")
+        members = (m for item in unchecked for m in item.members if m.severity == "critical")
+        return [origin.tag for origin in map(self.origin, members) if origin]
+
     def judge(self) -> Report:
         """Judge the claims as they are graded now."""
         items = {member: item for item in self.items for member in item.members}
