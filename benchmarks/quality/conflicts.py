@@ -1,25 +1,12 @@
 """Measures conflict detection: `python -m benchmarks.quality.conflicts [--errors] [--held-out]`."""
 
 import argparse
-import itertools
-import json
-import os
-from collections.abc import Callable
-from pathlib import Path
 
-import msgspec
-
-from reviewgate.matching.advice import Advice, find_clash, parse_advice
-
-HERE = Path(__file__).resolve().parent
-DATA = Path(os.environ.get("REVIEWGATE_DATA", HERE.parents[2] / "shared" / "data"))
-TUNED = {
-    "dev": DATA / "matching" / "conflicts-dev.jsonl",
-    "a": HERE / "data" / "conflicts-a.jsonl",
-    "b": HERE / "data" / "conflicts-b.jsonl",
-}
-HELD_OUT = HERE / "data" / "conflicts-c.jsonl"
-"""Only totals are ever printed for this set, so that nobody tunes on it."""
+from benchmarks.quality.conflict_pairs import HELD_OUT, TUNING, Pair, written
+from benchmarks.quality.learn_conflicts import cross_validate, examples
+from reviewgate.matching.advice import find_clash
+from reviewgate.matching.advice.rules import apply_rules
+from reviewgate.matching.advice.scorer import shipped_model
 
 ANTONYMS = [
     ("add keep", "remove delete drop"),
@@ -29,40 +16,18 @@ ANTONYMS = [
     ("async", "sync synchronous"),
     ("enable", "disable"),
 ]
+QUIET = {
+    "strangers": "fixes from different pairs",
+    "neighbours": "real comments on one pull request, each read whole as a fix",
+    "duplicates": "real comments about one problem",
+}
+
+Answers = list[tuple[Pair, bool]]
 
 
-class Side(msgspec.Struct, frozen=True):
-    """One reviewer's finding."""
-
-    claim: str
-    fix: str
-
-    def read(self) -> Advice:
-        return parse_advice(self.fix, self.claim)
-
-
-class Pair(msgspec.Struct, frozen=True):
-    """Two findings on the same lines, and whether they conflict."""
-
-    id: str
-    a: Side
-    b: Side
-    label: str
-
-
-def load(path: Path) -> list[Pair]:
-    """The pairs of one set."""
-    return msgspec.json.Decoder(Pair).decode_lines(path.read_bytes())
-
-
-def clashes(pair: Pair) -> bool:
-    """Our answer."""
-    return find_clash(pair.a.read(), pair.b.read()) is not None
-
-
-def antonyms(pair: Pair) -> bool:
+def _antonyms(pair: Pair) -> bool:
     """The baseline's answer: the fixes hold opposite verbs."""
-    a, b = (set(side.fix.lower().split()) for side in (pair.a, pair.b))
+    a, b = (set(side.key[0].lower().split()) for side in (pair.a, pair.b))
     return any(
         x.intersection(one.split()) and y.intersection(other.split())
         for one, other in ANTONYMS
@@ -70,59 +35,56 @@ def antonyms(pair: Pair) -> bool:
     )
 
 
-def score(pairs: list[Pair], predict: Callable[[Pair], bool] = clashes) -> tuple[float, float]:
+def answer(pairs: list[Pair]) -> Answers:
+    """What the package says, with the weights that it ships."""
+    return [(pair, find_clash(pair.a, pair.b, same_problem=pair.same_problem) is not None) for pair in pairs]
+
+
+def score(answers: Answers) -> tuple[float, float]:
     """Precision and recall."""
-    flagged = [pair.label == "conflict" for pair in pairs if predict(pair)]
-    conflicts = sum(pair.label == "conflict" for pair in pairs)
-    return sum(flagged) / max(len(flagged), 1), sum(flagged) / conflicts
+    flagged = [pair.conflict for pair, clashes in answers if clashes]
+    return sum(flagged) / max(len(flagged), 1), sum(flagged) / sum(pair.conflict for pair, _ in answers)
 
 
-def _row(name: str, pairs: list[Pair]) -> None:
-    figures = (*score(pairs), *score(pairs, antonyms))
-    print("{:14}{:6}{:11.3f}{:8.3f}{:20.3f}{:8.3f}".format(name, len(pairs), *figures))
+def _row(name: str, answers: Answers) -> None:
+    rules = [(pair, apply_rules(pair.a, pair.b, pair.same_problem) is not None) for pair, _ in answers]
+    antonyms = [(pair, _antonyms(pair)) for pair, _ in answers]
+    figures = "".join("{:11.3f} /{:6.3f}".format(*score(each)) for each in (answers, rules, antonyms))
+    print(f"{name:22}{len(answers):6}{figures}")
 
 
-def _noise(name: str, pairs: list[tuple[Advice, Advice]]) -> None:
-    flagged = sum(find_clash(a, b) is not None for a, b in pairs)
-    print(f"{name}: {flagged:,} of {len(pairs):,} flagged ({flagged / len(pairs):.2%})")
-
-
-def _quietness(pairs: list[Pair]) -> None:
-    """How often findings that were not written to disagree are flagged all the same."""
-    strangers = itertools.permutations([(pair.a.read(), pair.b.read()) for pair in pairs], 2)
-    _noise("fixes from different pairs", [(one[0], other[1]) for one, other in strangers])
-    corpus = DATA / "matching" / "corpus-dev.jsonl"
-    if corpus.is_file():
-        reviews: dict[str, list[Advice]] = {}
-        for row in map(json.loads, corpus.read_text(encoding="utf-8").splitlines()):
-            reviews.setdefault(row["pr"], []).append(parse_advice(row["text"], row["text"]))
-        _noise(
-            "real comments on one pull request, each read whole as a fix",
-            [pair for review in reviews.values() for pair in itertools.combinations(review, 2)],
-        )
+def _cross_validated(errors: bool) -> None:
+    threshold = shipped_model().threshold
+    scored = [(each, chance >= threshold) for each, chance in cross_validate(examples())]
+    labelled = [(each.fold, each.pair, clashes) for each, clashes in scored if each.kind == "written"]
+    for name in TUNING:
+        _row(f"{name} (left out)", [(pair, clashes) for fold, pair, clashes in labelled if fold == name])
+    _row("cross-validated", [(pair, clashes) for _, pair, clashes in labelled])
+    for kind, name in QUIET.items():
+        flags = [clashes for each, clashes in scored if each.kind == kind]
+        print(f"{name}: {sum(flags):,} of {len(flags):,} flagged ({sum(flags) / len(flags):.2%})")
+    for fold, pair, clashes in labelled if errors else ():
+        if clashes != pair.conflict:
+            print(f"\n{'wrongly flagged' if clashes else 'missed'} in {fold}")
+            print("\n".join(f"  {side.key[1]} => {side.key[0]}" for side in (pair.a, pair.b)))
 
 
 def main() -> None:
     """Print the figures."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--errors", action="store_true", help="list the mistakes on the tuning sets")
-    parser.add_argument("--held-out", action="store_true", help="also score the held-out set, totals only")
+    parser.add_argument("--held-out", action="store_true", help="also score the held-out sets, totals only")
     options = parser.parse_args()
-    if not TUNED["dev"].is_file():
-        print("skipping the third-party sets: set REVIEWGATE_DATA")
-    sets = {name: load(path) for name, path in TUNED.items() if path.is_file()}
-    print(
-        f"{'conflicts':14}{'pairs':>6}{'precision':>11}{'recall':>8}{'antonyms: precision':>20}{'recall':>8}"
-    )
-    for name, pairs in sets.items():
-        _row(f"{name} (tuned on)", pairs)
+    print(f"{'conflicts':22}{'pairs':>6}{'precision / recall':>19}{'exact rules alone':>19}{'antonyms':>19}")
     if options.held_out:
-        _row("c (held out)", load(HELD_OUT))
-    tuned = [pair for pairs in sets.values() for pair in pairs]
-    _quietness(tuned)
-    for pair in tuned if options.errors else ():
-        if clashes(pair) != (pair.label == "conflict"):
-            print(f"\n{pair.id} is {pair.label}\n  {pair.a.fix}\n  {pair.b.fix}")
+        sets = {name: answer(written(path)) for name, path in HELD_OUT.items()}
+        for name, answers in sets.items():
+            _row(f"{name} (held out)", answers)
+        _row("held out", [each for answers in sets.values() for each in answers])
+    if TUNING["dev"].is_file():
+        _cross_validated(options.errors)
+    else:
+        print("skipping cross-validation, which needs the third-party sets: set REVIEWGATE_DATA")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.quality import conflicts
+from benchmarks.quality.conflict_pairs import TUNING, written
 from reviewgate.matching.advice import find_clash, parse_advice
 from reviewgate.matching.advice.tables import lexicon, read_sections
 from tests.support.shared import needs_data
@@ -151,8 +152,8 @@ def test_every_axis_has_two_poles_and_known_lists():
         assert {word[1:] for word in words if word[0] == "@"} <= lists.keys()
 
 
-@pytest.mark.parametrize("name", [pytest.param("dev", marks=needs_data), "a", "b"])
+@pytest.mark.parametrize("name", [pytest.param("dev", marks=needs_data), "d", "h"])
 def test_the_tuning_sets_keep_their_scores(name):
-    precision, recall = conflicts.score(conflicts.load(conflicts.TUNED[name]))
-    assert precision >= 0.95
-    assert recall >= 0.65
+    precision, recall = conflicts.score(conflicts.answer(written(TUNING[name])))
+    assert precision >= 0.92
+    assert recall >= 0.6

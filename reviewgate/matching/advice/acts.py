@@ -12,6 +12,7 @@ from reviewgate.matching.advice.things import (
 
 WANTING = ("add", "keep", "use")
 _YIELDING = ("return", "giv", "throw", "stor", "send", "set", "writ", "tak", "accept")
+_STRETCHES = frozenset({"cod", "block", "lin", "lines", "branch", "function", "method", "statement"})
 
 Evidence = tuple[str, Clause, Clause]
 """The nature of a clash, and the clause of each side that shows it."""
@@ -55,7 +56,8 @@ def _read_act(clause: Clause, referent: Thing) -> Act:
         kind = "keep-name" if kind == "keep" else "rename"
         thing, goal = (thing, goal) if kind == "keep-name" else (NOTHING, thing)
     elif (
-        verb in ("call", "nam", "spell")
+        verb in ("call", "nam", "spell", "renam")
+        and not goal
         and direct
         and direct[0].stem in ("it", "this", "them")
         and thing.names
@@ -124,3 +126,11 @@ def read_acts(clauses: list[Clause], context: Context) -> Acts:
                 unwanted.append(msgspec.structs.replace(act, place=NOTHING))
         _read_asides(act, wanted, unwanted)
     return Acts(every, wanted, unwanted, context)
+
+
+def deletes_quote(gone: Act, context: Context) -> bool:
+    """Whether "delete this block" means all of the quoted code."""
+    if not gone.implied or gone.place or context.subject.names or _STRETCHES.isdisjoint(gone.clause.words):
+        return False
+    # "Delete this code" also stands for a linter's edit, which may take no more than a comma.
+    return "cod" not in gone.clause.words or context.dead

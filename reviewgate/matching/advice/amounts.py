@@ -85,7 +85,8 @@ def _numeral() -> re.Pattern[str]:
     return re.compile(r"(\d{1,15}(?:\.\d{1,9})?)([a-z%]*)")
 
 
-def _numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
+def read_numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
+    """The numbers among the tokens, with their places, in seconds or bytes where they have a unit."""
     found = []
     for at, token in enumerate(tokens):
         following = tokens[at + 1].stem if at + 1 < len(tokens) else ""
@@ -107,7 +108,7 @@ def _numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
     return found
 
 
-def _compare(one: Number, other: Number) -> int | None:
+def compare_numbers(one: Number, other: Number) -> int | None:
     """The sign of `one - other`; None where the units leave it open."""
     if one[1] != other[1]:
         if one[1] and other[1]:
@@ -122,9 +123,9 @@ def _compare(one: Number, other: Number) -> int | None:
 
 
 def _implied_direction(value: Number | None, claim: list[Token]) -> int:
-    present = _numbers(claim)
+    present = read_numbers(claim)
     if value and present and present[0][1][1] == value[1] and len(present) == 1:
-        return _compare(value, present[0][1]) or 0
+        return compare_numbers(value, present[0][1]) or 0
     for at, token in enumerate(claim[:-1]):
         if token.stem == "too" and claim[at + 1].stem not in ("many", "much", "few"):
             for direction, words in _TOO.items():
@@ -138,7 +139,7 @@ def read_amount(clause: Clause, cue: Cue | None, claim: list[Token]) -> Amount |
     words = clause.words
     numbers = [
         (at, n)
-        for at, n in _numbers(clause.tokens)
+        for at, n in read_numbers(clause.tokens)
         if clause.signs[at] and words[at - 1] not in ("from", "lin", "lines")
     ]
     if clause.purpose or not (
@@ -201,7 +202,7 @@ def _one_quantity(one: Amount, mine: Context, other: Amount, theirs: Context) ->
 def _excludes(one: Amount, other: Amount, same_problem: bool) -> bool:
     if one.banned or other.banned:
         return one.banned != other.banned and one.direction == other.direction
-    order = _compare(one.value, other.value) if one.value and other.value else None
+    order = compare_numbers(one.value, other.value) if one.value and other.value else None
     if order == 0:
         return False
     if order is None:

@@ -201,5 +201,9 @@ def quote(tokens: list[Token]) -> str:
         piece = f"`{' '.join(token.code.split())}`" if token.code else token.text
         if not pieces or piece != pieces[-1]:
             pieces.append(piece)
-    text = " ".join(pieces).replace(" ,", ",")
+    return shorten(" ".join(pieces).replace(" ,", ","))
+
+
+def shorten(text: str) -> str:
+    """As much of a text as fits in a summary."""
     return text if len(text) <= 90 else text[:87] + "..."

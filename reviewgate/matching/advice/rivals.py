@@ -1,6 +1,6 @@
 """Acts that exclude each other."""
 
-from reviewgate.matching.advice.acts import WANTING, Act, Acts, Evidence
+from reviewgate.matching.advice.acts import WANTING, Act, Acts, Evidence, deletes_quote
 from reviewgate.matching.advice.things import (
     Thing,
     apart,
@@ -15,7 +15,6 @@ from reviewgate.matching.advice.things import (
 _EARLIER, _LATER = ("befor", "abov"), ("after", "below")
 _SPARES = frozenset({"second", "duplicat", "extra", "other", "copy"})
 """Who deletes "the second definition" leaves the first."""
-_STRETCHES = frozenset({"cod", "block", "lin", "lines", "branch", "function", "method", "statement"})
 
 
 def _same_target(one: Act, ours: Acts, other: Act, theirs: Acts) -> bool:
@@ -94,21 +93,12 @@ def _do_against_do_not(ours: Acts, theirs: Acts) -> Evidence | None:
     return None
 
 
-def _deletes_quote(gone: Act, ours: Acts) -> bool:
-    """Whether "delete this block" means all of the quoted code."""
-    context = ours.context
-    if not gone.implied or gone.place or context.subject.names or _STRETCHES.isdisjoint(gone.clause.words):
-        return False
-    # "Delete this code" also stands for a linter's edit, which may take no more than a comma.
-    return "cod" not in gone.clause.words or context.dead
-
-
 def _works_on(act: Act, theirs: Acts, gone: Act, ours: Acts) -> bool:
     """Whether the act needs the thing that the other side deletes."""
     if act.negated or not act.verb:
         return False
     target = act.thing | act.place | describe([act.clause.tokens[act.clause.verb]])
-    if target.names & ours.context.code and _deletes_quote(gone, ours):
+    if target.names & ours.context.code.names and deletes_quote(gone, ours.context):
         return True
     if not gone.thing or not gone.thing.words <= theirs.context.everything.terms:
         return False

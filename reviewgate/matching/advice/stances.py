@@ -105,3 +105,15 @@ def find_opposed(
             elif found is None and _opposed(one, other) and _one_thing(one, mine, other, theirs):
                 found = one, other
     return found
+
+
+def count_sides(ours: dict[str, list[Stance]], theirs: dict[str, list[Stance]]) -> tuple[list[str], int]:
+    """The axes on which two fixes take opposite sides, whatever about, and on how many others they meet."""
+    shared = ours.keys() & theirs.keys()
+    opposed = []
+    for nature in shared:
+        pairs = [(one, other) for one in ours[nature] for other in theirs[nature]]
+        alike = any(one.pole == other.pole and one.wanted == other.wanted for one, other in pairs)
+        if not alike and any(_opposed(*pair) for pair in pairs):
+            opposed.append(nature)
+    return opposed, len(shared) - len(opposed)

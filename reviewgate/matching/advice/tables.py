@@ -95,5 +95,7 @@ def lexicon() -> Lexicon:
         synonyms={word: stem(main) for main, words in sections["synonyms"].items() for word in stems(words)},
         verbs={word: kind for kind, words in sections["verbs"].items() for word in stems(words)},
         classes=classes,
-        blank=frozenset().union(*(words for name, words in classes.items() if name != "sort")),
+        blank=frozenset().union(
+            *(words for name, words in classes.items() if name not in ("sort", "denier"))
+        ),
     )

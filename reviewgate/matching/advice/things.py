@@ -40,8 +40,8 @@ class Context(msgspec.Struct, frozen=True):
     everything: Thing
     subject: Thing
     """What "it" means in the fix: the first thing that the claim names."""
-    code: frozenset[str]
-    """The identifiers of the quoted code."""
+    code: Thing
+    """The quoted code."""
     dead: bool
     """The claim calls the code dead."""
     unused: bool
@@ -139,7 +139,7 @@ def _subject(claim: list[Token]) -> Thing:
 def read_context(fix: list[Token], claim: list[Token], code: str) -> Context:
     """What a reviewer mentions in the fix, the claim and the quote."""
     said, claimed = describe(fix), describe(claim)
-    quoted = describe(code_tokens(code)).names if code else _NONE
+    quoted = describe(code_tokens(code)) if code else NOTHING
     dead = any(token.stem in ("dead", "unreachabl") for token in claim)
     unused = dead or any(
         after.stem == "unus" or (before.stem in ("not", "no") and after.text in _USED)

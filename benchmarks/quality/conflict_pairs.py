@@ -1,0 +1,90 @@
+"""Labelled pairs of findings, for learning and measuring conflict detection."""
+
+import json
+import random
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.quality.claim_pairs import DATA, HERE
+from reviewgate.matching.advice import Advice, parse_advice
+from reviewgate.matching.claims import compare_claims, parse_claim
+
+TUNING = {"dev": DATA / "matching" / "conflicts-dev.jsonl"} | {
+    name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "abcdefghij"
+}
+"""Model-written and model-labelled, by writers who had not seen the rules."""
+TRAINING_ONLY = HERE / "data" / "conflicts-training.jsonl"
+"""Written by the model that wrote the rules, so never part of a figure."""
+HELD_OUT = {name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "yz"}
+"""Only totals are ever printed for these, so that nobody tunes on them."""
+
+STRANGERS = 6
+"""How many findings from other pairs each finding is set against."""
+
+
+class Pair(NamedTuple):
+    """Two findings on the same lines."""
+
+    a: Advice
+    b: Advice
+    conflict: bool = False
+    same_problem: bool = False
+
+
+def _rows(path: Path) -> list[Any]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def _merged(one: str, other: str) -> bool:
+    """Whether dedupe would take the claims for one problem."""
+    return bool(one and other) and compare_claims(parse_claim(one), parse_claim(other), None).same
+
+
+@cache
+def written(path: Path) -> list[Pair]:
+    """The pairs of one set."""
+    return [
+        Pair(
+            parse_advice(row["a"]["fix"], row["a"]["claim"]),
+            parse_advice(row["b"]["fix"], row["b"]["claim"]),
+            row["label"] == "conflict",
+            _merged(row["a"]["claim"], row["b"]["claim"]),
+        )
+        for row in _rows(path)
+    ]
+
+
+def strangers(pairs: list[Pair]) -> list[Pair]:
+    """Findings from different pairs, which were not written to disagree."""
+    chooser = random.Random(0)
+    return [
+        Pair(one.a, other.b)
+        for one in pairs
+        for other in chooser.sample(pairs, STRANGERS)
+        if other is not one
+    ]
+
+
+@cache
+def _comment(text: str) -> Advice:
+    return parse_advice(text, text)
+
+
+def real_neighbours() -> dict[str, list[Pair]]:
+    """By pull request, all pairs of its comments from Code Review Bench, each read whole as a fix."""
+    reviews: dict[str, list[Advice]] = {}
+    for row in _rows(DATA / "matching" / "corpus-dev.jsonl"):
+        reviews.setdefault(row["pr"], []).append(_comment(row["text"]))
+    return {name: [Pair(a, b) for a, b in combinations(review, 2)] for name, review in reviews.items()}
+
+
+def real_duplicates() -> dict[str, list[Pair]]:
+    """By pull request, the pairs of comments from Code Review Bench that are about one problem."""
+    reviews: dict[str, list[Pair]] = {}
+    for row in _rows(DATA / "matching" / "pairs-dev.jsonl"):
+        if row["same"]:
+            pair = Pair(_comment(row["a"]["text"]), _comment(row["b"]["text"]), same_problem=True)
+            reviews.setdefault(row["pr"], []).append(pair)
+    return reviews

@@ -1,0 +1,154 @@
+"""The broad directions that a finding leans in, and the alternatives that it picks."""
+
+from functools import cache
+from math import copysign
+
+import msgspec
+
+from reviewgate.matching.advice.amounts import NATURE
+from reviewgate.matching.advice.tables import lexicon, read_sections, stem
+from reviewgate.matching.advice.tokens import Token, term
+from reviewgate.matching.advice.verbs import raises_error
+
+Leaning = dict[str, float]
+"""By dimension: positive for its first pole, negative for its second."""
+
+KEEPING = "keep-vs-delete"
+"""Nearly every fix leans on this dimension, so it is weighed apart from the others."""
+HINT = 0.4
+"""The weight of a word that often means something else."""
+
+_UNCOUNTED = frozenset({"the", "a", "an", "it", "this", "that", "them", "be"})
+_PARTICLES = frozenset({"up", "down", "out", "outsid", "off", "back", "away", "through"})
+
+_Meanings = list[tuple[str, float]]
+_Index = dict[str, dict[str, _Meanings]]
+"""By the first word of a cue, then by the rest of it."""
+
+
+class Leanings(msgspec.Struct, frozen=True):
+    """Where one finding leans."""
+
+    asked: Leaning
+    """By the words of the fix."""
+    needed: Leaning
+    """By the complaints of the claim."""
+    overall: Leaning
+    """By both, and away from the state that the claim describes."""
+    picks: dict[str, set[float]]
+    """By family, the numbers of the alternatives that the fix asks for."""
+
+
+def _enter(index: _Index, cues: str, name: str, value: float) -> None:
+    for cue in cues.split():
+        first, *rest = map(stem, cue.split("+"))
+        meanings = index.setdefault(first, {}).setdefault(" ".join(rest), [])
+        if all(known != name for known, _ in meanings):
+            meanings.append((name, value))
+
+
+@cache
+def _indexes() -> tuple[_Index, _Index, _Index]:
+    """The words of the poles, the complaints, and the alternatives."""
+    asking: _Index = {}
+    complaining: _Index = {}
+    picking: _Index = {}
+    for dimension, entries in read_sections("leanings.txt").items():
+        first = next(iter(entries))
+        for key, cues in entries.items():
+            role, _, pole = key.rpartition(" ")
+            value = (HINT if role == "hints" else 1) * (1 if pole == first else -1)
+            _enter(complaining if role == "needs" else asking, cues, dimension, value)
+    for family, members in read_sections("alternatives.txt")["alternatives"].items():
+        for number, cues in enumerate(members.split(",")):
+            _enter(picking, cues, family, number)
+    return asking, complaining, picking
+
+
+@cache
+def directions() -> frozenset[str]:
+    """The terms that by themselves give a direction, and so do not say which thing is meant."""
+    return frozenset(term(word) for word, cues in _indexes()[0].items() if "" in cues)
+
+
+def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]:
+    """The words that cues are matched with, and their signs."""
+    asking = _indexes()[0]
+    words, kept = [], []
+    for at, token in enumerate(tokens):
+        word, sign = token.stem, signs[at]
+        if word in _UNCOUNTED:
+            continue
+        if word in ("remov", "drop") and at and tokens[at - 1].stem in ("the", "a"):
+            sign = 0
+        if word == "rais" and raises_error(tokens[at + 1 : at + 6]):
+            word = "throw"
+        elif word.startswith("un") and word not in asking and word[2:] in asking:
+            word, sign = word[2:], -sign
+        words.append(word)
+        kept.append(sign)
+    return words, kept
+
+
+def _hits(index: _Index, words: list[str], signs: list[int]) -> list[tuple[str, float, int]]:
+    """The name, value and sign of each cue. Of the cues that start at one word, the longest counts."""
+    hits = []
+    for at, word in enumerate(words):
+        if not (signs[at] and (cues := index.get(word))):
+            continue
+        meanings = None
+        if len(cues) > 1 or "" not in cues:
+            rest = words[at + 1 : at + 6]
+            meanings = cues.get(" ".join(rest[:2])) or cues.get(rest[0]) if rest else None
+            if not meanings and (particles := [other for other in rest if other in _PARTICLES]):
+                meanings = cues.get(particles[0].replace("outsid", "out"))
+        hits += [(name, value, signs[at]) for name, value in meanings or cues.get("", [])]
+    return hits
+
+
+def _lean(hits: list[tuple[str, float, int]]) -> Leaning:
+    leaning: Leaning = {}
+    for name, value, sign in hits:
+        leaning[name] = leaning.get(name, 0) + value * sign
+    return leaning
+
+
+def read_leanings(
+    fix: list[Token], signs: list[int], claim: list[Token], wishes: list[int], step: int
+) -> Leanings:
+    """The leanings of a finding, given the signs of its tokens and the way in which it moves a number."""
+    asking, complaining, picking = _indexes()
+    needless = lexicon().classes["needless"]
+    # "Remove the redundant check" does not ask to keep anything.
+    said = _words(fix, [0 if s < 0 and t.stem in needless else s for t, s in zip(fix, signs, strict=True)])
+    claimed = _words(claim, wishes)
+    asked = _lean(_hits(asking, *said))
+    if step:
+        asked[NATURE] = asked.get(NATURE, 0) + step
+    needed = _lean(_hits(complaining, claimed[0], [1] * len(claimed[0])))
+    implied = _lean(_hits(asking, *claimed))
+    overall = dict(asked)
+    for leaning, share in ((needed, 0.5), (implied, 0.3)):
+        for name, value in leaning.items():
+            overall[name] = overall.get(name, 0) + share * value
+    picks: dict[str, set[float]] = {}
+    for family, number, sign in _hits(picking, *said):
+        if sign > 0:
+            picks.setdefault(family, set()).add(number)
+    return Leanings(asked, needed, overall, picks)
+
+
+def pulls(one: Leaning, other: Leaning) -> Leaning:
+    """By dimension, how hard two leanings pull apart; negative where they pull together."""
+    return {
+        name: copysign((min(abs(value), 1.5) * min(abs(other[name]), 1.5)) ** 0.5, -value * other[name])
+        for name, value in one.items()
+        if name in other
+    }
+
+
+def other_picks(one: Leanings, other: Leanings) -> list[str]:
+    """The families from which the two fixes pick different members."""
+    return [
+        name for name, picks in one.picks.items() if name in other.picks and not picks & other.picks[name]
+    ]
