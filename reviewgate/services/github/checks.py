@@ -28,6 +28,7 @@ def from_run(run: Json) -> Check:
         summary="\n".join(str(output[key]) for key in ("title", "summary") if output.get(key)),
         id=run.get("id"),
         job=job,
+        has_log=bool(job) and bool(app or actions or not urls),
         run=int(actions[1]) if actions else None,
     )
 

@@ -82,7 +82,9 @@ class Check(Struct, frozen=True, kw_only=True):
     id: int | None = None
     """None for a commit status."""
     job: int | None = None
-    """The job of GitHub Actions that has its log."""
+    """The job of GitHub Actions that may have its log."""
+    has_log: bool = False
+    """It is known to be such a job, so a log that is missing has expired."""
     run: int | None = None
     """The workflow run that the job belongs to."""
 

@@ -143,8 +143,10 @@ class Actor:
         self._progress("push", None)
         try:
             checkout.push(stage.repo, address, pull, tip)
-        finally:
-            self._progress("push", "ended")
+        except ReviewgateError:
+            self._progress("push", "failed")
+            raise
+        self._progress("push", "done")
         untested = "" if stage.tests or not mended.commit else " No tests were run on them."
         self._found.actions.append(f"Pushed {tip[:7]} to {pull.head.ref}, with {what}.{untested}")
         return tip

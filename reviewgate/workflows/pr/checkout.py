@@ -73,7 +73,6 @@ def _fetch(repo: Repository, target: Target, commit: str, refs: Sequence[str]) -
 @contextmanager
 def worktree(repo: Repository, commit: str) -> Iterator[Path]:
     """A checkout of `commit` outside the repository, which goes again whatever happens."""
-    _remove_abandoned(repo)
     with process.interruptible():
         # Git names its record after the last part of the path, and a project's tools may read that too.
         folder = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-")).resolve() / repo.root.name
@@ -101,7 +100,7 @@ def _remove(repo: Repository, folder: Path) -> None:
     repo.run("worktree", "remove", "--force", "--force", str(folder), check=False)
 
 
-def _remove_abandoned(repo: Repository) -> None:
+def remove_abandoned(repo: Repository) -> None:
     """What a run that was killed left behind."""
     listing = repo.run("worktree", "list", "--porcelain", check=False) if os.name == "posix" else ""
     for path, pid in re.findall(

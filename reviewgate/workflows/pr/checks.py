@@ -30,7 +30,7 @@ class Failure(Struct, frozen=True):
 
     @property
     def expired(self) -> bool:
-        return self.log is None and self.check.job is not None
+        return self.log is None and self.check.has_log
 
 
 def read_failures(github: GitHub, checks: Sequence[Check]) -> list[Failure]:
@@ -53,7 +53,7 @@ def read_failures(github: GitHub, checks: Sequence[Check]) -> list[Failure]:
 
 def expiry_hint(failures: Sequence[Failure]) -> str | None:
     """What to do, if no failing job has a log left."""
-    jobs = [failure for failure in failures if failure.check.job]
+    jobs = [failure for failure in failures if failure.check.has_log or failure.log]
     if not jobs or not all(failure.expired for failure in jobs):
         return None
     runs = dict.fromkeys(

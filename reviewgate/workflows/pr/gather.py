@@ -1,5 +1,6 @@
 """Read everything that is claimed about a pull request, and grade it. Nothing here writes."""
 
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -77,6 +78,7 @@ def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progre
     triage = Triage(stage, claims, comments.origins)
     if agent:
         triage.grade(agent, progress)
+    triage.add(Reviews(notes=tuple(_notes(pull, checks, estimated=bool(comments.origins) and not agent))))
     if lowered := triage.lowered():
         triage.add(Reviews(warnings=(f"{LOWERED}: {some(lowered, 10)}.",)))
     triage.judge()
@@ -91,3 +93,13 @@ def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progre
         agent=agent.name if agent else None,
         halt=Halt("pr-status-logs-expired", hint) if hint else None,
     )
+
+
+def _notes(pull: Pull, checks: Sequence[Check], *, estimated: bool) -> Iterator[str]:
+    """What the verdict does not rest on, for every format."""
+    if pending := [check.name for check in checks if check.state == "pending"]:
+        yield f"Not counted: the checks that are still running ({some(pending)})."
+    if pull.is_open and pull.mergeable is None and not pull.conflicting:
+        yield "Not counted: merge conflicts, since GitHub has yet to work out whether there are any."
+    if estimated:
+        yield "Skipped: the agent's grading of comments, since no agent is set. Their grades are estimates."

@@ -99,7 +99,9 @@ class Mender:
             mended.aftermath += Reviews(problems=tuple(problems))
             serious = [finding for finding in select(report, "all-high") if finding in report.findings]
             found = wording.count(len(serious), "serious finding")
-            mended.notes.append(f"Review {number} of the fixes: {found}.")
+            mended.notes.append(
+                f"Review {number} of the fixes: {found}{', and incomplete' * bool(failures)}."
+            )
             if not serious or number == _PASSES or not (files := self._fix(report, serious).files):
                 break
             end = checkout.commit(work.root, files, "Correct what the review of the last commit found")

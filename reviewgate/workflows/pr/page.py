@@ -91,7 +91,9 @@ class _Page:
             yield f"## Conflicting advice\n\n{_bullets(lines)}"
         yield f"## Confidence\n\n{self._confidence()}"
         if self._report.notes:
-            yield _folded("How the diff was reviewed", _bullets(_text(note) for note in self._report.notes))
+            yield _folded(
+                "What ran, and what was skipped", _bullets(_text(note) for note in self._report.notes)
+            )
 
     def _orientation(self) -> str:
         stage, report = self._found.stage, self._report
@@ -227,6 +229,8 @@ class _Page:
             if self._report.complete and all(item.grade.certain for item in items)
             else "speculating"
         )
+        if any(check.state == "pending" for check in self._found.checks):
+            word = "speculating"
         word = "don't know" if items and doubtful == items else word
         if not agent:
             return f"{word} — With no agent, {_ESTIMATED}"

@@ -16,7 +16,7 @@ from reviewgate.model.member import Problem, Reviews
 from reviewgate.services.agent import Agent
 from reviewgate.services.github import GitHub, Pull
 from reviewgate.store.decisions import DECISIONS_PATHS
-from reviewgate.workflows.pr.checkout import fetch_commits, lend_dependencies, worktree
+from reviewgate.workflows.pr.checkout import fetch_commits, lend_dependencies, remove_abandoned, worktree
 from reviewgate.workflows.review import Scope, range_scope
 
 _INTERPRETER = r"(python[\d.]*|node|bun|(ba|z|da)?sh|ruby|perl|php|pwsh)(\.exe)?"
@@ -28,6 +28,7 @@ class Stage:
     def __init__(self, user: Project, github: GitHub, pull: Pull, tests: bool | None = None) -> None:
         self.repo = user.require_repo("a pull request")
         self.github, self.pull, self.head = github, pull, pull.head.sha
+        remove_abandoned(self.repo)
         self.base = fetch_commits(self.repo, github.target, pull)
         names = {github.user, os.environ.get("RESPOND_GH_HANDLE", "").strip().lstrip("@")}
         self.own = bool(pull.user) and pull.author.lower() in {name.lower() for name in names if name}
@@ -72,8 +73,10 @@ class Stage:
         if command in ("", "none"):
             return None
         if (script := _script(command)) and (path := start / script).is_file():
-            holds_it = self.repo.relation(self.head, "HEAD") in ("same", "ancestor")
-            if holds_it and self._rewritten(shlex.quote(f"./{self.project.relative(path)}")):
+            name = self.project.relative(path)
+            if self._rewritten(shlex.quote(f"./{name}")) and path.read_bytes() != self.repo.read(
+                self.base, name
+            ):
                 raise ReviewgateError(
                     f"this pull request changes {script}, which is the agent",
                     remedy="Read the change and pass --tests to run its code, or pass --agent none.",

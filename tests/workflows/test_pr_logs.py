@@ -1,0 +1,53 @@
+"""What is read from the logs of failing jobs."""
+
+import pytest
+
+from reviewgate.workflows.pr.logs import read_log
+
+
+def stamped(text):
+    return "".join(f"2026-01-02T03:04:05.6789012Z {line}\r\n" for line in text.split("\n")).encode()
+
+
+@pytest.mark.parametrize(
+    ("log", "name"),
+    [
+        (
+            "\x1b[31mFAILED\x1b[0m tests/test_cart.py::test_total - assert -3 == 3",
+            "tests/test_cart.py::test_total",
+        ),
+        ("  ● cart › sums prices", "cart › sums prices"),
+        ("--- FAIL: TestTotal (0.00s)", "TestTotal"),
+        ("test cart::sums ... FAILED", "cart::sums"),
+    ],
+)
+def test_failed_tests_are_named(log, name):
+    assert read_log(stamped(log)).failed_tests == (name,)
+
+
+@pytest.mark.parametrize(
+    ("log", "path"),
+    [
+        ("src/cart.c:12:5: error: expected ';'", "src/cart.c"),
+        ("error[E0425]: cannot find value `x`\n  --> src/cart.rs:12:5", "src/cart.rs"),
+        ("##[error]./cart.go:12:5: undefined: x", "./cart.go"),
+        ("src/cart.ts(12,5): error TS2304: Cannot find name 'x'.", "src/cart.ts"),
+        ("src/Cart.java:12: error: cannot find symbol", "src/Cart.java"),
+        ("[ERROR] /work/Cart.java:[12,5] cannot find symbol", "/work/Cart.java"),
+        (
+            'E     File "/work/cart.py", line 12\nE       def (\nE           ^\nE   SyntaxError: invalid',
+            "/work/cart.py",
+        ),
+    ],
+)
+def test_compiler_errors_are_placed(log, path):
+    assert [(error.path, error.line) for error in read_log(stamped(log)).errors] == [(path, 12)]
+
+
+def test_the_tail_ends_where_the_job_failed():
+    log = (
+        "noise\n" * 500
+        + "##[endgroup]\nIt broke\n##[error]Process completed with exit code 1.\n"
+        + "clean-up\n" * 40
+    )
+    assert read_log(stamped(log)).tail.endswith("noise\nIt broke\nProcess completed with exit code 1.")
