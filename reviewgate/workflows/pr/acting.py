@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem, Reviews
+from reviewgate.services import testrunner
 from reviewgate.services.agent import Agent
 from reviewgate.services.github import GitHubError
 from reviewgate.workflows.pr import checkout, merging
@@ -83,20 +84,35 @@ class Actor:
         for item in mended.applied:
             item.outcome = "A fix was made, and not pushed."
         replies = [reverted_reply(o, why, item) for item, why in mended.reverted for o in item.origins]
-        if (merged or mended.commit) and (tip := self._push(mended, merged)):
-            for item in mended.applied:
-                assert mended.commit
-                item.fixed, item.outcome = mended.commit, f"Fixed in {mended.commit[:7]}."
-                if any(member.kind == "failing_test" for member in item.members):
-                    item.outcome = (
-                        f"A fix is in {mended.commit[:7]}. It counts until the check has run again."
-                    )
-                replies += [fixed_reply(origin, mended.commit, item) for origin in item.origins]
-            self._triage.add(Reviews(sources=mended.aftermath.sources, members=mended.aftermath.members))
-            self._poster.post(replies)
+        tip = self._push(mended, merged) if merged or mended.commit else None
+        if tip and mended.commit:
+            replies += [fixed_reply(o, mended.commit, item) for item in mended.applied for o in item.origins]
+            self._record(mended, mended.commit)
+        self._poster.post(replies)
+        if tip:
+            self._test_again(tip)
             self._read_again(tip, merged)
-        else:
-            self._poster.post(replies)
+
+    def _record(self, mended: Mended, commit: str) -> None:
+        for item in mended.applied:
+            if item.is_failure:
+                item.outcome = f"A fix is in {commit[:7]}. It counts until the check has run again."
+            else:
+                item.fixed, item.outcome = commit, f"Fixed in {commit[:7]}."
+        self._triage.add(Reviews(sources=mended.aftermath.sources, members=mended.aftermath.members))
+
+    def _test_again(self, tip: str) -> None:
+        """Tests that failed in the fresh review may pass now, whichever fix did it."""
+        failed = [item for item in self._triage.items if item.is_failure and not item.check]
+        if not (failed and self._stage.tests):
+            return
+        work = self._stage.work
+        suite = testrunner.detect(work.root, work.config.test_command)
+        self._progress("tests", None)
+        status = testrunner.run_tests(work.root, suite, work.config.test_timeout).status
+        self._progress("tests", status)
+        for item in failed if status == "passed" else ():
+            item.fixed, item.outcome = tip, f"They pass at {tip[:7]}."
 
     def _prepare(self) -> None:
         """Fail early where no commit can be made, and drop whatever the tests changed."""

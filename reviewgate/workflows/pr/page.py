@@ -43,7 +43,7 @@ def render_page(found: Findings, *, full: bool) -> str:
 
 
 def section_of(item: Item) -> str:
-    if item.fixed and not any(member.kind == "failing_test" for member in item.members):
+    if item.fixed:
         return _FIXED
     if item.grade.standing == "needs-investigation":
         return _INVESTIGATE

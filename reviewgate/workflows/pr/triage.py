@@ -49,6 +49,11 @@ class Item(Struct, kw_only=True, eq=False):
         return max((grades.LEVEL_OF[entry.severity] for entry in self.entries), key=grades.LEVELS.index)
 
     @property
+    def is_failure(self) -> bool:
+        """Whether a check or the tests fail, which only running them again can clear."""
+        return any(member.kind == "failing_test" for member in self.members)
+
+    @property
     def check(self) -> Json:
         """What is known of the failing check or the merge conflict that is among its members."""
         return next((extra_of(m) for m in self.members if "check" in extra_of(m)), {})
@@ -161,7 +166,7 @@ class Triage:
                     "locations": [{"physicalLocation": place}]
                 }
                 facts = {k: v for k, v in facts.items() if k not in ("quote", "commit")}
-        if item.fixed and member.kind != "failing_test":  # Only its next run can show that a check passes.
+        if item.fixed:
             facts["suppressed"] = f"fixed in {item.fixed[:7]}"
         return raw | {"properties": {**obj(raw, "properties"), KEY: facts}}
 
