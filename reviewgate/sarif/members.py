@@ -20,7 +20,7 @@ from reviewgate.sarif.rules import (
     names_a_secret,
     security_severity,
 )
-from reviewgate.sarif.sources import errors_in, source_of, summarise
+from reviewgate.sarif.sources import source_of
 
 _JUDGE = "CodeAgora-Review"
 _PROPERTIES = LABEL_KEYS | {"severity", "suggestion", "security-severity", "mitigation"}
@@ -57,12 +57,9 @@ def read_run(run: Json) -> Reviews:
     reader = _Reader(run)
     results = run.get("results")
     members = tuple(map(reader.member, results, range(len(results)))) if isinstance(results, list) else ()
-    source = reader.source
-    if not source.failures and (errors := errors_in(run, "toolConfigurationNotifications")):
-        reader.warn(f"{source.tool} reports: {summarise(errors)}.")
     if warning := word(facts_of(run).get("warning")):
         reader.warn(warning)
-    return Reviews(sources=(source,), members=members, warnings=tuple(sorted(reader.warnings)))
+    return Reviews(sources=(reader.source,), members=members, warnings=tuple(sorted(reader.warnings)))
 
 
 class _Reader:

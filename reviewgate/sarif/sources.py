@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from reviewgate.decoding.values import as_bool, as_float
 from reviewgate.model.member import Json, Source
 from reviewgate.sarif.access import array, facts_of, obj, text_of, word
+from reviewgate.sarif.places import physical_location
 
 _AGAIN = "Put that right, and run it again."
 _SHOWN = 3
@@ -56,27 +57,27 @@ def _revision(run: Json) -> str | None:
     return revision.lower() if revision and re.fullmatch(r"[0-9a-fA-F]{7,64}", revision) else None
 
 
-def errors_in(run: Json, key: str) -> list[str]:
-    """The texts of the error-level notifications under `key`."""
-    return [
-        text_of(note.get("message")) or text_of(obj(note, "exception").get("message")) or "an unnamed error"
-        for invocation in array(run.get("invocations"))
-        for note in map(obj, array(obj(invocation).get(key)))
-        if (word(note.get("level")) or "").lower() == "error"
-    ]
+def _errors(run: Json) -> Iterator[str]:
+    """Error-level notifications of either kind, each of which SARIF defines as a failed run."""
+    for invocation in map(obj, array(run.get("invocations"))):
+        keys = ("toolExecutionNotifications", "toolConfigurationNotifications")
+        for note in (obj(each) for key in keys for each in array(invocation.get(key))):
+            if (word(note.get("level")) or "").lower() == "error":
+                text = text_of(note.get("message")) or text_of(obj(note, "exception").get("message"))
+                file = word(obj(physical_location(note), "artifactLocation").get("uri"))
+                yield (f"{file}: " if file else "") + (text or "an unnamed error")
 
 
-def summarise(errors: list[str]) -> str:
+def _summarise(errors: list[str]) -> str:
     shown = "; ".join(" ".join(error[:300].split()).rstrip(".") for error in errors[:_SHOWN])
     return shown + (f"; and {len(errors) - _SHOWN} more" if len(errors) > _SHOWN else "")
 
 
 def _failures(run: Json, name: str) -> Iterator[str]:
-    errors = errors_in(run, "toolExecutionNotifications")
+    errors = list(_errors(run))
     invocations = map(obj, array(run.get("invocations")))
     if errors or any(as_bool(each.get("executionSuccessful")) is False for each in invocations):
-        errors = errors or errors_in(run, "toolConfigurationNotifications")
-        yield f"{name} reports that its run failed{': ' if errors else ''}{summarise(errors)}. {_AGAIN}"
+        yield f"{name} reports that its run failed{': ' if errors else ''}{_summarise(errors)}. {_AGAIN}"
     elif not isinstance(run.get("results"), list):
         yield f"The run of {name} has no list of `results`, so it failed. Run it again."
     if obj(run, "externalPropertyFileReferences").get("results"):
@@ -84,4 +85,4 @@ def _failures(run: Json, name: str) -> Iterator[str]:
     # Qodana leaves its run "successful" when it could not build the project.
     sanity = map(obj, array(obj(run, "properties").get("qodana.sanity.results")))
     if errors := [text_of(each.get("message")) or "" for each in sanity if each.get("level") == "error"]:
-        yield f"{name} could not analyse the project: {summarise(errors)}. {_AGAIN}"
+        yield f"{name} could not analyse the project: {_summarise(errors)}. {_AGAIN}"

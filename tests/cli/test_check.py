@@ -175,3 +175,11 @@ def test_the_demo_shows_each_stage(tmp_path):
         1,
         "FAIL",
     )
+
+
+def test_a_file_that_bandit_could_not_parse_is_no_clean_result(app):
+    app.commit({"broken.py": "def (\n"})
+    subprocess.run(["bandit", "-q", "-r", ".", "-f", "sarif", "-o", "bandit.sarif"], cwd=app.root, check=True)
+    report = app.check("bandit.sarif")
+    assert report["exit"] == 2
+    assert "broken.py: syntax error" in report["problems"][0]["message"]
