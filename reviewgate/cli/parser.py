@@ -23,7 +23,7 @@ COMMANDS = {
 
 _EPILOG = """\
 start with:
-  ruff check --output-format sarif > ruff.sarif
+  ruff check --no-fix --output-format sarif > ruff.sarif
   reviewgate check ruff.sarif
 
 exit status: 0 let through, 1 blocked, 2 could not judge"""

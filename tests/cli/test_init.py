@@ -25,7 +25,7 @@ def test_the_config_changes_no_verdict_and_each_commented_setting_loads(app):
     assert app.check("sub/ruff.sarif")["conditions"] == before["conditions"]
 
     app.write(CONFIG, re.sub(r"(?m)^# (?=[a-z ])", "", files(app)[CONFIG]))
-    assert len(yaml.safe_load(files(app)[CONFIG])) == 7
+    assert len(yaml.safe_load(files(app)[CONFIG])) == 10
     assert app.check("ruff=sub/ruff.sarif", "--base", "HEAD")["exit"] == 0
 
 

@@ -1,7 +1,7 @@
 """Save a review as a drop of this branch, stamped with HEAD, for `check`, `merge` and the hook to find.
 
 examples:
-  ruff check --output-format sarif | reviewgate capture - --source ruff
+  ruff check --no-fix --output-format sarif | reviewgate capture - --source ruff
   reviewgate capture review.md --source alice --target src/auth
 
 exit status: 0 saved, whatever the review says; 2 nothing saved"""

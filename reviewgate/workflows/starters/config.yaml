@@ -10,7 +10,13 @@
 # What blocks: fail, conditional, conflicts, overlaps, or never.
 fail_on: [fail, conflicts]
 
-# The limits of each verdict. Anything else is FAIL.
+# Keep a serious finding counted when its lines are edited, until a new review or a dismissal.
+# recheck: critical
+
+# Have the hook block a branch that nobody has reviewed.
+# require_review: true
+
+# The limits of each verdict. Only those under `conditional` block: past them is FAIL.
 # gate:
 #   pass: {max_critical: 0, max_high: 3}
 #   conditional: {max_critical: 2, max_high: 8}
@@ -21,3 +27,7 @@ fail_on: [fail, conflicts]
 # Correct a reviewer's severity, by source, rule and path.
 # overrides:
 #   - {rule: S101, path: "tests/**", severity: info}
+
+# What `reviewgate review` runs.
+# reviewers:
+#   - {name: ruff, command: ruff check --no-fix --output-format sarif}

@@ -14,7 +14,7 @@ jobs:
           persist-credentials: false
 
       # Run your own reviewers here. Their findings must not fail the step: the gate decides.
-      - run: pipx run ruff check --exit-zero --output-format sarif --output-file ruff.sarif
+      - run: pipx run ruff check --no-fix --exit-zero --output-format sarif --output-file ruff.sarif
 
       # Replace OWNER with the account that holds reviewgate, and REF with a commit's SHA.
       - uses: OWNER/reviewgate@REF

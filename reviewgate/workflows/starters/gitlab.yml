@@ -29,6 +29,6 @@ ruff:
   image: python:3.13
   script:
     - pip install ruff
-    - ruff check --exit-zero --output-format sarif --output-file ruff.sarif
+    - ruff check --no-fix --exit-zero --output-format sarif --output-file ruff.sarif
   artifacts:
     paths: [ruff.sarif]
