@@ -189,9 +189,13 @@ def _end(child: "subprocess.Popen[bytes]") -> None:
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
     else:
         try:
-            with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGTERM)
-                child.wait(_GRACE)
+                deadline = time.monotonic() + _GRACE
+                while time.monotonic() < deadline:
+                    child.poll()
+                    os.killpg(child.pid, 0)  # A shell ends at once, so wait until this finds no member.
+                    time.sleep(0.01)
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)

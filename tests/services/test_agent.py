@@ -87,6 +87,12 @@ def test_a_child_that_ends_leaves_nothing_behind(tmp_path):
     assert wait_for(lambda: not alive(int(done.stdout)))
 
 
+def test_a_program_under_a_shell_gets_time_to_clean_up(tmp_path):
+    inner = "trap 'sleep 0.1; touch cleaned; exit' TERM; touch ready; sleep 120 & wait"
+    process.run(f'sh -c "{inner}" & until [ -e ready ]; do sleep 0.01; done', cwd=tmp_path, timeout=60)
+    assert (tmp_path / "cleaned").exists()
+
+
 def test_a_copy_of_the_token_is_removed_too(monkeypatch):
     monkeypatch.setenv("GH_TOKEN", "a-long-secret")
     monkeypatch.setenv("HEADER", "Bearer a-long-secret")
