@@ -34,7 +34,7 @@ def read(doc: Document) -> list[Json]:
         failures += unusable if score is None else []
         if own is not None:
             scores.append((own, min(max(dimension.number("weight") or 1.0, 1e-9), 1e9)))
-    if not dimensions and loose is None:
+    if not dimensions and loose is None and (score is None or fields.get("dimensions") != []):
         failures.append("It has no `dimensions`, so nothing was reviewed. Run the reviewer again.")
     if score is None and scores:
         score = round(sum(own * weight for own, weight in scores) / sum(w for _, w in scores), 2)
