@@ -13,7 +13,7 @@ from reviewgate.engine.identify import identify
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.rank import rank, risk_level
 from reviewgate.engine.recall import recall
-from reviewgate.engine.supersede import superseded
+from reviewgate.engine.supersede import made_good, superseded
 from reviewgate.engine.verify import verify
 from reviewgate.model.member import Member, Reviews
 from reviewgate.model.placement import Placement
@@ -26,7 +26,14 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
     policy = case.policy
     knowledge = Knowledge(policy)
     sources, members = intake.distinct(reviews)
-    problems = intake.problems(reviews.problems, sources, members, policy.require)
+    redone = made_good(sources, members)
+    problems = intake.problems(
+        reviews.problems, [s for s in sources if s not in redone], members, policy.require
+    )
+    retried = (
+        f"A run of {old.slug} failed, and that of {new.captured_at} replaces it."
+        for old, new in redone.items()
+    )
 
     entries = identify(members, _verify(members, snapshot), policy, knowledge)
     live, rows = filter_entries(entries, superseded(entries, sources, snapshot, knowledge), case)
@@ -94,7 +101,7 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
         new_decisions=case.new_decisions,
         rulings=tuple(sorted(set(reviews.rulings), key=lambda each: (each.when, each.id))),
         near_misses=tuple(grouping.near_misses),
-        notes=tuple(sorted({*reviews.notes, *docket.notes, *expired})),
+        notes=tuple(sorted({*reviews.notes, *docket.notes, *expired, *retried})),
         warnings=tuple(sorted(set(reviews.warnings))),
     )
 

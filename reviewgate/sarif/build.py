@@ -35,6 +35,10 @@ class RunFacts(TypedDict, total=False):
     score: float | None
     captured_at: str | None
     target: str | None
+    seen: str | None
+    """Set by `capture`: a commit that holds the uncommitted code of that moment."""
+    no_agent: bool | None
+    """`review` ran only the part of this reviewer that needs no model."""
     failures: Sequence[str] | None
     """Why the review is not whole, each with cause and remedy."""
     warning: str | None

@@ -58,18 +58,30 @@ class Repository:
         """The main worktree's root; this one's own if it has none, as with a bare repository."""
         return self._common_dir.parent if self._common_dir.name == ".git" else self.root
 
-    def run_bytes(self, *args: str, check: bool = True, stdin: str | bytes | None = None) -> bytes:
+    def run_bytes(
+        self,
+        *args: str,
+        check: bool = True,
+        stdin: str | bytes | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> bytes:
         """Run git in the root, and return its output exactly."""
         data = stdin.encode("utf-8", "surrogateescape") if isinstance(stdin, str) else stdin
-        status, out, err = _call(self.root, self._env, args, data)
+        status, out, err = _call(self.root, {**self._env, **(env or {})}, args, data)
         if status and check:
             detail = err or out.decode("utf-8", "replace").strip() or f"exit status {status}"
             raise ReviewgateError(f"git {args[0]} failed: {detail}", where=str(self.root))
         return out
 
-    def run(self, *args: str, check: bool = True, stdin: str | bytes | None = None) -> str:
+    def run(
+        self,
+        *args: str,
+        check: bool = True,
+        stdin: str | bytes | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> str:
         """Run git in the root, and return its output less the final line break."""
-        out = self.run_bytes(*args, check=check, stdin=stdin)
+        out = self.run_bytes(*args, check=check, stdin=stdin, env=env)
         return out.decode("utf-8", "surrogateescape").removesuffix("\n")
 
     def resolve(self, rev: str) -> str | None:

@@ -20,17 +20,23 @@ from reviewgate.model.member import Json, Member, Reviews, Source
 from reviewgate.model.report import Entry
 from reviewgate.sarif.build import make_run
 from reviewgate.services.snapshots import open_snapshot
+from reviewgate.services.uncommitted import keep, uncommitted_files
 from reviewgate.store.drops import DROPS, NO_COMMIT, create_file, make_folder
 from reviewgate.writers.drop import render_drop
 
 
 def save_drops(
-    project: Project, reviews: Reviews, slug: str | None = None, target: str | None = None
+    project: Project,
+    reviews: Reviews,
+    slug: str | None = None,
+    target: str | None = None,
+    *,
+    keep_names: bool = False,
 ) -> list[Path]:
     """Write one drop named `slug`, or without it one for each reviewer, and return their paths.
 
-    Several reviewers in one drop keep their own names, since only different reviewers' findings merge. An
-    input that could not be read is saved as a failed review.
+    Several reviewers in one drop keep their own names, since only different reviewers' findings merge; with
+    `keep_names`, so does a single one. An input that could not be read is saved as a failed review.
     """
     folder, now = own_folder(project, "capture"), datetime.now(UTC)
     reviews += from_runs(
@@ -39,7 +45,9 @@ def save_drops(
     )
     sources, members = distinct(reviews)
     entries = _entries(project, members)
-    filled = _filled(project, entries)
+    seen, filled = _uncommitted(project, entries)
+    for member, code in _quotes(project, entries).items():
+        filled.setdefault(member, {})["quote"] = code
     groups: dict[str, list[Source]] = {}
     for source in sources:
         groups.setdefault(slug or source.slug, []).append(source)
@@ -48,10 +56,11 @@ def save_drops(
         alone = len({source.slug for source in group}) == 1
         stamps: dict[Source, Json] = {
             source: {
-                "slug": name if alone else source.slug,
+                "slug": name if alone and not keep_names else source.slug,
                 "commit": source.commit or head,
                 "captured_at": source.captured_at or now.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
                 "target": target or source.target,
+                **({} if source.commit else {"seen": seen}),
             }
             for source in group
         }
@@ -73,30 +82,19 @@ def prepare_folder(project: Project, folder: Path) -> None:
     make_folder(folder, None if settled else ignore)
 
 
-def uncommitted_files(project: Project) -> set[str]:
-    """The files that HEAD has, and whose content is another in the index or the working tree."""
-    if not project.repo:
-        return set()
-    listed = project.repo.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
-    return {line[3:] for line in listed.split("\0") if line and "A" not in line[:2]}
+def _uncommitted(project: Project, entries: Sequence[Entry]) -> tuple[str | None, dict[Member, Json]]:
+    """A commit of the code that was reviewed, if that is not HEAD's, and the members that belong to it.
 
-
-def _filled(project: Project, entries: Sequence[Entry]) -> dict[Member, Json]:
-    """The facts that members gain: a quote, and the commit for those whose file was not HEAD's."""
-    filled: dict[Member, Json] = {
-        member: {"quote": code} for member, code in _quotes(project, entries).items()
-    }
-    against = project.options.against or "worktree"
-    dirty = uncommitted_files(project) if against in ("worktree", "index") else ()
-    apart = [entry.member for entry in entries if entry.place.path in dirty and not entry.member.commit]
-    if apart and project.repo:
-        # Followed from HEAD, their lines would look edited, and so fixed, once they are committed. This
-        # makes a commit that nothing refers to and changes no file. Without it they count where they are.
-        stash = project.repo.run("stash", "create", check=False)
-        commit = stash.isalnum() and project.repo.resolve(f"{stash}^2" if against == "index" else stash)
-        for member in apart:
-            filled.setdefault(member, {})["commit"] = commit or "uncommitted"
-    return filled
+    Followed from HEAD, their lines would look edited, and so fixed, once they are committed.
+    """
+    repo, against = project.repo, project.options.against or "worktree"
+    if not (repo and against in ("worktree", "index") and (dirty := uncommitted_files(repo))):
+        return None, {}
+    apart = [entry for entry in entries if entry.place.path in dirty and not entry.member.commit]
+    new = {path for entry in apart if (path := entry.place.path) and not dirty[path]}
+    seen = keep(repo, staged=against == "index", new=new) if new or any(dirty.values()) else None
+    # With no such commit, they count where they are.
+    return seen, {entry.member: {"commit": seen or "uncommitted"} for entry in apart}
 
 
 def _file_name(slug: str) -> str:

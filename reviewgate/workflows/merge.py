@@ -22,13 +22,15 @@ from reviewgate.api.loading import as_problem, join, read_one
 from reviewgate.api.project import Project
 from reviewgate.decoding.files import read_limited
 from reviewgate.decoding.text import decode_text
+from reviewgate.engine.supersede import made_good
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json, Reviews, Source
 from reviewgate.model.report import Report
 from reviewgate.sarif.access import facts_of
+from reviewgate.services.uncommitted import uncommitted_files
 from reviewgate.store.drops import DROPS, create_file, is_review, remove_unchanged
 from reviewgate.store.plans import is_plan, next_sequence, plan_header, plan_names
-from reviewgate.workflows.capture import prepare_folder, uncommitted_files
+from reviewgate.workflows.capture import prepare_folder
 from reviewgate.workflows.progress import Progress, silent
 from reviewgate.workflows.turns import turn
 from reviewgate.writers.plan import render_plan
@@ -49,12 +51,14 @@ class _Read(Struct, frozen=True):
     reviews: Reviews
     drop: Path | None
     """Set for a drop in one of the branch's folders."""
+    redone: frozenset[Source] = frozenset()
+    """The failed runs whose work a later review has done."""
 
     @property
     def whole(self) -> bool:
         reviews = self.reviews
-        broken = any(s.failures for s in reviews.sources) or any(m.malformed for m in reviews.members)
-        return not (reviews.problems or broken)
+        failed = any(source.failures and source not in self.redone for source in reviews.sources)
+        return not (reviews.problems or failed or any(member.malformed for member in reviews.members))
 
 
 def merge(
@@ -70,7 +74,7 @@ def merge(
     with turn(project, "merge", lambda: progress("lock", "waiting for another merge to finish")):
         found = _gather(project, inputs)
         folders = {each.resolve() for each in branch_folders(project)}
-        reads = [_read(project, each, folders) for each in found.inputs]
+        reads = _with_redone([_read(project, each, folders) for each in found.inputs])
         _check_plans(reads)
         start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
         reviews = join([start, *(read.reviews for read in reads)])
@@ -128,6 +132,14 @@ def _read(project: Project, source: Input, folders: set[Path]) -> _Read:
     return _Read(source, reviews, None if reviews.registries else path)  # A plan holds no registry.
 
 
+def _with_redone(reads: Sequence[_Read]) -> list[_Read]:
+    """Only a review that goes into the plan can answer for a failure there."""
+    lasting = join([read.reviews for read in reads if read.whole or read.input.standing])
+    failed = [source for read in reads for source in read.reviews.sources if source.failures]
+    redone = frozenset(made_good([*lasting.sources, *failed], lasting.members))
+    return [replace(read, redone=redone) for read in reads]
+
+
 def _check_plans(reads: Sequence[_Read]) -> None:
     """A new plan would outrank one that cannot be read, and bury its findings."""
     for read in reads:
@@ -163,8 +175,8 @@ def _is_drop(source: Source) -> bool:
 
 def _facts(project: Project, report: Report, reads: Sequence[_Read]) -> dict[Source, Json]:
     """How long each source is carried forward, and for one that names no commit, which code it saw."""
-    dirty = uncommitted_files(project)
-    unsure = {row.entry.member.source for row in report.ledger if row.entry.place.path in dirty}
+    dirty = uncommitted_files(project.repo) if project.repo else {}
+    unsure = {row.entry.member.source for row in report.ledger if dirty.get(row.entry.place.path or "")}
     facts: dict[Source, Json] = {}
     for read in reads:
         for source in read.reviews.sources:

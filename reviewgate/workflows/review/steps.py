@@ -76,7 +76,10 @@ def review(
         progress("verify", f"{len(leads)} checked")
     if outcome.status in ("passed", "failed"):
         results["tests"] = baseline.results(outcome)
-    runs = [_run(name, results.get(name, []), failures) for name in sorted({*results, *names, *failures})]
+    runs = [
+        _run(name, results.get(name, []), failures, bool(panel))
+        for name in sorted({*results, *names, *failures})
+    ]
 
     ran = [*(names or ["regression (history only)"]), *(each.name for each in config.reviewers)]
     notes += [*_scope_notes(scope), _intent_note(understood, bool(panel)), f"Reviewers: {some(ran, 20)}."]
@@ -162,11 +165,14 @@ def _run_jobs(
     return in_parallel([partial(watched, n, task) for n, job in enumerate(jobs) for task in job[1]], workers)
 
 
-def _run(name: str, results: list[Json], failures: Mapping[str, list[str]]) -> Json:
+def _run(name: str, results: list[Json], failures: Mapping[str, list[str]], with_agent: bool) -> Json:
     for number, result in enumerate(results, 1):
         result["properties"][KEY]["id"] = f"{name}-{number}"
     failed = sorted(set(failures.get(name, ())))
-    return make_run("review", name, results, slug=name, input=name, prose=True, failures=failed)
+    no_agent = True if name in REVIEWERS and not with_agent else None
+    return make_run(
+        "review", name, results, slug=name, input=name, prose=True, failures=failed, no_agent=no_agent
+    )
 
 
 def _scope_notes(scope: Scope) -> list[str]:

@@ -1,0 +1,105 @@
+"""What a second captured review clears, and what it must not."""
+
+import json
+
+import pytest
+
+from tests.support.fixing import replacing
+from tests.support.loop import CRITICAL, DROPS, merge
+from tests.support.reviewing import change_cart, configure, review
+from tests.support.reviews import APP, drop, sarif
+
+FIXED = APP.replace("compute(50)", "safe(50)")
+LONGER = APP + "more = 1\n"
+
+
+def capture(repo, content):
+    done = repo.run("capture", "-", "--source", "bot", stdin=json.dumps(content))
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_forgetful_review_of_the_same_uncommitted_code_clears_nothing(app):
+    app.write("app.py", LONGER)
+    capture(app, CRITICAL)
+    capture(app, [])
+    later = {"head_sha": app.git("rev-parse", "HEAD"), "captured_at": "2999-01-01"}
+    app.write(f"{DROPS}/main/by-hand.yaml", drop("bot", **later))
+    assert app.check()["verdict"] == "FAIL"
+
+
+def test_a_better_score_with_no_findings_replaces_the_earlier_one(app):
+    for score, verdict in ((1, "FAIL"), (5, "PASS")):
+        capture(app, {"perspective": "risk", "weighted_score": score, "dimensions": []})
+        assert app.check()["verdict"] == verdict
+
+
+def test_a_rename_is_no_change(app):
+    capture(app, CRITICAL)
+    app.git("mv", "app.py", "new.py")
+    app.git("commit", "-qm", "Rename")
+    capture(app, [])
+    assert app.check()["verdict"] == "FAIL"
+
+
+def test_a_review_of_an_uncommitted_change_counts_once_that_is_committed(app):
+    capture(app, CRITICAL)
+    app.write("app.py", LONGER)
+    capture(app, [])
+    assert app.check()["verdict"] == "FAIL"
+    app.commit({"app.py": LONGER})
+    assert app.check()["verdict"] == "PASS"
+
+
+def test_a_review_of_the_fix_does_not_speak_for_the_commits_before_it(app):
+    capture(app, CRITICAL)
+    app.commit({"app.py": LONGER})
+    app.commit({"app.py": FIXED})
+    capture(app, [])
+    verdicts = [app.check("--against", rev)["verdict"] for rev in ("HEAD~2", "HEAD~1", "HEAD")]
+    assert verdicts == ["FAIL", "FAIL", "PASS"]
+
+
+@pytest.mark.parametrize("add", [None, "--all", "--intent-to-add"])
+def test_a_finding_in_a_new_file_goes_when_it_is_fixed(app, add):
+    app.write("new.py", "first = unsafe(1)\nsecond = unsafe(2)\n")
+    if add:
+        app.git("add", add, "new.py")
+    index = (app.root / ".git/index").read_bytes()
+    capture(app, sarif("lint", replacing("R", 1, "x", path="new.py"), replacing("R", 2, "x", path="new.py")))
+    assert (app.root / ".git/index").read_bytes() == index
+    app.commit({"new.py": "first = 1\nsecond = unsafe(2)\n"})
+    assert [each["line_start"] for each in app.check()["findings"]] == [2]
+
+
+def test_a_complete_run_replaces_a_failed_one_and_keeps_its_findings(app):
+    failed = sarif("lint", replacing("R", 5, "x"), invocations=[{"executionSuccessful": False}])
+    capture(app, failed)
+    assert merge(app)["exit"] == 2
+    capture(app, [])
+    for report in (app.check(), merge(app), app.check(), merge(app)):
+        assert (report["complete"], len(report["findings"])) == (True, 1)
+    assert not list((app.root / DROPS).glob("main/bot-*"))
+    capture(app, failed)
+    assert app.check()["exit"] == 2
+
+
+@pytest.mark.parametrize("step", ["intent", "regression"])
+def test_only_a_review_with_the_agent_makes_up_for_its_failure(repo, step):
+    change_cart(repo)
+    answer = "echo '" + json.dumps({"goal": "Cache", "clarity": "clear", "findings": []}) + "'"
+    key = {"intent": "clarity", "regression": "history"}[step]
+    failed = review(repo, "--capture", "--agent", f"grep -q '\"{key}\":{{' || {answer}")
+    assert [each["input"] for each in failed["problems"]] == [step]
+    review(repo, "--capture")
+    assert repo.check()["exit"] == 2
+    review(repo, "--capture", "--agent", answer)
+    assert repo.check()["exit"] == 0
+
+
+def test_tests_that_pass_with_an_uncommitted_fix_do_not_clear_the_commit(app):
+    configure(app, test_command="grep -q safe app.py")
+    review(app, "--capture")
+    app.write("app.py", FIXED)
+    assert (review(app, "--capture")["verdict"], app.check()["verdict"]) == ("PASS", "FAIL")
+    app.commit({"app.py": FIXED})
+    assert app.check()["verdict"] == "PASS"
