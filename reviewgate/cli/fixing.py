@@ -1,70 +1,33 @@
-"""How the commands that fix show what they did."""
+"""Which stream gets what from the commands that fix."""
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 
-from reviewgate.api.writing import write_files
-from reviewgate.cli.output import publish, put, say, tell, tell_all
-from reviewgate.model.report import Finding, Report
-from reviewgate.workflows.fix import Result, is_cheap, summary
-from reviewgate.writers import wording
-from reviewgate.writers.escape import one_line, printable
-
-
-def list_findings(report: Report, chosen: Sequence[Finding]) -> int:
-    """The list whose numbers a selection may use."""
-    _warn(report)
-    marked, width = set(chosen), len(str(len(report.findings)))
-    for number, finding in enumerate(report.findings, 1):
-        traits = f"{finding.severity}, cheap" if is_cheap(finding) else finding.severity
-        say(f"{'*' if finding in marked else ' '} {number:>{width}}  [{traits}] {_named(finding)}")
-    say(f"{len(marked.intersection(report.findings)):,} of {wording.tally(report)} selected (*).")
-    return report.exit_status
+from reviewgate.cli.output import publish, tell
+from reviewgate.model.report import Report
+from reviewgate.workflows.fix import Result, summary
+from reviewgate.writers.escape import printable, terminal
+from reviewgate.writers.fixes import outcome_lines, verdict_lines
 
 
-def outcome_lines(result: Result) -> Iterator[str]:
-    """A line for each finding, then the reason that they share. Those that still need a person come last."""
-    for status in ("applied", "skipped", "deferred"):
-        label = "to apply" if result.dry_run and status == "applied" else status
-        by_reason: dict[str | None, list[Finding]] = {}
-        for fix in result.fixes:
-            if fix.status == status:
-                by_reason.setdefault(fix.reason, []).append(fix.finding)
-        for reason, findings in sorted(by_reason.items(), key=lambda group: -len(group[1])):
-            yield from (f"{label:<8}  {_named(finding)}" for finding in findings)
-            if reason:
-                these = f"these {len(findings):,}: " * (len(findings) > 1)
-                yield f"{'':<8}  {these}{one_line(reason, 1000)}"
+def publish_lines(report: Report, lines: Iterable[str], args: argparse.Namespace) -> int:
+    """As `publish`, with the lines as the text report. Beside another format, they go to stderr."""
+    if args.format == "text":
+        return publish(report, args, text=(f"{terminal(line)}\n".encode() for line in lines))
+    for line in lines:
+        tell(line)
+    return publish(report, args)
 
 
 def publish_fixes(report: Report, result: Result, args: argparse.Namespace) -> int:
-    """As `publish`. The text is the outcomes and the verdict; in a dry run, the diff has stdout to itself."""
-    closing = [summary(result), *result.notes]
-    if args.format != "text":
-        for line in (*outcome_lines(result), *closing):
-            tell(line)
-        return publish(report, args)
-    _warn(report)
-    if result.dry_run:
-        shown = printable(result.diff.decode("utf-8", "replace")).encode()
-        put([shown if sys.stdout.isatty() else result.diff])
-    if report.unconfirmed:
-        closing.append(f"Changed, not confirmed fixed: {wording.some(e.id for e in report.unconfirmed)}.")
-    closing.append(f"{report.verdict}, {wording.outcome(report)}: {wording.tally(report)} left. {report.why}")
-    for line in (*outcome_lines(result), *closing):
-        (tell if result.dry_run else say)(line)
-    if args.out:
-        write_files(report, args.out, max_results=args.max_results)
-    return report.exit_status
-
-
-def _warn(report: Report) -> None:
-    tell_all("warning", report.warnings)
-    label = "warning" if report.partial_allowed else "error"
-    tell_all(label, (f"{problem.input}: {problem.message}" for problem in report.problems))
-
-
-def _named(finding: Finding) -> str:
-    place, claim = wording.where(finding.survivor), one_line(finding.claim, 100)
-    return "  ".join([one_line(finding.id, 200), one_line(place, 200), claim])
+    """The outcomes and the verdict. In a dry run, the diff has stdout to itself."""
+    outcomes = outcome_lines(result.fixes, dry_run=result.dry_run)
+    lines = [*outcomes, summary(result), *result.notes, *verdict_lines(report)]
+    if not (result.dry_run and args.format == "text"):
+        return publish_lines(report, lines, args)
+    diff = printable(result.diff.decode("utf-8", "replace")).encode() if sys.stdout.isatty() else result.diff
+    status = publish(report, args, text=[diff])
+    for line in lines:
+        tell(line)
+    return status

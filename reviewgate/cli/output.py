@@ -52,15 +52,25 @@ def screen_options(max_results: int | None = None) -> RenderOptions:
     )
 
 
-def publish(report: Report, args: argparse.Namespace, *, shown: Report | None = None) -> int:
-    """Write the report as `add_output_options` asked, and return the exit status. `shown` goes to stdout."""
+def publish(
+    report: Report,
+    args: argparse.Namespace,
+    *,
+    shown: Report | None = None,
+    text: Iterable[bytes] | None = None,
+) -> int:
+    """Write the report as `add_output_options` asked, and return the exit status.
+
+    On stdout, the report `shown` or else `text` takes its place.
+    """
     tell_all("warning", report.warnings)
-    if not (args.format == "text" and sys.stdout.isatty()):  # There the report shows them itself.
+    on_screen = text is None and args.format == "text" and sys.stdout.isatty()
+    if not on_screen:  # There the report shows them itself.
         label = "warning" if report.partial_allowed else "error"
         tell_all(label, (f"{problem.input}: {problem.message}" for problem in report.problems))
     if args.max_results and len(report.findings) > args.max_results and (args.out or args.format == "sarif"):
         tell(f"warning: the SARIF holds the worst {args.max_results:,} of {len(report.findings):,} findings.")
-    put(render(shown or report, args.format, screen_options(args.max_results)))
+    put(render(shown or report, args.format, screen_options(args.max_results)) if text is None else text)
     if args.out:
         write_files(report, args.out, max_results=args.max_results)
     _leave_to_the_exit(report)
@@ -68,6 +78,6 @@ def publish(report: Report, args: argparse.Namespace, *, shown: Report | None = 
 
 
 def _leave_to_the_exit(report: Report) -> None:
-    """Freeing a large report takes a twentieth of the run. Only the collector frees a cycle, and it is off."""
+    """Freeing a large report takes 5% of the run. Only the collector frees a cycle, and it is off."""
     cycle: list[object] = [report]
     cycle.append(cycle)

@@ -133,7 +133,7 @@ class Fix(Struct, frozen=True):
     finding: Finding
     status: Literal["applied", "deferred", "skipped"]
     reason: str | None = None
-    """Why it is deferred or skipped, and what else of the agent's was undone."""
+    """Why it is deferred, skipped or still counted, and what else of the agent's was undone."""
     files: tuple[str, ...] = ()
     """The files that an applied fix changed."""
     by_agent: bool = False

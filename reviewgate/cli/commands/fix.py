@@ -17,12 +17,13 @@ import argparse
 
 from msgspec.structs import replace
 
-from reviewgate.api import Project, judge, load
+from reviewgate.api import Project, load
 from reviewgate.cli.arguments import add_gate_options, add_inputs, add_output_options, options_from
-from reviewgate.cli.fixing import list_findings, publish_fixes
+from reviewgate.cli.fixing import publish_fixes, publish_lines
 from reviewgate.cli.progress import show_progress
-from reviewgate.workflows.fix import DEFAULT, apply_fixes, hold, remaining, select
+from reviewgate.workflows.fix import DEFAULT, Session, is_cheap
 from reviewgate.workflows.seam import open_agent
+from reviewgate.writers.fixes import selection_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,22 +44,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    options = options_from(args)
-    with Project(options=replace(options, against="worktree")) as project, Project(options=options) as head:
-        hold(project)
-        reviews = load(project, args.inputs)
-        report = judge(project, reviews, inputs=args.inputs)
-        chosen = select(report, ",".join(args.select or [DEFAULT]), earlier=lambda: judge(head, reviews))
+    with Project(options=replace(options_from(args), against="worktree")) as project:
+        session = Session(project, load(project, args.inputs), args.inputs)
+        report, chosen = session.report, session.select(",".join(args.select or [DEFAULT]))
         if args.list:
-            return list_findings(report, chosen)
+            cheap = set(filter(is_cheap, report.findings))
+            return publish_lines(report, selection_lines(report, chosen, cheap), args)
+        agent = open_agent(project, args.agent, cache=False)
         with show_progress() as progress:
-            result = apply_fixes(
-                project,
-                report,
-                chosen,
-                agent=open_agent(project, args.agent, cache=False),
-                tests=not args.no_tests,
-                dry_run=args.dry_run,
-                progress=progress,
+            left, result = session.fix(
+                chosen, agent=agent, tests=not args.no_tests, dry_run=args.dry_run, progress=progress
             )
-        return publish_fixes(remaining(project, reviews, result, inputs=args.inputs), result, args)
+        return publish_fixes(left, result, args)

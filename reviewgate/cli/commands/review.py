@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
         with scoped(project, scope) as reviewed:
             report = with_summary(judge(reviewed, reviews), scope, saved=args.capture)
             if args.capture:
-                for path in save_drops(reviewed, reviews, "review", scope.target):
+                for path in save_drops(reviewed, reviews, "review", scope.target, keep_names=True):
                     tell(f"saved {os.path.relpath(path)}")
             if not args.fix:
                 return _publish(report, args)
@@ -79,11 +79,11 @@ def run(args: argparse.Namespace) -> int:
 
 def _fix(project: Project, subject: Subject, reviews: Reviews, args: argparse.Namespace) -> int:
     from reviewgate.cli.fixing import publish_fixes
-    from reviewgate.workflows.fix import apply_fixes, hold, remaining
+    from reviewgate.workflows.fix import Session
 
     scope, agent = subject.scope, open_agent(project, args.agent, cache=not args.no_cache)
-    hold(project)
-    report = judge(project, reviews)
+    session = Session(project, reviews)
+    report = session.report
     if args.format == "text":
         _publish(with_summary(report, scope, saved=args.capture), args)
         say("")
@@ -93,11 +93,8 @@ def _fix(project: Project, subject: Subject, reviews: Reviews, args: argparse.Na
     chosen = critical + _offer(important, captured=args.capture)
     with show_progress() as progress:
         files = [file.path for file in scope.files]
-        result = apply_fixes(
-            project, report, chosen, agent=agent, tests=subject.tests, files=files, progress=progress
-        )
-    left = with_summary(remaining(project, reviews, result), scope, saved=args.capture)
-    return publish_fixes(left, result, args)
+        left, result = session.fix(chosen, agent=agent, tests=subject.tests, files=files, progress=progress)
+    return publish_fixes(with_summary(left, scope, saved=args.capture), result, args)
 
 
 def _offer(findings: list[Finding], *, captured: bool) -> list[Finding]:

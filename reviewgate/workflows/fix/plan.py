@@ -16,7 +16,7 @@ from reviewgate.services.snapshots import open_snapshot
 from reviewgate.workflows.fix.anchoring import ALREADY, Anchor
 from reviewgate.workflows.fix.journal import Journal
 from reviewgate.workflows.fix.replacements import replacements_of
-from reviewgate.workflows.fix.splices import NotFixedError, Splice, apply
+from reviewgate.workflows.fix.splices import NotFixedError, RefusedError, Splice, apply
 from reviewgate.workflows.fix.workspace import File, Workspace
 
 
@@ -57,15 +57,23 @@ class Planner:
     def task(self, finding: Finding) -> Task:
         """Raises `NotFixedError`."""
         entries = self._standing(finding)
-        literal = next((entry for entry in entries if replacements_of(entry.member)), None)
-        member = (literal or entries[0]).member
+        literal = [entry.member for entry in entries if replacements_of(entry.member)]
+        refusals = []
+        for member in literal or [entry.member for entry in entries]:
+            try:
+                return self._task(finding, entries, member)
+            except RefusedError as error:  # Another member may put the same problem in a way that we can use.
+                refusals.append(error)
+        raise refusals[0]
+
+    def _task(self, finding: Finding, entries: Sequence[Entry], member: Member) -> Task:
         place = self._places[member]
         if place.status == "stale":
             raise NotFixedError(f"stale: {place.reason}")
         if not member.path:
             return Task(finding=finding, entries=entries)
-        file = self._file(member.path, place)
-        if literal:
+        file = self._file(member.path, place, entries)
+        if replacements_of(member):
             return Task(
                 finding=finding, entries=entries, file=file, splices=self._splices(member, place, file)
             )
@@ -89,8 +97,8 @@ class Planner:
             for pair in self._pairs.get(entry, ()):
                 other = pair.b if pair.a is entry else pair.a
                 if pair.resolution is None:
-                    raise NotFixedError(
-                        f"refused: it is in the unresolved conflict {pair.id} with {other.id}; "
+                    raise RefusedError(
+                        f"it is in the unresolved conflict {pair.id} with {other.id}; "
                         "settle that with `reviewgate resolve`"
                     )
                 if pair.resolution.keep not in ("both", entry.id):
@@ -103,10 +111,12 @@ class Planner:
             raise NotFixedError(": ".join(filter(None, [row.disposition.replace("_", " "), row.reason])))
         return entries
 
-    def _file(self, cited: str, place: Placement) -> File:
-        self._refuse_detours(cited)
+    def _file(self, cited: str, place: Placement, entries: Sequence[Entry]) -> File:
+        named = {relative_to(self._project.root, each.member.path or "") for each in entries}
+        if not (place.exists and place.path in named):
+            self._refuse_detours(cited)
         if not (place.exists and place.path):
-            raise NotFixedError(f"refused: {place.reason}")
+            raise RefusedError(f"{place.reason}")
         return self._workspace.open(place.path)
 
     def _refuse_detours(self, cited: str) -> None:
@@ -116,24 +126,24 @@ class Planner:
         try:
             place = root / path
             if place.is_symlink() or (is_inside(path) and place.resolve() != place):
-                raise NotFixedError(f"refused: {path} is a symbolic link, or lies behind one")
+                raise RefusedError(f"{path} is a symbolic link, or lies behind one")
             elsewhere = os.path.lexists(place) or not is_absolute(path)  # Else it is another computer's path.
             if not is_inside(path) and elsewhere and not place.resolve().is_relative_to(root):
-                raise NotFixedError(f"refused: {cited} is outside the repository")
+                raise RefusedError(f"{cited} is outside the repository")
         except (OSError, ValueError, RuntimeError):
-            raise NotFixedError(f"refused: {cited} is no usable path") from None
+            raise RefusedError(f"{cited} is no usable path") from None
 
     def _splices(self, member: Member, place: Placement, file: File) -> tuple[Splice, ...]:
         root = self._project.root
         own = {relative_to(root, member.path or ""), file.path}
         for replacement in replacements_of(member):
             if (path := relative_to(root, replacement.path or "")) not in own:
-                raise NotFixedError(f"refused: its fix edits {path}, which is not the file of the finding")
+                raise RefusedError(f"its fix edits {path}, which is not the file of the finding")
         if file.path.endswith(".ipynb"):
-            raise NotFixedError("refused: in a notebook, tools count the lines of a cell and not of the file")
+            raise RefusedError("in a notebook, tools count the lines of a cell and not of the file")
         splices = self._anchor(_key(member), file).place(member, place)
         if any(a.start < b.end and b.start < a.end and a != b for a in splices for b in splices):
-            raise NotFixedError("refused: the replacements of its fix overlap each other")
+            raise RefusedError("the replacements of its fix overlap each other")
         if apply(file.original.content, splices) == file.original.content:
             raise NotFixedError(ALREADY)
         for splice in splices:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.api.project import Project
+from reviewgate.engine.verify.text import squash
 from reviewgate.model.member import Problem
 from reviewgate.model.report import Finding, Fix, Report
 from reviewgate.services.agent import Agent, AgentError
@@ -19,13 +20,14 @@ from reviewgate.workflows.fix.journal import Journal
 from reviewgate.workflows.fix.plan import Planner, Task
 from reviewgate.workflows.fix.splices import NotFixedError, Splice, carry, shift
 from reviewgate.workflows.fix.trial import Trial
-from reviewgate.workflows.fix.workspace import Patch, Workspace, uninterrupted
+from reviewgate.workflows.fix.workspace import File, Patch, Workspace, uninterrupted
 from reviewgate.workflows.progress import Progress, silent
 from reviewgate.writers.wording import some
 
 _PATIENCE = 3
 _OVERTAKEN = "an earlier fix changed the same code; review it again"
 _NO_AGENT = "it has no literal fix, and no agent is set; pass --agent, or set `agent` in the config"
+_UNPROVEN = "no code that it cites has changed, so it still counts; review it again, or dismiss it"
 _UNSAFE = "Ruff's SARIF does not mark its unsafe fixes, so read the diff."
 
 
@@ -34,6 +36,8 @@ class Result(Struct, frozen=True, kw_only=True):
 
     fixes: tuple[Fix, ...] = ()
     """One for each chosen finding, in the order given."""
+    unproven: frozenset[Finding] = frozenset()
+    """The agent's edit for these was kept, but left their own code as it was. They still count."""
     files: tuple[str, ...] = ()
     """The changed files, from the root."""
     diff: bytes = b""
@@ -99,6 +103,7 @@ class _Run:
         self.guard = Guard(project, journal)
         self._trial = Trial(project, self.workspace, tests, progress)
         self._fixes: dict[Finding, Fix] = {}
+        self._unproven: set[Finding] = set()
         self._problems: list[Problem] = []
         self._notes: list[str] = []
         self._failures = 0
@@ -184,7 +189,11 @@ class _Run:
                 self._problems.append(Problem("agent", f"{finding.id} was not fixed: {error}"))
         else:
             self._progress(step, f"edited {some(patch)}")
+            copies = _copies(task)
             self._settle([(patch, [finding])], by_agent=True)
+            if self._fixes[finding].status == "applied" and not (_rewritten(task) and _copies(task) < copies):
+                self._unproven.add(finding)
+                self._fixes[finding] = replace(self._fixes[finding], reason=_UNPROVEN)
         if undone := beyond_task(delegate.undone):
             fix = self._fixes[finding]
             self._fixes[finding] = replace(fix, reason="; ".join(filter(None, [fix.reason, undone])))
@@ -233,6 +242,7 @@ class _Run:
             self._notes.append(_UNSAFE)
         return Result(
             fixes=tuple(self._fixes[finding] for finding in findings),
+            unproven=frozenset(self._unproven),
             files=tuple(changed),
             diff=render_diff(changed),
             dry_run=self._dry_run,
@@ -242,18 +252,39 @@ class _Run:
         )
 
 
+def _code(task: Task) -> str:
+    """What a finding in words cites, without whitespace."""
+    if not (task.file and task.span):
+        return ""
+    code = squash(task.file.original.content[slice(*task.span)])
+    quote = squash(task.entries[0].member.quote or "")
+    return quote if quote and quote in code else code
+
+
+def _copies(task: Task) -> int:
+    """How often that code stands in its file now. Code that only moved is not fixed."""
+    return squash(task.file.text.content).count(_code(task)) if task.file else 0
+
+
+def _span(file: File, start: int, end: int) -> tuple[int, int]:
+    """Where these characters are after the fixes so far."""
+    for made in file.history:
+        touching = [each for each in made if each.start < end and start < each.end]
+        start, end = min([start, *(e.start for e in touching)]), max([end, *(e.end for e in touching)])
+        start, end = shift(start, made), shift(end, (e for e in made if e.start < end))
+    return start, end
+
+
+def _rewritten(task: Task) -> bool:
+    file, span = task.file, task.span
+    return bool(file and span and _code(task) not in squash(file.text.content[slice(*_span(file, *span))]))
+
+
 def _lines(task: Task) -> range:
     """Where a finding's lines are after the fixes so far. Raises `NotFixedError` if one rewrote its code."""
     if not (task.file and task.span):
         return range(0)
-    (start, end), text = task.span, task.file.text
-    quote = task.entries[0].member.quote or ""
-    code = "".join(task.file.original.content[start:end].split())
-    code = bare if (bare := "".join(quote.split())) and bare in code else code
-    for made in task.file.history:
-        touching = [each for each in made if each.start < end and start < each.end]
-        start, end = min([start, *(e.start for e in touching)]), max([end, *(e.end for e in touching)])
-        start, end = shift(start, made), shift(end, (e for e in made if e.start < end))
-    if code not in "".join(text.content[start:end].split()):
+    if _rewritten(task):
         raise NotFixedError(_OVERTAKEN)
+    (start, end), text = _span(task.file, *task.span), task.file.text
     return range(text.line_at(start), text.line_at(max(start, end - 1)) + 1)

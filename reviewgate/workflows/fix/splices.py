@@ -9,6 +9,13 @@ class NotFixedError(Exception):
     """One fix cannot be made. The message is the reason that the user reads."""
 
 
+class RefusedError(NotFixedError):
+    """It is the fix as written that cannot be made, whatever the code is like."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"refused: {reason}")
+
+
 class Splice(Struct, frozen=True, order=True):
     """`text` takes the place of the characters from `start` up to `end`."""
 

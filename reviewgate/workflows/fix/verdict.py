@@ -27,13 +27,14 @@ def hold(project: Project) -> None:
 
 
 def remaining(project: Project, reviews: Reviews, result: Result, *, inputs: Sequence[str] = ()) -> Report:
-    """The report of the reviews with the run's outcomes, in which applied findings no longer count."""
+    """The report of the reviews with the run's outcomes, in which fixed findings no longer count."""
     recheck = project.config.recheck
     fixed = [
         fix
         for fix in result.fixes
         if fix.status == "applied"
         and not result.dry_run
+        and fix.finding not in result.unproven
         and not (fix.by_agent and recheck and SEVERITY_RANK[fix.finding.severity] <= SEVERITY_RANK[recheck])
     ]
     reasons = {
