@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.quality import conflict_pairs
 from benchmarks.quality.conflict_pairs import TRAINING_ONLY, TUNING, Pair
-from reviewgate.matching.advice.scorer import MODEL_FILE, Model
+from reviewgate.matching.advice.scorer import MAX_WORDING, MODEL_FILE, Model
 from reviewgate.matching.advice.suspicion import Suspicion, suspect
 
 CREDIT = (
@@ -22,8 +22,8 @@ CREDIT = (
 PRECISION = 0.935
 """The threshold is the lowest at which cross-validation is this precise."""
 WEIGHTS = {"written": 1.0, "training": 1.0, "strangers": 0.04, "neighbours": 0.05, "duplicates": 0.15}
-SIGNAL_RIDGE, WORD_RIDGE = 1.5, 6.0
-LEAST_USES = 4
+SIGNAL_RIDGE, WORD_RIDGE = 2.5, 4.0
+LEAST_USES = 6
 """A word gets a weight only if this many written pairs use it."""
 LEAST_WEIGHT = 0.03
 AGAINST = ("own_", "agreed_")
@@ -105,13 +105,13 @@ def learn(data: list[Example], threshold: float = 0.5) -> Model:
     conflict = np.array([each.pair.conflict for each, _ in rows])
     weight = np.array([WEIGHTS[each.kind] for each, _ in rows])
     for step in range(STEPS):
-        words = wording.totals()
+        words = np.minimum(wording.totals(), MAX_WORDING)
         p, q = (1 / (1 + np.exp(-table.totals() - words)) for table in (same, opposed))
         error = weight * np.where(conflict, -1, p * q / (1 - p * q + 1e-9))
         rate = 0.06 * (1 - step / STEPS)
         same.descend(error * (1 - p), rate)
         opposed.descend(error * (1 - q), rate)
-        wording.descend(error * (2 - p - q), rate)
+        wording.descend(error * (2 - p - q) * (words < MAX_WORDING), rate)
     return Model(CREDIT, threshold, same.weights(), opposed.weights(), wording.weights())
 
 

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from benchmarks.quality import conflicts
 from benchmarks.quality.conflict_pairs import TUNING, written
 from reviewgate.matching.advice import find_clash, parse_advice
+from reviewgate.matching.advice.scorer import shipped_model
+from reviewgate.matching.advice.suspicion import suspect
 from reviewgate.matching.advice.tables import lexicon, read_sections
 from tests.support.shared import needs_data
 
@@ -59,7 +61,43 @@ RIVALS = [
     ("Set `timeout = 5`.", "Set `timeout = 50`.", "raise-vs-lower"),
 ]
 
+LOOSE = [
+    (
+        "Eight threads thrash the disk. => Dial the threads back to a handful, fewer is better.",
+        "Eight threads leave cores idle. => The threads should be scaled up.",
+        "raise-vs-lower",
+    ),
+    (
+        "`events` is costly to encode. => Publish `events` as Avro.",
+        "Support reads `events` by eye. => `events` should stay JSON.",
+        "different-data-format",
+    ),
+    (
+        "`d` is a vague name. => How about `deadline`?",
+        "`d` is cryptic. => `expiry` would read better.",
+        "rename",
+    ),
+    (
+        "The constructor panics. => Make the constructor fallible, returning Result.",
+        "Result is never Err. => Make it infallible and return the value directly.",
+        "fallible-vs-infallible",
+    ),
+    (
+        "The check can be bypassed. => Strengthen the check.",
+        "Dead code. => Remove this code.",
+        "keep-vs-delete",
+    ),
+]
+
 COMPATIBLE = [
+    (
+        "The dictionary is rarely used. => Load it on first use.",
+        "The font flashes in late. => Preload it at startup.",
+    ),
+    (
+        "This should be a constant. => Only define the limit once.",
+        "The limit should be documented. => We should keep a note here on why it is 100.",
+    ),
     ("Add the `json` import.", "Remove the `os` import."),
     ("Inline `tmp`.", "Extract the regex into a constant."),
     ("Increase the read timeout.", "Decrease the connect timeout."),
@@ -93,6 +131,16 @@ def test_opposite_advice_clashes_even_about_one_problem(one, other, expected, sa
 def test_rival_remedies_clash_only_for_different_problems(one, other, expected):
     assert nature(one, other) == expected
     assert nature(one, other, same_problem=True) is None
+
+
+@pytest.mark.parametrize(("one", "other", "expected"), LOOSE)
+def test_advice_in_free_wording_clashes(one, other, expected):
+    assert nature(one, other) == expected
+
+
+def test_a_clash_without_a_rule_quotes_the_start_of_each_fix():
+    clash = find_clash(*map(read, LOOSE[1][:2]))
+    assert clash.summary == 'One fix says "Publish `events` as Avro", the other "`events` should stay JSON".'
 
 
 @pytest.mark.parametrize(("one", "other"), COMPATIBLE)
@@ -140,16 +188,25 @@ def test_any_text_is_read_and_compared_symmetrically(one, other, claim):
 def test_every_axis_has_two_poles_and_known_lists():
     axes = read_sections("axes.txt") | read_sections("choices.txt")
     lists = axes.pop("lists")
-    opposites = read_sections("opposites.txt")["opposites"]
     poles = [
         [text for key, text in axis.items() if key not in ("about", "flags", "prevails", "needs")]
         for axis in axes.values()
     ]
-    assert not axes.keys() & opposites.keys()
-    for texts in poles + [text.split("/") for text in opposites.values()]:
+    for texts in poles:
         assert len(texts) >= 2
         words = " ".join(texts).translate(str.maketrans("|,^", "   ")).split()
         assert {word[1:] for word in words if word[0] == "@"} <= lists.keys()
+
+
+def test_every_leaning_has_two_poles():
+    for dimension, entries in read_sections("leanings.txt").items():
+        assert len({key.rpartition(" ")[2] for key in entries}) == 2, dimension
+
+
+def test_every_weight_belongs_to_a_signal():
+    features, model = suspect(read("Inline `f`."), read("Extract `f`."), False).features, shipped_model()
+    assert model.one_thing.keys() <= features.one_thing.keys()
+    assert model.opposition.keys() <= features.opposition.keys()
 
 
 @pytest.mark.parametrize("name", [pytest.param("dev", marks=needs_data), "d", "h"])

@@ -30,6 +30,7 @@ _SPELLED = {
     "zero": 0, "two": 2, "thre": 3, "four": 4, "fiv": 5, "six": 6, "eight": 8, "ten": 10, "twenty": 20,
     "thirty": 30, "sixty": 60,
 }  # fmt: skip
+_NUMBER_WORDS = frozenset({*_SPELLED, "one", "a", "an", "singl"})
 _SETTERS = frozenset(map(stem, [
     "set", "use", "make", "change", "keep", "leave", "default", "allow", "give", "try", "wait", "retry",
     "poll", "cap", "limit", "pass", "configure", "expire", "run", "require", "stay", "sleep", "pin",
@@ -89,6 +90,8 @@ def read_numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
     """The numbers among the tokens, with their places, in seconds or bytes where they have a unit."""
     found = []
     for at, token in enumerate(tokens):
+        if token.stem[0] > "9" and token.stem not in _NUMBER_WORDS:
+            continue
         following = tokens[at + 1].stem if at + 1 < len(tokens) else ""
         if token.stem[0].isdigit():
             match = _numeral().fullmatch(token.stem.replace(",", "").replace("_", ""))

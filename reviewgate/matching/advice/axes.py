@@ -5,7 +5,7 @@ from functools import cache
 import msgspec
 
 from reviewgate.matching.advice.clauses import Clause
-from reviewgate.matching.advice.tables import read_sections, stems
+from reviewgate.matching.advice.tables import read_sections, stem, stems
 from reviewgate.matching.advice.tokens import term
 
 MAX_GAP = 6
@@ -41,16 +41,13 @@ class _Phrase(msgspec.Struct, frozen=True):
 
 @cache
 def _sections() -> dict[str, dict[str, str]]:
-    sections = read_sections("axes.txt") | read_sections("choices.txt")
-    for nature, poles in read_sections("opposites.txt")["opposites"].items():
-        sections[nature] = {"about": "", "flags": "named"} | {pole: pole for pole in poles.split("/")}
-    return sections
+    return read_sections("axes.txt") | read_sections("choices.txt")
 
 
 @cache
 def _choices(slot: str) -> frozenset[str]:
-    if slot.startswith("||"):
-        return frozenset({slot})
+    if slot.startswith("||") or slot.isalpha():
+        return frozenset({stem(slot)})
     words = [_sections()["lists"][word[1:]] if word[0] == "@" else word for word in slot.split("|")]
     return stems(" ".join(words))
 
@@ -68,8 +65,9 @@ def _index() -> dict[str, list[tuple[Axis, str, str]]]:
         axis = Axis(nature, about, "named" in flags, "single" in flags, "remedies" in flags, prevails, needs)
         for pole in entries.keys() - {"about", "flags", "prevails", "needs"}:
             for phrase in entries[pole].split(","):
+                entry = axis, pole, phrase
                 for first in _choices(phrase.split(None, 1)[0].lstrip("^")):
-                    index.setdefault(first, []).append((axis, pole, phrase))
+                    index.setdefault(first, []).append(entry)
     return index
 
 

@@ -6,8 +6,8 @@ from math import copysign
 import msgspec
 
 from reviewgate.matching.advice.amounts import NATURE
-from reviewgate.matching.advice.tables import lexicon, read_sections, stem
-from reviewgate.matching.advice.tokens import Token, term
+from reviewgate.matching.advice.tables import lexicon, read_sections, stem, stems
+from reviewgate.matching.advice.tokens import Token
 from reviewgate.matching.advice.verbs import raises_error
 
 Leaning = dict[str, float]
@@ -18,12 +18,12 @@ KEEPING = "keep-vs-delete"
 HINT = 0.4
 """The weight of a word that often means something else."""
 
+_RATES = stems("rate frequency often frequently")
 _UNCOUNTED = frozenset({"the", "a", "an", "it", "this", "that", "them", "be"})
 _PARTICLES = frozenset({"up", "down", "out", "outsid", "off", "back", "away", "through"})
 
-_Meanings = list[tuple[str, float]]
-_Index = dict[str, dict[str, _Meanings]]
-"""By the first word of a cue, then by the rest of it."""
+_Index = dict[str, dict[str, dict[str, float]]]
+"""By the first word of a cue, then by the rest of it: its value on each dimension."""
 
 
 class Leanings(msgspec.Struct, frozen=True):
@@ -41,10 +41,9 @@ class Leanings(msgspec.Struct, frozen=True):
 
 def _enter(index: _Index, cues: str, name: str, value: float) -> None:
     for cue in cues.split():
-        first, *rest = map(stem, cue.split("+"))
-        meanings = index.setdefault(first, {}).setdefault(" ".join(rest), [])
-        if all(known != name for known, _ in meanings):
-            meanings.append((name, value))
+        first, _, rest = cue.partition("+")
+        rest = rest and " ".join(map(stem, rest.split("+")))
+        index.setdefault(stem(first), {}).setdefault(rest, {}).setdefault(name, value)
 
 
 @cache
@@ -65,10 +64,15 @@ def _indexes() -> tuple[_Index, _Index, _Index]:
     return asking, complaining, picking
 
 
-@cache
-def directions() -> frozenset[str]:
-    """The terms that by themselves give a direction, and so do not say which thing is meant."""
-    return frozenset(term(word) for word, cues in _indexes()[0].items() if "" in cues)
+def directions(tokens: list[Token]) -> list[str]:
+    """The terms of the words that by themselves give a direction, and so do not say which thing is meant."""
+    asking = _indexes()[0]
+    return [
+        word
+        for token in tokens
+        if (cues := asking.get(token.stem)) and any(abs(value) > HINT for value in cues.get("", {}).values())
+        for word in token.terms
+    ]
 
 
 def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]:
@@ -102,7 +106,7 @@ def _hits(index: _Index, words: list[str], signs: list[int]) -> list[tuple[str, 
             meanings = cues.get(" ".join(rest[:2])) or cues.get(rest[0]) if rest else None
             if not meanings and (particles := [other for other in rest if other in _PARTICLES]):
                 meanings = cues.get(particles[0].replace("outsid", "out"))
-        hits += [(name, value, signs[at]) for name, value in meanings or cues.get("", [])]
+        hits += [(name, value, signs[at]) for name, value in (meanings or cues.get("", {})).items()]
     return hits
 
 
@@ -123,6 +127,8 @@ def read_leanings(
     said = _words(fix, [0 if s < 0 and t.stem in needless else s for t, s in zip(fix, signs, strict=True)])
     claimed = _words(claim, wishes)
     asked = _lean(_hits(asking, *said))
+    if NATURE in asked and not _RATES.isdisjoint(said[0]):
+        asked[NATURE] *= -1  # A lower rate is a longer interval.
     if step:
         asked[NATURE] = asked.get(NATURE, 0) + step
     needed = _lean(_hits(complaining, claimed[0], [1] * len(claimed[0])))
@@ -149,6 +155,4 @@ def pulls(one: Leaning, other: Leaning) -> Leaning:
 
 def other_picks(one: Leanings, other: Leanings) -> list[str]:
     """The families from which the two fixes pick different members."""
-    return [
-        name for name, picks in one.picks.items() if name in other.picks and not picks & other.picks[name]
-    ]
+    return [name for name, picks in one.picks.items() if picks.isdisjoint(other.picks.get(name, picks))]

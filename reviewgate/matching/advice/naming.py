@@ -1,6 +1,7 @@
 """Fixes that give one thing different names, however the name is offered."""
 
 from functools import cache
+from itertools import pairwise
 
 import msgspec
 
@@ -28,6 +29,7 @@ def _vocabulary() -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
         stems(
             "name named naming vague unclear cryptic meaningless misleading ambiguous misspelled typo"
             " abbreviation abbreviated jargon convey suffix prefix convention identifier terse descriptive"
+            " generic opaque unreadable"
         ),
         stems("keep stay remain leave asis not avoid"),
     )
@@ -37,12 +39,19 @@ def read_naming(fix: list[Token], claim: list[Token], context: Context) -> Namin
     """The name that a fix proposes or defends, if it is about a name."""
     asking, complaining, holding = _vocabulary()
     words = [token.stem for token in fix if not token.code]
-    told = not asking.isdisjoint(words) or (words[:1] == ["call"] and words[1:2] in (["it"], ["them"]))
+    told = not asking.isdisjoint(words) or (
+        words[:1] == ["call"] and words[1:2] in (["it"], ["them"], ["this"])
+    )
     if not told and (
         len(words) > MAX_OFFER or all(token.code or token.stem not in complaining for token in claim)
     ):
         return None
     named = [token.name for token in fix if token.name]
+    if (
+        any(token.name and before.stem in ("for", "of") for before, token in pairwise(fix))
+        and len(named) == 1
+    ):
+        return None  # "Choose a better name for `x`" offers none.
     old = frozenset(named[:1]) if "renam" in words and len(named) > 1 else context.subject.names
     if not holding.isdisjoint(words[:4]) or "asis" in words or "stay" in words:
         return Naming(old or frozenset(named), frozenset()) if told or old.intersection(named) else None

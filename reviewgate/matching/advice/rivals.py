@@ -98,7 +98,9 @@ def _works_on(act: Act, theirs: Acts, gone: Act, ours: Acts) -> bool:
     if act.negated or not act.verb:
         return False
     target = act.thing | act.place | describe([act.clause.tokens[act.clause.verb]])
-    if target.names & ours.context.code.names and deletes_quote(gone, ours.context):
+    if (act.kind == "improve" or target.names & ours.context.code.names) and deletes_quote(
+        gone, ours.context
+    ):
         return True
     if not gone.thing or not gone.thing.words <= theirs.context.everything.terms:
         return False

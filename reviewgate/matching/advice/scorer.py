@@ -11,6 +11,8 @@ from reviewgate.matching.advice.rules import Ruling
 from reviewgate.matching.advice.signals import Signals, one_thing, opposition
 
 MODEL_FILE = Path(__file__).parent / "data" / "scorer.json"
+MAX_WORDING = 1.0
+"""A firm tone may tip the balance, but must not make a conflict by itself."""
 
 
 class Model(msgspec.Struct, frozen=True):
@@ -54,7 +56,7 @@ def _total(weights: Signals, signals: Signals) -> float:
 
 def weigh(features: Features, model: Model) -> float:
     """The product of two logistic factors."""
-    wording = _total(model.wording, features.wording)
+    wording = min(_total(model.wording, features.wording), MAX_WORDING)
     same = _total(model.one_thing, features.one_thing) + wording
     opposed = _total(model.opposition, features.opposition) + wording
     return 1 / (1 + exp(-same)) / (1 + exp(-opposed))

@@ -57,8 +57,8 @@ def read_settings(clauses: list[Clause]) -> Settings:
 
 
 def _elaborates(one: str, other: str) -> bool:
-    """Whether one replacement has all the words of the other."""
-    ours, theirs = (set(re.findall(r"\w+", code)) for code in (one, other))
+    """Whether one replacement has all the words and arithmetic of the other."""
+    ours, theirs = (set(re.findall(r"\w+|[-+*/%]", code)) for code in (one, other))
     return bool(ours and theirs) and (ours <= theirs or theirs <= ours)
 
 

@@ -108,7 +108,7 @@ def _objections(a: Sketch, b: Sketch) -> Signals:
         "removes_subject": _cover(a.rejected or a.subject, b.subject | b.topic) if removes else 0,
         "insists": a.insists,
         # "Don't swallow it" is more often another way to say "propagate it" than an objection.
-        "agreed_denial": a.denies,
+        "agreed_denial": a.denies and a.rejected.isdisjoint(b.wanted),
     }
 
 

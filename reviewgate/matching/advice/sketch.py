@@ -17,10 +17,10 @@ Terms = frozenset[str]
 
 _KEEPING = stems("keep stay remain leave asis continue stick fine enough plenty intentional still")
 _INSISTING = stems("should always only belong need")
-_PRONOUNS = stems("it them its their those")
+_PRONOUNS = stems("it them its their those that")
 _POINTING = stems("the this that its these those")
 _ARTICLES = _POINTING | {"a", "an"}
-_LIMITING = stems("when if on for in")
+_LIMITING = stems("when if on for in during above below")
 _UNTELLING = stems("the a an and is to of in on for at from as consider please")
 """They mark a writer's style, and nothing else."""
 
@@ -33,7 +33,7 @@ class Sketch(msgspec.Struct, frozen=True):
     everything: Terms
     rejected: Terms
     proposed: Terms
-    """What the fix wants that the claim does not mention."""
+    """What the fix wants that is new: not in the claim, and not taken to exist."""
     wanted: Terms
     blamed: Terms
     """What the claim finds in the code."""
@@ -122,6 +122,14 @@ def _step(value: Number | None, present: list[Number]) -> int:
     return (steps.pop() or 0) if len(steps) == 1 else 0
 
 
+def _keeps(fix: list[Token]) -> bool:
+    """Whether something is to stay as it is, unlike in "keep a note" or "leave a comment"."""
+    following = [token.stem for token in fix[1:]] + [""]
+    return any(
+        one.stem in _KEEPING and word not in ("a", "an") for one, word in zip(fix, following, strict=True)
+    )
+
+
 def _prose(tokens: list[Token]) -> frozenset[str]:
     return frozenset([token.stem for token in tokens if not token.code and token.stem.isalpha()]) - _UNTELLING
 
@@ -134,11 +142,13 @@ def read_sketch(fix: list[Token], claim: list[Token], acts: Acts) -> Sketch:
     in_fix, in_claim = wanted | rejected | aside, lacking | blamed
     asked, told = _phrases(fix), _phrases(claim)
     said = _prose(fix)
-    subject = frozenset(told[0][1][:3] if told else ())
-    pointed = frozenset([word for opener, run in asked if opener in _POINTING for word in run[:3]])
+    subject = in_claim.intersection(told[0][1][:3] if told else ())
+    pointed = in_fix.intersection([word for opener, run in asked if opener in _POINTING for word in run[:3]])
     first = acts.every[0] if acts.every else None
-    named = {word for token in fix if token.name for word in token.terms}
-    named -= first.goal.terms - first.thing.terms if first and first.kind in ("rename", "replace") else set()
+    named = in_fix.intersection([word for token in fix if token.name for word in token.terms])
+    named -= (
+        first.goal.terms - first.thing.terms if first and first.kind in ("rename", "replace") else frozenset()
+    )
     objects = pointed.union(in_fix & in_claim, named, subject if said & _PRONOUNS else ())
     present = [number for _, number in read_numbers(claim)]
     value = next(
@@ -152,18 +162,18 @@ def read_sketch(fix: list[Token], claim: list[Token], acts: Acts) -> Sketch:
         claim=in_claim,
         everything=in_fix.union(in_claim, quoted),
         rejected=rejected - wanted,
-        proposed=wanted - rejected - in_claim,
+        proposed=wanted - rejected - in_claim - pointed,
         wanted=wanted - rejected,
         blamed=blamed,
         subject=subject,
         topic=in_fix & in_claim,
         pointed=pointed,
-        objects=objects - directions() - sorts(),
-        case=aside.union(*[run for opener, run in asked if opener in _LIMITING]),
+        objects=objects.difference(directions(fix + claim), sorts()) if objects else objects,
+        case=in_fix & aside.union(*[run for opener, run in asked if opener in _LIMITING]),
         target=first.thing if first else NOTHING,
         modifiers=_modifiers(asked + told),
         verb=first.verb if first else "",
-        keeps=spares or not said.isdisjoint(_KEEPING),
+        keeps=spares or (not said.isdisjoint(_KEEPING) and _keeps(fix)),
         denies=not said.isdisjoint(lexicon().classes["denier"]),
         insists=not said.isdisjoint(_INSISTING),
         removes=bool(removed),

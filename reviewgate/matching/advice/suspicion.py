@@ -13,6 +13,13 @@ CLEAR, FAINT = 0.75, 0.3
 """How hard two leanings must pull apart to name the disagreement first, and to name it at all."""
 MAX_PLAIN = 7
 """The most telling words in each of two fixes that say nothing but the opposite of each other."""
+_CODE_ONLY = frozenset({"use", "insteadof"})
+"""All the prose that a literal replacement is read with. Like "this", it means the very lines."""
+_CLASSIC = frozenset({
+    "inline-vs-extract", "fallible-vs-infallible", "swallow-vs-propagate", "cache-vs-fresh",
+    "visibility", "rename",
+})  # fmt: skip
+"""The rules for these are seldom wrong, unless each fix has an object of its own."""
 
 
 class Suspicion(msgspec.Struct, frozen=True):
@@ -21,7 +28,7 @@ class Suspicion(msgspec.Struct, frozen=True):
     nature: str
     quotes: tuple[str, str]
     plain: bool
-    """Two short fixes break a rule, and neither hints at a thing or a case of its own. It needs no score."""
+    """The fixes break a rule, and are clearly about one thing. It needs no score."""
     features: Features
 
     def chance(self, model: Model) -> float:
@@ -41,7 +48,7 @@ def _objection(a: Sketch, b: Sketch) -> str | None:
         return "use-vs-avoid"
     if a.keeps and not b.keeps and a.everything & b.everything:
         return "keep-vs-change"
-    return "cure-vs-complaint" if (a.blamed - a.wanted) & b.proposed else None
+    return "opposite-aims" if (a.blamed - a.wanted) & b.proposed else None
 
 
 def _grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
@@ -53,7 +60,7 @@ def _grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
     return (
         _tugged(x.leanings.overall, y.leanings.overall, CLEAR)
         or min(count_sides(a.stances, b.stances)[0], default=None)
-        or min(other_picks(x.leanings, y.leanings), default=None)
+        or min((f"different-{name}" for name in other_picks(x.leanings, y.leanings)), default=None)
         or ("different-value" if x.value and y.value and x.value != y.value else None)
         or _objection(x, y)
         or _objection(y, x)
@@ -61,10 +68,24 @@ def _grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
     )
 
 
-def _is_plain(a: Sketch, b: Sketch) -> bool:
-    return all(
-        len(one.said) <= MAX_PLAIN and one.objects <= other.everything for one, other in ((a, b), (b, a))
-    ) and (a.case <= b.everything or b.case <= a.everything)
+def _within(a: Sketch, b: Sketch) -> bool:
+    """Whether the first fix can only mean what the second does: it says "this", or names the same thing."""
+    if not a.objects:
+        return "this" in a.said or a.said <= _CODE_ONLY or b.objects <= a.everything
+    return a.objects <= b.everything and (a.objects <= b.target.terms or b.objects <= a.everything)
+
+
+def _is_plain(one: Advice, other: Advice, nature: str) -> bool:
+    if nature == "rename" and one.naming and other.naming and one.naming.old & other.naming.old:
+        return True
+    a, b = one.sketch, other.sketch
+    if nature == "lock-scope":  # A few lines seldom have two locks, but may have two things to move.
+        return a.objects & a.topic <= b.everything or b.objects & b.topic <= a.everything
+    if a.case - b.everything and b.case - a.everything:
+        return False
+    if nature in _CLASSIC:
+        return a.objects <= b.everything or b.objects <= a.everything
+    return max(len(a.said), len(b.said)) <= MAX_PLAIN and (_within(a, b) or _within(b, a))
 
 
 def suspect(a: Advice, b: Advice, same_problem: bool) -> Suspicion | None:
@@ -74,7 +95,7 @@ def suspect(a: Advice, b: Advice, same_problem: bool) -> Suspicion | None:
     if b.key < a.key:
         a, b = b, a
     if ruling := apply_rules(a, b, same_problem):
-        plain = _is_plain(a.sketch, b.sketch)
+        plain = _is_plain(a, b, ruling.nature)
         return Suspicion(ruling.nature, ruling.quotes, plain, read_features(a, b, ruling))
     if nature := _grounds(a, b, same_problem):
         return Suspicion(nature, (a.gist, b.gist), False, read_features(a, b, None))

@@ -21,6 +21,7 @@ _WHOLE = frozenset({
     "here", "sync", "asis", "directly", "synchronously", "asynchronously", "completely", "explicitly",
     "actually", "currently", "definitely", "optionally", "quoted", "ordered", "signed", "collapsed",
     "expanded", "quotes", "duplicates", "generics", "statically", "please", "tries", "lines", "https",
+    "tops",
 })  # fmt: skip
 
 
