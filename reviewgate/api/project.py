@@ -16,6 +16,7 @@ from reviewgate.model.member import Json
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.services.git import Repository
 from reviewgate.store.config import CONFIG_PATHS, make_config, parse_config
+from reviewgate.store.drops import DROPS
 
 _CI_BRANCH = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH", "GITHUB_REF_NAME")
 
@@ -139,4 +140,5 @@ class Project:
 
 
 def _root_outside_git(start: Path) -> Path:
-    return next((folder for folder in (start, *start.parents) if (folder / ".reviewgate").is_dir()), start)
+    marks = (".reviewgate", DROPS)
+    return next((up for up in (start, *start.parents) if any((up / mark).is_dir() for mark in marks)), start)

@@ -16,7 +16,7 @@ IRREGULAR = object()
 
 
 def parse_json(data: str | bytes, name: str, limits: Limits) -> Any:
-    """One JSON value. NaN and infinities become None, and lone surrogates U+FFFD."""
+    """One JSON value. NaN and infinities become text, and lone surrogates U+FFFD."""
     check_size(len(data), name, limits)
     value = parse_regular(data, name, limits)
     if value is not IRREGULAR:
@@ -116,9 +116,10 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _finite(text: str) -> float | None:
+def _finite(text: str) -> float | str:
+    """None would pass for a value that was left out, and a score that is left out is not checked."""
     number = float(text)
-    return number if math.isfinite(number) else None
+    return number if math.isfinite(number) else text
 
 
 def _check_depth(value: object, name: str, limits: Limits) -> None:

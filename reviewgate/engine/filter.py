@@ -28,7 +28,7 @@ class _Changes:
         if member.source.is_drop or member.kind == "failing_test" or not (place.path and place.exists):
             return True
         ranges = self._starts.get(place.path)
-        if place.status != "verified":  # Its line is in doubt, so no distance from a change can be measured.
+        if not place.located:  # Its line is in doubt, so no distance from a change can be measured.
             return True
         if not (ranges and place.line_start and place.line_end):
             return ranges is not None  # The file changed, and one side has no lines to compare.

@@ -50,7 +50,7 @@ def rank(
             rule_id = max(ruled, key=lambda each: knowledge.rule(each).specificity).rule_id if ruled else None
             rule_ids = tuple(dict.fromkeys(each.rule_id for each in ruled if each.rule_id))
             fixes = tuple(dict.fromkeys(filter(None, (e.advice for e in group if e not in rejected))))
-            mitigation = next(filter(None, (entry.member.mitigation for entry in group)), None)
+            mitigation = next(filter(None, (entry.member.mitigation for entry in binding)), None)
         findings.append(
             Finding(
                 entries=group,

@@ -8,7 +8,8 @@ from functools import cache
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.neighbours import CROWD, by_file
 from reviewgate.engine.sameness import sameness
-from reviewgate.engine.verify import verify
+from reviewgate.engine.verify import UNCOMMITTED, verify
+from reviewgate.matching.rules import distinct_subjects
 from reviewgate.model.decision import Mark
 from reviewgate.model.member import Member, Source
 from reviewgate.model.placement import Placement
@@ -39,11 +40,20 @@ def recall(
             else None
         )
 
+    @cache
+    def by_words() -> dict[tuple[object, ...], Entry]:
+        return {
+            (e.place.path, e.place.line_start, e.member.source.slug, e.member.rule_id, e.member.claim): e
+            for e in entries
+        }
+
     found: dict[Mark, Entry] = {}
     lost = []
     for mark in marks:
         hits = by_fingerprint.get(mark.fingerprint)
         hit = min(hits, key=lambda entry: entry.member.source.slug != mark.source) if hits else None
+        if hit and _is_another_problem(mark, hit, knowledge):
+            hit = by_words().get((hit.place.path, hit.place.line_start, mark.source, mark.rule, mark.claim))
         # Repeated code is told apart by counting, which goes wrong once a copy comes or goes. History knows.
         repeated = hit is not None and mark.quote and max(mark.copies, hit.place.copies) > 1
         if hit is None or (repeated and changed(mark.path, mark.commit) is not None):
@@ -53,6 +63,15 @@ def recall(
     if lost:
         _relocate(lost, entries, snapshot, knowledge, found)
     return found
+
+
+def _is_another_problem(mark: Mark, entry: Entry, knowledge: Knowledge) -> bool:
+    """A tool's fingerprint leaves out the message, which may name another package, variable or check."""
+    member = entry.member
+    if member.prose or member.claim == mark.claim:
+        return False
+    rule_then = knowledge.rule(_ghost(mark, member.source))
+    return rule_then.id != knowledge.rule(member).id or distinct_subjects(mark.claim, member.claim)
 
 
 def _relocate(
@@ -89,12 +108,10 @@ def _could_be(mark: Mark, place: Placement, entry: Entry) -> bool:
     """Stricter than dedupe: a decision on one line must not reach its neighbour."""
     if not (mark.line and place.line_start and entry.place.line_start):
         return not mark.line and not entry.place.line_start
-    if (
-        not mark.quote
-        and entry.place.status == "verified"
-        and not (mark.commit and place.status == "verified")
-    ):
+    if not mark.quote and entry.place.located and not (mark.commit and place.located):
         return False  # Nothing shows that the line still holds the code that was judged.
+    if place.located and entry.place.reason == UNCOMMITTED:
+        return False  # The code that was judged is committed, and this is what replaces it.
     if mark.tool and not entry.member.prose:
         return entry.place.line_start == place.line_start and (
             bool(mark.quote) or entry.member.claim == mark.claim or entry.member.source.slug != mark.source

@@ -11,6 +11,8 @@ REACH = 5
 """The later member may start this many lines after the earlier one ends."""
 
 _BEYOND_DOUBT = 0.95
+_BY_WORDS_ALONE = 0.88
+"""Just under the score of a rule whose own problem the prose states."""
 
 
 class Sameness(Struct, frozen=True, gc=False):
@@ -55,16 +57,22 @@ def sameness(a: Member, at_a: Placement, b: Member, at_b: Placement, knowledge: 
         if kinship := describes(rule, tool.claim, prose.claim):
             return Sameness(kinship.score, kinship.reason)
     found = _by_claim(a, b, at_a.code or at_b.code, knowledge)
-    if (
-        found
-        and found.score < _BEYOND_DOUBT
-        and any(not m.prose and r.checks for m, r in ((a, rule_a), (b, rule_b)))
-    ):
-        # A known rule's message mostly quotes the code, as any claim about that line would.
-        found = Sameness(found.score, found.reason, sure=False)
+    if found and any(not m.prose and r.checks for m, r in ((a, rule_a), (b, rule_b))):
+        found = _beside_a_known_rule(found, a, b, knowledge)
     if found and found.sure:
         return found
     return _by_label(a, b, distance, found) or found
+
+
+def _beside_a_known_rule(found: Sameness, a: Member, b: Member, knowledge: Knowledge) -> Sameness:
+    """A known rule's message mostly quotes the code, as any claim about that line would."""
+    if found.score < _BEYOND_DOUBT:
+        return Sameness(found.score, found.reason, sure=False)
+    if a.prose == b.prose or a.claim == b.claim:
+        return found
+    prose, tool = (knowledge.claim(m.claim) for m in ((a, b) if a.prose else (b, a)))
+    # Prose that names a failure of its own is about something else.
+    return Sameness(_BY_WORDS_ALONE, found.reason, found.sure and not (tool.kinds and prose.kinds - tool.kin))
 
 
 def _by_claim(a: Member, b: Member, code: str | None, knowledge: Knowledge) -> Sameness | None:

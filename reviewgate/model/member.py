@@ -10,6 +10,9 @@ from reviewgate.model.scales import Category, Severity
 
 Json = dict[str, Any]
 
+REDACTED = "REDACTED"
+"""The quote of a member whose tool masked the snippet."""
+
 
 class Problem(Struct, frozen=True, order=True):
     """Why a run is incomplete. The message gives place, cause and remedy."""

@@ -34,3 +34,10 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """Stale because its lines were rewritten, which is no proof of a fix."""
     never_there: bool = False
     """Stale, and history shows that the reviewed commit did not hold the code either."""
+    redacted: bool = False
+    """Unanchored only because the tool masked its snippet. Lines and code are those of a verified one."""
+
+    @property
+    def located(self) -> bool:
+        """Whether its lines are known to be these."""
+        return self.status == "verified" or self.redacted

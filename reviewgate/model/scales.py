@@ -47,6 +47,15 @@ def parse_severity(word: str) -> Severity | None:
     return _SEVERITY_OF.get(word) or _SEVERITY_OF.get(_words(word))
 
 
+def parse_severity_phrase(text: str) -> Severity | None:
+    """Read `P0 - Critical`, `critical (security)` or `High severity`: the worst that a part names."""
+    import re
+
+    parts = re.split(r"[(\[/|:,;—–]| - |\bor\b|(?<=\d)[ -]", text[:200].lower())
+    found = {parse_severity(re.sub(r"\b(?:severity|priority|risk|issue)\b", "", part)) for part in parts}
+    return next((each for each in SEVERITIES if each in found), None)
+
+
 def parse_category(word: str) -> Category | None:
     """Read a reviewer's word for a category. None if it is unknown."""
     return _CATEGORY_OF.get(word) or _CATEGORY_OF.get(_words(word))

@@ -6,7 +6,13 @@ from msgspec.structs import replace
 
 from reviewgate.decoding.values import as_float, as_text
 from reviewgate.model.member import Json, Member, Reviews
-from reviewgate.model.scales import SEVERITY_RANK, Severity, parse_category, parse_severity
+from reviewgate.model.scales import (
+    SEVERITY_RANK,
+    Severity,
+    parse_category,
+    parse_severity,
+    parse_severity_phrase,
+)
 from reviewgate.sarif.access import NOTHING, array, facts_of, obj, parse_cwes, text_of, word
 from reviewgate.sarif.build import KEY
 from reviewgate.sarif.places import Paths, edits_of, physical_location, quote_of, span_of
@@ -75,7 +81,7 @@ class _Reader:
 
     def severity(self, written: str) -> Severity:
         if (severity := self._severities.get(written)) is None:
-            if (severity := parse_severity(written)) is None:
+            if (severity := parse_severity(written) or parse_severity_phrase(written)) is None:
                 self.warn(f"the severity {written[:60]!r} is unknown, and is read as medium.")
             severity = self._severities[written] = severity or "medium"
         return severity

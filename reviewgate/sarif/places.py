@@ -5,7 +5,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from reviewgate.decoding.values import as_int
-from reviewgate.model.member import Edit, Json
+from reviewgate.model.member import REDACTED, Edit, Json
 from reviewgate.sarif.access import NOTHING, array, at, obj, text_of, word
 
 Span = tuple[int | None, int | None, int | None, int | None]
@@ -13,7 +13,7 @@ Span = tuple[int | None, int | None, int | None, int | None]
 
 _NOWHERE: Span = (None, None, None, None)
 _LONGEST_CHAIN = 32
-_WITHHELD = ("requires login", "REDACTED")
+_MASKS = ("requires login", "redacted", "[redacted]", "<redacted>")
 
 
 class Paths:
@@ -104,8 +104,10 @@ def _positive(value: object) -> int | None:
 def quote_of(region: Json, start: int | None, end: int | None) -> str | None:
     """A region's snippet. Of one with numbered context, as gosec writes it, only the region's own lines."""
     text = text_of(region.get("snippet"))
-    if text is None or text in _WITHHELD:
+    if text is None:
         return None
+    if len(text) < 20 and text.strip().lower() in _MASKS:
+        return REDACTED
     if start and end and text[0].isdigit():
         lines = [re.match(r"(\d{1,15}): ?(.*)", line) for line in text.rstrip("\n").split("\n")]
         if all(lines) and (own := [line[2] for line in lines if line and start <= int(line[1]) <= end]):

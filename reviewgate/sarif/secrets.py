@@ -7,10 +7,10 @@ from itertools import accumulate
 from typing import Any
 
 from reviewgate.decoding.values import as_int
-from reviewgate.model.member import Json
+from reviewgate.model.member import REDACTED, Json
 from reviewgate.sarif.access import NOTHING, array, facts_of, obj, parse_cwes, text_of
 from reviewgate.sarif.build import KEY
-from reviewgate.sarif.places import Paths, physical_location, span_of
+from reviewgate.sarif.places import Paths, physical_location, quote_of, span_of
 from reviewgate.sarif.rules import LABEL_KEYS, Rules, cwes_of, labels_of, names_a_secret
 
 HIDDEN = "[hidden]"
@@ -42,6 +42,8 @@ def conceal(result: Json) -> Json:
     start, end, _, _ = span_of(obj(before, "contextRegion"))
     if start and after and span_of(obj(before, "region"))[0] is None:
         after["region"] = {"startLine": start, "endLine": end}
+    if quote_of(obj(before, "region"), None, None) == REDACTED:
+        after["region"]["snippet"] = {"text": REDACTED}
     return copy
 
 
@@ -72,10 +74,18 @@ def scrub(run: Json) -> None:
             start, end, _, _ = span_of(obj(physical, "region"))
             own = lines.setdefault(paths.of(physical.get("artifactLocation")), [])
             own += [(start, end)] if start and end else []
+            _scrub_rule(rule.metadata)
     if lines:
         _scrub_neighbours(results, lines, paths)
         for artifact in array(run.get("artifacts")):
             obj(artifact).pop("contents", None)
+
+
+def _scrub_rule(metadata: Json) -> None:
+    """Trivy describes a rule by the line that it matched."""
+    if re.search(_LABELLED, text_of(metadata.get("help")) or ""):
+        del metadata["help"]
+        metadata.pop("fullDescription", None)
 
 
 def _says_secret(result: Json) -> bool:
@@ -137,7 +147,7 @@ def _snippets(value: Any) -> Iterator[str]:
 def _candidates(result: Json) -> Iterator[str]:
     """What in a result's snippets may be the credential: all of one, a string in it, or a token."""
     for snippet in _snippets(result):
-        if len(snippet.strip()) >= 4:
+        if len(snippet.strip()) >= 4 and snippet != REDACTED:
             yield snippet.strip()
         yield from (found[2] for found in re.finditer(_QUOTED, snippet))
         yield from (token for token in re.findall(_TOKEN, snippet) if re.search(r"\d", token))

@@ -33,7 +33,7 @@ def test_an_archive_is_named_as_binary():
 
 def test_nan_and_lone_surrogates_never_come_out():
     text = r'{"a": NaN, "b": 1e999, "\ud800": "x\udc00", "pair": "\ud83d\ude00"}'
-    assert parse_json(text, "a", LIMITS) == {"a": None, "b": None, "\ufffd": "x\ufffd", "pair": "😀"}
+    assert parse_json(text, "a", LIMITS) == {"a": "NaN", "b": "1e999", "\ufffd": "x\ufffd", "pair": "😀"}
 
 
 @pytest.mark.parametrize(

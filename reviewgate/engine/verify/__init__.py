@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from reviewgate.engine.verify.moves import find_moved
-from reviewgate.engine.verify.outcomes import Lost, as_cited
+from reviewgate.engine.verify.outcomes import UNCOMMITTED, Lost, as_cited
 from reviewgate.engine.verify.placer import Placer
 from reviewgate.engine.verify.site import Sites
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import History, Snapshot
 
-__all__ = ["verify"]
+__all__ = ["UNCOMMITTED", "verify"]
 
 
 def verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:
@@ -18,8 +18,10 @@ def verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:
     places: dict[int, Placement] = {}
     by_file: dict[tuple[str, str | None], list[int]] = {}
     for index, member in enumerate(members):
-        if member.path:
-            by_file.setdefault((member.path, member.commit), []).append(index)
+        if path := member.path:
+            if member.section and snapshot.tree.locate(f"{path}:{member.section}"):
+                path = f"{path}:{member.section}"  # The colon is part of the file's name.
+            by_file.setdefault((path, member.commit), []).append(index)
         else:
             places[index] = as_cited("unanchored", member, None, False, "it names no file")
 

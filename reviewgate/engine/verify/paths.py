@@ -3,6 +3,7 @@
 import posixpath
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +24,28 @@ def is_absolute(path: str) -> bool:
 def is_inside(path: str) -> bool:
     """Whether a tidied path can only mean something under the root."""
     return not is_absolute(path) and path.partition("/")[0] not in ("..", "~")
+
+
+def respellings(root: Path, path: str) -> Iterator[str]:
+    """What a path that names no file may mean: it is dressed up as in prose, or starts above the root."""
+    link = re.fullmatch(r"\[[^\]]*\]\(([^()]+)\)", path)
+    bare = (link[1] if link else path).strip("@*'\"<>()[] ").rstrip(".,;")
+    parts = bare.split("/")
+    for skip in range(min(len(parts), len(root.parts))):
+        if not skip or root.parts[-skip:] == tuple(parts[:skip]):
+            rest = posixpath.normpath("/".join(parts[skip:]))
+            if rest != path and is_inside(rest):
+                yield rest
+
+
+def names_no_single_file(path: str) -> bool:
+    """The root, a pattern, a list, a shortened path or words: their absence as a file proves nothing."""
+    name = path.rpartition("/")[2]
+    return (
+        path == "."
+        or (" " in name and "." not in name)
+        or bool(re.search(r"[*…]|(?:^|/)\.\.\./|\{[^{}]{0,200},|\.\w{1,8}[,; ]", path))
+    )
 
 
 class Tails:

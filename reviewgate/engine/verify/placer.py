@@ -1,5 +1,7 @@
 """Places the members that cite one file."""
 
+from msgspec.structs import replace
+
 from reviewgate.engine.verify.outcomes import UNCOMMITTED, Lost, as_cited, verified
 from reviewgate.engine.verify.quotes import Pattern, literal, says_something
 from reviewgate.engine.verify.search import Hits, Match, around, nearest
@@ -7,7 +9,7 @@ from reviewgate.engine.verify.site import Site
 from reviewgate.engine.verify.text import squash
 from reviewgate.engine.verify.trail import Trail
 from reviewgate.engine.verify.versions import Versions
-from reviewgate.model.member import Member
+from reviewgate.model.member import REDACTED, Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import Snapshot
 
@@ -31,6 +33,8 @@ class Placer:
     def place(self, member: Member) -> Placement | Lost:
         if self._trail is None and (place := self._in_place(member)):
             return place
+        if member.quote == REDACTED and not member.quote_is_own:
+            return self._redacted(member)
         quote = member.quote if member.quote and says_something(member.quote) else None
         if self._site.doubt:
             return self._unanchored(member, self._site.doubt)
@@ -64,6 +68,13 @@ class Placer:
                 if squash(quote) != "".join(lines):
                     return None
         return verified(member, self._site.path, text, first, last, bool(quote), self._renamed)
+
+    def _redacted(self, member: Member) -> Placement | Lost:
+        """Its lines are followed like any others, but the snippet cannot confirm them."""
+        outcome = self.place(replace(member, quote=None))
+        if isinstance(outcome, Lost) or outcome.status != "verified":
+            return outcome
+        return replace(outcome, status="unanchored", redacted=True, reason="the snippet is redacted")
 
     def _by_lines(self, member: Member, first: int, last: int) -> Placement | Lost:
         trail, dirty = self._trail, self._file.dirty
@@ -183,6 +194,10 @@ class Placer:
             return self._no_file(member)
         if not member.quote_is_own:
             return self._unanchored(member, "the snippet does not match the code")
+        if "\ufffd" in quote or (self._text.guessed and not quote.isascii()):
+            return self._unanchored(
+                member, "the quote and the file differ in encoding, and cannot be compared"
+            )
         if history is None:
             reason = (
                 f"the quote is not in {self._label}; no history tells if the code changed or was never there"

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from reviewgate.engine.verify.paths import Tails, is_inside, relative_to
+from reviewgate.engine.verify.paths import Tails, is_inside, names_no_single_file, relative_to, respellings
 from reviewgate.model.snapshot import History, Snapshot, Tree
 
 
@@ -44,6 +44,12 @@ class Sites:
             if files:
                 return self._exact(files[0], history)
         if is_inside(path):
+            for other in respellings(snapshot.root, path):
+                site = self._exact(other, history)
+                if site.now or site.then or site.uncommitted:
+                    return site
+            if names_no_single_file(path):
+                return Site(cited, doubt="the path names no single file")
             return Site(path, history=history)
         return Site(cited, doubt="the path is outside the repository")
 

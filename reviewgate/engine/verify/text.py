@@ -34,13 +34,15 @@ def decode(content: bytes | None) -> "Text | None":
     try:
         return Text(content.decode().removeprefix("\ufeff"))
     except UnicodeDecodeError:
-        return Text(content.decode("cp1252", "replace"))
+        return Text(content.decode("cp1252", "replace"), guessed=True)
 
 
 class Text:
     """Lines are numbered from 1, and end where git and editors end them: not at a form feed."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, guessed: bool = False) -> None:
+        self.guessed = guessed
+        """Its encoding is unknown, so only its ASCII can be trusted."""
         if "\r" in text:
             text = text.replace("\r\n" if "\n" in text else "\r", "\n")
         self._text = text.removesuffix("\n")

@@ -97,6 +97,7 @@ class RuleBook:
 
 
 def _id_in_claim(coarse_id: str, claim: str) -> str | None:
+    claim = claim.removeprefix(f"{coarse_id}: ")  # golangci-lint's Code Climate output repeats the linter.
     if coarse_id in _LINTERS_WITH_NAMED_CHECKS:
         name = re.match(_LEADING_NAME, claim)
         return f"{coarse_id}/{name[1]}" if name else None
