@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 
 from reviewgate.engine.intake import problems
-from reviewgate.model.member import Problem, Reviews
+from reviewgate.engine.secrets import concealed
+from reviewgate.model.member import Json, Member, Problem, Reviews
+from reviewgate.model.placement import Placement
 from reviewgate.sarif.build import make_run
+from reviewgate.sarif.secrets import conceal
 from reviewgate.writers.sarif import render_runs
 
 
 def convert(reviews: Reviews) -> tuple[Iterator[bytes], tuple[Problem, ...]]:
     """The SARIF, and what is missing from it. An unread input is a failed run, so no pipe loses it."""
-    runs = [source.run for source in reviews.sources]
+    runs = _without_secrets(reviews)
     runs += [
         make_run(
             "sarif", "reviewgate", [], slug="reviewgate", input=problem.input, failures=[problem.message]
@@ -18,3 +21,20 @@ def convert(reviews: Reviews) -> tuple[Iterator[bytes], tuple[Problem, ...]]:
         for problem in reviews.problems
     ]
     return render_runs(runs), problems(reviews.problems, reviews.sources, reviews.members, ())
+
+
+def _without_secrets(reviews: Reviews) -> list[Json]:
+    """The runs, less the code that one reviewer quotes where another found a secret."""
+    # Nothing is verified here, so a file is known by its name alone.
+    by_name: dict[str, list[tuple[Member, Placement]]] = {}
+    if any(member.secret for member in reviews.members):
+        for member in sorted(reviews.members, key=lambda each: each.line_start or 0):
+            cited = Placement(status="unanchored", line_start=member.line_start, line_end=member.line_end)
+            by_name.setdefault((member.path or "").rpartition("/")[2], []).append((member, cited))
+    hidden = {id(member.raw) for placed in by_name.values() for member in concealed(placed)}
+    return [
+        run | {"results": [conceal(each) if id(each) in hidden else each for each in run["results"]]}
+        if hidden and isinstance(run.get("results"), list)
+        else run
+        for run in (source.run for source in reviews.sources)
+    ]

@@ -18,7 +18,11 @@ from reviewgate.store.drops import DATA_SUFFIXES, DROPS, NO_COMMIT, drop_folders
 from reviewgate.store.plans import Header, is_plan, newest, plan_header
 from reviewgate.writers import OUT_FILES
 
-_PROSE_SUFFIXES = (".md", ".txt")
+_PROSE_SUFFIXES = (".md", ".markdown", ".txt")
+_OUTPUT_SUFFIXES = ("", ".log", ".out", ".output", ".dat", ".report", ".results")
+_REVIEW_START = (
+    rb'(?m)"(?:runs|findings|diagnostics|dimensions|ruleId)"\s*:|^findings:|<(?:testsuites?|checkstyle)\b'
+)
 
 
 class Input(Struct, frozen=True, kw_only=True):
@@ -28,7 +32,7 @@ class Input(Struct, frozen=True, kw_only=True):
     content: bytes | None = None
     slug: str | None = None
     optional: bool = False
-    """Prose found in a folder, which need not be a review."""
+    """Found in a folder under a name that need not be a review's."""
     standing: bool = False
     """The branch's newest plan, of which `content` is the part that goes on."""
 
@@ -99,8 +103,19 @@ def _walk(folder: Path, name: str, slug: str | None) -> Iterator[Input]:
                 yield from _walk(path, shown, slug)
         elif path.name in repeats or (is_plan(path) and path not in plans):
             continue
-        elif suffix in DATA_SUFFIXES or suffix in _PROSE_SUFFIXES:
-            yield Input(name=shown, path=path, slug=slug, optional=suffix in _PROSE_SUFFIXES)
+        elif suffix in DATA_SUFFIXES or suffix in _PROSE_SUFFIXES or _starts_as_review(path):
+            yield Input(name=shown, path=path, slug=slug, optional=suffix not in DATA_SUFFIXES)
+
+
+def _starts_as_review(path: Path) -> bool:
+    """For a name that says nothing of the content. Most such files are logs, which must not stop the run."""
+    if path.suffix.lower() not in _OUTPUT_SUFFIXES or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return bool(re.search(_REVIEW_START, file.read(4096).replace(b"\0", b"")))
+    except OSError:
+        return True  # Reading it gives the error.
 
 
 def branch_folders(project: Project) -> list[Path]:

@@ -15,9 +15,11 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json, Problem, Source
 from reviewgate.model.report import LedgerRow, Report
 from reviewgate.model.scales import Severity
+from reviewgate.sarif.access import array, obj
 from reviewgate.sarif.build import KEY
 
 FORMAT_VERSION = 1
+FINGERPRINT_KEY = "reviewgate/v1"
 _BATCH = 2000
 _PRESENT = ("kept", "merged", "pre_existing")
 
@@ -123,7 +125,7 @@ def unpack(data: object) -> Record | None:
     if not isinstance(runs, list) or not any(_record_of(run) is not None for run in runs):
         return None
     # Another tool may have joined our report with others: its foreign runs are inputs like any other.
-    records = [Record(runs=[run]) if (own := _record_of(run)) is None else _read(own) for run in runs]
+    records = [Record(runs=[run]) if (own := _record_of(run)) is None else _whole(run, own) for run in runs]
     if len(records) == 1:
         return records[0]
     return Record(
@@ -151,6 +153,21 @@ def _record_of(run: object) -> object:
     for key in ("properties", KEY, "record"):
         run = run.get(key) if isinstance(run, dict) else None
     return run
+
+
+def _whole(run: Json, data: object) -> Record:
+    """The record of our own run. A tool that joins logs may have added results that it does not hold."""
+    record = _read(data)
+    known = {
+        str(seen[0]) for own in record.sightings or () for seen in own if isinstance(seen, list) and seen
+    }
+    prints = (obj(each, "partialFingerprints").get(FINGERPRINT_KEY) for each in array(run.get("results")))
+    if added := sum(str(each) not in known for each in prints):
+        raise ReviewgateError(
+            f"its `record` lacks {added} of its results, so it was edited or joined with another log",
+            remedy="Pass the logs one by one: reviewgate joins them itself.",
+        )
+    return record
 
 
 def _read(data: object) -> Record:

@@ -12,7 +12,7 @@ from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
 from reviewgate.sarif.objects import envelope
 from reviewgate.sarif.places import Paths
-from reviewgate.sarif.record import pack
+from reviewgate.sarif.record import FINGERPRINT_KEY, pack
 from reviewgate.version import __version__
 from reviewgate.writers import shapes, stream, wording
 from reviewgate.writers.carry import CARRIED, Carrier, objects
@@ -132,7 +132,7 @@ class _Results:
             "level": LEVEL_OF[entry.severity],
             "message": {"text": text},
             "locations": [{"physicalLocation": physical}],
-            "partialFingerprints": {"reviewgate/v1": entry.fingerprint},
+            "partialFingerprints": {FINGERPRINT_KEY: entry.fingerprint},
             "properties": properties,
         }
         for each in entries:

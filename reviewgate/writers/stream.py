@@ -1,5 +1,6 @@
 """JSON in chunks, so that a large report is never whole in memory."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -9,7 +10,9 @@ _BATCH = 1000
 
 
 def defuse(data: bytes) -> bytes:
-    """The same JSON, spelt so that a CI runner finds no command in it when it is printed."""
+    """The same JSON, spelt so that neither a CI runner nor a terminal finds a command in it."""
+    if b"\xc2" in data:  # JSON allows the C1 controls bare.
+        data = re.sub(rb"\xc2[\x80-\x9f]", lambda found: b"\\u%04x" % found[0][1], data)
     if b"##" not in data:
         return data
     return data.replace(b"##[", b"#\\u0023[").replace(b"##vso[", b"#\\u0023vso[")

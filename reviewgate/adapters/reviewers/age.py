@@ -13,6 +13,7 @@ _LEVELS = ("blocker", "high", "medium", "low")
 _BULLET = r" ?(?:[-*+•]|\d{1,5}[.)])[ \t]+"
 _TAG = r"\[([\w -]{1,30}):([^\[\]\n]{1,200})\]"
 _FINDING = rf"(?im)^{_BULLET}\**(?:{_TAG} ?){{0,4}}\[[\w-]{{1,30}}:(?:{'|'.join(_LEVELS)})\]"
+_FINISHED = r"(?im)^status: *ok|^## (?:Confidence|Next)|no findings|^## Low\b[\W_]{1,12}none"
 _TITLE = r"(?im)^# (Age|Affinage) Report\b"
 _DETAILS = ("location", "fix-cost-now", "fix-cost-later", "confidence", "reviewer-asserted")
 _NOTHING = r"(?i)\W*(?:none|n/a|no (?:\w+ )?(?:findings|issues|blockers))\b"
@@ -31,7 +32,7 @@ def read(doc: Document) -> list[Json]:
     failures = []
     if halt := re.search(r"(?im)^(?:status: *)?(halt\b.*)", doc.text[:2000]):
         failures.append(failed(name, halt[1]))
-    elif not results and not re.search(r"(?im)^status: *ok|^## (?:Confidence|Next)|no findings", doc.text):
+    elif not results and not re.search(_FINISHED, doc.text):
         failures.append(f"the report has no finding, and does not say that it finished. {RUN_AGAIN}")
     return [make_run("age", name, results, slug=name, prose=True, failures=failures)]
 

@@ -21,6 +21,8 @@ def recognises(doc: Document) -> bool:
     top = Fields(doc.data)
     if top.has("filtering_summary") or Fields(top.get("analysis_summary")).has("review_completed"):
         return True
+    if top.has("pr_number") and top.has("analysis_summary"):
+        return True
     entries = [Fields(entry) for entry in objects(_entries(doc, top))[:50]]
     # HIGH is this reviewer's top word. One that also says "critical" only borrowed its fields.
     return any(entry.has("exploit_scenario", "_filter_metadata") for entry in entries) and not any(
