@@ -99,11 +99,11 @@ class _Reader:
         return value
 
     def _struct(self, mapping: dict[str, Any], kind: inspect.StructType, path: str, line: int | None) -> Any:
-        fields = {_plain(field.encode_name): field for field in kind.fields}
+        fields = {field.encode_name: field for field in kind.fields}
         result, seen = {}, set()
         for key, value in mapping.items():
             at, inner = line_of(mapping, key), f"{path}.{key}" if path else key
-            if not (field := fields.get(_plain(key))):
+            if not (field := fields.get(key.lower())):
                 raise self._error(f"unknown key `{inner}`", _suggest_key(key, kind), at)
             if field.name in seen:
                 raise self._error(f"`{inner}` is given twice", "Keep one.", at)

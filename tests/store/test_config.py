@@ -25,7 +25,7 @@ def read(data):
         CLEAN.encode("utf-16-be"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.upper(),
-        "fail-on: fail, overlaps\nbase: 0123456\nrecheck: Major\n"
+        "fail_on: fail, overlaps\nbase: 0123456\nrecheck: Major\n"
         "require_review: yes\ninputs:\ngate: {pass: {max_high: '1'}}",
     ],
 )
@@ -46,6 +46,7 @@ def test_as_people_save_it(data):
             "gate:\n  pass:\n    max_hihg: 1",
             "line 3: unknown key `gate.pass.max_hihg`. Did you mean `max_high`?",
         ),
+        ("failon: never", "Did you mean `fail_on`?"),
         ("max_high: 1", "Did you mean `gate.pass.max_high`?"),
         ("fail_on: [conflict]", "Did you mean `conflicts`?"),
         ("gate: {pass: {max_high: many}}", "is `many`. Give a whole number."),
