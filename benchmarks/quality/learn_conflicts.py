@@ -19,7 +19,7 @@ CREDIT = (
     "Learned from model-written pairs and from Code Review Bench (withmartian/code-review-benchmark, MIT), "
     "by benchmarks/quality/learn_conflicts.py."
 )
-PRECISION = 0.935
+PRECISION = 0.94
 """The threshold is the lowest at which cross-validation is this precise."""
 WEIGHTS = {"written": 1.0, "training": 1.0, "strangers": 0.04, "neighbours": 0.05, "duplicates": 0.15}
 SIGNAL_RIDGE, WORD_RIDGE = 2.5, 4.0

@@ -154,6 +154,12 @@ def test_the_summary_quotes_both_sides():
     assert "Extract `f` into a helper" in clash.summary
 
 
+def test_the_summary_picks_the_clause_from_a_long_fix():
+    long = "The callers all pass a value, as far as I can see from all of the tests. Remove the null check."
+    clash = find_clash(read(long), read("Add a null check as well."))
+    assert clash.summary == 'One fix says "Remove the null check", the other "Add a null check as well".'
+
+
 def test_only_what_a_literal_fix_changes_is_advice():
     code, veto = "await save(usr, force)", "Don't await `save`."
     assert nature("Replace with: await save(user, force)", veto, code) is None

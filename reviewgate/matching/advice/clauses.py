@@ -199,7 +199,7 @@ def quote(tokens: list[Token]) -> str:
     pieces: list[str] = []
     for token in tokens:
         piece = f"`{' '.join(token.code.split())}`" if token.code else token.text
-        if not pieces or piece != pieces[-1]:
+        if piece != "please" and (not pieces or piece != pieces[-1]):
             pieces.append(piece)
     return shorten(" ".join(pieces).replace(" ,", ","))
 

@@ -98,9 +98,8 @@ def _works_on(act: Act, theirs: Acts, gone: Act, ours: Acts) -> bool:
     if act.negated or not act.verb:
         return False
     target = act.thing | act.place | describe([act.clause.tokens[act.clause.verb]])
-    if (act.kind == "improve" or target.names & ours.context.code.names) and deletes_quote(
-        gone, ours.context
-    ):
+    adds = act.kind == "improve" or (act.kind == "add" and ours.context.unused)
+    if (adds or target.names & ours.context.code.names) and deletes_quote(gone, ours.context):
         return True
     if not gone.thing or not gone.thing.words <= theirs.context.everything.terms:
         return False

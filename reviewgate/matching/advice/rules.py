@@ -4,7 +4,7 @@ import msgspec
 
 from reviewgate.matching.advice.acts import Evidence
 from reviewgate.matching.advice.amounts import find_opposite_amounts
-from reviewgate.matching.advice.clauses import quote
+from reviewgate.matching.advice.clauses import Clause, quote
 from reviewgate.matching.advice.naming import names_differ
 from reviewgate.matching.advice.reading import Advice
 from reviewgate.matching.advice.rivals import find_opposite_acts, find_rival_acts
@@ -30,9 +30,16 @@ def _on_an_axis(a: Advice, b: Advice, same_problem: bool) -> Evidence | None:
     return None
 
 
-def _ruling(evidence: Evidence, opposite: bool) -> Ruling:
+def _quote(side: Advice, clause: Clause) -> str:
+    """A short fix word for word, and of a long one the clause that matters."""
+    return quote(clause.tokens) if side.gist.endswith("...") or "```" in side.gist else side.gist
+
+
+def _ruling(a: Advice, b: Advice, evidence: Evidence, opposite: bool) -> Ruling:
     nature, one, other = evidence
-    return Ruling(nature, (quote(one.tokens), quote(other.tokens)), opposite)
+    if any(act.clause is one for act in b.acts.every):
+        a, b = b, a
+    return Ruling(nature, (_quote(a, one), _quote(b, other)), opposite)
 
 
 def apply_rules(a: Advice, b: Advice, same_problem: bool) -> Ruling | None:
@@ -42,10 +49,10 @@ def apply_rules(a: Advice, b: Advice, same_problem: bool) -> Ruling | None:
         or find_opposite_amounts(a.amounts, a.context, b.amounts, b.context, same_problem)
         or find_opposite_acts(a.acts, b.acts)
     ):
-        return _ruling(evidence, opposite=True)
+        return _ruling(a, b, evidence, opposite=True)
     if same_problem:
         return None
     if a.naming and b.naming and names_differ(a.naming, b.naming):
         return Ruling("rename", (a.gist, b.gist), opposite=False)
     evidence = find_rival_acts(a.acts, b.acts) or find_rival_settings(a.settings, b.settings)
-    return _ruling(evidence, opposite=False) if evidence else None
+    return _ruling(a, b, evidence, opposite=False) if evidence else None

@@ -56,6 +56,8 @@ class Sketch(msgspec.Struct, frozen=True):
     denies: bool
     insists: bool
     removes: bool
+    sweeps: bool
+    """It deletes all of the quoted code."""
     value: Number | None
     """The first new number that the fix asks for."""
     present: list[Number]
@@ -156,11 +158,11 @@ def read_sketch(fix: list[Token], claim: list[Token], acts: Acts) -> Sketch:
     )
     spares = first is not None and first.negated and first.kind in ("remove", "rename", "replace", "move")
     removed = [act for act in acts.unwanted if act.kind == "remove"]
-    quoted = acts.context.code.terms if any(deletes_quote(act, acts.context) for act in removed) else ()
+    sweeps = any(deletes_quote(act, acts.context) for act in removed)
     return Sketch(
         fix=in_fix,
         claim=in_claim,
-        everything=in_fix.union(in_claim, quoted),
+        everything=in_fix.union(in_claim, acts.context.code.terms if sweeps else ()),
         rejected=rejected - wanted,
         proposed=wanted - rejected - in_claim - pointed,
         wanted=wanted - rejected,
@@ -177,6 +179,7 @@ def read_sketch(fix: list[Token], claim: list[Token], acts: Acts) -> Sketch:
         denies=not said.isdisjoint(lexicon().classes["denier"]),
         insists=not said.isdisjoint(_INSISTING),
         removes=bool(removed),
+        sweeps=sweeps,
         value=value,
         present=present,
         leanings=read_leanings(fix, signs, claim, wishes, _step(value, present)),

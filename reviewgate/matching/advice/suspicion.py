@@ -12,7 +12,9 @@ from reviewgate.matching.advice.stances import count_sides
 CLEAR, FAINT = 0.75, 0.3
 """How hard two leanings must pull apart to name the disagreement first, and to name it at all."""
 MAX_PLAIN = 7
-"""The most telling words in each of two fixes that say nothing but the opposite of each other."""
+"""The most telling words in a fix that says nothing but the opposite of another."""
+MAX_HEADLINES = 6
+"""The most terms in two claims, together, that are only headlines."""
 _CODE_ONLY = frozenset({"use", "insteadof"})
 """All the prose that a literal replacement is read with. Like "this", it means the very lines."""
 _CLASSIC = frozenset({
@@ -70,8 +72,10 @@ def _grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
 
 def _within(a: Sketch, b: Sketch) -> bool:
     """Whether the first fix can only mean what the second does: it says "this", or names the same thing."""
+    if len(a.said) > MAX_PLAIN:
+        return False
     if not a.objects:
-        return "this" in a.said or a.said <= _CODE_ONLY or b.objects <= a.everything
+        return a.sweeps or "this" in a.said or a.said <= _CODE_ONLY or b.objects <= a.everything
     return a.objects <= b.everything and (a.objects <= b.target.terms or b.objects <= a.everything)
 
 
@@ -85,7 +89,9 @@ def _is_plain(one: Advice, other: Advice, nature: str) -> bool:
         return False
     if nature in _CLASSIC:
         return a.objects <= b.everything or b.objects <= a.everything
-    return max(len(a.said), len(b.said)) <= MAX_PLAIN and (_within(a, b) or _within(b, a))
+    # Full claims give the scorer enough to go on. Beside bare headlines it finds too little in common.
+    headlines = len(a.claim) + len(b.claim) <= MAX_HEADLINES
+    return (headlines or a.sweeps or b.sweeps) and (_within(a, b) or _within(b, a))
 
 
 def suspect(a: Advice, b: Advice, same_problem: bool) -> Suspicion | None:
