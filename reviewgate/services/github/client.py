@@ -1,5 +1,6 @@
 """Everything that reviewgate asks of GitHub."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -38,6 +39,7 @@ class GitHub:
 
         self.target, self.slug, self._sleep = target, target.slug, sleep
         self._http = Transport(target, token, sleep, tell, patient)
+        self._lacking: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -54,17 +56,18 @@ class GitHub:
         try:
             return obj(self._http.rest("GET", "/user")).get("login")
         except GitHubError as error:
-            if error.status in (403, 404):
-                return None
-            raise
+            if error.status not in (403, 404):
+                raise
+            name = self._viewer if error.status == 404 else None
+            return None if name and name.endswith("[bot]") else name
 
     def wrote(self, comment: Comment) -> bool:
-        """Whether this token did. If it cannot learn its own name, any bot's comment may be its own."""
+        """Whether this token did. If it cannot learn its own name, any bot's or writer's comment may be."""
         if not (author := comment.user):
             return False
-        if self._viewer:
-            return author.login.lower().removesuffix("[bot]") == self._viewer.lower().removesuffix("[bot]")
-        return author.type == "Bot" or author.login.endswith("[bot]")
+        if me := self.user or self._viewer:
+            return author.login.lower().removesuffix("[bot]") == me.lower().removesuffix("[bot]")
+        return author.type == "Bot" or author.login.endswith("[bot]") or bool(self.can_write(author.login))
 
     def pull(self, number: int) -> Pull:
         try:
@@ -98,7 +101,7 @@ class GitHub:
 
         def page(after: str | None) -> Json:
             nonlocal decision
-            data = self._http.graphql(queries.THREADS, self._names() | {"number": number, "after": after})
+            data = self._query(queries.THREADS, self._names() | {"number": number, "after": after})
             pull = obj(data, "repository", "pullRequest")
             decision = pull.get("reviewDecision")
             return obj(pull, "reviewThreads")
@@ -191,14 +194,24 @@ class GitHub:
     @cached_property
     def _viewer(self) -> str | None:
         """Unlike REST, GraphQL names the bot behind a workflow's token."""
-        if self.user:
-            return self.user
         try:
             return obj(self._http.graphql(queries.VIEWER, {}), "viewer").get("login")
         except GitHubError as error:
             if error.status in (400, 403, 404):
                 return None
             raise
+
+    def _query(self, query: str, variables: Json) -> Any:
+        """An answer with errors is never used. If one names an extra field, ask again without that."""
+        while True:
+            asked = re.sub(rf"\b(?:{'|'.join(self._lacking)})\b", "", query)
+            try:
+                return self._http.graphql(asked, variables)
+            except GitHubError as error:
+                named = {field for field in queries.EXTRAS if field in str(error) and field in asked}
+                if error.status != 400 or not named:
+                    raise
+                self._lacking |= named
 
     def _path(self, rest: str) -> str:
         return f"/repos/{self.slug}/{rest}"
@@ -212,7 +225,7 @@ class GitHub:
 
     def _thread_comments(self, thread: str, first: Json | None) -> list[Json]:
         def page(after: str | None) -> Json:
-            data = self._http.graphql(queries.THREAD_COMMENTS, {"id": thread, "after": after})
+            data = self._query(queries.THREAD_COMMENTS, {"id": thread, "after": after})
             return obj(data, "node", "comments")
 
         return list(_nodes(page(None) if first is None else first, page))

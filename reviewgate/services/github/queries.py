@@ -42,3 +42,6 @@ VIEWER = "query { viewer { login } }"
 
 CURRENT_NAME = """
 query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { nameWithOwner } }"""
+
+EXTRAS = ("diffHunk", "authorAssociation", "viewerDidAuthor", "diffSide", "startDiffSide", "reviewDecision")
+"""Fields that the job can do without, where a server fails on them."""

@@ -35,6 +35,7 @@ class Pull(Struct, frozen=True, kw_only=True):
     body: str | None = None
     html_url: str | None = None
     user: User | None = None
+    author_association: str | None = None
     state: str = "open"
     draft: bool | None = None
     merged: bool | None = None

@@ -68,7 +68,12 @@ class Transport:
         return _json(self._send("POST", self._target.graphql, body, write=write), write=write).get("data")
 
     def download(self, path: str) -> bytes:
-        """The end of a file that GitHub hands out through a redirect, which is followed without the token."""
+        """The end of a file. GitHub masks only a job's own secrets, so ours is masked here."""
+        content = self._download(path)
+        return content.replace(self._token.encode(), b"***") if len(self._token) >= 8 else content
+
+    def _download(self, path: str) -> bytes:
+        """GitHub hands it out through a redirect, which is followed without the token."""
         response = self._send("GET", self._target.api + path, redirects=True)
         if not response.has_redirect_location:
             return response.content[-_LOG_TAIL:]
