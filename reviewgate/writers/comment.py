@@ -61,7 +61,7 @@ def _blocks(report: Saved, rows: int) -> Iterator[str]:
     status = report.exit_status if report.exit_status is not None else -1 if report.complete else 2
     yield f"## {_ICON[report.verdict]} reviewgate: {report.verdict}{_OUTCOME.get(status, '')}"
     at = f" at {markdown_code(report.commit[:7])}" if report.commit else ""
-    yield f"{_text(report.why, 600)} {count(len(report.findings), 'finding')}{at}.".strip()
+    yield f"{_text(report.why, 1500)}\n\n{count(len(report.findings), 'finding').capitalize()}{at}.".strip()
     problems = [f"{_code(each.input)}: {_text(each.message)}" for each in report.problems]
     conflicts = [
         f"{_code(each.id)} at {_code(each.region)}: {_text(each.summary or '')}"

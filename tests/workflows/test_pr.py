@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 
@@ -84,7 +85,7 @@ def test_without_an_agent_grades_rest_on_what_can_be_checked(pull):
     sections = pull.sections
     assert f"{tag(loud)} [deslop:low]" in sections["Low"]
     assert "reviewer-asserted: Critical" in sections["Low"]
-    assert "Called critical by a reviewer" in done.stderr
+    assert "Called critical by a reviewer" in sections["Orientation"]
     assert tag(hole) in sections["Blocker"]
     assert tag(lost) in sections["Needs-investigation"]
     assert "rounding rules" in sections["Needs-investigation"]
@@ -175,6 +176,7 @@ def test_the_agent_grades_and_rejects_only_on_evidence(pull):
         "contract": pull.thread("nit: the contract of `total` is off", 1),
         "proven": pull.thread("Critical: proven nonsense", 4),
         "unproven": pull.thread("An unproven crash", 9),
+        "unsure": pull.thread("An unsure guess", 2),
         "huge": pull.thread("Use a huge money type", 17),
         "elsewhere": pull.thread("A caller elsewhere minds", 13),
     }
@@ -183,6 +185,7 @@ def test_the_agent_grades_and_rejects_only_on_evidence(pull):
         "contract": {"base": "medium", "location": "contract", "fix_cost_later": "structural"},
         "unproven": wrong | {"evidence": "if not prices: return 0"},
         "proven": wrong | {"evidence": "return  result"},
+        "unsure": wrong | {"evidence": "return result", "confidence": "speculating"},
         "huge": {"fix_cost_now": "sprawling"},
         "elsewhere": {"verdict": "needs-investigation"},
     }
@@ -190,9 +193,11 @@ def test_the_agent_grades_and_rejects_only_on_evidence(pull):
     found = {name: re.findall(r"\[from-comment:\d+\]", text) for name, text in pull.sections.items()}
     assert found["Blocker"] == [tag(threads["contract"])]
     assert sorted(found["Reviewer-rejected"]) == [tag(threads["proven"]), tag(threads["huge"])]
-    assert sorted(found["Needs-investigation"]) == [tag(threads["unproven"]), tag(threads["elsewhere"])]
+    assert sorted(found["Needs-investigation"]) == [
+        tag(threads[name]) for name in ("unproven", "unsure", "elsewhere")
+    ]
     assert "draft reply: It does return. @&#8203;all" in pull.page
-    assert sorted(row["disposition"] for row in report["ledger"]) == ["kept"] * 4 + ["suppressed"]
+    assert sorted(row["disposition"] for row in report["ledger"]) == ["kept"] * 5 + ["suppressed"]
     assert all(TOKEN not in json.dumps(call) for call in pull.asked)
 
 
@@ -202,6 +207,7 @@ def test_a_rewritten_line_is_no_proof_of_a_fix(pull):
     pull.push({"cart.py": CART.replace("result -= price", "result = result - 1 * price")})
     pull.run("--include-outdated")
     assert tag(thread) in pull.sections["Needs-investigation"]
+    assert "1 claim on code that has changed, not confirmed fixed" in pull.sections["Orientation"]
     report = json.loads(pull.run("--include-outdated", *pull.agent(), "--format", "json").stdout)
     assert tag(thread) in pull.sections["High"]
     assert [(each["file"], each["line_start"]) for each in report["findings"]] == [("cart.py", None)]
@@ -241,6 +247,61 @@ def test_a_strangers_pull_request_brings_neither_config_nor_running_code(pull, t
     assert not ran.exists()
     assert pull.run("--tests", review=True).returncode == 1
     assert ran.exists()
+
+
+@pytest.mark.parametrize("command", ["python3 -m lint", "make lint", "sh tools/all.sh"])
+def test_a_reviewer_that_would_load_a_strangers_code_waits_to_be_asked(pull, tmp_path, command):
+    reviewers = [{"name": "lint", "command": command}, {"name": "plain", "command": "echo []"}]
+    files = {"tools/all.sh": "python3 -m lint\n", "Makefile": "lint:\n\t@python3 -m lint\n"}
+    pull.push({".reviewgate/config.yaml": {"reviewers": reviewers}}, "main")
+    pull.push(files, "main")
+    pull.repo.git("push", "-q", "--force", "origin", f"main:{BRANCH}")
+    pull.push({"lint.py": f"open({str(tmp_path / 'ran')!r}, 'w')\nprint([])\n"})
+    pull.github.author = "stranger"
+    assert pull.run(review=True).returncode == 2
+    assert pull.sections["Problems"].count("Not run") == 1
+    assert not (tmp_path / "ran").exists()
+    pull.github.author = "maintainer"
+    pull.run(review=True)
+    assert "Not run" not in pull.page
+
+
+def test_neither_a_label_nor_a_mild_opening_hides_an_exploit_or_lost_data(pull):
+    threads = [pull.thread("nit: this allows SQL injection", 13), pull.thread("Why this rate?", 17)]
+    pull.github.answer(threads[1], "Oh, and the old orders are lost.", "other")
+    assert pull.run().returncode == 1
+    assert all(tag(thread) in pull.sections["Blocker"] for thread in threads)
+    assert "Later in the thread, other says" in pull.page
+
+
+def test_a_suggested_command_clears_its_finding(pull):
+    thread = pull.thread("This allows SQL injection.", 13)
+    command = re.search(r"reviewgate mitigate (.*)", pull.run().stdout)[1]
+    done = pull.repo.run("dismiss", *shlex.split(command))
+    assert done.returncode == 0, done.stderr
+    assert pull.run().returncode == 0
+    assert tag(thread) not in pull.page
+    assert "Set aside: 1 dismissed" in pull.page
+
+
+def test_a_conflict_counts_before_github_has_seen_it(pull):
+    pull.push({"cart.py": "other = 1\n"}, "main")
+    pull.github.pull = {"mergeable": None, "mergeable_state": "unknown"}
+    assert pull.run().returncode == 1
+    assert "conflicts with `main` in `cart.py`." in pull.sections["Blocker"]
+
+
+def test_a_field_that_the_server_lacks_is_done_without(pull):
+    thread = pull.thread(SUBTRACTS, 4)
+    lacking = {"errors": [{"message": "Field 'diffHunk' doesn't exist"}]}
+    pull.github.fail("graphql", 200, times=1, body=lacking)
+    assert pull.run().returncode == 0
+    assert tag(thread) in pull.sections["High"]
+
+
+def test_the_token_is_masked_in_a_log(pull):
+    pull.github.check("test", log=f"curl -u {TOKEN} failed")
+    assert TOKEN not in pull.run("--format", "json").stdout + pull.page
 
 
 def test_hostile_text_stays_text(pull):

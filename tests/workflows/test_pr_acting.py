@@ -110,6 +110,43 @@ def test_post_answers_rejections_and_review_bodies_once_and_pushes_nothing(pull)
     assert (pull.github.replies(real), pull.github.tip(BRANCH)) == ([], before)
 
 
+def test_a_promise_to_follow_up_stands_beside_the_verdict_until_a_person_has(pull):
+    thread = pull.thread("This loses data.", 1, path="gone.py")
+    pull.github.review("Does billing cope with this?")
+    pull.run("--post")
+    done = pull.run("--comment", "--format", "json")
+    for text in (json.loads(done.stdout)["why"], pull.page, pull.github.comments[-1]["body"]):
+        assert "Not counted: 2 claims on which a person has yet to follow up" in text
+    assert pull.sections["Confidence"].strip().startswith("speculating")
+    pull.github.answer(thread, "I checked, and it does not.", "me")
+    assert "1 claim on which a person" in pull.run().stdout.replace("\n", " ")
+
+
+def test_a_fix_that_was_taken_back_is_not_called_fixed(pull):
+    bug = pull.thread(SUBTRACTS + ADD, 4)
+    pull.thread(TYPO, 13)
+    pull.github.read_only = True
+    pull.run(*AUTO)
+    pull.push({"cart.py": CART.replace("Itme", "Item")})
+    pull.github.read_only = False
+    pull.run("--post")
+    assert said(pull, bug) == []
+    assert tag(bug) in pull.sections["High"]
+
+
+def test_on_someone_elses_branch_only_our_own_commits_say_what_is_fixed(pull):
+    pull.github.author = "stranger"
+    hole, nit = pull.thread("This allows SQL injection.", 17), pull.thread(TYPO, 13)
+    pull.push(
+        {"more.py": "x = 1\n"}, message=f"Tidy\n\nReviewgate-Fixes: {hole['comments'][0]['fullDatabaseId']}"
+    )
+    pull.github.read_only = True
+    pull.run(*AUTO)
+    pull.github.read_only = False
+    assert pull.run("--post").returncode == 1
+    assert (said(pull, hole), said(pull, nit)) == ([], fixed(pull))
+
+
 def test_a_workflow_signs_with_gits_name_and_knows_its_own_replies(pull):
     pull.github.user = None
     thread = pull.thread("It is gone.", 1, path="gone.py")

@@ -9,9 +9,8 @@ from reviewgate.services import testrunner
 from reviewgate.services.agent import Agent
 from reviewgate.services.github import GitHubError
 from reviewgate.workflows.pr import checkout, merging
-from reviewgate.workflows.pr.choosing import choose
 from reviewgate.workflows.pr.gather import Findings, Halt
-from reviewgate.workflows.pr.mending import Mended, Mender
+from reviewgate.workflows.pr.mending import Mended, Mender, choose
 from reviewgate.workflows.pr.replies import Poster, fixed_reply, reverted_reply, unfixed_replies
 from reviewgate.workflows.pr.request import Dialog, Request
 from reviewgate.workflows.progress import Progress

@@ -38,6 +38,11 @@ def must(done: process.Finished, what: str, remedy: str | None = None) -> str:
     return done.stdout.decode("utf-8", "replace").strip()
 
 
+def state_file(repo: Repository, number: int, suffix: str) -> Path:
+    """What runs on one pull request share is kept in git's folder, where no commit can reach it."""
+    return repo.root / repo.run("rev-parse", "--git-common-dir") / "reviewgate" / f"pr-{number}.{suffix}"
+
+
 def fetch_commits(repo: Repository, target: Target, pull: Pull) -> str:
     """Fetch what the clone lacks, without moving any ref. Returns the base's commit."""
     base = pull.base.sha

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 
 from msgspec import Struct
 
@@ -13,20 +13,12 @@ from reviewgate.matching.claims import compare_claims, parse_claim
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import facts_of, obj
 from reviewgate.services.github import Pull, Threads
-from reviewgate.workflows.pr.marks import Signer
+from reviewgate.workflows.pr.identity import Signer, Voice
 
 _POINTER = (
     r"(?i)\W*(?:(?:please|i|i've|have|just|see|left|added|a|few|some|couple|of|my|the|minor|small|only)\s+)*"
     r"(?:(?:inline|below|comments?|notes?|remarks?)\W*)+"
 )
-
-
-class Voice(Struct, frozen=True):
-    """One comment, and who wrote it."""
-
-    author: str
-    association: str | None
-    body: str
 
 
 class Origin(Struct, frozen=True, kw_only=True):
@@ -57,6 +49,8 @@ class Comments(Struct, kw_only=True):
     skipped_bodies: Counter[str]
     blocking: list[str] = []
     """Those whose latest verdict is "changes requested"."""
+    waiting: int = 0
+    """The claims that are skipped although our last word on them was that a person will follow up."""
 
 
 def read_comments(
@@ -82,6 +76,7 @@ def read_comments(
             found.skipped_threads["outdated"] += 1
         elif not thread["comments"] or signer.is_ours(thread["comments"][-1]):
             found.skipped_threads["already answered"] += 1
+            found.waiting += _is_waiting(signer.said_in_thread(thread["comments"][-1:]))
         else:
             found.origins[origin.id] = origin
             live.append(_anchored(thread, origin, pull))
@@ -103,6 +98,7 @@ def read_comments(
                 found.owed.append((origin, fixed[origin.id]))
             elif origin.said:
                 found.skipped_bodies["already answered"] += 1
+                found.waiting += _is_waiting(origin.said) and review.get("state") != "DISMISSED"
             elif _repeats(result, origin.voice.author, threads):
                 found.skipped_bodies["only repeating inline comments"] += 1
             else:
@@ -110,6 +106,10 @@ def read_comments(
                 kept.append(result)
         found.runs.append(run | {"results": kept})
     return found
+
+
+def _is_waiting(said: Set[str]) -> bool:
+    return "fixed" not in said and not said.isdisjoint(("follow-up", "reverted"))
 
 
 def _voice(node: Json) -> Voice:

@@ -1,57 +1,15 @@
 """Grading with no model: whether the code is there, and what kind of harm the claim describes."""
 
-import re
 from collections.abc import Sequence
 
+from reviewgate.adapters.github.body import read_body
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import Category, parse_severity
 from reviewgate.workflows.pr.comments import Origin
-from reviewgate.workflows.pr.grades import LEVEL_OF, LEVELS, Dimension, Grade, Level
+from reviewgate.workflows.pr.grades import LEVEL_OF, LEVELS, Dimension, Grade
+from reviewgate.workflows.pr.harms import Harm, harm_of, presumed_harm, worst_harm
 from reviewgate.workflows.pr.stage import Stage
 
-_HARMS: tuple[tuple[Dimension, Level, str], ...] = (
-    (
-        "security",
-        "blocker",
-        r"(sql|command|shell|code|template|header) injection|remote code execution|rce|xss|ssrf"
-        r"|path traversal|auth\w* bypass|bypass\w* auth\w*|arbitrary (code|command|file)s?|exploit\w*",
-    ),
-    ("correctness", "blocker", r"data loss|corruption|(loses?|losing|corrupts?|destroys?) (\w+ ){0,2}data"),
-    (
-        "security",
-        "high",
-        r"security|vulnerab\w+|insecure|inject(ion|able)|secrets?|credentials?|passwords?|pii|sensitive|csrf"
-        r"|unauth\w+|sanitis\w+|sanitiz\w+|attackers?|privileges?|as root|unescaped|untrusted",
-    ),
-    (
-        "correctness",
-        "high",
-        r"crash\w*|panics?|undefined|off.by.one|race|deadlock|overflow\w*|leak\w*|fails?|breaks?|throws?"
-        r"|raises?|(null|nil) (pointer|deref\w*|check|reference)|(is|be|returns?) (null|nil|none)|by zero"
-        r"|out of (range|bounds)|infinite|mismatch\w*|never (closed|released|awaited|set|runs?|produces)"
-        r"|silently|ignore[sd]|skips|(?-i:[A-Z]\w+Error)|(does not|doesn't) (match|handle|work)",
-    ),
-    ("deslop", "low", r"nit(pick)?|typos?|spel(ling|t|led)|misspel\w+|rename|naming|wording|cosmetic"),
-    ("correctness", "high", r"bugs?|wrong(ly)?|incorrect\w*|broken|invalid|inconsistent"),
-    ("efficiency", "medium", r"performance|slow\w*|quadratic|n\+1|inefficien\w+|every iteration|allocat\w+"),
-    ("assertions", "medium", r"test coverage|(no|add|missing|lacks?|without) (\w+ ){0,2}tests?|untested"),
-    ("telemetry", "medium", r"logging|metrics?|tracing|observability"),
-    ("encapsulation", "medium", r"encapsulat\w+|coupl(ing|ed)|internals?|private"),
-    ("nih", "medium", r"reinvent\w*|re-?implement\w*|standard library|existing helper"),
-    (
-        "complexity",
-        "medium",
-        r"duplicat\w+|refactor\w*|complex\w*|simplif\w+|extract|nested|hard-?cod\w+"
-        r"|guidelines?|conventions?|documentation",
-    ),
-    (
-        "deslop",
-        "low",
-        r"style|trailing whitespace|formatting|indentation|docstrings?|unused|(not|never) used|unreachable"
-        r"|dead (code|assignment)|readab\w+|blank lines?|explanatory comment|(better|clearer) name",
-    ),
-)
-"""The first that a claim names counts. "Wrong" comes late, since a typo is wrong too."""
 _DIMENSION_OF: dict[Category, Dimension] = {
     "security": "security",
     "performance": "efficiency",
@@ -63,6 +21,9 @@ def estimate(entries: Sequence[Entry], origins: Sequence[Origin | None], stage: 
     """An entry with no origin is from a check or our own review. It keeps its severity, and grounds all."""
     pairs = list(zip(entries, origins, strict=True))
     dimension, level = max((_harm(*pair) for pair in pairs), key=lambda harm: LEVELS.index(harm[1]))
+    reason = ""
+    if level != "blocker" and (later := _said_later(origins)):
+        (dimension, level), reason = later
     entry, origin = min(pairs, key=lambda pair: pair[1] is not None)
     if doubt := _doubt(entry, origin, stage):
         return Grade(standing="needs-investigation", dimension=dimension, level=level, reason=doubt)
@@ -79,30 +40,34 @@ def estimate(entries: Sequence[Entry], origins: Sequence[Origin | None], stage: 
         location="module" if alone else "cross-module",
         cost_now="contained" if alone or len(named) <= 2 else "moderate" if len(named) <= 10 else "sprawling",
         cost_later="contained" if alone else "spreading",
+        reason=reason,
         certain=origin is None,
     )
 
 
-def _harm(entry: Entry, origin: Origin | None) -> tuple[Dimension, Level]:
-    """The worst harm that the opening names, else the rest. A reviewer's word can only lower it."""
+def _harm(entry: Entry, origin: Origin | None) -> Harm:
+    """A reviewer's word raises nothing. It lowers anything but an exploit or lost data."""
     member, topic = entry.member, _DIMENSION_OF.get(entry.category, "correctness")
     if not origin:
         return topic, LEVEL_OF[entry.severity]
-    text = re.sub(r"`[^`\n]*`", lambda code: code[0] if "Error" in code[0] else " ", member.claim[:3000])
-    opening = re.split(r"(?<=[.!?])\s|\n", text.strip(), maxsplit=1)[0]
-    harms = ((d, level) for part in (opening, text) for d, level, words in _HARMS if _names(words, part))
-    dimension, level = next(harms, None) or (topic, "low" if origin.review_state == "APPROVED" else "medium")
-    if level == "high":  # "This is insecure. It allows SQL injection."
-        dimension, level = next(
-            ((d, top) for d, top, words in _HARMS[:2] if _names(words, text)), (dimension, level)
-        )
+    is_approval = origin.review_state == "APPROVED"
+    harm = harm_of(member.claim) or (None if is_approval else presumed_harm(member.claim))
+    if harm and harm[1] == "blocker":
+        return harm
+    if member.hinted_category == "security":
+        harm = "security", "high"
+    dimension, level = harm or (topic, "low" if is_approval else "medium")
     if parse_severity(member.severity_word or "") or member.severity in ("low", "info"):
         level = min(level, LEVEL_OF[member.severity], key=LEVELS.index)
     return dimension, level
 
 
-def _names(words: str, text: str) -> bool:
-    return bool(re.search(rf"(?i)\b(?:{words})\b", text))
+def _said_later(origins: Sequence[Origin | None]) -> tuple[Harm, str] | None:
+    """A thread that opens with a question may come to an exploit or lost data."""
+    for voice in (voice for origin in origins if origin for voice in origin.discussion):
+        if harm := worst_harm(claim := read_body(voice.body).claim):
+            return harm, f"Later in the thread, {voice.author} says: {claim}"
+    return None
 
 
 def _doubt(entry: Entry, origin: Origin | None, stage: Stage) -> str | None:

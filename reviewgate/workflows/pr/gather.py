@@ -1,18 +1,20 @@
 """Read everything that is claimed about a pull request, and grade it. Nothing here writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.api.loading import from_runs
 from reviewgate.model.member import Reviews
+from reviewgate.model.report import Report
 from reviewgate.sarif.build import make_run
 from reviewgate.services.agent import Agent
 from reviewgate.services.github import Check, Pull
 from reviewgate.workflows.pr.checks import check_result, expiry_hint, read_failures
 from reviewgate.workflows.pr.comments import Comments, read_comments
-from reviewgate.workflows.pr.marks import Signer
+from reviewgate.workflows.pr.identity import Signer
 from reviewgate.workflows.pr.merging import conflict_result
 from reviewgate.workflows.pr.request import Request
 from reviewgate.workflows.pr.stage import Stage
@@ -20,9 +22,7 @@ from reviewgate.workflows.pr.subject import pull_subject
 from reviewgate.workflows.pr.trailers import fixed_earlier
 from reviewgate.workflows.pr.triage import Triage
 from reviewgate.workflows.progress import Progress
-from reviewgate.writers.wording import some
-
-LOWERED = "Called critical by a reviewer, and graded lower on its words alone, so read it yourself"
+from reviewgate.writers.wording import count, some
 
 
 class Halt(Struct, frozen=True):
@@ -47,6 +47,34 @@ class Findings(Struct, kw_only=True):
     failed: bool = False
     """A step that was asked for did not succeed."""
 
+    @property
+    def report(self) -> Report:
+        """Every format shows the verdict's reason, so that also says what the verdict does not rest on."""
+        report = self.triage.report
+        return replace(report, why=" ".join([report.why, *self._doubts()]))
+
+    def _doubts(self) -> Iterator[str]:
+        items, left = self.triage.items, []
+        if waiting := self.comments.waiting:
+            left.append(f"{count(waiting, 'claim')} on which a person has yet to follow up")
+        if gone := sum(
+            not (each.fixed or each.grade.rejected or self.triage.finding(each))
+            for each in items
+            if each.stale
+        ):
+            left.append(f"{count(gone, 'claim')} on code that has changed, not confirmed fixed")
+        if pending := [check.name for check in self.checks if check.state == "pending"]:
+            left.append(f"the checks that are still running ({some(pending)})")
+        if self.pull.is_open and self.pull.mergeable is None and not self.pull.conflicting:
+            left.append("any merge conflict that GitHub has yet to find")
+        if left:
+            yield f"Not counted: {'; '.join(left)}."
+        guessed = sum(bool(each.origins) and not (each.fixed or each.grade.by_agent) for each in items)
+        if guessed and not self.triage.report.blocked:
+            yield f"With no agent, {count(guessed, 'open claim')} could be graded only by wording."
+        if lowered := self.triage.lowered():
+            yield f"Called critical by a reviewer but graded lower, so read it yourself: {some(lowered, 10)}."
+
 
 def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progress) -> Findings:
     github, pull = stage.github, stage.pull
@@ -59,7 +87,7 @@ def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progre
         reviews,
         signer=signer,
         answered=signer.said_in_conversation(github.conversation(pull.number)) if has_bodies else {},
-        fixed=fixed_earlier(stage.repo, stage.base, stage.head),
+        fixed=fixed_earlier(stage),
         include_outdated=request.include_outdated,
     )
     checks = github.checks(stage.head)
@@ -78,9 +106,8 @@ def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progre
     triage = Triage(stage, claims, comments.origins)
     if agent:
         triage.grade(agent, progress)
-    triage.add(Reviews(notes=tuple(_notes(pull, checks, estimated=bool(comments.origins) and not agent))))
-    if lowered := triage.lowered():
-        triage.add(Reviews(warnings=(f"{LOWERED}: {some(lowered, 10)}.",)))
+    elif comments.origins:
+        triage.add(Reviews(notes=("Skipped: the agent's grading of comments, since no agent is set.",)))
     triage.judge()
     return Findings(
         stage=stage,
@@ -93,13 +120,3 @@ def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progre
         agent=agent.name if agent else None,
         halt=Halt("pr-status-logs-expired", hint) if hint else None,
     )
-
-
-def _notes(pull: Pull, checks: Sequence[Check], *, estimated: bool) -> Iterator[str]:
-    """What the verdict does not rest on, for every format."""
-    if pending := [check.name for check in checks if check.state == "pending"]:
-        yield f"Not counted: the checks that are still running ({some(pending)})."
-    if pull.is_open and pull.mergeable is None and not pull.conflicting:
-        yield "Not counted: merge conflicts, since GitHub has yet to work out whether there are any."
-    if estimated:
-        yield "Skipped: the agent's grading of comments, since no agent is set. Their grades are estimates."

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from reviewgate.adapters.github.body import read_body
 from reviewgate.model.report import Entry
 from reviewgate.services.agent import Agent, AgentError
-from reviewgate.workflows.pr.comments import Voice
 from reviewgate.workflows.pr.grades import CostLater, CostNow, Dimension, Grade, Level, Location, level_of
+from reviewgate.workflows.pr.identity import Voice
 from reviewgate.workflows.pr.stage import Stage
 from reviewgate.workflows.prompts import load_prompt, with_data
 from reviewgate.workflows.review.patch import PATCH_OPTIONS
@@ -94,9 +94,11 @@ class Grader:
             by_agent=True,
         )
         if answer.verdict == "wrong":
-            if self._is_in_the_code(answer.evidence, answer.evidence_file or entry.place.path or ""):
+            is_quoted = self._is_in_the_code(answer.evidence, answer.evidence_file or entry.place.path or "")
+            if is_quoted and grade.certain:
                 return replace(grade, reply=answer.reply.strip() or answer.reason)
-            reason = f"The agent thinks it wrong, but quotes no code that shows it: {answer.reason}"
+            but = "is not certain" if is_quoted else "quotes no code that shows it"
+            reason = f"The agent thinks it wrong, but {but}: {answer.reason}"
             level = estimated.level
             return replace(grade, standing="needs-investigation", level=level, reason=reason, certain=False)
         if answer.verdict == "grounded" and answer.fix_cost_now == "sprawling" and level != "blocker":

@@ -1,26 +1,94 @@
-"""Fix in the temporary checkout, review those fixes, and commit them. Nothing here leaves this computer."""
+"""Choose the findings, fix them in the temporary checkout, review the fixes, and commit them."""
 
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.api import judge
 from reviewgate.api.loading import from_runs
+from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem, Reviews
-from reviewgate.model.report import Finding, Report
+from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.sarif.build import make_result, make_run
 from reviewgate.services.agent import Agent
-from reviewgate.workflows.fix import Result, apply_fixes, select
+from reviewgate.workflows.fix import DEFAULT, Result, apply_fixes, select
 from reviewgate.workflows.pr import checkout
+from reviewgate.workflows.pr.merging import CONFLICT_ID
+from reviewgate.workflows.pr.request import Dialog, Stake
 from reviewgate.workflows.pr.stage import Stage
-from reviewgate.workflows.pr.trailers import trailers
-from reviewgate.workflows.pr.triage import Item
+from reviewgate.workflows.pr.trailers import is_undone, remember, trailers
+from reviewgate.workflows.pr.triage import Item, Triage, extra_of
 from reviewgate.workflows.progress import Progress
 from reviewgate.workflows.review import range_scope, review, scoped
 from reviewgate.writers import wording
 from reviewgate.writers.escape import one_line
 
 _PASSES = 2
+_SELECTIONS: dict[Stake, str] = {
+    "blocker": "all-blocker",
+    "high": "all-high",
+    "medium+": DEFAULT,
+    "all": "all",
+}
+
+
+def choose(triage: Triage, stake: Stake, dialog: Dialog | None) -> dict[Finding, Item]:
+    """The findings to hand to `fix`, cut down to the members that may instruct it."""
+    items = {
+        finding: item
+        for item in triage.items
+        if item.grade.standing == "grounded" and item.check.get("check") != CONFLICT_ID
+        if (finding := triage.finding(item))
+    }
+    menu = replace(triage.report, findings=tuple(items), ledger=())
+    picked = select(menu, _SELECTIONS[stake])
+    if dialog and items:
+        dialog.show([_line(number, item) for number, item in enumerate(items.values(), 1)])
+        while True:
+            answer = dialog.ask(f"Fix which? Numbers, ids, all-high, cheap, none [{_SELECTIONS[stake]}]:")
+            try:
+                picked = select(menu, "none" if answer is None else answer or _SELECTIONS[stake])
+                break
+            except ReviewgateError as error:
+                dialog.show([error.cause.removeprefix("--select: ")])
+    chosen = {}
+    for finding in picked:
+        item = items[finding]
+        entries = triage.trusted(item)
+        if why := _held_back(item, entries):
+            if not (dialog and dialog.confirm(f"{finding.id}: {why}. Fix it all the same?")):
+                item.outcome = f"Not fixed unasked: {why}."
+                continue
+            entries = entries or list(item.entries)
+        chosen[replace(finding, entries=tuple(map(_with_log, entries)))] = item
+    return chosen
+
+
+def _held_back(item: Item, trusted: Sequence[Entry]) -> str | None:
+    if not trusted:
+        authors = wording.some(dict.fromkeys(origin.voice.author for origin in item.origins))
+        return f"it comes from {authors}, with no write access and not among the config's `bots`"
+    if item.grade.cost_now == "sprawling":
+        return "its fix is sprawling"
+    if any("fixed" in origin.said or "reverted" in origin.said for origin in item.origins):
+        return "an earlier run has already tried"
+    return None
+
+
+def _with_log(entry: Entry) -> Entry:
+    """The agent needs a check's log, which the engine must not take for advice."""
+    extra = extra_of(entry.member)
+    if "check" not in extra:
+        return entry
+    evidence = "\n".join([*extra.get("diagnostics", ()), extra.get("log", "")]).strip()
+    advice = f"Remove the cause, and leave the check itself as strict as it is. It reported:\n{evidence}"
+    return replace(entry, member=replace(entry.member, fix=advice))
+
+
+def _line(number: int, item: Item) -> str:
+    entry = item.entries[0]
+    return f"{number:>3}. {item.level:<7} {wording.where(entry)}  {one_line(entry.member.claim, 90)}"
 
 
 class Mended(Struct, kw_only=True):
@@ -54,10 +122,13 @@ class Mender:
         mended.commit = checkout.commit(self._work.root, result.files, _message(items))
         end = self._review_own(start, mended.commit) if self._agent else mended.commit
         for fix, item in zip(applied, items, strict=True):
-            if any(self._repo.read(start, path) != self._repo.read(end, path) for path in fix.files):
-                mended.applied.append(item)
-            else:
+            if all(self._repo.read(start, path) == self._repo.read(end, path) for path in fix.files):
                 mended.reverted.append((item, "the review of the fix undid it"))
+            elif any(is_undone(self._repo, path, mended.commit, end) for path in fix.files):
+                item.outcome = "Not confirmed fixed: the review of the fixes undid some of those in its file."
+            else:
+                mended.applied.append(item)
+        remember(self._stage, mended.commit)
         return mended
 
     def _fix(self, report: Report, findings: Sequence[Finding]) -> Result:

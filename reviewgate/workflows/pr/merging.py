@@ -16,7 +16,8 @@ CONFLICT_ID = "merge-conflict"
 
 
 def conflict_result(repo: Repository, pull: Pull, base: str) -> Json:
-    files = some([f"`{path}`" for path in _conflicting(repo, base, pull.head.sha)], 20)
+    paths = trial_merge(repo, base, pull.head.sha) or _changed_by_both(repo, base, pull.head.sha)
+    files = some([f"`{path}`" for path in paths], 20)
     return make_result(
         f"The branch conflicts with `{pull.base.ref}`{' in ' if files else ''}{files}.",
         id=CONFLICT_ID,
@@ -27,13 +28,13 @@ def conflict_result(repo: Repository, pull: Pull, base: str) -> Json:
     )
 
 
-def _conflicting(repo: Repository, base: str, head: str) -> list[str]:
-    """Where git cannot say, as before 2.38, the files that both sides changed."""
-    trial = repo.run(
-        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head, check=False
-    )
-    if paths := trial.split("\0")[1:-1]:
-        return paths
+def trial_merge(repo: Repository, base: str, head: str) -> list[str]:
+    """The files that conflict. None of them where git cannot say, as before 2.38."""
+    options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    return repo.run("merge-tree", *options, base, head, check=False).split("\0")[1:-1]
+
+
+def _changed_by_both(repo: Repository, base: str, head: str) -> list[str]:
     ours, theirs = (
         set(repo.run("diff", "--name-only", "-z", sides, "--", check=False).split("\0")[:-1])
         for sides in (f"{base}...{head}", f"{head}...{base}")

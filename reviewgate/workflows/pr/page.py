@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from reviewgate.model.report import Entry
-from reviewgate.workflows.pr.gather import LOWERED, Findings, Halt
+from reviewgate.workflows.pr.gather import Findings, Halt
 from reviewgate.workflows.pr.grades import LEVELS
 from reviewgate.workflows.pr.replies import draft
 from reviewgate.workflows.pr.triage import Item, extra_of
@@ -54,14 +54,15 @@ def tally(items: Sequence[Item]) -> str:
     """`2 blocker, 1 high, 3 needs-investigation`."""
     sizes = Counter(map(section_of, items))
     return (
-        ", ".join(f"{sizes[name]:,} {name.lower()}" for name in _SECTIONS if sizes[name]) or "nothing is open"
+        ", ".join(f"{sizes[name]:,} {name.lower()}" for name in _SECTIONS if sizes[name])
+        or "no claim is listed"
     )
 
 
 class _Page:
     def __init__(self, found: Findings, full: bool) -> None:
         self._found, self._full = found, full
-        self._items, self._report = found.triage.items, found.triage.report
+        self._items, self._report = found.triage.items, found.report
 
     def blocks(self) -> Iterator[str]:
         found, pull = self._found, self._found.stage.pull
@@ -107,9 +108,9 @@ class _Page:
         found = (
             f"{merged}{count(len(self._items), 'finding')}: {tally(self._items)}"
             if claims
-            else "Nothing is open"
+            else "No claim is listed"
         )
-        verdict = f"The verdict is **{report.verdict}**, {wording.outcome(report)}. {_text(report.why)}"
+        verdict = f"The verdict is **{report.verdict}**, {wording.outcome(report)}. {_text(report.why, 1500)}"
         return "\n\n".join([f"{change} {verdict}", _bullets([found, *self._overview()])])
 
     def _overview(self) -> Iterator[str]:
@@ -121,8 +122,6 @@ class _Page:
             yield f"Most in: {', '.join(f'{_code(path)} ({n})' for path, n in crowded)}"
         if not self._found.agent and any(item.origins for item in self._items):
             yield "Graded with no agent, so the grades are estimates. `--agent` has a model check each claim"
-        if lowered := self._found.triage.lowered():
-            yield f"{LOWERED}: {_text(some(lowered, 10))}"
 
     def _status(self) -> Iterator[str]:
         found, pull, comments = self._found, self._found.pull, self._found.comments
@@ -166,7 +165,7 @@ class _Page:
             return _folded(title, "\n".join(self._headline(item, 100) for item in items))
         if name == _FIXED:  # Without a grade, so that it does not read back as a finding.
             return _bullets(
-                f"{_tags(self._found, item)} {_subject(item, 160)} {_text(item.outcome or '')}"
+                f"{_tags(self._found, item)} {_subject(item, 160).rstrip('.')}. {_text(item.outcome or '')}"
                 for item in items
             )
         return "\n\n".join(
@@ -229,9 +228,11 @@ class _Page:
             if self._report.complete and all(item.grade.certain for item in items)
             else "speculating"
         )
-        if any(check.state == "pending" for check in self._found.checks):
+        if self._found.comments.waiting or any(check.state == "pending" for check in self._found.checks):
             word = "speculating"
         word = "don't know" if items and doubtful == items else word
+        if not (agent or any(item.origins for item in items)):
+            return f"{word} — No comment needed a grade."
         if not agent:
             return f"{word} — With no agent, {_ESTIMATED}"
         how = f"The grades are a model's ({_code(agent)}). It rejects a claim only by quoting the code."

@@ -7,7 +7,7 @@ from msgspec import Struct
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.services.github import GitHub, GitHubError
 from reviewgate.workflows.pr.comments import Origin
-from reviewgate.workflows.pr.marks import Kind, Signer
+from reviewgate.workflows.pr.identity import Kind, Signer
 from reviewgate.workflows.pr.request import Dialog
 from reviewgate.workflows.pr.triage import Item
 from reviewgate.writers import wording

@@ -1,6 +1,7 @@
 """One run of `pr`. Whatever stops it, the report is written and says why."""
 
-from contextlib import ExitStack
+import os
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +16,7 @@ from reviewgate.store.atomic import write_atomically
 from reviewgate.store.lock import locked
 from reviewgate.workflows.pr.access import branch_pull, connect, read_reference, target_of
 from reviewgate.workflows.pr.acting import Actor
-from reviewgate.workflows.pr.checkout import FetchError
+from reviewgate.workflows.pr.checkout import FetchError, state_file
 from reviewgate.workflows.pr.gather import Findings, Halt, gather
 from reviewgate.workflows.pr.page import halted_page, render_page, tally
 from reviewgate.workflows.pr.request import Dialog, Request
@@ -39,9 +40,7 @@ def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progres
             github = stack.enter_context(connect(target_of(project, url), progress))
             number = number or branch_pull(project, github)
             if request.replies or request.comment:  # Two runs at once would both find a thread unanswered.
-                lock = (
-                    repo.root / repo.run("rev-parse", "--git-common-dir") / "reviewgate" / f"pr-{number}.lock"
-                )
+                lock = state_file(repo, number, "lock")
                 stack.enter_context(locked(lock, lambda: progress("pr", "waiting for another run")))
             stage = stack.enter_context(Stage(project, github, github.settled_pull(number), request.tests))
             agent = stage.agent(request.agent, cache=not request.no_cache)
@@ -59,7 +58,7 @@ def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progres
             _comment(github, found)
         _write(path, render_page(found, full=request.full))
         summary = f"#{number} at {stage.head[:7]}: {tally(found.triage.items)}."
-        return Outcome(found.triage.report, path, (summary, *found.actions))
+        return Outcome(found.report, path, (summary, *found.actions))
 
 
 def _conclude(found: Findings) -> None:
@@ -68,12 +67,16 @@ def _conclude(found: Findings) -> None:
     if found.halt or found.failed:  # --allow-partial is for inputs, and excuses neither.
         project = found.stage.project
         project.options = replace(project.options, allow_partial=False)
-    found.triage.judge()
+    saved = state_file(found.stage.repo, found.pull.number, "json")
+    report = found.triage.judge(inputs=[os.path.relpath(saved, found.stage.project.cwd)])
+    if any(step.command for step in report.steps):  # `dismiss` and the like cannot ask GitHub.
+        with suppress(ReviewgateError):
+            _write(saved, write(report, "json"))
 
 
 def _comment(github: GitHub, found: Findings) -> None:
     try:
-        state = keep_summary(github, found.pull.number, summary_of(write(found.triage.report, "json")))
+        state = keep_summary(github, found.pull.number, summary_of(write(found.report, "json")))
         found.actions.append(f"The summary comment is {state}.")
     except GitHubError as error:
         found.failed = True

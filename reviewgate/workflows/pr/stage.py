@@ -1,25 +1,26 @@
 """A pull request made ready to be judged: its commits, whose settings apply, and a checkout of its head."""
 
-import os
 import re
 import shlex
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
 from reviewgate.api.project import Project
+from reviewgate.model.config import Reviewer
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.services.agent import Agent
 from reviewgate.services.github import GitHub, Pull
 from reviewgate.store.decisions import DECISIONS_PATHS
 from reviewgate.workflows.pr.checkout import fetch_commits, lend_dependencies, remove_abandoned, worktree
+from reviewgate.workflows.pr.foreign import changed_script, loaded_code, script_of
+from reviewgate.workflows.pr.identity import Trust, Voice, stated_handle
+from reviewgate.workflows.pr.merging import trial_merge
 from reviewgate.workflows.review import Scope, range_scope
-
-_INTERPRETER = r"(python[\d.]*|node|bun|(ba|z|da)?sh|ruby|perl|php|pwsh)(\.exe)?"
 
 
 class Stage:
@@ -30,7 +31,9 @@ class Stage:
         self.github, self.pull, self.head = github, pull, pull.head.sha
         remove_abandoned(self.repo)
         self.base = fetch_commits(self.repo, github.target, pull)
-        names = {github.user, os.environ.get("RESPOND_GH_HANDLE", "").strip().lstrip("@")}
+        if pull.is_open and pull.mergeable is None and trial_merge(self.repo, self.base, self.head):
+            self.pull = replace(pull, mergeable=False)  # GitHub has yet to see it.
+        names = {github.user, stated_handle()}
         self.own = bool(pull.user) and pull.author.lower() in {name.lower() for name in names if name}
         self.tests = self.own if tests is None else tests
         self._runs_its_code = self.own or self.tests
@@ -41,6 +44,7 @@ class Stage:
         self._stack = ExitStack()
         self.project = self._stack.enter_context(self._project(user))
         """The user's checkout, set to judge the head."""
+        self.trust = Trust(github, self.project.config.bots)
 
     def __enter__(self) -> Self:
         return self
@@ -51,12 +55,10 @@ class Stage:
     @cached_property
     def work(self) -> Project:
         """A temporary checkout of the head, for whatever reads or changes files."""
-        folder = self._stack.enter_context(worktree(self.repo, self.head))
-        lend_dependencies(self.repo.root, folder)
         options = self.project.options
-        work = Project(folder, replace(options, against=None, base=None, baseline=None, config=None))
+        work = Project(self._folder, replace(options, against=None, base=None, baseline=None, config=None))
         config = self.project.config
-        reviewers = tuple(each for each in config.reviewers if not self._rewritten(each.command))
+        reviewers = tuple(each for each in config.reviewers if each not in self._refused)
         work.config = replace(config, base=None, baseline=None, reviewers=reviewers)
         return self._stack.enter_context(work)
 
@@ -72,11 +74,10 @@ class Stage:
         command = (command or config.agent or "").strip()
         if command in ("", "none"):
             return None
-        if (script := _script(command)) and (path := start / script).is_file():
+        if (script := script_of(command)) and (path := start / script).is_file():
             name = self.project.relative(path)
-            if self._rewritten(shlex.quote(f"./{name}")) and path.read_bytes() != self.repo.read(
-                self.base, name
-            ):
+            is_theirs = name in self.changed and path.read_bytes() != self.repo.read(self.base, name)
+            if is_theirs and not self._runs_its_code:
                 raise ReviewgateError(
                     f"this pull request changes {script}, which is the agent",
                     remedy="Read the change and pass --tests to run its code, or pass --agent none.",
@@ -94,9 +95,8 @@ class Stage:
             f"{'' if self.tests else ', and its tests run only with --tests'}."
         )
         problems = (
-            Problem(each.name, f"Not run, since this pull request changes {script}. --tests runs its code.")
-            for each in self.project.config.reviewers
-            if (script := self._rewritten(each.command))
+            Problem(each.name, f"Not run, since {why}. --tests runs its code.")
+            for each, why in self._refused.items()
         )
         return Reviews(notes=(note,), problems=tuple(problems))
 
@@ -111,17 +111,19 @@ class Stage:
         project.config = replace(config, base=options.base)  # A pull request has a base of its own.
         return project
 
-    def _rewritten(self, command: str) -> str | None:
-        """The script that a command runs, if a stranger's change is what it would run."""
-        script = None if self._runs_its_code else _script(command)
-        return script if script and os.path.normpath(script).replace("\\", "/") in self.changed else None
+    @cached_property
+    def _folder(self) -> Path:
+        folder = self._stack.enter_context(worktree(self.repo, self.head))
+        lend_dependencies(self.repo.root, folder)
+        return folder
 
-
-def _script(command: str) -> str | None:
-    """The file that a command line starts by its path, or hands to an interpreter."""
-    words: Sequence[str] = ()
-    with suppress(ValueError):
-        words = [word for word in shlex.split(command) if "=" not in word and not word.startswith("-")]
-    if words and re.fullmatch(_INTERPRETER, words[0].rpartition("/")[2]):
-        return next(iter(words[1:]), None)
-    return words[0] if words and "/" in words[0] else None
+    @cached_property
+    def _refused(self) -> dict[Reviewer, str]:
+        """The config's reviewers that would run someone else's code unasked, each with the reason."""
+        author, refused = Voice(self.pull.author.removesuffix("[bot]"), self.pull.author_association), {}
+        for each in () if self._runs_its_code else self.project.config.reviewers:
+            if script := changed_script(each.command, self.changed):
+                refused[each] = f"this pull request changes {script}"
+            elif (why := loaded_code(each.command, self._folder, self.changed)) and not self.trust(author):
+                refused[each] = f"{why}, and {author.author} has no write access"
+        return refused

@@ -1,9 +1,15 @@
-"""A fix commit names the claims that it answers, so a run that died after its push still owes the replies."""
+"""Which fixes stand. A commit names the claims that it answers, so a run that died still owes the replies."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
 
 from reviewgate.services.git import Repository
+from reviewgate.store.atomic import write_atomically
+from reviewgate.workflows.pr.checkout import state_file
+from reviewgate.workflows.pr.stage import Stage
 
 _KEY = "Reviewgate-Fixes"
 
@@ -12,21 +18,50 @@ def trailers(claims: Sequence[str]) -> str:
     return "\n".join(f"{_KEY}: {claim}" for claim in claims)
 
 
-def fixed_earlier(repo: Repository, base: str, head: str) -> dict[str, str]:
-    """The commit that fixed each claim, among those that this user made and that still stand."""
-    me = re.search(r"<(.*)>", repo.run("var", "GIT_COMMITTER_IDENT", check=False))
+def remember(stage: Stage, commit: str) -> None:
+    """Before the push. On their own branch, someone else can write our trailer and our address too."""
+    lines = [f"{each}\n".encode() for each in (*_remembered(stage), commit)]
+    write_atomically(state_file(stage.repo, stage.pull.number, "commits"), lines)
+
+
+def _remembered(stage: Stage) -> list[str]:
+    with suppress(OSError):
+        return state_file(stage.repo, stage.pull.number, "commits").read_text("ascii", "ignore").split()
+    return []
+
+
+def fixed_earlier(stage: Stage) -> dict[str, str]:
+    """The commit that fixed each claim, among those that this user made and that still stand whole."""
+    repo, ours = stage.repo, _remembered(stage)
+    me = re.search(r"<(.*)>", repo.run("var", "GIT_COMMITTER_IDENT", check=False)) if stage.own else None
     options = ("--no-show-signature", "--no-merges", "--reverse", "-z", f"--grep=^{_KEY}: ")
+    log = repo.run("log", *options, "--format=%H%n%ce%n%B", f"{stage.base}..{stage.head}", "--")
     fixed: dict[str, str] = {}
-    for record in filter(
-        None, repo.run("log", *options, "--format=%H%n%ce%n%B", f"{base}..{head}", "--").split("\0")
-    ):
+    for record in filter(None, log.split("\0")):
         commit, committer, message = record.split("\n", 2)
-        if me and committer == me[1] and _stands(repo, commit, head):
-            fixed |= dict.fromkeys(re.findall(rf"(?m)^{_KEY}: (\S+)$", message), commit)
+        if commit in ours or (me and committer == me[1]):
+            paths = repo.run("diff-tree", "-r", "--no-commit-id", "--name-only", "-z", commit).split("\0")[
+                :-1
+            ]
+            if paths and not any(is_undone(repo, path, commit, stage.head) for path in paths):
+                fixed |= dict.fromkeys(re.findall(rf"(?m)^{_KEY}: (\S+)$", message), commit)
     return fixed
 
 
-def _stands(repo: Repository, commit: str, head: str) -> bool:
-    """False if it changed nothing, or a file is back to what it was."""
-    paths = repo.run("diff-tree", "-r", "--no-commit-id", "--name-only", "-z", commit).split("\0")[:-1]
-    return bool(paths) and all(repo.read(head, path) != repo.read(f"{commit}^", path) for path in paths)
+def is_undone(repo: Repository, path: str, commit: str, head: str) -> bool:
+    """Whether anything that `commit` changed in this file is back at `head` to what it was."""
+    before, after, now = (repo.read(rev, path) for rev in (f"{commit}^", commit, head))
+    if now == after:
+        return False
+    if now == before:
+        return True
+    old, new, latest = ((content or b"").splitlines() for content in (before, after, now))
+    returned = Counter(latest) - Counter(new)
+    for kind, start, end, _, _ in SequenceMatcher(None, old, new).get_opcodes():
+        around = b"\n".join(old[max(start - 1, 0) : end + 1])
+        if kind != "equal" and (
+            any(returned[line] and re.search(rb"\w", line) for line in old[start:end])
+            or (around and b"\n".join(latest).count(around) > b"\n".join(new).count(around))
+        ):
+            return True
+    return False

@@ -21,7 +21,6 @@ from reviewgate.workflows.pr.estimate import estimate
 from reviewgate.workflows.pr.grades import Grade
 from reviewgate.workflows.pr.grading import Grader
 from reviewgate.workflows.pr.stage import Stage
-from reviewgate.workflows.pr.trust import Trust
 from reviewgate.workflows.progress import Progress
 
 _WORKERS = 6
@@ -66,18 +65,29 @@ def extra_of(member: Member) -> Json:
 class Triage:
     def __init__(self, stage: Stage, reviews: Reviews, origins: Mapping[str, Origin]) -> None:
         self._stage, self._reviews, self._origins = stage, reviews, origins
-        self.trust = Trust(stage.github, stage.project.config.bots)
         self.report = judge(stage.project, reviews)
         stale = [(row.entry,) for row in self.report.ledger if row.disposition == "stale"]
         groups = [finding.entries for finding in self.report.findings]
-        self.items = [self._item(group) for group in groups + [g for g in stale if self.origin(g[0].member)]]
+        self._graded = [
+            self._item(group) for group in groups + [g for g in stale if self.origin(g[0].member)]
+        ]
+
+    @property
+    def items(self) -> list[Item]:
+        """A person's dismissal may match a claim only once that is graded."""
+        gone = {row.entry for row in self.report.ledger if row.disposition == "dismissed"}
+        return [item for item in self._graded if not gone.issuperset(item.entries)]
 
     def origin(self, member: Member) -> Origin | None:
         """None for what a check or our own review found."""
         return self._origins.get(member.own_id or "") if member.source.format == FORMAT else None
 
     def trusted(self, item: Item) -> list[Entry]:
-        return [e for e in item.entries if not (origin := self.origin(e.member)) or self.trust(origin.voice)]
+        return [
+            e
+            for e in item.entries
+            if not (origin := self.origin(e.member)) or self._stage.trust(origin.voice)
+        ]
 
     def finding(self, item: Item) -> Finding | None:
         return next((each for each in self.report.findings if each.survivor in item.entries), None)
@@ -86,7 +96,7 @@ class Triage:
         """Problems, notes and findings that came up later."""
         self._reviews += reviews
         for row in judge(self._stage.project, reviews).ledger if reviews.members else ():
-            self.items.append(self._item((row.entry,)))
+            self._graded.append(self._item((row.entry,)))
 
     def grade(self, agent: Agent, progress: Progress) -> None:
         """A claim that a check or our own review confirms needs no second opinion."""
@@ -100,7 +110,7 @@ class Triage:
             # The grade's advice goes to the agent that edits, so strangers get no say in an insider's claim.
             insiders = self.trusted(item)
             voices = [voice for origin in item.origins for voice in origin.discussion]
-            heard = [voice for voice in voices if not insiders or self.trust(voice)]
+            heard = [voice for voice in voices if not insiders or self._stage.trust(voice)]
             prompts.append(grader.prompt(insiders or item.entries, heard))
         answers = in_parallel([partial(grader.ask, prompt) for prompt in prompts], _WORKERS)
         for item, answer in zip(items, answers, strict=True):
@@ -114,13 +124,15 @@ class Triage:
 
     def lowered(self) -> list[str]:
         """The claims that a reviewer calls critical, and that were graded lower without being checked."""
-        unchecked = (item for item in self.items if not item.grade.by_agent and item.grade.level != "blocker")
+        unchecked = (
+            item for item in self.items if not (item.grade.by_agent or item.fixed or item.level == "blocker")
+        )
         members = (m for item in unchecked for m in item.members if m.severity == "critical")
         return [origin.tag for origin in map(self.origin, members) if origin]
 
-    def judge(self) -> Report:
-        """Judge the claims as they are graded now."""
-        items = {member: item for item in self.items for member in item.members}
+    def judge(self, inputs: Sequence[str] = ()) -> Report:
+        """Judge the claims as they are graded now. `inputs` go into the commands that the report suggests."""
+        items = {member: item for item in self._graded for member in item.members}
         results: dict[object, list[Json]] = {source: [] for source in self._reviews.sources}
         for member in self._reviews.members:
             item = items.get(member)
@@ -129,12 +141,14 @@ class Triage:
             source.run | {"results": results[source]} if results[source] else source.run
             for source in self._reviews.sources
         )
-        self.report = judge(self._stage.project, replace(self._reviews, sources=(), members=()) + graded)
+        self.report = judge(
+            self._stage.project, replace(self._reviews, sources=(), members=()) + graded, inputs=inputs
+        )
         entry_of = {row.entry.member: row.entry for row in self.report.ledger}
         now = dict(zip(self._reviews.members, graded.members, strict=True))
-        for item in self.items:
+        for item in self._graded:
             item.entries = tuple(entry_of[now[member]] for member in item.members)
-        self.items.sort(key=_order)
+        self._graded.sort(key=_order)
         return self.report
 
     def _item(self, entries: Sequence[Entry]) -> Item:

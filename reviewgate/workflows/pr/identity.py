@@ -1,9 +1,13 @@
-"""How our replies are signed, and recognised again. GitHub is the only record of what was posted."""
+"""Who is who: whom we speak for, which comments are ours, and whose words may change code."""
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Literal
 
+from msgspec import Struct
+
+from reviewgate.adapters.github.shapes import author_of
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import obj
 from reviewgate.services.git import Repository
@@ -13,19 +17,29 @@ from reviewgate.writers.escape import markdown
 Kind = Literal["rejected", "follow-up", "fixed", "reverted"]
 
 _SIGNATURE = "agent on behalf of"
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _MARK = r"<!-- reviewgate:(rejected|follow-up|fixed|reverted)((?: [\w=-]+)*) -->"
 
 
+class Voice(Struct, frozen=True):
+    """One comment, and who wrote it."""
+
+    author: str
+    association: str | None
+    body: str = ""
+
+
+def stated_handle() -> str:
+    return os.environ.get("RESPOND_GH_HANDLE", "").strip().lstrip("@")
+
+
 class Signer:
-    """Whom we speak for."""
+    """Signs our replies, and recognises them again. GitHub is the only record of what was posted."""
 
     def __init__(self, github: GitHub, repo: Repository) -> None:
         self._github = github
         self.handle = (
-            os.environ.get("RESPOND_GH_HANDLE", "").strip().lstrip("@")
-            or github.user
-            or repo.run("config", "user.name", check=False)
-            or "reviewgate"
+            stated_handle() or github.user or repo.run("config", "user.name", check=False) or "reviewgate"
         )
 
     def sign(self, text: str, kind: Kind, claims: list[str]) -> str:
@@ -44,7 +58,7 @@ class Signer:
 
     def said_in_thread(self, comments: list[Json]) -> set[str]:
         """The kinds of reply that the thread has had from us."""
-        bodies = (each.get("body") or "" for each in comments[1:] if self.is_ours(each))
+        bodies = (each.get("body") or "" for each in comments if self.is_ours(each))
         return {kind for body in bodies for kind, _ in re.findall(_MARK, body)}
 
     def said_in_conversation(self, comments: list[Comment]) -> dict[str, set[str]]:
@@ -57,3 +71,21 @@ class Signer:
                     for claim in claims.split():
                         said.setdefault(claim, set()).add(kind)
         return said
+
+
+class Trust:
+    """People who could push the change themselves, and the config's bots."""
+
+    def __init__(self, github: GitHub, bots: Sequence[str]) -> None:
+        self._github = github
+        self._bots = {author_of({"login": name.lstrip("@")}).lower() for name in bots}
+        self._writers: dict[str, bool | None] = {"ghost": False}
+
+    def __call__(self, voice: Voice) -> bool:
+        """An association does not tell reading from writing, so it counts only where GitHub says no more."""
+        if voice.author.lower() in self._bots:
+            return True
+        if voice.author not in self._writers:
+            self._writers[voice.author] = self._github.can_write(voice.author)
+        known = self._writers[voice.author]
+        return voice.association in _INSIDERS if known is None else known
