@@ -41,6 +41,7 @@ class Saved(Struct, frozen=True):
     commit: str | None = None
     conflicts: tuple[_Conflict, ...] = ()
     unconfirmed: tuple[_Claim, ...] = ()
+    doubts: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
 
 
@@ -70,6 +71,7 @@ def _blocks(report: Saved, rows: int) -> Iterator[str]:
     ]
     unconfirmed = [f"{_place(each)}: {_text(each.claim)}" for each in report.unconfirmed]
     yield from _list("Incomplete", problems, rows // 5)
+    yield from _list("Caution", [_text(doubt, 600) for doubt in report.doubts], rows // 5)
     yield from _list("Conflicting advice", conflicts, rows // 5)
     yield from _list("Changed, not confirmed fixed", unconfirmed, rows // 5)
     shown = report.findings[:rows]
