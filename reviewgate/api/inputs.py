@@ -166,6 +166,12 @@ def branch_inputs(project: Project, fresh: Iterable[str] = (), *, merging: bool 
     """
     files = branch_files(project)
     found = Found([each for each in files if not is_plan(each.name)])
+    found.notes += (
+        f"{project.relative(path)} is not read. If it is a review, save it with `reviewgate capture`."
+        for folder in branch_folders(project)
+        for path in sorted(folder.glob("[!.]*"))
+        if path.suffix.lower() in _PROSE_SUFFIXES
+    )
     plans = {} if project.options.fresh else {each: each.header for each in files if is_plan(each.name)}
     if not plans:
         return found

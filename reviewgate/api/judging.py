@@ -13,6 +13,7 @@ from reviewgate.model.decision import Decision, Mark
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Reviews
 from reviewgate.model.report import Report
+from reviewgate.sarif.access import facts_of
 from reviewgate.sarif.record import Sighting
 
 
@@ -83,12 +84,16 @@ def _ages(project: Project, reviews: Reviews) -> tuple[list[str], list[str]]:
             slugs.setdefault(source.commit, set()).add(source.slug)
     if not (repo and head):
         return notes, warnings
+    # Those of a plan were accepted when it was written.
+    unaccepted = {source.commit for source in reviews.sources if "carried" not in facts_of(source.run)}
     for commit, names in slugs.items():
         review = f"{', '.join(sorted(names))} reviewed {commit[:7]}"
         relation = "same" if head.startswith(commit) else repo.relation(commit, head)
         if relation == "ancestor":
             count = repo.distance(commit, head)
             notes.append(f"{review}, {count} commit{'' if count == 1 else 's'} ago.")
+        elif commit not in unaccepted:
+            continue
         elif relation == "diverged":
             warnings.append(f"{review}, which has diverged: it is not an ancestor of {head[:7]}.")
         elif relation == "unknown":

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from reviewgate.cli.parser import COMMANDS, command_parser, main_parser
+from reviewgate.cli.parser import COMMANDS, main_parser, parse_command
 from reviewgate.model.errors import ReviewgateError
 
 COULD_NOT_JUDGE = 2
@@ -42,8 +42,10 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
+    if argv and argv[0] == "help":
+        argv = [*argv[1:2], "--help"]
     if argv and argv[0] in COMMANDS:
-        args = command_parser(argv[0]).parse_intermixed_args(argv[1:])
+        args = parse_command(argv[0], argv[1:])
         status: int = args.run(args)
         return status
     if argv and not argv[0].startswith("-"):

@@ -3,6 +3,8 @@
 import os
 import shlex
 
+from msgspec.structs import replace
+
 from reviewgate.cli.output import put, say, screen_options, tell_all
 from reviewgate.workflows.hook import Outcome
 from reviewgate.writers import render
@@ -20,12 +22,14 @@ def show(outcome: Outcome) -> int:
     elif outcome.status:
         tell_all("warning", report.warnings)
         say(f"{start} blocked. {outcome.age}")
-        put(render(report, "text", screen_options()))
+        put(render(report, "text", replace(screen_options(), brief=True)))
         if os.environ.get("PRE_COMMIT"):
             say("pre-commit sets unstaged changes aside, so after deciding run: git add :/.reviewgate")
     else:
         tell_all("warning", report.warnings)
         say(f"{start} {report.verdict}. {report.why} {outcome.age}")
+        for doubt in report.doubts:
+            say(f"{start} {doubt}")
         if names := ", ".join(entry.id for entry in report.unconfirmed[:10]):
             say(f"{start} changed, not confirmed fixed ({len(report.unconfirmed):,}): {names}")
     return outcome.status

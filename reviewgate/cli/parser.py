@@ -1,6 +1,7 @@
 """The table of commands. Only the one that is run gets imported."""
 
 import argparse
+from collections.abc import Sequence
 from importlib import import_module
 
 from reviewgate.version import __version__
@@ -31,6 +32,18 @@ exit status: 0 let through, 1 blocked, 2 could not judge"""
 
 def command_parser(name: str) -> argparse.ArgumentParser:
     return _configured(name, argparse.ArgumentParser(prog=f"reviewgate {name}"))
+
+
+def parse_command(name: str, words: Sequence[str]) -> argparse.Namespace:
+    parser = command_parser(name)
+    args, unknown = parser.parse_known_intermixed_args(words)
+    if unknown:
+        from difflib import get_close_matches
+
+        close = get_close_matches(unknown[0].partition("=")[0], list(parser._option_string_actions), n=1)
+        hint = f". Did you mean {close[0]}?" if close else ""
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+    return args
 
 
 def main_parser(*, whole: bool = False) -> argparse.ArgumentParser:

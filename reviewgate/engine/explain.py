@@ -37,7 +37,7 @@ def why(verdict: Verdict, conditions: Sequence[Condition], evidence: Evidence) -
         parts.append(_count(waiting, "unresolved conflicts"))
     if verdict == "PASS":
         count = len(evidence.findings)
-        return f"{_count(count, 'findings')}, within the limits." if count else "No findings count."
+        return f"{_count(count, 'findings')}, within the limits." if count else "No findings that count."
     text = ", ".join(parts)
     return f"{text[:1].upper()}{text[1:]}."
 

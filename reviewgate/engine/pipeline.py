@@ -8,6 +8,7 @@ from reviewgate.engine.case import Case
 from reviewgate.engine.conflicts import find_pairs
 from reviewgate.engine.decisions import Docket, in_force, ruled_duplicates, split_baseline
 from reviewgate.engine.dedupe import Group, Grouping, dedupe
+from reviewgate.engine.doubts import doubts
 from reviewgate.engine.filter import filter_entries
 from reviewgate.engine.identify import identify
 from reviewgate.engine.knowledge import Knowledge
@@ -92,6 +93,7 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
         unconfirmed=tuple(
             row.entry for row in rows if _unconfirmed(row) and row.entry.fingerprint not in waived
         ),
+        doubts=tuple(doubts(entries, rows, case, snapshot.label)),
         problems=problems,
         unread=tuple(sorted(set(reviews.problems))),
         sources=tuple(sources),

@@ -253,6 +253,8 @@ class Report(Struct, frozen=True, kw_only=True, eq=False):
     """One row for each member."""
     unconfirmed: tuple[Entry, ...]
     """Critical and high members that left the count as "changed, not confirmed fixed"."""
+    doubts: tuple[str, ...] = ()
+    """Why findings may have left the count by mistake. They belong beside the verdict."""
     problems: tuple[Problem, ...]
     unread: tuple[Problem, ...]
     """Those of `problems` that no source or member accounts for, so the record has to carry them."""

@@ -111,12 +111,14 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
         report = judge(project, reviews)
         reported = {name.lower() for source in report.sources for name in (source.slug, source.tool)}
         missing = [name for name in config.require if name.lower() not in reported]
+        notes = [f"No review by {', '.join(missing)}, which `check` requires."] if missing else []
+        notes += () if report.exit_status else found.notes  # The report of a block shows them itself.
         steps = [step for step in report.steps if "--allow-partial" not in step.text]
         return Outcome(
             branch=branch,
             report=replace(report, steps=(*_clearing(project, found, report), *steps)),
             age=_age(repo, report),
-            notes=(f"No review by {', '.join(missing)}, which `check` requires.",) if missing else (),
+            notes=tuple(notes),
         )
 
 

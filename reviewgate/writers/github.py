@@ -34,6 +34,7 @@ def _lines(report: Report) -> Iterator[str]:
         yield _annotation("error" if report.blocked else "warning", title, "\n".join(sides), pair.a)
     for entry in report.unconfirmed[:_MOST]:
         yield _annotation("warning", f"Changed, not confirmed fixed: {entry.id}", entry.member.claim, entry)
+    yield from (_annotation("warning", "Caution", doubt) for doubt in report.doubts)
     conflicts = wording.conflict_notes(report)
     for finding in report.findings[:_MOST]:
         title = f"{finding.priority} {finding.severity}: {finding.rule_id or finding.id}"

@@ -37,6 +37,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
             "conflicts": stream.array(map(pair_data, report.conflicts)),
             "overlaps": stream.array(map(pair_data, report.overlaps)),
             "unconfirmed": stream.array(map(_member, report.unconfirmed)),
+            "doubts": report.doubts,
             "ledger": stream.array(map(_row, report.ledger)),
             "problems": stream.array(map(asdict, report.problems)),
             "new_decisions": [

@@ -88,7 +88,8 @@ class _Markdown:
         report, outline = self.report, self.outline
         yield f"## {_ICON[report.verdict]} reviewgate: {report.verdict}, {wording.outcome(report)}"
         yield markdown(one_line(report.why, 600))
-        yield f"**Risk {report.risk_level}:** {wording.tally(report)}. {markdown(one_line(outline.funnel()))}"
+        funnel = markdown(one_line(outline.funnel()))
+        yield f"**Risk {wording.risk(report)}:** {wording.tally(report)}. {funnel}"
         yield from self.cautions()
         yield from self.steps()
         yield from self.gate()
@@ -116,6 +117,8 @@ class _Markdown:
             problems, left = cut(report.problems, most)
             title = "Incomplete, which was allowed" if report.partial_allowed else "Incomplete"
             yield self.callout(title, [f"{_code(p.input)}: {self.prose(p.message)}" for p in problems], left)
+        if report.doubts:
+            yield self.callout("Caution", [self.prose(doubt) for doubt in report.doubts], 0)
         if report.unconfirmed:
             entries, left = cut(report.unconfirmed, most)
             yield self.callout("Changed, not confirmed fixed", [self.row(entry) for entry in entries], left)

@@ -10,6 +10,8 @@ class RenderOptions(Struct, frozen=True):
     """Text: use ANSI colours."""
     width: int = 100
     """Text: wrap prose at this column."""
+    brief: bool = False
+    """Text: show few findings in full, and leave out the lists that ask nothing of the reader."""
     max_results: int | None = None
     """SARIF: keep only this many findings, the worst."""
     max_chars: int | None = None

@@ -21,13 +21,14 @@ from reviewgate.writers.screen import Screen, Span
 _BUDGET = Budget(full=25, brief=0, places=3, rows=20, chars=600)
 _CROWDED = Budget(full=10, brief=60, places=3, rows=20, chars=600)
 """For a run that the first cannot show whole: fewer code frames, and a line for each rule."""
+_BRIEF = Budget(full=3, brief=10, places=3, rows=20, chars=600)
 _FEW = 5
 """Rows shown of a list that asks nothing of the reader."""
 
 
 def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     screen = Screen(options.width, options.color)
-    _Text(Outline(report), screen).write()
+    _Text(Outline(report), screen, options.brief).write()
     yield ("\n".join(screen.lines) + "\n").encode()
 
 
@@ -50,8 +51,8 @@ def _limit(condition: Condition | None) -> Span:
 
 
 class _Text:
-    def __init__(self, outline: Outline, screen: Screen) -> None:
-        self.outline, self.report, self.out = outline, outline.report, screen
+    def __init__(self, outline: Outline, screen: Screen, brief: bool) -> None:
+        self.outline, self.report, self.out, self.brief = outline, outline.report, screen, brief
 
     def write(self) -> None:
         report, outline, out = self.report, self.outline, self.out
@@ -63,12 +64,14 @@ class _Text:
         self.findings()
         self.pairs("Overlaps", outline.overlaps, _BUDGET.rows if "overlaps" in report.blockers else _FEW)
         self.set_aside("Stale", f"{len(outline.stale):,}, not counted", outline.stale, 50)
-        self.set_aside("Filtered", outline.filtered_counts(), outline.filtered, _FEW)
-        self.scorecards()
+        if not self.brief:
+            self.set_aside("Filtered", outline.filtered_counts(), outline.filtered, _FEW)
+            self.scorecards()
         # The top of a long report has scrolled away by the time that the prompt is back.
         if len(out.lines) > 30:
             out.gap()
-            out.prose(self.badge(), " ", text=f"{wording.outcome(report).capitalize()}. {report.why}")
+            steps = ' What to do is under "Next", at the top.' if report.steps else ""
+            out.prose(self.badge(), " ", text=f"{wording.outcome(report).capitalize()}. {report.why}{steps}")
 
     def badge(self) -> Span:
         verdict = self.report.verdict
@@ -76,18 +79,20 @@ class _Text:
 
     def more(self, n: int, indent: str = "  ") -> None:
         if n:
-            self.out.line((f"{indent}… and {n:,} more; {EVERYTHING}", "dim"))
+            where = "reviewgate check shows more" if self.brief else EVERYTHING
+            self.out.line((f"{indent}… and {n:,} more; {where}", "dim"))
 
     def verdict(self) -> None:
         report, out = self.report, self.out
         out.prose(self.badge(), " ", text=report.why, style="bold")
-        out.prose(
-            text=f"{wording.outcome(report).capitalize()}. Risk {report.risk_level}: {wording.tally(report)}."
-        )
+        outcome = wording.outcome(report).capitalize()
+        out.prose(text=f"{outcome}. Risk {wording.risk(report)}: {wording.tally(report)}.")
         out.prose(text=self.outline.funnel(), style="dim")
 
     def cautions(self) -> None:
         report, out = self.report, self.out
+        for doubt in report.doubts:
+            out.prose(("Caution: ", "warn"), text=doubt, limit=1000)
         for note in report.notes[: _BUDGET.rows]:
             out.prose(("Note: ", "warn"), text=note)
         self.more(max(len(report.notes) - _BUDGET.rows, 0))
@@ -172,12 +177,13 @@ class _Text:
 
     def findings(self) -> None:
         out = self.out
-        if top := self.outline.top():
+        if not self.brief and (top := self.outline.top()):
             out.heading("Top three")
             for group in top:
                 self.row(group[0].survivor, len(group))
         crowded = sum(len(section.groups) for section in self.outline.sections) > _BUDGET.full
-        for section, detailed, listed, left in self.outline.share(_CROWDED if crowded else _BUDGET):
+        budget = _BRIEF if self.brief else _CROWDED if crowded else _BUDGET
+        for section, detailed, listed, left in self.outline.share(budget):
             title = f"{section.priority} {PRIORITY_MEANS[section.priority]}"
             out.heading(title, wording.count(section.total, "finding"))
             for group in detailed:

@@ -103,6 +103,11 @@ def outcome(report: Report) -> str:
     return words if report.complete else f"{words} on a partial run"
 
 
+def risk(report: Report) -> str:
+    """Having read nothing is not the same as having found nothing."""
+    return report.risk_level if report.complete or report.findings else "unknown"
+
+
 def tally(report: Report) -> str:
     """The counted findings by severity: `3 findings (1 high, 2 low)`."""
     parts = [f"{n:,} {severity}" for severity, n in report.summary.by_severity.items() if n]

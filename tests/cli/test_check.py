@@ -152,6 +152,23 @@ def test_a_diverged_drop_is_judged_with_a_warning(app):
     assert (done.returncode, "diverged" in done.stderr) == (1, True)
 
 
+def test_a_pass_that_may_be_a_mistake_says_so_beside_the_verdict(app):
+    head = app.git("rev-parse", "HEAD")
+    misquoted = drop("one", finding("leak", 5, severity="critical", code_quote="nonsense()"), head_sha=head)
+    assert "never there: leak" in app.run("check", *save(app, misquoted)).stdout.partition("Gate")[0]
+    elsewhere = drop("one", finding("a", 5, file="other.py"))
+    assert "Check the folder" in app.run("check", *save(app, elsewhere), "--format", "markdown").stdout
+    linted = save(app, sarif("lint", result("R1", 5)))
+    assert "Nothing has changed" in app.check(*linted, "--base", "HEAD")["doubts"][0]
+    assert app.check(*linted)["doubts"] == []
+
+
+def test_a_mistyped_flag_gets_a_suggestion(app):
+    done = app.run("check", "--bse", "main")
+    assert (done.returncode, "Did you mean --base?" in done.stderr) == (2, True)
+    assert "--baseline" in app.run("help", "check").stdout
+
+
 def test_a_secret_reaches_no_report_through_a_neighbour(app):
     app.commit({"app.py": 'import os\nPASSWORD = "hunter2-hunter2"\nassert PASSWORD\n'})
     subprocess.run(["bandit", "-q", "-f", "sarif", "-o", "bandit.sarif", "app.py"], cwd=app.root, check=False)

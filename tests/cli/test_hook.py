@@ -215,3 +215,14 @@ def test_pre_commit_builds_the_hook_from_our_repository(app):
     done = push(app, "topic")
     assert ("topic: blocked" in done.stdout, follow(app, done.stdout)) == (True, 1)
     assert push(app, "topic").returncode == 0
+
+
+def test_a_passing_push_names_what_was_left_out(native):
+    head = native.commit({"notes.txt": "Something to push."})
+    misquoted = drop("one", finding("leak", 5, severity="critical", code_quote="nonsense()"), head_sha=head)
+    native.write(".claude/review-drops/main/one.yaml", misquoted)
+    native.write(".claude/review-drops/main/two.md", "A review in prose.")
+    done = shell(native, "git push origin main 2>&1")
+    assert done.returncode == 0
+    assert "never there: leak" in done.stdout
+    assert "two.md is not read" in done.stdout

@@ -18,7 +18,9 @@ from reviewgate.workflows.pushes import read_pushes, unreviewed
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=("install", "uninstall", "pre-push", "staged"), help="see above")
-    parser.add_argument("remote", nargs="*", metavar="REMOTE", help="what git passes to the hook; not used")
+    parser.add_argument(
+        "remote", nargs="*", default=[], metavar="REMOTE", help="what git passes to the hook; not used"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
