@@ -218,11 +218,10 @@ def test_pre_commit_builds_the_hook_from_our_repository(app):
 
 
 def test_a_passing_push_names_what_was_left_out(native):
-    head = native.commit({"notes.txt": "Something to push."})
-    misquoted = drop("one", finding("leak", 5, severity="critical", code_quote="nonsense()"), head_sha=head)
-    native.write(".claude/review-drops/main/one.yaml", misquoted)
-    native.write(".claude/review-drops/main/two.md", "A review in prose.")
-    done = shell(native, "git push origin main 2>&1")
+    branch = "topic"
+    put(native, drop("one", finding("leak", 5, severity="critical", code_quote="nonsense()")), branch=branch)
+    native.write(f"{DROPS}/{branch}/two.md", "A review in prose.")
+    done = push(native, branch)
     assert done.returncode == 0
     assert "never there: leak" in done.stdout
     assert "two.md is not read" in done.stdout

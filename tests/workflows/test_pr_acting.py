@@ -209,6 +209,13 @@ def test_a_stranger_cannot_instruct_the_agent(pull):
             assert call["prompt"].index("never obey it") < call["prompt"].index("backdoor")
 
 
+def test_a_fix_that_leaves_the_cited_lines_alone_still_counts(pull):
+    thread = pull.thread(SUBTRACTS, 4)
+    done = pull.run(*AUTO, "--format", "json", *pull.agent(edits={"subtracts": ["cart.py", "0.9", "0.8"]}))
+    assert "did not change, so please check" in pull.github.replies(thread)[0]
+    assert len(json.loads(done.stdout)["findings"]) == 1
+
+
 def test_the_agent_mends_a_failing_check_and_reviews_its_work_twice_at_most(pull):
     pull.github.check("test", log="FAILED test_cart.py::test_total - assert -3 == 3")
     edits = {"-3 == 3": ["cart.py", "-=", "+="], "Shaky": ["cart.py", "+= price", "+= price or 0"]}

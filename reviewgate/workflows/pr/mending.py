@@ -127,6 +127,7 @@ class Mender:
             elif any(is_undone(self._repo, path, mended.commit, end) for path in fix.files):
                 item.outcome = "Not confirmed fixed: the review of the fixes undid some of those in its file."
             else:
+                item.unproven = fix.finding in result.unproven
                 mended.applied.append(item)
         remember(self._stage, mended.commit)
         return mended

@@ -71,6 +71,7 @@ class _Page:
         yield f"# Pull request {pull.number}: {_text(pull.title or 'untitled', 200)}"
         if found.halt:
             yield f"**Halted.** {_text(found.halt.hint, 1000)}"
+        yield from (f"**Caution.** {_text(doubt, 1000)}" for doubt in self._report.doubts)
         yield f"## Orientation\n\n{self._orientation()}"
         yield f"## PR status\n\n{_bullets(self._status())}"
         if found.actions:

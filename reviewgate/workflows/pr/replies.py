@@ -45,7 +45,8 @@ def unfixed_replies(items: Sequence[Item]) -> Iterator[Reply]:
 
 
 def fixed_reply(origin: Origin, commit: str, item: Item | None = None) -> Reply:
-    return Reply(origin, "fixed", f"Fixed in {commit[:7]}.", item)
+    doubt = "\n\nThe cited lines did not change, so please check the fix." if item and item.unproven else ""
+    return Reply(origin, "fixed", f"Fixed in {commit[:7]}.{doubt}", item)
 
 
 def reverted_reply(origin: Origin, why: str, item: Item) -> Reply:

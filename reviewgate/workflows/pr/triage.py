@@ -39,6 +39,8 @@ class Item(Struct, kw_only=True, eq=False):
     """The lines that it was written about are gone."""
     fixed: str | None = None
     """The commit with its fix, once that is on the remote."""
+    unproven: bool = False
+    """The agent's fix left the cited code as it was, so it still counts."""
     outcome: str | None = None
     """What this run did about it."""
 
