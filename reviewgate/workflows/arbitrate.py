@@ -61,7 +61,8 @@ def arbitrate(
     rulings = tuple(ruling for ruling in answers if ruling and ruling.id not in known)
     progress("arbitrate", "failed" if failures else f"ruled on {len(rulings)} of {len(questions)} pairs")
     notes = tuple(
-        f"A {each.who} ruled {each.members[0].id} and {each.members[1].id} {_RULED[each.action]}: {each.reason}"
+        f"A {each.who} ruled {each.members[0].id} and {each.members[1].id} "
+        f"{_RULED[each.action]}: {each.reason}"
         for each in rulings
     )
     return reviews + Reviews(rulings=rulings, problems=tuple(sorted(set(failures))), notes=notes)
