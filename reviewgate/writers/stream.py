@@ -29,11 +29,6 @@ def encode(value: object) -> bytes:
         return defuse(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode())
 
 
-def pretty(value: object) -> bytes:
-    """An indented JSON document."""
-    return msgspec.json.format(encode(value), indent=2) + b"\n"
-
-
 def items(values: Iterable[object]) -> Iterator[bytes]:
     """The inside of an array."""
     rest, separator = iter(values), b"\n"

@@ -11,20 +11,17 @@ exit status: 0 let through, 1 blocked, 2 could not judge"""
 import argparse
 import os
 import sys
+from functools import partial
 
 from msgspec.structs import replace
 
-from reviewgate.api import Project, Report, judge
-from reviewgate.api.inputs import own_folder
+from reviewgate.api import Project, Report
 from reviewgate.cli.arguments import add_gate_options, add_output_options, options_from
 from reviewgate.cli.output import publish, put, say, screen_options, tell
 from reviewgate.cli.progress import show_progress
-from reviewgate.model.member import Reviews
 from reviewgate.model.report import Finding
-from reviewgate.services.diff import WORKTREE
-from reviewgate.workflows.capture import save_drops
-from reviewgate.workflows.pr.subject import Subject, open_subject
-from reviewgate.workflows.review import scoped, with_summary
+from reviewgate.workflows.pr.subject import open_subject
+from reviewgate.workflows.reviewing import Review, to_fix
 from reviewgate.workflows.seam import open_agent
 from reviewgate.writers import wording
 from reviewgate.writers.briefing import render_briefing
@@ -59,42 +56,25 @@ def run(args: argparse.Namespace) -> int:
             user, args.scope, agent=args.agent, cache=not args.no_cache, tests=args.tests
         ) as subject,
     ):
-        project, scope = subject.project, subject.scope
-        if args.fix or args.capture:
-            subject.require_checked_out("--fix" if args.fix else "--capture")
-        if args.capture:
-            own_folder(project, "review --capture")  # With no branch, fail before the slow steps.
         with show_progress() as progress:
-            reviews = subject.review(progress, args.intent)
-        with scoped(project, scope) as reviewed:
-            report = with_summary(judge(reviewed, reviews), scope, saved=args.capture)
-            if args.capture:
-                for path in save_drops(reviewed, reviews, "review", scope.target, keep_names=True):
-                    tell(f"saved {os.path.relpath(path)}")
-            if not args.fix:
-                return _publish(report, args)
-        with scoped(project, replace(scope, against=WORKTREE)) as editable:
-            return _fix(editable, subject, reviews, args)
+            review = Review(subject, progress, intent=args.intent, capture=args.capture, fix=args.fix)
+        for path in review.saved:
+            tell(f"saved {os.path.relpath(path)}")
+        return _fix(review, subject.project, args) if args.fix else _publish(review.report, args)
 
 
-def _fix(project: Project, subject: Subject, reviews: Reviews, args: argparse.Namespace) -> int:
+def _fix(review: Review, project: Project, args: argparse.Namespace) -> int:
     from reviewgate.cli.fixing import publish_fixes
-    from reviewgate.workflows.fix import Session
 
-    scope, agent = subject.scope, open_agent(project, args.agent, cache=not args.no_cache)
-    session = Session(project, reviews)
-    report = session.report
-    if args.format == "text":
-        _publish(with_summary(report, scope, saved=args.capture), args)
-        say("")
-    critical, important = (
-        [f for f in report.findings if f.severity == each] for each in ("critical", "high")
-    )
-    chosen = critical + _offer(important, captured=args.capture)
-    with show_progress() as progress:
-        files = [file.path for file in scope.files]
-        left, result = session.fix(chosen, agent=agent, tests=subject.tests, files=files, progress=progress)
-    return publish_fixes(with_summary(left, scope, saved=args.capture), result, args)
+    agent = open_agent(project, args.agent, cache=not args.no_cache)
+    with review.in_worktree() as session:
+        if args.format == "text":
+            _publish(review.summarised(session.report), args)
+            say("")
+        chosen = to_fix(session.report, partial(_offer, captured=args.capture))
+        with show_progress() as progress:
+            left, result = review.fix(session, chosen, agent, progress)
+        return publish_fixes(left, result, args)
 
 
 def _offer(findings: list[Finding], *, captured: bool) -> list[Finding]:

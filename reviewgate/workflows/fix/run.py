@@ -42,7 +42,6 @@ class Result(Struct, frozen=True, kw_only=True):
     """The changed files, from the root."""
     diff: bytes = b""
     dry_run: bool = False
-    test_runs: int = 0
     notes: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
     """Failures of the agent. Any makes the run incomplete."""
@@ -246,7 +245,6 @@ class _Run:
             files=tuple(changed),
             diff=render_diff(changed),
             dry_run=self._dry_run,
-            test_runs=self._trial.runs,
             notes=tuple(dict.fromkeys(self._notes)),
             problems=tuple(self._problems),
         )

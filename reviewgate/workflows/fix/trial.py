@@ -58,7 +58,6 @@ class Trial:
         self._project, self._workspace, self._progress = project, workspace, progress
         self._suite = testrunner.detect(project.root, project.config.test_command, _review_md(project))
         self._tests = tests
-        self.runs = 0
 
     def rejects(self, patches: Sequence[Patch]) -> dict[int, str]:
         """As `culprits`. It leaves on disk whatever was tried last."""
@@ -108,7 +107,6 @@ class Trial:
         if self._suite is None:
             return testrunner.run_tests(project.root, None, 0)
         self._progress(step, None)
-        self.runs += 1
         outcome = testrunner.run_tests(project.root, self._suite, project.config.test_timeout)
         self._progress(
             step, f"{len(outcome.failed):,} failed" if outcome.failed else outcome.note or outcome.status
