@@ -15,7 +15,14 @@ from reviewgate.model.scales import (
 )
 from reviewgate.sarif.access import NOTHING, array, facts_of, obj, parse_cwes, text_of, word
 from reviewgate.sarif.build import KEY
-from reviewgate.sarif.places import Paths, edits_of, physical_location, quote_of, span_of
+from reviewgate.sarif.places import (
+    Paths,
+    edits_of,
+    physical_location,
+    quote_of,
+    span_of,
+    starts_before_context,
+)
 from reviewgate.sarif.rules import (
     LABEL_KEYS,
     Rule,
@@ -106,7 +113,7 @@ class _Reader:
             region = physical.get("region")
             if isinstance(region, dict):
                 start, end, left, right = span_of(region)
-                if "snippet" in region:
+                if "snippet" in region and not starts_before_context(physical, start):
                     quote = quote_of(region, start, end)
             if start is None:
                 start, end, _, _ = span_of(obj(physical, "contextRegion"))

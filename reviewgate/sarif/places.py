@@ -101,6 +101,13 @@ def _positive(value: object) -> int | None:
     return number if number is not None and number > 0 else None
 
 
+def starts_before_context(physical: Json, start: int | None) -> bool:
+    """Bandit does that for a call over several lines, and then gives some other line as the snippet."""
+    context = physical.get("contextRegion")
+    first = context.get("startLine") if isinstance(context, dict) else None
+    return isinstance(first, int) and start is not None and start < first
+
+
 def quote_of(region: Json, start: int | None, end: int | None) -> str | None:
     """A region's snippet. Of one with numbered context, as gosec writes it, only the region's own lines."""
     text = text_of(region.get("snippet"))

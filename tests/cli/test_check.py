@@ -194,6 +194,14 @@ def test_the_demo_shows_each_stage(tmp_path):
     )
 
 
+def test_bandits_wrong_snippet_for_a_long_call_moves_no_finding(app):
+    call = "subprocess.run(\n    name,\n    check=True,\n    shell=True,\n)\n"
+    app.commit({"run.py": f"import subprocess\n\n{call}" + "".join(f"step_{n}()\n" for n in range(9))})
+    subprocess.run(["bandit", "-q", "run.py", "-f", "sarif", "-o", "bandit.sarif"], cwd=app.root, check=False)
+    (shell,) = (each for each in app.check("bandit.sarif")["findings"] if each["rule_id"] == "B602")
+    assert (shell["status"], shell["line_start"]) == ("verified", 3)
+
+
 def test_a_file_that_bandit_could_not_parse_is_no_clean_result(app):
     app.commit({"broken.py": "def (\n"})
     subprocess.run(["bandit", "-q", "-r", ".", "-f", "sarif", "-o", "bandit.sarif"], cwd=app.root, check=True)
