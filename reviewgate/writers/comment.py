@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from reviewgate.model.member import Problem
 from reviewgate.model.scales import Verdict
-from reviewgate.writers.escape import markdown, markdown_code, one_line
+from reviewgate.writers.escape import markdown_code
+from reviewgate.writers.markup import bullets, code, folded, heading, length, more, prose, table
 from reviewgate.writers.wording import count, some
 
-_ICON = {"PASS": "✅", "CONDITIONAL": "⚠️", "FAIL": "❌"}
-_OUTCOME = {0: ", let through", 1: ", blocked", 2: ", could not judge everything"}
+_OUTCOME = {0: "let through", 1: "blocked", 2: "could not judge everything"}
 _SHOWN = 10
 """Findings beyond these are folded."""
 
@@ -45,11 +45,6 @@ class Saved(Struct, frozen=True):
     problems: tuple[Problem, ...] = ()
 
 
-def length(text: str) -> int:
-    """As GitHub counts it: a character beyond the basic plane is two."""
-    return len(text.encode("utf-16-le", "replace")) // 2
-
-
 def render_comment(report: Saved, limit: int) -> str:
     for rows in (300, 150, 75, 30, 10):
         text = "\n\n".join(_blocks(report, rows)) + "\n"
@@ -60,12 +55,12 @@ def render_comment(report: Saved, limit: int) -> str:
 
 def _blocks(report: Saved, rows: int) -> Iterator[str]:
     status = report.exit_status if report.exit_status is not None else -1 if report.complete else 2
-    yield f"## {_ICON[report.verdict]} reviewgate: {report.verdict}{_OUTCOME.get(status, '')}"
+    yield heading(report.verdict, _OUTCOME.get(status))
     at = f" at {markdown_code(report.commit[:7])}" if report.commit else ""
     yield f"{_text(report.why, 1500)}\n\n{count(len(report.findings), 'finding').capitalize()}{at}.".strip()
-    problems = [f"{_code(each.input)}: {_text(each.message)}" for each in report.problems]
+    problems = [f"{code(each.input)}: {_text(each.message)}" for each in report.problems]
     conflicts = [
-        f"{_code(each.id)} at {_code(each.region)}: {_text(each.summary or '')}"
+        f"{code(each.id)} at {code(each.region)}: {_text(each.summary or '')}"
         for each in report.conflicts
         if not each.resolution
     ]
@@ -78,35 +73,28 @@ def _blocks(report: Saved, rows: int) -> Iterator[str]:
     if shown:
         yield _table(shown[:_SHOWN])
     if rest := shown[_SHOWN:]:
-        title = count(len(rest), "more finding")
-        yield f"<details>\n<summary>{title}</summary>\n\n{_table(rest)}\n\n</details>"
-    if left := len(report.findings) - len(shown):
-        yield f"_… and {left:,} more. The JSON report lists everything._"
+        yield folded(count(len(rest), "more finding"), [_table(rest)])
+    yield from more(len(report.findings) - len(shown))
 
 
 def _list(title: str, items: Sequence[str], limit: int) -> Iterator[str]:
     if items:
-        more = [f"… and {len(items) - limit:,} more"] if len(items) > limit else []
-        yield f"**{title}**\n\n" + "\n".join(f"- {item}" for item in (*items[:limit], *more))
+        rest = [f"… and {len(items) - limit:,} more"] if len(items) > limit else []
+        yield f"**{title}**\n\n{bullets([*items[:limit], *rest])}"
 
 
 def _table(claims: Sequence[_Claim]) -> str:
     rows = (
-        f"| {_text(each.severity)} | {_place(each)} | {_text(each.claim)} | {_text(some(each.sources))} |"
-        for each in claims
+        [_text(each.severity), _place(each), _text(each.claim), _text(some(each.sources))] for each in claims
     )
-    return "\n".join(["| Severity | Place | Finding | Reported by |", "| :-- | :-- | :-- | :-- |", *rows])
+    return table(["Severity", "Place", "Finding", "Reported by"], "<<<<", rows)
 
 
 def _place(claim: _Claim) -> str:
     if not claim.file:
         return "no file"
-    return _code(f"{claim.file}:{claim.line_start}" if claim.line_start else claim.file)
-
-
-def _code(text: str) -> str:
-    return markdown_code(one_line(text, 200))
+    return code(f"{claim.file}:{claim.line_start}" if claim.line_start else claim.file)
 
 
 def _text(text: str, limit: int = 240) -> str:
-    return markdown(one_line(text, limit))
+    return prose(text, limit)

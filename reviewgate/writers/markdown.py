@@ -1,11 +1,23 @@
 """The report for a pull request comment or a job summary."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.writers import wording
-from reviewgate.writers.escape import clip, markdown, markdown_block, markdown_code, one_line
+from reviewgate.writers.escape import clip, markdown_block
+from reviewgate.writers.markup import (
+    CUT_TO_FIT,
+    bullets,
+    code,
+    folded,
+    heading,
+    indent,
+    length,
+    more,
+    prose,
+    table,
+)
 from reviewgate.writers.options import RenderOptions
 from reviewgate.writers.outline import PRIORITY_MEANS, SET_ASIDE, Budget, Outline, cut, frame, spread
 
@@ -18,14 +30,11 @@ _BUDGETS = (
     Budget(full=3, brief=10, places=0, rows=3, chars=200),
     Budget(full=0, brief=0, places=0, rows=1, chars=100),
 )
-_ICON = {"PASS": "✅", "CONDITIONAL": "⚠️", "FAIL": "❌"}
-_EVERYTHING = "The JSON report lists everything."
 
 
 def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     def fits(text: str) -> bool:
-        # Hosts count a character beyond the basic plane as two.
-        short = options.max_chars is None or len(text.encode("utf-16-le")) // 2 <= options.max_chars
+        short = options.max_chars is None or length(text) <= options.max_chars
         return short and len(text.encode()) <= _STEP_SUMMARY_BYTES
 
     outline = Outline(report)
@@ -37,38 +46,12 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     # Each block is whole in itself, so any may go from the end. The verdict always stays.
     while not fits(text) and len(blocks) > 1:
         blocks.pop()
-        text = "\n\n".join([*blocks, f"_Cut to fit. {_EVERYTHING}_"]) + "\n"
+        text = "\n\n".join([*blocks, CUT_TO_FIT]) + "\n"
     yield (text if fits(text) else f"{blocks[0]}\n").encode()
 
 
-def _code(text: str) -> str:
-    return markdown_code(one_line(text, 200))
-
-
 def _place(entry: Entry) -> str:
-    return _code(wording.where(entry)) if entry.place.path else "no file"
-
-
-def _more(n: int) -> list[str]:
-    return [f"_… and {n:,} more. {_EVERYTHING}_"] if n else []
-
-
-def _indent(text: str, by: int) -> str:
-    return text.replace("\n", "\n" + " " * by)
-
-
-def _bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {_indent(item, 2)}" for item in items)
-
-
-def _table(heads: Sequence[str], align: str, rows: Iterable[Sequence[str]]) -> str:
-    rule = [":--" if side == "<" else "--:" for side in align]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (heads, rule, *rows))
-
-
-def _folded(title: str, blocks: Iterable[str]) -> str:
-    """`title` is HTML, so it must hold nothing from an input."""
-    return "\n\n".join([f"<details>\n<summary>{title}</summary>", *blocks, "</details>"])
+    return code(wording.where(entry)) if entry.place.path else "no file"
 
 
 def _limit(condition: Condition | None) -> str:
@@ -82,13 +65,13 @@ class _Markdown:
         self.outline, self.report, self.budget = outline, outline.report, budget
 
     def prose(self, text: str, limit: int | None = None) -> str:
-        return markdown(one_line(text, min(limit or self.budget.chars, self.budget.chars)))
+        return prose(text, min(limit or self.budget.chars, self.budget.chars))
 
     def blocks(self) -> Iterator[str]:
         report, outline = self.report, self.outline
-        yield f"## {_ICON[report.verdict]} reviewgate: {report.verdict}, {wording.outcome(report)}"
-        yield markdown(one_line(report.why, 600))
-        funnel = markdown(one_line(outline.funnel()))
+        yield heading(report.verdict, wording.outcome(report))
+        yield prose(report.why, 600)
+        funnel = prose(outline.funnel())
         yield f"**Risk {wording.risk(report)}:** {wording.tally(report)}. {funnel}"
         yield from self.cautions()
         yield from self.steps()
@@ -100,23 +83,23 @@ class _Markdown:
         yield from self.findings()
         if outline.overlaps:
             title = f"Overlaps ({len(outline.overlaps):,}): different fixes for the same lines"
-            yield _folded(title, self.pairs(outline.overlaps))
+            yield folded(title, self.pairs(outline.overlaps))
         if outline.stale:
-            yield _folded(f"Stale ({len(outline.stale):,}): not counted", self.set_aside(outline.stale))
+            yield folded(f"Stale ({len(outline.stale):,}): not counted", self.set_aside(outline.stale))
         if outline.filtered:
-            yield _folded(f"Filtered ({outline.filtered_counts()})", self.set_aside(outline.filtered))
+            yield folded(f"Filtered ({outline.filtered_counts()})", self.set_aside(outline.filtered))
         if report.scorecards:
-            yield _folded(f"Reviewers ({len(report.scorecards):,})", self.scorecards())
+            yield folded(f"Reviewers ({len(report.scorecards):,})", self.scorecards())
 
     def callout(self, title: str, items: list[str], left: int) -> str:
-        return "> " + "\n".join([f"**{title}**", "", _bullets(items + _more(left))]).replace("\n", "\n> ")
+        return "> " + "\n".join([f"**{title}**", "", bullets(items + more(left))]).replace("\n", "\n> ")
 
     def cautions(self) -> Iterator[str]:
         report, most = self.report, min(self.budget.rows, 20)
         if report.problems:
             problems, left = cut(report.problems, most)
             title = "Incomplete, which was allowed" if report.partial_allowed else "Incomplete"
-            yield self.callout(title, [f"{_code(p.input)}: {self.prose(p.message)}" for p in problems], left)
+            yield self.callout(title, [f"{code(p.input)}: {self.prose(p.message)}" for p in problems], left)
         if report.doubts:
             yield self.callout("Caution", [self.prose(doubt) for doubt in report.doubts], 0)
         if report.unconfirmed:
@@ -135,9 +118,9 @@ class _Markdown:
         items = []
         for n, step in enumerate(steps, 1):
             block = f"\n{markdown_block(wording.command(step), 'sh')}" if step.command else ""
-            items.append(f"{n}. {_indent(self.prose(step.text) + block, len(f'{n}. '))}")
+            items.append(f"{n}. {indent(self.prose(step.text) + block, len(f'{n}. '))}")
         if items:
-            yield from ("### Next", "\n".join(items), *_more(left))
+            yield from ("### Next", "\n".join(items), *more(left))
 
     def gate(self) -> Iterator[str]:
         verdicts = ("PASS", "CONDITIONAL")
@@ -149,18 +132,18 @@ class _Markdown:
             ]
             for row in self.outline.gate()
         )
-        yield _table(["Gate", "Now", *verdicts], "<><<", rows)
+        yield table(["Gate", "Now", *verdicts], "<><<", rows)
         if sentences := " ".join(filter(None, (self.outline.scores(), self.outline.skipped()))):
-            yield markdown(one_line(sentences, 1000))
+            yield prose(sentences, 1000)
 
     def pairs(self, pairs: Sequence[Pair]) -> Iterator[str]:
         shown, left = cut(pairs, min(self.budget.rows, 30))
         for pair in shown:
             nature = f" · {self.prose(pair.nature, 80)}" if pair.nature else ""
-            head = f"{_code(pair.id)} at {_code(pair.region)}{nature} · {self.prose(wording.standing(pair))}"
+            head = f"{code(pair.id)} at {code(pair.region)}{nature} · {self.prose(wording.standing(pair))}"
             yield f"{head}\\\n{self.prose(pair.summary)}" if pair.summary else head
             sides = (pair.a, pair.b)
-            yield _table(
+            yield table(
                 ["", *(self.prose(wording.who(side), 200) for side in sides)],
                 "<<<",
                 [
@@ -170,7 +153,7 @@ class _Markdown:
             )
             if pair.more:
                 yield f"_And {pair.more:,} more with fixes for these lines._"
-        yield from _more(left)
+        yield from more(left)
 
     def row(self, entry: Entry, times: int = 1) -> str:
         others = f" and {times - 1:,} more" if times > 1 else ""
@@ -185,28 +168,28 @@ class _Markdown:
         for section, detailed, listed, left in self.outline.share(self.budget):
             yield f"### {section.priority}: {PRIORITY_MEANS[section.priority]} ({section.total:,})"
             for group in detailed:
-                yield _bullets(["\n\n".join(self.finding(group))])
+                yield bullets(["\n\n".join(self.finding(group))])
             if listed:
                 rows = (
                     [
                         group[0].severity,
-                        _code(group[0].rule_id or group[0].id),
+                        code(group[0].rule_id or group[0].id),
                         f"{len(group):,}",
                         _place(group[0].survivor),
                         self.prose(group[0].claim, 160),
                     ]
                     for group in listed
                 )
-                yield _table(["Severity", "Rule or id", "Count", "First at", "Claim"], "<<><<", rows)
-            yield from _more(left)
+                yield table(["Severity", "Rule or id", "Count", "First at", "Claim"], "<<><<", rows)
+            yield from more(left)
 
     def finding(self, group: list[Finding]) -> Iterator[str]:
         finding = group[0]
-        rule = f" · {_code(finding.rule_id)}" if finding.rule_id else ""
+        rule = f" · {code(finding.rule_id)}" if finding.rule_id else ""
         times = f" · **{spread(group)}**" if len(group) > 1 else ""
         yield f"**{finding.severity}** {_place(finding.survivor)}{rule}{times}\\\n{self.prose(finding.claim)}"
         if lines := frame(finding):
-            yield markdown_block("\n".join(clip(code, 160) for _, code in lines), _language(finding))
+            yield markdown_block("\n".join(clip(line, 160) for _, line in lines), _language(finding))
         # Lines share a paragraph, to keep a finding compact. Only a fenced block stands alone.
         for fenced, parts in groupby(self.advice(finding), key=lambda part: "\n" in part):
             yield ("\n\n" if fenced else "\\\n").join(parts)
@@ -215,11 +198,11 @@ class _Markdown:
         if len(group) > 1 and self.budget.places:
             others, left = cut(group[1:], self.budget.places)
             places = [
-                f"{_place(other.survivor)} {_code(other.id)}"
+                f"{_place(other.survivor)} {code(other.id)}"
                 + ("" if other.claim == finding.claim else f": {self.prose(other.claim, 160)}")
                 for other in others
             ]
-            yield _folded(wording.count(len(group) - 1, "other place"), [_bullets(places + _more(left))])
+            yield folded(wording.count(len(group) - 1, "other place"), [bullets(places + more(left))])
 
     def advice(self, finding: Finding) -> Iterator[str]:
         others, left = cut(finding.entries[1:], 5)
@@ -227,15 +210,15 @@ class _Markdown:
             reason = self.outline.reasons.get(entry.id)
             merged = f" _(merged: {self.prose(reason, 200)})_" if reason else ""
             yield f"**Also** {self.prose(wording.who(entry), 200)}: {self.prose(entry.member.claim)}{merged}"
-        yield from _more(left)
+        yield from more(left)
         fixes, left = cut(wording.fixes(finding), 5)
         for fix in fixes:
             if fix.startswith("Replace with: "):
-                code = clip(fix.removeprefix("Replace with: "), self.budget.chars)
-                yield f"**Fix:** replace with\n{markdown_block(code, _language(finding))}"
+                literal = clip(fix.removeprefix("Replace with: "), self.budget.chars)
+                yield f"**Fix:** replace with\n{markdown_block(literal, _language(finding))}"
             else:
                 yield f"**Fix:** {self.prose(fix)}"
-        yield from _more(left)
+        yield from more(left)
         if finding.mitigation:
             yield f"**Mitigation:** {self.prose(finding.mitigation)}"
         if conflicts := self.outline.conflicts_of(finding):
@@ -253,8 +236,8 @@ class _Markdown:
             ]
             for row in shown
         )
-        yield _table(["Finding", "Severity", "Place", "Claim", "Why"], "<<<<<", cells)
-        yield from _more(left)
+        yield table(["Finding", "Severity", "Place", "Claim", "Why"], "<<<<<", cells)
+        yield from more(left)
 
     def scorecards(self) -> Iterator[str]:
         cards, left = cut(self.report.scorecards, self.budget.rows)
@@ -266,8 +249,8 @@ class _Markdown:
             for card in cards
         )
         heads = ["Reviewer", "Findings", "Confirmed by others", "Unique", "Stale", "Never there"]
-        yield _table(heads, "<>>>>>", rows)
-        yield from _more(left)
+        yield table(heads, "<>>>>>", rows)
+        yield from more(left)
 
 
 def _language(finding: Finding) -> str:

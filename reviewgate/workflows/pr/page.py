@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from reviewgate.model.report import Entry
 from reviewgate.workflows.pr.gather import Findings, Halt
@@ -10,7 +10,8 @@ from reviewgate.workflows.pr.grades import LEVELS
 from reviewgate.workflows.pr.replies import draft
 from reviewgate.workflows.pr.triage import Item, extra_of
 from reviewgate.writers import wording
-from reviewgate.writers.escape import markdown, markdown_block, markdown_code, one_line
+from reviewgate.writers.escape import markdown, markdown_block, one_line
+from reviewgate.writers.markup import bullets, code, folded
 from reviewgate.writers.wording import count, some
 
 _FOLD_FROM = 10
@@ -73,37 +74,35 @@ class _Page:
             yield f"**Halted.** {_text(found.halt.hint, 1000)}"
         yield from (f"**Caution.** {_text(doubt, 1000)}" for doubt in self._report.doubts)
         yield f"## Orientation\n\n{self._orientation()}"
-        yield f"## PR status\n\n{_bullets(self._status())}"
+        yield f"## PR status\n\n{bullets(self._status())}"
         if found.actions:
-            yield f"## Actions\n\n{_bullets(_text(action) for action in found.actions)}"
+            yield f"## Actions\n\n{bullets(_text(action) for action in found.actions)}"
         if problems := [
             each for each in self._report.problems if not found.halt or each.input != found.halt.reason
         ]:
             yield "## Problems"
-            yield _bullets(f"{_code(each.input)}: {_text(each.message, 1000)}" for each in problems)
+            yield bullets(f"{code(each.input)}: {_text(each.message, 1000)}" for each in problems)
         for name in _SECTIONS:
             if items := [item for item in self._items if section_of(item) == name]:
                 yield f"## {name}"
                 yield self._section(name, items)
         if conflicts := [pair for pair in self._report.conflicts if pair.open]:
             lines = (
-                f"{_code(p.region)}: {_code(p.a.id)} against {_code(p.b.id)}. {_text(p.summary or '')}"
+                f"{code(p.region)}: {code(p.a.id)} against {code(p.b.id)}. {_text(p.summary or '')}"
                 for p in conflicts
             )
-            yield f"## Conflicting advice\n\n{_bullets(lines)}"
+            yield f"## Conflicting advice\n\n{bullets(lines)}"
         yield f"## Confidence\n\n{self._confidence()}"
         if self._report.notes:
-            yield _folded(
-                "What ran, and what was skipped", _bullets(_text(note) for note in self._report.notes)
-            )
+            yield folded("What ran, and what was skipped", [bullets(map(_text, self._report.notes))])
 
     def _orientation(self) -> str:
         stage, report = self._found.stage, self._report
         pull, claims = stage.pull, sum(len(item.members) for item in self._items)
-        where = f"{_code(pull.head.ref or 'its branch')} at {_code(stage.head[:7])}"
+        where = f"{code(pull.head.ref or 'its branch')} at {code(stage.head[:7])}"
         change = (
             f"{_link('The change', pull.html_url)} by {_text(pull.author)} brings {where} into "
-            f"{_code(pull.base.ref or 'its base')}, and touches {count(len(stage.changed), 'file')}."
+            f"{code(pull.base.ref or 'its base')}, and touches {count(len(stage.changed), 'file')}."
         )
         merged = f"{count(claims, 'claim')} make " if claims > len(self._items) else ""
         found = (
@@ -112,7 +111,7 @@ class _Page:
             else "No claim is listed"
         )
         verdict = f"The verdict is **{report.verdict}**, {wording.outcome(report)}. {_text(report.why, 1500)}"
-        return "\n\n".join([f"{change} {verdict}", _bullets([found, *self._overview()])])
+        return "\n\n".join([f"{change} {verdict}", bullets([found, *self._overview()])])
 
     def _overview(self) -> Iterator[str]:
         authors = Counter(member.source.slug for item in self._items for member in item.members)
@@ -120,7 +119,7 @@ class _Page:
         if authors:
             yield f"From: {', '.join(f'{_text(name)} ({n})' for name, n in authors.most_common(12))}"
         if len(files) > 1 and (crowded := [(path, n) for path, n in files.most_common(4) if n > 1]):
-            yield f"Most in: {', '.join(f'{_code(path)} ({n})' for path, n in crowded)}"
+            yield f"Most in: {', '.join(f'{code(path)} ({n})' for path, n in crowded)}"
         if not self._found.agent and any(item.origins for item in self._items):
             yield "Graded with no agent, so the grades are estimates. `--agent` has a model check each claim"
 
@@ -138,9 +137,8 @@ class _Page:
         ]
         parts += [f"{len(states['passing'])} passed"] * bool(states["passing"])
         before = ", before the push" * (pull.head.sha != found.stage.head)
-        yield f"Build: **{build}**{before}{f' ({_joined(parts)})' if parts else ''}".replace(
-            f"({build}: ", "("
-        )
+        detail = f" ({'; '.join(parts).removeprefix(f'{build}: ')})" if parts else ""
+        yield f"Build: **{build}**{before}{detail}"
         merge = "conflicting" if pull.conflicting else "mergeable" if pull.mergeable else "unknown"
         state = pull.mergeable_state if pull.mergeable and pull.mergeable_state != "clean" else None
         if not pull.is_open:
@@ -163,20 +161,20 @@ class _Page:
     def _section(self, name: str, items: Sequence[Item]) -> str:
         if name == "Low" and len(items) >= _FOLD_FROM and not self._full:
             title = f"{len(items):,} low findings, folded. --full shows them whole."
-            return _folded(title, "\n".join(self._headline(item, 100) for item in items))
+            return folded(title, [bullets(self._headline(item, 100) for item in items)])
         if name == _FIXED:  # Without a grade, so that it does not read back as a finding.
-            return _bullets(
+            return bullets(
                 f"{_tags(self._found, item)} {_subject(item, 160).rstrip('.')}. {_text(item.outcome or '')}"
                 for item in items
             )
-        return "\n\n".join(
-            "\n".join([self._headline(item, 240), *map(_nested, self._details(item))]) for item in items
-        )
+        return "\n\n".join(map(self._entry, items))
+
+    def _entry(self, item: Item) -> str:
+        details = bullets(self._details(item))
+        return bullets(["\n".join(filter(None, [self._headline(item, 240), details]))])
 
     def _headline(self, item: Item, limit: int) -> str:
-        return (
-            f"- **{_tags(self._found, item)} [{item.grade.dimension}:{item.level}]** {_subject(item, limit)}"
-        )
+        return f"**{_tags(self._found, item)} [{item.grade.dimension}:{item.level}]** {_subject(item, limit)}"
 
     def _details(self, item: Item) -> Iterator[str]:
         grade, check = item.grade, item.check
@@ -193,7 +191,7 @@ class _Page:
             yield "its log has expired"
         if grade.reason:
             yield f"{'agent' if grade.by_agent else 'why'}: {_text(grade.reason, 800)}"
-        facts = [f"raised by {_joined(voices)}"] if (voices := list(self._voices(item))) else []
+        facts = [f"raised by {'; '.join(voices)}"] if (voices := list(self._voices(item))) else []
         if grade.location and not grade.rejected:
             costs = [f"fix-cost-now: {grade.cost_now}", f"fix-cost-later: {grade.cost_later}"]
             facts = [f"location: {grade.location}", *costs, *facts]
@@ -236,7 +234,7 @@ class _Page:
             return f"{word} — No comment needed a grade."
         if not agent:
             return f"{word} — With no agent, {_ESTIMATED}"
-        how = f"The grades are a model's ({_code(agent)}). It rejects a claim only by quoting the code."
+        how = f"The grades are a model's ({code(agent)}). It rejects a claim only by quoting the code."
         if estimated:
             how += f" {count(len(estimated), 'finding')} had to be graded with no agent: {_ESTIMATED}"
         return f"{word} — {how}"
@@ -261,14 +259,14 @@ def _tags(found: Findings, item: Item) -> str:
 
 def _subject(item: Item, limit: int) -> str:
     entry = item.entries[0]
-    place = f"{_code(wording.where(entry))} " if entry.place.path else ""
+    place = f"{code(wording.where(entry))} " if entry.place.path else ""
     return f"{place}— {_text(_split(entry.member.claim, 240)[0], limit)}"
 
 
 def _split(claim: str, limit: int) -> tuple[str, str]:
     """A claim's title or first sentence, and the rest. If that is too long, the rest is all of it."""
     claim = claim.strip()
-    masked = re.sub(r"`[^`\n]*`", lambda code: "X" * len(code[0]), claim[: 2 * limit])
+    masked = re.sub(r"`[^`\n]*`", lambda span: "X" * len(span[0]), claim[: 2 * limit])
     end = re.search(r"\n|(?<=[^.]{12}[.!?]) (?=[A-Z])", masked)
     cut = end.start() if end else len(claim)
     return claim[:cut], claim[cut if cut <= limit else 0 :].strip()
@@ -276,8 +274,8 @@ def _split(claim: str, limit: int) -> tuple[str, str]:
 
 def _advice(item: Item, lines: int) -> str | None:
     entry = max(item.entries, key=lambda each: (bool(each.member.edits), bool(each.member.fix)))
-    if code := _proposed_code(entry):
-        text, language = code
+    if proposed := _proposed_code(entry):
+        text, language = proposed
         shown = text.strip("\n").split("\n")
         words = f"{_text(item.grade.recommendation, 800)} " if item.grade.recommendation else ""
         if len(shown) > lines:
@@ -314,29 +312,9 @@ def _text(text: str, limit: int = 400) -> str:
     return re.sub(_SPAN, lambda _: next(spans), markdown(_SPAN.join(parts[::2])))
 
 
-def _code(text: str) -> str:
-    return markdown_code(one_line(text, 200))
-
-
 def _link(label: str, url: str | None) -> str:
     return f"[{label}]({url})" if url and re.fullmatch(r"https?://[\w./:#?=&%+~-]+", url) else label
 
 
-def _joined(parts: Iterable[str]) -> str:
-    return "; ".join(parts)
-
-
 def _counts(counts: Counter[str]) -> str:
     return ", ".join(f"{n:,} {what}" for what, n in counts.most_common())
-
-
-def _bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {line}" for line in lines)
-
-
-def _nested(text: str) -> str:
-    return "  - " + text.replace("\n", "\n    ")
-
-
-def _folded(title: str, text: str) -> str:
-    return f"<details>\n<summary>{title}</summary>\n\n{text}\n\n</details>"

@@ -11,7 +11,8 @@ from reviewgate.workflows.pr.identity import Kind, Signer
 from reviewgate.workflows.pr.request import Dialog
 from reviewgate.workflows.pr.triage import Item
 from reviewgate.writers import wording
-from reviewgate.writers.escape import markdown, markdown_code, one_line
+from reviewgate.writers.escape import markdown, one_line
+from reviewgate.writers.markup import code, prose
 
 _MOST_PER_COMMENT = 8
 """Replies to one review's body share a comment. This many fit GitHub's limit however they are escaped."""
@@ -30,7 +31,7 @@ class Reply(Struct, frozen=True):
 def draft(item: Item) -> str | None:
     """The answer to a claim that is not going to be fixed."""
     if item.grade.rejected:
-        return markdown(one_line(item.grade.reply, _LONGEST))
+        return prose(item.grade.reply, _LONGEST)
     return _FOLLOW_UP if item.grade.standing == "needs-investigation" else None
 
 
@@ -50,7 +51,7 @@ def fixed_reply(origin: Origin, commit: str, item: Item | None = None) -> Reply:
 
 
 def reverted_reply(origin: Origin, why: str, item: Item) -> Reply:
-    text = f"A fix was tried and reverted: {markdown(one_line(why, _LONGEST)).rstrip('.')}."
+    text = f"A fix was tried and reverted: {prose(why, _LONGEST).rstrip('.')}."
     return Reply(origin, "reverted", f"{text} A person will follow up.", item)
 
 
@@ -111,7 +112,7 @@ def _for_a_review(replies: Sequence[Reply]) -> str:
     for reply in replies:
         if reply.item:
             entry = reply.item.entries[0]
-            place = f"{markdown_code(one_line(wording.where(entry), 100))} " if entry.place.path else ""
-            parts.append(f"> {place}{markdown(one_line(entry.member.claim, 120))}")
+            place = f"{code(wording.where(entry), 100)} " if entry.place.path else ""
+            parts.append(f"> {place}{prose(entry.member.claim, 120)}")
         parts.append(reply.text)
     return "\n\n".join(parts)

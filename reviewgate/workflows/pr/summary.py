@@ -12,7 +12,8 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.limits import Limits
 from reviewgate.services.github import Comment, GitHub
 from reviewgate.workflows.pr.access import branch_pull, connect, read_reference, target_of
-from reviewgate.writers.comment import Saved, length, render_comment
+from reviewgate.writers.comment import Saved, render_comment
+from reviewgate.writers.markup import CUT_TO_FIT, length
 
 _MARK = "<!-- reviewgate:summary -->"
 _ROOM = 65_000
@@ -73,6 +74,6 @@ def _cut(text: str) -> str:
         return text
     # The notice goes under the heading, since the cut may leave a fold or a code block open.
     heading, _, rest = text.partition("\n")
-    text = f"{heading}\n\n_Cut to fit. The JSON report lists everything._\n{rest}"
+    text = f"{heading}\n\n{CUT_TO_FIT}\n{rest}"
     kept = text.encode("utf-16-le", "replace")[: 2 * _ROOM].decode("utf-16-le", "ignore")
     return kept.rpartition("\n")[0]

@@ -1,0 +1,52 @@
+"""The pieces that our Markdown pages share. `prose` and `code` take text from inputs, the rest Markdown."""
+
+from collections.abc import Iterable, Sequence
+
+from reviewgate.model.scales import Verdict
+from reviewgate.writers.escape import markdown, markdown_code, one_line
+
+EVERYTHING = "The JSON report lists everything."
+CUT_TO_FIT = f"_Cut to fit. {EVERYTHING}_"
+_ICON = {"PASS": "✅", "CONDITIONAL": "⚠️", "FAIL": "❌"}
+
+
+def prose(text: str, limit: int = 400) -> str:
+    return markdown(one_line(text, limit))
+
+
+def code(text: str, limit: int = 200) -> str:
+    return markdown_code(one_line(text, limit))
+
+
+def heading(verdict: Verdict, outcome: str | None) -> str:
+    return f"## {_ICON[verdict]} reviewgate: {verdict}{f', {outcome}' if outcome else ''}"
+
+
+def more(n: int) -> list[str]:
+    """The line that stands for `n` items left out, if there are any."""
+    return [f"_… and {n:,} more. {EVERYTHING}_"] if n else []
+
+
+def indent(text: str, by: int) -> str:
+    """All but the first line, which follows a list's marker."""
+    return text.replace("\n", "\n" + " " * by)
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {indent(item, 2)}" for item in items)
+
+
+def table(heads: Sequence[str], align: str, rows: Iterable[Sequence[str]]) -> str:
+    """`align` has a `<` or `>` for each column."""
+    rule = [":--" if side == "<" else "--:" for side in align]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heads, rule, *rows))
+
+
+def folded(title: str, blocks: Iterable[str]) -> str:
+    """`title` is HTML, so it must hold nothing from an input."""
+    return "\n\n".join([f"<details>\n<summary>{title}</summary>", *blocks, "</details>"])
+
+
+def length(text: str) -> int:
+    """As code hosts count it: a character beyond the basic plane is two."""
+    return len(text.encode("utf-16-le", "replace")) // 2
