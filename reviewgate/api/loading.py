@@ -8,7 +8,7 @@ from itertools import chain
 from reviewgate.api.inputs import Found, Input, default_inputs, named_inputs
 from reviewgate.api.project import Project
 from reviewgate.decoding.files import read_limited, read_stream
-from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.limits import Limits
 from reviewgate.model.member import Json, Problem, Reviews
 from reviewgate.store.drops import DROPS
@@ -91,7 +91,7 @@ def join(parts: Sequence[Reviews]) -> Reviews:
 def as_problem(error: ReviewgateError, source: Input) -> Problem:
     place = (error.where or "").removeprefix(str(source.path)).removeprefix(source.name).strip(" ,:")
     message = str(ReviewgateError(error.cause, remedy=error.remedy, where=place or None))
-    return Problem(source.name, message[:1].upper() + message[1:])
+    return Problem(source.name, capitalised(message))
 
 
 def _content(source: Input, limits: Limits) -> bytes:

@@ -19,7 +19,7 @@ def add_finding_arguments(parser: argparse.ArgumentParser) -> None:
 
 def current_report(project: Project, inputs: list[str], name: str | None = None) -> Report:
     report = report_for(project, inputs, name)
-    tell_all("warning", (f"{problem.input}: {problem.message}" for problem in report.problems))
+    tell_all("warning", map(str, report.problems))
     return report
 
 

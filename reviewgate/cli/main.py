@@ -34,11 +34,16 @@ def main(argv: Sequence[str]) -> int:
         )
     except Exception as error:
         # Python would exit 1, which callers take for "blocked".
-        if os.environ.get("REVIEWGATE_DEBUG"):
-            import traceback
+        return _fail(internal_error(error))
 
-            traceback.print_exc()
-        return _fail(f"internal error: {error!r}. Run again with REVIEWGATE_DEBUG=1, and report the output.")
+
+def internal_error(error: Exception) -> str:
+    """The message for a bug of ours. REVIEWGATE_DEBUG also prints its traceback."""
+    if os.environ.get("REVIEWGATE_DEBUG"):
+        import traceback
+
+        traceback.print_exception(error)
+    return f"internal error: {error!r}. Run again with REVIEWGATE_DEBUG=1, and report the output."
 
 
 def _dispatch(argv: Sequence[str]) -> int:

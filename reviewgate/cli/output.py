@@ -67,7 +67,7 @@ def publish(
     on_screen = text is None and args.format == "text" and sys.stdout.isatty()
     if not on_screen:  # There the report shows them itself.
         label = "warning" if report.partial_allowed else "error"
-        tell_all(label, (f"{problem.input}: {problem.message}" for problem in report.problems))
+        tell_all(label, map(str, report.problems))
     if args.max_results and len(report.findings) > args.max_results and (args.out or args.format == "sarif"):
         tell(f"warning: the SARIF holds the worst {args.max_results:,} of {len(report.findings):,} findings.")
     put(render(shown or report, args.format, screen_options(args.max_results)) if text is None else text)

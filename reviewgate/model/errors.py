@@ -14,3 +14,8 @@ class ReviewgateError(Exception):
     def __str__(self) -> str:
         text = f"{self.where}: {self.cause}" if self.where else self.cause
         return f"{text.rstrip('.')}. {self.remedy}" if self.remedy else text
+
+
+def capitalised(message: str) -> str:
+    """An error's message where no `error:` precedes it. Unlike `str.capitalize`, this spares the rest."""
+    return message[:1].upper() + message[1:]

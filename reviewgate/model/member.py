@@ -20,6 +20,9 @@ class Problem(Struct, frozen=True, order=True):
     input: str
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.input}: {self.message}"
+
 
 class Source(Struct, frozen=True, kw_only=True, eq=False):
     """One run of one reviewer. Several may share a slug, and the engine then counts them as one reviewer."""

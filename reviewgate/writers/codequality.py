@@ -21,7 +21,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
 def _issues(report: Report) -> Iterator[Json]:
     # The format has no place for a run's status, and an empty list would read as a clean review.
     for problem in report.problems:
-        text = f"The review is incomplete. {problem.input}: {problem.message}"
+        text = f"The review is incomplete. {problem}"
         yield {
             "description": clip(text, _SIZE),
             "check_name": "reviewgate/incomplete",

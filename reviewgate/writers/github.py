@@ -21,7 +21,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
 def _lines(report: Report) -> Iterator[str]:
     for problem in report.problems[:_MOST]:
         level = "warning" if report.partial_allowed else "error"
-        yield _annotation(level, "Incomplete review", f"{problem.input}: {problem.message}")
+        yield _annotation(level, "Incomplete review", str(problem))
     unresolved = [pair for pair in report.conflicts if pair.open]
     if "overlaps" in report.blockers:
         unresolved += (pair for pair in report.overlaps if pair.open)

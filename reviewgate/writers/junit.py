@@ -117,7 +117,7 @@ def _finding(finding: Finding, limits: set[str], conflict: str | None) -> Any:
 
 def _problems(report: Report) -> Iterator[Any]:
     for n, problem in enumerate(report.problems, 1):
-        text = clip(f"The run is incomplete. {problem.input}: {problem.message}", _SIZE)
+        text = clip(f"The run is incomplete. {problem}", _SIZE)
         yield _case("inputs", f"{clip(problem.input, 300)} ({n})", "error", problem.message, text)
     if not report.complete and not report.problems:
         yield _case("inputs", "complete", "error", "The run is incomplete.", report.why)

@@ -61,7 +61,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
 
 
 def _notifications(report: Report, cut: int | None) -> list[Json]:
-    said = [f"The run is incomplete. {problem.input}: {problem.message}" for problem in report.problems]
+    said = [f"The run is incomplete. {problem}" for problem in report.problems]
     if cut is not None:
         said.append(
             f"Cut to the worst {cut:,} of {len(report.findings):,} findings by --max-results. "

@@ -21,7 +21,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
         if not condition.met:
             violations[_VERDICT[condition.verdict]].append(wording.measured(condition))
     if report.exit_status == 2:
-        violations["PASS"] += (f"incomplete: {each.input}: {each.message}" for each in report.problems)
+        violations["PASS"] += (f"incomplete: {each}" for each in report.problems)
     identity = stream.encode([report.commit, [finding.fingerprint for finding in report.findings]])
     yield from stream.document(
         {

@@ -102,7 +102,7 @@ class _Text:
             )
             problems, left = cut(report.problems, _BUDGET.rows)
             for problem in problems:
-                out.prose("  - ", text=f"{problem.input}: {problem.message}", limit=1000)
+                out.prose("  - ", text=str(problem), limit=1000)
             self.more(left)
         if report.unconfirmed:
             out.heading("Changed, not confirmed fixed", "no longer counted: review these again", "warn")

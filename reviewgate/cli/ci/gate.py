@@ -1,15 +1,14 @@
 """Judge and report, or say why that could not be done."""
 
 import argparse
-import os
-import traceback
 from pathlib import Path
 
 from reviewgate.api import Project, Report, judge, load
 from reviewgate.cli.arguments import options_from
 from reviewgate.cli.ci import settings
+from reviewgate.cli.main import internal_error
 from reviewgate.cli.output import publish, tell
-from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Reviews
 from reviewgate.store.atomic import write_atomically
 from reviewgate.workflows.ci.change import Change, config_notes, guarded
@@ -31,12 +30,8 @@ def check(args: argparse.Namespace, change: Change | None) -> Report:
 
 def explain(error: Exception, folder: Path) -> str:
     """Why nothing was judged. A Markdown report says so too, in place of any earlier verdict."""
-    message = str(error)
-    if not isinstance(error, ReviewgateError | OSError):
-        message = f"internal error: {error!r}. Run again with REVIEWGATE_DEBUG=1, and report the output."
-        if os.environ.get("REVIEWGATE_DEBUG"):
-            traceback.print_exception(error)
+    message = str(error) if isinstance(error, ReviewgateError | OSError) else internal_error(error)
     tell(f"error: {message}")
-    page = f"## reviewgate: could not judge\n\n{markdown(message[:1].upper() + message[1:])}\n"
+    page = f"## reviewgate: could not judge\n\n{markdown(capitalised(message))}\n"
     write_atomically(folder / OUT_FILES["markdown"], [page.encode()], durable=False)
     return message

@@ -31,11 +31,11 @@ def run(args: argparse.Namespace) -> int:
         reviews = load(project, args.inputs)
         tell_all("warning", reviews.warnings)
         if unread := [each for each in reviews.problems if not reviews.sources or _named(each.input, args)]:
-            tell_all("error", (f"{each.input}: {each.message}" for each in unread))
+            tell_all("error", map(str, unread))
             raise ReviewgateError("nothing was captured.")
         paths = save_drops(project, reviews, (args.source or "").strip() or None, args.target)
     gaps = problems(reviews.problems, reviews.sources, reviews.members, ())
-    tell_all("warning", (f"the drop is incomplete: {each.input}: {each.message}" for each in gaps))
+    tell_all("warning", (f"the drop is incomplete: {each}" for each in gaps))
     advice = "is a registry, which a drop cannot hold. Name it under `registry` in the config."
     tell_all("warning", (f"{name} {advice}" for _, name in reviews.registries))
     for path in paths:

@@ -21,6 +21,6 @@ def run(args: argparse.Namespace) -> int:
         reviews = read_all(gather(project, args.inputs), project.config.limits)
     sarif, problems = convert(reviews)
     tell_all("warning", reviews.warnings)
-    tell_all("error", (f"{problem.input}: {problem.message}" for problem in problems))
+    tell_all("error", map(str, problems))
     put(sarif)
     return 2 if problems else 0

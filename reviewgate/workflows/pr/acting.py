@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.services import testrunner
 from reviewgate.services.agent import Agent
@@ -55,7 +55,7 @@ class Actor:
         for reply in poster.posted:
             if reply.item and not reply.item.outcome:
                 reply.item.outcome = "The reply is posted."
-        problems = [Problem("pr", text[:1].upper() + text[1:]) for text in (*poster.failures, *failures)]
+        problems = [Problem("pr", capitalised(text)) for text in (*poster.failures, *failures)]
         self._found.failed = bool(problems)
         self._triage.add(Reviews(problems=tuple(problems)))
         if not (self._found.actions or problems or self._found.halt):

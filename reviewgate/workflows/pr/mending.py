@@ -167,7 +167,7 @@ class Mender:
                 *reviews.problems,
                 *(Problem(s.input, why) for s in reviews.sources for why in s.failures),
             }
-            problems = (Problem("review of the fixes", f"{p.input}: {p.message}") for p in sorted(failures))
+            problems = (Problem("review of the fixes", str(p)) for p in sorted(failures))
             mended.aftermath += Reviews(problems=tuple(problems))
             serious = [finding for finding in select(report, "all-high") if finding in report.findings]
             found = wording.count(len(serious), "serious finding")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reviewgate.api import Project, Report, judge, write
 from reviewgate.model.config import Config
-from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.services.github import GitHub, GitHubError
 from reviewgate.store.atomic import write_atomically
@@ -85,8 +85,7 @@ def _comment(github: GitHub, found: Findings) -> None:
 
 
 def _unavailable(project: Project, path: Path, number: int | None, error: ReviewgateError) -> Outcome:
-    text = str(error)
-    halt = Halt("pr-status-unavailable", text[:1].upper() + text[1:])
+    halt = Halt("pr-status-unavailable", capitalised(str(error)))
     _write(path, halted_page(number, halt))
     with Project(project.cwd) as plain:
         plain.config = Config()
