@@ -19,11 +19,16 @@ def number(value: float) -> str:
     return f"{value:,.2f}".rstrip("0").rstrip(".")
 
 
+def listing(items: Iterable[str], limit: int = 8, separator: str = ", ", last: str = " and ") -> str:
+    """The first few items, and how many more there are."""
+    listed = list(items)
+    rest = f"{last}{len(listed) - limit:,} more" if len(listed) > limit else ""
+    return separator.join(listed[:limit]) + rest
+
+
 def some(names: Iterable[str], limit: int = 5) -> str:
-    """The first few names, and how many more there are."""
-    listed = list(names)
-    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
-    return ", ".join(clip(name, 100) for name in listed[:limit]) + rest
+    """A shorter listing, of names that may have any length."""
+    return listing((clip(name, 100) for name in names), limit)
 
 
 def concealed(entry: Entry) -> bool:

@@ -8,10 +8,7 @@ exit status: 0 let through, 1 blocked, 2 could not judge"""
 
 import argparse
 import os
-import shlex
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
 
 from reviewgate.api import Project, Report
 from reviewgate.cli.arguments import (
@@ -24,10 +21,9 @@ from reviewgate.cli.arguments import (
 from reviewgate.cli.output import publish, say, tell, tell_all
 from reviewgate.cli.progress import show_progress
 from reviewgate.model.member import Reviews
-from reviewgate.workflows.merge import Merged, merge
+from reviewgate.workflows.merge import merge
 from reviewgate.writers.escape import one_line
-
-_LISTED = 8
+from reviewgate.writers.merging import merge_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +55,8 @@ def run(args: argparse.Namespace) -> int:
     status = publish(merged.report, args)
     if args.format == "text":
         say("")
-    for line in _summary(merged):
+    plan = os.path.relpath(merged.plan)
+    for line in merge_lines(merged.report, plan, merged.removed, merged.left, merged.passing):
         (say if args.format == "text" else tell)(one_line(line))
     return status
 
@@ -70,36 +67,3 @@ def _ask(doubts: list[str]) -> bool:
     tell_all("warning", doubts)
     print("Merge anyway? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def _some(items: Iterable[str]) -> str:
-    items = list(items)
-    more = f", and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
-    return ", ".join(items[:_LISTED]) + more or "none"
-
-
-def _summary(merged: Merged) -> Iterator[str]:
-    report = merged.report
-    sources = Counter({source.slug: 0 for source in report.sources})
-    sources.update(row.entry.member.source.slug for row in report.ledger)
-    waves = Counter(finding.wave for finding in report.findings)
-    yield f"Plan: {os.path.relpath(merged.plan)}"
-    yield f"Sources: {_some(f'{slug} ({count:,})' for slug, count in sources.items())}"
-    yield f"Merges: {_some(' + '.join(f.merged_from) for f in report.findings if len(f.entries) > 1)}"
-    yield f"Conflicts: {_some(f'{p.id} at {p.region}' + ' (unresolved)' * p.open for p in report.conflicts)}"
-    yield f"Waves: {_some(f'wave {wave} has {waves[wave]:,}' for wave in sorted(waves))}"
-    yield f"Drops removed: {len(merged.removed):,}"
-    yield from (f"Kept: {why}." for why in merged.left)
-    if merged.passing:
-        yield f"Not carried into the next merge: {_some(merged.passing)}. To keep one, capture it."
-    yield f"Next: {_next_step(report)}"
-
-
-def _next_step(report: Report) -> str:
-    if report.exit_status == 2:
-        return "mend or remove the inputs that are listed as problems, and merge again."
-    if step := next((each for each in report.steps if each.command[1:2] == ("resolve",)), None):
-        return f"fill in `resolution:` in the plan, or run: {shlex.join(step.command)}"
-    if report.blocked:
-        return "fix the findings wave by wave, commit, and run `reviewgate check`."
-    return "push, or fix the findings wave by wave first." if report.findings else "push."

@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from msgspec import Struct
 
 from reviewgate.api.project import Project
+from reviewgate.engine.verify.text import squash
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 from reviewgate.sarif.access import obj, text_of
@@ -250,7 +251,7 @@ def _read(member: Member, text: Text, unit: Unit) -> _Reading | None:
     for replacement in replacements_of(member):
         splice = to_splice(replacement, text, unit, member.source)
         snippet = text_of(replacement.region.get("snippet"))
-        if splice is None or (snippet and _bare(snippet) != _bare(text.content[splice.start : splice.end])):
+        if splice is None or (snippet and squash(snippet) != squash(text.content[splice.start : splice.end])):
             return None
         splices.append(splice)
     region = obj(physical_location(member.raw), "region")
@@ -287,12 +288,12 @@ def _only_deletes(splices: Sequence[Splice], text: Text) -> bool:
 def _quote_fits(quote: str, text: Text, cited: tuple[int, int]) -> bool:
     """A quote is part of the cited lines, or those lines with some around them."""
     first, last = cited
-    own, wanted = _bare("".join(text.lines[first : last + 1])), _bare(quote)
+    own, wanted = squash("".join(text.lines[first : last + 1])), squash(quote)
     around = quote.count("\n")
     return wanted in own or (
         bool(own)
         and own in wanted
-        and wanted in _bare("".join(text.lines[max(first - around, 0) : last + around + 1]))
+        and wanted in squash("".join(text.lines[max(first - around, 0) : last + around + 1]))
     )
 
 
@@ -300,10 +301,6 @@ def _names(member: Member) -> set[str]:
     """The words that its claim sets in backticks or quotation marks."""
     quoted = re.findall(r"`([^`\n]+)`|(?<!\w)['\"]([\w.]+)['\"]", member.claim[:1000])
     return set(re.findall(r"\w+", " ".join(map("".join, quoted))))
-
-
-def _bare(text: str) -> str:
-    return "".join(text.split())
 
 
 def _rows(text: Text, start: int, end: int) -> tuple[int, int]:

@@ -5,13 +5,13 @@ import re
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_result
 from reviewgate.services.testrunner import Outcome
-from reviewgate.workflows.review.wording import some
+from reviewgate.writers.wording import listing
 
 
 def results(tests: Outcome) -> list[Json]:
     if tests.status != "failed":
         return []
-    detail = some(tests.failed, 20) or " ".join(_steady(tests.output).splitlines()[-5:])[-400:]
+    detail = listing(tests.failed, 20) or " ".join(_steady(tests.output).splitlines()[-5:])[-400:]
     claim = f"The tests fail (`{tests.command}`){': ' + detail if detail else '.'}"
     return [make_result(claim, severity="critical", kind="failing_test", id="tests-1")]
 

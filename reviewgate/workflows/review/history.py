@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from reviewgate.engine.verify.text import squash
 from reviewgate.services.git import Repository
 from reviewgate.workflows.review.patch import PATCH_OPTIONS, Block, FileDiff, Line, parse_patch, readable
-from reviewgate.workflows.review.wording import squeeze
 
 _DEPTH = 500
 """Commits read for each file."""
@@ -131,7 +131,7 @@ def _key(line: Line) -> str:
     text = line.text.strip()[:1000]
     if re.match(_NOT_LOGIC, text) or re.fullmatch(_GO_IMPORT, text):
         return ""
-    key = squeeze(re.split(r"\s(?:#|//)\s", text, maxsplit=1)[0]).replace("'", '"').rstrip(",;")
+    key = squash(re.split(r"\s(?:#|//)\s", text, maxsplit=1)[0]).replace("'", '"').rstrip(",;")
     word = re.sub(r"\W", "", key)
     return key if word and word not in _FILLER else ""
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from reviewgate.engine.verify.text import squash
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result
 from reviewgate.services.git import Repository
@@ -21,7 +22,7 @@ from reviewgate.workflows.review.confidence import (
 )
 from reviewgate.workflows.review.patch import Line, readable
 from reviewgate.workflows.review.scope import Scope
-from reviewgate.workflows.review.wording import some, squeeze
+from reviewgate.writers.wording import listing
 
 
 class EarlierComment(Struct, frozen=True, kw_only=True):
@@ -58,7 +59,7 @@ class Past:
     def notes(self) -> list[str]:
         notes = []
         if files := history.often_fixed(self._scope.changes, self._logs):
-            notes.append(f"Often fixed: {some(files)}, and no test changes here.")
+            notes.append(f"Often fixed: {listing(files)}, and no test changes here.")
         if self._repo.is_shallow:
             notes.append("Skipped: the history that this shallow clone lacks. Fetch it to find undone fixes.")
         return notes
@@ -144,14 +145,14 @@ def _silenced(relapse: history.Relapse) -> bool:
 
 
 def _show(lines: Sequence[Line]) -> str:
-    return some([f"`{line.text.strip()[:120]}`" for line in lines if line.text.strip()], 3)
+    return listing([f"`{line.text.strip()[:120]}`" for line in lines if line.text.strip()], 3)
 
 
 def _agrees(comment: EarlierComment, relapse: history.Relapse) -> bool:
     """Whether the comment names the fix, or was about the code that the fix removed."""
     if comment.path != relapse.path:
         return False
-    said = squeeze("\n".join([*comment.code.splitlines()[-3:], comment.body]))
+    said = squash("\n".join([*comment.code.splitlines()[-3:], comment.body]))
     faulty = relapse.lines if relapse.brought_back else relapse.fix.removed
-    quotes = [relapse.commit.sha[:7], *(key for line in faulty if len(key := squeeze(line.text)) >= 10)]
+    quotes = [relapse.commit.sha[:7], *(key for line in faulty if len(key := squash(line.text)) >= 10)]
     return any(quote in said for quote in quotes)

@@ -12,7 +12,7 @@ from reviewgate.services.diff import WORKTREE
 from reviewgate.services.git import Repository
 from reviewgate.services.snapshots import open_snapshot
 from reviewgate.workflows.review.scope import Scope
-from reviewgate.workflows.review.wording import some
+from reviewgate.writers.wording import listing
 
 _MOST_BYTES = 2**20
 
@@ -43,9 +43,7 @@ def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[s
             elif found := tree.locate(path):
                 # An ignored file, such as .env, is as private as one outside.
                 (queue if own or found in tree.paths() else refused).append(found)
-    note = (
-        f"Skipped: rules from outside the repository, as this is not your own local change: {some(refused)}."
-    )
+    note = f"Skipped: rules from outside the repository, as this is not your own local change: {listing(refused)}."
     return rules, [note] if refused else []
 
 

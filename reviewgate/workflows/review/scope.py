@@ -15,7 +15,7 @@ from reviewgate.services.git import Repository
 from reviewgate.services.snapshots import open_snapshot
 from reviewgate.workflows.review.generated import has_banner, marked_generated
 from reviewgate.workflows.review.patch import PATCH_OPTIONS, FileDiff, Line, parse_patch, readable
-from reviewgate.workflows.review.wording import some
+from reviewgate.writers.wording import listing
 
 _CONTEXT = "-U25"
 
@@ -58,7 +58,7 @@ def find_scope(project: Project, paths: Sequence[str] = (), base: str | None = N
     loose = repo.run("ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
     loose = [path for path in loose if not path.startswith((".reviewgate/", ".claude/"))]
     if loose := [path for path in loose if named is None or path in named]:
-        note = f"Not reviewed: {some(loose)}, which git does not track. `git add -N` brings a file in."
+        note = f"Not reviewed: {listing(loose)}, which git does not track. `git add -N` brings a file in."
         scope = replace(scope, notes=(*scope.notes, note))
     return scope
 
@@ -83,7 +83,7 @@ def range_scope(
     label = f"the changes since {base}{', uncommitted ones too' * loose}"
     message = "\n\n".join(filter(None, [message, _messages(repo, "-30", f"{fork}..{snapshot.commit}")]))
     scope = _scope(repo, label, WORKTREE if loose else snapshot.commit, fork, files, message)
-    return replace(scope, target=f"{scope.target} in {_listing(only)}") if only else scope
+    return replace(scope, target=f"{scope.target} in {_target(only)}") if only else scope
 
 
 def between(repo: Repository, old: str, new: str) -> Scope:
@@ -126,12 +126,12 @@ def _named(project: Project, repo: Repository, words: Sequence[str]) -> list[str
     for word in words:
         path = project.relative(project.cwd / word)
         magic = "literal" if os.path.lexists(project.cwd / word) else "glob"
-        listing = ("ls-files", "--cached", "--others", "--exclude-standard", "-z", "--")
+        query = ("ls-files", "--cached", "--others", "--exclude-standard", "-z", "--")
         patterns = [f":({magic}){path}"]
         if magic == "glob" and "/" not in word and "*" in word:  # As in git, `*.py` reaches into folders.
             patterns = [path]
         inside = path.partition("/")[0] != ".."
-        names = repo.run(*listing, *patterns).split("\0")[:-1] if inside else []
+        names = repo.run(*query, *patterns).split("\0")[:-1] if inside else []
         if not names:
             raise ReviewgateError(
                 "no file of this repository matches",
@@ -154,12 +154,12 @@ def _whole_files(repo: Repository, paths: Sequence[str], label: str) -> Scope:
         raise ReviewgateError("no readable file matches", remedy="Check that it still exists.", where=label)
     scope = _scope(repo, f"all of `{label}`", WORKTREE, base, files, message)
     kept = {file.path for file in scope.files}
-    return replace(scope, target=_listing(paths), changes=tuple(f for f in changes if f.path in kept))
+    return replace(scope, target=_target(paths), changes=tuple(f for f in changes if f.path in kept))
 
 
-def _listing(paths: Sequence[str]) -> str:
+def _target(paths: Sequence[str]) -> str:
     digest = hashlib.sha256(os.fsencode("\0".join(paths))).hexdigest()[:8]
-    return some(paths, 3) + f" ({digest})" * (len(paths) > 3)
+    return listing(paths, 3) + f" ({digest})" * (len(paths) > 3)
 
 
 def _whole(path: str, content: bytes) -> FileDiff:

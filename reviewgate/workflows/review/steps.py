@@ -27,7 +27,7 @@ from reviewgate.workflows.review.regression import CommentProvider, EarlierComme
 from reviewgate.workflows.review.rules import gather_rules
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.workflows.review.vetting import Vetting
-from reviewgate.workflows.review.wording import some
+from reviewgate.writers.wording import listing
 
 
 def review(
@@ -82,7 +82,7 @@ def review(
     ]
 
     ran = [*(names or ["regression (history only)"]), *(each.name for each in config.reviewers)]
-    notes += [*_scope_notes(scope), _intent_note(understood, bool(panel)), f"Reviewers: {some(ran, 20)}."]
+    notes += [*_scope_notes(scope), _intent_note(understood, bool(panel)), f"Reviewers: {listing(ran, 20)}."]
     notes += [*baseline.notes(outcome), *past.notes(), _rules_note(rules)]
     if not agent:
         notes.append(
@@ -177,13 +177,13 @@ def _run(name: str, results: list[Json], failures: Mapping[str, list[str]], with
 
 def _scope_notes(scope: Scope) -> list[str]:
     paths = [file.path for file in scope.files]
-    left_out = [f"Left out: {some(scope.left_out, 20)}."] if scope.left_out else []
-    return [f"Scope: {scope.label}.", f"Files: {some(paths, 12) or 'none'}.", *left_out, *scope.notes]
+    left_out = [f"Left out: {listing(scope.left_out, 20)}."] if scope.left_out else []
+    return [f"Scope: {scope.label}.", f"Files: {listing(paths, 12) or 'none'}.", *left_out, *scope.notes]
 
 
 def _rules_note(rules: Mapping[str, str]) -> str:
     none = "none in REVIEW.md, CLAUDE.md or AGENTS.md, so the compliance reviewer is skipped"
-    return f"Rules: {some(list(rules)) or none}."
+    return f"Rules: {listing(rules) or none}."
 
 
 def _intent_note(intent: Intent, with_agent: bool) -> str:

@@ -8,7 +8,7 @@ from reviewgate.model.report import Entry, Report, Step
 from reviewgate.sarif.access import facts_of, obj
 from reviewgate.workflows.review.confidence import UNCERTAIN
 from reviewgate.workflows.review.scope import Scope
-from reviewgate.workflows.review.wording import some
+from reviewgate.writers.wording import listing
 
 _ORDER = (
     "Scope",
@@ -46,7 +46,7 @@ def _outcome(report: Report, scope: Scope) -> Iterator[str]:
     )
     for title, entries in (("CRITICAL", critical), ("IMPORTANT", important)):
         if entries:
-            yield f"{title}: {some([_label(entry) for entry in entries], 6, '; ')}."
+            yield f"{title}: {listing([_label(entry) for entry in entries], 6, '; ')}."
     uncertain = [
         row.entry
         for row in report.ledger
@@ -56,13 +56,13 @@ def _outcome(report: Report, scope: Scope) -> Iterator[str]:
     for entry in uncertain[:5]:
         yield f"UNCERTAIN: {_label(entry)}, not counted. {entry.member.claim}"
     if uncertain[5:]:
-        yield f"UNCERTAIN: also {some([_label(entry) for entry in uncertain[5:]], 6, '; ')}."
+        yield f"UNCERTAIN: also {listing([_label(entry) for entry in uncertain[5:]], 6, '; ')}."
     entries = [*uncertain, *(entry for finding in report.findings for entry in finding.entries)]
     flagged = {entry.place.path for entry in entries}
     clean = [file.path for file in scope.files if file.path not in flagged]
     # After a failed step or a failing test, no file is known to be clean.
     if clean and report.complete and not any(entry.member.kind == "failing_test" for entry in entries):
-        yield f"Clean areas: {some(clean)}, as far as these reviewers see."
+        yield f"Clean areas: {listing(clean)}, as far as these reviewers see."
     if serious := len(critical) + len(important):
         needs = "finding needs" if serious == 1 else "findings need"
         yield f"In short: {serious:,} critical or important {needs} a look before this meets its intent."

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from reviewgate.api.loading import from_runs
 from reviewgate.engine.verify import verify
+from reviewgate.engine.verify.text import squash
 from reviewgate.model.member import Json
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import Snapshot
@@ -17,7 +18,6 @@ from reviewgate.workflows.review.panel import Lead, Panel
 from reviewgate.workflows.review.patch import readable
 from reviewgate.workflows.review.regression import Past
 from reviewgate.workflows.review.scope import Scope
-from reviewgate.workflows.review.wording import squeeze
 
 _UNVERIFIED = Verification(reason="The verifier failed.", confidence=80)
 """Enough to count under every default threshold: a failure clears nothing."""
@@ -75,7 +75,7 @@ class Vetting:
         return results
 
     def _site(self, claim: Claim, place: Placement) -> _Site:
-        path, quote = place.path or claim.file, squeeze(claim.quote.strip().removeprefix("-"))
+        path, quote = place.path or claim.file, squash(claim.quote.strip().removeprefix("-"))
         file = self._files.get(path)
         blocks = list(file.blocks()) if file else []
         first, last = place.line_start, place.line_end
@@ -83,7 +83,7 @@ class Vetting:
         if found and first and last and any(b.span[0] <= last and first <= b.span[1] for b in blocks):
             return _Site(path, first, last, claim.quote)
         # What is wrong with a change may be what it takes away.
-        removals = [b for b in blocks if quote and quote in squeeze("".join(line.text for line in b.removed))]
+        removals = [b for b in blocks if quote and quote in squash("".join(line.text for line in b.removed))]
         if file and removals:
             if file.deleted:
                 return _Site(None)
