@@ -1,11 +1,35 @@
 """The arguments that several commands share."""
 
 import argparse
+from collections.abc import Callable
+from typing import Any
 
 from reviewgate.api.options import Options
 from reviewgate.writers import FORMATS
 
 _FAIL_ON = ("fail", "conditional", "conflicts", "overlaps", "never")
+_SHARED: dict[str, dict[str, Any]] = {
+    "--agent": {"metavar": "COMMAND", "help": "claude, codex, gemini, llm, ollama, a command line, or none"},
+    "--no-cache": {"action": "store_true", "help": "ask the agent again, whatever it answered before"},
+    "--against": {"metavar": "REV|index|worktree", "help": "the code to verify against (default: HEAD)"},
+    "--branch": {
+        "metavar": "NAME",
+        "help": "whose drops to read (default: the branch checked out, or the CI's)",
+    },
+    "--config": {"metavar": "FILE", "help": "default: .reviewgate/config.yaml"},
+    "--config-from": {"metavar": "REV", "help": "read the config, with its baseline and registry, from REV"},
+    "--fresh": {"action": "store_true", "help": "leave out the branch's plan"},
+}
+
+
+def adder(parser: argparse.ArgumentParser, group: str | None = None) -> Callable[..., None]:
+    """`add_argument`, of a new group if one is named. A shared flag needs only the settings that differ."""
+    home = parser.add_argument_group(group) if group else parser
+
+    def add(name: str, **settings: Any) -> None:
+        home.add_argument(name, **_SHARED.get(name, {}) | settings)
+
+    return add
 
 
 def add_inputs(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
@@ -16,17 +40,17 @@ def add_inputs(parser: argparse.ArgumentParser, *, required: bool = False) -> No
 
 def add_project_options(parser: argparse.ArgumentParser) -> None:
     """Those that decide which findings there are."""
-    add = parser.add_argument_group("code and config").add_argument
-    add("--against", metavar="REV|index|worktree", help="the code to verify against (default: HEAD)")
-    add("--branch", metavar="NAME", help="whose drops to read (default: the branch checked out, or the CI's)")
-    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml")
-    add("--config-from", metavar="REV", help="read the config, with its baseline and registry, from REV")
-    add("--fresh", action="store_true", help="leave out the branch's plan")
+    add = adder(parser, "code and config")
+    add("--against")
+    add("--branch")
+    add("--config")
+    add("--config-from")
+    add("--fresh")
 
 
 def add_gate_options(parser: argparse.ArgumentParser) -> None:
     """Those that decide what counts and what blocks."""
-    add = parser.add_argument_group("gate").add_argument
+    add = adder(parser, "gate")
     add("--base", metavar="REV", help="leave out findings over 3 lines from what changed since REV")
     add("--baseline", metavar="FILE", help="leave out the findings of this earlier report")
     add(
@@ -38,7 +62,7 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("output").add_argument
+    add = adder(parser, "output")
     add(
         "--format",
         choices=FORMATS,

@@ -10,7 +10,7 @@ import argparse
 import os
 
 from reviewgate.api import Project, ReviewgateError, load
-from reviewgate.cli.arguments import add_inputs, options_from
+from reviewgate.cli.arguments import add_inputs, adder, options_from
 from reviewgate.cli.output import say, tell_all
 from reviewgate.engine.intake import problems
 from reviewgate.workflows.capture import save_drops
@@ -18,12 +18,12 @@ from reviewgate.workflows.capture import save_drops
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser, required=True)
-    add = parser.add_argument
+    add = adder(parser)
     add("--source", metavar="SLUG", help="the reviewer's short name (default: the one that the input gives)")
     add("--target", metavar="TEXT", help="what was reviewed; a later drop supersedes only the same target")
-    add("--against", metavar="REV|index|worktree", help="the code that was reviewed (default: worktree)")
-    add("--branch", metavar="NAME", help="whose drop it is (default: the branch checked out, or the CI's)")
-    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml")
+    add("--against", help="the code that was reviewed (default: worktree)")
+    add("--branch", help="whose drop it is (default: the branch checked out, or the CI's)")
+    add("--config")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -15,6 +15,7 @@ from reviewgate.cli.arguments import (
     add_inputs,
     add_output_options,
     add_project_options,
+    adder,
     options_from,
 )
 from reviewgate.cli.output import publish
@@ -22,9 +23,9 @@ from reviewgate.cli.output import publish
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
-    add = parser.add_argument
+    add = adder(parser)
     add("--arbitrate", action="store_true", help="ask the agent about overlaps and near duplicates")
-    add("--agent", metavar="COMMAND", help="the agent for --arbitrate (default: the config's)")
+    add("--agent", help="the agent for --arbitrate (default: the config's)")
     add_output_options(parser)
     add_gate_options(parser)
     add_project_options(parser)

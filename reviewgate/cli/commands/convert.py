@@ -7,13 +7,14 @@ import argparse
 from reviewgate.api import Project
 from reviewgate.api.converting import convert
 from reviewgate.api.loading import gather, read_all
-from reviewgate.cli.arguments import add_inputs, options_from
+from reviewgate.cli.arguments import add_inputs, adder, options_from
 from reviewgate.cli.output import put, tell_all
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser, required=True)
-    parser.add_argument("--config", metavar="FILE", help="for its limits (default: .reviewgate/config.yaml)")
+    add = adder(parser)
+    add("--config", help="for its limits (default: .reviewgate/config.yaml)")
 
 
 def run(args: argparse.Namespace) -> int:

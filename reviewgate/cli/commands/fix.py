@@ -18,7 +18,7 @@ import argparse
 from msgspec.structs import replace
 
 from reviewgate.api import Project, load
-from reviewgate.cli.arguments import add_gate_options, add_inputs, add_output_options, options_from
+from reviewgate.cli.arguments import add_gate_options, add_inputs, add_output_options, adder, options_from
 from reviewgate.cli.fixing import publish_fixes, publish_lines
 from reviewgate.cli.progress import show_progress
 from reviewgate.workflows.fix import DEFAULT, Session, is_cheap
@@ -28,19 +28,19 @@ from reviewgate.writers.fixes import selection_lines
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
-    add = parser.add_argument
+    add = adder(parser)
     add("--select", metavar="SELECTION", action="append", help=f"which findings to fix (default: {DEFAULT})")
     add("--list", action="store_true", help="number the findings, mark the selected ones, and fix nothing")
     add("--dry-run", action="store_true", help="print the diff, and change nothing")
-    add("--agent", metavar="COMMAND", help="claude, codex, gemini, llm, ollama, a command line, or none")
+    add("--agent")
     add("--no-tests", action="store_true", help="keep the fixes without running the tests")
     add_output_options(parser)
     add_gate_options(parser)
-    add = parser.add_argument_group("config").add_argument
-    add("--branch", metavar="NAME", help="whose drops to read (default: the branch checked out, or the CI's)")
-    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml")
-    add("--config-from", metavar="REV", help="read the config and the prompt from REV")
-    add("--fresh", action="store_true", help="leave out the branch's plan")
+    add = adder(parser, "config")
+    add("--branch")
+    add("--config")
+    add("--config-from", help="read the config and the prompt from REV")
+    add("--fresh")
 
 
 def run(args: argparse.Namespace) -> int:

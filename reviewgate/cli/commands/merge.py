@@ -16,6 +16,7 @@ from reviewgate.cli.arguments import (
     add_inputs,
     add_output_options,
     add_project_options,
+    adder,
     options_from,
 )
 from reviewgate.cli.output import publish, say, tell, tell_all
@@ -28,10 +29,10 @@ from reviewgate.writers.merging import merge_lines
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
-    add = parser.add_argument
+    add = adder(parser)
     add("--allow-diverged", action="store_true", help="accept drops whose commit is no ancestor of HEAD")
     add("--arbitrate", action="store_true", help="ask the agent about overlaps; the plan keeps its rulings")
-    add("--agent", metavar="COMMAND", help="the agent for --arbitrate (default: the config's)")
+    add("--agent", help="the agent for --arbitrate (default: the config's)")
     add_output_options(parser)
     add_gate_options(parser)
     add_project_options(parser)

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import get_args
 
 from reviewgate.api import Project
-from reviewgate.cli.arguments import add_gate_options, add_output_options, options_from
+from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
 from reviewgate.cli.output import publish, say, tell
 from reviewgate.cli.progress import show_progress
 from reviewgate.model.errors import ReviewgateError
@@ -27,16 +27,16 @@ from reviewgate.writers.escape import terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = adder(parser)
     add("pull", nargs="?", metavar="NUMBER|URL", help="default: the pull request of this branch")
-    add("--agent", metavar="COMMAND", help="claude, codex, gemini, llm, ollama, a command line, or none")
-    add("--no-cache", action="store_true", help="ask the agent again, whatever it answered before")
+    add("--agent")
+    add("--no-cache")
     add("--include-outdated", action="store_true", help="also read the threads on code that has changed")
     add("--no-review", action="store_true", help="skip the fresh review of the diff")
     add("--tests", action=argparse.BooleanOptionalAction, help="run its tests (default: if it is your own)")
     add("--report", metavar="FILE", help="default: .reviewgate/pr-NUMBER.md")
     add("--full", action="store_true", help="do not fold the low findings, or shorten claims")
-    add = parser.add_argument_group("acting").add_argument
+    add = adder(parser, "acting")
     add("--post", action="store_true", help="answer the claims that are rejected or need investigation")
     add("--auto", action="store_true", help="post, fix, commit, push, and reply to what was fixed")
     add("--stake", choices=get_args(Stake), type=str.lower, help="the least severity that --auto fixes")
@@ -45,9 +45,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--from-report", metavar="FILE", help="with --comment: post this saved report, and judge nothing")
     add_output_options(parser)
     add_gate_options(parser)
-    add = parser.add_argument_group("config").add_argument
-    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml; the base's for someone else's")
-    add("--config-from", metavar="REV", help="read the config, rules and prompts from REV")
+    add = adder(parser, "config")
+    add("--config", help="default: .reviewgate/config.yaml; the base's for someone else's")
+    add("--config-from", help="read the config, rules and prompts from REV")
 
 
 def run(args: argparse.Namespace) -> int:

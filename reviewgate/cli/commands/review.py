@@ -16,7 +16,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from reviewgate.api import Project, Report
-from reviewgate.cli.arguments import add_gate_options, add_output_options, options_from
+from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
 from reviewgate.cli.output import publish, put, say, screen_options, tell
 from reviewgate.cli.progress import show_progress
 from reviewgate.model.report import Finding
@@ -34,19 +34,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_gate_options(parser)
     text = "files, folders or globs to review whole, or a pull request's number or URL"
     parser.add_argument("scope", nargs="*", metavar="SCOPE", help=text)
-    add = parser.add_argument_group("review").add_argument
+    add = adder(parser, "review")
     add("--base", metavar="REV", help="review what changed since the merge base with REV")
-    add("--agent", metavar="COMMAND", help="claude, codex, gemini, llm, ollama, a command line, or none")
+    add("--agent")
     add("--intent", metavar="TEXT", help="what the change is for (default: read from its message and diff)")
     text = "run the test baseline (default: yes, except for someone else's pull request)"
     add("--tests", action=argparse.BooleanOptionalAction, help=text)
-    add("--no-cache", action="store_true", help="ask the agent again, whatever it answered before")
+    add("--no-cache")
     add("--capture", action="store_true", help="save the findings as a drop of this branch")
     add("--fix", action="store_true", help="fix the critical findings, and offer the important ones")
-    add = parser.add_argument_group("config").add_argument
-    add("--branch", metavar="NAME", help="whose drop --capture writes (default: the branch checked out)")
-    add("--config", metavar="FILE", help="default: .reviewgate/config.yaml")
-    add("--config-from", metavar="REV", help="read the config, rules and prompts from REV")
+    add = adder(parser, "config")
+    add("--branch", help="whose drop --capture writes (default: the branch checked out)")
+    add("--config")
+    add("--config-from", help="read the config, rules and prompts from REV")
 
 
 def run(args: argparse.Namespace) -> int:
