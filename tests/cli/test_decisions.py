@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.loop import LEAK, SIDES, on_terminal
+from tests.support.loop import LEAK, SIDES, on_terminal, shell
 from tests.support.reviews import APP, dispositions, drop, finding, judge, result, sarif, save
 from tests.support.shared import ROOT
 
@@ -186,3 +186,9 @@ def test_the_first_baseline_format_still_opens(app):
     app.write("baseline.json", (ROOT / "fixtures/frozen/baseline-v1.json").read_bytes())
     report = judge(app, sarif("ruff", result("S101", 10), result("S101", 11)), baseline="baseline.json")
     assert [each["line_start"] for each in report["findings"]] == [11]
+
+
+def test_resolve_with_a_closed_stdin_says_what_it_needs(app):
+    done = shell(app, "reviewgate resolve <&-")
+    assert done.returncode == 2
+    assert "resolve needs ID, --keep and --reason" in done.stdout

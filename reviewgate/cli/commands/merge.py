@@ -8,7 +8,6 @@ exit status: 0 let through, 1 blocked, 2 could not judge"""
 
 import argparse
 import os
-import sys
 
 from reviewgate.api import Project, Report
 from reviewgate.cli.arguments import (
@@ -19,6 +18,7 @@ from reviewgate.cli.arguments import (
     adder,
     options_from,
 )
+from reviewgate.cli.asking import Terminal, can_ask
 from reviewgate.cli.output import publish, say, tell, tell_all
 from reviewgate.cli.progress import show_progress
 from reviewgate.model.member import Reviews
@@ -63,8 +63,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _ask(doubts: list[str]) -> bool:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not can_ask():
         return False
     tell_all("warning", doubts)
-    print("Merge anyway? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return Terminal().confirm("Merge anyway?")

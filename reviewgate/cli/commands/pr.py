@@ -12,18 +12,16 @@ exit status: 0 let through, 1 blocked, 2 could not judge, or halted"""
 
 import argparse
 import os
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 from reviewgate.api import Project
 from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
+from reviewgate.cli.asking import Terminal
 from reviewgate.cli.output import publish, say, tell
 from reviewgate.cli.progress import show_progress
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.workflows.pr.request import Request, Stake
-from reviewgate.writers.escape import terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -67,25 +65,8 @@ def run(args: argparse.Namespace) -> int:
         from reviewgate.workflows.pr.run import run_pr
 
         with show_progress() as progress:
-            outcome = run_pr(project, request, _Terminal(), progress)
+            outcome = run_pr(project, request, Terminal(), progress)
         status = publish(outcome.report, args)
         for line in (*outcome.said, f"wrote {os.path.relpath(outcome.page)}"):
             tell(line)
         return status
-
-
-class _Terminal:
-    """Questions go to stderr, so that stdout holds the report alone."""
-
-    def show(self, lines: Sequence[str]) -> None:
-        print("", *map(terminal, lines), sep="\n", file=sys.stderr)
-
-    def confirm(self, question: str) -> bool:
-        return (self.ask(f"{question} [y/N]") or "").lower() in ("y", "yes")
-
-    def ask(self, question: str) -> str | None:
-        print(terminal(question), end=" ", file=sys.stderr, flush=True)
-        line = sys.stdin.readline() if sys.stdin else ""
-        if not (line and sys.stdin.isatty()):
-            print(file=sys.stderr)
-        return line.strip() if line else None

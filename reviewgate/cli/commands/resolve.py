@@ -6,10 +6,10 @@ examples:
 
 import argparse
 import re
-import sys
 
 from reviewgate.api import Project, ReviewgateError
 from reviewgate.cli.arguments import add_inputs, add_project_options, options_from
+from reviewgate.cli.asking import can_ask
 from reviewgate.cli.deciding import confirm, current_report
 from reviewgate.cli.output import say
 from reviewgate.model.report import Pair
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
             report = current_report(project, args.inputs, args.id)
             decision = resolve(project, report, args.id, args.keep, args.reason)
             return confirm(project, f"Settled {args.id}: keep {args.keep}.", decision)
-        if args.keep or args.reason or re.fullmatch(r"[CO]-\w{8}", args.id or "") or not sys.stdin.isatty():
+        if args.keep or args.reason or re.fullmatch(r"[CO]-\w{8}", args.id or "") or not can_ask():
             remedy = (
                 "Give all three, or none on a terminal to be asked. `reviewgate check` prints the command."
             )

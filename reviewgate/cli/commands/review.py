@@ -10,13 +10,13 @@ exit status: 0 let through, 1 blocked, 2 could not judge"""
 
 import argparse
 import os
-import sys
 from functools import partial
 
 from msgspec.structs import replace
 
 from reviewgate.api import Project, Report
 from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
+from reviewgate.cli.asking import Terminal, can_ask
 from reviewgate.cli.output import publish, put, say, screen_options, tell
 from reviewgate.cli.progress import show_progress
 from reviewgate.model.report import Finding
@@ -79,15 +79,15 @@ def _fix(review: Review, project: Project, args: argparse.Namespace) -> int:
 
 def _offer(findings: list[Finding], *, captured: bool) -> list[Finding]:
     """Those that the user accepts. With no terminal to ask on, none."""
-    if findings and not (sys.stdin and sys.stdin.isatty()):
+    if findings and not can_ask():
         how = f"{'' if captured else 'reviewgate review --capture, then '}reviewgate fix --select all-high"
         tell(f"important, and left as they are: {wording.some(f.id for f in findings)}. To fix them: {how}")
         return []
     chosen = []
     for index, finding in enumerate(findings):
         tell(one_line(f"{finding.id} at {wording.where(finding.survivor)}: {finding.claim}", 300))
-        print("Fix it? [y]es, [N]o, [a]ll the rest, [q]uit: ", end="", file=sys.stderr, flush=True)
-        answer = (sys.stdin.readline() or "q").strip().lower()[:1]
+        line = Terminal().ask("Fix it? [y]es, [N]o, [a]ll the rest, [q]uit:")
+        answer = "q" if line is None else line[:1].lower()
         chosen += findings[index:] if answer == "a" else [finding] * (answer == "y")
         if answer in ("a", "q"):
             break
