@@ -14,9 +14,9 @@ from reviewgate.model.member import Problem, Reviews
 from reviewgate.model.report import Entry, Report
 from reviewgate.services.agent import Agent, AgentError
 from reviewgate.services.process import in_parallel
+from reviewgate.workflows.agents import open_agent
 from reviewgate.workflows.progress import Progress, silent
 from reviewgate.workflows.prompts import load_prompt, with_data
-from reviewgate.workflows.seam import open_agent
 
 
 class OverlapRuling(Struct, frozen=True):

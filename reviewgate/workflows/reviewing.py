@@ -1,6 +1,7 @@
-"""One run of `review`, in order: get the findings, judge them, save them, fix them."""
+"""One run of `review`, in order: find its subject, get the findings, judge them, save them, fix them."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,16 +10,51 @@ from msgspec.structs import replace
 
 from reviewgate.api.inputs import own_folder
 from reviewgate.api.judging import judge
+from reviewgate.api.project import Project
+from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Finding, Report
 from reviewgate.services.agent import Agent
 from reviewgate.services.diff import WORKTREE
+from reviewgate.workflows.agents import open_agent
 from reviewgate.workflows.capture import save_drops
-from reviewgate.workflows.pr.subject import Subject
+from reviewgate.workflows.pr.access import connect, parse_reference, target_of
+from reviewgate.workflows.pr.earlier import local_provider
+from reviewgate.workflows.pr.stage import Stage
+from reviewgate.workflows.pr.subject import pull_subject
 from reviewgate.workflows.progress import Progress
-from reviewgate.workflows.review import scoped, with_summary
+from reviewgate.workflows.review import Subject, find_scope, scoped, with_summary
 
 if TYPE_CHECKING:
     from reviewgate.workflows.fix import Result, Session
+
+
+@contextmanager
+def open_subject(
+    project: Project, words: Sequence[str], *, agent: str | None, cache: bool, tests: bool | None
+) -> Iterator[Subject]:
+    """A number means a pull request, unless a file has that name."""
+    is_path = len(words) != 1 or os.path.lexists(project.cwd / words[0])
+    if is_path or not (reference := parse_reference(words[0])):
+        opened = open_agent(project, agent, cache=cache)
+        scope = find_scope(project, words, project.options.base)
+        earlier = local_provider(project, scope.base)
+        yield Subject(
+            project=project,
+            work=project,
+            scope=scope,
+            agent=opened,
+            tests=tests is not False,
+            earlier=earlier,
+        )
+        return
+    if project.options.base:
+        raise ReviewgateError("a pull request has a base of its own", remedy="Leave out --base.")
+    number, url = reference
+    with (
+        connect(target_of(project, url)) as github,
+        Stage(project, github, github.pull(number), tests) as stage,
+    ):
+        yield pull_subject(stage, stage.agent(agent, cache=cache))
 
 
 class Review:

@@ -21,8 +21,8 @@ from reviewgate.api import Project, load
 from reviewgate.cli.arguments import add_gate_options, add_inputs, add_output_options, adder, options_from
 from reviewgate.cli.fixing import publish_fixes, publish_lines
 from reviewgate.cli.progress import show_progress
+from reviewgate.workflows.agents import open_agent
 from reviewgate.workflows.fix import DEFAULT, Session, is_cheap
-from reviewgate.workflows.seam import open_agent
 from reviewgate.writers.fixes import selection_lines
 
 

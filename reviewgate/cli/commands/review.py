@@ -20,9 +20,8 @@ from reviewgate.cli.asking import Terminal, can_ask
 from reviewgate.cli.output import publish, put, say, screen_options, tell
 from reviewgate.cli.progress import show_progress
 from reviewgate.model.report import Finding
-from reviewgate.workflows.pr.subject import open_subject
-from reviewgate.workflows.reviewing import Review, to_fix
-from reviewgate.workflows.seam import open_agent
+from reviewgate.workflows.agents import open_agent
+from reviewgate.workflows.reviewing import Review, open_subject, to_fix
 from reviewgate.writers import wording
 from reviewgate.writers.briefing import render_briefing
 from reviewgate.writers.escape import one_line

@@ -16,6 +16,7 @@ from reviewgate.model.member import Problem, Reviews
 from reviewgate.services.agent import Agent
 from reviewgate.services.github import GitHub, Pull
 from reviewgate.store.decisions import DECISIONS_PATHS
+from reviewgate.workflows.agents import agent_command
 from reviewgate.workflows.pr.checkout import fetch_commits, lend_dependencies, remove_abandoned, worktree
 from reviewgate.workflows.pr.foreign import changed_script, loaded_code, script_of
 from reviewgate.workflows.pr.identity import Trust, Voice, stated_handle
@@ -67,13 +68,11 @@ class Stage:
         scope = range_scope(self.work, self.base, self.head, message=message)
         return replace(scope, label=f"pull request {self.pull.number}")
 
-    def agent(self, command: str | None, *, cache: bool = True) -> Agent | None:
+    def agent(self, given: str | None, *, cache: bool = True) -> Agent | None:
         """It works in the temporary checkout, but a script that it names is the user's own."""
-        config = self.project.config
-        start = self.project.cwd if command else self.project.root
-        command = (command or config.agent or "").strip()
-        if command in ("", "none"):
+        if not (command := agent_command(self.project, given)):
             return None
+        start = self.project.cwd if given else self.project.root
         if (script := script_of(command)) and (path := start / script).is_file():
             name = self.project.relative(path)
             is_theirs = name in self.changed and path.read_bytes() != self.repo.read(self.base, name)
@@ -84,7 +83,7 @@ class Stage:
                 )
             word = rf"(?<!\S){re.escape(script)}(?!\S)"
             command = re.sub(word, lambda _: shlex.quote(str(path)), command, count=1)
-        return Agent(command, self.work.root, config.agent_timeout, cache=cache)
+        return Agent(command, self.work.root, self.project.config.agent_timeout, cache=cache)
 
     def caveats(self) -> Reviews:
         """What a review has to say about someone else's pull request."""
