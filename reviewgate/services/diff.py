@@ -62,7 +62,7 @@ def changed_lines(repo: Repository, commit: str, target: str) -> Patch:
         if line.startswith(b"diff --git "):
             # Unless the file was renamed, the line holds the same name twice.
             names = line.removeprefix(b"diff --git ")
-            path, in_header = _unquote(names[len(names) // 2 + 1 :]), True
+            path, in_header = unquote(names[len(names) // 2 + 1 :]), True
         elif line.startswith(b"@@ "):
             if in_header:
                 ranges, in_header = patch.ranges.setdefault(path, []), False
@@ -72,7 +72,7 @@ def changed_lines(repo: Repository, commit: str, target: str) -> Patch:
         elif not in_header:
             continue
         elif line.startswith(b"rename to "):
-            path = _unquote(line.removeprefix(b"rename to "))
+            path = unquote(line.removeprefix(b"rename to "))
         elif line.startswith(b"Binary files "):
             patch.binary.add(path)
         elif line.startswith((b"new file mode ", b"new mode ")):
@@ -105,7 +105,8 @@ def _changes(listing: str) -> Iterator[Change]:
             yield Change(None if status == "A" else path, None if status == "D" else path)
 
 
-def _unquote(name: bytes) -> str:
+def unquote(name: bytes) -> str:
+    """A path from a patch's header, where git writes an unusual one as a C string."""
     if len(name) > 1 and name.startswith(b'"') and name.endswith(b'"'):
         name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
     return name.decode("utf-8", "surrogateescape")

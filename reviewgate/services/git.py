@@ -25,7 +25,8 @@ class Repository:
     def __init__(self, root: Path, common_dir: Path, is_shallow: bool, env: Mapping[str, str]) -> None:
         self.root = root
         self.is_shallow = is_shallow
-        self._common_dir = common_dir
+        self.common_dir = common_dir
+        """The git folder that all worktrees share."""
         self._env = env
         self._reader: Any = None
         self._commits: dict[str, str] = {}
@@ -56,7 +57,7 @@ class Repository:
     @cached_property
     def main_root(self) -> Path:
         """The main worktree's root; this one's own if it has none, as with a bare repository."""
-        return self._common_dir.parent if self._common_dir.name == ".git" else self.root
+        return self.common_dir.parent if self.common_dir.name == ".git" else self.root
 
     def run_bytes(
         self,

@@ -13,5 +13,4 @@ def turn(
     """The lock is one for all worktrees, since they see each other's drops."""
     if not project.repo:
         return locked(project.root / f".reviewgate/.{job}.lock", on_wait)
-    folder = project.root / project.repo.run("rev-parse", "--git-common-dir")
-    return locked(folder / f"reviewgate-{job}.lock", on_wait)
+    return locked(project.repo.common_dir / f"reviewgate-{job}.lock", on_wait)

@@ -40,7 +40,7 @@ def must(done: process.Finished, what: str, remedy: str | None = None) -> str:
 
 def state_file(repo: Repository, number: int, suffix: str) -> Path:
     """What runs on one pull request share is kept in git's folder, where no commit can reach it."""
-    return repo.root / repo.run("rev-parse", "--git-common-dir") / "reviewgate" / f"pr-{number}.{suffix}"
+    return repo.common_dir / "reviewgate" / f"pr-{number}.{suffix}"
 
 
 def fetch_commits(repo: Repository, target: Target, pull: Pull) -> str:

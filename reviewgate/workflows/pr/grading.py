@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from reviewgate.adapters.github.body import read_body
 from reviewgate.model.report import Entry
 from reviewgate.services.agent import Agent, AgentError
+from reviewgate.services.patches import PATCH_OPTIONS
 from reviewgate.workflows.pr.grades import CostLater, CostNow, Dimension, Grade, Level, Location, level_of
 from reviewgate.workflows.pr.identity import Voice
 from reviewgate.workflows.pr.stage import Stage
 from reviewgate.workflows.prompts import load_prompt, with_data
-from reviewgate.workflows.review.patch import PATCH_OPTIONS
 from reviewgate.writers import wording
 from reviewgate.writers.escape import clip
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reviewgate.engine.verify.text import squash
 from reviewgate.services.git import Repository
-from reviewgate.workflows.review.patch import PATCH_OPTIONS, Block, FileDiff, Line, parse_patch, readable
+from reviewgate.services.patches import PATCH_OPTIONS, Block, FileDiff, Line, parse_patch, readable
 
 _DEPTH = 500
 """Commits read for each file."""

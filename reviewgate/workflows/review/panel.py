@@ -17,7 +17,7 @@ from reviewgate.workflows.review.answers import (
     StateBugs,
     Verification,
 )
-from reviewgate.workflows.review.patch import Part
+from reviewgate.workflows.review.parts import Part
 from reviewgate.workflows.review.regression import Past
 
 REVIEWERS = ("state-bug", "compliance", "regression")

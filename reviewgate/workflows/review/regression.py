@@ -9,6 +9,7 @@ from reviewgate.engine.verify.text import squash
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result
 from reviewgate.services.git import Repository
+from reviewgate.services.patches import Line, readable
 from reviewgate.services.process import in_parallel
 from reviewgate.workflows.review import history
 from reviewgate.workflows.review.confidence import (
@@ -20,7 +21,6 @@ from reviewgate.workflows.review.confidence import (
     is_silenced,
     severity_of,
 )
-from reviewgate.workflows.review.patch import Line, readable
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.writers.wording import listing
 

@@ -12,9 +12,9 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import Tree
 from reviewgate.services.diff import INDEX, WORKTREE
 from reviewgate.services.git import Repository
+from reviewgate.services.patches import PATCH_OPTIONS, FileDiff, Line, parse_patch, readable
 from reviewgate.services.snapshots import open_snapshot
 from reviewgate.workflows.review.generated import has_banner, marked_generated
-from reviewgate.workflows.review.patch import PATCH_OPTIONS, FileDiff, Line, parse_patch, readable
 from reviewgate.writers.wording import listing
 
 _CONTEXT = "-U25"

@@ -22,7 +22,7 @@ from reviewgate.workflows.review.answers import Intent
 from reviewgate.workflows.review.commands import limit_to_scope, run_reviewer
 from reviewgate.workflows.review.confidence import NO_INTENT_PENALTY
 from reviewgate.workflows.review.panel import PART_SIZE, PROMPTS, REVIEWERS, WORKERS, Panel
-from reviewgate.workflows.review.patch import split
+from reviewgate.workflows.review.parts import split
 from reviewgate.workflows.review.regression import CommentProvider, EarlierComment, Past
 from reviewgate.workflows.review.rules import gather_rules
 from reviewgate.workflows.review.scope import Scope

@@ -12,10 +12,10 @@ from reviewgate.model.member import Json
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.sarif.build import KEY, make_region, make_result, make_run
+from reviewgate.services.patches import readable
 from reviewgate.workflows.review import confidence
 from reviewgate.workflows.review.answers import Breach, Claim, Regression, Verification
 from reviewgate.workflows.review.panel import Lead, Panel
-from reviewgate.workflows.review.patch import readable
 from reviewgate.workflows.review.regression import Past
 from reviewgate.workflows.review.scope import Scope
 

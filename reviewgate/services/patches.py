@@ -1,10 +1,11 @@
-"""Read git's patches, and show them to a model with line numbers."""
+"""Read git's patches whole, with the text of every line."""
 
-import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 
 from msgspec import Struct
+
+from reviewgate.services.diff import unquote
 
 PATCH_OPTIONS = (
     "-p",
@@ -109,44 +110,4 @@ def _read_header(file: FileDiff, line: str) -> None:
 
 
 def _unquote(name: str) -> str:
-    if not (len(name) > 1 and name.startswith('"') and name.endswith('"')):
-        return name
-    escaped = name[1:-1].encode("utf-8", "surrogateescape")
-    return codecs.decode(escaped, "unicode_escape").encode("latin-1").decode("utf-8", "surrogateescape")
-
-
-class Part(Struct, frozen=True):
-    """As much of a change as goes into one prompt."""
-
-    paths: tuple[str, ...]
-    text: str
-
-
-def split(files: Sequence[FileDiff], size: int) -> list[Part]:
-    """Every line of the files, in parts of about `size` characters. Only a file over that is divided."""
-    parts: list[Part] = []
-    for file in files:
-        for piece in _pieces(file, size):
-            if parts and len(parts[-1].text) + len(piece) <= size:
-                paths = tuple(dict.fromkeys((*parts[-1].paths, file.path)))
-                parts[-1] = Part(paths, f"{parts[-1].text}\n\n{piece}")
-            else:
-                parts.append(Part((file.path,), piece))
-    return parts
-
-
-def _pieces(file: FileDiff, size: int) -> Iterator[str]:
-    fate = " (deleted)" if file.deleted else " (new)" if file.old_path is None else ""
-    if file.old_path not in (None, file.path):
-        fate = f" (renamed from {file.old_path})"
-    rows, used = [f"File: {file.path}{fate}"], 0
-    for index, hunk in enumerate(file.hunks):
-        rows += ["   ..."] if index else []
-        for line in hunk:
-            row = f"{'' if line.sign == '-' else line.number:>5} {line.sign} {line.text}"
-            if used and used + len(row) > size:
-                yield "\n".join(rows)
-                rows, used = [f"File: {file.path} (continued)"], 0
-            rows.append(row)
-            used += len(row) + 1
-    yield "\n".join(rows)
+    return unquote(name.encode("utf-8", "surrogateescape"))
