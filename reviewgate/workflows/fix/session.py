@@ -9,9 +9,10 @@ from reviewgate.api.project import Project
 from reviewgate.model.member import Reviews
 from reviewgate.model.report import Finding, Report
 from reviewgate.services.agent import Agent
+from reviewgate.workflows.fix.held import hold
 from reviewgate.workflows.fix.run import Result, apply_fixes
 from reviewgate.workflows.fix.selection import select
-from reviewgate.workflows.fix.verdict import hold, remaining
+from reviewgate.workflows.fix.verdict import remaining
 from reviewgate.workflows.progress import Progress, silent
 
 

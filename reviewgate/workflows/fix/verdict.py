@@ -5,8 +5,7 @@ code is judged as it was, less the findings that were fixed.
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -16,14 +15,8 @@ from reviewgate.engine.intake import distinct
 from reviewgate.model.member import Reviews
 from reviewgate.model.report import Report
 from reviewgate.model.scales import SEVERITY_RANK
-from reviewgate.model.snapshot import History, Snapshot, Tree
 from reviewgate.workflows.fix.run import Result
 from reviewgate.writers.wording import count
-
-
-def hold(project: Project) -> None:
-    """Keep the code that is judged from now on, so that `remaining` can judge it again after the fixes."""
-    project.snapshot = _HeldSnapshot(project.snapshot)
 
 
 def remaining(project: Project, reviews: Reviews, result: Result, *, inputs: Sequence[str] = ()) -> Report:
@@ -67,40 +60,3 @@ def summary(result: Result) -> str:
     parts = ", ".join(f"{tally[status]:,} {words[status]}" for status in words if tally[status])
     changed = f"{count(len(result.files), 'file')} changed" if result.files else "no file changed"
     return f"Dry run: {parts}; nothing was changed." if result.dry_run else f"Fixes: {parts}; {changed}."
-
-
-class _HeldTree:
-    def __init__(self, tree: Tree) -> None:
-        self._tree, self._read = tree, cache(tree.read)
-
-    def paths(self) -> Collection[str]:
-        return self._tree.paths()
-
-    def locate(self, path: str) -> str | None:
-        return self._tree.locate(path)
-
-    def is_opaque(self, path: str) -> bool:
-        return self._tree.is_opaque(path)
-
-    def read(self, path: str) -> bytes | None:
-        return self._read(path)
-
-
-class _HeldSnapshot:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._changes = snapshot, cache(snapshot.changes_since)
-        self.root, self.label, self.commit = snapshot.root, snapshot.label, snapshot.commit
-        self.tree = _HeldTree(snapshot.tree)
-        self.uncommitted = snapshot.uncommitted and _HeldTree(snapshot.uncommitted)
-
-    def anchor(self) -> str:
-        return self._snapshot.anchor()
-
-    def history(self, commit: str) -> History | None:
-        return self._snapshot.history(commit)
-
-    def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
-        return self._changes(base_rev)
-
-    def file_changed(self, path: str, commit_a: str, commit_b: str) -> bool | None:
-        return self._snapshot.file_changed(path, commit_a, commit_b)
