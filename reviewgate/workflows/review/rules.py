@@ -43,8 +43,8 @@ def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[s
             elif found := tree.locate(path):
                 # An ignored file, such as .env, is as private as one outside.
                 (queue if own or found in tree.paths() else refused).append(found)
-    note = f"Skipped: rules from outside the repository, as this is not your own local change: {listing(refused)}."
-    return rules, [note] if refused else []
+    note = "Skipped: rules from outside the repository, as this is not your own local change"
+    return rules, [f"{note}: {listing(refused)}."] if refused else []
 
 
 def _is_own(repo: Repository, scope: Scope) -> bool:
