@@ -13,6 +13,7 @@ from reviewgate.api.project import Project
 from reviewgate.services import testrunner
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace, join
 from reviewgate.workflows.progress import Progress
+from reviewgate.workflows.suite import find_suite
 from reviewgate.writers.wording import count, some
 
 _PARSERS: dict[str, Callable[[bytes], object]] = {
@@ -56,7 +57,7 @@ def culprits(patches: Sequence[Patch], check: Check) -> dict[int, str]:
 class Trial:
     def __init__(self, project: Project, workspace: Workspace, tests: bool, progress: Progress) -> None:
         self._project, self._workspace, self._progress = project, workspace, progress
-        self._suite = testrunner.detect(project.root, project.config.test_command, _review_md(project))
+        self._suite = find_suite(project)
         self._tests = tests
 
     def rejects(self, patches: Sequence[Patch]) -> dict[int, str]:
@@ -112,13 +113,6 @@ class Trial:
             step, f"{len(outcome.failed):,} failed" if outcome.failed else outcome.note or outcome.status
         )
         return outcome
-
-
-def _review_md(project: Project) -> str | None:
-    if not (rev := project.options.config_from):
-        return None
-    file = project.find_file(["REVIEW.md"], rev, "--config-from")
-    return file[0].decode("utf-8-sig", "replace") if file else ""
 
 
 def _regression(before: testrunner.Outcome, after: testrunner.Outcome) -> str | None:

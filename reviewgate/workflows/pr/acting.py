@@ -14,6 +14,7 @@ from reviewgate.workflows.pr.mending import Mended, Mender, choose
 from reviewgate.workflows.pr.replies import Poster, fixed_reply, reverted_reply, unfixed_replies
 from reviewgate.workflows.pr.request import Dialog, Request
 from reviewgate.workflows.progress import Progress
+from reviewgate.workflows.suite import find_suite
 from reviewgate.writers import wording
 
 _SAID = {
@@ -110,7 +111,7 @@ class Actor:
         if not (failed and self._stage.tests):
             return
         work = self._stage.work
-        suite = testrunner.detect(work.root, work.config.test_command)
+        suite = find_suite(work)
         self._progress("tests", None)
         status = testrunner.run_tests(work.root, suite, work.config.test_timeout).status
         self._progress("tests", status)
