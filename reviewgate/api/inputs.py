@@ -150,7 +150,7 @@ def branch_files(project: Project) -> list[Input]:
         return files
     commit = repo.resolve(against or "") or repo.resolve(f"refs/heads/{project.branch}")
     folder = f"{DROPS}/{project.branch}/"
-    listed = repo.run("ls-tree", "-z", "--name-only", commit, "--", folder).split("\0") if commit else []
+    listed = repo.run_list("ls-tree", "-z", "--name-only", commit, "--", folder) if commit else []
     on_disk = {each.path.name for each in files if each.path}
     for name in listed:
         own = name.removeprefix(folder)

@@ -85,6 +85,10 @@ class Repository:
         out = self.run_bytes(*args, check=check, stdin=stdin, env=env)
         return out.decode("utf-8", "surrogateescape").removesuffix("\n")
 
+    def run_list(self, *args: str, check: bool = True) -> list[str]:
+        """The entries of a listing that `-z`, which must be among `args`, ends with NUL."""
+        return self.run(*args, check=check).split("\0")[:-1]
+
     def resolve(self, rev: str) -> str | None:
         """The full SHA of the commit that `rev` names."""
         if rev in self._commits:

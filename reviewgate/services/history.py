@@ -83,4 +83,4 @@ class GitHistory:
 
 def untracked(repo: Repository) -> list[str]:
     """The files of the working tree that git neither tracks nor ignores."""
-    return repo.run("ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
+    return repo.run_list("ls-files", "--others", "--exclude-standard", "-z")

@@ -26,11 +26,11 @@ class GitTree:
     def entries(self) -> dict[str, tuple[str, str]]:
         """Mode and object id by path."""
         if self._commit:
-            listing, column = self._repo.run("ls-tree", "-r", "-z", "--full-tree", self._commit), 2
+            listing, column = self._repo.run_list("ls-tree", "-r", "-z", "--full-tree", self._commit), 2
         else:
-            listing, column = self._repo.run("ls-files", "--stage", "-z"), 1
+            listing, column = self._repo.run_list("ls-files", "--stage", "-z"), 1
         entries: dict[str, tuple[str, str]] = {}
-        for row in listing.split("\0")[:-1]:
+        for row in listing:
             head, _, path = row.partition("\t")
             fields = head.split()
             if path not in entries or fields[2] == "2":  # In a conflict, stage 2 is our side.
@@ -87,8 +87,8 @@ class DiskTree:
     @cached_property
     def _paths(self) -> list[str]:
         if self._repo:
-            listing = self._repo.run("ls-files", "--cached", "--others", "--exclude-standard", "-z")
-            found = set(listing.split("\0")[:-1])
+            listing = self._repo.run_list("ls-files", "--cached", "--others", "--exclude-standard", "-z")
+            found = set(listing)
         else:
             found = set()
             for folder, folders, files in os.walk(self._root):
@@ -150,7 +150,7 @@ class DiskTree:
     @cached_property
     def _sparse(self) -> set[str]:
         assert self._repo
-        return {row[2:] for row in self._repo.run("ls-files", "-t", "-z").split("\0") if row[:1] == "S"}
+        return {row[2:] for row in self._repo.run_list("ls-files", "-t", "-z") if row[:1] == "S"}
 
     def _real(self, path: str) -> str | None:
         real = (self._root / path).resolve()

@@ -13,8 +13,8 @@ _AUTHOR = {f"GIT_{who}_{what}": "reviewgate" for who in ("AUTHOR", "COMMITTER") 
 
 def uncommitted_files(repo: Repository) -> dict[str, bool]:
     """Each file whose content is another in the index or the working tree, and whether HEAD has it."""
-    rows = repo.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all").split("\0")
-    return {row[3:]: not {"A", "?"} & set(row[:2]) for row in rows if row}
+    rows = repo.run_list("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    return {row[3:]: not {"A", "?"} & set(row[:2]) for row in rows}
 
 
 def keep(repo: Repository, *, staged: bool, new: Collection[str] = ()) -> str | None:

@@ -140,7 +140,7 @@ class Guard:
         repo = self._project.repo
         query = ("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z")
         groups: dict[str, list[str]] = {
-            name.rstrip("/"): [] for name in (repo.run(*query).split("\0")[:-1] if repo else ())
+            name.rstrip("/"): [] for name in (repo.run_list(*query) if repo else ())
         }
         for path, stamp in found.items():
             top = path

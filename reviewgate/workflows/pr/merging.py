@@ -31,12 +31,12 @@ def conflict_result(repo: Repository, pull: Pull, base: str) -> Json:
 def trial_merge(repo: Repository, base: str, head: str) -> list[str]:
     """The files that conflict. None of them where git cannot say, as before 2.38."""
     options = ("--write-tree", "--name-only", "--no-messages", "-z")
-    return repo.run("merge-tree", *options, base, head, check=False).split("\0")[1:-1]
+    return repo.run_list("merge-tree", *options, base, head, check=False)[1:]
 
 
 def _changed_by_both(repo: Repository, base: str, head: str) -> list[str]:
     ours, theirs = (
-        set(repo.run("diff", "--name-only", "-z", sides, "--", check=False).split("\0")[:-1])
+        set(repo.run_list("diff", "--name-only", "-z", sides, "--", check=False))
         for sides in (f"{base}...{head}", f"{head}...{base}")
     )
     return sorted(ours & theirs)

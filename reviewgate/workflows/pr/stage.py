@@ -38,10 +38,9 @@ class Stage:
         self.own = bool(pull.user) and pull.author.lower() in {name.lower() for name in names if name}
         self.tests = self.own if tests is None else tests
         self._runs_its_code = self.own or self.tests
-        listing = self.repo.run(
+        self.changed = self.repo.run_list(
             "diff", "--name-only", "--no-renames", "-z", f"{self.base}...{self.head}", "--"
         )
-        self.changed = listing.split("\0")[:-1]
         self._stack = ExitStack()
         self.project = self._stack.enter_context(self._project(user))
         """The user's checkout, set to judge the head."""

@@ -40,9 +40,7 @@ def fixed_earlier(stage: Stage) -> dict[str, str]:
     for record in filter(None, log.split("\0")):
         commit, committer, message = record.split("\n", 2)
         if commit in ours or (me and committer == me[1]):
-            paths = repo.run("diff-tree", "-r", "--no-commit-id", "--name-only", "-z", commit).split("\0")[
-                :-1
-            ]
+            paths = repo.run_list("diff-tree", "-r", "--no-commit-id", "--name-only", "-z", commit)
             if paths and not any(is_undone(repo, path, commit, stage.head) for path in paths):
                 fixed |= dict.fromkeys(re.findall(rf"(?m)^{_KEY}: (\S+)$", message), commit)
     return fixed

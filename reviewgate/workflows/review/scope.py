@@ -12,6 +12,7 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import Tree
 from reviewgate.services.diff import INDEX, WORKTREE
 from reviewgate.services.git import Repository
+from reviewgate.services.history import untracked
 from reviewgate.services.patches import PATCH_OPTIONS, FileDiff, Line, parse_patch, readable
 from reviewgate.services.snapshots import open_snapshot
 from reviewgate.workflows.review.generated import has_banner, marked_generated
@@ -55,8 +56,7 @@ def find_scope(project: Project, paths: Sequence[str] = (), base: str | None = N
         return _whole_files(repo, named, " ".join(paths))
     else:
         scope = _latest(repo)
-    loose = repo.run("ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
-    loose = [path for path in loose if not path.startswith((".reviewgate/", ".claude/"))]
+    loose = [path for path in untracked(repo) if not path.startswith((".reviewgate/", ".claude/"))]
     if loose := [path for path in loose if named is None or path in named]:
         note = f"Not reviewed: {listing(loose)}, which git does not track. `git add -N` brings a file in."
         scope = replace(scope, notes=(*scope.notes, note))
@@ -131,7 +131,7 @@ def _named(project: Project, repo: Repository, words: Sequence[str]) -> list[str
         if magic == "glob" and "/" not in word and "*" in word:  # As in git, `*.py` reaches into folders.
             patterns = [path]
         inside = path.partition("/")[0] != ".."
-        names = repo.run(*query, *patterns).split("\0")[:-1] if inside else []
+        names = repo.run_list(*query, *patterns) if inside else []
         if not names:
             raise ReviewgateError(
                 "no file of this repository matches",
