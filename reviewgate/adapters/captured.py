@@ -10,7 +10,7 @@ from reviewgate.adapters.fields import malformed
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
-from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.access import extra_of, facts_of, obj
 from reviewgate.sarif.build import KEY
 from reviewgate.sarif.origin import ORIGIN_VERSION, DropOrigin, FindingOrigin, edited
 from reviewgate.sarif.record import check_version
@@ -101,7 +101,7 @@ def _result(entry: object, position: str, runs: int, doc: Document) -> tuple[int
         return origin.run, written
     names = [name for key in changed for name in _RESULT_FACTS.get(key, ())]
     facts = _overlay(facts_of(origin.result), facts_of(written), names)
-    if extra := obj(facts_of(written), "extra"):
+    if extra := extra_of(written):
         facts["extra"] = {**obj(facts, "extra"), **extra}
     result = _overlay(origin.result, written, [_RESULT_KEYS[key] for key in changed if key in _RESULT_KEYS])
     return origin.run, result | {"properties": {**obj(result, "properties"), KEY: facts}}

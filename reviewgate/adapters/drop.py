@@ -3,19 +3,12 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.fields import (
-    Fields,
-    malformed,
-    parse_confidence,
-    parse_cwes,
-    read_score,
-    reported_failure,
-)
+from reviewgate.adapters.fields import Fields, malformed, parse_confidence, read_score, reported_failure
 from reviewgate.decoding.yaml import line_of
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category
-from reviewgate.sarif.access import array
+from reviewgate.sarif.access import array, parse_cwes
 from reviewgate.sarif.build import make_result, make_run
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from reviewgate.decoding.values import as_bool, as_float, as_int, as_text
 from reviewgate.decoding.yaml import line_of
 from reviewgate.model.member import Json
-from reviewgate.sarif.access import parse_cwes as parse_cwes
 from reviewgate.sarif.build import make_region, make_result
 
 _NUMBER = r"L?(\d{1,15})"

@@ -1,9 +1,9 @@
 """A review from one perspective, with a score and with its findings nested in dimensions."""
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.fields import Fields, malformed, parse_cwes, read_score, reported_failure
+from reviewgate.adapters.fields import Fields, malformed, read_score, reported_failure
 from reviewgate.model.member import Json
-from reviewgate.sarif.access import array
+from reviewgate.sarif.access import array, parse_cwes
 from reviewgate.sarif.build import make_result, make_run
 
 

@@ -49,6 +49,11 @@ def facts_of(owner: object) -> Json:
     return obj(owner, "properties", KEY)
 
 
+def extra_of(owner: object) -> Json:
+    """The keys of the input that an adapter kept without reading them."""
+    return obj(owner, "properties", KEY, "extra")
+
+
 def parse_cwes(value: object) -> list[int]:
     """The numbers in `79`, `"CWE-79: ..."` or a list of such."""
     found: list[int] = []

@@ -9,7 +9,7 @@ from reviewgate.model.decision import Decision
 from reviewgate.model.member import Json, Member, Source
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import parse_severity
-from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.access import extra_of, facts_of, obj
 from reviewgate.sarif.build import KEY
 from reviewgate.sarif.origin import ORIGIN_VERSION, DropOrigin, FindingOrigin, seal
 
@@ -31,7 +31,7 @@ def finding_fields(entry: Entry, quote: str | None) -> Json:
         "line_end": member.line_end,
         "code_quote": quote,
         "suggested_fix": entry.advice,
-        "rationale": None if entry.concealed else obj(facts_of(member.raw), "extra").get("rationale"),
+        "rationale": None if entry.concealed else extra_of(member.raw).get("rationale"),
         "rule_id": member.rule_id,
         "category": member.stated_category,
         "type": member.type,
@@ -50,7 +50,7 @@ def render_drop(
 ) -> str:
     """One drop. `stamps` has the facts that each source's run gains, and `filled` those of results."""
     source, stamp = next(iter(stamps.items()))
-    extra = obj(facts_of(source.run), "extra") if source.is_drop else {}
+    extra = extra_of(source.run) if source.is_drop else {}
     head = {
         "source_skill": extra.get("source_skill") or source.tool,
         "source_slug": slug,

@@ -9,7 +9,7 @@ from reviewgate.decoding.yaml import dump_yaml
 from reviewgate.model.decision import Decision
 from reviewgate.model.member import Json, Source
 from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
-from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.access import extra_of
 from reviewgate.sarif.record import FORMAT_VERSION, pack
 from reviewgate.sarif.resolutions import Slot
 from reviewgate.writers.drop import finding_fields, with_facts
@@ -62,7 +62,7 @@ def _fields(entry: Entry) -> Json:
     if entry.concealed:
         return finding_fields(entry, None)
     fields = finding_fields(entry, entry.member.quote or entry.place.code)
-    extra = obj(facts_of(entry.member.raw), "extra") if entry.member.source.is_drop else {}
+    extra = extra_of(entry.member.raw) if entry.member.source.is_drop else {}
     return fields | {key: value for key, value in extra.items() if key not in fields}
 
 

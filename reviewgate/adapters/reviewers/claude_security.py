@@ -2,10 +2,11 @@
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.entries import failed, objects, paragraphs, read_each
-from reviewgate.adapters.fields import Fields, parse_confidence, parse_cwes
+from reviewgate.adapters.fields import Fields, parse_confidence
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category, parse_severity
+from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_result, make_run
 
 _NAME = "claude-code-security-review"

@@ -4,9 +4,10 @@ import re
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.entries import RUN_AGAIN, failed, listed, objects, paragraphs
-from reviewgate.adapters.fields import Fields, malformed, parse_cwes
+from reviewgate.adapters.fields import Fields, malformed
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category
+from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_region, make_result, make_run
 
 _LINES = r"(?:around|at|on) lines? (\d{1,9})(?: ?(?:-|–|to) ?(\d{1,9}))?"

@@ -5,11 +5,12 @@ from functools import lru_cache
 from typing import Any
 
 from reviewgate.adapters.entries import paragraphs
-from reviewgate.adapters.fields import Fields, Place, parse_confidence, parse_cwes, parse_place
+from reviewgate.adapters.fields import Fields, Place, parse_confidence, parse_place
 from reviewgate.adapters.github.markers import read_marker, topic_of
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
 from reviewgate.model.scales import Severity, parse_category, parse_severity
+from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_region, make_result
 
 TITLES = ("title", "summary", "headline", "issue_title", "short_description")

@@ -7,7 +7,7 @@ from functools import cached_property
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.model.scales import SEVERITY_RANK, Severity
-from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.access import extra_of
 from reviewgate.workflows.fix.replacements import replacements_of
 
 DEFAULT = "all-medium,cheap"
@@ -49,7 +49,7 @@ def is_cheap(finding: Finding) -> bool:
 
 
 def _cost(entry: Entry) -> str:
-    extra = obj(facts_of(entry.member.raw), "extra")
+    extra = extra_of(entry.member.raw)
     return str(extra.get("fix-cost-now") or extra.get("fix_cost_now")).strip().lower()
 
 

@@ -11,7 +11,7 @@ from reviewgate.adapters.github.body import read_body
 from reviewgate.adapters.github.comments import comment_runs
 from reviewgate.matching.claims import compare_claims, parse_claim
 from reviewgate.model.member import Json
-from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.access import extra_of, facts_of, obj
 from reviewgate.services.github import Pull, Threads
 from reviewgate.workflows.pr.identity import Signer, Voice
 
@@ -89,7 +89,7 @@ def read_comments(
     ):
         kept = []
         for result in run["results"]:
-            if not (review := bodies.get(obj(facts_of(result), "extra").get("review_id", ""))):
+            if not (review := bodies.get(extra_of(result).get("review_id", ""))):
                 kept.append(result)
                 continue
             origin = _review_origin(result, review, answered)

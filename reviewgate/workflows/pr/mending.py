@@ -10,6 +10,7 @@ from reviewgate.api.loading import from_runs
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.model.report import Entry, Finding, Report
+from reviewgate.sarif.access import extra_of
 from reviewgate.sarif.build import make_result, make_run
 from reviewgate.services.agent import Agent
 from reviewgate.workflows.fix import DEFAULT, Result, apply_fixes, select
@@ -18,7 +19,7 @@ from reviewgate.workflows.pr.merging import CONFLICT_ID
 from reviewgate.workflows.pr.request import Dialog, Stake
 from reviewgate.workflows.pr.stage import Stage
 from reviewgate.workflows.pr.trailers import is_undone, remember, trailers
-from reviewgate.workflows.pr.triage import Item, Triage, extra_of
+from reviewgate.workflows.pr.triage import Item, Triage
 from reviewgate.workflows.progress import Progress
 from reviewgate.workflows.review import range_scope, review, scoped
 from reviewgate.writers import wording
@@ -78,7 +79,7 @@ def _held_back(item: Item, trusted: Sequence[Entry]) -> str | None:
 
 def _with_log(entry: Entry) -> Entry:
     """The agent needs a check's log, which the engine must not take for advice."""
-    extra = extra_of(entry.member)
+    extra = extra_of(entry.member.raw)
     if "check" not in extra:
         return entry
     evidence = "\n".join([*extra.get("diagnostics", ()), extra.get("log", "")]).strip()

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from reviewgate.model.report import Entry
+from reviewgate.sarif.access import extra_of
 from reviewgate.workflows.pr.gather import Findings, Halt
 from reviewgate.workflows.pr.grades import LEVELS
 from reviewgate.workflows.pr.replies import draft
-from reviewgate.workflows.pr.triage import Item, extra_of
+from reviewgate.workflows.pr.triage import Item
 from reviewgate.writers import wording
 from reviewgate.writers.escape import markdown, markdown_block, one_line
 from reviewgate.writers.markup import bullets, code, folded
@@ -250,7 +251,7 @@ def _tags(found: Findings, item: Item) -> str:
     for member in item.members:
         if origin := found.triage.origin(member):
             tags.append(f"from-comment:{_text(origin.tag)}")
-        elif check := extra_of(member).get("check"):
+        elif check := extra_of(member.raw).get("check"):
             tags.append(f"from-check:{_text(check.replace('[', '(').replace(']', ')'), 150)}")
         else:
             tags.append(f"from-review:{_text(member.type or member.source.slug, 100)}")

@@ -11,7 +11,7 @@ from reviewgate.api import judge
 from reviewgate.api.loading import from_runs
 from reviewgate.model.member import Json, Member, Problem, Reviews
 from reviewgate.model.report import Entry, Finding, Report
-from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.access import extra_of, facts_of, obj
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
 from reviewgate.services.agent import Agent
 from reviewgate.services.process import in_parallel
@@ -57,11 +57,7 @@ class Item(Struct, kw_only=True, eq=False):
     @property
     def check(self) -> Json:
         """What is known of the failing check or the merge conflict that is among its members."""
-        return next((extra_of(m) for m in self.members if "check" in extra_of(m)), {})
-
-
-def extra_of(member: Member) -> Json:
-    return obj(facts_of(member.raw), "extra")
+        return next((extra_of(m.raw) for m in self.members if "check" in extra_of(m.raw)), {})
 
 
 class Triage:
@@ -167,7 +163,7 @@ class Triage:
         grade, raw = item.grade, member.raw
         # With its commit, `fix` can follow a finding through a merge.
         facts = {"commit": self._stage.head} | facts_of(raw) if not member.commit else dict(facts_of(raw))
-        facts["extra"] = extra_of(member) | ({"fix-cost-now": grade.cost_now} if grade.cost_now else {})
+        facts["extra"] = extra_of(member.raw) | ({"fix-cost-now": grade.cost_now} if grade.cost_now else {})
         if self.origin(member):
             raw = raw | {"level": LEVEL_OF["critical" if grade.level == "blocker" else grade.level]}
             facts |= {"means": grade.level, "category_hint": grades.CATEGORY_OF.get(grade.dimension, "other")}

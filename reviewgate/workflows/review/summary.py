@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from reviewgate.model.report import Entry, Report, Step
-from reviewgate.sarif.access import facts_of, obj
+from reviewgate.sarif.access import extra_of
 from reviewgate.workflows.review.confidence import UNCERTAIN
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.writers.wording import listing
@@ -50,8 +50,7 @@ def _outcome(report: Report, scope: Scope) -> Iterator[str]:
     uncertain = [
         row.entry
         for row in report.ledger
-        if row.disposition == "below_threshold"
-        and obj(facts_of(row.entry.member.raw), "extra").get(UNCERTAIN)
+        if row.disposition == "below_threshold" and extra_of(row.entry.member.raw).get(UNCERTAIN)
     ]
     for entry in uncertain[:5]:
         yield f"UNCERTAIN: {_label(entry)}, not counted. {entry.member.claim}"
