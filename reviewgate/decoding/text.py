@@ -28,6 +28,11 @@ def wide_encoding(data: bytes) -> str | None:
     return _UNMARKED.get(tuple(byte == 0 for byte in data[:4]))  # type: ignore[arg-type]
 
 
+def looks_binary(data: bytes) -> bool:
+    """Git's own test, which also takes UTF-16 for binary."""
+    return data.find(b"\0", 0, 8000) >= 0
+
+
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end

@@ -149,6 +149,22 @@ def interruptible() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C and its kin until the block is done."""
+    on_main = threading.current_thread() is threading.main_thread()
+    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if on_main and hasattr(signal, name)]
+    caught: list[int] = []
+    handlers = {n: signal.signal(getattr(signal, n), lambda number, _: caught.append(number)) for n in names}
+    try:
+        yield
+    finally:
+        for name, handler in handlers.items():
+            signal.signal(getattr(signal, name), handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
 class _Reader:
     def __init__(self, stream: IO[bytes] | None) -> None:
         self.size = 0

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from reviewgate.decoding.text import looks_binary
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import History, Snapshot, Tree
 from reviewgate.services import diff
@@ -155,6 +156,6 @@ def _anchor(tree: Tree) -> str:
 
 
 def _all_lines(content: bytes | None) -> list[tuple[int, int]]:
-    if not content or (b"\0" in content[:8000] and not content.startswith((b"\xff\xfe", b"\xfe\xff"))):
+    if not content or (looks_binary(content) and not content.startswith((b"\xff\xfe", b"\xfe\xff"))):
         return []
     return [(1, content.count(b"\n") + (not content.endswith(b"\n")))]

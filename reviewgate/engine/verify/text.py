@@ -6,6 +6,7 @@ from collections import Counter
 from functools import cached_property
 from itertools import accumulate
 
+from reviewgate.decoding.text import looks_binary
 from reviewgate.engine.verify.restyle import without_style
 
 CODE_LINES = 12
@@ -29,7 +30,7 @@ def decode(content: bytes | None) -> "Text | None":
         return None
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         return Text(content.decode("utf-32" if content[2:4] == b"\0\0" else "utf-16", "replace"))
-    if content.find(b"\0", 0, 8000) >= 0:
+    if looks_binary(content):
         return None
     try:
         return Text(content.decode().removeprefix("\ufeff"))

@@ -15,9 +15,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from reviewgate.api.project import Project
+from reviewgate.services.process import uninterrupted
 from reviewgate.workflows.fix.gitstate import GitState
 from reviewgate.workflows.fix.journal import Journal
-from reviewgate.workflows.fix.workspace import uninterrupted
 
 _IGNORED_BYTES = 512 * 2**20
 _IGNORED_FILES = 10_000

@@ -11,7 +11,7 @@ from reviewgate.engine.verify.text import squash
 from reviewgate.model.member import Problem
 from reviewgate.model.report import Finding, Fix, Report
 from reviewgate.services.agent import Agent, AgentError
-from reviewgate.services.process import interruptible
+from reviewgate.services.process import interruptible, uninterrupted
 from reviewgate.store.lock import locked
 from reviewgate.workflows.fix.delegate import Delegate, Request, beyond_task
 from reviewgate.workflows.fix.diff import render_diff
@@ -20,7 +20,7 @@ from reviewgate.workflows.fix.journal import Journal
 from reviewgate.workflows.fix.plan import Planner, Task
 from reviewgate.workflows.fix.splices import NotFixedError, Splice, carry, shift
 from reviewgate.workflows.fix.trial import Trial
-from reviewgate.workflows.fix.workspace import File, Patch, Workspace, uninterrupted
+from reviewgate.workflows.fix.workspace import File, Patch, Workspace
 from reviewgate.workflows.progress import Progress, silent
 from reviewgate.writers.wording import some
 

@@ -10,6 +10,7 @@ from itertools import accumulate
 
 from msgspec import Struct
 
+from reviewgate.decoding.text import looks_binary
 from reviewgate.workflows.fix.splices import NotFixedError, Splice
 
 _MARKS = {
@@ -48,7 +49,7 @@ class Text:
     def decode(cls, data: bytes) -> "Text | None":
         """None for a binary file."""
         mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        if not mark and b"\0" in data[:8000]:
+        if not mark and looks_binary(data):
             return None
         declared = [name.decode() for name in re.findall(_DECLARED, data[:500])]
         for name in [_MARKS[mark]] if mark else [*declared, "utf-8", "cp1252", "latin-1"]:

@@ -2,16 +2,15 @@
 
 import os
 import shutil
-import signal
 import sys
 import tempfile
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import MAX_SOURCE_BYTES
+from reviewgate.services.process import uninterrupted
 from reviewgate.workflows.fix.journal import Journal
 from reviewgate.workflows.fix.splices import NotFixedError, Splice, apply
 from reviewgate.workflows.fix.text import Text
@@ -139,19 +138,3 @@ def replace_content(place: Path, data: bytes) -> None:
         draft.replace(place)
     finally:
         draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and its kin until the block is done."""
-    on_main = threading.current_thread() is threading.main_thread()
-    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if on_main and hasattr(signal, name)]
-    caught: list[int] = []
-    handlers = {n: signal.signal(getattr(signal, n), lambda number, _: caught.append(number)) for n in names}
-    try:
-        yield
-    finally:
-        for name, handler in handlers.items():
-            signal.signal(getattr(signal, name), handler)
-        if caught:
-            signal.raise_signal(caught[0])

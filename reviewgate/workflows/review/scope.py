@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.api.project import Project
+from reviewgate.decoding.text import looks_binary
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import Tree
 from reviewgate.services.diff import INDEX, WORKTREE
@@ -163,7 +164,7 @@ def _target(paths: Sequence[str]) -> str:
 
 
 def _whole(path: str, content: bytes) -> FileDiff:
-    if b"\0" in content[:8000]:
+    if looks_binary(content):
         return FileDiff(path, path, binary=True)
     lines = readable(content.decode("utf-8", "surrogateescape")).removesuffix("\n").split("\n")
     return FileDiff(path, path, hunks=[[Line("+", n, text.rstrip("\r")) for n, text in enumerate(lines, 1)]])
@@ -176,7 +177,7 @@ def _scope(
     generated = marked_generated(repo, [file.path for file in files])
     kept, left_out = [], []
     for file in files:
-        if file.binary or b"\0" in (tree.read(file.path) or b"")[:8000]:
+        if file.binary or looks_binary(tree.read(file.path) or b""):
             left_out.append(f"{file.path} (binary)")
         elif file.path in generated or _has_own_banner(repo, tree, base, file):
             left_out.append(f"{file.path} (generated)")
