@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from reviewgate.decoding.yaml import dump_yaml
 from reviewgate.model.errors import ReviewgateError
-from tests.support.reading import is_whole, read, said, sarif_log, sarif_result
+from tests.support.reading import is_whole, read, said, sarif_log, sarif_result, slots
 
 RESULTS = [
     sarif_result("Café is wrong", ruleId="a/b", level="error", properties={"severity": "HIGH"}),
@@ -99,13 +99,6 @@ def test_joined_reviews_are_all_read():
 )
 def test_these_are_not_clean(text):
     assert not passes_for_whole(text)
-
-
-def slots(value):
-    for key in list(value) if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from slots(value[key])
 
 
 ODD = st.sampled_from([None, True, -1, 10**30, 1.5, "", "x", "\ud800", [], [[]], [None], {}, {"text": 1}])

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewgate.model.errors import ReviewgateError
-from tests.support.formats import FORMATS, reviews_of, row, runs_of, sample, troubles
+from tests.support.formats import FORMATS, reviews_of, row, sample
+from tests.support.reading import runs_of, slots, troubles
 from tests.support.shared import DATA, needs_data
 
 APP, CI, SPACED = "src/app.py", "/ci/shop/src/app.py", "src/my file.py"
@@ -62,13 +63,6 @@ def test_a_file_that_is_cut_off_is_never_whole(name):
         except ReviewgateError:
             continue
         assert troubles(reviews), content[:length]
-
-
-def slots(value):
-    for key in list(value) if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from slots(value[key])
 
 
 ODD = [None, True, -1, 1e300, "", "x", "²", [], [None], [[1]], {}, {"a": {}}, [{}]]
@@ -124,7 +118,7 @@ def test_real_file_is_read_with_the_count_of_its_manifest(path, entry, sarif_val
     assert not [member.malformed for member in reviews.members if member.malformed]
     if path.suffix != ".sarif":
         assert not troubles(reviews)
-        sarif_validator.validate({"version": "2.1.0", "runs": runs_of(path.read_bytes())})
+        sarif_validator.validate({"version": "2.1.0", "runs": runs_of(path.read_bytes(), "input")})
         if entry.get("first_path"):
             first = reviews.members[0]
             assert first.path == entry["first_path"].replace("\\", "/")

@@ -6,8 +6,8 @@ import pytest
 
 from reviewgate.adapters.github.comments import comment_runs
 from reviewgate.model.member import Edit
-from tests.support.formats import reviews_of, row, sample, troubles
-from tests.support.reading import read
+from tests.support.formats import reviews_of, row, sample
+from tests.support.reading import read, troubles
 
 OLD, NEW = "a" * 40, "b" * 40
 HUNK = "@@ -1,3 +1,3 @@\n one\n-gone\n+two\n three"

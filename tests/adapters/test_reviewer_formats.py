@@ -5,7 +5,8 @@ import json
 import pytest
 
 from reviewgate.model.errors import ReviewgateError
-from tests.support.formats import FORMATS, reviews_of, row, sample, troubles
+from tests.support.formats import FORMATS, reviews_of, row, sample
+from tests.support.reading import troubles
 
 FINDING = {"file": "a.py", "line": 3, "severity": "high", "message": "It leaks."}
 RABBIT = '{"type":"finding","severity":"major","fileName":"a.py","codegenInstructions":"Close it."}\n'

@@ -7,7 +7,8 @@ import pytest
 
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Edit
-from tests.support.formats import reviews_of, row, sample, troubles
+from tests.support.formats import reviews_of, row, sample
+from tests.support.reading import troubles
 
 
 def run(folder, *arguments):

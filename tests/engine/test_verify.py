@@ -9,13 +9,10 @@ from reviewgate.model.member import Member, Source
 from reviewgate.services.git import Repository
 from reviewgate.services.snapshots import open_snapshot
 from tests.support.repo import Repo
+from tests.support.reviews import numbered
 
 APP = "src/app.py"
 BUG = "rows = db.execute(query + name)"
-
-
-def numbered(count, name="value"):
-    return "".join(f"{name}_{n} = compute({n})\n" for n in range(1, count + 1))
 
 
 def function(name, body=BUG):

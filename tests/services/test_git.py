@@ -6,6 +6,7 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.services.git import Repository
 from reviewgate.services.snapshots import open_snapshot
 from tests.support.repo import Repo
+from tests.support.reviews import numbered
 
 
 @pytest.fixture
@@ -19,10 +20,6 @@ def find():
     yield find
     for repository in filter(None, opened):
         repository.close()
-
-
-def numbered(count, name="value"):
-    return "".join(f"{name}_{n} = compute({n})\n" for n in range(1, count + 1))
 
 
 def test_outside_git_there_is_no_repository(tmp_path, find):

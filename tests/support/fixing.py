@@ -1,6 +1,5 @@
 """Reviews with literal fixes, scripted agents, and the state of a checkout."""
 
-import json
 import shlex
 import sys
 
@@ -30,10 +29,7 @@ def script(repo, name, code):
 
 
 def fix(repo, *args, **options):
-    """The JSON report of `fix`, with the exit status under `exit`."""
-    done = repo.run("fix", *args, "--format", "json", **options)
-    assert done.stdout, done.stderr
-    return json.loads(done.stdout) | {"exit": done.returncode}
+    return repo.report("fix", *args, **options)
 
 
 def statuses(report):

@@ -1,6 +1,5 @@
 """Reviews and short cuts for the tests of capture, merge and the hook."""
 
-import json
 import os
 import pty
 import shlex
@@ -36,10 +35,7 @@ def read(path):
 
 
 def merge(repo, *args, **options):
-    """The JSON report of `merge`, with the exit status under `exit`."""
-    done = repo.run("merge", *args, "--format", "json", **options)
-    assert done.stdout, done.stderr
-    return json.loads(done.stdout) | {"exit": done.returncode}
+    return repo.report("merge", *args, **options)
 
 
 def shell(repo, line, **options):

@@ -13,9 +13,10 @@ from reviewgate.sarif.members import read_run
 from reviewgate.services.git import Repository
 from reviewgate.services.snapshots import open_snapshot
 from reviewgate.writers import RenderOptions, render
+from tests.support.reviews import numbered
 from tests.support.shared import DATA
 
-APP = "".join(f"value_{n} = compute({n})\n" for n in range(1, 31))
+APP = numbered(30)
 
 
 def runs_of(source):
@@ -43,10 +44,6 @@ def finding(line, claim="It is wrong", severity="medium", **more):
     """A drop's finding on a line of APP."""
     place = {"file": "src/app.py", "line_start": line, "code_quote": f"value_{line} = compute({line})"}
     return {"id": f"f{line}", "kind": "code_review", "severity": severity, "claim": claim} | place | more
-
-
-def drop(slug, *findings):
-    return {"source_slug": slug, "findings": list(findings)}
 
 
 def location(uri, line, **more):

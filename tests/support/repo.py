@@ -61,7 +61,10 @@ class Repo:
         return done
 
     def check(self, *args, **options):
-        """The JSON report of `check`, with the exit status under `exit`."""
-        done = self.run("check", *args, "--format", "json", **options)
+        return self.report("check", *args, **options)
+
+    def report(self, command, *args, **options):
+        """The JSON report of a command, with the exit status under `exit`."""
+        done = self.run(command, *args, "--format", "json", **options)
         assert done.stdout, done.stderr
         return json.loads(done.stdout) | {"exit": done.returncode}

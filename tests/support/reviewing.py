@@ -1,19 +1,16 @@
 """Short ways to run `review`, and a small change to run it on."""
 
-import json
+from tests.support.reviews import numbered
 
 BUGGY = "def last(items):\n    count = len(items)\n    return items[count]\n"
 FIXED = BUGGY.replace("[count]", "[count - 1]")
-CART = "".join(f"value_{n} = compute({n})\n" for n in range(1, 41))
+CART = numbered(40)
 CHANGED = "total = cached_total"
 """What `change_cart` puts on line 20."""
 
 
 def review(repo, *args, **options):
-    """The JSON report, with the exit status under `exit`."""
-    done = repo.run("review", *args, "--format", "json", **options)
-    assert done.stdout, done.stderr
-    return json.loads(done.stdout) | {"exit": done.returncode}
+    return repo.report("review", *args, **options)
 
 
 def note(report, label):

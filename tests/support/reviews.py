@@ -4,7 +4,12 @@ import json
 
 import reviewgate
 
-APP = "".join(f"value_{n} = compute({n})\n" for n in range(1, 121))
+
+def numbered(count, name="value"):
+    return "".join(f"{name}_{n} = compute({n})\n" for n in range(1, count + 1))
+
+
+APP = numbered(120)
 
 
 def finding(id, line=None, claim=None, severity="medium", fix=None, **more):

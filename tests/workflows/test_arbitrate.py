@@ -4,12 +4,6 @@ import pytest
 
 from tests.support.reviewing import configure
 from tests.support.reviews import drop, finding, save
-from tests.support.scripted_agent import ScriptedAgent
-
-
-@pytest.fixture
-def agent(tmp_path):
-    return ScriptedAgent(tmp_path / "agent")
 
 
 @pytest.fixture

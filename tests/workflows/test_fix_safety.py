@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from reviewgate.workflows.fix.trial import culprits
 from tests.support.fixing import fix, replacing, script, state, statuses
+from tests.support.reviewing import configure
 from tests.support.reviews import APP, drop, finding, sarif
 
 EDIT = "p = Path('app.py'); p.write_text(p.read_text().replace('compute(5)', 'safe(5)'))\n"
@@ -37,10 +38,6 @@ def busy(app):
 
 def with_fix(before):
     return before | {"app.py": (before["app.py"][0], MINE.replace("compute(5)", "safe(5)").encode())}
-
-
-def configure(repo, **settings):
-    repo.write(".reviewgate/config.yaml", settings)
 
 
 @given(st.integers(1, 300), st.sets(st.integers(0, 299), max_size=3))

@@ -7,17 +7,11 @@ import shlex
 import pytest
 
 from tests.support.github import BRANCH, NUMBER, TOKEN, WEB
-from tests.support.pulls import ADD, CART, SUBTRACTS, Pull, both_servers, files_behind, serve_saved, tag
+from tests.support.pulls import ADD, CART, SUBTRACTS, Pull, files_behind, serve_saved, tag
 from tests.support.repo import Repo
 from tests.support.shared import DATA, needs_data
 
 EMPTY = "`average` raises ZeroDivisionError when `prices` is empty."
-
-
-@both_servers
-def pull(request, repo):
-    with Pull(repo, checked=request.param == "schema") as pull:
-        yield pull
 
 
 def test_of_250_threads_the_open_ones_are_listed_and_the_rest_counted(pull):

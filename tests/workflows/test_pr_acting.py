@@ -8,18 +8,12 @@ import sys
 import pytest
 
 from tests.support.github import BRANCH, NUMBER, TOKEN
-from tests.support.pulls import ADD, CART, SUBTRACTS, Pull, both_servers, tag
+from tests.support.pulls import ADD, CART, SUBTRACTS, tag
 
 AUTO = ("--auto", "--stake", "medium+")
 SIGNED = "\n\n---\nagent on behalf of me"
 TYPO = 'nit: typo\n\n```suggestion\n    return "Item: " + name\n```'
 FIXED = CART.replace("-=", "+=")
-
-
-@both_servers
-def pull(request, repo):
-    with Pull(repo, checked=request.param == "schema") as pull:
-        yield pull
 
 
 def said(pull, thread):

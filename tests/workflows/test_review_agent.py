@@ -24,14 +24,9 @@ from tests.support.reviewing import (
     state_bug,
     verdict,
 )
-from tests.support.scripted_agent import ScriptedAgent, alive, wait_for
+from tests.support.scripted_agent import alive, wait_for
 
 RULE = "Never cache a total."
-
-
-@pytest.fixture
-def agent(tmp_path):
-    return ScriptedAgent(tmp_path / "agent")
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem
 from reviewgate.model.policy import Policy
 from reviewgate.writers import FORMATS, render
-from tests.support.rendering import drop, finding, judged, log, rendered, result
+from tests.support.rendering import finding, judged, log, rendered, result
+from tests.support.reviews import drop
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 HOSTILE = (

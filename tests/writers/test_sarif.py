@@ -7,7 +7,6 @@ from reviewgate.model.member import Problem
 from reviewgate.sarif.members import read_run
 from reviewgate.writers.sarif import render_runs
 from tests.support.rendering import (
-    drop,
     finding,
     judged,
     location,
@@ -17,6 +16,7 @@ from tests.support.rendering import (
     runs_of,
     schema_errors,
 )
+from tests.support.reviews import drop
 from tests.support.shared import DATA, TOOLS, needs_data
 
 SAMPLES = sorted(path for path in DATA.glob("tool-reports/*") if path.suffix not in (".md", ".tsv"))
