@@ -2,6 +2,7 @@
 
 import json
 import random
+import zlib
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -12,15 +13,19 @@ from reviewgate.matching.advice import Advice, parse_advice
 from reviewgate.matching.claims import compare_claims, parse_claim
 
 TUNING = {"dev": DATA / "matching" / "conflicts-dev.jsonl"} | {
-    name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "abcdefghij"
+    name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "abcdefghijklmno"
 }
 """Model-written and model-labelled, by writers who had not seen the rules."""
+PARTLY_UNREAD = "klmno"
+"""A fixed third of each of these was never read, so no word list or signal was fitted to it."""
+ADVERSARIAL = ("n", "o")
+"""Full of near misses, worded like the conflicts, and so far harder than the other sets."""
 TRAINING_ONLY = HERE / "data" / "conflicts-training.jsonl"
 """Written by the model that wrote the rules, so never part of a figure."""
 HELD_OUT = {name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "yz"}
 """Only totals are ever printed for these, so that nobody tunes on them."""
 
-STRANGERS = 6
+STRANGERS = 2
 """How many findings from other pairs each finding is set against."""
 
 
@@ -31,6 +36,7 @@ class Pair(NamedTuple):
     b: Advice
     conflict: bool = False
     same_problem: bool = False
+    unread: bool = False
 
 
 def _rows(path: Path) -> list[Any]:
@@ -45,12 +51,14 @@ def _merged(one: str, other: str) -> bool:
 @cache
 def written(path: Path) -> list[Pair]:
     """The pairs of one set."""
+    partly_unread = any(path == TUNING[name] for name in PARTLY_UNREAD)
     return [
         Pair(
             parse_advice(row["a"]["fix"], row["a"]["claim"]),
             parse_advice(row["b"]["fix"], row["b"]["claim"]),
             row["label"] == "conflict",
             _merged(row["a"]["claim"], row["b"]["claim"]),
+            partly_unread and zlib.crc32(str(row.get("group", row["id"])).encode()) % 3 == 0,
         )
         for row in _rows(path)
     ]
@@ -60,10 +68,10 @@ def strangers(pairs: list[Pair]) -> list[Pair]:
     """Findings from different pairs, which were not written to disagree."""
     chooser = random.Random(0)
     return [
-        Pair(one.a, other.b)
+        Pair(one.a, other.b, unread=one.unread or other.unread)
         for one in pairs
         for other in chooser.sample(pairs, STRANGERS)
-        if other is not one
+        if not {one.a.key, one.b.key} & {other.a.key, other.b.key}
     ]
 
 

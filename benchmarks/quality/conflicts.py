@@ -2,10 +2,9 @@
 
 import argparse
 
-from benchmarks.quality.conflict_pairs import HELD_OUT, TUNING, Pair, written
-from benchmarks.quality.learn_conflicts import cross_validate, examples
+from benchmarks.quality.conflict_pairs import ADVERSARIAL, HELD_OUT, TUNING, Pair, written
+from benchmarks.quality.learn_conflicts import Example, cross_validate, examples, learn
 from reviewgate.matching.advice import find_clash
-from reviewgate.matching.advice.rules import apply_rules
 from reviewgate.matching.advice.scorer import shipped_model
 
 ANTONYMS = [
@@ -47,42 +46,54 @@ def score(answers: Answers) -> tuple[float, float]:
 
 
 def _row(name: str, answers: Answers) -> None:
-    rules = [(pair, apply_rules(pair.a, pair.b, pair.same_problem) is not None) for pair, _ in answers]
     antonyms = [(pair, _antonyms(pair)) for pair, _ in answers]
-    figures = "".join("{:11.3f} /{:6.3f}".format(*score(each)) for each in (answers, rules, antonyms))
-    print(f"{name:22}{len(answers):6}{figures}")
+    figures = "".join("{:11.3f} /{:6.3f}".format(*score(each)) for each in (answers, antonyms))
+    print(f"{name:34}{len(answers):6}{figures}")
 
 
-def _cross_validated(errors: bool) -> None:
+def _table(title: str, scored: list[tuple[Example, float]]) -> None:
+    """A row for each set, and one for all that are not adversarial."""
+    sets: dict[str, Answers] = {}
+    for each, chance in scored:
+        if each.kind == "written":
+            sets.setdefault(each.source, []).append((each.pair, chance >= shipped_model().threshold))
+    for name in filter(sets.__contains__, TUNING):
+        _row(f"{title}: {name}{' (adversarial)' * (name in ADVERSARIAL)}", sets[name])
+    _row(f"{title}: ordinary sets", [each for name in sets if name not in ADVERSARIAL for each in sets[name]])
+
+
+def _relearned(errors: bool) -> None:
+    """Figures for pairs that the weights were not learned from."""
     threshold = shipped_model().threshold
-    scored = [(each, chance >= threshold) for each, chance in cross_validate(examples())]
-    labelled = [(each.fold, each.pair, clashes) for each, clashes in scored if each.kind == "written"]
-    for name in TUNING:
-        _row(f"{name} (left out)", [(pair, clashes) for fold, pair, clashes in labelled if fold == name])
-    _row("cross-validated", [(pair, clashes) for _, pair, clashes in labelled])
+    data = examples()
+    scored = cross_validate(data)
+    _table("writer left out", scored)
+    model = learn([each for each in data if not each.pair.unread])
+    _table("unread third", [(each, each.chance(model)) for each in data if each.pair.unread])
     for kind, name in QUIET.items():
-        flags = [clashes for each, clashes in scored if each.kind == kind]
+        flags = [chance >= threshold for each, chance in scored if each.kind == kind]
         print(f"{name}: {sum(flags):,} of {len(flags):,} flagged ({sum(flags) / len(flags):.2%})")
-    for fold, pair, clashes in labelled if errors else ():
-        if clashes != pair.conflict:
-            print(f"\n{'wrongly flagged' if clashes else 'missed'} in {fold}")
+    for each, chance in scored if errors else ():
+        pair = each.pair
+        if each.kind == "written" and not pair.unread and (chance >= threshold) != pair.conflict:
+            print(f"\n{'missed' if pair.conflict else 'wrongly flagged'} in {each.source}")
             print("\n".join(f"  {side.key[1]} => {side.key[0]}" for side in (pair.a, pair.b)))
 
 
 def main() -> None:
     """Print the figures."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--errors", action="store_true", help="list the mistakes on the tuning sets")
+    parser.add_argument("--errors", action="store_true", help="list mistakes, except on unread pairs")
     parser.add_argument("--held-out", action="store_true", help="also score the held-out sets, totals only")
     options = parser.parse_args()
-    print(f"{'conflicts':22}{'pairs':>6}{'precision / recall':>19}{'exact rules alone':>19}{'antonyms':>19}")
+    print(f"{'conflicts':34}{'pairs':>6}{'precision / recall':>19}{'antonyms':>19}")
     if options.held_out:
         sets = {name: answer(written(path)) for name, path in HELD_OUT.items()}
         for name, answers in sets.items():
             _row(f"{name} (held out)", answers)
         _row("held out", [each for answers in sets.values() for each in answers])
     if TUNING["dev"].is_file():
-        _cross_validated(options.errors)
+        _relearned(options.errors)
     else:
         print("skipping cross-validation, which needs the third-party sets: set REVIEWGATE_DATA")
 

@@ -1,132 +1,198 @@
 """Learns the weights for conflicts: `python -m benchmarks.quality.learn_conflicts`.
 
 The real comments derive from Code Review Bench (withmartian/code-review-benchmark, MIT). All pairs with a
-conflict in them are model-written and model-labelled.
+conflict in them are model-written and model-labelled. Every draw is seeded.
 """
 
+import json
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from benchmarks.quality import conflict_pairs
-from benchmarks.quality.conflict_pairs import TRAINING_ONLY, TUNING, Pair
-from reviewgate.matching.advice.scorer import MAX_WORDING, MODEL_FILE, Model
-from reviewgate.matching.advice.suspicion import Suspicion, suspect
+from benchmarks.quality.conflict_drills import drills
+from benchmarks.quality.conflict_pairs import ADVERSARIAL, TRAINING_ONLY, TUNING, Pair
+from reviewgate.matching.advice.scorer import (
+    MAX_WORDING,
+    MODEL_FILE,
+    Features,
+    Model,
+    read_features,
+    strength,
+    weigh,
+)
+from reviewgate.matching.advice.signals import Signals
+from reviewgate.matching.advice.suspicion import grounds
+from reviewgate.matching.advice.textbook import is_textbook
+from reviewgate.matching.advice.wording import FAMILIES
 
 CREDIT = (
     "Learned from model-written pairs and from Code Review Bench (withmartian/code-review-benchmark, MIT), "
     "by benchmarks/quality/learn_conflicts.py."
 )
 PRECISION = 0.94
-"""The threshold is the lowest at which cross-validation is this precise."""
-WEIGHTS = {"written": 1.0, "training": 1.0, "strangers": 0.04, "neighbours": 0.05, "duplicates": 0.15}
-SIGNAL_RIDGE, WORD_RIDGE = 2.5, 4.0
-LEAST_USES = 6
-"""A word gets a weight only if this many written pairs use it."""
-LEAST_WEIGHT = 0.03
+"""The threshold is the lowest at which cross-validation is this precise, adversarial sets aside."""
+FOLDS = (("dev", "e", "h", "k"), ("a", "f", "l"), ("b", "g", "m"), ("c", "i", "n"), ("d", "j", "o"))
+WEIGHTS = {
+    "written": 1.0,
+    "training": 1.0,
+    "drills": 0.5,
+    "strangers": 0.2,
+    "neighbours": 0.02,
+    "duplicates": 0.45,
+}
+SIGNAL_RIDGE, PATTERN_RIDGE = 3.0, 2.0
+LEAST_USES = 3
+"""A pattern gets a weight only if this many written pairs show it."""
+LEAST_WEIGHT = 0.06
 AGAINST = ("own_", "agreed_")
 """These may only count against a conflict and other signals only for it, which keeps odd pairs quiet."""
-STEPS = 400
+STEPS = 100
 
 
 class Example(NamedTuple):
-    """A pair, and what the rules make of it."""
+    """A pair, and what can be said of it without weights."""
 
     kind: str
-    fold: str
+    source: str
     pair: Pair
-    suspicion: Suspicion | None
+    features: Features | None
+    """None if there are no grounds to suspect it."""
+    textbook: bool
+
+    def chance(self, model: Model) -> float:
+        """How likely the conflict is."""
+        return 0.0 if not self.features else 1.0 if self.textbook else weigh(self.features, model)
+
+
+def _example(kind: str, source: str, pair: Pair) -> Example:
+    a, b = sorted((pair.a, pair.b), key=lambda side: side.key)
+    if not grounds(a, b, pair.same_problem):
+        return Example(kind, source, pair, None, False)
+    return Example(kind, source, pair, read_features(a, b), is_textbook(a, b))
 
 
 def examples() -> list[Example]:
-    """All tuning data. A set is one fold, and so is each share of the real pull requests."""
+    """All tuning data. The real pull requests are dealt out among the sets."""
     if not TUNING["dev"].is_file():
         raise SystemExit(
             f"{TUNING['dev']} is missing: set REVIEWGATE_DATA to the folder of third-party samples"
         )
-    groups = [("training", "", conflict_pairs.written(TRAINING_ONLY))]
+    groups = [("training", "", conflict_pairs.written(TRAINING_ONLY)), ("drills", "", drills())]
     for name, path in TUNING.items():
         pairs = conflict_pairs.written(path)
         groups += [("written", name, pairs), ("strangers", name, conflict_pairs.strangers(pairs))]
     neighbours, duplicates = conflict_pairs.real_neighbours(), conflict_pairs.real_duplicates()
     for number, review in enumerate(sorted(neighbours.keys() | duplicates.keys())):
-        fold = list(TUNING)[number % len(TUNING)]
-        groups.append(("neighbours", fold, neighbours.get(review, [])))
-        groups.append(("duplicates", fold, duplicates.get(review, [])))
-    return [
-        Example(kind, fold, pair, suspect(pair.a, pair.b, pair.same_problem))
-        for kind, fold, pairs in groups
-        for pair in pairs
-    ]
+        source = FOLDS[number % len(FOLDS)][0]
+        groups.append(("neighbours", source, neighbours.get(review, [])[::4]))
+        groups.append(("duplicates", source, duplicates.get(review, [])))
+    return [_example(kind, source, pair) for kind, source, pairs in groups for pair in pairs]
 
 
 class _Table:
     """One group of features, as a sparse matrix with a weight for each column."""
 
-    def __init__(self, rows: list[dict[str, float]], names: list[str], ridge: float, signed: bool) -> None:
-        index = {name: column for column, name in enumerate(names)}
-        cells = [(at, index[n], v) for at, row in enumerate(rows) for n, v in row.items() if v and n in index]
-        self._rows, self._columns, self._values = (np.array(each) for each in zip(*cells, strict=True))
-        self._height, self._names = len(rows), names
-        self._ridge = np.array([0 if name == "bias" else ridge for name in names])
-        self._signs = np.array(
-            [0 if name == "bias" or not signed else -1 if name.startswith(AGAINST) else 1 for name in names]
-        )
-        self._weights, self._drift, self._spread = np.zeros((3, len(names)))
+    def __init__(
+        self, rows: list[tuple[list[int], list[float]]], ridge: np.ndarray, signs: np.ndarray
+    ) -> None:
+        self._rows = np.repeat(np.arange(len(rows)), [len(columns) for columns, _ in rows])
+        self._columns = np.concatenate([np.array(columns, dtype=int) for columns, _ in rows])
+        self._values = np.concatenate([np.array(values, dtype=float) for _, values in rows])
+        self._height, self._ridge, self._signs = len(rows), ridge, signs
+        self.weights, self._drift, self._spread = np.zeros((3, len(signs)))
 
     def totals(self) -> np.ndarray:
-        return np.bincount(self._rows, self._values * self._weights[self._columns], self._height)
+        return np.bincount(self._rows, self._values * self.weights[self._columns], self._height)
 
-    def descend(self, errors: np.ndarray, rate: float) -> None:
+    def descend(self, errors: np.ndarray, step: int) -> None:
         """One step of Adam, kept within the allowed signs."""
-        slopes = np.bincount(self._columns, self._values * errors[self._rows], len(self._names))
-        slopes += self._ridge * self._weights
-        self._drift = 0.9 * self._drift + 0.1 * slopes
+        slopes = np.bincount(self._columns, self._values * errors[self._rows], len(self.weights))
+        slopes += self._ridge * self.weights
+        self._drift = 0.85 * self._drift + 0.15 * slopes
         self._spread = 0.99 * self._spread + 0.01 * slopes**2
-        self._weights -= rate * self._drift / (np.sqrt(self._spread) + 1e-8)
-        self._weights[self._weights * self._signs < 0] = 0
+        rate = 0.1 * min(1, step / 8) * (1 - step / STEPS)
+        self.weights -= rate * self._drift / (np.sqrt(self._spread / (1 - 0.99**step)) + 1e-6)
+        self.weights[self.weights * self._signs < 0] = 0
 
-    def weights(self) -> dict[str, float]:
-        learned = zip(self._names, self._weights.tolist(), strict=True)
-        return {name: round(weight, 2) for name, weight in learned if abs(weight) >= LEAST_WEIGHT}
+
+def _signal_table(rows: list[Signals]) -> _Table:
+    signs = np.array([0 if name == "bias" else -1 if name.startswith(AGAINST) else 1 for name in rows[0]])
+    columns = list(range(len(signs)))
+    return _Table([(columns, list(row.values())) for row in rows], SIGNAL_RIDGE * abs(signs), signs)
+
+
+def _pattern_table(rows: list[Features], vocabulary: dict[str, list[str]]) -> _Table:
+    index: dict[str, dict[str, int]] = {}
+    width = 0
+    for family, patterns in vocabulary.items():
+        index[family] = {pattern: column for column, pattern in enumerate(patterns, width)}
+        width += len(patterns)
+    cells = []
+    for row in rows:
+        columns: list[int] = []
+        values: list[float] = []
+        for family, shown in row.wording.items():
+            known = sorted([index[family][pattern] for pattern in shown if pattern in index[family]])
+            columns += known
+            values += [strength(shown)] * len(known)
+        cells.append((columns, values))
+    return _Table(cells, np.full(width, PATTERN_RIDGE), np.zeros(width))
+
+
+def _named(names: Sequence[str], weights: np.ndarray) -> Signals:
+    learned = zip(names, weights.tolist(), strict=True)
+    return {name: round(weight, 2) for name, weight in learned if abs(weight) >= LEAST_WEIGHT}
 
 
 def learn(data: list[Example], threshold: float = 0.5) -> Model:
     """Fit the product of the two logistic factors to the suspect pairs."""
-    rows = [(each, each.suspicion.features) for each in data if each.suspicion]
-    uses = Counter(word for each, features in rows if WEIGHTS[each.kind] >= 1 for word in features.wording)
-    vocabulary = sorted(word for word, count in uses.items() if count >= LEAST_USES)
-    first = rows[0][1]
-    same = _Table([f.one_thing for _, f in rows], list(first.one_thing), SIGNAL_RIDGE, signed=True)
-    opposed = _Table([f.opposition for _, f in rows], list(first.opposition), SIGNAL_RIDGE, signed=True)
-    wording = _Table([f.wording for _, f in rows], vocabulary, WORD_RIDGE, signed=False)
-    conflict = np.array([each.pair.conflict for each, _ in rows])
-    weight = np.array([WEIGHTS[each.kind] for each, _ in rows])
-    for step in range(STEPS):
+    rows = [each.features for each in data if each.features]
+    weight = np.array([WEIGHTS[each.kind] for each in data if each.features])
+    conflict = np.array([each.pair.conflict for each in data if each.features])
+    written = [row for row, counts in zip(rows, weight, strict=True) if counts >= 0.5]
+    vocabulary = {}
+    for family in FAMILIES:
+        uses = Counter(pattern for row in written for pattern in row.wording[family])
+        vocabulary[family] = sorted(pattern for pattern, count in uses.items() if count >= LEAST_USES)
+    same = _signal_table([row.one_thing for row in rows])
+    opposed = _signal_table([row.opposition for row in rows])
+    wording = _pattern_table(rows, vocabulary)
+    for step in range(1, STEPS):
         words = np.minimum(wording.totals(), MAX_WORDING)
         p, q = (1 / (1 + np.exp(-table.totals() - words)) for table in (same, opposed))
         error = weight * np.where(conflict, -1, p * q / (1 - p * q + 1e-9))
-        rate = 0.06 * (1 - step / STEPS)
-        same.descend(error * (1 - p), rate)
-        opposed.descend(error * (1 - q), rate)
-        wording.descend(error * (2 - p - q) * (words < MAX_WORDING), rate)
-    return Model(CREDIT, threshold, same.weights(), opposed.weights(), wording.weights())
+        same.descend(error * (1 - p), step)
+        opposed.descend(error * (1 - q), step)
+        wording.descend(error * (2 - p - q) * (words < MAX_WORDING), step)
+    parts = np.split(wording.weights, np.cumsum([len(patterns) for patterns in vocabulary.values()]))
+    return Model(
+        CREDIT,
+        threshold,
+        _named(list(rows[0].one_thing), same.weights),
+        _named(list(rows[0].opposition), opposed.weights),
+        {family: _named(vocabulary[family], part) for family, part in zip(FAMILIES, parts, strict=False)},
+    )
 
 
 def cross_validate(data: list[Example]) -> list[tuple[Example, float]]:
-    """Each example's score, under weights that were learned without its fold."""
+    """Each example's score, under weights that were learned without any pair by its writer."""
     scored = []
-    for fold in TUNING:
-        model = learn([each for each in data if each.fold != fold])
-        left_out = (each for each in data if each.fold == fold)
-        scored += [(each, each.suspicion.chance(model) if each.suspicion else 0.0) for each in left_out]
+    for fold in FOLDS:
+        model = learn([each for each in data if each.source not in fold])
+        scored += [(each, each.chance(model)) for each in data if each.source in fold]
     return scored
 
 
 def _threshold(scored: list[tuple[Example, float]]) -> float:
-    written = [(score, each.pair.conflict) for each, score in scored if each.kind == "written"]
+    written = [
+        (score, each.pair.conflict)
+        for each, score in scored
+        if each.kind == "written" and each.source not in ADVERSARIAL
+    ]
     for percent in range(50, 100):
         flagged = [conflict for score, conflict in written if score >= percent / 100]
         if sum(flagged) >= PRECISION * len(flagged):
@@ -138,7 +204,8 @@ def main() -> None:
     """Learn from all tuning data and write the model that the package ships."""
     data = examples()
     model = learn(data, _threshold(cross_validate(data)))
-    MODEL_FILE.write_bytes(msgspec.json.format(msgspec.json.encode(model), indent=1) + b"\n")
+    text = json.dumps(msgspec.to_builtins(model), indent=0, separators=(",", ":"))
+    MODEL_FILE.write_text(text + "\n", encoding="utf-8")
     print(f"wrote {MODEL_FILE}, with a threshold of {model.threshold}")
 
 

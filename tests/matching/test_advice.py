@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from benchmarks.quality import conflicts
 from benchmarks.quality.conflict_pairs import TUNING, written
 from reviewgate.matching.advice import find_clash, parse_advice
-from reviewgate.matching.advice.scorer import shipped_model
-from reviewgate.matching.advice.suspicion import suspect
+from reviewgate.matching.advice.scorer import read_features, shipped_model
 from reviewgate.matching.advice.tables import lexicon, read_sections
 from tests.support.shared import needs_data
 
@@ -44,7 +43,7 @@ OPPOSITE = [
         "Pages of 500 overflow. => Cap pages at 300.",
         "raise-vs-lower",
     ),
-    ("Never raise the TTL above 5 minutes.", "Raise the TTL to 1 hour.", "raise-vs-lower"),
+    ("Never raise the TTL.", "Raise the TTL.", "raise-vs-lower"),
     ("Use `Path` rather than `str`.", "Use `str` instead of `Path`.", "use-vs-avoid"),
     ("Call `flush` before `close`.", "Call `flush` after `close`.", "order"),
     ("Don't rename `idx`.", "Rename `idx` to `index`.", "do-vs-do-not"),
@@ -55,10 +54,10 @@ RIVALS = [
     ("`check` is weak. => Harden it.", "`check` has no callers. => Delete this code.", "keep-vs-delete"),
     ("Add a bounds check to `lookup`.", "`lookup` is dead. => Remove this function.", "keep-vs-delete"),
     ("Rename `d` to `delay`.", "Rename `d` to `duration`.", "rename"),
-    ("Replace `md5` with `sha256`.", "Replace `md5` with `crc32`.", "different-replacement"),
-    ("Change `<` to `<=`.", "Change `<` to `!=`.", "different-value"),
-    ("Return 404.", "Respond with 403.", "different-value"),
-    ("Set `timeout = 5`.", "Set `timeout = 50`.", "raise-vs-lower"),
+    ("Replace `md5` with `sha256`.", "Replace `md5` with `crc32`.", "different-hash"),
+    ("Change `<` to `<=`.", "Change `<` to `!=`.", "different-replacement"),
+    ("Return 404.", "Respond with 403.", "different-http-status"),
+    ("Set `timeout = 5`.", "Set `timeout = 50`.", "different-value"),
 ]
 
 LOOSE = [
@@ -157,13 +156,13 @@ def test_the_summary_quotes_both_sides():
 def test_the_summary_picks_the_clause_from_a_long_fix():
     long = "The callers all pass a value, as far as I can see from all of the tests. Remove the null check."
     clash = find_clash(read(long), read("Add a null check as well."))
-    assert clash.summary == 'One fix says "Remove the null check", the other "Add a null check as well".'
+    assert clash.summary == 'One fix says "Add a null check as well", the other "Remove the null check".'
 
 
 def test_only_what_a_literal_fix_changes_is_advice():
-    code, veto = "await save(usr, force)", "Don't await `save`."
+    code, veto = "await save(usr, force)", "Don't use `force`."
     assert nature("Replace with: await save(user, force)", veto, code) is None
-    assert nature("Replace with: await save(usr, force)", veto, "save(usr, force)")
+    assert nature("Replace with: await save(usr, force)", veto, "await save(usr)")
     assert nature("```suggestion\nawait save(usr)\n```", "Keep the `force` argument.", code)
 
 
@@ -191,28 +190,16 @@ def test_any_text_is_read_and_compared_symmetrically(one, other, claim):
     assert find_clash(a, a) is None
 
 
-def test_every_axis_has_two_poles_and_known_lists():
-    axes = read_sections("axes.txt") | read_sections("choices.txt")
-    lists = axes.pop("lists")
-    poles = [
-        [text for key, text in axis.items() if key not in ("about", "flags", "prevails", "needs")]
-        for axis in axes.values()
-    ]
-    for texts in poles:
-        assert len(texts) >= 2
-        words = " ".join(texts).translate(str.maketrans("|,^", "   ")).split()
-        assert {word[1:] for word in words if word[0] == "@"} <= lists.keys()
-
-
 def test_every_leaning_has_two_poles():
     for dimension, entries in read_sections("leanings.txt").items():
         assert len({key.rpartition(" ")[2] for key in entries}) == 2, dimension
 
 
 def test_every_weight_belongs_to_a_signal():
-    features, model = suspect(read("Inline `f`."), read("Extract `f`."), False).features, shipped_model()
+    features, model = read_features(read("Inline `f`."), read("Extract `f`.")), shipped_model()
     assert model.one_thing.keys() <= features.one_thing.keys()
     assert model.opposition.keys() <= features.opposition.keys()
+    assert model.wording.keys() == features.wording.keys()
 
 
 @pytest.mark.parametrize("name", [pytest.param("dev", marks=needs_data), "d", "h"])

@@ -5,21 +5,24 @@ from math import copysign
 
 import msgspec
 
-from reviewgate.matching.advice.amounts import NATURE
 from reviewgate.matching.advice.tables import lexicon, read_sections, stem, stems
 from reviewgate.matching.advice.tokens import Token
-from reviewgate.matching.advice.verbs import raises_error
 
 Leaning = dict[str, float]
 """By dimension: positive for its first pole, negative for its second."""
 
+AMOUNT = "raise-vs-lower"
 KEEPING = "keep-vs-delete"
 """Nearly every fix leans on this dimension, so it is weighed apart from the others."""
 HINT = 0.4
 """The weight of a word that often means something else."""
+MAX_POLES = 3
 
 _RATES = stems("rate frequency often frequently")
+_OCCASIONS = stems("when if on for here instead there early immediately")
 _UNCOUNTED = frozenset({"the", "a", "an", "it", "this", "that", "them", "be"})
+_AS_NOUN = {"remov": ("the", "a"), "drop": ("the", "a"), "helper": ("the", "this", "that")}
+"""After these articles a word names a thing, and asks for nothing."""
 _PARTICLES = frozenset({"up", "down", "out", "outsid", "off", "back", "away", "through"})
 
 _Index = dict[str, dict[str, dict[str, float]]]
@@ -35,6 +38,8 @@ class Leanings(msgspec.Struct, frozen=True):
     """By the complaints of the claim."""
     overall: Leaning
     """By both, and away from the state that the claim describes."""
+    poles: list[str]
+    """The clearest directions of the fix, each as a dimension with a sign."""
     picks: dict[str, set[float]]
     """By family, the numbers of the alternatives that the fix asks for."""
 
@@ -75,6 +80,15 @@ def directions(tokens: list[Token]) -> list[str]:
     ]
 
 
+def _throws(rest: list[Token]) -> bool:
+    """Whether "raise" before these words throws, and does not increase."""
+    if not rest or rest[0].stem in _OCCASIONS:
+        return True
+    named_class = bool(rest[0].name) and rest[0].text[0].isupper() and not rest[0].text.isupper()
+    failure = named_class or any(token.stem in ("error", "exception") for token in rest[:4])
+    return failure and not any(token.stem in ("to", "abov") for token in rest[:5])
+
+
 def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]:
     """The words that cues are matched with, and their signs."""
     asking = _indexes()[0]
@@ -83,9 +97,9 @@ def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]
         word, sign = token.stem, signs[at]
         if word in _UNCOUNTED:
             continue
-        if word in ("remov", "drop") and at and tokens[at - 1].stem in ("the", "a"):
+        if at and tokens[at - 1].stem in _AS_NOUN.get(word, ()):
             sign = 0
-        if word == "rais" and raises_error(tokens[at + 1 : at + 6]):
+        if word == "rais" and _throws(tokens[at + 1 : at + 6]):
             word = "throw"
         elif word.startswith("un") and word not in asking and word[2:] in asking:
             word, sign = word[2:], -sign
@@ -127,10 +141,10 @@ def read_leanings(
     said = _words(fix, [0 if s < 0 and t.stem in needless else s for t, s in zip(fix, signs, strict=True)])
     claimed = _words(claim, wishes)
     asked = _lean(_hits(asking, *said))
-    if NATURE in asked and not _RATES.isdisjoint(said[0]):
-        asked[NATURE] *= -1  # A lower rate is a longer interval.
+    if AMOUNT in asked and not _RATES.isdisjoint(said[0]):
+        asked[AMOUNT] *= -1  # A lower rate is a longer interval.
     if step:
-        asked[NATURE] = asked.get(NATURE, 0) + step
+        asked[AMOUNT] = asked.get(AMOUNT, 0) + step
     needed = _lean(_hits(complaining, claimed[0], [1] * len(claimed[0])))
     implied = _lean(_hits(asking, *claimed))
     overall = dict(asked)
@@ -141,7 +155,9 @@ def read_leanings(
     for family, number, sign in _hits(picking, *said):
         if sign > 0:
             picks.setdefault(family, set()).add(number)
-    return Leanings(asked, needed, overall, picks)
+    clearest = sorted(asked, key=lambda name: -abs(asked[name]))[:MAX_POLES]
+    poles = [f"{'+' if asked[name] > 0 else '-'}{name}" for name in clearest if abs(asked[name]) > HINT]
+    return Leanings(asked, needed, overall, poles, picks)
 
 
 def pulls(one: Leaning, other: Leaning) -> Leaning:

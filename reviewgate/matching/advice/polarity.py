@@ -19,7 +19,8 @@ def _stretches(tokens: list[Token]) -> list[list[Token]]:
     start = 0
     for end, token in enumerate(tokens[:-1], 1):
         joins = token.stem == "and" and (tokens[end].stem in verbs or tokens[end].stem in fillers)
-        if (joins or token.stem in _ENDS) and not token.code:
+        names = token.stem == ":" and tokens[end].code  # As in "Remove unused import: `os`".
+        if (joins or token.stem in _ENDS) and not (token.code or names):
             stretches.append(tokens[start:end])
             start = end
     return [*stretches, tokens[start:]]

@@ -1,65 +1,228 @@
 """Everything that is read from one finding, once, before it is compared with others."""
 
+from functools import cache
+from itertools import pairwise
+
 import msgspec
 
-from reviewgate.matching.advice.acts import Acts, read_acts
-from reviewgate.matching.advice.amounts import NATURE, Amount, read_amount
-from reviewgate.matching.advice.axes import find_cues
-from reviewgate.matching.advice.clauses import read_clauses, shorten
+from reviewgate.matching.advice.leanings import Leanings, directions, read_leanings
 from reviewgate.matching.advice.literals import fix_tokens
-from reviewgate.matching.advice.naming import Naming, read_naming
-from reviewgate.matching.advice.settings import Settings, read_settings
-from reviewgate.matching.advice.sketch import Sketch, read_sketch
-from reviewgate.matching.advice.stances import Stance, read_stance
-from reviewgate.matching.advice.things import Context, read_context
-from reviewgate.matching.advice.tokens import MAX_CHARS, tokenize
+from reviewgate.matching.advice.numbers import Number, compare_numbers, read_numbers
+from reviewgate.matching.advice.phrases import (
+    POINTING,
+    Terms,
+    read_modifiers,
+    read_order,
+    read_phrases,
+    sorts,
+)
+from reviewgate.matching.advice.polarity import claim_signs, fix_signs
+from reviewgate.matching.advice.tables import lexicon, stem, stems
+from reviewgate.matching.advice.tokens import MAX_CHARS, Token, code_tokens, term, tokenize
+from reviewgate.matching.advice.words import Word, read_words
+
+_KEEPING = stems("keep stay remain leave asis continue stick fine enough plenty intentional still")
+_INSISTING = stems("should always only belong need")
+_PRONOUNS = stems("it them its their those that")
+_LIMITING = stems("when if on for in during above below")
+_STRETCHES = stems("block line lines branch function method statement")
+_NAMING = stems(
+    "rename name named naming spelling identifier vague cryptic meaningless misleading ambiguous misspelled"
+    " abbreviation abbreviated jargon descriptive"
+)
+_UNTELLING = stems("the a an and is to of in on for at from as consider please")
 
 
 class Advice(msgspec.Struct, frozen=True):
-    """What one fix does, and to which things."""
+    """What one finding wants, rejects and complains of, mostly as bags of terms."""
 
     key: tuple[str, str, str]
     """What was read. It orders the two sides, so that a comparison is symmetric."""
-    context: Context
-    stances: dict[str, list[Stance]]
-    acts: Acts
-    amounts: list[Amount]
-    settings: Settings
-    sketch: Sketch
-    naming: Naming | None
+    fix: Terms
+    claim: Terms
+    everything: Terms
+    wanted: Terms
+    rejected: Terms
+    proposed: Terms
+    """What the fix wants that is new: not in the claim, and not taken to exist."""
+    blamed: Terms
+    """What the claim finds in the code."""
+    subject: Terms
+    """The first noun phrase of the claim."""
+    topic: Terms
+    """What both the claim and the fix mention."""
+    pointed: Terms
+    """What the fix takes to exist, as in "the timeout"."""
+    objects: Terms
+    """All that may say which thing the fix acts on, without the words that give a direction."""
+    things: Terms
+    """The nouns of the fix, likewise."""
+    case: Terms
+    """When and where the fix applies."""
+    modifiers: dict[str, set[str]]
+    order: tuple[Terms, Terms]
+    names: Terms
+    """The identifiers of the fix and the claim."""
+    claimed_names: Terms
+    code: Terms
+    """The words of the code in the fix."""
+    offered: Terms
+    """Those of them that the fix brings in."""
+    said: Terms
+    """The stems of the fix's prose."""
+    verb: str
+    """The first verb of the fix."""
+    kind: str
+    """What that verb does: one of the kinds in `lexicon.txt`."""
+    keeps: bool
+    denies: bool
+    forbids: bool
+    """It denies its first verb."""
+    hedges: bool
+    """It offers a choice of acts."""
+    removes: bool
+    renames: bool
+    sweeps: bool
+    """It deletes all of the quoted code."""
+    value: Number | None
+    """The first new number that the fix asks for."""
+    present: list[Number]
+    """The numbers of the claim."""
+    leanings: Leanings
+    words: list[Word]
+    places: dict[str, Word]
+    """By term, the first word that has it."""
+    manner: list[str]
+    """What sort of fix it is: the kind of its first verb, and what else it does."""
 
-    @property
-    def gist(self) -> str:
-        """The start of the fix, on one line."""
-        return shorten(" ".join(self.key[0].split()).removesuffix("."))
+
+@cache
+def _plain_verbs() -> Terms:
+    """Verbs that say what is done, and not to what."""
+    plain = {term(verb) for verb, kind in lexicon().verbs.items() if kind not in ("other", "improve")}
+    return stems("make give return let set have take run get mark fix") | plain
+
+
+def _signed(tokens: list[Token], signs: list[int]) -> tuple[Terms, Terms, Terms]:
+    """The terms with a positive sign, those with a negative one, and those with none."""
+    bags: tuple[list[str], list[str], list[str]] = [], [], []
+    for token, sign in zip(tokens, signs, strict=True):
+        word = token.stem
+        if not token.terms:
+            if word[0].isdigit():
+                bags[sign].append(word)
+        elif word[:2] == "un" and len(token.text) > 6 and word[2] not in "id" and not token.code:
+            bags[-sign].append(term(stem(token.text[2:].lower())))
+        else:
+            bags[sign].extend(token.terms)
+    plain = _plain_verbs()
+    return frozenset(bags[1]) - plain, frozenset(bags[-1]) - plain, frozenset(bags[0]) - plain
+
+
+def _step(value: Number | None, present: list[Number]) -> int:
+    """Whether the fix's number is above (1) or below (-1) those of the claim."""
+    steps = {compare_numbers(value, number) for number in present if value and number[1] == value[1]}
+    return (steps.pop() or 0) if len(steps) == 1 else 0
+
+
+def _keeps(words: list[str]) -> bool:
+    """Whether something is to stay as it is, unlike in "keep a note" or "leave a comment"."""
+    return any(
+        (word in _KEEPING and following not in ("a", "an"))
+        or (word == "not" and lexicon().verbs.get(following) in ("remove", "rename", "replace", "move"))
+        for word, following in pairwise([*words, ""])
+    )
+
+
+def _sweeps(words: list[str], claim: list[Token]) -> bool:
+    """Whether a fix that removes something means all of the quoted code."""
+    if len(words) < 3 or words[1] != "this" or words[3:] not in ([], ["."]):
+        return False
+    # "Delete this code" also stands for a linter's edit, which may take no more than a comma.
+    return words[2] in _STRETCHES or any(token.stem in ("dead", "unreachabl") for token in claim)
+
+
+def _offered(fix: list[Token], signs: list[int], claim: list[Token]) -> Terms:
+    old = {token.text for token in claim}
+    old.update(token.text for before, token in pairwise(fix) if before.stem in ("renam", "chang"))
+    code = [token.text for token, sign in zip(fix, signs, strict=True) if token.code and sign > 0]
+    return frozenset(code) - old
 
 
 def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     """Read a fix. The claim and the quoted code say what "it" and "this" mean."""
     key = fix[:MAX_CHARS], claim[: MAX_CHARS // 2], (code or "")[: MAX_CHARS // 2]
-    said, claimed = fix_tokens(key[0], key[2]), tokenize(key[1])
-    context = read_context(said, claimed, key[2])
-    clauses = read_clauses(said)
-    stances: dict[str, list[Stance]] = {}
-    amounts = []
-    for clause in clauses:
-        direction = None
-        for cue in find_cues(clause):
-            if cue.axis.nature == NATURE:
-                direction = cue
-            elif not cue.axis.needs or cue.axis.needs & context.everything.terms:
-                stances.setdefault(cue.axis.nature, []).append(read_stance(clause, cue))
-        if amount := read_amount(clause, direction, claimed):
-            amounts.append(amount)
-    acts = read_acts(clauses, context)
-    sketch = read_sketch(said, claimed, acts)
+    asking, telling = fix_tokens(key[0], key[2]), tokenize(key[1])
+    signs, wishes = fix_signs(asking), claim_signs(telling)
+    wanted, rejected, aside = _signed(asking, signs)
+    lacking, blamed, _ = _signed(telling, wishes)
+    in_fix, in_claim = wanted | rejected | aside, lacking | blamed
+    asked, told = read_phrases(asking), read_phrases(telling)
+    words = [token.stem for token in asking if not token.code]
+    said = frozenset(filter(str.isalpha, words)) - _UNTELLING
+    subject = in_claim.intersection(told[0].terms[:3] if told else ())
+    pointed = in_fix.intersection([word for opener, run in asked if opener in POINTING for word in run[:3]])
+    renames = not _NAMING.isdisjoint(words + [token.stem for token in telling if not token.code])
+    offered = _offered(asking, signs, telling)
+    named = [word for t in asking if t.name and not (renames and t.text in offered) for word in t.terms]
+    objects = pointed.union(
+        in_fix & in_claim, in_fix.intersection(named), subject if said & _PRONOUNS else ()
+    )
+    claimed_names = frozenset([token.name for token in telling if token.name])
+    present = [number for _, number in read_numbers(telling)]
+    value = next((n for at, n in read_numbers(asking) if signs[at] > 0 and n not in present), None)
+    verbs = lexicon().verbs
+    acts = [(t.stem, s) for t, s in zip(asking, signs, strict=True) if t.stem in verbs and not t.code]
+    if len(acts) > 1 and acts[0][0] == "do" and acts[1][1] < 0:
+        del acts[0]
+    removes = any(verbs[verb] == "remove" and sign > 0 for verb, sign in acts)
+    verb, sign = acts[0] if acts else ("", 0)
+    sweeps = removes and _sweeps([token.stem for token in asking], telling)
+    quoted = [word for token in code_tokens(key[2]) for word in token.terms] if sweeps else []
+    vague = sorts().union(directions(asking + telling))
+    placed = read_words("f", asking, signs) + read_words("c", telling, wishes)
+    case = in_fix & aside.union(*[run for opener, run in asked if opener in _LIMITING])
+    keeps, denies = _keeps(words), not said.isdisjoint(lexicon().classes["denier"])
+    insists = not said.isdisjoint(_INSISTING)
+    traits = {
+        "keeps": keeps, "denies": denies, "insists": insists, "removes": removes, "renames": renames,
+        "counts": value, "offers": offered, "rejects": rejected - wanted, "limits": case,
+    }  # fmt: skip
     return Advice(
-        key,
-        context,
-        stances,
-        acts,
-        amounts,
-        read_settings(clauses),
-        sketch,
-        read_naming(said, claimed, context),
+        key=key,
+        fix=in_fix,
+        claim=in_claim,
+        everything=in_fix.union(in_claim, quoted),
+        wanted=wanted - rejected,
+        rejected=rejected - wanted,
+        proposed=wanted - rejected - in_claim - pointed,
+        blamed=blamed,
+        subject=subject,
+        topic=in_fix & in_claim,
+        pointed=pointed,
+        objects=objects - vague,
+        things=in_fix.intersection([word for phrase in asked for word in phrase.terms]) - vague,
+        case=case,
+        modifiers=read_modifiers(asked + told),
+        order=read_order(asking, signs),
+        names=claimed_names.union([token.name for token in asking if token.name]),
+        claimed_names=claimed_names,
+        code=frozenset([token.text for token in asking if token.code]),
+        offered=offered,
+        said=said,
+        verb=verb,
+        kind=verbs.get(verb, ""),
+        keeps=keeps,
+        denies=denies,
+        forbids=sign < 0,
+        hedges=any(one == "or" and other in verbs for one, other in pairwise(words)) and not denies,
+        removes=removes,
+        renames=renames,
+        sweeps=sweeps,
+        value=value,
+        present=present,
+        leanings=read_leanings(asking, signs, telling, wishes, _step(value, present)),
+        words=placed,
+        places={word.term: word for word in reversed(placed) if word.term},
+        manner=[verbs.get(verb, "verbless"), *[name for name, held in traits.items() if held]],
     )

@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 
 from reviewgate.matching.advice.reading import Advice
-from reviewgate.matching.advice.rules import Ruling
 from reviewgate.matching.advice.signals import Signals, one_thing, opposition
+from reviewgate.matching.advice.wording import Wording, read_wording
 
 MODEL_FILE = Path(__file__).parent / "data" / "scorer.json"
-MAX_WORDING = 1.0
-"""A firm tone may tip the balance, but must not make a conflict by itself."""
+MAX_WORDING = 2.0
+"""A firm tone may tip the balance, but must not outweigh the signals."""
 
 
 class Model(msgspec.Struct, frozen=True):
@@ -22,8 +22,8 @@ class Model(msgspec.Struct, frozen=True):
     threshold: float
     one_thing: Signals
     opposition: Signals
-    wording: Signals
-    """Counts in both factors: "stay" and "only" are the words of someone who takes a side."""
+    wording: dict[str, Signals]
+    """By family and pattern. It counts in both factors."""
 
 
 class Features(msgspec.Struct, frozen=True):
@@ -31,7 +31,7 @@ class Features(msgspec.Struct, frozen=True):
 
     one_thing: Signals
     opposition: Signals
-    wording: Signals
+    wording: Wording
 
 
 @cache
@@ -40,14 +40,14 @@ def shipped_model() -> Model:
     return msgspec.json.decode(MODEL_FILE.read_bytes(), type=Model)
 
 
-def read_features(a: Advice, b: Advice, ruling: Ruling | None) -> Features:
+def read_features(a: Advice, b: Advice) -> Features:
     """The features of a pair."""
-    x, y = a.sketch, b.sketch
-    words = [f"fix {word}" for word in x.said | y.said]
-    words += [f"claim {word}" for word in x.complained | y.complained]
-    # Scaled so that a long review does not outweigh the signals.
-    wording = dict.fromkeys(words, 5 / (len(words) + 5) ** 0.5)
-    return Features(one_thing(a, b, ruling) | {"bias": 1}, opposition(a, b, ruling) | {"bias": 1}, wording)
+    return Features(one_thing(a, b) | {"bias": 1}, opposition(a, b) | {"bias": 1}, read_wording(a, b))
+
+
+def strength(patterns: set[str]) -> float:
+    """What each of a family's patterns counts, so that a long review does not outweigh the signals."""
+    return float((6 / (len(patterns) + 5)) ** 0.5)
 
 
 def _total(weights: Signals, signals: Signals) -> float:
@@ -56,7 +56,11 @@ def _total(weights: Signals, signals: Signals) -> float:
 
 def weigh(features: Features, model: Model) -> float:
     """The product of two logistic factors."""
-    wording = min(_total(model.wording, features.wording), MAX_WORDING)
+    wording = 0.0
+    for family, weights in model.wording.items():
+        patterns = features.wording[family]
+        wording += strength(patterns) * fsum(filter(None, map(weights.get, patterns)))
+    wording = min(wording, MAX_WORDING)
     same = _total(model.one_thing, features.one_thing) + wording
     opposed = _total(model.opposition, features.opposition) + wording
     return 1 / (1 + exp(-same)) / (1 + exp(-opposed))

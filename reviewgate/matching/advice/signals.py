@@ -4,13 +4,10 @@ A conflict needs both kinds: the fixes are about one thing, and they pull it dif
 A name that starts with `own_` or `agreed_` speaks against a conflict, and every other one for it.
 """
 
-from reviewgate.matching.advice.amounts import compare_numbers
 from reviewgate.matching.advice.leanings import KEEPING, Leaning, other_picks, pulls
+from reviewgate.matching.advice.numbers import compare_numbers
+from reviewgate.matching.advice.phrases import Terms, sorts
 from reviewgate.matching.advice.reading import Advice
-from reviewgate.matching.advice.rules import Ruling
-from reviewgate.matching.advice.sketch import Sketch, Terms
-from reviewgate.matching.advice.stances import count_sides
-from reviewgate.matching.advice.things import sorts
 
 Signals = dict[str, float]
 
@@ -30,7 +27,7 @@ def _cover(terms: Terms, text: Terms) -> float:
     return _weight(common) / _weight(terms) if common else 0.0
 
 
-def _mentions(a: Sketch, b: Sketch) -> Signals:
+def _mentions(a: Advice, b: Advice) -> Signals:
     """How much of what the first finding is about the second mentions."""
     theirs = b.everything
     return {
@@ -42,9 +39,7 @@ def _mentions(a: Sketch, b: Sketch) -> Signals:
         "own_topic": bool(a.topic - theirs - sorts()),
         "own_objects": min(len(a.objects - theirs), 2) / 2,
         "own_case": not a.case <= theirs,
-        "own_target": bool(a.target) and a.target.terms.isdisjoint(theirs),
-        "own_name": bool(a.target.names) and not a.target.terms <= theirs,
-        "own_detail": bool((a.target.terms & a.claim) - theirs - sorts()),
+        "own_name": not a.claimed_names <= b.names,
     }
 
 
@@ -57,23 +52,19 @@ def _combine(there: Signals, back: Signals) -> Signals:
     return signals
 
 
-def one_thing(a: Advice, b: Advice, ruling: Ruling | None) -> Signals:
+def one_thing(a: Advice, b: Advice) -> Signals:
     """Signs that the two fixes are about the same thing."""
-    x, y = a.sketch, b.sketch
-    ours, theirs = a.context, b.context
-    shared = _weight(x.everything & y.everything)
-    nouns = [(x.modifiers[noun], y.modifiers[noun]) for noun in x.modifiers.keys() & y.modifiers.keys()]
-    return _combine(_mentions(x, y), _mentions(y, x)) | {
+    shared = _weight(a.everything & b.everything)
+    nouns = [(a.modifiers[noun], b.modifiers[noun]) for noun in a.modifiers.keys() & b.modifiers.keys()]
+    return _combine(_mentions(a, b), _mentions(b, a)) | {
         "shared_word": min(shared, 1),
         "shared_words": min(shared, 2) / 2,
         "shared_phrase": any(one & other for one, other in nouns),
-        "shared_name": bool(ours.everything.names & theirs.everything.names),
-        "own_modifiers": any(one - y.everything and other - x.everything for one, other in nouns),
-        "own_claimed_names": bool(
-            ours.claim.names - theirs.everything.names and theirs.claim.names - ours.everything.names
-        ),
-        "renamed": ruling is not None and ruling.nature == "rename",
-        "ruled_plainly": ruling is not None and x.objects <= y.everything and y.objects <= x.everything,
+        "shared_lock": all(abs(side.leanings.overall.get("lock-scope", 0)) > 0.5 for side in (a, b)),
+        "shared_number": any(compare_numbers(one, other) == 0 for one in a.present for other in b.present),
+        "own_everything": bool(a.objects and b.objects) and a.everything & b.everything <= sorts(),
+        "shared_name": bool(a.names & b.names),
+        "own_modifiers": any(one - b.everything and other - a.everything for one, other in nouns),
     }
 
 
@@ -96,63 +87,64 @@ def _tug(name: str, *pairs: tuple[Leaning, Leaning]) -> Signals:
     }
 
 
-def _objections(a: Sketch, b: Sketch) -> Signals:
+def _objections(a: Advice, b: Advice) -> Signals:
     """What the first finding says against the second."""
     keeps, removes = a.keeps and not b.keeps, a.removes and not b.removes
     return {
         "rejects_proposed": _some(a.rejected & b.proposed),
+        "rejects_wanted": _some(a.rejected & b.wanted),
         "proposes_blamed": _some(a.proposed & (b.blamed - b.fix)),
         "proposes_claimed": _some(a.proposed & b.claim),
         "keeps_shared": _some(a.everything & b.everything) if keeps else 0,
-        "keeps_subject": _cover(b.subject, a.everything) if keeps else 0,
         "removes_subject": _cover(a.rejected or a.subject, b.subject | b.topic) if removes else 0,
-        "insists": a.insists,
         # "Don't swallow it" is more often another way to say "propagate it" than an objection.
         "agreed_denial": a.denies and a.rejected.isdisjoint(b.wanted),
     }
 
 
 def _numbers(a: Advice, b: Advice) -> Signals:
-    x, y = a.sketch, b.sketch
-    steps = {
-        p.direction * q.direction * (1 if p.banned == q.banned else -1) for p in a.amounts for q in b.amounts
-    }
-    ours, theirs = x.value, y.value
+    ours, theirs = a.value, b.value
+    order = compare_numbers(ours, theirs) if ours and theirs else None
     return {
-        "agreed_step": 1 in steps,
-        "other_values": bool(ours and theirs and compare_numbers(ours, theirs)),
+        "agreed_value": order == 0,
+        "other_values": bool(order),
         "either_side": any(
             (compare_numbers(ours, now) or 0) * (compare_numbers(theirs, now) or 0) < 0
-            for now in x.present + y.present
+            for now in a.present + b.present
             if ours and theirs
         ),
     }
 
 
-def opposition(a: Advice, b: Advice, ruling: Ruling | None) -> Signals:
+def reverse_order(a: Advice, b: Advice) -> bool:
+    """Whether each fix wants first what the other wants second."""
+    return bool(a.order[0] & b.order[1] and a.order[1] & b.order[0])
+
+
+def other_code(a: Advice, b: Advice) -> bool:
+    """Whether each fix brings in code that the other does not."""
+    return bool(a.offered - b.offered and b.offered - a.offered)
+
+
+def opposition(a: Advice, b: Advice) -> Signals:
     """Signs that the two fixes pull different ways."""
-    x, y = a.sketch, b.sketch
-    one, other = x.leanings, y.leanings
-    own = (not x.objects <= y.everything) + (not y.objects <= x.everything)
-    opposed, agreed = count_sides(a.stances, b.stances)
-    valued = all(any(amount.value for amount in side.amounts) for side in (a, b))
+    one, other = a.leanings, b.leanings
+    same_verb = bool(a.verb) and a.verb == b.verb
     return (
         {
-            "ruled_opposite": ruling is not None and ruling.opposite,
-            "ruled_rival": ruling is not None and not ruling.opposite,
-            "ruled_on_shared": ruling is not None and own < 2,
-            "ruled_plainly": ruling is not None and own == 0,
-            "axes": len(opposed),
-            "agreed_axes": agreed,
-            "agreed_amounts": valued and ruling is None,
             "other_pick": bool(other_picks(one, other)),
-            "same_verb": bool(x.verb) and x.verb == y.verb,
-            "same_frame": len(x.said & y.said) / (len(x.said | y.said) or 1),
+            "other_code": other_code(a, b),
+            "other_code_same_verb": same_verb and other_code(a, b),
+            "other_names": a.renames and b.renames and other_code(a, b),
+            "reverse_order": reverse_order(a, b),
+            "same_verb": same_verb,
+            "same_frame": len(a.said & b.said) / (len(a.said | b.said) or 1),
+            "agreed_rejection": _some(a.rejected & b.rejected),
+            "agreed_proposal": _some(a.proposed & b.proposed),
         }
         | _tug("asked", (one.asked, other.asked))
         | _tug("overall", (one.overall, other.overall))
-        | _tug("needs", (one.needed, other.needed))
         | _tug("crossed", (one.asked, other.needed), (other.asked, one.needed))
         | _numbers(a, b)
-        | _combine(_objections(x, y), _objections(y, x))
+        | _combine(_objections(a, b), _objections(b, a))
     )

@@ -33,8 +33,6 @@ class Token(msgspec.Struct, frozen=True):
     """The identifier, without case and underscores."""
     code: str = ""
     """The whole piece of code that it is part of."""
-    denies: bool = False
-    """It is the opposite of its term, as "unbuffered" is."""
 
 
 @cache
@@ -108,7 +106,7 @@ def _read(text: str) -> tuple[Token, ...]:
     if len(text) > 1 and not text[0].isdigit() and (humped or not text.isalnum()):
         return code_tokens(text)
     if lower.startswith("un") and lower.endswith("ed") and stem(lower) not in lexicon().blank:
-        return (Token(text, stem(lower), (term(stem(lower[2:])),), denies=True),)
+        return (Token(text, stem(lower), (term(stem(lower[2:])),)),)
     return (_word(text),)
 
 

@@ -1,0 +1,82 @@
+"""The numbers in a text, with their units."""
+
+import re
+from functools import cache
+
+from reviewgate.matching.advice.tables import stem
+from reviewgate.matching.advice.tokens import Token
+
+_UNITS: dict[str, dict[str, float]] = {
+    "time": {
+        "ms millisecond milli": 0.001,
+        "s sec second": 1,
+        "m min minute": 60,
+        "h hr hour": 3600,
+        "d day": 86400,
+        "week": 604800,
+    },
+    "size": {"byte": 1, "kb kib ki": 2**10, "mb mib mi megabyte": 2**20, "gb gib gi gigabyte": 2**30},
+    "": {"k": 1000, "%": 1},
+}
+_SPELLED = {
+    "zero": 0, "two": 2, "thre": 3, "four": 4, "fiv": 5, "six": 6, "eight": 8, "ten": 10, "twenty": 20,
+    "thirty": 30, "sixty": 60,
+}  # fmt: skip
+_NUMBER_WORDS = frozenset({*_SPELLED, "one", "a", "an", "singl"})
+_COUNTED = frozenset({"replica", "instanc", "worker", "thread", "pod", "connection", "attempt", "retry"})
+
+Number = tuple[float, str]
+
+
+@cache
+def _units() -> dict[str, Number]:
+    return {
+        stem(name): (factor, dimension)
+        for dimension, units in _UNITS.items()
+        for names, factor in units.items()
+        for name in names.split()
+    }
+
+
+@cache
+def _numeral() -> re.Pattern[str]:
+    return re.compile(r"(\d{1,15}(?:\.\d{1,9})?)([a-z%]*)")
+
+
+def read_numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
+    """The numbers among the tokens, with their places, in seconds or bytes where they have a unit."""
+    found = []
+    for at, token in enumerate(tokens):
+        if token.stem[0] > "9" and token.stem not in _NUMBER_WORDS:
+            continue
+        following = tokens[at + 1].stem if at + 1 < len(tokens) else ""
+        if token.stem[0].isdigit():
+            match = _numeral().fullmatch(token.stem.replace(",", "").replace("_", ""))
+            if not match:
+                continue
+            value, unit = float(match[1]), match[2] or following
+        elif (
+            token.stem in _SPELLED
+            or (token.stem in ("one", "a", "an") and following in _units())
+            or (token.stem in ("one", "singl") and following in _COUNTED)
+        ):
+            value, unit = _SPELLED.get(token.stem, 1), following
+        else:
+            continue
+        factor, dimension = _units().get(unit, (1, ""))
+        found.append((at, (value * factor, dimension)))
+    return found
+
+
+def compare_numbers(one: Number, other: Number) -> int | None:
+    """The sign of `one - other`; None where the units leave it open."""
+    if one[1] != other[1]:
+        if one[1] and other[1]:
+            return None
+        # A bare number beside a time may be seconds or milliseconds.
+        bare, timed = (other[0], one[0]) if one[1] else (one[0], other[0])
+        if bare in (timed, timed * 1000, timed / 60):
+            return 0
+        if min(timed, timed / 60) < bare < timed * 1000:
+            return None
+    return (one[0] > other[0]) - (one[0] < other[0])

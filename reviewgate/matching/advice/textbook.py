@@ -1,0 +1,75 @@
+"""Short fixes that are opposites on their face. They need no score."""
+
+from reviewgate.matching.advice.leanings import KEEPING, pulls
+from reviewgate.matching.advice.reading import Advice
+from reviewgate.matching.advice.signals import reverse_order
+from reviewgate.matching.advice.suspicion import CLEAR, opposite
+
+MAX_WORDS = 7
+"""The most words, besides code and the smallest ones, in a fix that says only one thing."""
+_CLASSIC = frozenset({"inline-vs-extract", "fallible-vs-infallible", "lock-scope"})
+"""A few lines seldom have two places for these."""
+_BUILDING = frozenset({"add", "keep", "improve"})
+
+
+def _deletes_work(a: Advice, b: Advice) -> bool:
+    """Whether the first fix deletes, and the second builds."""
+    return a.kind == "remove" and b.kind in _BUILDING and not b.removes
+
+
+def _sweeps_away(a: Advice, b: Advice) -> bool:
+    """Whether the first fix deletes all of the quoted code, and the second works on it."""
+    return a.sweeps and not b.removes and (b.kind in _BUILDING or bool(b.names & a.everything))
+
+
+def _renames_apart(a: Advice, b: Advice) -> bool:
+    """Whether each offers another name for the same identifier."""
+    if not (a.renames and b.renames and len(a.offered) == len(b.offered) == 1) or a.offered == b.offered:
+        return False
+    if a.kind == b.kind == "rename" and a.code - a.offered == b.code - b.offered != frozenset():
+        return True
+    offers = {a.kind, b.kind} <= {"", "other", "rename"} and (a.code, b.code) == (a.offered, b.offered)
+    return offers and a.claimed_names == b.claimed_names != frozenset()
+
+
+def _mirrored(a: Advice, b: Advice) -> bool:
+    """Whether the same words have changed places, as in "X instead of Y" and "Y instead of X"."""
+    swapped = reverse_order(a, b) or bool(a.rejected & b.wanted and b.rejected & a.wanted)
+    return swapped and a.fix == b.fix and not (_own(a, b) and _own(b, a))
+
+
+def _own(a: Advice, b: Advice) -> bool:
+    """Whether the first finding is about something that the second never mentions."""
+    meant = a.objects if "it" in a.said else a.objects & a.topic
+    return not (meant <= b.everything and a.names <= b.names)
+
+
+def _anchors(a: Advice) -> bool:
+    """Whether the finding says which thing it means."""
+    return bool(a.objects - a.case or a.claimed_names)
+
+
+def _same_words(a: Advice, b: Advice) -> bool:
+    """Whether the fixes differ only in their direction, as "add a check" and "remove the check" do."""
+    anchored = a.fix & b.fix or "this" in a.said & b.said
+    return bool(anchored) and (a.things, a.case, a.code) == (b.things, b.case, b.code)
+
+
+def is_textbook(a: Advice, b: Advice) -> bool:
+    """Whether the fixes are short, opposed, and can only mean one thing."""
+    if max(len(a.said), len(b.said)) > MAX_WORDS:
+        return False
+    if _mirrored(a, b):
+        return True
+    if a.denies or b.denies:
+        return a.verb == b.verb and a.forbids == a.denies != b.denies == b.forbids and _same_words(a, b)
+    if _sweeps_away(a, b) or _sweeps_away(b, a) or _renames_apart(a, b):
+        return True
+    nature = opposite(a, b) or (KEEPING if _deletes_work(a, b) or _deletes_work(b, a) else None)
+    tugs = pulls(a.leanings.asked, b.leanings.asked)
+    if not nature or any(tugs[name] <= -CLEAR for name in tugs.keys() - {KEEPING}):
+        return False
+    if _own(a, b) and _own(b, a):
+        return False
+    one_case = a.case <= b.everything or b.case <= a.everything
+    return _same_words(a, b) or (nature in _CLASSIC and one_case and not (_anchors(a) and _anchors(b)))
