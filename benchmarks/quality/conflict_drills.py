@@ -9,6 +9,7 @@ from reviewgate.matching.advice import Advice, parse_advice
 
 DRAWS = 6
 """How many pairs are drawn for each line."""
+_OPPOSITE = {"+": "-", "-": "+", "*": "*"}
 _NAMES = "load parse_row sendMail total fetchUser render idx cfg flush close token retries Widget encode span"
 FILLERS = {
     "x": [f"`{name}`" for name in _NAMES.split()],
@@ -55,10 +56,9 @@ def drills() -> list[Pair]:
     for lines in sections.values():
         for _ in range(DRAWS * len(lines)):
             one = chooser.choice(lines)
-            opposed = one[0] == "*" or chooser.random() < 0.75
-            other = chooser.choice(
-                [x for x in lines if x != one and (x[0] == "*" or (x[0] != one[0]) == opposed)]
-            )
+            opposed = one[0] == "*" or (one[0] != "=" and chooser.random() < 0.75)
+            sign = _OPPOSITE[one[0]] if opposed else one[0]
+            other = chooser.choice([line for line in lines if line != one and line[0] == sign])
             drawn = {slot: chooser.sample(words, 2) for slot, words in FILLERS.items()}
             ours = {slot: words[0] for slot, words in drawn.items()}
             apart = _slots(one) & _slots(other) if chooser.random() < 0.4 else set()

@@ -33,7 +33,7 @@ CREDIT = (
     "Learned from model-written pairs and from Code Review Bench (withmartian/code-review-benchmark, MIT), "
     "by benchmarks/quality/learn_conflicts.py."
 )
-PRECISION = 0.94
+PRECISION = 0.945
 """The threshold is the lowest at which cross-validation is this precise, adversarial sets aside."""
 FOLDS = (("dev", "e", "h", "k"), ("a", "f", "l"), ("b", "g", "m"), ("c", "i", "n"), ("d", "j", "o"))
 WEIGHTS = {
@@ -47,7 +47,7 @@ WEIGHTS = {
 SIGNAL_RIDGE, PATTERN_RIDGE = 3.0, 2.0
 LEAST_USES = 3
 """A pattern gets a weight only if this many written pairs show it."""
-LEAST_WEIGHT = 0.06
+LEAST_WEIGHT = 0.062
 AGAINST = ("own_", "agreed_")
 """These may only count against a conflict and other signals only for it, which keeps odd pairs quiet."""
 STEPS = 100

@@ -82,6 +82,11 @@ LOOSE = [
         "fallible-vs-infallible",
     ),
     (
+        "Bounds are unchecked. => Add stricter checks.",
+        "Function is unused. => Remove the function.",
+        "keep-vs-delete",
+    ),
+    (
         "The check can be bypassed. => Strengthen the check.",
         "Dead code. => Remove this code.",
         "keep-vs-delete",
@@ -97,6 +102,7 @@ COMPATIBLE = [
         "This should be a constant. => Only define the limit once.",
         "The limit should be documented. => We should keep a note here on why it is 100.",
     ),
+    ("The scan is quadratic. => Use a set for lookups.", "The scan is hard to read. => Use a comprehension."),
     ("Add the `json` import.", "Remove the `os` import."),
     ("Inline `tmp`.", "Extract the regex into a constant."),
     ("Increase the read timeout.", "Decrease the connect timeout."),

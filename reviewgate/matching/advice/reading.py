@@ -7,6 +7,7 @@ import msgspec
 
 from reviewgate.matching.advice.leanings import Leanings, directions, read_leanings
 from reviewgate.matching.advice.literals import fix_tokens
+from reviewgate.matching.advice.manner import Manner, read_manner
 from reviewgate.matching.advice.numbers import Number, compare_numbers, read_numbers
 from reviewgate.matching.advice.phrases import (
     POINTING,
@@ -21,15 +22,8 @@ from reviewgate.matching.advice.tables import lexicon, stem, stems
 from reviewgate.matching.advice.tokens import MAX_CHARS, Token, code_tokens, term, tokenize
 from reviewgate.matching.advice.words import Word, read_words
 
-_KEEPING = stems("keep stay remain leave asis continue stick fine enough plenty intentional still")
-_INSISTING = stems("should always only belong need")
 _PRONOUNS = stems("it them its their those that")
 _LIMITING = stems("when if on for in during above below")
-_STRETCHES = stems("block line lines branch function method statement")
-_NAMING = stems(
-    "rename name named naming spelling identifier vague cryptic meaningless misleading ambiguous misspelled"
-    " abbreviation abbreviated jargon descriptive"
-)
 _UNTELLING = stems("the a an and is to of in on for at from as consider please")
 
 
@@ -70,20 +64,7 @@ class Advice(msgspec.Struct, frozen=True):
     """Those of them that the fix brings in."""
     said: Terms
     """The stems of the fix's prose."""
-    verb: str
-    """The first verb of the fix."""
-    kind: str
-    """What that verb does: one of the kinds in `lexicon.txt`."""
-    keeps: bool
-    denies: bool
-    forbids: bool
-    """It denies its first verb."""
-    hedges: bool
-    """It offers a choice of acts."""
-    removes: bool
-    renames: bool
-    sweeps: bool
-    """It deletes all of the quoted code."""
+    manner: Manner
     value: Number | None
     """The first new number that the fix asks for."""
     present: list[Number]
@@ -92,8 +73,8 @@ class Advice(msgspec.Struct, frozen=True):
     words: list[Word]
     places: dict[str, Word]
     """By term, the first word that has it."""
-    manner: list[str]
-    """What sort of fix it is: the kind of its first verb, and what else it does."""
+    traits: list[str]
+    """Names for its manner, and for whether it gives a number, code, a rejection or a case."""
 
 
 @cache
@@ -125,23 +106,6 @@ def _step(value: Number | None, present: list[Number]) -> int:
     return (steps.pop() or 0) if len(steps) == 1 else 0
 
 
-def _keeps(words: list[str]) -> bool:
-    """Whether something is to stay as it is, unlike in "keep a note" or "leave a comment"."""
-    return any(
-        (word in _KEEPING and following not in ("a", "an"))
-        or (word == "not" and lexicon().verbs.get(following) in ("remove", "rename", "replace", "move"))
-        for word, following in pairwise([*words, ""])
-    )
-
-
-def _sweeps(words: list[str], claim: list[Token]) -> bool:
-    """Whether a fix that removes something means all of the quoted code."""
-    if len(words) < 3 or words[1] != "this" or words[3:] not in ([], ["."]):
-        return False
-    # "Delete this code" also stands for a linter's edit, which may take no more than a comma.
-    return words[2] in _STRETCHES or any(token.stem in ("dead", "unreachabl") for token in claim)
-
-
 def _offered(fix: list[Token], signs: list[int], claim: list[Token]) -> Terms:
     old = {token.text for token in claim}
     old.update(token.text for before, token in pairwise(fix) if before.stem in ("renam", "chang"))
@@ -158,35 +122,28 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     lacking, blamed, _ = _signed(telling, wishes)
     in_fix, in_claim = wanted | rejected | aside, lacking | blamed
     asked, told = read_phrases(asking), read_phrases(telling)
-    words = [token.stem for token in asking if not token.code]
-    said = frozenset(filter(str.isalpha, words)) - _UNTELLING
+    said = frozenset([t.stem for t in asking if not t.code and t.stem.isalpha()]) - _UNTELLING
     subject = in_claim.intersection(told[0].terms[:3] if told else ())
     pointed = in_fix.intersection([word for opener, run in asked if opener in POINTING for word in run[:3]])
-    renames = not _NAMING.isdisjoint(words + [token.stem for token in telling if not token.code])
+    manner = read_manner(asking, signs, telling)
     offered = _offered(asking, signs, telling)
-    named = [word for t in asking if t.name and not (renames and t.text in offered) for word in t.terms]
+    named = [
+        word for t in asking if t.name and not (manner.renames and t.text in offered) for word in t.terms
+    ]
     objects = pointed.union(
         in_fix & in_claim, in_fix.intersection(named), subject if said & _PRONOUNS else ()
     )
     claimed_names = frozenset([token.name for token in telling if token.name])
     present = [number for _, number in read_numbers(telling)]
     value = next((n for at, n in read_numbers(asking) if signs[at] > 0 and n not in present), None)
-    verbs = lexicon().verbs
-    acts = [(t.stem, s) for t, s in zip(asking, signs, strict=True) if t.stem in verbs and not t.code]
-    if len(acts) > 1 and acts[0][0] == "do" and acts[1][1] < 0:
-        del acts[0]
-    removes = any(verbs[verb] == "remove" and sign > 0 for verb, sign in acts)
-    verb, sign = acts[0] if acts else ("", 0)
-    sweeps = removes and _sweeps([token.stem for token in asking], telling)
-    quoted = [word for token in code_tokens(key[2]) for word in token.terms] if sweeps else []
+    quoted = [word for token in code_tokens(key[2]) for word in token.terms] if manner.sweeps else []
     vague = sorts().union(directions(asking + telling))
     placed = read_words("f", asking, signs) + read_words("c", telling, wishes)
     case = in_fix & aside.union(*[run for opener, run in asked if opener in _LIMITING])
-    keeps, denies = _keeps(words), not said.isdisjoint(lexicon().classes["denier"])
-    insists = not said.isdisjoint(_INSISTING)
     traits = {
-        "keeps": keeps, "denies": denies, "insists": insists, "removes": removes, "renames": renames,
-        "counts": value, "offers": offered, "rejects": rejected - wanted, "limits": case,
+        "keeps": manner.keeps, "denies": manner.denies, "insists": manner.insists, "removes": manner.removes,
+        "renames": manner.renames, "counts": value, "offers": offered, "rejects": rejected - wanted,
+        "limits": case, manner.kind or "verbless": True,
     }  # fmt: skip
     return Advice(
         key=key,
@@ -210,19 +167,11 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
         code=frozenset([token.text for token in asking if token.code]),
         offered=offered,
         said=said,
-        verb=verb,
-        kind=verbs.get(verb, ""),
-        keeps=keeps,
-        denies=denies,
-        forbids=sign < 0,
-        hedges=any(one == "or" and other in verbs for one, other in pairwise(words)) and not denies,
-        removes=removes,
-        renames=renames,
-        sweeps=sweeps,
+        manner=manner,
         value=value,
         present=present,
         leanings=read_leanings(asking, signs, telling, wishes, _step(value, present)),
         words=placed,
         places={word.term: word for word in reversed(placed) if word.term},
-        manner=[verbs.get(verb, "verbless"), *[name for name, held in traits.items() if held]],
+        traits=[name for name, held in traits.items() if held],
     )

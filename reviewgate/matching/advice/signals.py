@@ -89,7 +89,7 @@ def _tug(name: str, *pairs: tuple[Leaning, Leaning]) -> Signals:
 
 def _objections(a: Advice, b: Advice) -> Signals:
     """What the first finding says against the second."""
-    keeps, removes = a.keeps and not b.keeps, a.removes and not b.removes
+    keeps, removes = a.manner.keeps and not b.manner.keeps, a.manner.removes and not b.manner.removes
     return {
         "rejects_proposed": _some(a.rejected & b.proposed),
         "rejects_wanted": _some(a.rejected & b.wanted),
@@ -98,7 +98,7 @@ def _objections(a: Advice, b: Advice) -> Signals:
         "keeps_shared": _some(a.everything & b.everything) if keeps else 0,
         "removes_subject": _cover(a.rejected or a.subject, b.subject | b.topic) if removes else 0,
         # "Don't swallow it" is more often another way to say "propagate it" than an objection.
-        "agreed_denial": a.denies and a.rejected.isdisjoint(b.wanted),
+        "agreed_denial": a.manner.denies and a.rejected.isdisjoint(b.wanted),
     }
 
 
@@ -129,13 +129,13 @@ def other_code(a: Advice, b: Advice) -> bool:
 def opposition(a: Advice, b: Advice) -> Signals:
     """Signs that the two fixes pull different ways."""
     one, other = a.leanings, b.leanings
-    same_verb = bool(a.verb) and a.verb == b.verb
+    same_verb = bool(a.manner.verb) and a.manner.verb == b.manner.verb
     return (
         {
             "other_pick": bool(other_picks(one, other)),
             "other_code": other_code(a, b),
             "other_code_same_verb": same_verb and other_code(a, b),
-            "other_names": a.renames and b.renames and other_code(a, b),
+            "other_names": a.manner.renames and b.manner.renames and other_code(a, b),
             "reverse_order": reverse_order(a, b),
             "same_verb": same_verb,
             "same_frame": len(a.said & b.said) / (len(a.said | b.said) or 1),

@@ -16,17 +16,21 @@ def _tugged(one: Leaning, other: Leaning, least: float) -> str | None:
 
 
 def _veto(a: Advice, b: Advice) -> str | None:
-    return "do-vs-do-not" if a.verb == b.verb and a.forbids and not b.forbids else None
+    return (
+        "do-vs-do-not"
+        if a.manner.verb == b.manner.verb and a.manner.forbids and not b.manner.forbids
+        else None
+    )
 
 
 def _undoing(a: Advice, b: Advice) -> str | None:
     """The first fix takes away or forbids what the second asks for."""
-    if a.rejected.isdisjoint(b.wanted) or b.kind == "improve":
+    if a.rejected.isdisjoint(b.wanted) or b.manner.kind == "improve":
         return None
-    if b.kind == "add":
+    if b.manner.kind == "add":
         return "add-vs-remove"
-    if a.removes:
-        return KEEPING if b.kind in ("keep", "use") else None
+    if a.manner.removes:
+        return KEEPING if b.manner.kind in ("keep", "use") else None
     return "use-vs-avoid"
 
 
@@ -41,12 +45,16 @@ def opposite(a: Advice, b: Advice) -> str | None:
 
 
 def _deletion(a: Advice, b: Advice) -> bool:
-    return a.removes and not b.removes and bool((a.rejected | a.subject) & b.everything or a.sweeps)
+    return (
+        a.manner.removes
+        and not b.manner.removes
+        and bool((a.rejected | a.subject) & b.everything or a.manner.sweeps)
+    )
 
 
 def rival(a: Advice, b: Advice) -> str | None:
     """The way in which the fixes want two futures for one thing. About one problem, these are remedies."""
-    if a.renames and b.renames and (other_code(a, b) or a.keeps != b.keeps):
+    if a.manner.renames and b.manner.renames and (other_code(a, b) or a.manner.keeps != b.manner.keeps):
         return "rename"
     if picks := other_picks(a.leanings, b.leanings):
         return f"different-{min(picks)}"
@@ -54,12 +62,12 @@ def rival(a: Advice, b: Advice) -> str | None:
         return "different-value"
     if _deletion(a, b) or _deletion(b, a) or _tugged(a.leanings.asked, b.leanings.asked, CLEAR):
         return KEEPING
-    return "different-replacement" if other_code(a, b) and a.verb == b.verb else None
+    return "different-replacement" if other_code(a, b) and a.manner.verb == b.manner.verb else None
 
 
 def grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
     """The likeliest nature of a disagreement."""
-    if a.key[0] == b.key[0] or a.hedges or b.hedges:
+    if a.key[0] == b.key[0] or a.manner.hedges or b.manner.hedges:
         return None
     if (nature := opposite(a, b)) or same_problem:
         return nature
@@ -69,4 +77,4 @@ def grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
         return nature
     if a.value and a.value == b.value:
         return None
-    return "keep-vs-change" if a.keeps != b.keeps else "opposite-aims"
+    return "keep-vs-change" if a.manner.keeps != b.manner.keeps else "opposite-aims"

@@ -14,21 +14,36 @@ _BUILDING = frozenset({"add", "keep", "improve"})
 
 def _deletes_work(a: Advice, b: Advice) -> bool:
     """Whether the first fix deletes, and the second builds."""
-    return a.kind == "remove" and b.kind in _BUILDING and not b.removes
+    return a.manner.kind == "remove" and b.manner.kind in _BUILDING and not b.manner.removes
+
+
+def _forbids(a: Advice, b: Advice) -> bool:
+    """Whether the first fix says "do not" to the very verb of the second."""
+    return a.manner.forbids and a.manner.verb == b.manner.verb and not b.manner.denies
 
 
 def _sweeps_away(a: Advice, b: Advice) -> bool:
     """Whether the first fix deletes all of the quoted code, and the second works on it."""
-    return a.sweeps and not b.removes and (b.kind in _BUILDING or bool(b.names & a.everything))
+    return (
+        a.manner.sweeps
+        and not b.manner.removes
+        and (b.manner.kind in _BUILDING or bool(b.names & a.everything))
+    )
 
 
 def _renames_apart(a: Advice, b: Advice) -> bool:
     """Whether each offers another name for the same identifier."""
-    if not (a.renames and b.renames and len(a.offered) == len(b.offered) == 1) or a.offered == b.offered:
+    if (
+        not (a.manner.renames and b.manner.renames and len(a.offered) == len(b.offered) == 1)
+        or a.offered == b.offered
+    ):
         return False
-    if a.kind == b.kind == "rename" and a.code - a.offered == b.code - b.offered != frozenset():
+    if a.manner.kind == b.manner.kind == "rename" and a.code - a.offered == b.code - b.offered != frozenset():
         return True
-    offers = {a.kind, b.kind} <= {"", "other", "rename"} and (a.code, b.code) == (a.offered, b.offered)
+    offers = {a.manner.kind, b.manner.kind} <= {"", "other", "rename"} and (a.code, b.code) == (
+        a.offered,
+        b.offered,
+    )
     return offers and a.claimed_names == b.claimed_names != frozenset()
 
 
@@ -61,8 +76,8 @@ def is_textbook(a: Advice, b: Advice) -> bool:
         return False
     if _mirrored(a, b):
         return True
-    if a.denies or b.denies:
-        return a.verb == b.verb and a.forbids == a.denies != b.denies == b.forbids and _same_words(a, b)
+    if a.manner.denies or b.manner.denies:
+        return (_forbids(a, b) or _forbids(b, a)) and _same_words(a, b)
     if _sweeps_away(a, b) or _sweeps_away(b, a) or _renames_apart(a, b):
         return True
     nature = opposite(a, b) or (KEEPING if _deletes_work(a, b) or _deletes_work(b, a) else None)

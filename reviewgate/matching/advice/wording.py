@@ -20,12 +20,12 @@ def _words(a: Advice, b: Advice) -> list[str]:
 
 def _manners(a: Advice, b: Advice) -> list[str]:
     """The sort of one fix with that of the other."""
-    return [f"{one} {other}" for one in a.manner for other in b.manner]
+    return [f"{one} {other}" for one in a.traits for other in b.traits]
 
 
 def _replies(a: Advice, b: Advice) -> list[str]:
     """The manner of one fix with each word of the other."""
-    return [f"{manner} {word.stem}" for word in b.words if word.part == "f" for manner in a.manner]
+    return [f"{manner} {word.stem}" for word in b.words if word.part == "f" for manner in a.traits]
 
 
 def _tones(a: Advice, b: Advice) -> list[str]:
@@ -95,7 +95,7 @@ def _poles(a: Advice, b: Advice) -> Iterator[str]:
     """The directions of one fix, alone and with the manner and directions of the other."""
     for pole in a.leanings.poles:
         yield pole
-        yield from (f"{pole} {other}" for other in (*b.manner, *b.leanings.poles))
+        yield from (f"{pole} {other}" for other in (*b.traits, *b.leanings.poles))
 
 
 FAMILIES: dict[str, Callable[[Advice, Advice], Iterable[str]]] = {
