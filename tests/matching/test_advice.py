@@ -44,6 +44,13 @@ OPPOSITE = [
         "raise-vs-lower",
     ),
     ("Never raise the TTL.", "Raise the TTL.", "raise-vs-lower"),
+    ("Never raise the TTL above 5 minutes.", "Raise the TTL to 1 hour.", "raise-vs-lower"),
+    ("Increase the timeout to 60s.", "Reduce the timeout to 5s.", "raise-vs-lower"),
+    (
+        "Inline compute() to avoid the call overhead.",
+        "Extract this into a separate function so it can be unit tested.",
+        "inline-vs-extract",
+    ),
     ("Use `Path` rather than `str`.", "Use `str` instead of `Path`.", "use-vs-avoid"),
     ("Call `flush` before `close`.", "Call `flush` after `close`.", "order"),
     ("Don't rename `idx`.", "Rename `idx` to `index`.", "do-vs-do-not"),
@@ -213,3 +220,16 @@ def test_the_tuning_sets_keep_their_scores(name):
     precision, recall = conflicts.score(conflicts.answer(written(TUNING[name])))
     assert precision >= 0.92
     assert recall >= 0.6
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Keep the timeout under 60s.", "Set the timeout to 5s."),
+        ("Keep the cost at 13 or below.", "Use a cost of at least 11."),
+        ("Never raise the TTL above 5 minutes.", "Lower the TTL to 1 minute."),
+        ("Extract the constant 42.", "Inline the wrapper function."),
+    ],
+)
+def test_a_value_within_a_limit_or_another_sort_of_thing_is_no_conflict(one, other):
+    assert nature(one, other) is None

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from reviewgate.matching.advice.tables import stem
+from reviewgate.matching.advice.tables import stem, stems
 from reviewgate.matching.advice.tokens import Token
 
 _UNITS: dict[str, dict[str, float]] = {
@@ -25,7 +25,12 @@ _SPELLED = {
 _NUMBER_WORDS = frozenset({*_SPELLED, "one", "a", "an", "singl"})
 _COUNTED = frozenset({"replica", "instanc", "worker", "thread", "pod", "connection", "attempt", "retry"})
 
+_UP_TO = stems("atmost under below cap max maximum within less fewer")
+_FROM = stems("atleast above over minimum beyond past exceed more")
+
 Number = tuple[float, str]
+Bound = tuple[int, Number]
+"""A number, and whether what is asked for lies at it (0), above it (1) or below it (-1)."""
 
 
 @cache
@@ -80,3 +85,27 @@ def compare_numbers(one: Number, other: Number) -> int | None:
         if min(timed, timed / 60) < bare < timed * 1000:
             return None
     return (one[0] > other[0]) - (one[0] < other[0])
+
+
+def read_bound(tokens: list[Token], denied: bool) -> Bound | None:
+    """What a fix with a single number allows. With `denied`, "above 5" allows what is below."""
+    numbers = read_numbers(tokens)
+    if len(numbers) != 1:
+        return None
+    at, number = numbers[0]
+    near = {token.stem for token in tokens[max(at - 4, 0) : at + 4]}
+    side = bool(near & _FROM) - bool(near & _UP_TO)
+    if denied and not side:
+        return None
+    return -side if denied else side, number
+
+
+def exclude(one: Bound, other: Bound) -> bool | None:
+    """Whether no value meets both bounds; None where the units leave it open."""
+    step = compare_numbers(one[1], other[1])
+    return None if step is None else bool(step) and -step != one[0] and step != other[0]
+
+
+def is_amount(word: str) -> bool:
+    """Whether a term is a number or a unit."""
+    return word[:1].isdigit() or word in _units() or word in _SPELLED

@@ -8,7 +8,7 @@ import msgspec
 from reviewgate.matching.advice.leanings import Leanings, directions, read_leanings
 from reviewgate.matching.advice.literals import fix_tokens
 from reviewgate.matching.advice.manner import Manner, read_manner
-from reviewgate.matching.advice.numbers import Number, compare_numbers, read_numbers
+from reviewgate.matching.advice.numbers import Bound, Number, compare_numbers, read_bound, read_numbers
 from reviewgate.matching.advice.phrases import (
     POINTING,
     Terms,
@@ -67,6 +67,7 @@ class Advice(msgspec.Struct, frozen=True):
     manner: Manner
     value: Number | None
     """The first new number that the fix asks for."""
+    bound: Bound | None
     present: list[Number]
     """The numbers of the claim."""
     leanings: Leanings
@@ -169,6 +170,7 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
         said=said,
         manner=manner,
         value=value,
+        bound=read_bound(asking, manner.denies),
         present=present,
         leanings=read_leanings(asking, signs, telling, wishes, _step(value, present)),
         words=placed,

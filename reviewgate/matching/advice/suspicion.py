@@ -1,13 +1,14 @@
 """What two fixes may disagree about. A pair that gives no grounds is never scored, and never a conflict."""
 
 from reviewgate.matching.advice.leanings import KEEPING, Leaning, other_picks, pulls
-from reviewgate.matching.advice.numbers import compare_numbers
+from reviewgate.matching.advice.numbers import compare_numbers, exclude
 from reviewgate.matching.advice.phrases import sorts
 from reviewgate.matching.advice.reading import Advice
 from reviewgate.matching.advice.signals import other_code, reverse_order
 
 CLEAR, FAINT = 0.75, 0.3
 """How hard two leanings must pull apart to name the disagreement first, and to name it at all."""
+VETO = "do-vs-do-not"
 
 
 def _tugged(one: Leaning, other: Leaning, least: float) -> str | None:
@@ -16,11 +17,7 @@ def _tugged(one: Leaning, other: Leaning, least: float) -> str | None:
 
 
 def _veto(a: Advice, b: Advice) -> str | None:
-    return (
-        "do-vs-do-not"
-        if a.manner.verb == b.manner.verb and a.manner.forbids and not b.manner.forbids
-        else None
-    )
+    return VETO if a.manner.verb == b.manner.verb and a.manner.forbids and not b.manner.forbids else None
 
 
 def _undoing(a: Advice, b: Advice) -> str | None:
@@ -71,6 +68,8 @@ def grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
         return None
     if (nature := opposite(a, b)) or same_problem:
         return nature
+    if a.bound and b.bound and a.bound[0] != b.bound[0] and exclude(a.bound, b.bound) is False:
+        return None  # One asks for a value that lies within the other's limit.
     strangers = a.everything & b.everything <= sorts()
     least = CLEAR if strangers and a.objects and b.objects else FAINT
     if (nature := rival(a, b) or _tugged(a.leanings.overall, b.leanings.overall, least)) or strangers:

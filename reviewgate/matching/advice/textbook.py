@@ -1,14 +1,21 @@
 """Short fixes that are opposites on their face. They need no score."""
 
-from reviewgate.matching.advice.leanings import KEEPING, pulls
-from reviewgate.matching.advice.reading import Advice
+import re
+
+from reviewgate.matching.advice.leanings import AMOUNT, KEEPING, pulls
+from reviewgate.matching.advice.numbers import exclude, is_amount
+from reviewgate.matching.advice.reading import Advice, parse_advice
 from reviewgate.matching.advice.signals import reverse_order
-from reviewgate.matching.advice.suspicion import CLEAR, opposite
+from reviewgate.matching.advice.suspicion import CLEAR, VETO, opposite
+from reviewgate.matching.advice.tables import stems
 
 MAX_WORDS = 7
 """The most words, besides code and the smallest ones, in a fix that says only one thing."""
 _CLASSIC = frozenset({"inline-vs-extract", "fallible-vs-infallible", "lock-scope"})
 """A few lines seldom have two places for these."""
+_PURPOSE = r",? (?:so|because|since|to (?:avoid|reduce|improve|prevent|save)) [^.;]*\.?$"
+_VALUES = stems("constant variable literal number string value")
+_ROUTINES = stems("function helper method wrapper call caller")
 _BUILDING = frozenset({"add", "keep", "improve"})
 
 
@@ -64,17 +71,37 @@ def _anchors(a: Advice) -> bool:
     return bool(a.objects - a.case or a.claimed_names)
 
 
+def _other_sorts(a: Advice, b: Advice) -> bool:
+    """Whether the first fix is about a value alone, and the second about a routine alone."""
+    return bool(a.said & _VALUES and b.said & _ROUTINES and not (a.said & _ROUTINES or b.said & _VALUES))
+
+
 def _same_words(a: Advice, b: Advice) -> bool:
     """Whether the fixes differ only in their direction, as "add a check" and "remove the check" do."""
     anchored = a.fix & b.fix or "this" in a.said & b.said
     return bool(anchored) and (a.things, a.case, a.code) == (b.things, b.case, b.code)
 
 
+def _numbers_exclude(a: Advice, b: Advice) -> bool:
+    """Whether one thing is given two values that cannot both hold, and not by moving it the same way."""
+    if not (a.bound and b.bound and exclude(a.bound, b.bound)) or opposite(a, b) not in (None, AMOUNT, VETO):
+        return False  # With another opposition, the numbers tell two things or two cases apart.
+    ours, theirs = ({word for word in x.things | x.case | x.code if not is_amount(word)} for x in (a, b))
+    return bool(ours) and ours == theirs and pulls(a.leanings.asked, b.leanings.asked).get(AMOUNT, 0) >= 0
+
+
+def _without_purpose(a: Advice) -> Advice:
+    fix = re.sub(_PURPOSE, "", a.key[0])
+    return a if fix == a.key[0] else parse_advice(fix, *a.key[1:])
+
+
 def is_textbook(a: Advice, b: Advice) -> bool:
     """Whether the fixes are short, opposed, and can only mean one thing."""
+    if opposite(a, b) in _CLASSIC:
+        a, b = _without_purpose(a), _without_purpose(b)
     if max(len(a.said), len(b.said)) > MAX_WORDS:
         return False
-    if _mirrored(a, b):
+    if _mirrored(a, b) or _numbers_exclude(a, b):
         return True
     if a.manner.denies or b.manner.denies:
         return (_forbids(a, b) or _forbids(b, a)) and _same_words(a, b)
@@ -84,7 +111,7 @@ def is_textbook(a: Advice, b: Advice) -> bool:
     tugs = pulls(a.leanings.asked, b.leanings.asked)
     if not nature or any(tugs[name] <= -CLEAR for name in tugs.keys() - {KEEPING}):
         return False
-    if _own(a, b) and _own(b, a):
+    if (_own(a, b) and _own(b, a)) or _other_sorts(a, b) or _other_sorts(b, a):
         return False
     one_case = a.case <= b.everything or b.case <= a.everything
     return _same_words(a, b) or (nature in _CLASSIC and one_case and not (_anchors(a) and _anchors(b)))
