@@ -36,7 +36,7 @@ bench: $(VENV)/.dev .tools/.npm
 	$(VENV)/bin/python -m benchmarks.speed
 
 bench-quality: $(VENV)/.dev
-	for name in duplicates tools conflicts moved identity history; do \
+	for name in duplicates tools 'conflicts --held-out' moved identity history; do \
 	  $(VENV)/bin/python -m benchmarks.quality.$$name || exit; done
 
 # What pip cannot install. Needs npm, and micromamba unless actionlint is already on the PATH.
