@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from benchmarks.quality import conflicts
 from benchmarks.quality.conflict_pairs import TUNING, written
 from reviewgate.matching.advice import find_clash, parse_advice
-from reviewgate.matching.advice.scorer import read_features, shipped_model
+from reviewgate.matching.advice.scorer import is_likely, read_features, shipped_model, weigh
 from reviewgate.matching.advice.tables import lexicon, read_sections
 from tests.support.shared import needs_data
 
@@ -233,3 +233,11 @@ def test_the_tuning_sets_keep_their_scores(name):
 )
 def test_a_value_within_a_limit_or_another_sort_of_thing_is_no_conflict(one, other):
     assert nature(one, other) is None
+
+
+def test_the_short_cut_answers_as_the_whole_score_does():
+    model = shipped_model()
+    sides = [(pair.a, pair.b) for pair in written(TUNING["e"])]
+    answers = [is_likely(a, b, model) for a, b in sides]
+    assert answers == [weigh(read_features(a, b), model) >= model.threshold for a, b in sides]
+    assert set(answers) == {True, False}

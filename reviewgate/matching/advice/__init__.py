@@ -9,7 +9,7 @@ import re
 import msgspec
 
 from reviewgate.matching.advice.reading import Advice, parse_advice
-from reviewgate.matching.advice.scorer import read_features, shipped_model, weigh
+from reviewgate.matching.advice.scorer import is_likely, shipped_model
 from reviewgate.matching.advice.suspicion import grounds
 from reviewgate.matching.advice.tables import lexicon, stem
 from reviewgate.matching.advice.textbook import is_textbook
@@ -45,6 +45,6 @@ def find_clash(a: Advice, b: Advice, *, same_problem: bool = False) -> Clash | N
         a, b = b, a
     if not (nature := grounds(a, b, same_problem)):
         return None
-    if not is_textbook(a, b) and weigh(read_features(a, b), shipped_model()) < shipped_model().threshold:
+    if not (is_textbook(a, b) or is_likely(a, b, shipped_model())):
         return None
     return Clash(nature, f'One fix says "{_quote(a.key[0])}", the other "{_quote(b.key[0])}".')

@@ -13,6 +13,7 @@ from reviewgate.matching.advice.wording import Wording, read_wording
 MODEL_FILE = Path(__file__).parent / "data" / "scorer.json"
 MAX_WORDING = 2.0
 """A firm tone may tip the balance, but must not outweigh the signals."""
+_BIAS: Signals = {"bias": 1}
 
 
 class Model(msgspec.Struct, frozen=True):
@@ -42,7 +43,7 @@ def shipped_model() -> Model:
 
 def read_features(a: Advice, b: Advice) -> Features:
     """The features of a pair."""
-    return Features(one_thing(a, b) | {"bias": 1}, opposition(a, b) | {"bias": 1}, read_wording(a, b))
+    return Features(one_thing(a, b) | _BIAS, opposition(a, b) | _BIAS, read_wording(a, b))
 
 
 def strength(patterns: set[str]) -> float:
@@ -54,13 +55,30 @@ def _total(weights: Signals, signals: Signals) -> float:
     return fsum([weights[name] * value for name, value in signals.items() if value and name in weights])
 
 
-def weigh(features: Features, model: Model) -> float:
+def _chance(same: float, opposed: float, wording: float) -> float:
     """The product of two logistic factors."""
-    wording = 0.0
-    for family, weights in model.wording.items():
-        patterns = features.wording[family]
-        wording += strength(patterns) * fsum(filter(None, map(weights.get, patterns)))
     wording = min(wording, MAX_WORDING)
-    same = _total(model.one_thing, features.one_thing) + wording
-    opposed = _total(model.opposition, features.opposition) + wording
-    return 1 / (1 + exp(-same)) / (1 + exp(-opposed))
+    return 1 / (1 + exp(-(same + wording))) / (1 + exp(-(opposed + wording)))
+
+
+def is_likely(a: Advice, b: Advice, model: Model) -> bool:
+    """Whether the pair reaches the threshold. Its wording costs most, so it is read only if it can decide."""
+    same = _total(model.one_thing, one_thing(a, b) | _BIAS)
+    opposed = _total(model.opposition, opposition(a, b) | _BIAS)
+    if _chance(same, opposed, MAX_WORDING) < model.threshold:
+        return False
+    return _chance(same, opposed, _weigh_wording(read_wording(a, b), model)) >= model.threshold
+
+
+def _weigh_wording(wording: Wording, model: Model) -> float:
+    total = 0.0
+    for family, weights in model.wording.items():
+        patterns = wording[family]
+        total += strength(patterns) * fsum(filter(None, map(weights.get, patterns)))
+    return total
+
+
+def weigh(features: Features, model: Model) -> float:
+    """The chance of a conflict."""
+    same, opposed = _total(model.one_thing, features.one_thing), _total(model.opposition, features.opposition)
+    return _chance(same, opposed, _weigh_wording(features.wording, model))
