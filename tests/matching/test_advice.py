@@ -26,6 +26,8 @@ def nature(one, other, code=None, **options):
 OPPOSITE = [
     ("Inline `total`.", "Extract `total` into a helper.", "inline-vs-extract"),
     ("Inline this function.", "Extract this into a separate function.", "inline-vs-extract"),
+    ("Inline the compute helper.", "Extract the compute helper.", "inline-vs-extract"),
+    ("Hold `self.lock` longer.", "Release `self.lock` early.", "lock-scope"),
     ("Fold it into its caller.", "Give this its own function.", "inline-vs-extract"),
     ("Hold the lock across the write.", "Release the lock early.", "lock-scope"),
     ("Hold the lock for the whole operation.", "Drop the guard before the await.", "lock-scope"),
@@ -57,7 +59,7 @@ OPPOSITE = [
 ]
 
 RIVALS = [
-    ("Strengthen the validation.", "Delete the validation.", "keep-vs-delete"),
+    ("Strengthen the validation.", "Delete the validation.", "strengthen-vs-delete"),
     ("`check` is weak. => Harden it.", "`check` has no callers. => Delete this code.", "keep-vs-delete"),
     ("Add a bounds check to `lookup`.", "`lookup` is dead. => Remove this function.", "keep-vs-delete"),
     ("Rename `d` to `delay`.", "Rename `d` to `duration`.", "rename"),
@@ -228,6 +230,7 @@ def test_the_tuning_sets_keep_their_scores(name):
         ("Keep the timeout under 60s.", "Set the timeout to 5s."),
         ("Keep the cost at 13 or below.", "Use a cost of at least 11."),
         ("Never raise the TTL above 5 minutes.", "Lower the TTL to 1 minute."),
+        ("Add the index to `orders`.", "Remove the index from `users`."),
         ("Extract the constant 42.", "Inline the wrapper function."),
     ],
 )

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import msgspec
 
+from reviewgate.matching.advice.commands import Command, read_command
 from reviewgate.matching.advice.leanings import Leanings, directions, read_leanings
 from reviewgate.matching.advice.literals import fix_tokens
 from reviewgate.matching.advice.manner import Manner, read_manner
@@ -65,6 +66,7 @@ class Advice(msgspec.Struct, frozen=True):
     said: Terms
     """The stems of the fix's prose."""
     manner: Manner
+    command: Command | None
     value: Number | None
     """The first new number that the fix asks for."""
     bound: Bound | None
@@ -169,6 +171,7 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
         offered=offered,
         said=said,
         manner=manner,
+        command=read_command(key[0]),
         value=value,
         bound=read_bound(asking, manner.denies),
         present=present,

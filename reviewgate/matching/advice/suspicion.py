@@ -1,5 +1,6 @@
 """What two fixes may disagree about. A pair that gives no grounds is never scored, and never a conflict."""
 
+from reviewgate.matching.advice.commands import reverses
 from reviewgate.matching.advice.leanings import KEEPING, Leaning, other_picks, pulls
 from reviewgate.matching.advice.numbers import compare_numbers, exclude
 from reviewgate.matching.advice.phrases import sorts
@@ -9,6 +10,7 @@ from reviewgate.matching.advice.signals import other_code, reverse_order
 CLEAR, FAINT = 0.75, 0.3
 """How hard two leanings must pull apart to name the disagreement first, and to name it at all."""
 VETO = "do-vs-do-not"
+_TWO_REMEDIES = "strengthen-vs-delete"
 
 
 def _tugged(one: Leaning, other: Leaning, least: float) -> str | None:
@@ -33,6 +35,8 @@ def _undoing(a: Advice, b: Advice) -> str | None:
 
 def opposite(a: Advice, b: Advice) -> str | None:
     """The way in which one fix asks for the reverse of the other."""
+    if nature := reverses(a.command, b.command):
+        return nature
     nature = _tugged(a.leanings.asked, b.leanings.asked, CLEAR)
     if reverse_order(a, b) and nature in (None, "earlier-vs-later"):
         return "order"
@@ -67,7 +71,7 @@ def grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
     if a.key[0] == b.key[0] or a.manner.hedges or b.manner.hedges:
         return None
     if (nature := opposite(a, b)) or same_problem:
-        return nature
+        return None if same_problem and nature == _TWO_REMEDIES else nature
     if a.bound and b.bound and a.bound[0] != b.bound[0] and exclude(a.bound, b.bound) is False:
         return None  # One asks for a value that lies within the other's limit.
     strangers = a.everything & b.everything <= sorts()

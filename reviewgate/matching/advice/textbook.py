@@ -2,6 +2,7 @@
 
 import re
 
+from reviewgate.matching.advice.commands import reverses
 from reviewgate.matching.advice.leanings import AMOUNT, KEEPING, pulls
 from reviewgate.matching.advice.numbers import exclude, is_amount
 from reviewgate.matching.advice.reading import Advice, parse_advice
@@ -97,6 +98,8 @@ def _without_purpose(a: Advice) -> Advice:
 
 def is_textbook(a: Advice, b: Advice) -> bool:
     """Whether the fixes are short, opposed, and can only mean one thing."""
+    if reverses(a.command, b.command) and not (_own(a, b) and _own(b, a)):
+        return True
     if opposite(a, b) in _CLASSIC:
         a, b = _without_purpose(a), _without_purpose(b)
     if max(len(a.said), len(b.said)) > MAX_WORDS:
