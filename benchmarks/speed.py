@@ -103,8 +103,9 @@ def targets(results):
             yield f"{size:,}: {what} over the better peer's", costs["reviewgate"][index] / best, 1
     if 200 in results:
         costs = results[200]
-        hook = costs["push, 200 findings"].seconds - costs["push, no hook"].seconds
-        yield "the hook on 200 findings over Multitool's time", hook / costs["Multitool"].seconds, 0.6
+        for name in ("push, 200 findings", "push, 200 spread"):
+            hook = costs[name].seconds - costs["push, no hook"].seconds
+            yield f"{name}: the hook's time over Multitool's", hook / costs["Multitool"].seconds, 0.6
     if {10_000, 100_000} <= results.keys():
         for name in ("reviewgate", "with --out", "prose"):
             for index, what in enumerate(("time", "memory")):

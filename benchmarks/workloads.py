@@ -77,12 +77,12 @@ def linter_files(size):
     return files
 
 
-def drops(size):
+def drops(size, every=1):
     """Three reviewers' prose, at the linters' places. No two claims are equal, so no cache hides the cost."""
-    files = [BUILD / f"{slug}-{size}.yaml" for slug in ("logic", "design", "speed")]
+    files = [BUILD / f"{slug}-{size}-{every}.yaml" for slug in ("logic", "design", "speed")]
     if all(path.exists() for path in files):
         return files
-    root, rng = repository(size), random.Random(0)
+    root, rng = repository(size * every), random.Random(0)
     head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=root, text=True).strip()
     advice = [
         json.loads(line)[side] for path in PAIRS for line in path.read_text().splitlines() for side in "ab"
@@ -90,7 +90,7 @@ def drops(size):
     lines_of = cache(lambda path: (root / path).read_text().splitlines() or [""])
     findings = {path: [] for path in files}
     for number, (file, (folder, path, line, _, _)) in enumerate(
-        zip(cycle(files), chosen(size), strict=False)
+        zip(cycle(files), chosen(size * every)[::every], strict=False)
     ):
         said = rng.choice(advice)
         findings[file].append(
@@ -112,21 +112,19 @@ def drops(size):
 
 
 def pushers(program):
-    """Clones with something to push: with no hook, with no reviews, and with 200 drop findings."""
-    roots = {
-        name: BUILD / f"pusher-{n}"
-        for n, name in enumerate(("push, no hook", "push, no reviews", "push, 200 findings"))
-    }
-    remote = BUILD / "remote.git"
+    """Clones with something to push. 200 findings either crowd one file, or take every tenth place."""
+    spreads = {"push, no hook": 0, "push, no reviews": 0, "push, 200 findings": 1, "push, 200 spread": 10}
+    remote, roots = BUILD / "remote.git", {}
     corpus.git(BUILD, "init", "--quiet", "--bare", remote.name)
-    for name, root in roots.items():
+    for number, (name, every) in enumerate(spreads.items()):
+        root = roots[name] = BUILD / f"pusher-{number}"
         shutil.rmtree(root, ignore_errors=True)
-        corpus.git(BUILD, "clone", "--quiet", str(repository(200)), root.name)
+        corpus.git(BUILD, "clone", "--quiet", str(repository(200 * (every or 1))), root.name)
         corpus.git(root, "remote", "set-url", "origin", str(remote))
         if name != "push, no hook":
             subprocess.run([program, "hook", "install"], cwd=root, check=True, capture_output=True)
-    folder = roots["push, 200 findings"] / ".claude/review-drops/main"
-    folder.mkdir(parents=True)
-    for path in drops(200):
-        shutil.copy(path, folder)
+        if every:
+            (folder := root / ".claude/review-drops/main").mkdir(parents=True)
+            for path in drops(200, every):
+                shutil.copy(path, folder)
     return roots

@@ -49,6 +49,7 @@ def judge(
         baseline=_baseline(project),
         changes=project.snapshot.changes_since(config.base) if config.base else None,
         allow_partial=options.allow_partial,
+        related=project._relates,
         arguments=(*sorted(inputs), *options.flags()),
     )
     context = Reviews(notes=tuple(notes), warnings=(*warnings, *project.warnings))

@@ -27,6 +27,9 @@ File = tuple[bytes, str]
 class Project:
     """The checkout that holds `path`. Relative paths are taken from `path`. Close it, or use `with`."""
 
+    _relates = True
+    """Whether its reports link findings that have one cause."""
+
     def __init__(self, path: str | os.PathLike[str] = ".", options: Options | None = None) -> None:
         self.cwd = Path(path).resolve()
         self.options = options or Options()

@@ -18,5 +18,7 @@ class Case(Struct, frozen=True, kw_only=True):
     changes: Mapping[str, Sequence[tuple[int, int]]] | None = None
     """The lines changed since the base, by path. None when there is no base."""
     allow_partial: bool = False
+    related: bool = True
+    """Whether to fill in `related_to`, which bears on no verdict."""
     arguments: tuple[str, ...] = ()
     """What a suggested command needs in order to see the same findings."""

@@ -51,7 +51,7 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
 
     dismissed = {entry for group in new if group[0] in docket.dismissed for entry in group}
     conflicts, overlaps = (_standing(pairs, dismissed) for pairs in find_pairs(live, new, docket, knowledge))
-    findings = rank(live, counted, [*conflicts, *overlaps], docket.mitigated, policy, knowledge)
+    findings = rank(live, counted, [*conflicts, *overlaps], docket.mitigated, case, knowledge)
     ledger = _ledger(entries, [*rows, *old, *_rows(new, grouping, docket)])
 
     current = scores.current_scores(sources, policy)

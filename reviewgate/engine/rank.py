@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from reviewgate.engine.case import Case
 from reviewgate.engine.dedupe import Group
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.related import relate
 from reviewgate.engine.waves import assign_waves
-from reviewgate.model.policy import Policy
 from reviewgate.model.report import Entry, Finding, Pair
 from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Priority, RiskLevel, Severity
 
@@ -18,15 +18,16 @@ def rank(
     groups: Sequence[Group],
     pairs: Sequence[Pair],
     mitigated: Mapping[Entry, str],
-    policy: Policy,
+    case: Case,
     knowledge: Knowledge,
 ) -> list[Finding]:
     """The findings by priority, then severity, then place. `entries` gives the order of places."""
     group_of = {group[0]: group for group in groups}
     survivors = [entry for entry in entries if entry in group_of]
-    waves, related = assign_waves(survivors), relate(survivors, knowledge)
+    waves = assign_waves(survivors)
+    related = relate(survivors, knowledge) if case.related else {}
     rejected = _rejected_fixes(pairs, groups)
-    escalating = {name.lower() for name in policy.escalating}
+    escalating = {name.lower() for name in case.policy.escalating}
     findings = []
     for survivor in survivors:
         group = group_of[survivor]

@@ -80,6 +80,7 @@ class _Pushed(Project):
     """A branch that is not checked out also has the decisions that it carries itself."""
 
     carried_at: str | None = None
+    _relates = False  # The hook's short report does without, and a push should not wait for it.
 
     def decisions_at(self, rev: str | None) -> tuple[Decision, ...]:
         own = super().decisions_at(self.carried_at) if rev is None and self.carried_at else ()

@@ -1,6 +1,6 @@
 """The broad directions that a finding leans in, and the alternatives that it picks."""
 
-from functools import cache
+from functools import cache, lru_cache
 from math import copysign
 
 import msgspec
@@ -71,13 +71,12 @@ def _indexes() -> tuple[_Index, _Index, _Index]:
 
 def directions(tokens: list[Token]) -> list[str]:
     """The terms of the words that by themselves give a direction, and so do not say which thing is meant."""
-    asking = _indexes()[0]
-    return [
-        word
-        for token in tokens
-        if (cues := asking.get(token.stem)) and any(abs(value) > HINT for value in cues.get("", {}).values())
-        for word in token.terms
-    ]
+    return [word for token in tokens if token.terms and _gives_direction(token.stem) for word in token.terms]
+
+
+@lru_cache(maxsize=8192)
+def _gives_direction(word: str) -> bool:
+    return any(abs(value) > HINT for value in _indexes()[0].get(word, {}).get("", {}).values())
 
 
 def _throws(rest: list[Token]) -> bool:

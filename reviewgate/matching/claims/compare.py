@@ -42,8 +42,9 @@ def compare_with(model: Model, a: Claim, b: Claim, code: str | None = None) -> L
         return Likeness(score, False, False, _UNRELATED.reason)
     if difference := contrast(a, b, code):
         return Likeness(score * _NEAR, False, score >= model.threshold, difference)
-    same = score >= model.threshold
-    return Likeness(score, same, not same, _common_ground(a, b, shared))
+    if score < model.threshold:
+        return Likeness(score, False, True, "the claims have too little in common")
+    return Likeness(score, True, False, _common_ground(a, b, shared))
 
 
 def _common_ground(a: Claim, b: Claim, shared: list[str]) -> str:
