@@ -142,9 +142,9 @@ def own_folder(project: Project, command: str) -> Path:
     return drop_folders([project.root], project.branch)[0]
 
 
-def branch_files(project: Project) -> list[Input]:
+def branch_files(project: Project, folders: Iterable[Path]) -> list[Input]:
     """All the branch's drops and plans: on disk, and if it is not checked out, also those committed on it."""
-    files = [Input(name=project.relative(path), path=path) for path in files_in(branch_folders(project))]
+    files = [Input(name=project.relative(path), path=path) for path in files_in(folders)]
     repo, against = project.repo, project.options.against
     if not (repo and _is_elsewhere(project)):
         return files
@@ -164,11 +164,12 @@ def branch_inputs(project: Project, fresh: Iterable[str] = (), *, merging: bool 
 
     The plan does not speak for the config's inputs, nor for those in `fresh`, which are read beside it.
     """
-    files = branch_files(project)
+    folders = branch_folders(project)
+    files = branch_files(project, folders)
     found = Found([each for each in files if not is_plan(each.name)])
     found.notes += (
         f"{project.relative(path)} is not read. If it is a review, save it with `reviewgate capture`."
-        for folder in branch_folders(project)
+        for folder in folders
         for path in sorted(folder.glob("[!.]*"))
         if path.suffix.lower() in _PROSE_SUFFIXES
     )

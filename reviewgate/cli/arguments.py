@@ -38,6 +38,12 @@ def add_inputs(parser: argparse.ArgumentParser, *, required: bool = False) -> No
     parser.add_argument("inputs", nargs="+" if required else "*", metavar="INPUT", help=text + default)
 
 
+def add_arbitration(parser: argparse.ArgumentParser, help: str) -> None:
+    add = adder(parser)
+    add("--arbitrate", action="store_true", help=help)
+    add("--agent", help="the agent for --arbitrate (default: the config's)")
+
+
 def add_project_options(parser: argparse.ArgumentParser) -> None:
     """Those that decide which findings there are."""
     add = adder(parser, "code and config")

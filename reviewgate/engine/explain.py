@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reviewgate.engine.gate import Evidence
+from reviewgate.model.errors import capitalised
 from reviewgate.model.report import Condition, Finding, Pair, Step
 from reviewgate.model.scales import Verdict
 
@@ -38,8 +39,7 @@ def why(verdict: Verdict, conditions: Sequence[Condition], evidence: Evidence) -
     if verdict == "PASS":
         count = len(evidence.findings)
         return f"{_count(count, 'findings')}, within the limits." if count else "No findings that count."
-    text = ", ".join(parts)
-    return f"{text[:1].upper()}{text[1:]}."
+    return capitalised(", ".join(parts)) + "."
 
 
 def steps(

@@ -67,10 +67,14 @@ def problems(
     found = set(unread)
     found.update(Problem(source.input, failure) for source in sources for failure in source.failures)
     found.update(Problem(member.source.input, member.malformed) for member in members if member.malformed)
-    reported = {name.lower() for source in sources for name in (source.slug, source.tool)}
     found.update(
         Problem(name, f"The required source did not report. Run it, or name its input as {name}=FILE.")
-        for name in required
-        if name.lower() not in reported
+        for name in unreported(sources, required)
     )
     return tuple(sorted(found))
+
+
+def unreported(sources: Sequence[Source], required: Sequence[str]) -> list[str]:
+    """The required names that no source goes by."""
+    reported = {name.lower() for source in sources for name in (source.slug, source.tool)}
+    return [name for name in required if name.lower() not in reported]

@@ -13,6 +13,7 @@ from reviewgate.api.judging import judge
 from reviewgate.api.loading import read_all
 from reviewgate.api.options import Options
 from reviewgate.api.project import Project
+from reviewgate.engine.intake import unreported
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Report, Step
@@ -110,8 +111,7 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
         project.carried_at = code if elsewhere else None
         spare_what_only_ci_has(project)
         report = judge(project, reviews)
-        reported = {name.lower() for source in report.sources for name in (source.slug, source.tool)}
-        missing = [name for name in config.require if name.lower() not in reported]
+        missing = unreported(report.sources, config.require)
         notes = [f"No review by {', '.join(missing)}, which `check` requires."] if missing else []
         notes += () if report.exit_status else found.notes  # The report of a block shows them itself.
         steps = [step for step in report.steps if "--allow-partial" not in step.text]

@@ -212,8 +212,9 @@ def _write(
     project: Project, folder: Path, report: Report, facts: dict[Source, Json], absorbed: Sequence[_Read]
 ) -> Path:
     now = datetime.now(UTC)
+    files = branch_files(project, branch_folders(project))
     head = {
-        "sequence": next_sequence(f.header for f in branch_files(project) if is_plan(f.name)),
+        "sequence": next_sequence(f.header for f in files if is_plan(f.name)),
         "merged_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
         "merged_from_head": report.commit,
         "branch": project.branch,

@@ -11,11 +11,11 @@ import argparse
 
 from reviewgate.api import Project, judge, load
 from reviewgate.cli.arguments import (
+    add_arbitration,
     add_gate_options,
     add_inputs,
     add_output_options,
     add_project_options,
-    adder,
     options_from,
 )
 from reviewgate.cli.output import publish
@@ -23,9 +23,7 @@ from reviewgate.cli.output import publish
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
-    add = adder(parser)
-    add("--arbitrate", action="store_true", help="ask the agent about overlaps and near duplicates")
-    add("--agent", help="the agent for --arbitrate (default: the config's)")
+    add_arbitration(parser, "ask the agent about overlaps and near duplicates")
     add_output_options(parser)
     add_gate_options(parser)
     add_project_options(parser)

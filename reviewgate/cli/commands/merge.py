@@ -11,6 +11,7 @@ import os
 
 from reviewgate.api import Project, Report
 from reviewgate.cli.arguments import (
+    add_arbitration,
     add_gate_options,
     add_inputs,
     add_output_options,
@@ -31,8 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
     add = adder(parser)
     add("--allow-diverged", action="store_true", help="accept drops whose commit is no ancestor of HEAD")
-    add("--arbitrate", action="store_true", help="ask the agent about overlaps; the plan keeps its rulings")
-    add("--agent", help="the agent for --arbitrate (default: the config's)")
+    add_arbitration(parser, "ask the agent about overlaps; the plan keeps its rulings")
     add_output_options(parser)
     add_gate_options(parser)
     add_project_options(parser)

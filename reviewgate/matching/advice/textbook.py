@@ -58,13 +58,18 @@ def _renames_apart(a: Advice, b: Advice) -> bool:
 def _mirrored(a: Advice, b: Advice) -> bool:
     """Whether the same words have changed places, as in "X instead of Y" and "Y instead of X"."""
     swapped = reverse_order(a, b) or bool(a.rejected & b.wanted and b.rejected & a.wanted)
-    return swapped and a.fix == b.fix and not (_own(a, b) and _own(b, a))
+    return swapped and a.fix == b.fix and not _apart(a, b)
 
 
 def _own(a: Advice, b: Advice) -> bool:
     """Whether the first finding is about something that the second never mentions."""
     meant = a.objects if "it" in a.said else a.objects & a.topic
     return not (meant <= b.everything and a.names <= b.names)
+
+
+def _apart(a: Advice, b: Advice) -> bool:
+    """Whether each is about something of its own."""
+    return _own(a, b) and _own(b, a)
 
 
 def _anchors(a: Advice) -> bool:
@@ -98,7 +103,7 @@ def _without_purpose(a: Advice) -> Advice:
 
 def is_textbook(a: Advice, b: Advice) -> bool:
     """Whether the fixes are short, opposed, and can only mean one thing."""
-    if reverses(a.command, b.command) and not (_own(a, b) and _own(b, a)):
+    if reverses(a.command, b.command) and not _apart(a, b):
         return True
     if opposite(a, b) in _CLASSIC:
         a, b = _without_purpose(a), _without_purpose(b)
@@ -114,7 +119,7 @@ def is_textbook(a: Advice, b: Advice) -> bool:
     tugs = pulls(a.leanings.asked, b.leanings.asked)
     if not nature or any(tugs[name] <= -CLEAR for name in tugs.keys() - {KEEPING}):
         return False
-    if (_own(a, b) and _own(b, a)) or _other_sorts(a, b) or _other_sorts(b, a):
+    if _apart(a, b) or _other_sorts(a, b) or _other_sorts(b, a):
         return False
     one_case = a.case <= b.everything or b.case <= a.everything
     return _same_words(a, b) or (nature in _CLASSIC and one_case and not (_anchors(a) and _anchors(b)))

@@ -1,9 +1,8 @@
 """Undo what an agent did to git: commits, staging, branches, tags, stashes, settings and hooks."""
 
-import re
 from pathlib import Path
 
-from reviewgate.services.git import Repository
+from reviewgate.services.git import Repository, worktrees
 from reviewgate.store.atomic import write_atomically
 
 _FILES = (
@@ -32,12 +31,13 @@ class GitState:
         self._files = self._read()
         self._staged = self._list_staged()
         self._refs = self._list_refs()
-        self.other_worktrees = {root for root, _ in self._worktrees()}
+        self.other_worktrees = set(self._worktrees())
 
     def restore(self) -> bool:
         """Returns whether anything had changed. An undone commit stays in the reflog."""
         changed = self._list_staged() != self._staged
-        refs, theirs = self._list_refs(), {branch for _, branch in self._worktrees()}
+        refs = self._list_refs()
+        theirs = {f"refs/heads/{branch}" for branch in self._worktrees().values() if branch}
         for name in sorted({*refs, *self._refs} - theirs, key=lambda name: name in self._refs):
             if (old := self._refs.get(name)) != refs.get(name):
                 changed = True
@@ -67,9 +67,7 @@ class GitState:
         listed = self._repo.run("for-each-ref", "--format=%(refname) %(objectname)", *kinds)
         return dict(line.split(" ") for line in listed.split("\n") if line)
 
-    def _worktrees(self) -> list[tuple[Path, str]]:
-        listed = self._repo.run("worktree", "list", "--porcelain")
-        found = re.findall(r"(?m)^worktree (.*)\nHEAD \w+\n(?:branch (.*))?", listed)
-        return [
-            (Path(root).resolve(), name) for root, name in found if Path(root).resolve() != self._repo.root
-        ]
+    def _worktrees(self) -> dict[Path, str | None]:
+        """The other ones."""
+        found = worktrees(self._repo.run("worktree", "list", "--porcelain"))
+        return {root: branch for root, branch in found.items() if root != self._repo.root}

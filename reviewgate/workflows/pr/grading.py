@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.adapters.github.body import read_body
+from reviewgate.engine.verify.text import squash
 from reviewgate.model.report import Entry
 from reviewgate.services.agent import Agent, AgentError
 from reviewgate.services.patches import PATCH_OPTIONS
@@ -118,6 +119,6 @@ class Grader:
     def _is_in_the_code(self, quote: str, path: str) -> bool:
         tree = self._stage.project.snapshot.tree
         content = tree.read(found) if path and (found := tree.locate(path)) else None
-        wanted = "".join(quote.strip().strip("`").split())
-        code = "".join((content or b"").decode("utf-8", "replace").split())
+        wanted = squash(quote.strip().strip("`"))
+        code = squash((content or b"").decode("utf-8", "replace"))
         return len(wanted) >= _LEAST_EVIDENCE and wanted in code
