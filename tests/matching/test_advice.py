@@ -6,6 +6,7 @@ from benchmarks.quality import conflicts
 from benchmarks.quality.conflict_pairs import TUNING, written
 from reviewgate.matching.advice import find_clash, parse_advice
 from reviewgate.matching.advice.scorer import is_likely, read_features, shipped_model, weigh
+from reviewgate.matching.advice.suspicion import grounds
 from reviewgate.matching.advice.tables import lexicon, read_sections
 from tests.support.shared import needs_data
 
@@ -244,3 +245,8 @@ def test_the_short_cut_answers_as_the_whole_score_does():
     answers = [is_likely(a, b, model) for a, b in sides]
     assert answers == [weigh(read_features(a, b), model) >= model.threshold for a, b in sides]
     assert set(answers) == {True, False}
+
+
+def test_advice_in_another_script_is_never_guessed_at():
+    one, other = "load_rows.py 函数太长。 => 按步骤拆成两段。", "load_rows.py 变量未使用。 => 删掉这个变量。"
+    assert grounds(read(one), read(other), False) is None

@@ -66,9 +66,15 @@ def rival(a: Advice, b: Advice) -> str | None:
     return "different-replacement" if other_code(a, b) and a.manner.verb == b.manner.verb else None
 
 
+def _is_unreadable(a: Advice) -> bool:
+    """Whether most of the fix is in another script, of which the word lists and weights know nothing."""
+    letters = "".join(a.said)
+    return 2 * sum(map(str.isascii, letters)) < len(letters)
+
+
 def grounds(a: Advice, b: Advice, same_problem: bool) -> str | None:
     """The likeliest nature of a disagreement."""
-    if a.key[0] == b.key[0] or a.manner.hedges or b.manner.hedges:
+    if a.key[0] == b.key[0] or a.manner.hedges or b.manner.hedges or _is_unreadable(a) or _is_unreadable(b):
         return None
     if (nature := opposite(a, b)) or same_problem:
         return None if same_problem and nature == _TWO_REMEDIES else nature
