@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from reviewgate.model.policy import FailOn
+from reviewgate.model.policy import FailOn, PolicyName
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -19,9 +19,10 @@ class Options(Struct, frozen=True, kw_only=True):
     branch: str | None = None
     allow_partial: bool = False
     fresh: bool = False
+    policy: PolicyName | None = None
 
     def flags(self) -> tuple[str, ...]:
         """The flags that another command needs in order to see the same findings."""
-        names = ("against", "branch", "config", "config_from")
+        names = ("against", "branch", "config", "config_from", "policy")
         pairs = ((f"--{name.replace('_', '-')}", getattr(self, name)) for name in names)
         return tuple(word for flag, value in pairs if value for word in (flag, value))

@@ -97,7 +97,7 @@ class Project:
             from reviewgate.store.registry import parse_registry
 
             registry = parse_registry(*file)
-        flags = {"fail_on": options.fail_on, "base": options.base}
+        flags = {"fail_on": options.fail_on, "base": options.base, "policy": options.policy}
         return make_config(registry, settings, {key: value for key, value in flags.items() if value})
 
     def decisions_at(self, rev: str | None) -> tuple[Decision, ...]:

@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from reviewgate.api.options import Options
+from reviewgate.model.policy import FailOn, PolicyName
 from reviewgate.writers import FORMATS
 
-_FAIL_ON = ("fail", "conditional", "conflicts", "overlaps", "never")
+_FAIL_ON = get_args(FailOn)
 _SHARED: dict[str, dict[str, Any]] = {
     "--agent": {"metavar": "COMMAND", "help": "claude, codex, gemini, llm, ollama, a command line, or none"},
     "--no-cache": {"action": "store_true", "help": "ask the agent again, whatever it answered before"},
@@ -19,6 +20,10 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--config": {"metavar": "FILE", "help": "default: .reviewgate/config.yaml"},
     "--config-from": {"metavar": "REV", "help": "read the config, with its baseline and registry, from REV"},
     "--fresh": {"action": "store_true", "help": "leave out the branch's plan"},
+    "--policy": {
+        "metavar": "|".join(get_args(PolicyName)),
+        "help": "under strict, any high finding is FAIL (default: the config's, else standard)",
+    },
 }
 
 
@@ -52,11 +57,14 @@ def add_project_options(parser: argparse.ArgumentParser) -> None:
     add("--config")
     add("--config-from")
     add("--fresh")
+    if "--policy" not in parser._option_string_actions:  # The gate's options have it too.
+        add("--policy", type=_policy)
 
 
 def add_gate_options(parser: argparse.ArgumentParser) -> None:
     """Those that decide what counts and what blocks."""
     add = adder(parser, "gate")
+    add("--policy", type=_policy)
     add("--base", metavar="REV", help="leave out findings over 3 lines from what changed since REV")
     add("--baseline", metavar="FILE", help="leave out the findings of this earlier report")
     add(
@@ -105,6 +113,13 @@ def _fail_on(text: str) -> tuple[str, ...]:
     if "never" in words and len(set(words)) > 1:
         raise argparse.ArgumentTypeError("never cannot be joined with other words")
     return words
+
+
+def _policy(text: str) -> str:
+    word = text.strip().lower()
+    if word and word not in get_args(PolicyName):
+        raise argparse.ArgumentTypeError(f"unknown policy {text!r}; choose standard or strict")
+    return word
 
 
 def _count(text: str) -> int:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 from reviewgate.model.scales import Category, Severity
 
 FailOn = Literal["fail", "conditional", "conflicts", "overlaps", "never"]
+PolicyName = Literal["standard", "strict"]
 Count = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0)]
 
@@ -73,6 +74,9 @@ class Confidence(Settings, frozen=True, kw_only=True, rename="kebab"):
 class Policy(Settings, frozen=True, kw_only=True):
     """Everything that the engine needs to know of the config."""
 
+    policy: Annotated[
+        PolicyName, Meta(description="Chooses the defaults. Under `strict`, any high finding is FAIL.")
+    ] = "standard"
     gate: Gate = Gate()
     fail_on: Annotated[tuple[FailOn, ...], Meta(description="What blocks a change.")] = ("fail", "conflicts")
     weights: Annotated[dict[str, Amount], Meta(description="Each source's weight in the score.")] = {}

@@ -12,6 +12,11 @@ from reviewgate.model.policy import Gate
 
 CONFIG_PATHS = (".reviewgate/config.yaml", ".reviewgate/config.yml")
 
+_POLICY_DEFAULTS: dict[str, Json] = {
+    "standard": {},
+    "strict": {"recheck": "high", "gate": {"pass": {"max_high": 0}, "conditional": {"max_high": 0}}},
+}
+
 
 def parse_config(data: bytes, name: str) -> Json:
     """The settings that the file gives, checked and spelt canonically."""
@@ -25,13 +30,15 @@ def parse_config(data: bytes, name: str) -> Json:
 
 
 def make_config(*layers: Json) -> Config:
-    """The defaults under checked settings, of which later layers win."""
+    """The defaults of the chosen policy under checked settings, of which later layers win."""
     given: Json = {}
     for layer in layers:
         given = _overlay(given, layer)
     if not given:
         return Config()
-    return msgspec.convert(given | {"gate": _whole_gate(given.get("gate", {}))}, Config)
+    defaults = _POLICY_DEFAULTS[given.get("policy", "standard")]
+    gate = _whole_gate(defaults.get("gate", {}), given.get("gate", {}))
+    return msgspec.convert(defaults | given | {"gate": gate}, Config)
 
 
 def _overlay(below: Json, above: Json) -> Json:
@@ -42,9 +49,9 @@ def _overlay(below: Json, above: Json) -> Json:
     return merged
 
 
-def _whole_gate(given: Json) -> Json:
+def _whole_gate(defaults: Json, given: Json) -> Json:
     """Fill in the defaults, so that none makes CONDITIONAL harder to reach than PASS."""
-    gate = _overlay(msgspec.to_builtins(Gate()), given)
+    gate = _overlay(_overlay(msgspec.to_builtins(Gate()), defaults), given)
     passing, conditional = given.get("pass", {}), given.get("conditional", {})
     for key, limit in passing.items():
         if key != "categories" and key not in conditional and _stricter(key, gate["conditional"][key], limit):
