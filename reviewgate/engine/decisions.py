@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from reviewgate.engine.dedupe import Group, Ruled
 from reviewgate.model.decision import Decision, Mark
-from reviewgate.model.report import Entry, LedgerRow
+from reviewgate.model.evidence import Decided, InBaseline
+from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 
 Recalled = Mapping[Mark, Entry]
@@ -30,7 +31,7 @@ class Docket:
     """The decisions in force, matched to this run's findings."""
 
     def __init__(self, decisions: Sequence[Decision], recalled: Recalled, groups: Sequence[Group]) -> None:
-        self.dismissed: dict[Entry, str] = {}
+        self.dismissed: dict[Entry, Decided] = {}
         """By survivor, like `mitigated`."""
         self.mitigated: dict[Entry, str] = {}
         self.notes: list[str] = []
@@ -81,6 +82,7 @@ class Docket:
 
     def _cover(self, decision: Decision, marks: Sequence[Mark]) -> None:
         judged = min((mark.severity for mark in marks), key=SEVERITY_RANK.__getitem__)
+        reason = f"{_PAST[decision.action]} by {decision.who}: {decision.reason}"
         for survivor in dict.fromkeys(filter(None, map(self._finding, marks))):
             if SEVERITY_RANK[survivor.severity] < SEVERITY_RANK[judged]:
                 self._outgrown.add(decision)
@@ -88,9 +90,10 @@ class Docket:
                     f"Decision {decision.id} has lapsed: {survivor.id} was {judged} then, "
                     f"and is {survivor.severity} now."
                 )
+            elif decision.action == "mitigate":
+                self.mitigated[survivor] = reason
             else:
-                target = self.mitigated if decision.action == "mitigate" else self.dismissed
-                target[survivor] = f"{_PAST[decision.action]} by {decision.who}: {decision.reason}"
+                self.dismissed[survivor] = Decided(reason)
 
 
 def _rejected(decision: Decision) -> Iterator[Mark]:
@@ -100,20 +103,14 @@ def _rejected(decision: Decision) -> Iterator[Mark]:
         yield decision.members[1]
 
 
-def split_baseline(
-    groups: list[Group], baseline: Sequence[Mark], recalled: Recalled
-) -> tuple[list[Group], list[LedgerRow]]:
-    """The new findings, and rows for those that the baseline holds at the same severity or a worse one."""
-    if not baseline:
-        return groups, []
+def in_baseline(groups: list[Group], baseline: Sequence[Mark], recalled: Recalled) -> dict[Entry, InBaseline]:
+    """The survivors of the findings that the baseline holds at the same severity or a worse one."""
     known: dict[Entry, int] = {}
     for mark in baseline:
         if entry := recalled.get(mark):
             known[entry] = min(known.get(entry, len(SEVERITY_RANK)), SEVERITY_RANK[mark.severity])
-    new, rows = [], []
-    for group in groups:
-        if any(known[entry] <= SEVERITY_RANK[group[0].severity] for entry in group if entry in known):
-            rows += [LedgerRow(entry, "pre_existing", reason="in the baseline") for entry in group]
-        else:
-            new.append(group)
-    return new, rows
+    return {
+        group[0]: InBaseline("in the baseline")
+        for group in (groups if known else ())
+        if any(known[entry] <= SEVERITY_RANK[group[0].severity] for entry in group if entry in known)
+    }

@@ -6,15 +6,15 @@ from itertools import chain
 from reviewgate.engine import explain, gate, intake, scores, tally
 from reviewgate.engine.case import Case
 from reviewgate.engine.conflicts import find_pairs
-from reviewgate.engine.decisions import Docket, in_force, ruled_duplicates, split_baseline
+from reviewgate.engine.decisions import Docket, in_baseline, in_force, ruled_duplicates
 from reviewgate.engine.dedupe import Group, Grouping, dedupe
 from reviewgate.engine.doubts import doubts
-from reviewgate.engine.filter import filter_entries
+from reviewgate.engine.exclusion import exclude_findings, exclude_members
 from reviewgate.engine.identify import identify
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.rank import rank, risk_level
 from reviewgate.engine.recall import recall
-from reviewgate.engine.supersede import made_good, superseded
+from reviewgate.engine.supersede import made_good
 from reviewgate.engine.verify import verify
 from reviewgate.model.member import Member, Reviews
 from reviewgate.model.placement import Placement
@@ -37,22 +37,21 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
     )
 
     entries = identify(members, _verify(members, snapshot), policy, knowledge)
-    live, rows = filter_entries(entries, superseded(entries, sources, snapshot, knowledge), case)
+    live, rows = exclude_members(entries, sources, snapshot, case, knowledge)
 
     decisions, lapsed = in_force((*case.decisions, *reviews.rulings), case.today)
     marks = chain.from_iterable(decision.members for decision in (*decisions, *lapsed))
     recalled = recall(marks, live, snapshot, knowledge)
     grouping = dedupe(live, knowledge, ruled_duplicates(decisions, recalled))
     docket = Docket(decisions, recalled, grouping.groups)
-    new, old = split_baseline(
-        grouping.groups, case.baseline, recall(case.baseline, live, snapshot, knowledge)
-    )
-    counted = [group for group in new if group[0] not in docket.dismissed]
+    known = in_baseline(grouping.groups, case.baseline, recall(case.baseline, live, snapshot, knowledge))
+    new, old = exclude_findings(grouping.groups, known)
+    counted, decided = exclude_findings(new, docket.dismissed)
 
-    dismissed = {entry for group in new if group[0] in docket.dismissed for entry in group}
+    dismissed = {row.entry for row in decided}
     conflicts, overlaps = (_standing(pairs, dismissed) for pairs in find_pairs(live, new, docket, knowledge))
     findings = rank(live, counted, [*conflicts, *overlaps], docket.mitigated, case, knowledge)
-    ledger = _ledger(entries, [*rows, *old, *_rows(new, grouping, docket)])
+    ledger = _ledger(entries, [*rows, *old, *decided, *_rows(counted, grouping, docket)])
 
     current = scores.current_scores(sources, policy)
     partial_allowed = case.allow_partial and bool(sources)
@@ -126,14 +125,11 @@ def _rows(groups: Sequence[Group], grouping: Grouping, docket: Docket) -> list[L
     rows = []
     for group in groups:
         survivor = group[0]
-        if reason := docket.dismissed.get(survivor):
-            rows += [LedgerRow(entry, "dismissed", None, reason) for entry in group]
-        else:
-            rows.append(
-                LedgerRow(survivor, "kept", None, docket.mitigated.get(survivor) or survivor.place.reason)
-            )
-            for entry in group[1:]:
-                rows.append(LedgerRow(entry, "merged", survivor.id, grouping.reasons[entry]))
+        rows.append(
+            LedgerRow(survivor, "kept", None, docket.mitigated.get(survivor) or survivor.place.reason)
+        )
+        for entry in group[1:]:
+            rows.append(LedgerRow(entry, "merged", survivor.id, grouping.reasons[entry]))
     return rows
 
 

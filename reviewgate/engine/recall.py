@@ -8,7 +8,7 @@ from functools import cache
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.neighbours import CROWD, by_file
 from reviewgate.engine.sameness import sameness
-from reviewgate.engine.verify import UNCOMMITTED, verify
+from reviewgate.engine.verify import verify
 from reviewgate.matching.rules import distinct_subjects
 from reviewgate.model.decision import Mark
 from reviewgate.model.member import Member, Source
@@ -110,7 +110,7 @@ def _could_be(mark: Mark, place: Placement, entry: Entry) -> bool:
         return not mark.line and not entry.place.line_start
     if not mark.quote and entry.place.located and not (mark.commit and place.located):
         return False  # Nothing shows that the line still holds the code that was judged.
-    if place.located and entry.place.reason == UNCOMMITTED:
+    if place.located and entry.place.uncommitted:
         return False  # The code that was judged is committed, and this is what replaces it.
     if mark.tool and not entry.member.prose:
         return entry.place.line_start == place.line_start and (

@@ -10,6 +10,7 @@ from reviewgate.engine.dedupe import best_links
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.neighbours import by_file
 from reviewgate.engine.verify.text import squash
+from reviewgate.model.evidence import ChangedAndReviewed, Evidence, Repeated, RunAgain
 from reviewgate.model.member import Member, Source
 from reviewgate.model.report import Entry
 from reviewgate.model.snapshot import History, Snapshot
@@ -18,7 +19,7 @@ from reviewgate.sarif.access import facts_of, text_of
 
 def superseded(
     entries: Sequence[Entry], sources: Sequence[Source], snapshot: Snapshot, knowledge: Knowledge
-) -> dict[Entry, str]:
+) -> dict[Entry, Evidence]:
     """The findings that a later, complete review repeats, or whose file changed before it, with the reason.
 
     Silence alone clears nothing: a forgetful reviewer may miss on unchanged code what it saw before.
@@ -36,12 +37,14 @@ def superseded(
             follows = new.member.source in later.get(old.member.source, ())
             if found.sure and follows and old not in gone and (new, old.member.source) not in taken:
                 taken.add((new, old.member.source))
-                gone[old] = f"a later review repeats it as {new.id}"
+                gone[old] = Repeated(f"a later review repeats it as {new.id}")
         versions = _Versions(snapshot)
         for entry in here:
             reviews = () if entry in gone else later.get(entry.member.source, ())
             if review := next((each for each in reviews if versions.changed_for(each, entry)), None):
-                gone[entry] = f"its file changed, and the review of {review.captured_at} does not repeat it"
+                gone[entry] = ChangedAndReviewed(
+                    f"its file changed, and the review of {review.captured_at} does not repeat it"
+                )
     return gone
 
 
@@ -98,7 +101,9 @@ def _seen_by(source: Source, snapshot: Snapshot) -> History | None:
     return next(filter(None, (snapshot.history(commit) for commit in commits if commit)), None)
 
 
-def _rerun_tests(entries: Sequence[Entry], sources: Sequence[Source], snapshot: Snapshot) -> dict[Entry, str]:
+def _rerun_tests(
+    entries: Sequence[Entry], sources: Sequence[Source], snapshot: Snapshot
+) -> dict[Entry, Evidence]:
     """`review` runs the whole suite whatever its scope, and a test run forgets nothing: the latest stands.
 
     So does the latest on the very code that is judged, whatever came of other code since.
@@ -116,7 +121,9 @@ def _rerun_tests(entries: Sequence[Entry], sources: Sequence[Source], snapshot: 
     standing = (max(runs.values()), max(here, default=None))
     earlier = {source for source, moment in runs.items() if moment not in standing}
     return {
-        entry: "a later review ran the tests again" for entry in entries if entry.member.source in earlier
+        entry: RunAgain("a later review ran the tests again")
+        for entry in entries
+        if entry.member.source in earlier
     }
 
 

@@ -45,6 +45,14 @@ class Source(Struct, frozen=True, kw_only=True, eq=False):
     target: str | None = None
     failures: tuple[str, ...] = ()
     """What the run says went wrong with it. Any makes the judgement incomplete."""
+    seen: str | None = None
+    """A commit that holds the code as it was reviewed, with what was uncommitted then."""
+    no_agent: bool = False
+    """`review` ran only the part of this reviewer that needs no model."""
+    passed: frozenset[str] = frozenset()
+    """The tests that the run lists as passing."""
+    examined: frozenset[str] = frozenset()
+    """The files on which reviewgate itself ran the tool."""
 
     @property
     def is_drop(self) -> bool:
@@ -85,6 +93,8 @@ class Member(Struct, frozen=True, kw_only=True, eq=False, gc=False):
     """Inferred from its kind, or from the input's own rule metadata."""
     kind: str | None = None
     """A drop's kind, such as `test_gap`; or `failing_test`."""
+    test: str | None = None
+    """The name of a failing test."""
     type: str | None = None
     """`state-bug`, `compliance` or `regression`: the types that a confidence threshold applies to."""
     confidence: float | None = None

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reviewgate.model.evidence import Absence, CodeEdited, CodeNeverThere
+
 Status = Literal["verified", "unanchored", "stale"]
 
 
@@ -30,10 +32,16 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """False for "place checked, content not"."""
     reason: str | None = None
     """Why it is stale or unanchored, or how it was relocated."""
-    edited: bool = False
-    """Stale because its lines were rewritten, which is no proof of a fix."""
-    never_there: bool = False
-    """Stale, and history shows that the reviewed commit did not hold the code either."""
+    absence: Absence | None = None
+    """What shows that its code is not there. A stale placement always has this."""
+    renamed_from: str | None = None
+    """The file's name when it was reviewed, if that was another."""
+    uncommitted: bool = False
+    """Unanchored because its code is only in uncommitted changes."""
+    converted: bool = False
+    """The reviewer saw a notebook's cells or a filter's output, whose lines are not numbered as git's are."""
+    rivals: tuple["Placement", ...] = ()
+    """Its placements under the other roots that fit the report's paths equally well."""
     redacted: bool = False
     """Unanchored only because the tool masked its snippet. Lines and code are those of a verified one."""
 
@@ -41,3 +49,13 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     def located(self) -> bool:
         """Whether its lines are known to be these."""
         return self.status == "verified" or self.redacted
+
+    @property
+    def edited(self) -> bool:
+        """Whether its lines were rewritten, which is no proof of a fix."""
+        return isinstance(self.absence, CodeEdited)
+
+    @property
+    def never_there(self) -> bool:
+        """Whether history shows that the reviewed commit did not hold the code either."""
+        return isinstance(self.absence, CodeNeverThere)

@@ -6,21 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from reviewgate.model.decision import Decision, Mark
+from reviewgate.model.evidence import Disposition, Evidence
 from reviewgate.model.member import Member, Problem, Source
 from reviewgate.model.placement import Placement
 from reviewgate.model.scales import Category, Priority, RiskLevel, Severity, Verdict
-
-Disposition = Literal[
-    "kept",
-    "merged",
-    "stale",
-    "suppressed",
-    "dismissed",
-    "pre_existing",
-    "below_threshold",
-    "superseded",
-    "malformed",
-]
 
 
 class Entry(Struct, frozen=True, kw_only=True, eq=False, gc=False):
@@ -77,6 +66,8 @@ class LedgerRow(Struct, frozen=True, gc=False):
     """The id of the finding that it was merged into."""
     reason: str | None = None
     """For `merged`, the evidence that the two are one problem."""
+    evidence: Evidence | None = None
+    """What took it out of the count."""
 
 
 class Finding(Struct, frozen=True, kw_only=True, eq=False, gc=False):

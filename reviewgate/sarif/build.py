@@ -39,6 +39,10 @@ class RunFacts(TypedDict, total=False):
     """Set by `capture`: a commit that holds the uncommitted code of that moment."""
     no_agent: bool | None
     """`review` ran only the part of this reviewer that needs no model."""
+    passed: Sequence[str] | None
+    """The tests that passed."""
+    examined: Sequence[str] | None
+    """The files on which reviewgate itself ran the tool."""
     failures: Sequence[str] | None
     """Why the review is not whole, each with cause and remedy."""
     warning: str | None

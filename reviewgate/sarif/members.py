@@ -190,6 +190,7 @@ class _Reader:
             hinted_category=(category_of(labels) if labels else None)
             or ("security" if score else rule.category),
             kind=kind,
+            test=word(obj(facts, "extra").get("test")) if kind == "failing_test" else None,
             type=word(facts.get("type")),
             confidence=as_float(facts.get("confidence")),
             section=word(facts.get("section")),

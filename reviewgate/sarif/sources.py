@@ -46,6 +46,10 @@ def source_of(run: Json, rules: Mapping[str, Json]) -> Source:
         score=as_float(facts.get("score")),
         captured_at=word(facts.get("captured_at")),
         target=word(facts.get("target")),
+        seen=word(facts.get("seen")),
+        no_agent=bool(facts.get("no_agent")),
+        passed=frozenset(map(str, array(facts.get("passed")))),
+        examined=frozenset(map(str, array(facts.get("examined")))),
         failures=tuple(filter(None, map(word, array(facts.get("failures"))))) or tuple(_failures(run, name)),
     )
 

@@ -164,6 +164,7 @@ def _row(row: LedgerRow) -> Json:
         "disposition": row.disposition,
         "into": row.into,
         "reason": row.reason,
+        "evidence": row.evidence and row.evidence.name,
         "file": entry.place.path,
         "line_start": entry.place.line_start,
         "severity": entry.severity,

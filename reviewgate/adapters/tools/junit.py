@@ -26,7 +26,7 @@ def recognises(doc: Document) -> bool:
 
 
 def read(doc: Document) -> list[Json]:
-    results = []
+    results, passed = [], []
     declared = 0
     for element in doc.xml.iter() if doc.xml is not None else ():
         if tag(element) in ("testsuites", "testsuite"):
@@ -37,19 +37,27 @@ def read(doc: Document) -> list[Json]:
         faults = children(element, "failure", "error")
         if faults or (tag(element) == "testcase" and element.get("status", "").lower() in ("fail", "failed")):
             results.append(_finding(element, faults))
+        elif tag(element) == "testcase" and _ran(element):
+            passed.append(_name(element))
     failures = []
     if declared and not results:
         failures.append(f"the report counts {declared} failed test(s) and names none. Run the tests again.")
-    return [make_run("junit", "JUnit", results, failures=failures)]
+    return [make_run("junit", "JUnit", results, passed=passed, failures=failures)]
+
+
+def _ran(case: "Element") -> bool:
+    status = case.get("status", "").lower()
+    return not children(case, "skipped") and status not in ("skipped", "notrun", "disabled")
+
+
+def _name(case: "Element") -> str:
+    owner, name = case.get("classname", "").strip(), case.get("name", "").strip()
+    whole = not owner or name == owner or name.startswith((f"{owner}.", f"{owner} "))
+    return name if whole else f"{owner}.{name}"
 
 
 def _finding(case: "Element", faults: "list[Element]") -> Json:
-    owner, name = case.get("classname", "").strip(), case.get("name", "").strip()
-    test = (
-        name
-        if not owner or name == owner or name.startswith((f"{owner}.", f"{owner} "))
-        else f"{owner}.{name}"
-    )
+    test = _name(case)
     trace = "\n".join("".join(fault.itertext()).strip() for fault in faults)
     message = next((text for fault in faults if (text := fault.get("message", "").strip())), "")
     message = message or re.split(r"\n\s+at ", trace[:1000], maxsplit=1)[0]

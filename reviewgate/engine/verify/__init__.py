@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from reviewgate.engine.verify.moves import find_moved
-from reviewgate.engine.verify.outcomes import UNCOMMITTED, Lost, as_cited
+from reviewgate.engine.verify.outcomes import Lost, as_cited
 from reviewgate.engine.verify.placer import Placer
 from reviewgate.engine.verify.site import Sites
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import History, Snapshot
 
-__all__ = ["UNCOMMITTED", "verify"]
+__all__ = ["verify"]
 
 
 def verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:

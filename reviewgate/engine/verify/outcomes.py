@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from reviewgate.engine.verify.text import Text
 from reviewgate.engine.verify.trail import Clue
+from reviewgate.model.evidence import Absence
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement, Status
 from reviewgate.model.snapshot import History
@@ -50,9 +51,7 @@ def as_cited(
     path: str | None,
     exists: bool,
     reason: str,
-    *,
-    edited: bool = False,
-    never_there: bool = False,
+    absence: Absence | None = None,
 ) -> Placement:
     return Placement(
         status=status,
@@ -61,6 +60,6 @@ def as_cited(
         line_start=member.line_start,
         line_end=member.line_end,
         reason=reason,
-        edited=edited,
-        never_there=never_there,
+        absence=absence,
+        uncommitted=reason is UNCOMMITTED,
     )

@@ -9,6 +9,7 @@ from reviewgate.engine.verify.site import Site
 from reviewgate.engine.verify.text import squash
 from reviewgate.engine.verify.trail import Trail
 from reviewgate.engine.verify.versions import Versions
+from reviewgate.model.evidence import CodeDeleted, CodeEdited, CodeNeverThere
 from reviewgate.model.member import REDACTED, Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import Snapshot
@@ -245,7 +246,8 @@ class Placer:
         self, member: Member, reason: str, edited: bool = False, never_there: bool = False
     ) -> Placement:
         path, exists = self._site.path, bool(self._site.now)
-        return as_cited("stale", member, path, exists, reason, edited=edited, never_there=never_there)
+        kind = CodeEdited if edited else CodeNeverThere if never_there else CodeDeleted
+        return as_cited("stale", member, path, exists, reason, kind(reason))
 
 
 def _span(member: Member, match: Match, pattern: Pattern) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from reviewgate.api.inputs import Input
 from reviewgate.api.loading import from_runs, join, read_one
-from reviewgate.engine.filter import MARGIN, OUTSIDE_SCOPE
+from reviewgate.engine.exclusion import MARGIN, OUTSIDE_SCOPE
 from reviewgate.engine.verify import verify
 from reviewgate.model.config import Config, Reviewer
 from reviewgate.model.member import Json, Member, Problem, Reviews

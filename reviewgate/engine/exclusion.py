@@ -1,0 +1,136 @@
+"""Decide which members leave the count. No other module does.
+
+A member leaves only with `Evidence`, which its ledger row then names. Whatever cannot be established leaves
+it counted.
+"""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+from msgspec.structs import replace
+
+from reviewgate.engine.case import Case
+from reviewgate.engine.dedupe import Group
+from reviewgate.engine.knowledge import Knowledge
+from reviewgate.engine.supersede import superseded
+from reviewgate.model.evidence import (
+    CodeEdited,
+    Evidence,
+    LowConfidence,
+    Malformed,
+    OutsideChange,
+    Suppressed,
+)
+from reviewgate.model.member import Member, Source
+from reviewgate.model.placement import Placement
+from reviewgate.model.policy import Policy
+from reviewgate.model.report import Entry, LedgerRow
+from reviewgate.model.scales import SEVERITY_RANK
+from reviewgate.model.snapshot import Snapshot
+
+MARGIN = 3
+"""Findings within this many lines of a change count."""
+OUTSIDE_SCOPE = "outside the reviewed change"
+"""The stored value with which `review` marks a result as pre-existing, so that it stays so in a drop."""
+
+_AWAY = OutsideChange("not near anything changed since the base")
+
+
+class ChangedLines:
+    """The first and last line of each change, by path."""
+
+    def __init__(self, ranges: Mapping[str, Sequence[tuple[int, int]]]) -> None:
+        self._ranges = {path: sorted(each) for path, each in ranges.items()}
+        self._reach = {
+            path: list(accumulate((end for _, end in each), max)) for path, each in self._ranges.items()
+        }
+
+    def are_away_from(self, member: Member, place: Placement) -> bool:
+        """Whether the file is known, and the member's lines are shown to be away from every change."""
+        if member.kind == "failing_test" or not (place.path and place.exists):
+            return False
+        ranges = self._ranges.get(place.path)
+        if place.converted:
+            return ranges is None and not place.uncommitted
+        if not place.located:
+            return False
+        if not (ranges and place.line_start and place.line_end):
+            return ranges is None
+        first = bisect_left(self._reach[place.path], place.line_start - MARGIN)
+        return first == len(ranges) or ranges[first][0] > place.line_end + MARGIN
+
+
+def exclude_members(
+    entries: Sequence[Entry], sources: Sequence[Source], snapshot: Snapshot, case: Case, knowledge: Knowledge
+) -> tuple[list[Entry], list[LedgerRow]]:
+    """The entries that go on to dedupe, and a ledger row for each of the others."""
+    changes = None if case.changes is None else ChangedLines(case.changes)
+    own = {
+        entry: found
+        for entry in entries
+        if (found := _from_input(entry.member, case.policy) or _from_code(entry, changes))
+    }
+    replaced = superseded(entries, sources, snapshot, knowledge)
+    recheck = SEVERITY_RANK[case.policy.recheck] if case.policy.recheck else -1
+    live, rows = [], []
+    for entry in entries:
+        evidence = own.get(entry)
+        if not isinstance(evidence, Malformed | Suppressed):
+            evidence = replaced.get(entry) or evidence
+        if evidence is None:
+            live.append(entry)
+        elif isinstance(evidence, CodeEdited) and SEVERITY_RANK[entry.severity] <= recheck:
+            reason = "changed, not confirmed fixed: review it again, or record it as fixed"
+            live.append(replace(entry, place=replace(entry.place, status="unanchored", reason=reason)))
+        else:
+            rows.append(_row(entry, evidence))
+    return live, rows
+
+
+def exclude_findings(
+    groups: Sequence[Group], evidence: Mapping[Entry, Evidence]
+) -> tuple[list[Group], list[LedgerRow]]:
+    """The groups that go on, and ledger rows for the members of those whose survivor has evidence."""
+    if not evidence:
+        return list(groups), []
+    rows = [_row(entry, evidence[group[0]]) for group in groups if group[0] in evidence for entry in group]
+    return [group for group in groups if group[0] not in evidence], rows
+
+
+def _row(entry: Entry, evidence: Evidence) -> LedgerRow:
+    return LedgerRow(entry, evidence.disposition, None, evidence.reason, evidence)
+
+
+def _from_input(member: Member, policy: Policy) -> Evidence | None:
+    if member.malformed:
+        return Malformed(member.malformed)
+    if member.suppressed:
+        return (OutsideChange if member.suppressed == OUTSIDE_SCOPE else Suppressed)(member.suppressed)
+    if member.confidence is None:
+        return None
+    least = policy.confidence
+    floors = {"state-bug": least.state_bug, "compliance": least.compliance, "regression": least.regression}
+    if member.confidence < (floor := floors.get(member.type or "", 0)):
+        return LowConfidence(
+            f"confidence {member.confidence:g} is under {floor:g}, the least for {member.type}"
+        )
+    return None
+
+
+def _from_code(entry: Entry, changes: ChangedLines | None) -> Evidence | None:
+    """Where the path may mean several files, each of them has to give evidence."""
+    member, place = entry.member, entry.place
+    found = _from_place(member, place, changes)
+    if found is None or not place.rivals:
+        return found
+    every = [found, *(_from_place(member, rival, changes) for rival in place.rivals)]
+    if not all(every):
+        return None
+    return next((each for each in every if isinstance(each, CodeEdited)), found)
+
+
+def _from_place(member: Member, place: Placement, changes: ChangedLines | None) -> Evidence | None:
+    if place.absence:
+        return place.absence
+    return _AWAY if changes and not member.source.is_drop and changes.are_away_from(member, place) else None
