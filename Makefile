@@ -35,8 +35,8 @@ gate: $(VENV)/.dev
 bench: $(VENV)/.dev .tools/.npm
 	$(VENV)/bin/python -m benchmarks.speed
 
-bench-quality: $(VENV)/.dev
-	for name in duplicates tools 'conflicts --held-out' moved identity history; do \
+bench-quality: $(VENV)/.bench .tools/.npm .tools/go/bin/gofmt
+	for name in duplicates tools 'conflicts --held-out' moved identity history formatters; do \
 	  $(VENV)/bin/python -m benchmarks.quality.$$name || exit; done
 
 # What pip cannot install. Needs npm, and micromamba unless actionlint is already on the PATH.
@@ -55,6 +55,10 @@ $(VENV)/.dev: pyproject.toml
 	$(VENV)/bin/pip install -q -e '.[dev]'
 	@touch $@ $(VENV)/.demo
 
+$(VENV)/.bench: $(VENV)/.dev
+	$(VENV)/bin/pip install -q -e '.[bench]'
+	@touch $@
+
 .tools/.npm: tests/package.json
 	@mkdir -p .tools && cp $< .tools/
 	cd .tools && npm install --silent --no-audit --no-fund --no-package-lock
@@ -63,3 +67,7 @@ $(VENV)/.dev: pyproject.toml
 .tools/conda/bin/actionlint:
 	if command -v actionlint >/dev/null; then mkdir -p $(@D) && ln -sf "$$(command -v actionlint)" $@; \
 	else micromamba create -q -y -p $(abspath .tools/conda) -c conda-forge actionlint; fi
+
+# The formatter benchmark takes gofmt from here, and Go's unformatted test programs too.
+.tools/go/bin/gofmt:
+	micromamba create -q -y -p $(abspath .tools/go) -c conda-forge go-nocgo
