@@ -72,12 +72,10 @@ def read(doc: Document) -> list[Json]:
 
 
 def rulings(doc: Document) -> tuple[Decision, ...]:
-    """Only those on pairs: no input may dismiss or mitigate a finding."""
+    """Only those on pairs: no input may dismiss or mitigate a finding, or call it fixed."""
     origin = _decode(doc.data.get("origin"), DropOrigin)
     kept = origin.rulings if origin else ()
-    return tuple(
-        each for each in kept if each.action not in ("dismiss", "mitigate") and len(each.members) == 2
-    )
+    return tuple(each for each in kept if each.is_on_pair)
 
 
 def _decode(text: object, kind: type[_Origin]) -> _Origin | None:

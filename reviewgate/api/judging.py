@@ -3,10 +3,8 @@
 import time
 from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
-from reviewgate.api.loading import from_runs
 from reviewgate.api.project import Project
 from reviewgate.engine.case import Case
 from reviewgate.model.decision import Decision, Mark
@@ -14,7 +12,6 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Reviews
 from reviewgate.model.report import Report
 from reviewgate.sarif.access import facts_of
-from reviewgate.sarif.record import Sighting
 
 
 def judge(
@@ -25,6 +22,7 @@ def judge(
     `inputs` go into the commands that the report suggests. Decisions that are not yet at the rev `since`
     are shown as new; by default that is the base, else where the config came from, else HEAD.
     """
+    from reviewgate.api.dating import dated_decisions, written_at
     from reviewgate.engine import pipeline
 
     options = project.options
@@ -41,19 +39,31 @@ def judge(
                 f"Decisions that this change adds ({added}) count once {options.decisions_from} has them."
             )
         own = ()
+    baseline, said = _baseline(project)
+    timed = any(each.action == "fixed" for each in decisions)
     case = Case(
         policy=config,
         today=time.strftime("%Y-%m-%d", time.gmtime()),
-        decisions=decisions,
+        decisions=dated_decisions(project, decisions),
+        written_at=written_at(project, reviews.sources) if timed else {},
         new_decisions=_new(project, own, since or config.base or options.config_from or "HEAD"),
-        baseline=_baseline(project),
+        baseline=baseline,
         changes=project.snapshot.changes_since(config.base) if config.base else None,
         allow_partial=options.allow_partial,
         related=project._relates,
         arguments=(*sorted(inputs), *options.flags()),
     )
     context = Reviews(notes=tuple(notes), warnings=(*warnings, *project.warnings))
-    return pipeline.judge(reviews + context, project.snapshot, case)
+    return pipeline.judge(reviews + context + said, project.snapshot, case)
+
+
+def _baseline(project: Project) -> tuple[list[Mark], Reviews]:
+    file = project.named_file(project.options.baseline, project.config.baseline, project.config.limits)
+    if not file:
+        return [], Reviews()
+    from reviewgate.api.baseline import read_baseline
+
+    return read_baseline(project, *file)
 
 
 def _proposed(project: Project) -> tuple[Decision, ...]:
@@ -102,42 +112,3 @@ def _ages(project: Project, reviews: Reviews) -> tuple[list[str], list[str]]:
                 f"{review}, whose relation to {head[:7]} is unknown: this clone lacks that history."
             )
     return notes, warnings
-
-
-def _baseline(project: Project) -> list[Mark]:
-    file = project.named_file(project.options.baseline, project.config.baseline, project.config.limits)
-    if not file:
-        return []
-    from reviewgate.adapters.detect import read_input
-    from reviewgate.engine import pipeline
-
-    record = read_input(*file, project.config.limits)
-    if record.sightings is None:  # A reviewer's own file, which has yet to be placed in the code.
-        earlier = pipeline.judge(from_runs(record.runs), project.snapshot, Case(policy=project.config))
-        return [entry.mark(earlier.commit) for finding in earlier.findings for entry in finding.entries]
-    try:
-        sightings = msgspec.convert(record.sightings, list[list[Sighting | None]])
-    except msgspec.ValidationError as error:
-        raise ReviewgateError(
-            f"its record is damaged: {error}", remedy="Write it again.", where=file[1]
-        ) from None
-    return [
-        Mark(
-            fingerprint=seen.fingerprint,
-            id="",
-            source=member.source.slug,
-            severity=seen.severity,
-            claim=member.claim,
-            rule=member.rule_id,
-            tool=None if member.prose else member.source.tool,
-            path=seen.path,
-            section=member.section,
-            line=seen.line,
-            commit=record.commit,
-            quote=seen.code,
-            copies=seen.copies,
-        )
-        for run, own in zip(record.runs, sightings, strict=True)
-        for member, seen in zip(from_runs([run]).members, own, strict=False)
-        if seen
-    ]

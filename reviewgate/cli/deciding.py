@@ -1,4 +1,4 @@
-"""What `dismiss`, `mitigate` and `resolve` have in common."""
+"""What `dismiss`, `fixed`, `mitigate` and `resolve` have in common."""
 
 import argparse
 

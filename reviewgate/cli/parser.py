@@ -13,6 +13,7 @@ COMMANDS = {
     "merge": "judge, write the plan, and remove the drops that it absorbed",
     "resolve": "settle a conflict or an overlap",
     "dismiss": "take a finding out of the count",
+    "fixed": "record that a finding was fixed elsewhere",
     "mitigate": "record why a critical finding is tolerable for now",
     "review": "run the tests and the reviewers on a change, and judge",
     "fix": "apply the fixes of the findings that count",

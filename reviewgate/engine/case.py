@@ -14,6 +14,8 @@ class Case(Struct, frozen=True, kw_only=True):
     """YYYY-MM-DD, for decisions that lapse."""
     decisions: tuple[Decision, ...] = ()
     new_decisions: tuple[Decision, ...] = ()
+    written_at: Mapping[str, str] = {}
+    """When each input that states no time was last written, by its name. Only `fixed` decisions need it."""
     baseline: Sequence[Mark] = ()
     changes: Mapping[str, Sequence[tuple[int, int]]] | None = None
     """The lines changed since the base, by path. None when there is no base."""

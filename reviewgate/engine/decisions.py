@@ -1,6 +1,6 @@
 """Apply recorded decisions and the baseline to the findings of this run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from reviewgate.engine.dedupe import Group, Ruled
 from reviewgate.model.decision import Decision, Mark
@@ -45,8 +45,9 @@ class Docket:
             elif decision.action == "resolve" and not decision.fix_only:
                 sides = [self._finding(mark) for mark in decision.members]
                 if sides[0] is not sides[1]:
-                    for mark in _rejected(decision):
-                        self._cover(decision, (mark,))
+                    for mark in decision.rejected:
+                        if not mark.fix_only:
+                            self._cover(decision, (mark,))
 
     def ruling(self, a: Entry, b: Entry, *, settles: bool) -> tuple[Decision, Entry] | None:
         """The decision that settles, or classifies, this pair; with the side that it lists first."""
@@ -96,18 +97,11 @@ class Docket:
                 self.dismissed[survivor] = Decided(reason)
 
 
-def _rejected(decision: Decision) -> Iterator[Mark]:
-    if decision.keep in ("second", "neither"):
-        yield decision.members[0]
-    if decision.keep in ("first", "neither"):
-        yield decision.members[1]
-
-
 def in_baseline(groups: list[Group], baseline: Sequence[Mark], recalled: Recalled) -> dict[Entry, InBaseline]:
     """The survivors of the findings that the baseline holds at the same severity or a worse one."""
     known: dict[Entry, int] = {}
     for mark in baseline:
-        if entry := recalled.get(mark):
+        if (entry := recalled.get(mark)) and not entry.place.rivals:
             known[entry] = min(known.get(entry, len(SEVERITY_RANK)), SEVERITY_RANK[mark.severity])
     return {
         group[0]: InBaseline("in the baseline")

@@ -34,7 +34,7 @@ def identify(
         region = (member.line_start, member.column_start, member.line_end, member.column_end)
         if region == (1, 1, 1, 1) or knowledge.rule(member).whole_file:
             # Tools pin what concerns the whole file to its start, whatever code stands there.
-            place = replace(place, code=None, occurrence=0, copies=1)
+            place = replace(place, code=None, occurrence=0, copies=1, around=None)
         by_path[place.path or ""].append((member, place))
     advisory = {name.lower() for name in policy.advisory}
     names = _Names(members)
@@ -50,7 +50,7 @@ def identify(
                     id=names.take(member, fingerprint),
                     fingerprint=fingerprint,
                     member=member,
-                    place=replace(place, code=None) if conceal else place,
+                    place=replace(place, code=None, around=None) if conceal else place,
                     severity=severity,
                     category=category,
                     calibration=note,

@@ -10,6 +10,7 @@ from reviewgate.engine.decisions import Docket, in_baseline, in_force, ruled_dup
 from reviewgate.engine.dedupe import Group, Grouping, dedupe
 from reviewgate.engine.doubts import doubts
 from reviewgate.engine.exclusion import exclude_findings, exclude_members
+from reviewgate.engine.fixed import Fixed
 from reviewgate.engine.identify import identify
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.rank import rank, risk_level
@@ -46,7 +47,11 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
     docket = Docket(decisions, recalled, grouping.groups)
     known = in_baseline(grouping.groups, case.baseline, recall(case.baseline, live, snapshot, knowledge))
     new, old = exclude_findings(grouping.groups, known)
-    counted, decided = exclude_findings(new, docket.dismissed)
+    fixed = Fixed(decisions, entries, live, snapshot, case, knowledge)
+    counted, decided = exclude_findings(new, fixed.among(new) | docket.dismissed)
+    stale = [(row.entry,) for row in rows if row.disposition == "stale"]
+    _, confirmed = exclude_findings(stale, fixed.among(stale))
+    rows = list({row.entry: row for row in (*rows, *confirmed)}.values()) if confirmed else rows
 
     dismissed = {row.entry for row in decided}
     conflicts, overlaps = (_standing(pairs, dismissed) for pairs in find_pairs(live, new, docket, knowledge))
@@ -102,7 +107,7 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
         new_decisions=case.new_decisions,
         rulings=tuple(sorted(set(reviews.rulings), key=lambda each: (each.when, each.id))),
         near_misses=tuple(grouping.near_misses),
-        notes=tuple(sorted({*reviews.notes, *docket.notes, *expired, *retried})),
+        notes=tuple(sorted({*reviews.notes, *docket.notes, *fixed.notes, *expired, *retried})),
         warnings=tuple(sorted(set(reviews.warnings))),
     )
 

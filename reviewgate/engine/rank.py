@@ -41,7 +41,7 @@ def rank(
                 survivor.advice,
             )
             rule_ids: tuple[str, ...] = (rule_id,) if rule_id else ()
-            fixes: tuple[str, ...] = (advice,) if advice else ()
+            fixes: tuple[str, ...] = (advice,) if advice and survivor not in rejected else ()
             mitigation = member.mitigation
         else:
             sources = tuple(dict.fromkeys(entry.member.source.slug for entry in group))
@@ -80,13 +80,14 @@ def _priority(severity: Severity, sources: tuple[str, ...], escalating: Collecti
 
 
 def _rejected_fixes(pairs: Sequence[Pair], groups: Sequence[Group]) -> set[Entry]:
-    """The sides that lost to another member of their own finding."""
+    """The sides that a person rejected, or that lost to another member of their own finding."""
     settled = [pair for pair in pairs if pair.resolution]
     survivor = {entry: group[0] for group in groups for entry in group} if settled else {}
     return {
         side
         for pair in settled
-        if pair.resolution and survivor.get(pair.a, pair.a) is survivor.get(pair.b, pair.b)
+        if pair.resolution
+        and (pair.resolution.by or survivor.get(pair.a, pair.a) is survivor.get(pair.b, pair.b))
         for side in (pair.a, pair.b)
         if pair.resolution.keep not in ("both", side.id)
     }

@@ -3,8 +3,11 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.model.scales import Severity
+
+PAIR_ACTIONS = ("resolve", "conflict", "compatible", "duplicate")
 
 
 class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -26,17 +29,29 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     quote: str | None = None
     copies: int = 1
     """How often the quote stood in the file."""
+    around: str | None = None
+    """The placement's `around`, which knows the code again where history is missing."""
+    fix_only: bool = False
+    """For a side of `resolve`: it is critical or high, so if rejected it loses its fix and still counts."""
+    report: str | None = None
+    """For `fixed`: a digest of what the member said, and of the review that said it."""
+    reviewed_at: str | None = None
+    """For `fixed`: the time that the review states."""
+
+    def as_side(self, severity: Severity) -> "Mark":
+        """As a side of `resolve`. A rejection covers the whole finding, whose severity this is."""
+        return replace(self, severity=severity, fix_only=severity in ("critical", "high"))
 
 
 class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One recorded ruling.
 
-    `dismiss` and `mitigate` name the members of one finding. The others name the two sides of a pair:
+    `dismiss`, `fixed` and `mitigate` name the members of one finding. The others name the sides of a pair:
     `resolve` settles it, and `conflict`, `compatible` and `duplicate` say what kind of pair it is.
     """
 
     id: str
-    action: Literal["dismiss", "mitigate", "resolve", "conflict", "compatible", "duplicate"]
+    action: Literal["dismiss", "fixed", "mitigate", "resolve", "conflict", "compatible", "duplicate"]
     who: str
     when: str
     reason: str
@@ -44,7 +59,18 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     keep: Literal["first", "second", "both", "neither"] | None = None
     """For `resolve`: whose advice stands."""
     fix_only: bool = False
-    """For `resolve`: the sides were one finding, so a rejected side loses its fix and still counts."""
+    """For `resolve`: whichever side is rejected loses only its fix, and still counts."""
     until: str | None = None
     """The day, as YYYY-MM-DD, on which it lapses."""
     by_model: bool = False
+
+    @property
+    def is_on_pair(self) -> bool:
+        """Whether it rules on two sides. An input may carry no other kind of decision."""
+        return self.action in PAIR_ACTIONS and len(self.members) == 2
+
+    @property
+    def rejected(self) -> tuple[Mark, ...]:
+        """For `resolve`: the sides whose advice does not stand."""
+        sides = {"first": self.members[1:], "second": self.members[:1], "neither": self.members}
+        return sides.get(self.keep or "", ())

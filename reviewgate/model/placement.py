@@ -28,6 +28,8 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """How often the same code, whitespace aside, stands earlier in the file."""
     copies: int = 1
     """How often it stands in the file in all."""
+    around: str | None = None
+    """A digest of the code before it and after it. None unless it is verified at a line."""
     content_checked: bool = False
     """False for "place checked, content not"."""
     reason: str | None = None

@@ -54,6 +54,7 @@ class Entry(Struct, frozen=True, kw_only=True, eq=False, gc=False):
             commit=commit,
             quote=place.code,
             copies=place.copies,
+            around=place.around,
         )
 
 

@@ -34,6 +34,7 @@ class Sighting(Struct, frozen=True, array_like=True, gc=False):
     line: int | None
     copies: int
     code: str | None
+    around: str | None = None
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -104,9 +105,8 @@ def _sighting(row: LedgerRow, severity: Severity | None) -> Sighting | None:
     if row.disposition not in _PRESENT:
         return None
     entry, place = row.entry, row.entry.place
-    return Sighting(
-        entry.fingerprint, severity or entry.severity, place.path, place.line_start, place.copies, place.code
-    )
+    where = (place.path, place.line_start, place.copies, place.code, place.around)
+    return Sighting(entry.fingerprint, severity or entry.severity, *where)
 
 
 def unpack(data: object) -> Record | None:
@@ -183,5 +183,5 @@ def _read(data: object) -> Record:
     counts = [len(results) if isinstance(results := run.get("results"), list) else 0 for run in record.runs]
     if record.sightings is None or [len(each) for each in record.sightings] != counts:
         raise ReviewgateError("its `record` is not whole, so it was cut off or edited", remedy=remedy)
-    pairs_only = tuple(each for each in record.rulings if each.action not in ("dismiss", "mitigate"))
+    pairs_only = tuple(each for each in record.rulings if each.is_on_pair)
     return msgspec.structs.replace(record, rulings=pairs_only)

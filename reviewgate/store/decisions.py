@@ -4,6 +4,9 @@ The layout lets two branches each add a decision and still merge. An entry goes 
 comments, chosen by its id, so that two rarely meet. Where they do, or where both branches create the file,
 git's `union` driver keeps both. That driver writes lines which the two have in common only once, unless they
 stand within three lines of differing ones, so some lines end in a comment that holds the id.
+
+A member's `around` stands in that comment too. It only helps to find the code again, so it is no reason for a
+new format version, and a reader of version 1 would refuse it as a key.
 """
 
 import re
@@ -11,22 +14,27 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.decoding.text import decode_text
-from reviewgate.model.decision import Decision
+from reviewgate.model.decision import PAIR_ACTIONS, Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.limits import Limits
 from reviewgate.sarif.record import check_version
 from reviewgate.store.atomic import write_atomically
 
 DECISIONS_PATHS = (".reviewgate/decisions.yaml", ".reviewgate/decisions.yml")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that is read. A file keeps an older one until an entry needs more."""
 
 _EMPTY = (
     "# What people decided about findings. Commit this folder. Delete an entry to take it back.\n"
     "# The markers keep the entries of different branches apart, so that they merge.\n"
-    f"format_version: {FORMAT_VERSION}\ndecisions:\n" + "".join(f"  # [{n:x}]\n" for n in range(16))
+    "format_version: 1\ndecisions:\n" + "".join(f"  # [{n:x}]\n" for n in range(16))
 )
+_VERSION = re.compile(r"^format_version: (\d{1,9})\b", re.MULTILINE)
+_HEADER = re.compile(r"^(format_version(?=: \d+\r?$)|decisions(?=:\r?$)).*", re.MULTILINE)
+_AROUND = re.compile(r"\}  # (\S+) member (\d+) around (\S+)\r?$", re.MULTILINE)
 
 
 class _File(Struct, frozen=True):
@@ -38,7 +46,7 @@ def parse_decisions(data: bytes, name: str) -> tuple[Decision, ...]:
     from reviewgate.decoding.yaml import parse_yaml
     from reviewgate.store.shapes import build, conform
 
-    text = decode_text(data, name)
+    text = _with_one_header(decode_text(data, name))
     if marker := re.search(r"^<{7} ", text, re.MULTILINE):
         line = text.count("\n", 0, marker.start()) + 1
         remedy = "Keep the entries of both sides, and delete git's marker lines."
@@ -54,7 +62,36 @@ def parse_decisions(data: bytes, name: str) -> tuple[Decision, ...]:
     decisions = build(conform(parsed, _File, name), _File, name).decisions
     for decision in decisions:
         _check(decision, f"{name}, decision {decision.id}")
-    return decisions
+    hints = {(owner, number): around for owner, number, around in _AROUND.findall(text)}
+    return tuple(_with_hints(decision, hints) for decision in decisions)
+
+
+def _with_one_header(text: str) -> str:
+    """Where two branches create the file in different versions, git keeps both headers."""
+    seen: set[str] = set()
+
+    def first(line: re.Match[str]) -> str:
+        repeated = line[1] in seen
+        seen.add(line[1])
+        return "" if repeated else line[0]
+
+    return _at_least(max(map(int, _VERSION.findall(text)), default=0), _HEADER.sub(first, text))
+
+
+def _at_least(version: int, text: str) -> str:
+    return _VERSION.sub(lambda line: f"format_version: {max(version, int(line[1]))}", text)
+
+
+def _with_hints(decision: Decision, hints: dict[tuple[str, str], str]) -> Decision:
+    marks = (
+        replace(mark, around=hints.get((decision.id, str(number))))
+        for number, mark in enumerate(decision.members, 1)
+    )
+    return replace(decision, members=tuple(marks))
+
+
+def _version_for(decision: Decision) -> int:
+    return 2 if decision.action == "fixed" or any(mark.fix_only for mark in decision.members) else 1
 
 
 def check_date(text: str, where: str) -> str:
@@ -70,7 +107,7 @@ def check_date(text: str, where: str) -> str:
 def _check(decision: Decision, where: str) -> None:
     if decision.until and check_date(decision.until, where) != decision.until[:10]:
         raise ReviewgateError(f"`{decision.until}` is no date", remedy="Write it as YYYY-MM-DD.", where=where)
-    single = decision.action in ("dismiss", "mitigate")
+    single = decision.action not in PAIR_ACTIONS
     if not (decision.members if single else len(decision.members) == 2):
         wanted = "at least one member" if single else "exactly two members"
         raise ReviewgateError(f"`{decision.action}` needs {wanted}", remedy="Record it again.", where=where)
@@ -90,9 +127,10 @@ def add_decisions(root: Path, *new: Decision) -> Path:
     text = (
         decode_text(before, str(path)).replace("\r\n", "\n").rstrip("\n") + "\n" if before.strip() else _EMPTY
     )
+    text = _with_one_header(text)
     for decision in new:
         text = _insert(text, decision)
-    if not _holds(text, wanted):  # Someone laid it out differently, so it has to be written afresh.
+    if not (_VERSION.search(text) and _holds(text, wanted)):  # Someone laid it out differently.
         text = _EMPTY
         for decision in sorted(wanted, key=lambda each: each.id):
             text = _insert(text, decision)
@@ -119,7 +157,11 @@ def _insert(text: str, decision: Decision) -> str:
     for key in ("action", "keep", "fix_only", "when", "who", "reason", "until", "by_model"):
         if key in fields:
             lines.append(f"    {key}: {_flow(fields[key])}{tag if key == 'when' else ''}")
-    lines += [f"    members:{tag}", *(f"      - {_flow(mark)}{tag}" for mark in fields["members"])]
+    lines.append(f"    members:{tag}")
+    for number, mark in enumerate(fields["members"], 1):
+        hint = f" member {number} around {mark.pop('around')}" if "around" in mark else ""
+        lines.append(f"      - {_flow(mark)}{tag}{hint}")
+    text = _at_least(_version_for(decision), text)
     head, marker, tail = text.partition(f"\n  # [{decision.id[-1:]}]\n")
     return head + marker + "\n".join(lines) + "\n" + tail
 

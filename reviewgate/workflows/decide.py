@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from reviewgate.api import Project, judge, load
 from reviewgate.api.inputs import branch_inputs
 from reviewgate.api.loading import read_all
+from reviewgate.engine.fixed import Reports
 from reviewgate.engine.identify import digest
 from reviewgate.model.decision import Decision, Mark
 from reviewgate.model.errors import ReviewgateError
@@ -58,6 +59,18 @@ def dismiss(project: Project, report: Report, name: str, reason: str, until: str
     return _record(project, "dismiss", reason, _marks(report, name), until=until)
 
 
+def fixed(project: Project, report: Report, name: str, reason: str) -> Decision:
+    """Record that a finding was fixed elsewhere. It holds until a later review repeats the finding."""
+    reports = Reports([row.entry for row in report.ledger])
+    marks = [
+        replace(
+            entry.mark(report.commit), report=reports.of(entry), reviewed_at=entry.member.source.captured_at
+        )
+        for entry in _members(report, name)
+    ]
+    return _record(project, "fixed", reason, marks)
+
+
 def mitigate(project: Project, report: Report, name: str, reason: str) -> Decision:
     return _record(project, "mitigate", reason, _marks(report, name))
 
@@ -67,8 +80,7 @@ def resolve(project: Project, report: Report, name: str, keep: str, reason: str)
     pair = find_pair(report, name)
     ours, theirs = _finding_of(report, pair.a), _finding_of(report, pair.b)
     sides = [
-        # A rejection covers the whole finding, so it is measured against the whole finding's severity.
-        replace(side.mark(report.commit), severity=(finding or side).severity)
+        side.mark(report.commit).as_side((finding or side).severity)
         for side, finding in ((pair.a, ours), (pair.b, theirs))
     ]
     names: dict[str, str] = {"both": "both", "neither": "neither"}
@@ -81,7 +93,12 @@ def resolve(project: Project, report: Report, name: str, keep: str, reason: str)
     if not (kept := names.get(keep) or names.get(keep.lower())):
         remedy = f"Keep {pair.a.id}, {pair.b.id}, both or neither."
         raise ReviewgateError(f"`{keep}` is no side of {pair.id}", remedy=remedy, where="--keep")
-    return _record(project, "resolve", reason, sides, keep=kept, fix_only=ours is not None and ours is theirs)
+    rejected = {"first": sides[1:], "second": sides[:1], "neither": sides}.get(kept, [])
+    serious = {side.fix_only for side in rejected}
+    fix_only = (ours is not None and ours is theirs) or serious == {True}
+    if fix_only or True not in serious:  # The sides need no word of their own, so format version 1 will do.
+        sides = [replace(side, fix_only=False) for side in sides]
+    return _record(project, "resolve", reason, sides, keep=kept, fix_only=fix_only)
 
 
 def find_pair(report: Report, name: str) -> Pair:
@@ -101,6 +118,10 @@ def _finding_of(report: Report, entry: Entry) -> Finding | None:
 
 
 def _marks(report: Report, name: str) -> list[Mark]:
+    return [entry.mark(report.commit) for entry in _members(report, name)]
+
+
+def _members(report: Report, name: str) -> Sequence[Entry]:
     """The members of the finding that holds the member with this id or fingerprint."""
     current = sorted(report.ledger, key=lambda row: row.disposition == "superseded")
     rows = [row for row in current if row.entry.id == name]
@@ -119,7 +140,7 @@ def _marks(report: Report, name: str) -> list[Mark]:
         )
         raise ReviewgateError(f"{name} is {row.disposition}: {row.reason}", remedy=remedy)
     finding = _finding_of(report, row.entry)
-    return [entry.mark(report.commit) for entry in (finding.entries if finding else (row.entry,))]
+    return finding.entries if finding else (row.entry,)
 
 
 def _called(report: Report, name: str) -> list[LedgerRow]:
@@ -141,17 +162,22 @@ def _hint(name: str, known: Iterable[str]) -> str:
     return f"{guess}`reviewgate check` lists the ids; give this command the same inputs."
 
 
+def _is_placeholder(reason: str) -> bool:
+    """Whether it is the word that suggested commands and the help leave for a person to replace."""
+    return reason.strip().strip("\"'<>.?").upper() in ("WHY", "TEXT")
+
+
 def _record(
     project: Project,
-    action: Literal["dismiss", "mitigate", "resolve"],
+    action: Literal["dismiss", "fixed", "mitigate", "resolve"],
     reason: str,
     marks: list[Mark],
     **details: Any,
 ) -> Decision:
-    if not reason.strip():
-        raise ReviewgateError(
-            "the reason is empty", remedy="Say why, for whoever reads it next.", where="--reason"
-        )
+    if not reason.strip() or _is_placeholder(reason):
+        cause = f"`{reason.strip()}` is a placeholder" if reason.strip() else "the reason is empty"
+        remedy = "Say why in your own words, for whoever reads it next."
+        raise ReviewgateError(cause, remedy=remedy, where="--reason")
     who = project.repo.identity() if project.repo else _login()
     when = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     name = digest(" ".join([action, who, when, *(mark.fingerprint for mark in marks)]), 4)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import msgspec
-from msgspec.structs import replace
 
 from reviewgate.decoding.yaml import dump_yaml
 from reviewgate.model.decision import Decision
@@ -17,6 +16,7 @@ from reviewgate.writers.drop import finding_fields, with_facts
 _PREFACE = (
     "# Written by `reviewgate merge`. Edit only the `resolution:` fields:\n"
     "# a side's id, both, neither, or free text, which keeps both.\n"
+    "# A rejected side that is critical or high loses only its fix, and still counts.\n"
 )
 _TOTALS = ("total_raw_findings", "verified", "stale", "unanchored", "after_dedup", "conflicts", "waves")
 
@@ -92,10 +92,9 @@ def _slot(pair: Pair, report: Report, finding_of: Mapping[Entry, Finding]) -> Sl
     written = pair.resolution.keep if pair.resolution else None
     return Slot(
         written=ruling.reason if ruling and written == "both" else written,
-        # A rejection covers the whole finding, so it is measured against the whole finding's severity.
         sides=(
-            replace(pair.a.mark(report.commit), severity=(ours or pair.a).severity),
-            replace(pair.b.mark(report.commit), severity=(theirs or pair.b).severity),
+            pair.a.mark(report.commit).as_side((ours or pair.a).severity),
+            pair.b.mark(report.commit).as_side((theirs or pair.b).severity),
         ),
         fix_only=ours is not None and ours is theirs,
         ruling=ruling.id if ruling else None,

@@ -149,9 +149,7 @@ class _Results:
         parts: dict[str, list[Json]] = {}
         # A fix that was rejected, or whose lines were not found, must not be applied.
         if "fixes" in raw and entry.place.status == "verified":
-            stands = (
-                entry.advice is None or entry.advice in finding.suggested_fix or len(finding.entries) == 1
-            )
+            stands = entry.advice is None or entry.advice in finding.suggested_fix
             if stands and not any(map(wording.concealed, finding.entries)):
                 parts["fixes"] = carrier.fixes(raw)
         if "codeFlows" in raw and "codeFlows" not in result:

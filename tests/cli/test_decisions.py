@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.loop import LEAK, SIDES, on_terminal, shell
+from tests.support.loop import LEAK, SIDES, filled_in, on_terminal, shell
 from tests.support.reviews import APP, dispositions, drop, finding, judge, result, sarif, save
 from tests.support.shared import ROOT
 
@@ -104,7 +104,8 @@ def test_the_printed_commands_clear_the_block(app):
         for line in app.run("check", *names).stdout.splitlines()
         if line.strip().startswith("reviewgate ")
     ]
-    assert [app.run(*shlex.split(line)[1:]).returncode for line in commands] == [0, 0]
+    assert [app.run(*shlex.split(line)[1:]).returncode for line in commands] == [2, 2]
+    assert [app.run(*shlex.split(filled_in(line))[1:]).returncode for line in commands] == [0, 0]
     assert app.run("check", *names).returncode == 0
 
 
@@ -177,7 +178,7 @@ def test_the_first_format_still_opens_and_a_newer_one_is_refused(app):
     assert dispositions(report) == {"a": "kept", "b": "dismissed", "c": "dismissed", "d": "kept"}
     assert (report["verdict"], report["exit"]) == ("CONDITIONAL", 0)
     assert all(row["fingerprint"] in frozen for row in report["findings"])
-    app.write(FILE, frozen.replace("format_version: 1", "format_version: 2"))
+    app.write(FILE, frozen.replace("format_version: 1", "format_version: 3"))
     done = app.run("check", "review-0.json")
     assert (done.returncode, "Upgrade reviewgate" in done.stderr) == (2, True)
 

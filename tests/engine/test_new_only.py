@@ -58,6 +58,16 @@ def test_a_baseline_written_under_a_baseline_still_holds_everything(app):
     assert judge(app, linted, baseline="baseline.json")["findings"] == []
 
 
+def test_an_empty_baseline_leaves_nothing_out_so_that_it_can_be_refreshed(app):
+    app.write(".reviewgate/config.yaml", {"baseline": "baseline.json"})
+    app.write("baseline.json", "")
+    linted = sarif("ruff", result("S101", 10))
+    refreshed = judge(app, linted)
+    assert lines(refreshed) == [10]
+    keep_as_baseline(app, refreshed)
+    assert lines(judge(app, linted)) == []
+
+
 def test_an_edit_is_no_proof_of_a_fix_under_recheck(app):
     review = drop("x", finding("a", 10, LEAK, "critical"), head_sha=app.git("rev-parse", "HEAD"))
     app.commit({"app.py": APP.replace("value_10 = compute(10)", "other = thing()")})

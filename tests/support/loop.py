@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shlex
 import subprocess
 import sys
@@ -50,11 +51,16 @@ def push(repo, *args):
     return shell(repo, shlex.join(["git", "push", "origin", *args]))
 
 
+def filled_in(command):
+    """A suggested command, with its placeholders replaced as a person would."""
+    return re.sub(r"--keep[ =].*(?= --reason)", "--keep both", command).replace(" WHY", " Checked")
+
+
 def follow(repo, output):
     """Run the commands that the output offers, and return how many there were."""
     lines = [line.strip() for line in output.splitlines() if line.strip().startswith(("reviewgate ", "mv "))]
     for line in lines:
-        done = shell(repo, line)
+        done = shell(repo, filled_in(line))
         assert done.returncode == 0, done.stdout
     return len(lines)
 

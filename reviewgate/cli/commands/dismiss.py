@@ -1,4 +1,4 @@
-"""Take a finding out of the count: it is wrong, accepted, or fixed somewhere else.
+"""Take a finding out of the count: it is wrong, or accepted.
 
 The decision holds when lines move or the finding is reworded, and lapses if a more severe report joins it.
 

@@ -1,4 +1,7 @@
-"""Settle a conflict or an overlap. A side that you reject is dismissed; within one finding, only its fix is.
+"""Settle a conflict or an overlap, by choosing between its fixes.
+
+A side that you reject is dismissed. If it is critical or high, or both sides are one finding, it loses only
+its fix and still counts.
 
 examples:
   reviewgate resolve C-1a2b3c4d --keep perf-001 --reason "This is the hot path"
@@ -12,6 +15,7 @@ from reviewgate.cli.arguments import add_inputs, add_project_options, options_fr
 from reviewgate.cli.asking import can_ask
 from reviewgate.cli.deciding import confirm, current_report
 from reviewgate.cli.output import say
+from reviewgate.model.decision import Decision
 from reviewgate.model.report import Pair
 from reviewgate.workflows.decide import open_pairs, resolve
 from reviewgate.writers.escape import one_line
@@ -30,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         if args.id and args.keep and args.reason is not None:
             report = current_report(project, args.inputs, args.id)
             decision = resolve(project, report, args.id, args.keep, args.reason)
-            return confirm(project, f"Settled {args.id}: keep {args.keep}.", decision)
+            return confirm(project, f"Settled {args.id}: keep {args.keep}.{_left(decision)}", decision)
         if args.keep or args.reason or re.fullmatch(r"[CO]-\w{8}", args.id or "") or not can_ask():
             remedy = (
                 "Give all three, or none on a terminal to be asked. `reviewgate check` prints the command."
@@ -52,10 +56,15 @@ def _walk(project: Project, inputs: list[str]) -> int:
         if answer in (None, "q") or not (reason := _ask("Why? ")):
             break
         decision = resolve(project, report, pair.id, choices[answer], reason)
-        confirm(project, f"Settled {pair.id}.", decision)
+        confirm(project, f"Settled {pair.id}.{_left(decision)}", decision)
         report = current_report(project, inputs)  # Rejecting one side may settle other pairs too.
     say(f"{len(open_pairs(report))} left open. The verdict is {report.verdict}.")
     return 0
+
+
+def _left(decision: Decision) -> str:
+    staying = (side for side in decision.rejected if decision.fix_only or side.fix_only)
+    return "".join(f" {side.id} loses its fix, and still counts." for side in staying)
 
 
 def _show(pair: Pair) -> None:

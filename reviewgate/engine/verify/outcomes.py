@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from reviewgate.engine.surroundings import surroundings
 from reviewgate.engine.verify.text import Text
 from reviewgate.engine.verify.trail import Clue
 from reviewgate.model.evidence import Absence
@@ -40,6 +41,7 @@ def verified(
         code=code,
         occurrence=occurrence,
         copies=copies,
+        around=surroundings(text.joined, text.starts[first - 1], text.starts[min(last, size)]),
         content_checked=checked,
         reason=reason,
     )
