@@ -80,7 +80,7 @@ def _result(entry: object, position: str) -> Json:
         section=place.section,
         rule_id=fields.text("rule_id"),
         id=fields.text("id"),
-        severity=fields.text("severity"),
+        severity=fields.severity(),
         category=category if is_ours else None,
         category_hint=None if is_ours else category,
         kind=_name(fields.text("kind"), "_"),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from reviewgate.decoding.values import as_bool, as_float, as_int, as_text
 from reviewgate.decoding.yaml import line_of
 from reviewgate.model.member import Json
+from reviewgate.model.scales import parse_severity_phrase
 from reviewgate.sarif.build import make_region, make_result
 
 _NUMBER = r"L?(\d{1,15})"
@@ -84,6 +85,14 @@ class Fields:
         """The first and last line of a field such as `line: 10-14`."""
         found = self._first(names, lambda value: pair if (pair := parse_lines(value))[0] else None)
         return found or (None, None)
+
+    def severity(self) -> str | None:
+        """The word under `severity`, else under `priority`, where 0 to 3 stand for P0 to P3."""
+        written = self.text("severity")
+        if not self.has("priority") or (written and parse_severity_phrase(written)):
+            return written
+        priority = re.sub(r"^(?=[0-3]$)", "P", Fields(self.entry).text("priority") or "")
+        return priority if parse_severity_phrase(priority) else written
 
     def place(self) -> "Place":
         """The place, from the keys that are usual for it."""

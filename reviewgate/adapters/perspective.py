@@ -76,7 +76,7 @@ def _result(entry: object, position: str, dimension: str | None) -> Json:
         region=place.region,
         section=place.section,
         id=fields.text("id"),
-        severity=fields.text("severity"),
+        severity=fields.severity(),
         category=fields.text("category"),
         category_hint=dimension,
         cwes=parse_cwes(fields.get("cwe")),

@@ -1,5 +1,6 @@
 """The closed vocabularies, each listed worst or most important first."""
 
+from collections.abc import Collection
 from typing import Literal, get_args
 
 Severity = Literal["critical", "high", "medium", "low", "info"]
@@ -16,13 +17,35 @@ SEVERITY_RANK: dict[Severity, int] = {severity: rank for rank, severity in enume
 """0 is critical, so an ascending sort puts the worst first."""
 
 _SEVERITY_WORDS: dict[Severity, tuple[str, ...]] = {
-    "critical": ("critical", "blocker", "fatal", "must fix", "p0"),
-    "high": ("high", "major", "important", "error", "should fix", "p1"),
+    "critical": (
+        "critical",
+        "blocker",
+        "fatal",
+        "must fix",
+        "p0",
+        "showstopper",
+        "show stopper",
+        "catastrophic",
+    ),
+    "high": (
+        "high",
+        "major",
+        "important",
+        "error",
+        "should fix",
+        "p1",
+        "very high",
+        "blocking",
+        "severe",
+        "serious",
+        "urgent",
+    ),
     "medium": ("medium", "minor", "warning", "warn", "moderate", "consider", "p2"),
-    "low": ("low", "note", "nit", "nitpick", "trivial", "p3"),
+    "low": ("low", "note", "nit", "nitpick", "trivial", "p3", "non blocking", "nonblocking", "not blocking"),
     "info": ("info", "information", "informational", "none"),
 }
 _SEVERITY_OF = {word: severity for severity, words in _SEVERITY_WORDS.items() for word in words}
+_FILLERS = "severity|priority|risk|issue|very|extremely|highly|really|quite"
 
 _CATEGORY_WORDS: dict[Category, tuple[str, ...]] = {
     "security": ("security", "vulnerability"),
@@ -48,12 +71,28 @@ def parse_severity(word: str) -> Severity | None:
 
 
 def parse_severity_phrase(text: str) -> Severity | None:
-    """Read `P0 - Critical`, `critical (security)` or `High severity`: the worst that a part names."""
+    """Read `P0 - Critical`, `critical (security)` or `very severe`: the worst that a part names.
+
+    A part that denies a serious word, as `not critical` does, is medium unless another part says more.
+    """
     import re
 
-    parts = re.split(r"[(\[/|:,;—–]| - |\bor\b|(?<=\d)[ -]", text[:200].lower())
-    found = {parse_severity(re.sub(r"\b(?:severity|priority|risk|issue)\b", "", part)) for part in parts}
+    parts = re.split(r"[(\[/|:,;—–]| - |\b(?:or|but)\b|(?<=\d)[ -]", text[:200].lower())
+    found = {parse_severity(re.sub(rf"\b(?:{_FILLERS})\b", "", _words(part))) for part in parts}
+    if not any(found):  # Among other words, only a serious one is believed.
+        serious = "|".join(
+            each for name in SEVERITIES[:2] for each in _SEVERITY_WORDS[name] if each != "error"
+        )
+        for part in map(_words, parts):
+            if named := re.findall(rf"\b({serious})\b(?! confidence| level)", part):
+                denied = re.search(r"\b(?:not|non|no|never|less|isn t)\b", part)
+                found |= {"medium"} if denied else set(map(parse_severity, named))
     return next((each for each in SEVERITIES if each in found), None)
+
+
+def blocked_by(severity: Severity, fail_on: Collection[str]) -> bool:
+    """Whether the words name this severity or a lesser one."""
+    return any(each in fail_on for each in SEVERITIES[SEVERITY_RANK[severity] :])
 
 
 def parse_category(word: str) -> Category | None:

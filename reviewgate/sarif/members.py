@@ -108,8 +108,9 @@ class _Reader:
         if type(level) is not str or level not in self._severities:
             level = word(level) or self.rules.default_level(result, rule)
         path = quote = start = end = left = right = fix = None
-        if physical := physical_location(result):
-            path = self.paths.of(physical["artifactLocation"])
+        physical = physical_location(result)
+        # A line means nothing without its file.
+        if physical and (path := self.paths.of(physical["artifactLocation"])):
             region = physical.get("region")
             if isinstance(region, dict):
                 start, end, left, right = span_of(region)
@@ -177,7 +178,6 @@ class _Reader:
         kind = word(facts.get("kind"))
         labels += [_CATEGORY_OF_KIND[kind]] if kind in _CATEGORY_OF_KIND else []
         score = security_severity(properties)
-        mitigation = word(facts.get("mitigation") or properties.get("mitigation"))
         return replace(
             member,
             severity=severity,
@@ -197,8 +197,8 @@ class _Reader:
             quote=as_text(facts.get("quote")) or member.quote,
             quote_is_own=facts.get("quote_is_own") is True and as_text(facts.get("quote")) is not None,
             commit=word(facts.get("commit")) or member.commit,
-            fix=word(facts.get("fix")) or word(suggestion) or member.fix,
-            mitigation=None if (mitigation or "").lower().rstrip(".") in _NO_MITIGATION else mitigation,
+            fix=word(facts.get("fix")) or word(suggestion) or member.fix or _mitigation(properties),
+            mitigation=_mitigation(facts),
             secret=rule.secret or facts.get("secret") is True or names_a_secret(labels, cwes),
             suppressed=word(facts.get("suppressed")) or _suppressed(result),
             malformed=word(facts.get("malformed")),
@@ -215,7 +215,9 @@ class _Reader:
             return self.severity(written), written
         if self.source.is_drop and "malformed" not in facts:
             self.warn("a finding has no severity, and is read as medium.")
-        if (written := word(properties.get("severity"))) and (prose or parse_severity(written)):
+        if (written := word(properties.get("severity"))) and (
+            prose or parse_severity(written) or parse_severity_phrase(written)
+        ):
             severity = self.severity(written)
             # A screener's word is finer than its level. Any other may only raise the level.
             trusted = prose and parse_severity(written) is not None
@@ -225,6 +227,12 @@ class _Reader:
         if kind in ("pass", "notapplicable", "informational", "open", "review") and "level" not in member.raw:
             return "info", kind
         return member.severity, None if KEY in properties else member.severity_word
+
+
+def _mitigation(fields: Json) -> str | None:
+    """Among a result's own properties, this is the reviewer's advice, and makes nothing tolerable."""
+    text = word(fields.get("mitigation"))
+    return None if (text or "").lower().rstrip(".") in _NO_MITIGATION else text
 
 
 def _suppressed(result: Json) -> str | None:

@@ -16,6 +16,9 @@ _SHORT_NAMES = {
     "microsoft (r) visual c# compiler": "roslyn",
     "golang security checks by gosec": "gosec",
 }
+_UNREAD_RULES = ("E902", "io-error")
+"""Ruff and Flake8 report a file that they could not read as a finding."""
+_CUT_SHORT = ("exitSignalName", "exitSignalNumber", "processStartFailureMessage")
 _ONE_WORD_NAMES = ("codeql", "semgrep", "opengrep", "gnu")
 
 
@@ -68,8 +71,12 @@ def _errors(run: Json) -> Iterator[str]:
         for note in (obj(each) for key in keys for each in array(invocation.get(key))):
             if (word(note.get("level")) or "").lower() == "error":
                 text = text_of(note.get("message")) or text_of(obj(note, "exception").get("message"))
-                file = word(obj(physical_location(note), "artifactLocation").get("uri"))
-                yield (f"{file}: " if file else "") + (text or "an unnamed error")
+                yield _placed(note, text)
+
+
+def _placed(note: Json, text: str | None) -> str:
+    file = word(obj(physical_location(note), "artifactLocation").get("uri"))
+    return (f"{file}: " if file else "") + (text or "an unnamed error")
 
 
 def _summarise(errors: list[str]) -> str:
@@ -84,6 +91,16 @@ def _failures(run: Json, name: str) -> Iterator[str]:
         yield f"{name} reports that its run failed{': ' if errors else ''}{_summarise(errors)}. {_AGAIN}"
     elif not isinstance(run.get("results"), list):
         yield f"The run of {name} has no list of `results`, so it failed. Run it again."
+    elif any(obj(each).get(key) for each in array(run.get("invocations")) for key in _CUT_SHORT):
+        yield f"{name} was interrupted, or did not start. Run it again."
+    elif unread := [
+        each for each in run["results"] if type(each) is dict and each.get("ruleId") in _UNREAD_RULES
+    ]:
+        errors = [_placed(each, text_of(each.get("message"))) for each in unread]
+        yield f"{name} could not read its files: {_summarise(errors)}. {_AGAIN}"
+    elif not run["results"] and list(obj(obj(run, "properties"), "metrics")) == ["_totals"]:
+        # Bandit keeps metrics for each file that it read.
+        yield f"{name} read no file. Check the paths that it is given, and run it again."
     if obj(run, "externalPropertyFileReferences").get("results"):
         yield f"{name} keeps results in other files, which are not read. Have it write them into the log."
     # Qodana leaves its run "successful" when it could not build the project.

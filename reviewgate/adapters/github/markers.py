@@ -149,7 +149,8 @@ def _conventional(text: str) -> Marker | None:
     if not match:
         return None
     label, notes = match[1].lower(), [note.strip().lower() for note in (match[2] or "").split(",")]
-    severity = next(filter(None, map(parse_severity, notes)), None) or _LABELS[label]
+    grades = (parse_severity(note) for note in notes if note not in ("blocking", "non-blocking"))
+    severity = next(filter(None, grades), None) or _LABELS[label]
     if "blocking" in notes:
         severity = "critical" if severity == "critical" else "high"
     elif severity == "medium" and {"non-blocking", "if-minor"} & set(notes):
@@ -173,8 +174,6 @@ def _tag(text: str) -> Marker | None:
         text,
     )
     word = match[match.lastindex or 0] if match else ""
-    if match and word.lower() == "blocking":
-        return Marker(rest=text[match.end() :], word=word, means="high")
     # A comment that opens with "Error:" or "None:" is quoting a program.
     if not match or not parse_severity(word) or (match[3] and word.lower() in ("error", "none", "fatal")):
         return None

@@ -9,7 +9,13 @@ from reviewgate.adapters.fields import Fields, Place, parse_confidence, parse_pl
 from reviewgate.adapters.github.markers import read_marker, topic_of
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
-from reviewgate.model.scales import Severity, parse_category, parse_severity
+from reviewgate.model.scales import (
+    SEVERITY_RANK,
+    Severity,
+    parse_category,
+    parse_severity,
+    parse_severity_phrase,
+)
 from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_region, make_result
 
@@ -44,8 +50,6 @@ _SET_ASIDE = (
     "passed",
 )
 _SYNONYMS: dict[str, Severity] = {
-    "blocking": "high",
-    "severe": "high",
     "suggestion": "low",
     "optional": "low",
 }
@@ -140,7 +144,7 @@ def _severity(entry: Entry) -> tuple[str | None, Severity | None]:
         if parse_severity(word):
             return word, None
         if (first := re.search(r"[A-Za-z]\w+", word[:40])) and (means := parse_severity(first[0])):
-            return word, means
+            return word, min(means, parse_severity_phrase(word) or means, key=SEVERITY_RANK.__getitem__)
     if words and words[0] in ("0", "1", "2", "3") and words[0] == entry.text("priority"):
         return f"P{words[0]}", None
     return (words[0] if words else None), None

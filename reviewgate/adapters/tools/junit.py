@@ -42,6 +42,8 @@ def read(doc: Document) -> list[Json]:
     failures = []
     if declared and not results:
         failures.append(f"the report counts {declared} failed test(s) and names none. Run the tests again.")
+    elif doc.xml is not None and (cause := _unfinished(doc.xml, bool(results))):
+        failures.append(f"{cause}. Check the test command and its paths, and run the tests again.")
     return [make_run("junit", "JUnit", results, passed=passed, failures=failures)]
 
 
@@ -54,6 +56,26 @@ def _name(case: "Element") -> str:
     owner, name = case.get("classname", "").strip(), case.get("name", "").strip()
     whole = not owner or name == owner or name.startswith((f"{owner}.", f"{owner} "))
     return name if whole else f"{owner}.{name}"
+
+
+def _unfinished(root: "Element", any_failed: bool) -> str | None:
+    """Why the report does not stand for a whole run of the tests."""
+    cases = [each for each in root.iter() if tag(each) == "testcase"]
+    # pytest leaves a case with no name for the test that it was running.
+    if any(set(case.attrib) <= {"time"} and not len(case) for case in cases):
+        return "the test run was interrupted"
+    # Maven and Gradle write a report for each class, and one class may rightly run nothing.
+    of_a_class = tag(root) == "testsuite" and re.fullmatch(
+        r"(?:\w+\.)*[A-Z][\w$]*", root.get("name", "")[:300]
+    )
+    if any_failed or any(map(_was_run, cases)) or (of_a_class and len(root)):
+        return None
+    return "every test was skipped" if cases else "no test was run"
+
+
+def _was_run(case: "Element") -> bool:
+    skipped = any(each.get("type") != "pytest.xfail" for each in children(case, "skipped"))
+    return not skipped and case.get("status", "").lower() not in ("notrun", "skipped", "disabled")
 
 
 def _finding(case: "Element", faults: "list[Element]") -> Json:

@@ -23,6 +23,8 @@ def recognises(doc: Document) -> bool:
 def read(doc: Document) -> list[Json]:
     messages = _messages(doc)
     failures = [failed("Pylint", entry) for entry in objects(messages) if entry.get("type") == "fatal"]
+    if not messages and Fields(Fields(doc.data).get("statistics")).integer("modulesLinted") == 0:
+        failures.append("Pylint read no file. Check the paths that it is given, and run it again.")
     results = read_each(messages, "messages", _finding, "`message`")
     return [make_run("pylint", "Pylint", results, slug="pylint", failures=failures)]
 
