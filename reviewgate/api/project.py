@@ -15,6 +15,7 @@ from reviewgate.model.limits import Limits
 from reviewgate.model.member import Json
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.services.git import Repository
+from reviewgate.store.atomic import write_atomically
 from reviewgate.store.config import CONFIG_PATHS, make_config, parse_config
 from reviewgate.store.drops import DROPS
 
@@ -98,7 +99,9 @@ class Project:
 
             registry = parse_registry(*file)
         flags = {"fail_on": options.fail_on, "base": options.base, "policy": options.policy}
-        return make_config(registry, settings, {key: value for key, value in flags.items() if value})
+        # A change that may not bring its own decisions may not bring its own mitigations either.
+        guard = {"reviewer_mitigation": False} if options.decisions_from else {}
+        return make_config(registry, settings, {key: value for key, value in flags.items() if value}, guard)
 
     def decisions_at(self, rev: str | None) -> tuple[Decision, ...]:
         """Those committed at `rev`, or with None those of the working tree."""
@@ -123,9 +126,7 @@ class Project:
     def find_file(self, paths: Sequence[str], rev: str | None, flag: str) -> File | None:
         """The first of the paths that exists, in the working tree or at `rev`."""
         if rev is None:
-            return next(
-                (self._from_disk(p, self.root) for p in paths if os.path.lexists(self.root / p)), None
-            )
+            return next((self._from_disk(p, self.root) for p in paths if self.has_file(p)), None)
         repo = self.require_repo(flag)
         if not (commit := repo.resolve(rev)):
             fetch = "Fetch it: set `fetch-depth: 0` on GitHub, or `GIT_DEPTH: 0` on GitLab."
@@ -133,12 +134,40 @@ class Project:
         contents = ((repo.read(commit, path), f"{rev}:{path}") for path in paths)
         return next(((data, name) for data, name in contents if data is not None), None)
 
+    def has_file(self, path: str) -> bool:
+        """Whether the working tree has it, or would have it but for a sparse checkout."""
+        return os.path.lexists(self.root / path) or bool(self._left_out(self.root / path))
+
+    def restore_settings(self) -> None:
+        """Before a write to `.reviewgate`, put on disk what a sparse checkout left out of it."""
+        if paths := self._left_out(self.root / ".reviewgate"):
+            repo = self.require_repo("a sparse checkout")
+            for path in paths:
+                write_atomically(self.root / path, [repo.run_bytes("cat-file", "blob", f":0:{path}")])
+            repo.run("update-index", "--no-skip-worktree", "--", *paths)
+            self.warnings.append("This checkout is sparse, so stage with: git add --sparse :/.reviewgate")
+
+    @cached_property
+    def _may_be_sparse(self) -> bool:
+        """This spares other checkouts a call of git."""
+        patterns = ("info/sparse-checkout", "worktrees/*/info/sparse-checkout")
+        return any(self.repo and any(self.repo.common_dir.glob(each)) for each in patterns)
+
+    def _left_out(self, path: Path) -> list[str]:
+        """The tracked files at or under `path` that a sparse checkout keeps off the disk."""
+        if not (self.repo and self._may_be_sparse):
+            return []
+        listed = self.repo.run_list("ls-files", "-tz", "--", f":(literal){self.relative(path)}", check=False)
+        return [each[2:] for each in listed if each[0] == "S" and not os.path.lexists(self.root / each[2:])]
+
     def relative(self, path: Path) -> str:
         """A path as seen from the root."""
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def _from_disk(self, name: str, folder: Path, limits: Limits | None = None) -> File:
         path = folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
+        if self.repo and not path.exists() and self.relative(path) in self._left_out(path):
+            return self.repo.run_bytes("cat-file", "blob", f":0:{self.relative(path)}"), name
         return read_limited(path, limits or Limits()), name
 
 

@@ -26,4 +26,5 @@ def current_report(project: Project, inputs: list[str], name: str | None = None)
 def confirm(project: Project, done: str, decision: Decision) -> int:
     path = project.relative(decisions_path(project.root))
     say(f"{done} Recorded as {decision.id} in {path}; commit .reviewgate/ to share it.")
+    tell_all("warning", project.warnings)
     return 0

@@ -15,6 +15,9 @@ INTERRUPTED = 130
 def run() -> None:
     """The `reviewgate` program."""
     gc.disable()  # We build millions of objects and almost no cycles, and collecting would double the time.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115, PTH123
     status = main(sys.argv[1:])
     gc.freeze()  # Spares the collection at exit.
     sys.exit(status)
@@ -22,7 +25,14 @@ def run() -> None:
 
 def main(argv: Sequence[str]) -> int:
     try:
-        return _dispatch(argv)
+        if not any(word.startswith("--out") for word in argv):
+            return _dispatch(argv)
+        from reviewgate.cli.old_reports import out_folder, removed_on_failure
+
+        with removed_on_failure(out_folder(argv), argv) as remove:
+            if (status := _dispatch(argv)) not in (0, 1):
+                remove()
+            return status
     except ReviewgateError as error:
         return _fail(str(error))
     except KeyboardInterrupt:

@@ -1,29 +1,62 @@
 """Write a file so that a kill or a full disk leaves the old content or the new, never a part."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
 
+_PREFIX = ".reviewgate-draft-"
+_DRAFT = ".git"
+"""Git lists and adds no file of this name, so one that a kill leaves behind cannot be committed."""
+
 
 def write_atomically(path: Path, chunks: Iterable[bytes], *, durable: bool = True) -> None:
     """`durable` waits for the disk, which a report that can be made again does not need."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with draft_in(path.parent) as draft:
             with draft.open("wb") as stream:
                 stream.writelines(chunks)
                 if durable:
                     stream.flush()
                     os.fsync(stream.fileno())
             draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise ReviewgateError(
             f"it cannot be written: {error.strerror}",
             remedy="Check the folder, its permissions and the free space.",
             where=str(path),
         ) from None
+
+
+@contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """A free path from which a file can be moved into `folder`. Drafts of killed runs are removed."""
+    for left in folder.glob(f"{_PREFIX}*"):
+        if _has_ended(left.name.removeprefix(_PREFIX).partition("-")[0]):
+            _remove(left)
+    holder = folder / f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"
+    holder.mkdir()
+    try:
+        yield holder / _DRAFT
+    finally:
+        _remove(holder)
+
+
+def _has_ended(pid: str) -> bool:
+    with suppress(PermissionError, OverflowError, ValueError):
+        try:
+            if os.name == "posix":  # Elsewhere this call ends the process.
+                os.kill(int(pid), 0)
+        except ProcessLookupError:
+            return True
+    return False
+
+
+def _remove(holder: Path) -> None:
+    with suppress(OSError):
+        if not holder.is_symlink():
+            (holder / _DRAFT).unlink(missing_ok=True)
+            holder.rmdir()

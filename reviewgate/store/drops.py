@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.store.atomic import write_atomically
+from reviewgate.store.atomic import draft_in, write_atomically
 
 DROPS = ".claude/review-drops"
 NO_COMMIT = "0000000"
@@ -60,9 +60,8 @@ def create_file(
 
     `check` sees it on disk before it gets its name, and may raise.
     """
-    draft = folder / f".draft-{os.urandom(6).hex()}.tmp"
     try:
-        try:
+        with draft_in(folder) as draft:
             with draft.open("xb") as stream:
                 stream.write(content)
                 stream.flush()
@@ -70,8 +69,6 @@ def create_file(
             if check:
                 check(draft)
             path = next(folder / name for name in names if claim(draft, folder / name))
-        finally:
-            draft.unlink(missing_ok=True)
         _sync(folder)
     except OSError as error:
         raise _unwritable(error, folder) from None

@@ -42,7 +42,7 @@ def spare_what_only_ci_has(project: Project) -> None:
         except ReviewgateError:
             project.warnings.append(f"This clone cannot compare with {config.base}, so every finding counts.")
             config = replace(config, base=None)
-    if config.baseline and not (project.root / config.baseline.replace("\\", "/")).exists():
+    if config.baseline and not project.has_file(config.baseline.replace("\\", "/")):
         project.warnings.append(f"The baseline {config.baseline} is not here, so every finding counts.")
         config = replace(config, baseline=None)
     project.config = config
@@ -186,6 +186,7 @@ def _record(
         id=f"D-{name}", action=action, who=who, when=when, reason=reason, members=tuple(marks), **details
     )
     with turn(project, "decisions"):
+        project.restore_settings()
         add_decisions(project.root, decision)
     return decision
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from reviewgate.api.project import Project
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.store.atomic import write_atomically
+from reviewgate.store.atomic import draft_in
+from reviewgate.workflows.hook_managers import Manager, find_manager, hand_written
 
 _MARK = "# Written by `reviewgate hook install`."
 _KEPT = "pre-push.before-reviewgate"
@@ -28,6 +29,9 @@ if [ -x "$kept" ]; then
     feed | @RUN_KEPT@ || exit
 fi
 
+# Git names no ref when there is nothing to push.
+[ -n "$pushes" ] || exit 0
+
 # Graphical clients have their own PATH, so the installation is named in full.
 if [ -x "$python" ] && [ -d "$package" ]; then
     set -- "$python" -P -m reviewgate hook pre-push -- "$@"
@@ -43,8 +47,14 @@ feed | "$@"
 
 
 def install(project: Project) -> Path:
-    """Install or refresh the hook, and return its path. One that is there already goes on running first."""
+    """Install or refresh the hook, and return its path. One that is there already goes on running first.
+
+    Where it would not last, this refuses, unless the hook's owner already calls reviewgate from the path.
+    """
     hook = _hook(project)
+    if manager := _manager(project, hook):
+        return _managed(project, hook, manager)
+    _check_folder(project, hook)
     kept = hook.with_name(_KEPT)
     if _PRE_COMMIT in _content(hook)[:200] and os.access(hook, os.X_OK):
         # pre-commit runs this file first, with git's stdin. In its own place, its next install would move
@@ -64,19 +74,73 @@ def install(project: Project) -> Path:
         "KEPT": _KEPT,
         "RUN_KEPT": _kept_command(hook if displaced else kept),
     }
-    draft = hook.with_name(".pre-push.reviewgate")
-    write_atomically(draft, [os.fsencode(re.sub(r"@([A-Z_]+)@", lambda name: values[name[1]], _SCRIPT))])
-    draft.chmod(0o755)
-    if displaced:
-        hook.replace(kept)
-    draft.replace(hook)
+    hook.parent.mkdir(parents=True, exist_ok=True)
+    with draft_in(hook.parent) as draft:
+        draft.write_bytes(os.fsencode(re.sub(r"@([A-Z_]+)@", lambda name: values[name[1]], _SCRIPT)))
+        draft.chmod(0o755)
+        if displaced:
+            hook.replace(kept)
+        draft.replace(hook)
     return hook
+
+
+def _manager(project: Project, hook: Path) -> Manager | None:
+    if manager := find_manager(project.root, hook.parent):
+        return manager
+    # A hook in the git folder may be a link to a committed script, which no checkout replaces.
+    name = project.relative(hook)
+    tracked = project.require_repo("the hook").run("ls-files", "--", f":(literal){name}", check=False)
+    return hand_written(name) if tracked and not _is_ours(hook) else None
+
+
+def _managed(project: Project, hook: Path, manager: Manager) -> Path:
+    added = manager.calls_reviewgate(project.root)
+    if not (added and os.access(hook, os.X_OK)):
+        first = "" if added else f"{manager.addition}. "
+        raise ReviewgateError(
+            f"the hook is not installed: {manager.name} owns this repository's pre-push hook"
+            + (", and is not set up here" if added else ", so reviewgate's would not last"),
+            remedy=f"{first}Run `{manager.activation}` here and in each linked worktree.",
+        )
+    if _is_per_worktree(project):
+        project.warnings.append(
+            f"A linked worktree may have no hook until `{manager.activation}` runs there."
+        )
+    return project.root / manager.home
+
+
+def _is_per_worktree(project: Project) -> bool:
+    """Git takes a relative core.hooksPath from the root of each worktree."""
+    setting = project.require_repo("the hook").run("config", "--path", "core.hooksPath", check=False)
+    return bool(setting) and not Path(setting).is_absolute()
+
+
+def _check_folder(project: Project, hook: Path) -> None:
+    if not _is_per_worktree(project):
+        return
+    repo, name = project.require_repo("the hook"), project.relative(hook)
+    whole = f"git config core.hooksPath {shlex.quote(os.path.normpath(hook.parent))}"
+    if repo.run("check-ignore", "--", name, check=False):
+        raise ReviewgateError(
+            f"the hook is not installed: git ignores {name}, so a linked worktree would have no hook",
+            remedy='If a program writes that folder, have it run `reviewgate hook pre-push "$@"`. '
+            f"Otherwise run `{whole}`, and install again.",
+        )
+    inside = not name.startswith(("../", ".git/"))
+    project.warnings.append(
+        "core.hooksPath is relative, so a linked worktree has no hook until you "
+        f"{f'commit {name}, or ' if inside else ''}run: {whole}"
+    )
 
 
 def uninstall(project: Project) -> Path | None:
     """Remove the hook and put back the one that it displaced. None if it was not installed."""
     hook = _hook(project)
     ours = next(filter(_is_ours, (hook, hook.with_name(_LEGACY))), None)
+    if not ours and (manager := _manager(project, hook)) and manager.calls_reviewgate(project.root):
+        raise ReviewgateError(
+            f"{manager.name} runs reviewgate", remedy=f"Take it out of {manager.home} yourself."
+        )
     if ours and os.path.lexists(kept := hook.with_name(_KEPT)):
         kept.replace(ours)
     elif ours:

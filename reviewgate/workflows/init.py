@@ -34,6 +34,7 @@ class Outcome(Struct, frozen=True):
 
 def initialise(project: Project, *, ci: Service | None = None, schema: bool = False) -> Iterator[Outcome]:
     root = project.root
+    project.restore_settings()
     name = next((path for path in CONFIG_PATHS if os.path.lexists(root / path)), CONFIG_PATHS[0])
     modeline = f"# yaml-language-server: $schema={_SCHEMA}"
     config = _create(root, name, f"{modeline}\n" * schema + _starter("config.yaml"))

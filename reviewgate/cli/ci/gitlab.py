@@ -5,6 +5,7 @@ from pathlib import Path
 
 from reviewgate.cli.ci import gate, settings
 from reviewgate.cli.main import COULD_NOT_JUDGE
+from reviewgate.cli.old_reports import removed_on_failure
 from reviewgate.cli.output import tell
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.workflows.ci.change import Change
@@ -20,13 +21,15 @@ _FULL_HISTORY = 'Set the job\'s variable `GIT_DEPTH: "0"`.'
 
 def run() -> int:
     try:
-        warn, args = settings.switch("warn"), settings.check_arguments("text")
-        if args.out:
-            raise ReviewgateError("`args` cannot hold --out", remedy=f"The reports are in {REPORTS}/.")
-        args.out = REPORTS
-        report = gate.check(args, _change())
-        if warning := write_upload(report, REPORTS / "upload.sarif", gzipped=False):
-            tell(f"note: {warning}")
+        (REPORTS / "upload.sarif").unlink(missing_ok=True)
+        with removed_on_failure(REPORTS, settings.given_words()):
+            warn, args = settings.switch("warn"), settings.check_arguments("text")
+            if args.out:
+                raise ReviewgateError("`args` cannot hold --out", remedy=f"The reports are in {REPORTS}/.")
+            args.out = REPORTS
+            report = gate.check(args, _change())
+            if warning := write_upload(report, REPORTS / "upload.sarif", gzipped=False):
+                tell(f"note: {warning}")
     except Exception as error:
         gate.explain(error, REPORTS)
         return COULD_NOT_JUDGE

@@ -23,9 +23,18 @@ def switch(name: str) -> bool:
     return word == "true"
 
 
+def given_words() -> list[str]:
+    """The words of `args` and the lines of `inputs`, even where `args` will be refused."""
+    try:
+        words = shlex.split(text("args"))
+    except ValueError:
+        words = text("args").split()
+    return [*words, "--", *map(str.strip, text("inputs").splitlines())]
+
+
 def check_arguments(format: str) -> argparse.Namespace:
     """The arguments of `check` that the inputs stand for."""
-    flags = [f"--{name}={text(name)}" for name in ("fail-on", "against", "config") if text(name)]
+    flags = [f"--{name}={text(name)}" for name in ("policy", "fail-on", "against", "config") if text(name)]
     try:
         words = shlex.split(text("args"))
     except ValueError as error:
@@ -52,7 +61,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
         cause = said.getvalue().partition(": error: ")[2].strip() or "it asks for help"
         raise ReviewgateError(
             f"the inputs do not make a `reviewgate check` command: {cause}",
-            remedy="Correct `args` or `fail-on`.",
+            remedy="Correct `args`, `policy` or `fail-on`.",
         ) from None
 
 

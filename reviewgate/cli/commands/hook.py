@@ -1,7 +1,7 @@
 """The git hook, which judges each pushed branch's drops and plan against the pushed commit.
 
 actions:
-  install     add the pre-push hook; one that is there already goes on running
+  install     add the pre-push hook; under a hook manager, print what to add to it
   uninstall   remove it, and put the earlier one back
   pre-push    what git and pre-commit run at a push
   staged      what pre-commit runs at a commit: the same, against the index
@@ -13,6 +13,7 @@ import os
 import sys
 from pathlib import Path
 
+from reviewgate.workflows import lost_pushes
 from reviewgate.workflows.pushes import read_pushes, unreviewed
 
 
@@ -27,6 +28,9 @@ def run(args: argparse.Namespace) -> int:
     pushes = []
     if args.action == "pre-push":
         stdin = None if not sys.stdin or sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
+        if lost_pushes.is_lost(stdin, os.environ):
+            print(f"reviewgate: note: {lost_pushes.NOTE}", file=sys.stderr)
+            stdin = lost_pushes.unpushed_lines()
         pushes = read_pushes(stdin, os.environ)
         if (branches := unreviewed(Path.cwd(), pushes)) is not None:
             lines = (f"reviewgate: {branch}: no reviews: not judged\n" for branch in branches)
@@ -36,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     # Importing these takes several times as long as all of the above.
     from reviewgate.api import Project
     from reviewgate.cli.outcomes import show
-    from reviewgate.cli.output import say
+    from reviewgate.cli.output import say, tell_all
     from reviewgate.workflows.hook import judge_pushes, judge_staged
     from reviewgate.workflows.hook_install import install, uninstall
 
@@ -47,6 +51,7 @@ def run(args: argparse.Namespace) -> int:
             return show(judge_staged(project))
         if args.action == "install":
             say(f"Installed {os.path.relpath(install(project))}.")
+            tell_all("warning", project.warnings)
         elif removed := uninstall(project):
             say(f"Removed reviewgate from {os.path.relpath(removed)}.")
         else:

@@ -7,7 +7,7 @@ examples:
 import argparse
 
 from reviewgate.api import Project
-from reviewgate.cli.output import say
+from reviewgate.cli.output import say, tell_all
 from reviewgate.workflows.hook_install import install
 from reviewgate.workflows.init import initialise
 
@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
             steps += [outcome.advice] if outcome.advice else []
         if args.hook:
             say(f"Installed {project.relative(install(project))}.")
+        tell_all("warning", project.warnings)
     steps.append("Judge a reviewer's output: reviewgate check FILE")
     if args.hook:
         steps.append("Save a review for the hook to judge: reviewgate capture FILE --source NAME")
