@@ -11,8 +11,11 @@ inputs:
   changed-only:
     description: On a pull request, count only findings near the lines that it changes.
     default: "false"
+  policy:
+    description: standard or strict. Under strict, any high finding is FAIL. By default the config decides.
+    default: ""
   fail-on:
-    description: What blocks, of fail, conditional, conflicts and overlaps, or never. By default the config decides.
+    description: What blocks, of fail, conditional, conflicts, overlaps and a severity, or never. By default the config decides.
     default: ""
   against:
     description: The commit whose lines the reviewers saw. By default the one that is checked out.
@@ -126,6 +129,7 @@ runs:
         PYTHON: ${{ steps.install.outputs.python }}
         INPUT_INPUTS: ${{ inputs.inputs }}
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
+        INPUT_POLICY: ${{ inputs.policy }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_AGAINST: ${{ inputs.against }}
         INPUT_CONFIG: ${{ inputs.config }}

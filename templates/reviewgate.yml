@@ -11,8 +11,11 @@ spec:
       description: In a merge request, count only findings near the lines that it changes.
       type: boolean
       default: false
+    policy:
+      description: standard or strict. Under strict, any high finding is FAIL. By default the config decides.
+      default: ""
     fail-on:
-      description: What blocks, of fail, conditional, conflicts and overlaps, or never. By default the config decides.
+      description: What blocks, of fail, conditional, conflicts, overlaps and a severity, or never. By default the config decides.
       default: ""
     warn:
       description: Show a change that is let through without a PASS as a warning.
@@ -39,6 +42,7 @@ spec:
     GIT_DEPTH: "0"
     INPUT_PACKAGE: $[[ inputs.package ]]
     INPUT_INPUTS: $[[ inputs.inputs ]]
+    INPUT_POLICY: $[[ inputs.policy ]]
     INPUT_FAIL_ON: $[[ inputs.fail-on ]]
     INPUT_ARGS: $[[ inputs.args ]]
   # Status 3 is tolerated, so nothing but the gate may end the job with it: neither pip nor an inherited script.

@@ -68,7 +68,10 @@ def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add("--base", metavar="REV", help="leave out findings over 3 lines from what changed since REV")
     add("--baseline", metavar="FILE", help="leave out the findings of this earlier report")
     add(
-        "--fail-on", metavar="LIST", type=_fail_on, help=f"of {', '.join(_FAIL_ON)} (default: fail,conflicts)"
+        "--fail-on",
+        metavar="LIST",
+        type=_fail_on,
+        help="of fail, conditional, conflicts, overlaps, a severity, or never (default: fail,conflicts)",
     )
     add("--decisions-from", metavar="REV", help="read the decisions from REV, not from the working tree")
     add("--registry", metavar="FILE", help="take limits and weights from a review-registry.json")

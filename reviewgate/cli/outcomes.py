@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reviewgate.cli.output import put, say, screen_options, tell_all
 from reviewgate.workflows.hook import Outcome
-from reviewgate.writers import render
+from reviewgate.writers import render, wording
 
 
 def show(outcome: Outcome) -> int:
@@ -27,9 +27,7 @@ def show(outcome: Outcome) -> int:
             say("pre-commit sets unstaged changes aside, so after deciding run: git add :/.reviewgate")
     else:
         tell_all("warning", report.warnings)
-        say(f"{start} {report.verdict}. {report.why} {outcome.age}")
+        say(f"{start} {report.verdict}. {wording.why(report)} {outcome.age}")
         for doubt in report.doubts:
             say(f"{start} {doubt}")
-        if names := ", ".join(entry.id for entry in report.unconfirmed[:10]):
-            say(f"{start} changed, not confirmed fixed ({len(report.unconfirmed):,}): {names}")
     return outcome.status

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from reviewgate.engine.gate import Evidence
 from reviewgate.model.errors import capitalised
 from reviewgate.model.report import Condition, Finding, Pair, Step
-from reviewgate.model.scales import Verdict
+from reviewgate.model.scales import Verdict, blocked_by
 
 _NAMED = 5
 """The most findings or pairs that get a step of their own, for each condition."""
@@ -67,7 +67,12 @@ def steps(
                 Step(f"Raise the score of {low} to {condition.limit:g} for {aim}, and review again.")
             )
         elif condition.name not in ("max_problems", "max_unresolved_conflicts"):
-            found += _finding_steps(condition, evidence.findings, arguments, named)
+            found += _finding_steps(condition, evidence.findings, arguments, named, blockers)
+    barred = [each for each in evidence.findings if not each.advisory and blocked_by(each.severity, blockers)]
+    if len(barred) > _NAMED:
+        found.append(Step(f"Clear all {len(barred):,} findings whose severity `fail_on` blocks."))
+    clearing = [_finding_step(each, arguments, bare=False) for each in barred[:_NAMED]]
+    found += [step for step in clearing if step not in found]
     found += _pair_steps("conflict", evidence.conflicts, arguments)
     if "overlaps" in blockers:
         found += _pair_steps("overlap", evidence.overlaps, arguments)
@@ -75,7 +80,11 @@ def steps(
 
 
 def _finding_steps(
-    condition: Condition, findings: Sequence[Finding], arguments: tuple[str, ...], named: set[str]
+    condition: Condition,
+    findings: Sequence[Finding],
+    arguments: tuple[str, ...],
+    named: set[str],
+    blockers: Sequence[str],
 ) -> Iterator[Step]:
     category, _, name = condition.name.rpartition(".")
     severity, bare = name.rpartition("_")[2], "unmitigated" in name
@@ -93,23 +102,27 @@ def _finding_steps(
     for finding in culprits[: min(excess, _NAMED)]:
         if finding.id not in named:
             named.add(finding.id)
-            place = finding.place
-            at = (
-                ""
-                if not place.path
-                else f" at {place.path}" + (f":{place.line_start}" if place.line_start else "")
-            )
-            verb, otherwise = ("mitigate", "say why it can wait") if bare else ("dismiss", "dismiss it")
-            word = finding.fingerprint if finding.id.startswith("-") else finding.id  # Else it is a flag.
-            yield Step(f"Fix {finding.id}{at}, or {otherwise}:", _command(verb, word, arguments))
+            # A mitigation is of no use where the severity itself blocks.
+            yield _finding_step(finding, arguments, bare=bare and not blocked_by(finding.severity, blockers))
+
+
+def _finding_step(finding: Finding, arguments: tuple[str, ...], *, bare: bool) -> Step:
+    place, what = finding.place, finding.id
+    if place.path:
+        what += f" at {place.path}" + (f":{place.line_start}" if place.line_start else "")
+    word = finding.fingerprint if finding.id.startswith("-") else finding.id  # Else it is a flag.
+    if place.edited:
+        text = f"The code of {what} changed. Confirm the fix with a new review, or say how it was fixed:"
+        return Step(text, _command("fixed", word, arguments))
+    verb, otherwise = ("mitigate", "say why it can wait") if bare else ("dismiss", "dismiss it")
+    return Step(f"Fix {what}, or {otherwise}:", _command(verb, word, arguments))
 
 
 def _pair_steps(kind: str, pairs: Sequence[Pair], arguments: tuple[str, ...]) -> Iterator[Step]:
     waiting = [pair for pair in pairs if pair.open]
     for pair in waiting[:_NAMED]:
         text = f"Settle the {kind} at {pair.region}: keep {pair.a.id}, {pair.b.id}, both or neither:"
-        keep = (f"--keep={pair.a.id}",) if pair.a.id.startswith("-") else ("--keep", pair.a.id)
-        yield Step(text, _command("resolve", pair.id, (*arguments, *keep)))
+        yield Step(text, _command("resolve", pair.id, (*arguments, "--keep", "CHOICE")))
     if len(waiting) > _NAMED:
         yield Step(
             f"Settle the other {_count(len(waiting) - _NAMED, kind + 's')}; `resolve` alone asks for each."

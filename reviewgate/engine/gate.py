@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reviewgate.model.policy import CountLimits, Policy, Thresholds
 from reviewgate.model.report import Condition, Finding, Pair
-from reviewgate.model.scales import CATEGORIES, Category, Severity, Verdict
+from reviewgate.model.scales import CATEGORIES, SEVERITIES, Category, Severity, Verdict, blocked_by
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -47,6 +47,10 @@ def blockers(outcome: Verdict, evidence: Evidence, policy: Policy) -> tuple[str,
         "conflicts": any(pair.open for pair in evidence.conflicts),
         "overlaps": any(pair.open for pair in evidence.overlaps),
     }
+    for severity in SEVERITIES:
+        triggered[severity] = severity in policy.fail_on and any(
+            not each.advisory and blocked_by(each.severity, [severity]) for each in evidence.findings
+        )
     return tuple(word for word, hit in triggered.items() if hit and word in policy.fail_on)
 
 

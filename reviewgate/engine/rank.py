@@ -63,7 +63,7 @@ def rank(
                 suggested_fix=fixes,
                 wave=waves[survivor],
                 related_to=related.get(survivor, ()),
-                mitigation=mitigated.get(survivor, mitigation),
+                mitigation=mitigated.get(survivor, mitigation if case.policy.reviewer_mitigation else None),
                 advisory=survivor.advisory,
             )
         )

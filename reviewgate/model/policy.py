@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, field
 
 from reviewgate.model.scales import Category, Severity
 
-FailOn = Literal["fail", "conditional", "conflicts", "overlaps", "never"]
+FailOn = Literal["fail", "conditional", "conflicts", "overlaps", "never", Severity]
 PolicyName = Literal["standard", "strict"]
 Count = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0)]
@@ -78,7 +78,9 @@ class Policy(Settings, frozen=True, kw_only=True):
         PolicyName, Meta(description="Chooses the defaults. Under `strict`, any high finding is FAIL.")
     ] = "standard"
     gate: Gate = Gate()
-    fail_on: Annotated[tuple[FailOn, ...], Meta(description="What blocks a change.")] = ("fail", "conflicts")
+    fail_on: Annotated[
+        tuple[FailOn, ...], Meta(description="What blocks. A severity includes the worse ones.")
+    ] = ("fail", "conflicts")
     weights: Annotated[dict[str, Amount], Meta(description="Each source's weight in the score.")] = {}
     require: Annotated[tuple[str, ...], Meta(description="Sources that must report.")] = ()
     advisory: Annotated[tuple[str, ...], Meta(description="Sources that are shown and never block.")] = ()
@@ -90,6 +92,9 @@ class Policy(Settings, frozen=True, kw_only=True):
         Severity | None,
         Meta(description="From this severity up, findings whose lines were edited still count."),
     ] = None
+    reviewer_mitigation: Annotated[
+        bool, Meta(description="Whether a reviewer's own `mitigation` mitigates. Off under `strict`.")
+    ] = True
     overrides: Annotated[tuple[Override, ...], Meta(description="Later entries win.")] = ()
     equivalent_rules: Annotated[
         tuple[tuple[str, ...], ...], Meta(description="Groups of `tool:rule` that report the same problem.")

@@ -14,7 +14,11 @@ CONFIG_PATHS = (".reviewgate/config.yaml", ".reviewgate/config.yml")
 
 _POLICY_DEFAULTS: dict[str, Json] = {
     "standard": {},
-    "strict": {"recheck": "high", "gate": {"pass": {"max_high": 0}, "conditional": {"max_high": 0}}},
+    "strict": {
+        "recheck": "high",
+        "reviewer_mitigation": False,
+        "gate": {"pass": {"max_high": 0}, "conditional": {"max_high": 0}},
+    },
 }
 
 

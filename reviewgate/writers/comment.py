@@ -37,6 +37,7 @@ class Saved(Struct, frozen=True):
     complete: bool
     findings: tuple[_Claim, ...]
     why: str = ""
+    caveats: tuple[str, ...] = ()
     exit_status: int | None = None
     commit: str | None = None
     conflicts: tuple[_Conflict, ...] = ()
@@ -55,7 +56,7 @@ def render_comment(report: Saved, limit: int) -> str:
 
 def _blocks(report: Saved, rows: int) -> Iterator[str]:
     status = report.exit_status if report.exit_status is not None else -1 if report.complete else 2
-    yield heading(report.verdict, _OUTCOME.get(status))
+    yield heading(report.verdict, _OUTCOME.get(status), report.caveats)
     at = f" at {markdown_code(report.commit[:7])}" if report.commit else ""
     yield f"{_text(report.why, 1500)}\n\n{count(len(report.findings), 'finding').capitalize()}{at}.".strip()
     problems = [f"{code(each.input)}: {_text(each.message)}" for each in report.problems]

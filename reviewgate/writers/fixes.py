@@ -34,7 +34,7 @@ def outcome_lines(fixes: Sequence[Fix], *, dry_run: bool) -> Iterator[str]:
 def verdict_lines(report: Report) -> Iterator[str]:
     if report.unconfirmed:
         yield f"Changed, not confirmed fixed: {wording.some(entry.id for entry in report.unconfirmed)}."
-    yield f"{report.verdict}, {wording.outcome(report)}: {wording.tally(report)} left. {report.why}"
+    yield f"{report.verdict}, {wording.outcome(report)}: {wording.tally(report)} left. {wording.why(report)}"
 
 
 def _named(finding: Finding) -> str:

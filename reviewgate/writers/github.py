@@ -47,7 +47,9 @@ def _lines(report: Report) -> Iterator[str]:
     lists = (report.problems, unresolved, report.unconfirmed, report.findings)
     if left_out := sum(max(len(listed) - _MOST, 0) for listed in lists):
         yield f"reviewgate: {wording.count(left_out, 'annotation')} left out; the JSON report has everything."
-    yield terminal(f"reviewgate: {report.verdict}, {wording.outcome(report)}. {one_line(report.why)}")
+    yield terminal(
+        f"reviewgate: {report.verdict}, {wording.outcome(report)}. {one_line(wording.why(report))}"
+    )
 
 
 def _annotation(level: str, title: str, text: str, entry: Entry | None = None) -> str:

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, tostring
 from junit_xml import TestCase, TestSuite
 
 from reviewgate.model.report import Condition, Finding, Pair, Report
+from reviewgate.model.scales import blocked_by
 from reviewgate.writers import wording
 from reviewgate.writers.escape import clip, one_line, xml
 from reviewgate.writers.options import RenderOptions
@@ -24,12 +25,16 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
         "overlaps": [_pair(pair, "overlaps", report) for pair in report.overlaps]
         if "overlaps" in report.blockers
         else [],
-        "findings": [_finding(each, limits, conflicts.get(each.id)) for each in report.findings],
+        "findings": [_finding(each, limits, report, conflicts.get(each.id)) for each in report.findings],
         "inputs": list(_problems(report)),
     }
     if report.blocked and not any(case.failures for cases in groups.values() for case in cases):
         groups["gate"].append(_case("gate", "verdict", "failure", report.why, _next_steps(report)))
-    facts = {"verdict": report.verdict, "complete": str(report.complete).lower(), "why": _line(report.why)}
+    facts = {
+        "verdict": report.verdict,
+        "complete": str(report.complete).lower(),
+        "why": _line(wording.why(report)),
+    }
     suites = [
         TestSuite(f"reviewgate.{name}", cases, properties=facts if name == "gate" else None)
         for name, cases in groups.items()
@@ -73,7 +78,7 @@ def _blocks(condition: Condition, report: Report) -> bool:
 
 def _next_steps(report: Report) -> str:
     steps = (line for step in report.steps[:20] for line in (step.text, wording.command(step)) if line)
-    return clip("\n".join([report.why, *steps]), _SIZE)
+    return clip("\n".join([wording.why(report), *steps]), _SIZE)
 
 
 def _condition(condition: Condition, blocks: bool, report: Report) -> Any:
@@ -97,14 +102,17 @@ def _pair(pair: Pair, kind: str, report: Report) -> Any:
     return _case(kind, f"{pair.id} {pair.nature or 'overlap'}", state, message, "\n".join(lines), path)
 
 
-def _finding(finding: Finding, limits: set[str], conflict: str | None) -> Any:
+def _finding(finding: Finding, limits: set[str], report: Report, conflict: str | None) -> Any:
     """Its name has no line number, because GitLab matches names across branches."""
     entry = finding.entries[0]
     name = f"max_{entry.severity}"
     blocks = name in limits or f"{finding.category}.{name}" in limits
+    barred = blocked_by(entry.severity, report.blockers)
     if entry.severity == "critical" and not finding.mitigation:
         blocks = blocks or any("mitigat" in limit for limit in limits)
     head = f"{finding.priority} {entry.severity} at {wording.where(entry)}, from {', '.join(finding.sources)}"
+    if barred and not finding.advisory:
+        blocks, head = True, f"{head}. Its severity blocks, by fail-on."
     return _case(
         "findings",
         f"{clip(wording.rule(finding), 100)} [{clip(entry.id, 200)}] {entry.fingerprint[-8:]}",

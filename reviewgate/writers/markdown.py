@@ -69,7 +69,7 @@ class _Markdown:
 
     def blocks(self) -> Iterator[str]:
         report, outline = self.report, self.outline
-        yield heading(report.verdict, wording.outcome(report))
+        yield heading(report.verdict, wording.outcome(report), wording.caveats(report))
         yield prose(report.why, 600)
         funnel = prose(outline.funnel())
         yield f"**Risk {wording.risk(report)}:** {wording.tally(report)}. {funnel}"
@@ -221,6 +221,8 @@ class _Markdown:
         yield from more(left)
         if finding.mitigation:
             yield f"**Mitigation:** {self.prose(finding.mitigation)}"
+        elif offered := wording.own_mitigation(finding):
+            yield f"**Reviewer's mitigation, not counted:** {self.prose(offered)}"
         if conflicts := self.outline.conflicts_of(finding):
             yield f"**Conflict:** {self.prose(conflicts)}"
 

@@ -18,8 +18,9 @@ def code(text: str, limit: int = 200) -> str:
     return markdown_code(one_line(text, limit))
 
 
-def heading(verdict: Verdict, outcome: str | None) -> str:
-    return f"## {_ICON[verdict]} reviewgate: {verdict}{f', {outcome}' if outcome else ''}"
+def heading(verdict: Verdict, outcome: str | None, caveats: Sequence[str] = ()) -> str:
+    said = f". {prose(one_line(' '.join(caveats), 1000), 1000)}" if caveats else ""
+    return f"## {_ICON[verdict]} reviewgate: {verdict}{f', {outcome}' if outcome else ''}{said}"
 
 
 def more(n: int) -> list[str]:

@@ -6,6 +6,7 @@ from reviewgate.model.member import Json
 from reviewgate.model.report import Finding, Report
 from reviewgate.sarif.build import LEVEL_OF, make_region, make_uri
 from reviewgate.writers import stream, wording
+from reviewgate.writers.escape import one_line
 from reviewgate.writers.options import RenderOptions
 
 _SEVERITY = {"critical": "BLOCKER", "high": "HIGH", "medium": "MEDIUM", "low": "LOW", "info": "LOW"}
@@ -20,7 +21,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
         "totalFindings": len(report.findings),
         "bySeverity": by_severity,
         "byCategory": dict(report.summary.by_category),
-        "topFindings": [_result(finding) for finding in report.findings[:3]],
+        "topFindings": [_brief(finding) for finding in report.findings[:3]],
         "conflicts": [
             {
                 "id": pair.id,
@@ -37,6 +38,12 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     }
     yield from stream.document({"summary": summary, "findings": stream.array(map(_result, report.findings))})
     yield b"\n"
+
+
+def _brief(finding: Finding) -> str:
+    place = f" ({one_line(wording.where(finding.survivor), 70)})" if finding.place.path else ""
+    claim = one_line(finding.claim.strip().partition("\n")[0], 110)
+    return f"{_SEVERITY[finding.severity]}: {claim}{place}"
 
 
 def _result(finding: Finding) -> Json:

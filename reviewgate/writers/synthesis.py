@@ -23,6 +23,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     if report.exit_status == 2:
         violations["PASS"] += (f"incomplete: {each}" for each in report.problems)
     identity = stream.encode([report.commit, [finding.fingerprint for finding in report.findings]])
+    names = {finding.id: f"SYN-{n:03}" for n, finding in enumerate(report.findings, 1)}
     yield from stream.document(
         {
             "review_id": f"reviewgate-{sha256(identity).hexdigest()[:12]}",
@@ -39,7 +40,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
                 "by_priority": dict(report.summary.by_priority),
                 "by_severity": by_severity,
             },
-            "findings": stream.array(_finding(n, each) for n, each in enumerate(report.findings, 1)),
+            "findings": stream.array(_finding(each, names) for each in report.findings),
             "conditional_items": [] if report.verdict == "PASS" else violations["PASS"],
             "problems": [{"input": each.input, "message": each.message} for each in report.problems],
         }
@@ -47,13 +48,14 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     yield b"\n"
 
 
-def _finding(n: int, finding: Finding) -> Json:
+def _finding(finding: Finding, names: dict[str, str]) -> Json:
     return {
-        "id": f"SYN-{n:03}",
+        "id": names[finding.id],
         "priority": finding.priority,
         "severity": _SEVERITY[finding.severity],
         "source_ids": finding.merged_from,
         "perspectives": finding.sources,
+        "related_to": [names[other] for other in finding.related_to if other in names],
         "location": wording.where(finding.survivor) if finding.place.path else None,
         "title": finding.claim.partition("\n")[0],
         "description": finding.claim,

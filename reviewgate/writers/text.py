@@ -71,7 +71,8 @@ class _Text:
         if len(out.lines) > 30:
             out.gap()
             steps = ' What to do is under "Next", at the top.' if report.steps else ""
-            out.prose(self.badge(), " ", text=f"{wording.outcome(report).capitalize()}. {report.why}{steps}")
+            said = f"{wording.outcome(report).capitalize()}. {wording.why(report)}{steps}"
+            out.prose(self.badge(), " ", text=said)
 
     def badge(self) -> Span:
         verdict = self.report.verdict
@@ -84,7 +85,10 @@ class _Text:
 
     def verdict(self) -> None:
         report, out = self.report, self.out
-        out.prose(self.badge(), " ", text=report.why, style="bold")
+        if wording.caveats(report):  # They must not wrap out of the first line.
+            out.line(self.badge(), " ", (one_line(wording.why(report), 1500), "bold"))
+        else:
+            out.prose(self.badge(), " ", text=report.why, style="bold")
         outcome = wording.outcome(report).capitalize()
         out.prose(text=f"{outcome}. Risk {wording.risk(report)}: {wording.tally(report)}.")
         out.prose(text=self.outline.funnel(), style="dim")
@@ -227,6 +231,8 @@ class _Text:
         self.more(left, "    ")
         if finding.mitigation:
             out.prose(("    mitigation: ", "good"), text=finding.mitigation)
+        elif offered := wording.own_mitigation(finding):
+            out.prose(("    reviewer's mitigation, not counted: ", "warn"), text=offered)
         if conflicts := self.outline.conflicts_of(finding):
             out.prose(("    conflict: ", "bad"), text=conflicts)
         if remarks := "; ".join(self.outline.remarks(finding)):

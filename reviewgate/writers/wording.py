@@ -1,13 +1,16 @@
 """The phrases that several formats share. They hold text from inputs, which each format must still escape."""
 
 import shlex
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from reviewgate.model.decision import Decision
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Condition, Entry, Finding, Pair, Report, Step
+from reviewgate.model.scales import SEVERITIES, SEVERITY_RANK, Severity, blocked_by
 from reviewgate.writers.escape import clip
 
+_SERIOUS = SEVERITIES[:2]
 _WITHHELD = "Apply the suggested replacement."
 
 
@@ -106,6 +109,48 @@ def outcome(report: Report) -> str:
         return "could not judge everything"
     words = "blocked" if report.blocked else "let through"
     return words if report.complete else f"{words} on a partial run"
+
+
+def caveats(report: Report) -> list[str]:
+    """What the verdict's word and its reason do not tell, as sentences for a report's first line."""
+    said = []
+    counted = Counter(finding.severity for finding in report.findings if not finding.advisory)
+    if barred := {each: counted[each] for each in SEVERITIES if blocked_by(each, report.blockers)}:
+        said.append(f"Blocked by fail-on, for {_by_severity(barred)}.")
+    elif report.verdict == "PASS" and (
+        serious := {each: counted[each] for each in _SERIOUS if counted[each]}
+    ):
+        said.append(f"It holds {_by_severity(serious)}.")
+    never_there = [
+        row.entry
+        for row in report.ledger
+        if row.disposition == "stale" and row.entry.place.never_there and row.entry.severity in _SERIOUS
+    ]
+    for title, entries in (
+        ("Changed, not confirmed fixed", report.unconfirmed),
+        ("Not counted, as the code was never there", never_there),
+    ):
+        if entries:
+            worst_first = sorted(entries, key=lambda entry: SEVERITY_RANK[entry.severity])
+            said.append(f"{title}: {listing((f'{clip(e.id, 60)} ({e.severity})' for e in worst_first), 3)}.")
+    return said
+
+
+def _by_severity(counts: Mapping[Severity, int]) -> str:
+    parts = " and ".join(f"{n:,} {severity}" for severity, n in counts.items() if n)
+    return f"{parts} finding{'' if sum(counts.values()) == 1 else 's'}"
+
+
+def why(report: Report) -> str:
+    """The reason for the verdict, with its caveats."""
+    return " ".join([report.why, *caveats(report)])
+
+
+def own_mitigation(finding: Finding) -> str | None:
+    """What a reviewer offers as a mitigation, where the gate did not take it for one."""
+    if finding.mitigation:
+        return None
+    return next(filter(None, (entry.member.mitigation for entry in finding.entries)), None)
 
 
 def risk(report: Report) -> str:

@@ -106,7 +106,7 @@ def test_the_pushed_commit_is_judged_however_it_is_named(native):
     for source in ("topic~", "HEAD^", bad):
         assert "topic: blocked" in push(native, f"{source}:refs/heads/elsewhere").stdout
     done = push(native, "topic")
-    assert (done.returncode, "changed, not confirmed fixed (1): leak" in done.stdout) == (0, True)
+    assert (done.returncode, "Changed, not confirmed fixed: leak (critical)" in done.stdout) == (0, True)
 
 
 def test_drops_and_decisions_that_the_branch_has_committed(native):

@@ -18,14 +18,14 @@ def files(repo):
     return {path.relative_to(repo.root).as_posix(): path.read_text() for path in paths}
 
 
-def test_the_config_changes_no_verdict_and_each_commented_setting_loads(app):
+def test_the_config_is_strict_and_each_commented_setting_loads(app):
     app.write("sub/ruff.sarif", lint("CONDITIONAL"))
-    before = app.check("sub/ruff.sarif")
+    before = app.check("sub/ruff.sarif", "--policy", "strict")
     assert app.run("init", cwd="sub").returncode == 0
     assert app.check("sub/ruff.sarif")["conditions"] == before["conditions"]
 
     app.write(CONFIG, re.sub(r"(?m)^# (?=[a-z ])", "", files(app)[CONFIG]))
-    assert len(yaml.safe_load(files(app)[CONFIG])) == 10
+    assert len(yaml.safe_load(files(app)[CONFIG])) == 11
     assert app.check("ruff=sub/ruff.sarif", "--base", "HEAD")["exit"] == 0
 
 
@@ -86,7 +86,7 @@ def test_the_workflow_judges_a_pull_request(app):
     checkout = check_out(app, shallow=False)
     subprocess.run(ruff["run"].removeprefix("pipx run ").split(), cwd=checkout.root, check=True)
     job = run_action(checkout, gate["with"], event)
-    assert (job.status, job.outputs["verdict"], job.outputs["findings"]) == (0, "CONDITIONAL", "7")
+    assert (job.status, job.outputs["verdict"], job.outputs["findings"]) == (1, "FAIL", "7")
 
 
 @pytest.mark.parametrize(("service", "name"), [("github", WORKFLOW), ("gitlab", ".gitlab-ci.yml")])

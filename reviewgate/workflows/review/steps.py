@@ -64,6 +64,11 @@ def review(
         panel.brief(understood, rules, baseline.context(outcome), past)
         jobs += [(name, panel.tasks(name)) for name in names]
     failures = panel.failures if panel else {}
+    if config.policy == "strict" and not (agent or config.reviewers):
+        failures["regression"] = [
+            "Only history was read, which is no review under `policy: strict`. "
+            "Set `agent` or `reviewers` in the config, or pass --agent."
+        ]
     done = _run_jobs(jobs, len(config.reviewers) + WORKERS, failures, progress)
     configured, answers = join(done[: len(config.reviewers)]), done[len(config.reviewers) :]
 

@@ -1,5 +1,9 @@
 # Settings for reviewgate. Every key is optional, and paths start at the repository's root.
 
+# Under strict, any high finding is FAIL, and editing a serious finding's code does not clear it.
+# `standard` allows a few high findings. Any key below wins over the policy.
+policy: strict
+
 # What `reviewgate check` judges when no file is named, besides this branch's drops.
 # inputs: [ruff.sarif, reviews/]
 
@@ -7,11 +11,11 @@
 # require: [ruff]
 # advisory: [pylint]
 
-# What blocks: fail, conditional, conflicts, overlaps, or never.
+# What blocks: fail, conditional, conflicts, overlaps, a severity such as medium, or never.
 fail_on: [fail, conflicts]
 
-# Keep a serious finding counted when its lines are edited, until a new review or a dismissal.
-# recheck: critical
+# From this severity up, a finding whose code is edited counts until a new review or `reviewgate fixed`.
+# recheck: high
 
 # Have the hook block a branch that nobody has reviewed.
 # require_review: true
