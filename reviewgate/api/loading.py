@@ -3,7 +3,9 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 
 from reviewgate.api.inputs import Found, Input, default_inputs, named_inputs
 from reviewgate.api.project import Project
@@ -20,7 +22,7 @@ def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
     With none: the config's inputs, and the branch's drops and plan.
     """
     found = gather(project, inputs)
-    reviews = read_all(found, project.config.limits)
+    reviews = read_all(found, project.config.limits, project)
     if not (reviews.sources or reviews.problems) and (reviews.registries or reviews.warnings):
         return reviews + Reviews(
             problems=(Problem(found.inputs[0].name, "It is no review. Name the reviewers' files."),)
@@ -53,13 +55,16 @@ def gather(project: Project, inputs: Sequence[object]) -> Found:
     return found
 
 
-def read_all(found: Found, limits: Limits) -> Reviews:
+def read_all(found: Found, limits: Limits, project: Project | None = None) -> Reviews:
     start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
-    return join([start, *(read_one(each, limits) for each in found.inputs)])
+    return join([start, *(read_one(each, limits, project) for each in found.inputs)])
 
 
-def read_one(source: Input, limits: Limits) -> Reviews:
-    """One input's reviews, or the problem that kept it from being read."""
+def read_one(source: Input, limits: Limits, project: Project | None = None) -> Reviews:
+    """One input's reviews, or the problem that kept it from being read.
+
+    `project` is needed for an input that the user named, whose paths may start in the current folder.
+    """
     from reviewgate.adapters.detect import RegistryError, UnrecognisedError, read_input
 
     try:
@@ -71,7 +76,53 @@ def read_one(source: Input, limits: Limits) -> Reviews:
         if source.optional and isinstance(error, UnrecognisedError):
             return Reviews(warnings=(f"{source.name} is no review, so it is left out.",))
         return Reviews(problems=(as_problem(error, source),))
-    return from_runs(record.runs) + Reviews(problems=record.problems, rulings=record.rulings)
+    reviews = from_runs(record.runs) + Reviews(problems=record.problems, rulings=record.rulings)
+    if record.sightings is None:  # A record of ours knows where its runs came from.
+        _record_folders(reviews, source, project)
+    return reviews
+
+
+def _record_folders(reviews: Reviews, source: Input, project: Project | None) -> None:
+    """Write into each run where its paths may start, so that drops, plans and reports keep that."""
+    from reviewgate.sarif.access import facts_of
+    from reviewgate.sarif.places import FOLDERS, working_directory
+
+    root, current, report = _folders(source, project)
+    names: set[str] = set()
+    if root and {current, report} - {root, None}:
+        names = {name for path in {m.path for m in reviews.members if m.path} for name in path.split("/")}
+    seen = {"current": _holder(current, root, names), "report": _holder(report, root, names)}
+    for each in reviews.sources:
+        facts = facts_of(each.run)
+        folders = {key: at for key, at in (seen | {"stated": working_directory(each.run)}).items() if at}
+        if folders and facts and FOLDERS not in facts and "captured_from" not in facts:
+            facts[FOLDERS] = folders
+
+
+def _folders(source: Input, project: Project | None) -> tuple[Path | None, Path | None, Path | None]:
+    """The root of the checkout, the folder from which the input was named, and the one that it lies in."""
+    root, path = project.root if project else None, source.path
+    # The config's inputs and the branch's drops are named from the root, wherever the command runs.
+    named = project and (path == project.cwd / source.name if path else source.content is None)
+    current = project.cwd if project and named else None
+    report = path.parent.resolve() if path else None
+    if report and (parts := report.as_posix().partition(f"/{DROPS}/"))[1]:
+        report = Path(parts[0] or "/")
+        # The drop may lie in another worktree.
+        own = next((up for up in (report, *report.parents) if os.path.lexists(up / ".git")), root)
+        if own != root and not (root and own and root.is_relative_to(own) and report.is_relative_to(root)):
+            return own, None, report
+    return root, current, report
+
+
+def _holder(folder: Path | None, root: Path | None, names: set[str]) -> str:
+    """The nearest subfolder, from `folder` upwards, that holds one of the names. Else the empty string."""
+    while folder and root and folder != root and folder.is_relative_to(root):
+        with suppress(OSError):
+            if any(entry.name in names or ".." in names for entry in folder.iterdir()):
+                return folder.relative_to(root).as_posix()
+        folder = folder.parent
+    return ""
 
 
 def from_runs(runs: Iterable[Json]) -> Reviews:

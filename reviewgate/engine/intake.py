@@ -6,11 +6,14 @@ from collections.abc import Hashable, Sequence
 import msgspec
 
 from reviewgate.model.member import Member, Problem, Reviews, Source
+from reviewgate.sarif.places import folders_of
 
 
 def _identity(source: Source) -> tuple[str, ...]:
     facts = (source.commit, source.captured_at, source.target, source.score, source.failures)
-    return (source.slug, source.format, source.tool, *(str(fact or "") for fact in facts))
+    # Two packages may well have the same finding at the same relative path.
+    folders = sorted(set(filter(None, folders_of(source.run))))
+    return (source.slug, source.format, source.tool, *(str(fact or "") for fact in facts), *folders)
 
 
 def _content(member: Member) -> Hashable:

@@ -16,7 +16,7 @@ from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.rank import rank, risk_level
 from reviewgate.engine.recall import recall
 from reviewgate.engine.supersede import made_good
-from reviewgate.engine.verify import verify
+from reviewgate.engine.verify import root_notes, verify
 from reviewgate.model.member import Member, Reviews
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Entry, LedgerRow, Pair, Report
@@ -107,7 +107,9 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
         new_decisions=case.new_decisions,
         rulings=tuple(sorted(set(reviews.rulings), key=lambda each: (each.when, each.id))),
         near_misses=tuple(grouping.near_misses),
-        notes=tuple(sorted({*reviews.notes, *docket.notes, *fixed.notes, *expired, *retried})),
+        notes=tuple(
+            sorted({*reviews.notes, *root_notes(entries), *docket.notes, *fixed.notes, *expired, *retried})
+        ),
         warnings=tuple(sorted(set(reviews.warnings))),
     )
 

@@ -71,7 +71,8 @@ def recall(
             lost.append(mark)
         elif mark not in blind or copies.can_be_counted(mark, hit.place):
             found[mark] = hit
-    for mark, place in zip(lost, verify([_ghost(mark) for mark in lost], snapshot), strict=True):
+    ghosts = [_ghost(mark) for mark in lost]
+    for mark, place in zip(lost, verify(ghosts, snapshot, from_top=True), strict=True):
         if mark not in blind or (place.path == mark.path and copies.can_be_counted(mark, place)):
             placed[mark] = place
     if placed:

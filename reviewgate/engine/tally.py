@@ -42,6 +42,10 @@ def scorecards(
     runs: dict[tuple[str, str], list[Source]] = {}
     for source in sources:
         runs.setdefault((source.slug, source.commit or ""), []).append(source)
+    roots = {(r.entry.member.source, r.entry.place.root) for r in ledger if r.entry.place.path}
+    folders: dict[Source, set[str]] = {source: set() for source in sources}
+    for source, root in roots:
+        folders[source].update([root.folder or "."] if root else ())
     advisory = {name.lower() for name in policy.advisory}
 
     def count(own: list[Source], statuses: Sequence[Status], never: Sequence[bool] = (False, True)) -> int:
@@ -60,6 +64,7 @@ def scorecards(
             confirmed=sum(company[source, True] for source in own),
             unique=sum(company[source, False] for source in own),
             advisory=slug.lower() in advisory,
+            roots=tuple(sorted({folder for source in own for folder in folders[source]})),
         )
         for (slug, commit), own in sorted(runs.items())
     )

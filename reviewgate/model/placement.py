@@ -1,12 +1,24 @@
 """Where a member's code is now."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from reviewgate.model.evidence import Absence, CodeEdited, CodeNeverThere
 
 Status = Literal["verified", "unanchored", "stale"]
+
+
+class Root(NamedTuple):
+    """Where a report's paths start."""
+
+    prefix: str
+    """What the report puts before them, such as a container's mount point. Empty, or it ends in a slash."""
+    folder: str
+    """The folder of the repository that this stands for. Empty for the top."""
+
+
+TOP = Root("", "")
 
 
 class Placement(Struct, frozen=True, kw_only=True, gc=False):
@@ -42,6 +54,8 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """Unanchored because its code is only in uncommitted changes."""
     converted: bool = False
     """The reviewer saw a notebook's cells or a filter's output, whose lines are not numbered as git's are."""
+    root: Root | None = TOP
+    """The root under which its path was read. None if the file is in doubt."""
     rivals: tuple["Placement", ...] = ()
     """Its placements under the other roots that fit the report's paths equally well."""
     redacted: bool = False

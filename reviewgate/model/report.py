@@ -202,6 +202,8 @@ class SourceSummary(Struct, frozen=True, kw_only=True):
     """Counted members whose finding another reviewer reported too."""
     unique: int
     advisory: bool = False
+    roots: tuple[str, ...] = ()
+    """The folders at which its paths were taken to start. The repository's root is `.`."""
 
 
 class Summary(Struct, frozen=True, kw_only=True):

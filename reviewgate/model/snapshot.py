@@ -76,7 +76,7 @@ class Snapshot(Protocol):
         """The first and last line of every change since the merge base, in order, by path.
 
         A deletion is the lines on either side of it, and a new file is whole. A binary change has no
-        ranges. A pure rename is left out.
+        ranges. A new name is a range before the first line.
         """
 
     def file_changed(self, path: str, commit_a: str, commit_b: str) -> bool | None:

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from reviewgate.decoding.values import as_int
 from reviewgate.model.member import REDACTED, Edit, Json
-from reviewgate.sarif.access import NOTHING, array, at, obj, text_of, word
+from reviewgate.sarif.access import NOTHING, array, at, facts_of, obj, text_of, word
 
 Span = tuple[int | None, int | None, int | None, int | None]
 """First line, last line, first column, and the column after the last."""
@@ -14,6 +15,32 @@ Span = tuple[int | None, int | None, int | None, int | None]
 _NOWHERE: Span = (None, None, None, None)
 _LONGEST_CHAIN = 32
 _MASKS = ("requires login", "redacted", "[redacted]", "<redacted>")
+
+FOLDERS = "folders"
+"""The fact of a run that holds its `Folders`."""
+
+
+class Folders(NamedTuple):
+    """Where a run's paths may start. The empty string is the repository's root."""
+
+    stated: str
+    """The tool's working directory, as the tool spelled it. Empty if it names none."""
+    current: str
+    """The folder in which reviewgate first read the run."""
+    report: str
+    """The folder in which the run's file lay."""
+
+
+def folders_of(run: Json) -> Folders:
+    recorded = obj(facts_of(run), FOLDERS)
+    return Folders(*(word(recorded.get(key)) or "" for key in Folders._fields))
+
+
+def working_directory(run: Json) -> str | None:
+    """The folder in which the tool says that it ran, if it names just one."""
+    paths = Paths(run)
+    stated = {paths.of(obj(each).get("workingDirectory")) for each in array(run.get("invocations"))} - {None}
+    return stated.pop() if len(stated) == 1 else None
 
 
 class Paths:

@@ -1,10 +1,12 @@
 """What differs between a commit and another, the index or the working tree.
 
-Only plumbing commands are used, since they ignore the user's diff settings.
+The user's diff settings have no effect: the commands are plumbing, or have options that override them.
 """
 
 import codecs
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,6 +14,7 @@ from reviewgate.services.git import Repository
 
 INDEX, WORKTREE = "index", "worktree"
 _RENAMES = ("-M", "-l5000")
+_HUNKS = ("-p", "-U0", "--inter-hunk-context=0", "--indent-heuristic")
 _PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty")
 
 
@@ -23,10 +26,12 @@ class Change(Struct, frozen=True):
 
 
 class Patch(Struct, frozen=True):
-    """The changed lines by new path, and the paths that git would not compare as text."""
+    """The changed lines by new path."""
 
     ranges: dict[str, list[tuple[int, int]]]
-    binary: set[str]
+    binary: dict[str, str]
+    """The files that git would not compare as text, each with its old path."""
+    renamed: set[str]
 
 
 def changed_files(repo: Repository, commit: str, target: str) -> list[Change]:
@@ -54,30 +59,52 @@ def blobs_by_path(repo: Repository, commit: str, head: str, limit: int) -> dict[
 
 def changed_lines(repo: Repository, commit: str, target: str) -> Patch:
     """A deletion is given as the lines on either side of it."""
-    options = ("-p", "-U0", "--inter-hunk-context=0", "--indent-heuristic", "--no-prefix", "--diff-filter=d")
-    patch = Patch({}, set())
+    options = (*_HUNKS, "--no-prefix", "--diff-filter=d")
+    patch = Patch({}, {}, set())
     ranges: list[tuple[int, int]] = []
-    path, in_header = "", False
+    path, old, in_header = "", "", False
     for line in repo.run_bytes(*_command(commit, target, *options)).split(b"\n"):
         if line.startswith(b"diff --git "):
             # Unless the file was renamed, the line holds the same name twice.
             names = line.removeprefix(b"diff --git ")
-            path, in_header = unquote(names[len(names) // 2 + 1 :]), True
+            path, old, in_header = unquote(names[len(names) // 2 + 1 :]), "", True
         elif line.startswith(b"@@ "):
             if in_header:
                 ranges, in_header = patch.ranges.setdefault(path, []), False
             first, _, count = line.split(b" ", 3)[2].partition(b",")
-            start, length = int(first), int(count or 1)
-            ranges.append((start, start + length - 1) if length else (max(start, 1), start + 1))
+            ranges.append(_range(int(first), int(count or 1)))
         elif not in_header:
             continue
+        elif line.startswith(b"rename from "):
+            old = unquote(line.removeprefix(b"rename from "))
         elif line.startswith(b"rename to "):
             path = unquote(line.removeprefix(b"rename to "))
+            patch.renamed.add(path)
         elif line.startswith(b"Binary files "):
-            patch.binary.add(path)
+            patch.binary[path] = old or path
         elif line.startswith((b"new file mode ", b"new mode ")):
             patch.ranges.setdefault(path, [])
     return patch
+
+
+def compare_contents(repo: Repository, old: bytes, new: bytes) -> list[tuple[int, int]]:
+    """The changed lines of two contents, compared where no attribute of the repository applies."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        files = Path(folder, "old"), Path(folder, "new")
+        files[0].write_bytes(old)
+        files[1].write_bytes(new)
+        options = ("--no-index", "--text", "--diff-algorithm=myers", *_HUNKS, *_PLAIN)
+        patch = repo.run_bytes("diff", *options, "--", *map(str, files), check=False)
+    hunks = re.findall(rb"(?m)^@@ \S+ \+(\d+)(?:,(\d+))? @@", patch)
+    # Git exits with 1 for a difference and for some failures, so the lack of a hunk proves nothing.
+    whole = [] if old == new else [(1, new.count(b"\n") + 1)]
+    return [_range(int(first), int(count or 1)) for first, count in hunks] or whole
+
+
+def _range(start: int, length: int) -> tuple[int, int]:
+    return (start, start + length - 1) if length else (max(start, 1), start + 1)
 
 
 def _each_commit(repo: Repository, commit: str, head: str, limit: int | None, *options: str) -> str:

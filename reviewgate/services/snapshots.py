@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from reviewgate.decoding.text import looks_binary
+from reviewgate.decoding.text import decode_text, looks_binary
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import History, Snapshot, Tree
 from reviewgate.services import diff
@@ -15,6 +15,8 @@ _DEEPEN = (
     "Fetch the whole history: set fetch-depth: 0 on actions/checkout, or GIT_DEPTH: 0 on GitLab, "
     "or run git fetch --unshallow."
 )
+_NEW_NAME = (-2, -2)
+"""A rename, as a change that is within three lines only of line 1, where tools put what concerns a file."""
 _READMES = ("README.md", "README.rst", "README.txt", "README", "readme.md")
 
 
@@ -102,9 +104,17 @@ class GitSnapshot:
     def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
         base = self._merge_base(base_rev)
         patch = diff.changed_lines(self._repo, base, self._target)
-        whole = patch.binary.union(untracked(self._repo) if self._target == diff.WORKTREE else ())
+        changes = dict(patch.ranges)
+        added = untracked(self._repo) if self._target == diff.WORKTREE else ()
         # Git also calls UTF-16 binary, and any file marked `-diff`, which must not hide a change.
-        return patch.ranges | {path: _all_lines(self.tree.read(path)) for path in sorted(whole)}
+        for path, old_path in (dict.fromkeys(added, "") | patch.binary).items():
+            new = _as_utf8(self.tree.read(path))
+            old = _as_utf8(self._tree_of(base).read(old_path)) if new and old_path else b""
+            if old:
+                changes[path] = diff.compare_contents(self._repo, old, new)
+            else:
+                changes[path] = [(1, new.count(b"\n") + (not new.endswith(b"\n")))] if new else []
+        return changes | {path: [_NEW_NAME, *changes.get(path, ())] for path in patch.renamed}
 
     def file_changed(self, path: str, commit_a: str, commit_b: str) -> bool | None:
         first, second = self._resolve(commit_a), self._resolve(commit_b)
@@ -155,7 +165,8 @@ def _anchor(tree: Tree) -> str:
     return min(tree.paths(), key=lambda path: (path[0] == ".", path.count("/"), path), default=_READMES[0])
 
 
-def _all_lines(content: bytes | None) -> list[tuple[int, int]]:
-    if not content or (looks_binary(content) and not content.startswith((b"\xff\xfe", b"\xfe\xff"))):
-        return []
-    return [(1, content.count(b"\n") + (not content.endswith(b"\n")))]
+def _as_utf8(content: bytes | None) -> bytes:
+    """Empty for a file that is absent or no text."""
+    if content and content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return decode_text(content, "").encode()
+    return b"" if not content or looks_binary(content) else content

@@ -124,6 +124,8 @@ def _quotes(project: Project, entries: Sequence[Entry]) -> dict[Member, str]:
         code, first = place.code, member.line_start
         if member.quote or member.malformed or not (code and code.strip() and first and place.path):
             continue
+        if place.rivals:  # A quote from one of the files would later pass for proof that it was meant.
+            continue
         if member.commit:
             then = reviewed(member.commit, place.path)[first - 1 : first + code.rstrip("\n").count("\n")]
             if " ".join(then).split() != code.split():

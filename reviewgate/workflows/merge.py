@@ -123,7 +123,7 @@ def _read(project: Project, source: Input, folders: set[Path]) -> _Read:
     """A drop's bytes are kept, so that what is compared before it is deleted is what was judged."""
     path, limits = source.path, project.config.limits
     if not (path and path.parent.resolve() in folders and is_review(path.name)) or is_plan(path):
-        return _Read(source, read_one(source, limits), None)
+        return _Read(source, read_one(source, limits, project), None)
     try:
         source = replace(source, content=read_limited(path, limits))
     except ReviewgateError as error:

@@ -89,6 +89,7 @@ def _source(card: SourceSummary) -> Json:
         "findings_confirmed": card.confirmed,
         "findings_unique": card.unique,
         "advisory": card.advisory,
+        "roots": card.roots,
     }
 
 

@@ -155,10 +155,11 @@ def test_changes_since_whatever_the_settings(repo, find, against, monkeypatch):
 
     assert open_snapshot(find(repo.root), repo.root, against).changes_since(base) == {
         odd: [(3, 3), (19, 20)],
-        "is now.py": [(10, 10)],
+        "is now.py": [(-2, -2), (10, 10)],
         "added": [(1, 2)],
         "logo": [],
         ".gitattributes": [(1, 1)],
-        "hidden": [(1, 2)],
+        "hidden": [(2, 2)],
+        "new.py": [(-2, -2)],
     } | ({"untracked": [(1, 3)]} if against == "worktree" else {})
     assert (repo.root / ".git/index").read_bytes() == index

@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
-        reviews = read_all(gather(project, args.inputs), project.config.limits)
+        reviews = read_all(gather(project, args.inputs), project.config.limits, project)
     sarif, problems = convert(reviews)
     tell_all("warning", reviews.warnings)
     tell_all("error", map(str, problems))

@@ -1,46 +1,124 @@
 """Finds each member's code in a snapshot, by text and history alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
+from reviewgate.engine.verify.candidates import Candidates
 from reviewgate.engine.verify.moves import find_moved
 from reviewgate.engine.verify.outcomes import Lost, as_cited
 from reviewgate.engine.verify.placer import Placer
-from reviewgate.engine.verify.site import Sites
-from reviewgate.model.member import Member
-from reviewgate.model.placement import Placement
+from reviewgate.engine.verify.roots import Cited, Reading, Roots, root_notes
+from reviewgate.engine.verify.site import Site, Sites
+from reviewgate.model.member import Member, Source
+from reviewgate.model.placement import TOP, Placement
 from reviewgate.model.snapshot import History, Snapshot
 
-__all__ = ["verify"]
+__all__ = ["root_notes", "verify"]
+
+_Placed = dict[tuple[Site, bool], dict[Member, Placement]]
+"""By site, and by whether the members name a reviewed commit."""
+_TELLING = {"verified": 0, "unanchored": 1, "stale": 2}
 
 
-def verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:
-    """One placement for each member, in the same order. None depends on the other members."""
-    places: dict[int, Placement] = {}
-    by_file: dict[tuple[str, str | None], list[int]] = {}
-    for index, member in enumerate(members):
+def verify(members: Sequence[Member], snapshot: Snapshot, *, from_top: bool = False) -> list[Placement]:
+    """One placement for each member, in the same order.
+
+    A source's members choose their root together, and in no other way does one depend on another. With
+    `from_top`, the paths are known to start at the repository's root.
+    """
+    places: dict[Member, Placement] = {}
+    reports: dict[Source, dict[Cited, list[Member]]] = {}
+    for member in members:
         if path := member.path:
             if member.section and snapshot.tree.locate(f"{path}:{member.section}"):
                 path = f"{path}:{member.section}"  # The colon is part of the file's name.
-            by_file.setdefault((path, member.commit), []).append(index)
+            reports.setdefault(member.source, {}).setdefault((path, member.commit), []).append(member)
         else:
-            places[index] = as_cited("unanchored", member, None, False, "it names no file")
+            places[member] = as_cited("unanchored", member, None, False, "it names no file")
 
     sites = Sites(snapshot)
-    lost: dict[History, dict[int, Lost]] = {}
-    for (path, commit), indices in by_file.items():
-        # One file at a time, so that memory stays bounded; and once for members that cite the same thing.
-        placer = Placer(sites.find(path, commit), snapshot, has_commit=bool(commit))
-        known: dict[tuple[object, ...], Placement | Lost] = {}
-        for index in indices:
-            m = members[index]
-            key = m.line_start, m.line_end, m.quote, m.quote_is_own, m.kind, m.section, m.source.format
-            outcome = known.get(key) or known.setdefault(key, placer.place(m))
-            if isinstance(outcome, Placement):
-                places[index] = outcome
+    candidates = Candidates(snapshot, sites)
+    readings: dict[Source, dict[Cited, list[Reading]]] = {}
+    unweighed: dict[Source, Roots] = {}
+    for source, cited in reports.items():
+        roots = Roots(source, cited, snapshot, sites, candidates)
+        if from_top:
+            readings[source] = {key: [Reading(sites.as_written(*key))] for key in cited}
+        elif plain := roots.plain():
+            readings[source], unweighed[source] = plain, roots
+        else:
+            readings[source] = roots.weighed()
+    placed: _Placed = {}
+    _place(reports, readings, snapshot, placed)
+
+    # A quote that the file at the top never held may be a namesake's.
+    second = {
+        source: roots.weighed()
+        for source, roots in unweighed.items()
+        if any(
+            _lost_a_quote(reports[source][key], placed[only.site, bool(key[1])])
+            and roots.misquotes(key, only.site)
+            for key, (only,) in readings[source].items()
+        )
+    }
+    _place(reports, second, snapshot, placed)
+
+    for source, own in (readings | second).items():
+        for key, found in own.items():
+            outcomes = [placed[each.site, bool(key[1])] for each in found]
+            if len(found) == 1 and found[0].root == TOP and not found[0].site.doubt:
+                places.update((member, outcomes[0][member]) for member in reports[source][key])
             else:
-                lost.setdefault(outcome.history, {})[index] = outcome
+                places.update(
+                    (m, _choose(found, [each[m] for each in outcomes])) for m in reports[source][key]
+                )
+    return [places[member] for member in members]
+
+
+def _lost_a_quote(members: Iterable[Member], places: Mapping[Member, Placement]) -> bool:
+    return any(member.quote and not places[member].content_checked for member in members)
+
+
+def _choose(readings: Sequence[Reading], places: Sequence[Placement]) -> Placement:
+    """The most telling of a member's placements, with the others as its rivals."""
+    rooted = [
+        replace(place, root=None if reading.site.doubt else reading.root)
+        for reading, place in zip(readings, places, strict=True)
+    ]
+    first, *rivals = sorted(rooted, key=lambda place: (_TELLING[place.status], not place.content_checked))
+    return replace(first, rivals=tuple(rivals)) if rivals else first
+
+
+def _place(
+    reports: Mapping[Source, Mapping[Cited, list[Member]]],
+    readings: Mapping[Source, Mapping[Cited, list[Reading]]],
+    snapshot: Snapshot,
+    placed: _Placed,
+) -> None:
+    """Add to `placed` each member's placement under each reading of its path."""
+    by_file: dict[tuple[Site, bool], list[Member]] = {}
+    for source, own in readings.items():
+        for key, found in own.items():
+            for reading in found:
+                file = reading.site, bool(key[1])
+                if reports[source][key][0] not in placed.setdefault(file, {}):
+                    by_file.setdefault(file, []).extend(reports[source][key])
+
+    lost: dict[History, list[tuple[Lost, Member, dict[Member, Placement]]]] = {}
+    for (site, has_commit), members in by_file.items():
+        # One file at a time, so that memory stays bounded; and once for members that cite the same thing.
+        placer, places = Placer(site, snapshot, has_commit=has_commit), placed[site, has_commit]
+        known: dict[tuple[object, ...], Placement | Lost] = {}
+        for m in members:
+            same = m.line_start, m.line_end, m.quote, m.quote_is_own, m.kind, m.section, m.source.format
+            outcome = known.get(same) or known.setdefault(same, placer.place(m))
+            if isinstance(outcome, Placement):
+                places[m] = outcome
+            else:
+                lost.setdefault(outcome.history, []).append((outcome, m, places))
 
     for history, items in lost.items():
-        moved = find_moved({item: members[index] for index, item in items.items()}, history, snapshot)
-        places |= {index: moved.get(item, item.otherwise) for index, item in items.items()}
-    return [places[index] for index in range(len(members))]
+        moved = find_moved({item: member for item, member, _ in items}, history, snapshot)
+        for item, member, places in items:
+            places[member] = moved.get(item, item.otherwise)

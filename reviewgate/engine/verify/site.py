@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from reviewgate.engine.verify.paths import Tails, is_inside, names_no_single_file, relative_to, respellings
-from reviewgate.model.snapshot import History, Snapshot, Tree
+from reviewgate.engine.verify.paths import is_inside, names_no_single_file, relative_to
+from reviewgate.model.snapshot import History, Snapshot
 
 
 class Site(Struct, frozen=True):
@@ -19,39 +19,37 @@ class Site(Struct, frozen=True):
     doubt: str | None = None
     """Why the file's absence proves nothing."""
 
+    @property
+    def is_known(self) -> bool:
+        """Whether there is such a file, or was when it was reviewed."""
+        return bool(self.now or self.then or self.uncommitted)
+
 
 class Sites:
+    """The sites of paths that are given from the repository's root."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._tails: dict[Tree, Tails] = {}
+        self._known: dict[tuple[str, str | None], Site] = {}
 
-    def find(self, cited: str, commit: str | None) -> Site:
-        snapshot = self._snapshot
-        history = snapshot.history(commit) if commit else None
-        path = relative_to(snapshot.root, cited)
-        if is_inside(path):
-            site = self._exact(path, history)
-            if site.now or site.then or site.uncommitted:
-                return site
-            if snapshot.tree.is_opaque(path):
-                return Site(path, doubt="the path is a folder, or leads into a submodule or through a link")
-            if cited.startswith("/"):  # Under our own root, so there is nothing to guess.
-                return site
-        for tree in (history and history.tree, snapshot.tree, snapshot.uncommitted):
-            files = self._tails.setdefault(tree, Tails(tree)).candidates(path) if tree else []
-            if len(files) > 1:
-                return Site(cited, doubt=f"the path could mean any of {len(files)} files")
-            if files:
-                return self._exact(files[0], history)
-        if is_inside(path):
-            for other in respellings(snapshot.root, path):
-                site = self._exact(other, history)
-                if site.now or site.then or site.uncommitted:
-                    return site
-            if names_no_single_file(path):
-                return Site(cited, doubt="the path names no single file")
-            return Site(path, history=history)
-        return Site(cited, doubt="the path is outside the repository")
+    def at(self, path: str, commit: str | None) -> Site:
+        """The file may be absent."""
+        if (path, commit) not in self._known:
+            site = self._exact(path, self._snapshot.history(commit) if commit else None)
+            if not site.is_known and self._snapshot.tree.is_opaque(path):
+                site = Site(path, doubt="the path is a folder, or leads into a submodule or through a link")
+            self._known[path, commit] = site
+        return self._known[path, commit]
+
+    def as_written(self, cited: str, commit: str | None) -> Site:
+        """With no search for another root."""
+        path = relative_to(self._snapshot.root, cited)
+        if not is_inside(path):
+            return Site(cited, doubt="the path is outside the repository")
+        site = self.at(path, commit)
+        if not (site.is_known or site.doubt) and names_no_single_file(path):
+            return Site(cited, doubt="the path names no single file")
+        return site
 
     def _exact(self, path: str, history: History | None) -> Site:
         snapshot = self._snapshot

@@ -49,7 +49,11 @@ class Planner:
             for side in (pair.a, pair.b):
                 self._pairs.setdefault(side, []).append(pair)
         # The report may be of other code than the working tree holds.
-        members = [entry.member for each in findings for entry in each.entries if not entry.member.malformed]
+        sources = {entry.member.source for each in findings for entry in each.entries}
+        # All the members of a source choose its root.
+        members = [
+            m for row in report.ledger if (m := row.entry.member).source in sources and not m.malformed
+        ]
         places = verify(members, open_snapshot(project.repo, project.root, "worktree"))
         self._places = dict(zip(members, places, strict=True))
         self._anchors: dict[tuple[object, ...], Anchor] = {}
@@ -72,6 +76,8 @@ class Planner:
             raise NotFixedError(f"stale: {place.reason}")
         if not member.path:
             return Task(finding=finding, entries=entries)
+        if rival := next((each for each in place.rivals if each.status == "verified"), None):
+            raise RefusedError(f"its path may mean {place.path} or {rival.path}")
         file = self._file(member.path, place, entries)
         if replacements_of(member):
             return Task(
