@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path, PurePath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,12 +13,21 @@ from reviewgate.decoding.files import read_limited
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.limits import Limits
 from reviewgate.model.member import Problem
-from reviewgate.services.git import worktrees
-from reviewgate.store.drops import DATA_SUFFIXES, DROPS, NO_COMMIT, drop_folders, files_in, is_review
-from reviewgate.store.plans import Header, is_plan, newest, plan_header
+from reviewgate.model.stamp import Stamp
+from reviewgate.services.git import HEADS, tracked_folders, worktrees
+from reviewgate.services.lineage import Tie, applying
+from reviewgate.store.drops import (
+    DATA_SUFFIXES,
+    DROPS,
+    PROSE_SUFFIXES,
+    drop_folder,
+    is_review,
+    saved_files,
+    stamp_of,
+)
+from reviewgate.store.plans import is_plan, merged_moment, newest, plan_sequence, replaced_by
 from reviewgate.writers import OUT_FILES
 
-_PROSE_SUFFIXES = (".md", ".markdown", ".txt")
 _OUTPUT_SUFFIXES = ("", ".log", ".out", ".output", ".dat", ".report", ".results")
 _REVIEW_START = (
     rb'(?m)"(?:runs|findings|diagnostics|dimensions|ruleId)"\s*:|^findings:|<(?:testsuites?|checkstyle)\b'
@@ -37,9 +46,23 @@ class Input(Struct, frozen=True, kw_only=True):
     """The branch's newest plan, of which `content` is the part that goes on."""
 
     @property
-    def header(self) -> Header:
+    def sequence(self) -> int | None:
         """For a plan."""
-        return plan_header(self.path or self.content or b"")
+        return plan_sequence(self.path or self.content or b"")
+
+
+class Saved(Struct, frozen=True):
+    """A file in a drop folder."""
+
+    input: Input
+    stamp: Stamp
+    tie: Tie | None
+    """Why it applies to the judged branch, if it does."""
+
+    @property
+    def label(self) -> str:
+        """Its name in whichever worktree it is."""
+        return f"{self.stamp.branch}/{PurePath(self.input.name).name}"
 
 
 class Found(Struct):
@@ -48,10 +71,19 @@ class Found(Struct):
     notes: list[str] = []
 
 
-def named_inputs(words: Iterable[str], folder: Path) -> Found:
-    """Expand files, folders, globs, `-` and `SLUG=INPUT`, relative to `folder`."""
-    found = Found()
-    for word in words:
+def named_inputs(words: Iterable[str], folder: Path, out: Path | None = None) -> Found:
+    """Expand files, folders, globs, `-` and `SLUG=INPUT`, relative to `folder`.
+
+    A folder or a glob does not stand for the reports that this run is about to write into `out`.
+    """
+    found, words = Found(), list(words)
+    written = {out.resolve() / name for name in OUT_FILES.values()} if out else set()
+    expanded = _expanded_by_shell([folder / word for word in words], written)
+    if expanded:
+        found.notes.append(
+            f"The reports that an earlier run left in {os.path.relpath(out or '')} are not read."
+        )
+    for word in (word for word in words if folder / word not in expanded):
         slug = None
         if not os.path.lexists(folder / word) and (
             match := re.fullmatch(r"([\w.@+-]+)=(.+)", word, re.DOTALL)
@@ -61,17 +93,36 @@ def named_inputs(words: Iterable[str], folder: Path) -> Found:
             found.inputs.append(Input(name="stdin", slug=slug))
             continue
         names = _matches(word, folder)
-        before = len(found.inputs)
+        before, globbed = len(found.inputs), {folder / name for name in names}
         for name in names:
             if (folder / name).is_dir():
-                found.inputs += _walk(folder / name, name, slug)
-            else:
+                found.inputs += _walk(folder / name, name, slug, written)
+            elif name in (word, word.replace("\\", "/")) or not _is_repeat(folder / name, written, globbed):
                 found.inputs.append(Input(name=name, path=folder / name, slug=slug))
         if len(found.inputs) == before:
             cause = "The folder holds no reviews" if names else "No file matches"
             found.problems.append(Problem(word, f"{cause}. Check the path, and that the reviewer ran."))
     found.inputs = list(dict.fromkeys(found.inputs))
     return found
+
+
+def _is_among(path: Path, written: Collection[Path]) -> bool:
+    return bool(written) and path.name in OUT_FILES.values() and path.parent.resolve() / path.name in written
+
+
+def _is_repeat(path: Path, written: Collection[Path], beside: Collection[Path]) -> bool:
+    """Whether this run writes it, or it is one of our reports that repeat the JSON one with less in them."""
+    lesser = path.name in OUT_FILES.values() and path.name != OUT_FILES["json"]
+    return _is_among(path, written) or (lesser and path.with_name(OUT_FILES["json"]) in beside)
+
+
+def _expanded_by_shell(paths: Sequence[Path], written: Collection[Path]) -> set[Path]:
+    """Our own reports among the named files, where every file of their folder and suffix is named too."""
+    named = set(paths)
+    own = {path for path in named if _is_among(path, written)}
+    alike = [set(path.parent.glob(f"[!.]*{path.suffix}")) for path in own]
+    globbed = all(each <= named for each in alike) and len(set().union(*alike)) > 1
+    return own if globbed and named - own else set()
 
 
 def _matches(word: str, folder: Path) -> list[str]:
@@ -85,25 +136,21 @@ def _matches(word: str, folder: Path) -> list[str]:
     return sorted(glob.glob(word, root_dir=folder, recursive=True))  # noqa: PTH207 (Path.glob refuses absolute patterns)
 
 
-def _walk(folder: Path, name: str, slug: str | None) -> Iterator[Input]:
+def _walk(folder: Path, name: str, slug: str | None, written: Collection[Path]) -> Iterator[Input]:
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError:
         yield Input(name=name, path=folder)  # Reading it gives the error.
         return
-    plans = newest({path: plan_header(path) for path in paths if is_plan(path)})
-    # Our other reports repeat the JSON one with less in them.
-    repeats = (
-        set(OUT_FILES.values()) - {OUT_FILES["json"]} if (folder / OUT_FILES["json"]).exists() else set()
-    )
+    plans = newest({path: plan_sequence(path) for path in paths if is_plan(path)})
     for path in paths:
         shown, suffix = f"{name.rstrip('/')}/{path.name}", path.suffix.lower()
         if path.is_dir():
             if not path.is_symlink():
-                yield from _walk(path, shown, slug)
-        elif path.name in repeats or (is_plan(path) and path not in plans):
+                yield from _walk(path, shown, slug, written)
+        elif _is_repeat(path, written, paths) or (is_plan(path) and path not in plans):
             continue
-        elif suffix in DATA_SUFFIXES or suffix in _PROSE_SUFFIXES or _starts_as_review(path):
+        elif suffix in DATA_SUFFIXES or suffix in PROSE_SUFFIXES or _starts_as_review(path):
             yield Input(name=shown, path=path, slug=slug, optional=suffix not in DATA_SUFFIXES)
 
 
@@ -118,73 +165,128 @@ def _starts_as_review(path: Path) -> bool:
         return True  # Reading it gives the error.
 
 
-def branch_folders(project: Project) -> list[Path]:
-    """The branch's drop folders: this worktree's, the main one's, and that of one that has it checked out."""
-    roots, repo = [project.root], project.repo
-    if repo:
-        roots.append(repo.main_root)
-    if repo and _is_elsewhere(project):
-        trees = worktrees(repo.run("worktree", "list", "--porcelain"))
-        roots += [root for root, branch in trees.items() if branch == project.branch]
-    return drop_folders(roots, project.branch) if project.branch else []
+def out_folder(project: Project) -> Path | None:
+    return project.cwd / project.options.out if project.options.out else None
 
 
-def _is_elsewhere(project: Project) -> bool:
-    """Whether a branch was asked for that is not the one checked out here."""
-    return bool(project.repo and project.options.branch and project.options.branch != project.repo.branch())
+def configured_inputs(project: Project) -> Found:
+    return named_inputs(project.config.inputs, project.root, out_folder(project))
+
+
+def _worktrees(project: Project) -> list[Path]:
+    """The main one comes first. For a bare repository, that is its own folder."""
+    return list(worktrees(project.repo.run("worktree", "list", "--porcelain"))) if project.repo else []
 
 
 def own_folder(project: Project, command: str) -> Path:
-    """Where the branch's new drops and plans go."""
-    if not project.branch:
-        cause = "HEAD is detached" if project.repo else "this is no git repository"
-        raise ReviewgateError(f"{command} needs a branch, and {cause}", remedy="Pass --branch NAME.")
-    return drop_folders([project.root], project.branch)[0]
+    """Where the branch's new drops and plans go.
 
-
-def branch_files(project: Project, folders: Iterable[Path]) -> list[Input]:
-    """All the branch's drops and plans: on disk, and if it is not checked out, also those committed on it."""
-    files = [Input(name=project.relative(path), path=path) for path in files_in(folders)]
-    repo, against = project.repo, project.options.against
-    if not (repo and _is_elsewhere(project)):
-        return files
-    commit = repo.resolve(against or "") or repo.resolve(f"refs/heads/{project.branch}")
-    folder = f"{DROPS}/{project.branch}/"
-    listed = repo.run_list("ls-tree", "-z", "--name-only", commit, "--", folder) if commit else []
-    on_disk = {each.path.name for each in files if each.path}
-    for name in listed:
-        own = name.removeprefix(folder)
-        if is_review(own) and own not in on_disk and (content := repo.read(commit or "", name)) is not None:
-            files.append(Input(name=name, content=content))
-    return files
-
-
-def branch_inputs(project: Project, fresh: Iterable[str] = (), *, merging: bool = False) -> Found:
-    """The branch's drops, and what its newest plan hands on.
-
-    The plan does not speak for the config's inputs, nor for those in `fresh`, which are read beside it.
+    A linked worktree may be removed, so they go to the main one, unless the team commits them.
     """
-    folders = branch_folders(project)
-    files = branch_files(project, folders)
-    found = Found([each for each in files if not is_plan(each.name)])
-    found.notes += (
-        f"{project.relative(path)} is not read. If it is a review, save it with `reviewgate capture`."
-        for folder in folders
-        for path in sorted(folder.glob("[!.]*"))
-        if path.suffix.lower() in _PROSE_SUFFIXES
-    )
-    plans = {} if project.options.fresh else {each: each.header for each in files if is_plan(each.name)}
+    repo, root = project.repo, project.root
+    if not project.branch:
+        cause = "HEAD is detached" if repo else "this is no git repository"
+        raise ReviewgateError(f"{command} needs a branch, and {cause}", remedy="Pass --branch NAME.")
+    if repo and (root / ".git").is_file():
+        trees = _worktrees(project)
+        if root in trees[1:] and not repo.run("ls-files", "--", DROPS):
+            root = trees[0]
+    return drop_folder(root, project.branch)
+
+
+def saved_reviews(project: Project) -> list[Saved]:
+    """The files that apply to the judged commit of the branch, and the others in the branch's own folder."""
+    repo, branch = project.repo, project.branch
+    if branch:
+        drop_folder(project.root, branch)  # This refuses what is no branch name.
+    head = repo.resolve("HEAD") if repo else None
+    commit, folders = None, set[str]()
+    if repo:
+        against = "" if project.options.against in ("index", "worktree") else project.options.against or ""
+        asked = project.options.branch and repo.resolve(HEADS + project.options.branch)
+        is_head = not project.options.branch or repo.branch() in (None, branch)
+        commit = repo.resolve(against) or asked or (head if is_head else None)
+        folders = tracked_folders(repo.run, [head, commit])
+    here = PurePath(project.relative(project.cwd))
+    folders |= {each.as_posix() for each in (here, *here.parents) if each.name and each.name != ".."}
+    stamps = {
+        Input(name=project.relative(path), path=path): stamp
+        for path, stamp in saved_files([project.root, *_worktrees(project)], folders).items()
+    }
+    for each, stamp in stamps.items():
+        if is_plan(each.name):  # Filling in a resolution does not make a plan younger.
+            stamps[each] = stamp._replace(written=merged_moment(stamp.text) or stamp.written, is_plan=True)
+    if commit and DROPS in folders:
+        stamps |= _committed(project, commit, stamps)
+    if repo:
+        ties = applying(repo.run, stamps, branch, commit)
+    else:
+        ties = {each: "own" for each, stamp in stamps.items() if stamp.branch == branch}
+    return [
+        Saved(each, stamp, ties.get(each))
+        for each, stamp in stamps.items()
+        if each in ties or stamp.branch == branch
+    ]
+
+
+def _committed(project: Project, commit: str, on_disk: dict[Input, Stamp]) -> dict[Input, Stamp]:
+    """The commit's own drops and plans. One that was deleted from this checkout stays out."""
+    repo = project.require_repo("reading committed drops")
+    by_name = {each.name: each for each in on_disk}
+    elsewhere = project.options.branch and project.options.branch != repo.branch()
+    sparse = {row[2:] for row in repo.run_list("ls-files", "-tz", "--", DROPS) if row[0] == "S"}
+    found = {}
+    for name in repo.run_list("ls-tree", "-rz", "--name-only", commit, "--", f"{DROPS}/"):
+        branch, _, own = name.removeprefix(f"{DROPS}/").rpartition("/")
+        if name in by_name:
+            found[by_name[name]] = on_disk[by_name[name]]._replace(written=None)
+        elif (
+            (elsewhere or name in sparse) and is_review(own) and (data := repo.read(commit, name)) is not None
+        ):
+            found[Input(name=name, content=data)] = stamp_of(data, branch, None)
+    return found
+
+
+def branch_inputs(
+    project: Project,
+    fresh: Iterable[str] = (),
+    *,
+    merging: bool = False,
+    saved: Sequence[Saved] | None = None,
+) -> Found:
+    """The drops that apply to the branch, and what the newest plans hand on.
+
+    A plan does not speak for the config's inputs, nor for those in `fresh`, which are read beside it.
+    """
+    found, older = Found(), []
+    plans: dict[str, list[Saved]] = {}
+    for each in saved_reviews(project) if saved is None else saved:
+        name = each.input.name
+        if not each.tie:
+            older.append(name)
+        elif not is_review(PurePath(name).name):
+            found.notes.append(f"{name} is not read. If it is a review, save it with `reviewgate capture`.")
+        elif not is_plan(name):
+            found.inputs.append(each.input)
+        elif not project.options.fresh:
+            plans.setdefault(each.stamp.branch, []).append(each)
+    if older:
+        more = f", and so are {len(older) - 1:,} more" if len(older) > 1 else ""
+        found.notes.append(f"{older[-1]} is older than the branch {project.branch}, so it is left out{more}.")
     if not plans:
         return found
-    configured = named_inputs(project.config.inputs, project.root).inputs
+    configured = configured_inputs(project).inputs
     names = {*fresh, *project.config.inputs, *(each.name for each in (*configured, *found.inputs))}
-    for plan in newest(plans):
-        if _predates_branch(project, plan, plans[plan][1]):
-            found.notes.append(
-                f"The plan {plan.name} is older than the branch {project.branch}, so it is left out."
-            )
-        else:
-            found.inputs.append(_standing(plan, project.config.limits, names, merging))
+    standing = [
+        plan for own in plans.values() for plan in newest({each: each.input.sequence for each in own})
+    ]
+    # What another branch took in or left behind is that branch's own choice.
+    replaced = {label for plan in standing if plan.tie == "own" for label in replaced_by(plan.stamp.text)}
+    found.inputs += (
+        _standing(plan.input, project.config.limits, names, merging)
+        for plan in standing
+        if plan.label not in replaced
+    )
     return found
 
 
@@ -200,33 +302,5 @@ def _standing(plan: Input, limits: Limits, fresh: set[str], merging: bool) -> In
 
 def default_inputs(project: Project) -> Found:
     """The config's inputs, and the branch's drops and plan."""
-    found = named_inputs(project.config.inputs, project.root)
-    own = branch_inputs(project)
-    return Found(found.inputs + own.inputs, found.problems, own.notes)
-
-
-def _predates_branch(project: Project, plan: Input, merged_at: str | None) -> bool:
-    """Whether the plan belongs to an earlier branch of the same name.
-
-    Only the reflog's record of the branch's creation counts: old entries expire, and a branch that was
-    checked out from a remote, or a plan that was committed, is older than this clone knows.
-    """
-    from datetime import UTC, datetime
-
-    repo, branch = project.repo, project.branch
-    if not (repo and merged_at and plan.path):
-        return False
-    log = repo.run(
-        "reflog", "show", "--date=unix", "--format=%gd %gs", f"refs/heads/{branch}", "--", check=False
-    )
-    created = re.search(r"@\{(\d+)\} (?:branch: Created from (.*)|commit \(initial\).*)\Z", log.strip())
-    if not created or (created[2] or "").endswith(f"/{branch}"):
-        return False
-    if not created[2] and f"-{NO_COMMIT}-" in plan.name:  # It was written before that first commit.
-        return False
-    try:
-        moment = datetime.fromisoformat(merged_at)
-    except ValueError:
-        return False
-    older = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() < int(created[1])
-    return older and repo.read(f"refs/heads/{branch}", f"{DROPS}/{branch}/{plan.path.name}") is None
+    found, own = configured_inputs(project), branch_inputs(project)
+    return Found(found.inputs + own.inputs, found.problems, found.notes + own.notes)

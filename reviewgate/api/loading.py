@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from reviewgate.api.inputs import Found, Input, default_inputs, named_inputs
+from reviewgate.api.inputs import Found, Input, default_inputs, named_inputs, out_folder
 from reviewgate.api.project import Project
 from reviewgate.decoding.files import read_limited, read_stream
 from reviewgate.model.errors import ReviewgateError, capitalised
@@ -45,7 +45,9 @@ def gather(project: Project, inputs: Sequence[object]) -> Found:
             raise _nothing(project, found)
         return found
     found = named_inputs(
-        (os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)), project.cwd
+        (os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)),
+        project.cwd,
+        out_folder(project),
     )
     for log in inputs:
         if not isinstance(log, str | os.PathLike):

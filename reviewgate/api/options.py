@@ -1,5 +1,7 @@
 """The choices that `check` offers as flags."""
 
+import os
+
 from msgspec import Struct
 
 from reviewgate.model.policy import FailOn, PolicyName
@@ -20,6 +22,8 @@ class Options(Struct, frozen=True, kw_only=True):
     allow_partial: bool = False
     fresh: bool = False
     policy: PolicyName | None = None
+    out: str | os.PathLike[str] | None = None
+    """Where the reports will be written. Those that an earlier run left there are no input."""
 
     def flags(self) -> tuple[str, ...]:
         """The flags that another command needs in order to see the same findings."""

@@ -19,6 +19,10 @@ def show(outcome: Outcome) -> int:
         say(f"  {shlex.join(outcome.demand)}")
     elif report is None:
         say(f"{start} no reviews: not judged")
+    elif outcome.demand and not report.exit_status:
+        say(f"{start} blocked: no review is of the pushed code, which `require_review` asks for under")
+        say(f"`policy: strict`. {outcome.age} Review it again, and save that with:")
+        say(f"  {shlex.join(outcome.demand)}")
     elif outcome.status:
         tell_all("warning", report.warnings)
         say(f"{start} blocked. {outcome.age}")

@@ -3,20 +3,28 @@
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 from reviewgate.model.errors import ReviewgateError
 
 Relation = Literal["same", "ancestor", "diverged", "unknown"]
+HEADS = "refs/heads/"
 
 # `git diff` rewrites the index unless told not to, whatever GIT_OPTIONAL_LOCKS says.
 _SETTINGS = ("core.quotePath=false", "color.ui=false", "diff.autoRefreshIndex=false", "core.fsmonitor=")
 # GIT_DIFF_OPTS overrides even an explicit -U0.
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_DIFF_OPTS": ""}
+
+
+class Ask(Protocol):
+    """Runs git and returns its output, or raises. It is `Repository.run`, or in the hook `peek`."""
+
+    def __call__(self, *args: str, stdin: str | None = None) -> str: ...
 
 
 class Repository:
@@ -153,10 +161,33 @@ class Repository:
 
     def distance(self, commit: str, head: str) -> int | None:
         """How many commits `head` has that `commit` lacks. None if this clone cannot tell."""
-        old, new = self.resolve(commit), self.resolve(head)
-        if old is None or new is None or (self.is_shallow and self.relation(old, new) == "unknown"):
-            return None
-        return 0 if old == new else int(self.run("rev-list", "--count", f"{old}..{new}", "--"))
+        return self.ages([commit], head)[commit][1]
+
+    def ages(self, commits: Iterable[str], head: str) -> dict[str, tuple[Relation, int | None]]:
+        """Each commit's `relation` and `distance` to `head`, from one walk of the history between them."""
+        full, new = {each: self.resolve(each) for each in commits}, self.resolve(head)
+        found: dict[str | None, tuple[Relation, int | None]] = {new: ("same", 0)} if new else {}
+        if new and (olds := [each for each in dict.fromkeys(full.values()) if each and each != new]):
+            base = new
+            for start in range(0, len(olds), 500):  # A command line has a limit.
+                base = base and self.run(
+                    "merge-base", "--octopus", base, *olds[start : start + 500], check=False
+                )
+            query = "\n".join([new, *olds, *([f"^{base}"] if base else [])]) + "\n"
+            bits = {each: 1 << number for number, each in enumerate([new, *olds])}
+            reach, counts = dict(bits), Counter[int]()  # For each commit, the bits of those that hold it.
+            for row in self.run("rev-list", "--topo-order", "--parents", "--stdin", stdin=query).splitlines():
+                commit, *parents = row.split()
+                counts[reach[commit]] += 1
+                for parent in parents:
+                    reach[parent] = reach.get(parent, 0) | reach[commit]
+            for old in olds:
+                count = sum(number for held, number in counts.items() if held & 1 and not held & bits[old])
+                if reach[old] & 1:
+                    found[old] = ("ancestor", count)
+                elif not self.is_shallow:
+                    found[old] = ("diverged", count)
+        return {each: found.get(sha, ("unknown", None)) for each, sha in full.items()}
 
     def merge_base(self, a: str, b: str) -> str | None:
         first, second = self.resolve(a), self.resolve(b)
@@ -201,14 +232,24 @@ class Repository:
         )
 
 
-def peek(*args: str) -> str | None:
-    """Git's output in the current folder; None if it fails. For the hook, which cannot wait for GitPython."""
+def peek(*args: str, stdin: str | None = None) -> str:
+    """Git's output in the current folder. For the hook, which cannot wait for GitPython."""
     import subprocess
 
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+    data, env = os.fsencode(stdin or ""), os.environ | _ENVIRONMENT
     try:
-        return os.fsdecode(subprocess.run(["git", *args], capture_output=True, check=True).stdout)
-    except (OSError, subprocess.CalledProcessError):
-        return None
+        return os.fsdecode(
+            subprocess.run(command, input=data, env=env, capture_output=True, check=True).stdout
+        )
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise ReviewgateError(f"git {args[0]} failed") from error
+
+
+def tracked_folders(ask: Ask, commits: Iterable[str | None]) -> set[str]:
+    """Every folder that one of the commits holds."""
+    listings = (ask("ls-tree", "-rdz", "--name-only", each) for each in set(commits) if each)
+    return {name for listing in listings for name in listing.split("\0") if name}
 
 
 def worktrees(listing: str) -> dict[Path, str | None]:

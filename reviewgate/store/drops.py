@@ -1,41 +1,81 @@
 """Where a branch's drops and plans are, and how new ones get there."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.stamp import Stamp
 from reviewgate.store.atomic import draft_in, write_atomically
 
 DROPS = ".claude/review-drops"
 NO_COMMIT = "0000000"
 """Stands for the commit in a file's name where there is none yet."""
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".sarif", ".xml", ".rdjson", ".rdjsonl")
+PROSE_SUFFIXES = (".md", ".markdown", ".txt")
+_VALUE = r"""[\\"']*\s*:[\s\\"']*([0-9a-fA-F]{7,64})\b"""
+_COMMIT = re.compile(f"(?:head_sha|head_short|merged_from_head|revisionId){_VALUE}")
+_SEEN = re.compile(f"seen{_VALUE}")
+_STAMP_BYTES = 2**20
+"""How much of each end of a file is searched for its stamp."""
 _IGNORE = b"# Drops and plans stay local. To share them, delete the next line and commit this file.\n*\n"
 
 
-def drop_folders(roots: Iterable[Path], branch: str) -> list[Path]:
-    """The branch's folder under each root, whether or not it exists. New files go in the first."""
+def drop_folder(root: Path, branch: str) -> Path:
+    """The branch's folder under a root, whether or not it exists."""
     if not branch or branch.startswith("/") or ".." in branch or "\0" in branch:
         raise ReviewgateError(f"`{branch}` is no branch name", remedy="Pass --branch NAME.")
-    return [root / DROPS / branch for root in dict.fromkeys(roots)]
+    return root / DROPS / branch
 
 
-def files_in(folders: Iterable[Path]) -> list[Path]:
-    """The drops and plans directly in the folders. Subfolders belong to other branches."""
-    found = []
-    for folder in folders:
-        try:
-            found += sorted(folder.iterdir())
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError as error:
-            remedy = "Check its permissions."
-            raise ReviewgateError(
-                f"it cannot be listed: {error.strerror}", remedy=remedy, where=str(folder)
-            ) from None
-    return [path for path in found if is_review(path.name) and not path.is_dir()]
+def saved_files(roots: Iterable[Path], folders: Collection[str]) -> dict[Path, Stamp]:
+    """The drops, plans and prose of every branch, under the worktrees' roots and these folders of theirs."""
+    found = {}
+    for root in dict.fromkeys(roots):
+        for folder in ("", *sorted(folders)):
+            # There may be many thousands of folders, and Path is slow.
+            if not os.path.isdir(f"{root}/{folder}/{DROPS}"):  # noqa: PTH112
+                continue
+            # Drops that are committed in a subfolder may be samples, so only their commits speak for them.
+            named = not folder or f"{folder}/{DROPS}" not in folders
+            for branch, path in _files(root / folder / DROPS, ""):
+                found[path] = _stamp(path, branch if named else "")
+    return found
+
+
+def _files(folder: Path, branch: str) -> Iterator[tuple[str, Path]]:
+    try:
+        paths = sorted(folder.iterdir())
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        cause = f"it cannot be listed: {error.strerror}"
+        raise ReviewgateError(cause, remedy="Check its permissions.", where=str(folder)) from None
+    for path in paths:
+        if path.is_dir():
+            if not (path.is_symlink() and folder.resolve().is_relative_to(path.resolve())):
+                yield from _files(path, f"{branch}/{path.name}".lstrip("/"))
+        elif is_review(path.name) or (path.suffix.lower() in PROSE_SUFFIXES and path.name[0] != "."):
+            yield branch, path
+
+
+def _stamp(path: Path, branch: str) -> Stamp:
+    """A file that cannot be read has no commits, so its folder speaks for it."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                status, start = os.fstat(file.fileno()), file.read(_STAMP_BYTES)
+                file.seek(max(len(start), status.st_size - _STAMP_BYTES))
+                return stamp_of(start + file.read(), branch, int(status.st_mtime))
+    return stamp_of(b"", branch, None)
+
+
+def stamp_of(content: bytes, branch: str, written: int | None) -> Stamp:
+    text = content.replace(b"\0", b"").decode("utf-8", "replace")  # It may be UTF-16.
+    commits, seen = (tuple(dict.fromkeys(each.findall(text))) for each in (_COMMIT, _SEEN))
+    return Stamp(branch, written, commits, seen, text)
 
 
 def is_review(name: str) -> bool:

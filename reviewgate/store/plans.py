@@ -12,38 +12,53 @@ if TYPE_CHECKING:
     from datetime import datetime
 
 _Key = TypeVar("_Key")
-Header = tuple[int | None, str | None]
-"""A plan's `sequence` and `merged_at`."""
 
 
 def is_plan(path: str | PurePath) -> bool:
     return PurePath(path).name.startswith("_merged-")
 
 
-def plan_header(plan: Path | bytes) -> Header:
+def plan_sequence(plan: Path | bytes) -> int | None:
     """Found without the cost of parsing the plan."""
     from reviewgate.decoding.text import decode_text
 
     try:
         text = decode_text(plan if isinstance(plan, bytes) else plan.read_bytes(), "")
     except (OSError, ReviewgateError):
-        return None, None
+        return None
     sequence = re.search(r"""^sequence: *['"]?(\d{1,18})""", text, re.MULTILINE)
-    merged_at = re.search(r"""^merged_at: *['"]?([^'"\r\n]+)""", text, re.MULTILINE)
-    return int(sequence[1]) if sequence else None, merged_at[1].strip() if merged_at else None
+    return int(sequence[1]) if sequence else None
 
 
-def newest(headers: Mapping[_Key, Header]) -> list[_Key]:
+def merged_moment(text: str) -> int | None:
+    """A plan's `merged_at`, in seconds since 1970."""
+    from datetime import UTC, datetime
+
+    found = re.search(r"""^merged_at: *['"]?([^'"\r\n]+)""", text, re.MULTILINE)
+    try:
+        moment = datetime.fromisoformat(found[1].strip() if found else "")
+    except ValueError:
+        return None
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+
+
+def replaced_by(text: str) -> list[str]:
+    """A plan's `replaces`: the plans in other branches' folders that it took in, as `branch/name`."""
+    found = re.search(r"^replaces:\s*\n((?: *- .*\n)+)", text, re.MULTILINE)
+    return [row.strip()[2:].strip("'\"") for row in found[1].splitlines()] if found else []
+
+
+def newest(sequences: Mapping[_Key, int | None]) -> list[_Key]:
     """The plans with the highest sequence: one, unless two clones or worktrees each made the next.
 
     A plan whose sequence cannot be read may be the newest, so it is returned too, and reading it fails.
     """
-    highest = next_sequence(headers.values()) - 1
-    return [plan for plan, (sequence, _) in headers.items() if sequence in (None, highest)]
+    highest = next_sequence(sequences.values()) - 1
+    return [plan for plan, sequence in sequences.items() if sequence in (None, highest)]
 
 
-def next_sequence(headers: Iterable[Header]) -> int:
-    return max((sequence or 0 for sequence, _ in headers), default=0) + 1
+def next_sequence(sequences: Iterable[int | None]) -> int:
+    return max((sequence or 0 for sequence in sequences), default=0) + 1
 
 
 def plan_names(commit: str | None, moment: "datetime") -> Iterator[str]:

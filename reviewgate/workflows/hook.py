@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.api.inputs import Found, branch_inputs
+from reviewgate.api.inputs import Found, branch_inputs, saved_reviews
 from reviewgate.api.judging import judge
 from reviewgate.api.loading import read_all
 from reviewgate.api.options import Options
@@ -17,23 +17,27 @@ from reviewgate.engine.intake import unreported
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Report, Step
-from reviewgate.services.git import Repository
+from reviewgate.sarif.access import facts_of, text_of
+from reviewgate.services.git import HEADS, Repository
+from reviewgate.store.drops import DROPS
 from reviewgate.workflows.decide import spare_what_only_ci_has
-from reviewgate.workflows.pushes import HEADS, Push
+from reviewgate.workflows.pushes import Push
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
     branch: str
     report: Report | None = None
     """None if the branch has no reviews."""
+    own: bool = False
+    """Whether any of the reviews was saved for this branch, and did not only come with its commits."""
     age: str = ""
     demand: tuple[str, ...] = ()
-    """The command that saves a review, if there is none and the config requires one."""
+    """The command that saves a review, if the config requires one that is missing."""
     notes: tuple[str, ...] = ()
 
     @property
     def status(self) -> int:
-        return self.report.exit_status if self.report else int(bool(self.demand))
+        return (self.report.exit_status if self.report else 0) or int(bool(self.demand))
 
 
 def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[Outcome]:
@@ -44,9 +48,13 @@ def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[Outcome]:
             raise ReviewgateError(f"the pushed `{push.local_sha}` is no commit of this clone")
         outcomes: list[Outcome] = []
         for branch, guessed in _branches(repo, push, commit):
-            if not (guessed and any(each.report for each in outcomes)):
+            if not (guessed and any(each.own for each in outcomes)):
                 outcomes.append(_judge(project, branch, commit))
-        for outcome in [each for each in outcomes if each.report] or outcomes[:1]:
+        own = [each for each in outcomes if each.own]
+        worst = max(outcomes, key=lambda each: (bool(each.report), each.status))
+        if not own or worst.status > max(each.status for each in own):
+            own.append(worst)
+        for outcome in own:
             if (outcome.branch, commit) not in seen:
                 seen.add((outcome.branch, commit))
                 yield outcome
@@ -100,11 +108,13 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
         against = branch if named else code[:12]
     with _Pushed(outer.root, Options(against=against, branch=branch if elsewhere else None)) as project:
         project.config = config = outer.config
-        found = branch_inputs(project)
+        saved = saved_reviews(project)
+        found = branch_inputs(project, saved=saved)
         reviews = read_all(found, config.limits)
+        strict = config.require_review and config.policy == "strict" and code != "index"
+        flags = project.options.flags() if elsewhere or strict else ()
+        capture = ("reviewgate", "capture", "FILE", "--source", "NAME", *flags)
         if not (reviews.sources or reviews.problems):
-            flags = project.options.flags() if elsewhere else ()
-            capture = ("reviewgate", "capture", "FILE", "--source", "NAME", *flags)
             return Outcome(
                 branch=branch, demand=capture if config.require_review else (), notes=reviews.notes
             )
@@ -118,9 +128,23 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
         return Outcome(
             branch=branch,
             report=replace(report, steps=(*_clearing(project, found, report), *steps)),
+            own=any(each.tie == "own" for each in saved),
             age=_age(repo, report),
+            demand=capture if strict and not _is_reviewed(repo, report, code) else (),
             notes=tuple(notes),
         )
+
+
+def _is_reviewed(repo: Repository, report: Report, commit: str) -> bool:
+    """Whether a complete review saw this very code. Decisions and drops are no code."""
+    words = {text_of(facts_of(s.run).get("seen")) or s.commit for s in report.sources if not s.failures}
+    seen = {full for word in words if word and (full := repo.resolve(word))}
+    if commit in seen or not seen:
+        return bool(seen)
+    ours = (f":(exclude){path}" for path in (".reviewgate", DROPS))
+    pairs = "".join(f"{each} {commit}\n" for each in seen)
+    differing = repo.run("diff-tree", "--stdin", "-r", "-s", "--format=%H", "--", *ours, stdin=pairs)
+    return bool(seen - set(differing.split()))
 
 
 def _clearing(project: Project, found: Found, report: Report) -> Iterator[Step]:
@@ -147,7 +171,7 @@ def _clearing(project: Project, found: Found, report: Report) -> Iterator[Step]:
 def _age(repo: Repository, report: Report) -> str:
     """Each reviewer's newest review counts, and of those the oldest."""
     commits = {source.commit for source in report.sources if source.commit}
-    distances = {each: repo.distance(each, report.commit or "HEAD") for each in commits}
+    distances = {each: age[1] for each, age in repo.ages(commits, report.commit or "HEAD").items()}
     newest: dict[str, int] = {}
     for source in report.sources:
         if source.commit and (distance := distances[source.commit]) is not None:

@@ -1,6 +1,6 @@
 """Judge, write the plan, and remove the drops that it absorbed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,11 +11,13 @@ from reviewgate.api.carrying import Lasts
 from reviewgate.api.inputs import (
     Found,
     Input,
-    branch_files,
-    branch_folders,
+    Saved,
     branch_inputs,
+    configured_inputs,
     named_inputs,
+    out_folder,
     own_folder,
+    saved_reviews,
 )
 from reviewgate.api.judging import judge
 from reviewgate.api.loading import as_problem, join, read_one
@@ -27,11 +29,13 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json, Reviews, Source
 from reviewgate.model.report import Report
 from reviewgate.sarif.access import facts_of
+from reviewgate.services.lineage import Tie
 from reviewgate.services.uncommitted import uncommitted_files
 from reviewgate.store.drops import DROPS, create_file, is_review, remove_unchanged
-from reviewgate.store.plans import is_plan, next_sequence, plan_header, plan_names
+from reviewgate.store.plans import is_plan, next_sequence, plan_names, plan_sequence
 from reviewgate.workflows.capture import prepare_folder
 from reviewgate.workflows.progress import Progress, silent
+from reviewgate.workflows.pruning import pruned
 from reviewgate.workflows.turns import turn
 from reviewgate.writers.plan import render_plan
 
@@ -51,6 +55,8 @@ class _Read(Struct, frozen=True):
     reviews: Reviews
     drop: Path | None
     """Set for a drop in one of the branch's folders."""
+    shared: bool = False
+    """It came with another branch's commits. That branch needs it too, so it is never removed."""
     redone: frozenset[Source] = frozenset()
     """The failed runs whose work a later review has done."""
 
@@ -72,9 +78,10 @@ def merge(
     """`accept` is asked about drops from other lines of history. `refine` may add rulings."""
     folder = own_folder(project, "merge")
     with turn(project, "merge", lambda: progress("lock", "waiting for another merge to finish")):
-        found = _gather(project, inputs)
-        folders = {each.resolve() for each in branch_folders(project)}
-        reads = _with_redone([_read(project, each, folders) for each in found.inputs])
+        saved = saved_reviews(project)
+        found = _gather(project, inputs, saved)
+        ties = {each.input.path.resolve(): each.tie for each in saved if each.input.path}
+        reads = _with_redone([_read(project, each, ties) for each in found.inputs])
         _check_plans(reads)
         start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
         reviews = join([start, *(read.reviews for read in reads)])
@@ -88,11 +95,14 @@ def merge(
         if refine:
             reviews = refine(reviews, report)
             report = judge(project, reviews)
-        absorbed = [read for read in reads if read.drop and read.whole]
+        absorbed = [read for read in reads if read.drop and read.whole and not read.shared]
         facts = _facts(project, report, reads)
         # --decisions-from keeps rulings out of this verdict, which is no reason to lose them.
         whole = replace(report, rulings=tuple(dict.fromkeys(reviews.rulings)))
-        plan = _write(project, _home(project, folder, reads), whole, facts, absorbed)
+        lasting = {source for source, own in facts.items() if own["carried"] == "always"}
+        plan = _write(
+            project, folder, whole, pruned(project, reviews, whole, lasting), facts, absorbed, saved
+        )
         left = [f"{read.input.name} is incomplete" for read in reads if read.drop and not read.whole]
         removed = []
         for read in absorbed:
@@ -104,9 +114,9 @@ def merge(
     return Merged(report=report, plan=plan, removed=tuple(removed), left=tuple(left), passing=tuple(passing))
 
 
-def _gather(project: Project, words: Sequence[str]) -> Found:
-    found = named_inputs(words, project.cwd) if words else named_inputs(project.config.inputs, project.root)
-    own = branch_inputs(project, [each.name for each in found.inputs], merging=True)
+def _gather(project: Project, words: Sequence[str], saved: Sequence[Saved]) -> Found:
+    found = named_inputs(words, project.cwd, out_folder(project)) if words else configured_inputs(project)
+    own = branch_inputs(project, [each.name for each in found.inputs], merging=True, saved=saved)
     if words:
         own.inputs = [each for each in own.inputs if is_plan(each.name)]
     named = {each.path.resolve() for each in own.inputs if each.path}
@@ -116,20 +126,21 @@ def _gather(project: Project, words: Sequence[str]) -> Found:
             " ".join([f"there is nothing to merge in {DROPS}/{project.branch}/.", *own.notes]),
             remedy="Save a review there with `reviewgate capture`, or name the reviewers' files.",
         )
-    return Found(inputs, found.problems, own.notes)
+    return Found(inputs, found.problems, found.notes + own.notes)
 
 
-def _read(project: Project, source: Input, folders: set[Path]) -> _Read:
+def _read(project: Project, source: Input, ties: Mapping[Path, Tie | None]) -> _Read:
     """A drop's bytes are kept, so that what is compared before it is deleted is what was judged."""
     path, limits = source.path, project.config.limits
-    if not (path and path.parent.resolve() in folders and is_review(path.name)) or is_plan(path):
+    if not (path and path.resolve() in ties and is_review(path.name)) or is_plan(path):
         return _Read(source, read_one(source, limits, project), None)
     try:
         source = replace(source, content=read_limited(path, limits))
     except ReviewgateError as error:
         return _Read(source, Reviews(problems=(as_problem(error, source),)), path)
     reviews = read_one(source, limits)
-    return _Read(source, reviews, None if reviews.registries else path)  # A plan holds no registry.
+    drop = None if reviews.registries else path  # A plan holds no registry.
+    return _Read(source, reviews, drop, shared=ties[path.resolve()] == "brought")
 
 
 def _with_redone(reads: Sequence[_Read]) -> list[_Read]:
@@ -144,7 +155,7 @@ def _check_plans(reads: Sequence[_Read]) -> None:
     """A new plan would outrank one that cannot be read, and bury its findings."""
     for read in reads:
         path = read.input.path
-        if read.input.standing and read.reviews.problems and (not path or plan_header(path)[0] is not None):
+        if read.input.standing and read.reviews.problems and (not path or plan_sequence(path) is not None):
             raise ReviewgateError(
                 read.reviews.problems[0].message,
                 remedy="Or leave this plan and its findings behind with --fresh.",
@@ -158,10 +169,12 @@ def _foreign(project: Project, reads: Sequence[_Read]) -> list[str]:
     if not (repo and head):
         return []
     found = []
+    ages = repo.ages({s.commit for read in reads for s in read.reviews.sources if s.commit}, head)
     for read in reads:
         commits = {s.commit for s in read.reviews.sources if s.commit and (read.drop or _is_drop(s))}
-        for commit in () if read.input.standing else sorted(commits):
-            relation, review = repo.relation(commit, head), f"{read.input.name} reviewed {commit[:7]}"
+        # A shared drop stays on disk, so it would be asked about at every merge.
+        for commit in () if read.input.standing or read.shared else sorted(commits):
+            relation, review = ages[commit][0], f"{read.input.name} reviewed {commit[:7]}"
             if relation == "diverged":
                 found.append(f"{review}, which has diverged: it is not an ancestor of {head[:7]}.")
             elif relation == "unknown":
@@ -199,26 +212,25 @@ def _series(source: Source) -> tuple[object, ...]:
     return (source.slug, source.format, source.commit, source.captured_at, source.target, source.failures)
 
 
-def _home(project: Project, own: Path, reads: Sequence[_Read]) -> Path:
-    """A linked worktree may be removed, so what came from the main one stays there."""
-    if not project.repo:
-        return own
-    main = project.repo.main_root / own.relative_to(project.root)
-    paths = [read.input.path for read in reads if read.input.path]
-    return main if any(path.parent.resolve() == main.resolve() for path in paths) else own
-
-
 def _write(
-    project: Project, folder: Path, report: Report, facts: dict[Source, Json], absorbed: Sequence[_Read]
+    project: Project,
+    folder: Path,
+    report: Report,
+    record: Report,
+    facts: dict[Source, Json],
+    absorbed: Sequence[_Read],
+    saved: Sequence[Saved],
 ) -> Path:
     now = datetime.now(UTC)
-    files = branch_files(project, branch_folders(project))
-    head = {
-        "sequence": next_sequence(f.header for f in files if is_plan(f.name)),
+    plans = [each for each in saved if is_plan(each.input.name)]
+    head: Json = {
+        "sequence": next_sequence(each.input.sequence for each in plans),
         "merged_at": f"{now:%Y-%m-%dT%H:%M:%SZ}",
         "merged_from_head": report.commit,
         "branch": project.branch,
     }
+    if others := sorted({each.label for each in plans if each.stamp.branch != project.branch}):
+        head["replaces"] = others
     # A scanner's own file holds the credentials that it found. The record has all the rest of it.
     texts = {
         read.input.name: decode_text(read.input.content or b"", read.input.name)
@@ -226,12 +238,12 @@ def _write(
         if not any(member.secret and not member.prose for member in read.reviews.members)
         or all(map(_is_drop, read.reviews.sources))
     }
-    content = render_plan(report, head, facts, texts).encode()
+    content = render_plan(report, head, facts, texts, record).encode()
 
     def read_back(draft: Path) -> None:
         limits = project.config.limits
         back = read_one(Input(name="the new plan", path=draft), limits)
-        counts = (len(back.sources), len(back.members)) == (len(report.sources), len(report.ledger))
+        counts = (len(back.sources), len(back.members)) == (len(record.sources), len(record.ledger))
         if not counts or draft.read_bytes() != content or set(back.problems) != set(report.unread):
             cause = next((each.message for each in back.problems if each not in report.unread), "")
             raise ReviewgateError(f"the plan does not read back whole, so nothing was changed. {cause}")

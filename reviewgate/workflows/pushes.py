@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.services.git import peek, worktrees
-from reviewgate.store.drops import DROPS, drop_folders, files_in
+from reviewgate.services.git import HEADS, peek, tracked_folders, worktrees
+from reviewgate.store.drops import DROPS, saved_files
 
-HEADS = "refs/heads/"
 # Loose on purpose: a misspelt `require_review` has to reach the parser, which rejects it.
 _MAY_REQUIRE = re.compile(
     rb"^(?!require:|require_review: *false\s*$)(?:[^#\n]*requir|\w+_review)", re.IGNORECASE | re.MULTILINE
@@ -53,24 +52,42 @@ def unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
     """The pushed branches, if none has a review or needs one. None at the least doubt."""
     if not pushes:
         return []
-    trees = worktrees(peek("worktree", "list", "--porcelain") or "")
-    if root not in trees or _may_require_review(root):
+    try:
+        return _unreviewed(root, pushes)
+    except (ReviewgateError, OSError):
+        return None
+
+
+def _unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
+    trees = worktrees(peek("worktree", "list", "--porcelain"))
+    if root not in trees or not all(re.fullmatch("[0-9a-f]{40,}", push.local_sha) for push in pushes):
         return None
     branches = []
     for push in pushes:
         named = re.fullmatch(rf"{HEADS}([^~^{{]+)", push.local_ref)
         branch = trees[root] if push.local_ref == "HEAD" else named and named[1]
-        if not branch or files_in(drop_folders(trees, branch)):
+        if not branch:
             return None
-        if branch != trees[root] and peek("ls-tree", push.local_sha, "--", f"{DROPS}/{branch}") != "":
+        here = branch == trees[root]
+        folders = tracked_folders(peek, [push.local_sha, None if here else "HEAD"])
+        # What is committed may be off the disk: on another branch, or in a sparse checkout.
+        if _may_require_review(root, folders) or (
+            DROPS in folders and not (here and (root / DROPS).is_dir())
+        ):
             return None
+        if stamps := saved_files(trees, folders):
+            from reviewgate.services.lineage import applying
+
+            if any(s.branch == branch for s in stamps.values()) or applying(
+                peek, stamps, branch, push.local_sha
+            ):
+                return None
         branches.append(branch)
     return list(dict.fromkeys(branches))
 
 
-def _may_require_review(root: Path) -> bool:
-    try:
-        configs = [path.read_bytes() for path in root.glob(".reviewgate/config.y*ml")]
-    except OSError:
-        return True
+def _may_require_review(root: Path, folders: set[str]) -> bool:
+    configs = [path.read_bytes() for path in root.glob(".reviewgate/config.y*ml")]
+    if not configs and ".reviewgate" in folders:
+        return bool(peek("ls-files", "--", ".reviewgate/config.y*ml"))
     return any(_MAY_REQUIRE.search(text.replace(b"\0", b"")) for text in configs)  # It may be UTF-16.

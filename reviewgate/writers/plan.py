@@ -21,17 +21,19 @@ _PREFACE = (
 _TOTALS = ("total_raw_findings", "verified", "stale", "unanchored", "after_dedup", "conflicts", "waves")
 
 
-def render_plan(report: Report, head: Json, facts: Mapping[Source, Json], drops: Mapping[str, str]) -> str:
-    """`head` has the keys from `sequence` to `branch`, `facts` what each run gains, `drops` their text."""
-    rows: dict[Source, list[LedgerRow]] = {source: [] for source in report.sources}
-    for row in report.ledger:
-        rows[row.entry.member.source].append(row)
+def render_plan(
+    report: Report, head: Json, facts: Mapping[Source, Json], drops: Mapping[str, str], record: Report
+) -> str:
+    """`head` has the keys from `sequence` on, `facts` what each run gains, and `drops` their text.
+
+    `record` is the part of the report that later runs read.
+    """
     finding_of = {entry: finding for finding in report.findings for entry in finding.entries}
     slots = {pair: _slot(pair, report, finding_of) for pair in (*report.conflicts, *report.overlaps)}
     plan = {
         "format_version": FORMAT_VERSION,
         **head,
-        "sources": [_source(source, own) for source, own in rows.items()],
+        "sources": [_source(source, own) for source, own in _rows(report).items()],
         "summary": {key: getattr(report.summary, key) for key in _TOTALS}
         | {"verdict": report.verdict, "complete": report.complete},
         "stale_findings": [_stale(row) for row in report.ledger if row.disposition == "stale"],
@@ -40,9 +42,16 @@ def render_plan(report: Report, head: Json, facts: Mapping[Source, Json], drops:
         "waves": _waves(report.findings),
         "slots": {pair.id: msgspec.to_builtins(slot) for pair, slot in slots.items()},
         "drops": [{"name": name, "content": text} for name, text in drops.items()],
-        "record": _record(report, rows, facts),
+        "record": _record(record, facts),
     }
     return _PREFACE + dump_yaml(plan)
+
+
+def _rows(report: Report) -> dict[Source, list[LedgerRow]]:
+    rows: dict[Source, list[LedgerRow]] = {source: [] for source in report.sources}
+    for row in report.ledger:
+        rows[row.entry.member.source].append(row)
+    return rows
 
 
 def _source(source: Source, rows: Sequence[LedgerRow]) -> Json:
@@ -124,6 +133,8 @@ def _waves(findings: Sequence[Finding]) -> list[Json]:
             "line_start": place.line_start,
             "line_end": place.line_end,
             "suggested_fix": "\n".join(finding.suggested_fix) or None,
+            "suggested_fixes": finding.suggested_fix,
+            "status": place.status,
             "priority": finding.priority,
             "sources": finding.sources,
             "merged_from": finding.merged_from,
@@ -133,9 +144,9 @@ def _waves(findings: Sequence[Finding]) -> list[Json]:
     return [{"wave": wave, "findings": waves[wave]} for wave in sorted(waves)]
 
 
-def _record(report: Report, rows: Mapping[Source, list[LedgerRow]], facts: Mapping[Source, Json]) -> Json:
+def _record(report: Report, facts: Mapping[Source, Json]) -> Json:
     record: Json = msgspec.json.decode(b"".join(pack(report)))
-    for number, (source, own) in enumerate(rows.items()):
+    for number, (source, own) in enumerate(_rows(report).items()):
         run = record["runs"][number] = with_facts(record["runs"][number], facts[source])
         if own and facts[source]["carried"] == "always":
             # A report withholds quotes beside a secret. The archive needs them to verify again.

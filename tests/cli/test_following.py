@@ -1,0 +1,192 @@
+"""Reviews follow their commits through real pushes, and reach no other branch."""
+
+import os
+import time
+
+import pytest
+
+from reviewgate.api import Options, Project, check, write_files
+from reviewgate.workflows.merge import merge as merge_here
+from tests.support.loop import DROPS, LEAK, follow, merge, plans, push, read, shell, with_remote
+from tests.support.repo import Repo
+from tests.support.reviews import APP, drop, finding, result, sarif
+
+BAD = "handle = open(name_of_the_report, mode_of_the_report)"
+CODE = f"def load():\n    {BAD}\n"
+QUOTED = finding("leak", None, LEAK, "critical", file="new.py", line_start=2, code_quote=BAD)
+PLACELESS = finding("design", None, "The design cannot work", "critical")
+OTHER = "echo other >other.txt; git add other.txt; git commit -qm Other"
+
+
+def review(repo, *findings, folder=f"{DROPS}/topic", name="bot", **more):
+    head = repo.git("rev-parse", "HEAD")
+    return repo.write(f"{folder}/{name}.yaml", drop("bot", *findings, head_sha=head, **more))
+
+
+def do(repo, line):
+    done = shell(repo, f"set -e; {line}")
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.fixture
+def topic(app):
+    """The branch `topic` has work of its own, and the hook is installed."""
+    assert with_remote(app).run("hook", "install").returncode == 0
+    app.git("fetch", "-q", "origin")
+    app.write(".git/info/exclude", ".claude\n")
+    app.commit({"new.py": CODE})
+    return app
+
+
+@pytest.mark.parametrize(
+    ("events", "refspec"),
+    [
+        ("git branch -m next", "next"),
+        ("git branch -m next; git reset -q --soft main; git commit -qm All", "HEAD:other"),
+        (f"git checkout -q main; {OTHER}; git checkout -qb next topic; git rebase -q main", "next"),
+        ("git checkout -qb next topic~; git branch -qD topic", "next"),
+        ("git push -q --no-verify origin topic; git checkout -q main; git merge -q topic", "main"),
+        (f"git checkout -q main; {OTHER}; git merge -q --no-edit topic; git branch -d topic", "main"),
+        (
+            "git checkout -q main; git merge -q --squash topic; git commit -qm All; git branch -D topic",
+            "main",
+        ),
+        ("git checkout -q main; git cherry-pick topic; git reflog expire --expire=now --all", "main"),
+        (f"git checkout -q --detach; {OTHER}", "HEAD:refs/heads/other"),
+    ],
+)
+def test_a_review_follows_its_work(topic, events, refspec):
+    review(topic, PLACELESS)
+    do(topic, events)
+    done = push(topic, refspec)
+    assert (done.returncode, "design cannot work" in done.stdout) == (1, True), done.stdout
+    assert [each.id for each in check(path=topic.root).findings] == ["design"]
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        "git checkout -qb next main",
+        "git checkout -q main; git branch -D topic; git checkout -qb topic",
+        "git branch -m old; git checkout -qb topic main",
+        "git checkout -q main; git merge topic; git push -q --no-verify origin main; git checkout -qb next",
+    ],
+)
+def test_other_work_does_not_inherit_it(topic, events):
+    review(topic, PLACELESS, QUOTED, score=1)
+    do(topic, f"{events}; {OTHER}")
+    done = push(topic, "HEAD")
+    assert (done.returncode, "no reviews" in done.stdout) == (0, True), done.stdout
+
+
+def test_a_name_that_is_used_again_after_its_work_was_published(topic):
+    os.utime(review(topic, PLACELESS), (time.time() - 5,) * 2)
+    do(topic, "git checkout -q main; git merge -q topic; git push -q --no-verify origin main")
+    do(topic, f"git branch -d topic; git checkout -qb topic; {OTHER}")
+    done = push(topic, "topic")
+    assert (done.returncode, "older than the branch" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("captured", [False, True])
+def test_a_review_of_uncommitted_work_follows_the_work_and_not_the_base(topic, captured):
+    do(topic, f"git checkout -q main; {OTHER}; git checkout -qb first")
+    topic.write("new.py", CODE)
+    if captured:
+        topic.write("../review.yaml", drop("bot", QUOTED, PLACELESS))
+        assert topic.run("capture", "../review.yaml").returncode == 0
+    else:
+        review(topic, QUOTED, PLACELESS, folder=f"{DROPS}/first")
+    do(topic, "git checkout -qb sibling main; git commit -q --allow-empty -m Sibling")
+    assert push(topic, "sibling").returncode == 0
+    do(topic, "git checkout -qb second main; git add new.py; git commit -qm Work")
+    assert push(topic, "second").returncode == 1
+
+
+def test_a_drop_in_a_subfolder_and_prose_that_is_not_read(topic):
+    topic.write(f"sub/{DROPS}/topic/notes.md", "A review in prose.")
+    assert "notes.md is not read" in push(topic, "--dry-run", "topic").stdout
+    path = review(topic, QUOTED, folder=f"sub/{DROPS}/topic")
+    assert (push(topic, "topic").returncode, merge(topic)["exit"], path.exists()) == (1, 1, False)
+
+
+def test_a_capture_outlives_its_worktree(topic, tmp_path):
+    do(topic, f"git checkout -q main; git worktree add -q {tmp_path / 'linked'} topic")
+    path = topic.write("../review.yaml", drop("bot", QUOTED))
+    assert Repo(tmp_path / "linked").run("capture", path).returncode == 0
+    topic.git("worktree", "remove", tmp_path / "linked")
+    done = push(topic, "topic")
+    assert (done.returncode, follow(topic, done.stdout), push(topic, "topic").returncode) == (1, 1, 0)
+
+
+def test_merge_leaves_another_branch_its_drops_and_fresh_leaves_its_plan_behind(topic):
+    review(topic, PLACELESS)
+    merge(topic)
+    shared = review(topic, QUOTED | {"severity": "low"}, name="second")
+    do(topic, "git checkout -qb next")
+    assert (len(merge(topic)["ledger"]), len(check(path=topic.root).ledger), shared.exists()) == (2, 2, True)
+    assert merge(topic, "--fresh")["exit"] == push(topic, "next").returncode == 0
+    assert push(topic, "topic").returncode == 1
+
+
+def test_strict_requires_a_review_of_the_pushed_code(topic):
+    topic.commit({".reviewgate/config.yaml": "policy: strict\nrequire_review: true\n"})
+    review(topic)
+    topic.commit({".reviewgate/decisions.yaml": "format_version: 1\ndecisions: []\n"})
+    assert push(topic, "topic").returncode == 0
+    topic.commit({"new.py": CODE + "more()\n"})
+    topic.write("new.py", "uncommitted()\n")
+    path = topic.write("../clean.json", [])
+    assert topic.run("capture", path).returncode == 0
+    done = push(topic, "topic")
+    assert (done.returncode, "no review is of the pushed code" in done.stdout) == (1, True)
+    assert follow(topic, done.stdout.replace("FILE", str(path))) == 1
+    assert push(topic, "topic").returncode == 0
+
+
+def test_a_config_that_a_sparse_checkout_hides_still_requires_a_review(topic):
+    topic.commit({".reviewgate/config.yaml": "require_review: true\n"})
+    topic.git("sparse-checkout", "set", "sub")
+    assert push(topic, "topic").returncode == 1
+
+
+def test_plans_do_not_grow_with_the_rounds_and_a_reverted_fix_counts_again(app):
+    sizes = []
+    for day in range(1, 7):
+        found = [finding("again", 10, "Division by zero")] + [finding("leak", 90, LEAK, "critical")] * (
+            day == 1
+        )
+        review(app, *found, folder=f"{DROPS}/main", captured_at=f"2026-01-0{day}T00:00:00Z")
+        with Project(app.root) as project:
+            merge_here(project)
+        record = read(plans(app)[-1])["record"]
+        sizes.append((len(record["runs"]), sum(map(len, record["sightings"]))))
+        app.commit({"app.py": APP.replace("compute(90)", "safely(90)") + f"day = {day}\n"})
+    assert (sizes[1:], check(path=app.root).exit_status) == ([(2, 2)] * 5, 0)
+    app.commit({"app.py": APP})
+    assert check(path=app.root).exit_status == 1
+
+
+def test_the_plan_marks_what_is_unanchored_and_lists_merged_fixes(app):
+    review(app, PLACELESS, finding("a", 10, LEAK, fix="Close it"), folder=f"{DROPS}/main")
+    app.write(f"{DROPS}/main/two.yaml", drop("two", finding("b", 10, LEAK, fix="Use a with block")))
+    merge(app)
+    shown = [each for wave in read(plans(app)[0])["waves"] for each in wave["findings"]]
+    assert [(each["status"], each["suggested_fixes"]) for each in shown] == [
+        ("unanchored", []),
+        ("verified", ["Close it", "Use a with block"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    "named", ["reports", "'reports/**/*'", "reports/*", "reports/*.sarif reports/job", ""]
+)
+def test_the_out_folder_does_not_feed_back(app, named):
+    app.write(".reviewgate/config.yaml", "inputs: [reports]")
+    job = app.write("../job.sarif", sarif("other", result("X1", 10)))
+    write_files(check([job], path=app.root), app.root / "reports/job")
+    app.write("reports/ruff.sarif", sarif("ruff", result("F821", 90)))
+    write_files(check(path=app.root), app.root / "reports")
+    app.write("reports/ruff.sarif", sarif("ruff"))
+    shell(app, f"reviewgate check {named} --out reports")
+    again = check(["reports/reviewgate.json"], path=app.root, options=Options(out="reports"))
+    assert ({each.survivor.member.rule_id for each in again.findings}, again.complete) == ({"X1"}, True)
