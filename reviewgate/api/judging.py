@@ -97,11 +97,11 @@ def _ages(project: Project, reviews: Reviews) -> tuple[list[str], list[str]]:
         return notes, warnings
     # Those of a plan were accepted when it was written.
     unaccepted = {source.commit for source in reviews.sources if "carried" not in facts_of(source.run)}
+    ages = repo.ages(slugs, head)
     for commit, names in slugs.items():
         review = f"{', '.join(sorted(names))} reviewed {commit[:7]}"
-        relation = "same" if head.startswith(commit) else repo.relation(commit, head)
+        relation, count = ("same", 0) if head.startswith(commit) else ages[commit]
         if relation == "ancestor":
-            count = repo.distance(commit, head)
             notes.append(f"{review}, {count} commit{'' if count == 1 else 's'} ago.")
         elif commit not in unaccepted:
             continue
