@@ -78,14 +78,23 @@ class _Lineage:
     def _had_name(self, branch: Branch, stamp: Stamp) -> bool:
         if stamp.written is None or stamp.branch == branch.name in self._trunks:
             return True
+        since, until = branch.names[stamp.branch]
+        commits = self._resolved(stamp.commits)
+        fits = not commits or not commits.isdisjoint(branch.tips)
+        if until is not None and stamp.written >= until and not fits:
+            return False
+        # The branches that had this name when the review or its commit was made, whatever became of them.
+        others = (each for each in (*self._past, *self._named[stamp.branch]) if each is not branch)
+        namesakes = [
+            each
+            for each in others
+            if stamp.branch in each.names
+            and (each.names[stamp.branch][0] <= stamp.written or not commits.isdisjoint(each.made))
+        ]
         if branch.created and stamp.written < branch.created:
             # A drop is the only copy of its review, so a clock that is plainly wrong does not take it away.
-            return not stamp.is_plan and branch.created > time.time()
-        since, until = branch.names[stamp.branch]
-        began = not (branch.created or len(branch.names) > 1) or since < stamp.written
-        commits = self._resolved(stamp.commits)
-        inside = began and (until is None or stamp.written < until)
-        return inside or not commits or not commits.isdisjoint(branch.tips)
+            return (fits and not namesakes) or (not stamp.is_plan and branch.created > time.time())
+        return fits or since < stamp.written or all(commits.isdisjoint(each.tips) for each in namesakes)
 
     def _origin(self, stamp: Stamp) -> tuple[Branch | None, list[str]]:
         """The branch that a review was saved for, even a deleted one, and the commits made on it."""

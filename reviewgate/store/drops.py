@@ -34,15 +34,25 @@ def saved_files(roots: Iterable[Path], folders: Collection[str]) -> dict[Path, S
     """The drops, plans and prose of every branch, under the worktrees' roots and these folders of theirs."""
     found = {}
     for root in dict.fromkeys(roots):
-        for folder in ("", *sorted(folders)):
+        for folder in ("", *sorted({*folders, *_names_in(root)})):
             # There may be many thousands of folders, and Path is slow.
             if not os.path.isdir(f"{root}/{folder}/{DROPS}"):  # noqa: PTH112
+                continue
+            if folder and os.path.lexists(root / folder / ".git"):  # It is another checkout.
                 continue
             # Drops that are committed in a subfolder may be samples, so only their commits speak for them.
             named = not folder or f"{folder}/{DROPS}" not in folders
             for branch, path in _files(root / folder / DROPS, ""):
                 found[path] = _stamp(path, branch if named else "")
     return found
+
+
+def _names_in(root: Path) -> list[str]:
+    """A folder at the top is searched even if git tracks nothing in it."""
+    try:
+        return [each.name for each in root.iterdir() if not each.is_symlink()]
+    except OSError:  # A worktree may have been deleted by hand.
+        return []
 
 
 def _files(folder: Path, branch: str) -> Iterator[tuple[str, Path]]:

@@ -190,3 +190,17 @@ def test_the_out_folder_does_not_feed_back(app, named):
     shell(app, f"reviewgate check {named} --out reports")
     again = check(["reports/reviewgate.json"], path=app.root, options=Options(out="reports"))
     assert ({each.survivor.member.rule_id for each in again.findings}, again.complete) == ({"X1"}, True)
+
+
+def test_a_drop_that_was_moved_into_a_new_branchs_folder_counts(app):
+    app.git("checkout", "-q", "-b", "topic")
+    os.utime(review(app, PLACELESS), (time.time() - 60,) * 2)
+    assert check(path=app.root).exit_status == 1
+
+
+def test_a_nested_checkout_keeps_its_drops_to_itself(app):
+    review(app, folder=f"{DROPS}/main")
+    review(app, PLACELESS, folder=f"untracked/{DROPS}/main")
+    assert check(path=app.root).exit_status == 1
+    Repo.create(app.root / "untracked")
+    assert check(path=app.root).exit_status == 0
