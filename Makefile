@@ -34,6 +34,7 @@ gate: $(VENV)/.dev
 
 bench: $(VENV)/.dev .tools/.npm
 	$(VENV)/bin/python -m benchmarks.speed
+	$(VENV)/bin/python -m benchmarks.rounds
 
 bench-quality: $(VENV)/.bench .tools/.npm .tools/go/bin/gofmt
 	for name in duplicates tools 'conflicts --held-out' moved identity history formatters; do \
