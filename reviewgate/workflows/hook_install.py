@@ -29,9 +29,6 @@ if [ -x "$kept" ]; then
     feed | @RUN_KEPT@ || exit
 fi
 
-# Git names no ref when there is nothing to push.
-[ -n "$pushes" ] || exit 0
-
 # Graphical clients have their own PATH, so the installation is named in full.
 if [ -x "$python" ] && [ -d "$package" ]; then
     set -- "$python" -P -m reviewgate hook pre-push -- "$@"

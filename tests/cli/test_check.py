@@ -130,7 +130,7 @@ def test_config_and_fail_on_flags(app):
     assert app.check(*names, "--config", "lax.yaml")["exit"] == 0
     assert app.check(*names, "--config", "lax.yaml", "--fail-on", "conditional,overlaps")["exit"] == 1
     assert app.run("check", *names, "--config", "missing.yaml").returncode == 2
-    assert app.run("check", *names, "--fail-on", "high").returncode == 2
+    assert app.run("check", *names, "--fail-on", "hgih").returncode == 2
 
 
 def test_a_matrix_joins_but_a_cut_report_is_incomplete(app):

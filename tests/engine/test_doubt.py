@@ -96,7 +96,7 @@ def test_an_advisory_source_cannot_mitigate(app):
 
 def test_a_phrase_is_the_worst_severity_that_it_names(app):
     phrases = ["critical (security)", "High severity", "low/medium", "low (not critical)", "non-critical"]
-    assert list(map(parse_severity_phrase, phrases)) == ["critical", "high", "medium", "low", None]
+    assert list(map(parse_severity_phrase, phrases)) == ["critical", "high", "medium", "low", "medium"]
     assert judge(app, drop("bot", finding("a", 10, severity="P0 - Critical")))["verdict"] == "FAIL"
 
 

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     pushes = []
     if args.action == "pre-push":
         stdin = None if not sys.stdin or sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
-        if lost_pushes.is_lost(stdin, os.environ):
+        if lost_pushes.is_lost(stdin, os.environ, sys.argv):
             print(f"reviewgate: note: {lost_pushes.NOTE}", file=sys.stderr)
             stdin = lost_pushes.unpushed_lines()
         pushes = read_pushes(stdin, os.environ)
