@@ -45,7 +45,7 @@ class Candidates:
         self, path: str, commit: str | None, folders: list[str], trees: list[Tree]
     ) -> dict[Root, Site]:
         found: dict[Root, Site] = {}
-        parts = path.split("/")
+        parts, matched = path.split("/"), False
         for skip in range(max(len(parts) - _LONGEST_TAIL, 0), len(parts)):
             prefix, tail = "".join(f"{part}/" for part in parts[:skip]), "/".join(parts[skip:])
             if re.search(_INSTALLED, prefix):
@@ -54,12 +54,15 @@ class Candidates:
                 continue
             # Only a mount point or a step upwards can stand for a subfolder: `lib/` is not `src/`.
             anywhere = not prefix or is_absolute(path) or set(parts[:skip]) <= {"..", "a", "b"}
+            # Once two folders and a name match from the top, a shorter one is not sought in every subfolder.
+            listed = [] if matched else trees
             for folder in folders if anywhere else [""]:
                 if site := self.under(Root(prefix, folder), path, commit):
                     found.setdefault(_shortest(prefix, folder), site)
-            for folder, file in self._ending_in(tail, trees, every=not prefix):
+            for folder, file in self._ending_in(tail, listed, every=not prefix):
                 if anywhere or not folder:
                     found.setdefault(_shortest(prefix, folder), self._sites.at(file, commit))
+            matched |= tail.count("/") > 1 and Root(prefix, "") in found
             if found and not is_absolute(path):
                 break
         return found

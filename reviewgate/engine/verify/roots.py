@@ -200,8 +200,10 @@ class Roots:
         if not best:
             return [Reading(self._absent(key, leader))]
         readings = self._distinct(key, best)
-        held = [self._fit(key, each.site).quotes for each in readings] if self._quotes(key) else []
         first = readings[0].root
+        if len(every[key]) == 1 and self._is_certain(first, key, leader) and first == leader:
+            return readings
+        held = [self._fit(key, each.site).quotes for each in readings] if self._quotes(key) else []
         if not any(self._votes[root] for root in best):
             if all(len(every[other]) > MOST_NAMESAKES for other in self._files[first]):
                 return [_doubt(key, f"the path could mean any of over {MOST_NAMESAKES} files")]
