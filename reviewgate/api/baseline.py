@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from reviewgate.adapters.detect import read_input
 from reviewgate.api.dating import log, lost_commits, with_stand_ins
-from reviewgate.api.loading import from_runs
+from reviewgate.api.inputs import Input
+from reviewgate.api.loading import from_runs, record_folders
 from reviewgate.api.project import Project
 from reviewgate.decoding.text import decode_text
 from reviewgate.engine import pipeline
@@ -34,7 +35,9 @@ def read_baseline(project: Project, data: bytes, name: str) -> tuple[list[Mark],
         return [], Reviews(warnings=(warning,))
     record = read_input(data, name, project.config.limits)
     if record.sightings is None:
-        return _placed(project, from_runs(record.runs), data, name)
+        reviews, folder = from_runs(record.runs), project.cwd if project.options.baseline else project.root
+        record_folders(reviews, Input(name=name, path=folder / name), project)
+        return _placed(project, reviews, data, name)
     marks = _sighted(record, name)
     if project.repo and lost_commits(project.repo, marks[:1]):
         commit = _Origins(project, project.repo, data).committed_by
@@ -109,6 +112,8 @@ def _placed(project: Project, reviews: Reviews, data: bytes, name: str) -> tuple
 def _is_numbered(entry: Entry, length: Callable[[str, str], int]) -> bool:
     """Whether its place rests on its snippet or on history, and not on a line number in today's code."""
     member, place = entry.member, entry.place
+    if place.rivals:
+        return False
     if not member.line_start or place.content_checked:
         return True
     if not (place.located and place.path and member.commit):

@@ -80,11 +80,11 @@ def read_one(source: Input, limits: Limits, project: Project | None = None) -> R
         return Reviews(problems=(as_problem(error, source),))
     reviews = from_runs(record.runs) + Reviews(problems=record.problems, rulings=record.rulings)
     if record.sightings is None:  # A record of ours knows where its runs came from.
-        _record_folders(reviews, source, project)
+        record_folders(reviews, source, project)
     return reviews
 
 
-def _record_folders(reviews: Reviews, source: Input, project: Project | None) -> None:
+def record_folders(reviews: Reviews, source: Input, project: Project | None) -> None:
     """Write into each run where its paths may start, so that drops, plans and reports keep that."""
     from reviewgate.sarif.access import facts_of
     from reviewgate.sarif.places import FOLDERS, working_directory

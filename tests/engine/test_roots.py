@@ -157,6 +157,16 @@ def test_the_root_survives_capture_and_a_plan(mono):
     assert counted(check(mono)) == ["svc/main.py:5"]
 
 
+def test_a_tools_own_file_as_a_baseline_has_its_root_too(mono):
+    old = result("R30", 30, path="main.py", region={"snippet": {"text": "compute(30)"}})
+    mono.write("svc/old.json", sarif("lint", old))
+    mono.write("svc/l.json", lint("main.py"))
+    report = reviewgate.check(
+        ["l.json"], path=mono.root / "svc", options=reviewgate.Options(baseline="old.json")
+    )
+    assert counted(as_json(report)) == ["svc/main.py:5"]
+
+
 def test_a_drop_in_a_subfolder_is_read_from_there(mono):
     review = drop("bot", finding("a", file="main.py", line_start=9))
     name = mono.write("svc/.claude/review-drops/work/bot.yaml", review)
