@@ -71,7 +71,7 @@ def exclude_members(
         for entry in entries
         if (found := _from_input(entry.member, case.policy) or _from_code(entry, changes))
     }
-    replaced = superseded(entries, sources, snapshot, knowledge)
+    replaced = superseded(entries, sources, own, snapshot, knowledge)
     recheck = SEVERITY_RANK[case.policy.recheck] if case.policy.recheck else -1
     live, rows = [], []
     for entry in entries:

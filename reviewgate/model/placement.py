@@ -50,6 +50,8 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """What shows that its code is not there. A stale placement always has this."""
     renamed_from: str | None = None
     """The file's name when it was reviewed, if that was another."""
+    moved_from: str | None = None
+    """The file that held its code when it was reviewed, if the code has left that file."""
     uncommitted: bool = False
     """Unanchored because its code is only in uncommitted changes."""
     converted: bool = False

@@ -1,14 +1,16 @@
 """How the engine sees code. Paths are relative to the root, with forward slashes."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
 MAX_SOURCE_BYTES = 64 * 2**20
 """Larger files are not read: a finding in one is counted without a check of its lines."""
+OWN_FOLDERS = (".reviewgate/", ".claude/review-drops/")
+"""Decisions and drops quote code, and are no part of it."""
 
 
-class Tree(Protocol):
+class Tree(Hashable, Protocol):
     """One state of the files. It never reads outside the root."""
 
     def paths(self) -> Collection[str]:
@@ -21,10 +23,13 @@ class Tree(Protocol):
         """Whether `path` is a folder, or leads into a submodule or through a link to no file of ours."""
 
     def read(self, path: str) -> bytes | None:
-        """The content of a located file. None if it is absent or too large."""
+        """The content of a located file, as a reviewer sees it. None if that cannot be had."""
+
+    def is_filtered(self, path: str) -> bool:
+        """Whether git stores the file through a filter, so that its lines may be numbered otherwise."""
 
 
-class History(Protocol):
+class History(Hashable, Protocol):
     """The way from a reviewed commit to a snapshot."""
 
     @property
@@ -40,6 +45,9 @@ class History(Protocol):
 
     def touched(self) -> Mapping[str, str | None]:
         """Each file that was added or changed since, with its path at the time; None for a new one."""
+
+    def deleted(self) -> Collection[str]:
+        """The files that were deleted since, and not renamed."""
 
     def versions(self, path: str) -> Iterator[bytes]:
         """The file's content in the first few commits that changed it since."""
@@ -66,11 +74,21 @@ class Snapshot(Protocol):
     def uncommitted(self) -> Tree | None:
         """The working tree, when HEAD is judged only because the user named nothing."""
 
+    @property
+    def is_shallow(self) -> bool:
+        """Whether this clone lacks some history."""
+
     def anchor(self) -> str:
         """A file that exists, for results with no place."""
 
     def history(self, commit: str) -> History | None:
         """None if the commit is not in this clone."""
+
+    def earlier(self, path: str) -> Sequence[History]:
+        """From the file's last few versions, newest first, for a review whose commit is not known."""
+
+    def changed_after(self, path: str, moment: float) -> bool:
+        """Whether both the file on disk and the judged commit are later than this time."""
 
     def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
         """The first and last line of every change since the merge base, in order, by path.

@@ -1,6 +1,6 @@
 """The way from a reviewed commit to the code that is judged."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from reviewgate.model.snapshot import MAX_SOURCE_BYTES, Tree
@@ -37,6 +37,9 @@ class GitHistory:
     def touched(self) -> Mapping[str, str | None]:
         return self._touched
 
+    def deleted(self) -> Collection[str]:
+        return [change.old for change in self._changes if change.old and not change.new]
+
     def versions(self, path: str) -> Iterator[bytes]:
         for oid in self._early_blobs.get(path, [])[:_VERSIONS]:
             if (content := self._repo.blob(oid, MAX_SOURCE_BYTES)) is not None:
@@ -47,11 +50,14 @@ class GitHistory:
         return diff.blobs_by_path(self._repo, self.commit, self._head or self.commit, _EARLY_COMMITS)
 
     @cached_property
+    def _changes(self) -> list[diff.Change]:
+        return (
+            [] if self._target == self.commit else diff.changed_files(self._repo, self.commit, self._target)
+        )
+
+    @cached_property
     def _touched(self) -> dict[str, str | None]:
-        if self._target == self.commit:
-            return {}
-        changes = diff.changed_files(self._repo, self.commit, self._target)
-        touched = {change.new: change.old for change in changes if change.new}
+        touched = {change.new: change.old for change in self._changes if change.new}
         if self._target == diff.WORKTREE:
             touched |= dict.fromkeys(untracked(self._repo))
         return dict(sorted(touched.items()))

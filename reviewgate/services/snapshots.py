@@ -1,6 +1,7 @@
 """Opens the code that findings are verified against."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from reviewgate.decoding.text import decode_text, looks_binary
@@ -17,6 +18,7 @@ _DEEPEN = (
 )
 _NEW_NAME = (-2, -2)
 """A rename, as a change that is within three lines only of line 1, where tools put what concerns a file."""
+_EARLIER = 10
 _READMES = ("README.md", "README.rst", "README.txt", "README", "readme.md")
 
 
@@ -49,6 +51,7 @@ class DiskSnapshot:
     label = "the files on disk"
     commit = None
     uncommitted = None
+    is_shallow = False
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -59,6 +62,12 @@ class DiskSnapshot:
 
     def history(self, commit: str) -> History | None:
         return None
+
+    def earlier(self, path: str) -> Sequence[History]:
+        return ()
+
+    def changed_after(self, path: str, moment: float) -> bool:
+        return False
 
     def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
         raise ReviewgateError(
@@ -82,6 +91,7 @@ class GitSnapshot:
         self.tree = tree
         self.uncommitted = uncommitted
         self.commit = repo.resolve("HEAD") if target in (diff.INDEX, diff.WORKTREE) else target
+        self.is_shallow = repo.is_shallow
         self._repo = repo
         self._target = target
         self._commits: dict[str, str | None] = {}
@@ -100,6 +110,23 @@ class GitSnapshot:
                 self._repo, full, self._tree_of(full), target=self._target, head=self.commit, now=self.tree
             )
         return self._histories[full]
+
+    def earlier(self, path: str) -> Sequence[History]:
+        if self.commit is None or "\0" in path:
+            return ()
+        query = ("log", f"-{_EARLIER}", "--format=%P", self.commit, "--", f":(literal){path}")
+        commits = dict.fromkeys([self.commit, *self._repo.run(*query, check=False).split()])
+        return [each for each in map(self.history, commits) if each and each.tree.locate(path)]
+
+    def changed_after(self, path: str, moment: float) -> bool:
+        try:
+            return (self.root / path).stat().st_mtime > moment and self._committed_at > moment
+        except OSError:
+            return False
+
+    @cached_property
+    def _committed_at(self) -> int:
+        return int(self._repo.run("rev-list", "-1", "--timestamp", self.commit or "HEAD").split()[0])
 
     def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
         base = self._merge_base(base_rev)

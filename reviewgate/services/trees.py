@@ -2,17 +2,50 @@
 
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from reviewgate.model.snapshot import MAX_SOURCE_BYTES
 from reviewgate.services.git import Repository
 
 _LINK, _SUBMODULE = "120000", "160000"
+_LFS_POINTER = b"version https://git-lfs."
 _MAX_LINKS = 40
 _NOT_SOURCE = frozenset({".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"})
+
+
+class _Filters:
+    """The files that git stores through a filter, such as git-crypt's or that of Git LFS.
+
+    A filter is a configured command, which judging does not run. Its output is known only from the checkout.
+    """
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """Their object ids in the index."""
+        rows = self._repo.run_list("ls-files", "--stage", "-z", "--", ".", ":(exclude,attr:!filter)")
+        return {row.partition("\t")[2]: row.split()[1] for row in rows}
+
+    def checked_out(self, path: str, oid: str) -> bytes | None:
+        """What the filter makes of this object. None unless the checkout holds just that."""
+        if self.paths[path] != oid or path in self._modified:
+            return None
+        driver = self._repo.run_list("check-attr", "-z", "filter", "--", path)[2]
+        configured = self._repo.run("config", "--get-regexp", rf"^filter\.{re.escape(driver)}\.", check=False)
+        return DiskTree(self._repo.root).read(path) if configured else None
+
+    @cached_property
+    def _modified(self) -> set[str]:
+        return set(self._repo.run_list("ls-files", "--modified", "-z"))
+
+
+_filters = lru_cache(1)(_Filters)
 
 
 class GitTree:
@@ -66,7 +99,19 @@ class GitTree:
 
     def read(self, path: str) -> bytes | None:
         mode, oid = self.entries.get(path, (_LINK, ""))
-        return None if mode in (_LINK, _SUBMODULE) else self._repo.blob(oid, MAX_SOURCE_BYTES)
+        if mode in (_LINK, _SUBMODULE):
+            return None
+        if self.is_filtered(path) and not path.endswith(".ipynb"):  # A notebook's filters leave its cells.
+            return _filters(self._repo).checked_out(path, oid)
+        return self._repo.blob(oid, MAX_SOURCE_BYTES)
+
+    def is_filtered(self, path: str) -> bool:
+        return self._has_attributes and path in _filters(self._repo).paths
+
+    @cached_property
+    def _has_attributes(self) -> bool:
+        local = self._repo.common_dir / "info" / "attributes"
+        return any(path.endswith(".gitattributes") for path in self.entries) or local.exists()
 
     def _entry_on(self, path: str) -> str | None:
         """The path itself, or the link or submodule that it leads through."""
@@ -138,9 +183,13 @@ class DiskTree:
             return None
         file = self._root / real
         try:
-            return file.read_bytes() if file.stat().st_size <= MAX_SOURCE_BYTES else None
+            content = file.read_bytes() if file.stat().st_size <= MAX_SOURCE_BYTES else None
         except OSError:
             return None
+        return None if content and content.startswith(_LFS_POINTER) else content
+
+    def is_filtered(self, path: str) -> bool:
+        return self._repo is not None and path in _filters(self._repo).paths
 
     @cached_property
     def _index(self) -> GitTree:

@@ -19,7 +19,7 @@ _PROSE_KEYS = ("notes", "target_raw_output")
 def finding_fields(entry: Entry, quote: str | None) -> Json:
     """A member as a drop's finding, at the place that was reviewed."""
     member = entry.member
-    renamed = entry.place.exists and (entry.place.reason or "").startswith("renamed")
+    renamed = entry.place.exists and entry.place.renamed_from
     fields = {
         "id": member.own_id or entry.id,
         "kind": member.kind or "code_review",

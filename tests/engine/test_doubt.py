@@ -26,8 +26,9 @@ def test_a_path_that_names_no_single_file_is_not_stale(app, path):
     assert places(judge(app, drop("bot", finding("a", file=path)))) == [(path, "unanchored")]
 
 
-def test_an_absent_file_is_still_stale(app):
-    assert places(judge(app, drop("bot", finding("a", 10, file="my lib/old app.py")))) == []
+def test_an_absent_file_is_stale_unless_its_code_is_in_another(app):
+    assert places(judge(app, drop("bot", finding("a", 999, file="my lib/old app.py")))) == []
+    assert places(judge(app, drop("bot", finding("a", 10, file="old.py")))) == [("old.py", "unanchored")]
 
 
 def test_a_colon_may_be_part_of_a_name(repo):

@@ -10,7 +10,7 @@ from tests.support.reviewing import change_cart, configure, review
 from tests.support.reviews import APP, drop, sarif
 
 FIXED = APP.replace("compute(50)", "safe(50)")
-LONGER = APP + "more = 1\n"
+LONGER = APP.replace("compute(55)\n", "compute(55)\nmore = 1\n")
 
 
 def capture(repo, content):

@@ -105,7 +105,7 @@ def _place(
                 if reports[source][key][0] not in placed.setdefault(file, {}):
                     by_file.setdefault(file, []).extend(reports[source][key])
 
-    lost: dict[History, list[tuple[Lost, Member, dict[Member, Placement]]]] = {}
+    lost: dict[History | None, list[tuple[Lost, Member, dict[Member, Placement]]]] = {}
     for (site, has_commit), members in by_file.items():
         # One file at a time, so that memory stays bounded; and once for members that cite the same thing.
         placer, places = Placer(site, snapshot, has_commit=has_commit), placed[site, has_commit]

@@ -1,15 +1,19 @@
-"""Looks for lost code in the other files that changed since the review."""
+"""Look for lost code in other files: those that changed since the review, or without history all of them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from reviewgate.engine.verify.outcomes import Lost, verified
+from msgspec.structs import replace
+
+from reviewgate.engine.verify.outcomes import Lost, as_cited, verified
+from reviewgate.engine.verify.quotes import readings, reduced
 from reviewgate.engine.verify.search import Finder
 from reviewgate.engine.verify.text import Text, decode, words
+from reviewgate.engine.verify.tokens import same_language
 from reviewgate.engine.verify.trail import Trail
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
-from reviewgate.model.snapshot import History, Snapshot
+from reviewgate.model.snapshot import OWN_FOLDERS, History, Snapshot
 
 _FEW = 50
 """So many words are sought faster one by one than by splitting the file."""
@@ -17,37 +21,80 @@ _GENERATED = 2**21
 """Nobody moves code by hand into a file of more bytes than this."""
 
 
-def find_moved(lost: Mapping[Lost, Member], history: History, snapshot: Snapshot) -> dict[Lost, Placement]:
-    """Each changed file is read once, and searched only for code whose words it holds."""
-    needed = {item: _whole_words(item) for item in lost}
+def find_moved(
+    lost: Mapping[Lost, Member], history: History | None, snapshot: Snapshot
+) -> dict[Lost, Placement]:
+    """Each file is read once, and searched only for code whose names it holds."""
+    needed = {item: _names(item, member) for item, member in lost.items()}
     by_word = _by_rarest_word(needed)
+    deleted = {item: item.deleted for item in lost if item.deleted}
     best: dict[Lost, tuple[int, Placement]] = {}
-    homes: Counter[Lost] = Counter()
-    for path, old_path in history.touched().items():
+    for path, old_path in _files(lost, history, snapshot):
         content = snapshot.tree.read(path)
-        new = decode(content) if content and len(content) <= _GENERATED else None
-        if new is None or (len(by_word) <= _FEW and not any(map(new.holds, by_word))):
+        new = decode(content, path) if content and len(content) <= _GENERATED else None
+        if new is None or not (deleted or len(by_word) > _FEW or any(map(new.holds, by_word))):
             continue
         held = {"", *words("\n".join(new.lines))}
-        old = (decode(history.tree.read(old_path)) if old_path else None) or Text("")
+        old = (decode(history.tree.read(old_path), path) if history and old_path else None) or Text("", path)
         trail = Trail(Finder(old), Finder(new))
-        for word in held.intersection(by_word):
-            for item in by_word[word]:
-                possible = path != item.otherwise.path and held.issuperset(needed[item])
-                found = trail.adopt(item.clues) if possible else None
-                if found is None:
-                    continue
-                agreement, match = found
-                homes[item] += 1
-                if item not in best or agreement > best[item][0]:
-                    first, last = match.first + item.margins[0], match.last + item.margins[1]
-                    reason, member = f"moved from {item.otherwise.path}", lost[item]
-                    best[item] = (
-                        agreement,
-                        verified(member, path, new, first, last, bool(member.quote), reason),
-                    )
-    # Code that several files gained, with nothing around it in common, is an idiom.
-    return {item: place for item, (agreement, place) in best.items() if agreement or homes[item] == 1}
+        if deleted:
+            deleted = _not_rewritten(deleted, needed, trail)
+        for item in (item for word in held.intersection(by_word) for item in by_word[word]):
+            if path != item.otherwise.path and held.issuperset(needed[item]):
+                found = _in_file(item, lost[item], trail)
+                if found and (item not in best or found[0] > best[item][0]):
+                    best[item] = found
+    return deleted | {item: place for item, (_, place) in best.items()}
+
+
+def _files(
+    lost: Mapping[Lost, Member], history: History | None, snapshot: Snapshot
+) -> Iterator[tuple[str, str | None]]:
+    """Each file to search, with its path at the time of the review."""
+    cited = {item.otherwise.path or "" for item in lost}
+    files = history.touched() if history else dict.fromkeys(sorted(snapshot.tree.paths()))
+    for path, old_path in files.items():
+        if not path.startswith(OWN_FOLDERS) and (history or any(same_language(path, each) for each in cited)):
+            yield path, old_path
+
+
+def _in_file(item: Lost, member: Member, trail: Trail) -> tuple[int, Placement] | None:
+    """The item's place in this file, and how sure that is."""
+    text, cited = trail.new.text, item.otherwise.path or ""
+    if item.clues:
+        if not (found := trail.adopt(item.clues[:1]) or trail.adopt(item.clues[1:])):
+            return None
+        first, last = found[1].first + item.margins[0], found[1].last + item.margins[1]
+        place = verified(member, text.path, text, first, last, bool(member.quote), f"moved from {cited}")
+        return found[0], replace(place, moved_from=item.otherwise.renamed_from or cited)
+    quote = member.quote or ""
+    hits = (trail.new.quote(quote) or trail.new.tokens(quote)) if same_language(text.path, cited) else None
+    if hits is None or hits.pattern.is_weak or hits.pattern.is_import:
+        return None
+    if not (match := next(filter(trail.is_new, hits.matches), None)):
+        return None
+    reason = f"the code is not there, and may have moved to {text.path}:{match.first}"
+    return 0, as_cited("unanchored", member, cited, item.otherwise.exists, reason)
+
+
+def _not_rewritten(
+    deleted: Mapping[Lost, Placement], needed: Mapping[Lost, tuple[str, ...]], trail: Trail
+) -> dict[Lost, Placement]:
+    """Code may live on, rewritten, in a file that gained most of its names."""
+    old, new = trail.old.text, trail.new.text
+    gained = set(
+        words(
+            "\n".join(
+                line for line, key in zip(new.lines, new.keys, strict=True) if key not in old.lines_by_key
+            )
+        )
+    )
+    return {
+        item: place
+        for item, place in deleted.items()
+        if not same_language(new.path, place.path or "")
+        or 2 * len(gained.intersection(needed[item])) <= len(set(needed[item]))
+    }
 
 
 def _by_rarest_word(keys: Mapping[Lost, tuple[str, ...]]) -> dict[str, list[Lost]]:
@@ -59,7 +106,15 @@ def _by_rarest_word(keys: Mapping[Lost, tuple[str, ...]]) -> dict[str, list[Lost
     return index
 
 
-def _whole_words(item: Lost) -> tuple[str, ...]:
-    clue = item.clues[0]
-    found = tuple(words(clue.pattern.source))
-    return found[1:-1] if clue.cut or len(clue.pattern.pieces) > 1 else found
+def _names(item: Lost, member: Member) -> tuple[str, ...]:
+    """The words that the code holds in every view and every reading."""
+    path = item.otherwise.path or ""
+    patterns = [clue.pattern for clue in item.clues] or [
+        reduced(each, path, "code") for each in readings(member.quote or "") if len(each.pieces) == 1
+    ]
+    found = [each.words for each in patterns if each.words] or [()]
+    shared = set(found[0]).intersection(*found)
+    whole = item.clues and not item.clues[0].cut and len(item.clues[0].pattern.pieces) == 1
+    return tuple(
+        w for w in (found[0] if whole else found[0][1:-1]) if w in shared and len(w) > 2 and w[0].isalpha()
+    )

@@ -1,9 +1,10 @@
 """The placements that verifying can end in."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.engine.surroundings import surroundings
-from reviewgate.engine.verify.text import Text
+from reviewgate.engine.verify.text import Text, is_notebook
 from reviewgate.engine.verify.trail import Clue
 from reviewgate.model.evidence import Absence
 from reviewgate.model.member import Member
@@ -14,18 +15,25 @@ UNCOMMITTED = "the code is only in uncommitted changes: commit it, or pass --aga
 
 
 class Lost(Struct, frozen=True, eq=False):
-    """Code that left its file, and may have moved to another."""
+    """Code that is not in its file, and may have moved to another."""
 
     otherwise: Placement
-    history: History
-    clues: list[Clue]
-    margins: tuple[int, int]
+    history: History | None
+    clues: list[Clue] = []
+    """Empty where no known version holds the code, so that only the quote can be sought."""
+    margins: tuple[int, int] = (0, 0)
     """How many lines the finding starts after the code's first, and ends after its last."""
+    deleted: Placement | None = None
+    """The outcome if no file gained anything like it. It is set where nothing took the code's place."""
 
 
 def verified(
     member: Member, path: str, text: Text, first: int, last: int, checked: bool, reason: str | None = None
 ) -> Placement:
+    if is_notebook(path):
+        return in_notebook(
+            member, path, text.excerpt(first, last)[0] if 0 < first <= last <= len(text.lines) else None
+        )
     size = len(text.lines)
     if not 0 < first <= last <= size:
         first = max(1, min(first, size))
@@ -45,6 +53,12 @@ def verified(
         content_checked=checked,
         reason=reason,
     )
+
+
+def in_notebook(member: Member, path: str, code: str | None = None) -> Placement:
+    """Reviewers number a notebook's lines by cell, through all cells or as JSON, so no line is certain."""
+    place = as_cited("unanchored", member, path, True, "it is in a notebook, whose lines are not checked")
+    return replace(place, converted=True, code=code, content_checked=code is not None)
 
 
 def as_cited(

@@ -1,20 +1,24 @@
 """Places the members that cite one file."""
 
+from functools import cached_property
+
 from msgspec.structs import replace
 
-from reviewgate.engine.verify.outcomes import UNCOMMITTED, Lost, as_cited, verified
+from reviewgate.engine.verify.outcomes import UNCOMMITTED, Lost, as_cited, in_notebook, verified
 from reviewgate.engine.verify.quotes import Pattern, literal, says_something
 from reviewgate.engine.verify.search import Hits, Match, around, nearest
 from reviewgate.engine.verify.site import Site
-from reviewgate.engine.verify.text import squash
-from reviewgate.engine.verify.trail import Trail
+from reviewgate.engine.verify.text import is_notebook, squash
+from reviewgate.engine.verify.tokens import same_language
+from reviewgate.engine.verify.trail import Clue, Trail
 from reviewgate.engine.verify.versions import Versions
-from reviewgate.model.evidence import CodeDeleted, CodeEdited, CodeNeverThere
+from reviewgate.model.evidence import Absence, CodeDeleted, CodeEdited, CodeNeverThere
 from reviewgate.model.member import REDACTED, Member
 from reviewgate.model.placement import Placement
-from reviewgate.model.snapshot import Snapshot
+from reviewgate.model.snapshot import History, Snapshot
 
 NEAR = 20
+_UNKNOWN_FATE = "no history tells if the code changed or was never there"
 _VERY_COMMON = 8
 _FOLLOWED_LINES = 200
 
@@ -24,25 +28,36 @@ class Placer:
 
     def __init__(self, site: Site, snapshot: Snapshot, has_commit: bool) -> None:
         self._site = site
-        self._label = snapshot.label
+        self._snapshot = snapshot
         self._file = file = Versions(site, snapshot)
         self._text = file.now.text
-        self._renamed = f"renamed from {site.then}" if site.then and site.then != site.path else None
+        self._notebook = is_notebook(site.path)
+        self._renamed = site.then if site.then != site.path else None
+        self._converted = bool(site.now) and snapshot.tree.is_filtered(site.path)
         # A tool that names no commit ran on the working tree.
         self._trail = file.since_review if has_commit else file.from_dirty
 
     def place(self, member: Member) -> Placement | Lost:
-        if self._trail is None and (place := self._in_place(member)):
-            return place
+        outcome = (self._trail is None and not self._notebook and self._in_place(member)) or self._place(
+            member
+        )
+        if isinstance(outcome, Lost) or not (self._renamed or self._converted):
+            return outcome
+        if self._renamed and outcome.status == "verified":
+            outcome = replace(outcome, renamed_from=self._renamed, reason=f"renamed from {self._renamed}")
+        return replace(outcome, converted=outcome.converted or self._converted)
+
+    def _place(self, member: Member) -> Placement | Lost:
         if member.quote == REDACTED and not member.quote_is_own:
             return self._redacted(member)
         quote = member.quote if member.quote and says_something(member.quote) else None
         if self._site.doubt:
             return self._unanchored(member, self._site.doubt)
         if self._file.unreadable and (member.line_start or quote):
-            outcome: Placement | Lost = self._unanchored(
-                member, "the file is binary, too large or unreadable"
-            )
+            why = "stored through a git filter" if self._converted else "binary, too large or unreadable"
+            outcome: Placement | Lost = self._unanchored(member, f"the file is {why}")
+        elif self._notebook and self._site.now and member.line_start and not (quote and member.quote_is_own):
+            outcome = in_notebook(member, self._site.path)
         elif quote:
             outcome = self._by_quote(member, quote)
         elif member.line_start:
@@ -68,7 +83,7 @@ class Placer:
                 lines = text.keys[first - 1 : min(last, first + _FOLLOWED_LINES)]
                 if squash(quote) != "".join(lines):
                     return None
-        return verified(member, self._site.path, text, first, last, bool(quote), self._renamed)
+        return verified(member, self._site.path, text, first, last, bool(quote))
 
     def _redacted(self, member: Member) -> Placement | Lost:
         """Its lines are followed like any others, but the snippet cannot confirm them."""
@@ -125,7 +140,7 @@ class Placer:
                 return outcome
             if not file.now.find(hits.pattern, hits.cut):
                 return outcome
-        hits = file.now.quote(quote)
+        hits = file.now.quote(quote) or file.now.tokens(quote)
         if hits is None:
             return self._absent(member, quote)
         match = nearest(hits.matches, first, last)
@@ -164,90 +179,129 @@ class Placer:
         """Place a member whose code stood at `origin` in the version that the reviewer saw."""
         first, last = cited
         lines, margins = trail.lines, (first - origin.first, last - origin.last)
-        span, clues = trail.carry(origin), []
-        if span:
+        if span := trail.carry(origin):
             start = lines.forward.get(first, span[0] + margins[0])
             return self._verified(member, start, _end(trail, start, cited), checked=checked)
-        if pattern:
-            clues = trail.clues(origin, pattern, cut)
-            if match := trail.relocate(origin, clues):
-                return self._verified(
-                    member, match.first + margins[0], match.last + margins[1], checked=checked
-                )
+        clues = [trail.clue(origin, pattern, cut)] if pattern else []
+        if span := _relocate(trail, origin, clues):
+            return self._verified(member, span[0] + margins[0], span[1] + margins[1], checked=checked)
         if not (checked and member.quote_is_own) and _partly_lives(trail, first, last):
             start = lines.estimate(first)
             return self._verified(member, start, _end(trail, start, cited), checked=False)
         history, dirty = self._site.history, self._file.to_dirty
         if history is None or trail is self._file.from_dirty:
             return self._unanchored(member, UNCOMMITTED)
-        if dirty and (dirty.carry(origin) or dirty.relocate(origin, clues)):
+        if dirty and (dirty.carry(origin) or _relocate(dirty, origin, clues[:1])):
             return self._unanchored(member, UNCOMMITTED)
+        edited = self._changed(member, CodeEdited)
+        deleted = self._changed(member, CodeDeleted) if trail.vacated(origin) else None
         if not clues or trail.rewritten_in_place(origin, clues[0]):
-            return self._changed(member)
-        return Lost(self._changed(member), history, clues, margins)
+            return deleted or edited
+        return Lost(edited, history, clues, margins, deleted)
 
-    def _absent(self, member: Member, quote: str) -> Placement:
-        """The quote is neither in the snapshot nor in the reviewed commit."""
+    def _absent(self, member: Member, quote: str) -> Placement | Lost:
+        """The quote is not in the snapshot, and not to the letter in the reviewed commit."""
         file, history = self._file, self._site.history
-        if file.dirty and file.dirty.quote(quote):
+        if file.dirty and file.dirty.holds(quote):
             return self._unanchored(member, UNCOMMITTED)
         if not self._site.now and not self._site.then:
-            return self._no_file(member)
+            return self._no_file(member, quote)
         if not member.quote_is_own:
             return self._unanchored(member, "the snippet does not match the code")
         if "\ufffd" in quote or (self._text.guessed and not quote.isascii()):
             return self._unanchored(
                 member, "the quote and the file differ in encoding, and cannot be compared"
             )
-        if history is None:
-            reason = (
-                f"the quote is not in {self._label}; no history tells if the code changed or was never there"
-            )
-            return self._stale(member, reason, edited=True)
-        if any(version.quote(quote) for version in file.between):
-            return self._changed(member)
-        return self._stale(member, f"the code was never there: not at {history.commit[:7]}", never_there=True)
+        if self._notebook and squash(quote) in file.stored:
+            return in_notebook(member, self._site.path)
+        if history is None or (self._site.then and not file.then):
+            reason = f"the quote is not in {self._snapshot.label}; {_UNKNOWN_FATE}"
+            return self._from_earlier(member, quote) or Lost(self._stale(member, CodeEdited(reason)), None)
+        if any(version and version.holds(quote) for version in (file.then, *file.between)):
+            return Lost(self._changed(member, CodeEdited), history)
+        reason = f"the code was never there: not at {history.commit[:7]}"
+        return Lost(self._stale(member, CodeNeverThere(reason)), history)
 
-    def _no_file(self, member: Member, gone: bool = True) -> Placement:
-        site = self._site
+    def _no_file(self, member: Member, quote: str | None = None, *, gone: bool = True) -> Placement | Lost:
+        site, missing = self._site, f"no such file in {self._snapshot.label}"
         if site.uncommitted:
             return self._unanchored(member, UNCOMMITTED)
-        if site.then and (gone or member.source.is_drop):
-            return self._changed(member)
+        if site.history and site.then and (gone or member.source.is_drop):
+            added = (new for new, old in site.history.touched().items() if old is None)
+            rewritten = any(same_language(new, site.then) for new in added)
+            return self._changed(member, CodeEdited if rewritten else CodeDeleted)
         if not (member.source.is_drop or member.quote_is_own):
-            return self._unanchored(member, f"no such file in {self._label}")
+            return self._unanchored(member, missing)
         if site.history is None:
-            return self._stale(member, f"no such file in {self._label}", edited=True)
-        if self._file.between:
-            return self._changed(member)
-        return self._stale(
-            member, f"the file was never there: not at {site.history.commit[:7]}", never_there=True
-        )
+            if found := self._from_earlier(member, quote):
+                return found
+            if not quote and (member.commit or self._snapshot.is_shallow):
+                return self._unanchored(member, f"{missing}, and no history tells if it was renamed")
+            place = self._stale(member, CodeEdited(missing))
+        elif self._file.between:
+            place = self._changed(member, CodeEdited)
+        else:
+            place = self._stale(
+                member, CodeNeverThere(f"the file was never there: not at {site.history.commit[:7]}")
+            )
+        return Lost(place, site.history) if quote else place
 
-    def _changed(self, member: Member) -> Placement:
-        history = self._site.history
-        assert history
-        if self._site.now:
-            return self._stale(member, f"the code changed since {history.commit[:7]}", edited=True)
-        # A deleted file may live on, rewritten, in a new one.
-        reason = f"the code changed since {history.commit[:7]}: the file was deleted"
-        return self._stale(member, reason, edited=None in history.touched().values())
+    def _from_earlier(self, member: Member, quote: str | None) -> Placement | Lost | None:
+        """With the reviewed commit unknown, follow the code from the last commit that held it."""
+        for placer in self._earlier:
+            then = placer._file.then
+            if then and (quote is None or then.quote(quote)):
+                return placer.place(member)
+        return None
+
+    @cached_property
+    def _earlier(self) -> list["Placer"]:
+        site = self._site
+
+        def placer(history: History) -> Placer:
+            now = site.now or history.renamed(site.path)
+            earlier = replace(site, path=now or site.path, now=now, then=site.path, history=history)
+            return Placer(earlier, self._snapshot, has_commit=True)
+
+        return [] if site.history else [placer(each) for each in self._snapshot.earlier(site.path)]
+
+    def _changed(self, member: Member, kind: type[CodeEdited | CodeDeleted]) -> Placement:
+        assert self._site.history
+        how = (
+            ": the file was deleted"
+            if not self._site.now
+            else ": it was deleted"
+            if kind is CodeDeleted
+            else ""
+        )
+        return self._stale(member, kind(f"the code changed since {self._site.history.commit[:7]}{how}"))
 
     def _verified(self, member: Member, first: int, last: int, *, checked: bool) -> Placement:
-        return verified(member, self._site.path, self._text, first, last, checked, self._renamed)
+        return verified(member, self._site.path, self._text, first, last, checked)
 
     def _whole_file(self) -> Placement:
-        return Placement(status="verified", path=self._site.path, exists=True, reason=self._renamed)
+        return Placement(status="verified", path=self._site.path, exists=True)
 
     def _unanchored(self, member: Member, reason: str) -> Placement:
         return as_cited("unanchored", member, self._site.path, bool(self._site.now), reason)
 
-    def _stale(
-        self, member: Member, reason: str, edited: bool = False, never_there: bool = False
-    ) -> Placement:
-        path, exists = self._site.path, bool(self._site.now)
-        kind = CodeEdited if edited else CodeNeverThere if never_there else CodeDeleted
-        return as_cited("stale", member, path, exists, reason, kind(reason))
+    def _stale(self, member: Member, absence: Absence) -> Placement:
+        place = as_cited("stale", member, self._site.path, bool(self._site.now), absence.reason, absence)
+        return replace(place, renamed_from=self._renamed)
+
+
+def _relocate(trail: Trail, origin: Match, clues: list[Clue]) -> tuple[int, int] | None:
+    """The new lines of code that was re-wrapped or moved within its file. It adds the clues that it tries."""
+    if not clues:
+        return None
+    if match := trail.relocate(origin, clues[0]):
+        return match.first, match.last
+    for clue in trail.token_clues(origin, clues[0]):
+        clues.append(clue)
+        if match := trail.reformatted(origin, clue):
+            return match.first, match.last
+    start = trail.scattered(origin)
+    return (start, start + origin.last - origin.first) if start else None
 
 
 def _span(member: Member, match: Match, pattern: Pattern) -> tuple[int, int]:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from reviewgate.engine.verify.restyle import without_style
 from reviewgate.engine.verify.text import squash, words
+from reviewgate.engine.verify.tokens import View, reduce
 
 _ELIDED_LINES = 200
 _SKIPPED_LINES = 6
 """How many lines a reviewer may leave out without saying so."""
+IMPORT = r"\s*(?:import|from|use|using|require|package|#\s*include)\b"
 _FENCE = r"\s*(?:`{3,}|~{3,})[\w+#.\- ]*$"
 _NUMBER = r"[ \t>*+-]{0,12}(?:[\w./-]{1,200}:|L|[Ll]ine )?(\d{1,9})(?:[ \t]{0,4}[:|│┆→\t]|[.)]? |~|$)"
 _ELLIPSIS = r"\[\.\.\.\]|\[…\]|/\* ?\.\.\. ?\*/|\.{3,}|…"
@@ -25,12 +26,20 @@ class Pattern(Struct, frozen=True):
 
     pieces: tuple[str, ...]
     """Without whitespace."""
-    source: str
-    """The first piece as it was written."""
+    sources: tuple[str, ...]
+    """The pieces as they were written."""
     words: tuple[str, ...]
     gap: int = 0
     first_number: int | None = None
     """The number that the reviewer wrote before its first line."""
+
+    @property
+    def source(self) -> str:
+        return self.sources[0] if self.sources else ""
+
+    @property
+    def is_import(self) -> bool:
+        return bool(re.match(IMPORT, self.source))
 
     @property
     def is_weak(self) -> bool:
@@ -39,15 +48,19 @@ class Pattern(Struct, frozen=True):
 
 
 def literal(code: str, first_number: int | None = None) -> Pattern:
-    return Pattern((squash(code),), code, tuple(words(code)), 0, first_number)
+    return Pattern((squash(code),), (code,), tuple(words(code)), 0, first_number)
 
 
-def unstyled(pattern: Pattern) -> Pattern | None:
-    """The pattern as `Text.unstyled` would hold it."""
-    if len(pattern.pieces) > 1:
-        return None
-    plain = literal(without_style(pattern.source).rstrip().removesuffix(","))
-    return plain if plain.words else None
+def reduced(pattern: Pattern, path: str, view: View) -> Pattern:
+    """The pattern as that view of the file would hold it."""
+    parts = [reduce(source.replace("\r", ""), path, view) for source in pattern.sources]
+    return _in_pieces(parts, pattern.gap, pattern.first_number)
+
+
+def may_be_joined(code: str) -> bool:
+    """Whether it starts or ends with a string that a formatter may have joined to its neighbour."""
+    last = code.rstrip().rpartition("\n")[2][-400:]
+    return bool(re.match(r"\s*\w{0,2}[\"']", code) or re.search(r"(?:^|\()\s*\w{0,2}[\"'].*[\"']$", last))
 
 
 def readings(quote: str) -> Iterator[Pattern]:
@@ -80,8 +93,7 @@ def _readings(quote: str) -> Iterator[Pattern]:
 
 def _in_pieces(parts: list[str], gap: int, number: int | None) -> Pattern:
     parts = [part for part in parts if part.strip()]
-    first = parts[0] if parts else ""
-    return Pattern(tuple(map(squash, parts)), first, tuple(words(" ".join(parts))), gap, number)
+    return Pattern(tuple(map(squash, parts)), tuple(parts), tuple(words(" ".join(parts))), gap, number)
 
 
 def _elided(lines: list[str]) -> list[str]:
@@ -102,6 +114,9 @@ def _unwrapped(quote: str) -> Iterator[tuple[list[str], int | None]]:
         yield from ((side, first) for side in (bare, *_unmarked(bare)))
     if len(lines) == 1 and "\\n" in quote:  # Line breaks that were escaped once too often.
         yield lines[0].split("\\n"), None
+    if all(re.fullmatch(r'\s*".*",?\s*', line) for line in lines):  # A notebook's lines, as JSON holds them.
+        unescaped = (re.sub(r"\\(.)", lambda found: found[1].replace("n", " "), line) for line in lines)
+        yield [line.strip().removesuffix(",")[1:-1] for line in unescaped], None
 
 
 def _unfenced(lines: list[str]) -> list[str]:

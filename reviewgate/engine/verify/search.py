@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from reviewgate.engine.verify.quotes import Pattern, readings
-from reviewgate.engine.verify.text import Text, words
+from reviewgate.engine.verify.quotes import Pattern, may_be_joined, readings, reduced
+from reviewgate.engine.verify.text import Text, bracket_balance, words
+from reviewgate.engine.verify.tokens import View
 
+_MOST_CHECKED = 200
 _INDEXED_FROM = 300_000
 """In files with more characters, only the lines that hold the pattern's rarest word are searched."""
 
@@ -44,6 +46,35 @@ class Finder:
         self.text = text
         self._found: dict[tuple[tuple[str, ...], int, bool], list[Match]] = {}
         self._quotes: dict[str, Hits | None] = {}
+        self._views: dict[View, Finder] = {}
+
+    def view(self, view: View) -> "Finder":
+        if view not in self._views:
+            self._views[view] = Finder(self.text.reduced(view))
+        return self._views[view]
+
+    def tokens(self, quote: str) -> Hits | None:
+        """Where the quote's names and values stand, however they are laid out. It is slower than `quote`."""
+        views: tuple[View, ...] = ("text", "code", "words")
+        for view in views:
+            for reading in readings(quote):
+                if (pattern := reduced(reading, self.text.path, view)).words:
+                    cut = may_be_joined(reading.source)
+                    if matches := self.view(view).find_closed(pattern, cut):
+                        return Hits(pattern, matches, cut)
+        return None
+
+    def holds(self, quote: str) -> bool:
+        return bool(self.quote(quote) or self.tokens(quote))
+
+    def find_closed(self, pattern: Pattern, cut: bool) -> list[Match]:
+        """In a view: the matches that close their brackets as the pattern does, so gained no argument."""
+        matches = self.find(pattern, cut)
+        opened, closed = bracket_balance(pattern.source)
+        if not closed or len(pattern.pieces) > 1 or len(matches) > _MOST_CHECKED:
+            return matches
+        balances = (bracket_balance(self.text.between(match.start, match.end)) for match in matches)
+        return [m for m, now in zip(matches, balances, strict=True) if now[0] <= opened or now[1] >= closed]
 
     def quote(self, quote: str) -> Hits | None:
         """The first reading that the file holds, whole words before cut ones."""
@@ -57,7 +88,7 @@ class Finder:
         """In order, and at most one starting on each line."""
         key = pattern.pieces, pattern.gap, cut
         if key not in self._found:
-            self._found[key] = list(self._scan(pattern, cut)) if pattern.pieces[0] else []
+            self._found[key] = list(self._scan(pattern, cut)) if any(pattern.pieces[:1]) else []
         return self._found[key]
 
     def _scan(self, pattern: Pattern, cut: bool) -> Iterator[Match]:

@@ -6,8 +6,11 @@ from collections import Counter
 from functools import cached_property
 from itertools import accumulate
 
+import msgspec
+from msgspec import Struct
+
 from reviewgate.decoding.text import looks_binary
-from reviewgate.engine.verify.restyle import without_style
+from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, reduce, suffix
 
 CODE_LINES = 12
 _CODE_CHARS = 4000
@@ -24,24 +27,56 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+", text)
 
 
-def decode(content: bytes | None) -> "Text | None":
+def decode(content: bytes | None, path: str = "") -> "Text | None":
     """None for a binary file. What is not Unicode is read as Windows-1252, so that its ASCII survives."""
     if content is None:
         return None
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return Text(content.decode("utf-32" if content[2:4] == b"\0\0" else "utf-16", "replace"))
+        return Text(content.decode("utf-32" if content[2:4] == b"\0\0" else "utf-16", "replace"), path)
     if looks_binary(content):
         return None
     try:
-        return Text(content.decode().removeprefix("\ufeff"))
+        text = content.decode().removeprefix("\ufeff")
     except UnicodeDecodeError:
-        return Text(content.decode("cp1252", "replace"), guessed=True)
+        return Text(content.decode("cp1252", "replace"), path, guessed=True)
+    return _cells(text, path) if is_notebook(path) else Text(text, path)
+
+
+def is_notebook(path: str) -> bool:
+    return suffix(path) == ".ipynb"
+
+
+def _cells(notebook: str, path: str) -> "Text | None":
+    """What a notebook's cells hold, the code first. None if it is damaged."""
+
+    class Cell(Struct):
+        cell_type: str = ""
+        source: str | list[str] = ""
+
+    class Notebook(Struct):
+        cells: list[Cell]
+
+    try:
+        cells = msgspec.json.decode(notebook, type=Notebook).cells
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    cells.sort(key=lambda cell: cell.cell_type != "code")
+    return Text("".join("".join(cell.source) + "\n" for cell in cells), path)
+
+
+def bracket_balance(marked: str) -> tuple[int, int]:
+    """Of a view's text: how many brackets it leaves open, and how many it closes after its last token."""
+    depth = 0
+    for mark in re.findall(f"[{OPENS}{CLOSES}]", marked):
+        depth = depth + 1 if mark == OPENS else max(depth - 1, 0)
+    return depth, marked.count(CLOSES, len(marked.rstrip()))
 
 
 class Text:
     """Lines are numbered from 1, and end where git and editors end them: not at a form feed."""
 
-    def __init__(self, text: str, *, guessed: bool = False) -> None:
+    def __init__(self, text: str, path: str = "", *, guessed: bool = False) -> None:
+        self.path = path
         self.guessed = guessed
         """Its encoding is unknown, so only its ASCII can be trusted."""
         if "\r" in text:
@@ -98,10 +133,17 @@ class Text:
                 index.setdefault(word, []).append(number)
         return index
 
-    @cached_property
-    def unstyled(self) -> "Text":
-        """The same lines, less what a formatter adds to wrap them, and with one kind of quotation mark."""
-        return Text(without_style(self._text) + "\n")
+    def reduced(self, view: View) -> "Text":
+        return Text(reduce(self._text, self.path, view) + "\n", self.path)
+
+    def between(self, start: int, end: int) -> str:
+        """The text at these offsets of `joined`, with its white space and that which follows it."""
+        first, last = self.line_at(start), self.line_at(end - 1)
+        text = "\n".join(self.lines[first - 1 : last + 20])
+        found = re.match(
+            rf"(?:\s*+\S){{{start - self.starts[first - 1]}}}\s*+((?:\S\s*+){{{end - start}}})", text
+        )
+        return found[1] if found else ""
 
     def line_at(self, offset: int) -> int:
         """The line that holds this character of `joined`."""

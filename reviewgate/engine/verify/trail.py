@@ -9,9 +9,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from reviewgate.engine.verify.linemap import LineMap
-from reviewgate.engine.verify.quotes import Pattern, literal, unstyled
+from reviewgate.engine.verify.quotes import IMPORT, Pattern, literal, may_be_joined, reduced
 from reviewgate.engine.verify.search import Finder, Match, around, nearest
 from reviewgate.engine.verify.text import Text
+from reviewgate.engine.verify.tokens import View, is_prose
 
 _CONTEXT = 120
 """How many characters on either side of the code are compared."""
@@ -19,8 +20,6 @@ _SOME_CONTEXT, _FIRM_CONTEXT = 12, 50
 _CANDIDATES = 25
 _COMMON = 3
 _CLOSE = 10
-_ITEM_ENDS = (",", ")", "]", "}")
-_IMPORT = r"\s*(?:import|from|use|using|require|package|#\s*include)\b"
 
 
 class Clue(Struct, frozen=True):
@@ -33,18 +32,21 @@ class Clue(Struct, frozen=True):
     copies: int
     whole_lines: bool
     cut: bool = False
-    unstyled: bool = False
+    view: View | None = None
+    """The view of the file in which it is sought. None is the text itself."""
 
     def agreement(self, text: Text, match: Match) -> int:
         """How many characters around a match are still the same."""
         before, after = _surroundings(text, match)
         return _shared(self.before, before) + _shared(self.after, after)
 
-    def ends_alike(self, text: Text, match: Match) -> bool:
-        """An item of a list, sought without its comma, must still end there."""
-        if not self.unstyled or not self.after.startswith(_ITEM_ENDS):
-            return True
-        return text.joined.startswith(_ITEM_ENDS, match.end) or match.is_whole_lines(text)
+    def find(self, finder: Finder) -> list[Match]:
+        if self.view:
+            return finder.view(self.view).find_closed(self.pattern, self.cut)
+        return finder.find(self.pattern, self.cut)
+
+    def text_of(self, finder: Finder) -> Text:
+        return (finder.view(self.view) if self.view else finder).text
 
 
 class Candidate(NamedTuple):
@@ -66,12 +68,8 @@ class Trail:
         return LineMap(self.old.text, self.new.text)
 
     @cached_property
-    def _unstyled_old(self) -> Finder:
-        return Finder(self.old.text.unstyled)
-
-    @cached_property
-    def _unstyled_new(self) -> Finder:
-        return Finder(self.new.text.unstyled)
+    def _code(self) -> "Trail":
+        return Trail(self.old.view("code"), self.new.view("code"))
 
     def carry(self, origin: Match) -> tuple[int, int] | None:
         """The new lines of code whose every line is untouched."""
@@ -81,29 +79,102 @@ class Trail:
             return None
         return moved[0], max(moved[-1], self.lines.estimate(origin.last))
 
-    def clues(self, origin: Match, pattern: Pattern, cut: bool) -> list[Clue]:
-        """What to look for: the code as it was, and as a formatter may have left it."""
+    def clue(self, origin: Match, pattern: Pattern, cut: bool) -> Clue:
+        """The code as it was, and what stood around it."""
         text = self.old.text
-        whole = origin.is_whole_lines(text)
-        clues = [Clue(pattern, *_surroundings(text, origin), len(self.old.find(pattern, cut)), whole, cut)]
-        plain = self._unstyled_old
-        if whole and len(pattern.pieces) == 1:
-            loose = literal("\n".join(plain.text.lines[origin.first - 1 : origin.last]).removesuffix(","))
-        else:
-            loose = unstyled(pattern) or pattern
-        if matches := plain.find(loose, cut):
-            there = nearest(matches, origin.first, origin.last)
-            if not there.distance(origin.first, origin.last):
-                whole = there.is_whole_lines(plain.text)
-                clues.append(Clue(loose, *_surroundings(plain.text, there), len(matches), whole, cut, True))
-        return clues
+        copies = len(self.old.find(pattern, cut))
+        return Clue(pattern, *_surroundings(text, origin), copies, origin.is_whole_lines(text), cut)
 
-    def relocate(self, origin: Match, clues: list[Clue]) -> Match | None:
+    def token_clues(self, origin: Match, exact: Clue) -> Iterator[Clue]:
+        """The same code in the views that a formatter leaves alone. Each costs a pass over the file."""
+        views: tuple[View, ...] = ("text", "code", "words")
+        for view in views:
+            if view == "words" and not (is_prose(self.old.text.path) or self._has_comment(origin)):
+                continue
+            old = self.old.view(view)
+            cut = exact.cut or may_be_joined(exact.pattern.source)
+            pattern = reduced(exact.pattern, old.text.path, view)
+            found = [] if exact.whole_lines and len(pattern.pieces) < 2 else old.find(pattern, cut)
+            there = nearest(found, origin.first, origin.last) if found else None
+            if there is None or there.distance(origin.first, origin.last):
+                if (there := self._lines_in(view, origin)) is None:
+                    continue
+                pattern = literal("\n".join(old.text.lines[there.first - 1 : there.last]))
+            copies, whole = len(old.find(pattern, cut)), there.is_whole_lines(old.text)
+            yield Clue(pattern, *_surroundings(old.text, there), copies, whole, cut, view)
+
+    def _has_comment(self, origin: Match) -> bool:
+        """Formatters re-wrap comments, and so move the marks that start their lines."""
+        code, text = (self.old.view(view).text for view in ("code", "text"))
+        return any(text.keys[n] and not code.keys[n] for n in range(origin.first - 1, origin.last))
+
+    def _lines_in(self, view: View, origin: Match) -> Match | None:
+        """The lines of `origin` that hold tokens. A line of brackets goes with the line before it."""
+        text = self.old.view(view).text
+        numbers = text.filled_between(origin.first, origin.last, 200)
+        if not numbers and view == "text":
+            numbers = text.filled[: bisect_left(text.filled, origin.first)][-1:]
+        if not numbers:
+            return None
+        return Match(numbers[0], numbers[-1], text.starts[numbers[0] - 1], text.starts[numbers[-1]])
+
+    def reformatted(self, origin: Match, clue: Clue) -> Match | None:
+        """Where the tokens of a clue still stand, unless history shows that copy to be another."""
+        matches, new = clue.find(self.new), clue.text_of(self.new)
+        if not matches:
+            return None
+        expected = self.lines.estimate(origin.first)
+        near = {*around(matches, expected, _CANDIDATES), *_in_context(clue, new, matches)}
+        best = max(near, key=lambda match: (clue.agreement(new, match), -abs(match.first - expected), match))
+        before, after = _surroundings(new, best)
+        sides = _shared(clue.before, before), _shared(clue.after, after)
+        others = around(clue.find(self.old), origin.first, _CANDIDATES)
+        theirs = (
+            sum(map(_shared, _surroundings(clue.text_of(self.old), m), (before, after))) for m in others
+        )
+        ours = sum(sides) >= max(theirs, default=0)
+        enclosed = all(
+            n >= min(_SOME_CONTEXT, len(side))
+            for n, side in zip(sides, (clue.before, clue.after), strict=True)
+        )
+        in_gap = any(not best.distance(*gap) for gap in self.lines.gap(origin.first, origin.last))
+        if ours and (enclosed or (in_gap and self.is_new(best, origin))):
+            return best
+        if self.rewritten_in_place(origin, clue) or not self.is_new(best, origin):
+            return None
+        if ours and sum(sides) >= _SOME_CONTEXT:
+            return best
+        return best if len(matches) >= clue.copies and not clue.pattern.is_weak else None
+
+    def scattered(self, origin: Match) -> int | None:
+        """Where lines start that all live on: with new lines between them, or as imports in another order."""
+        old, new = self._code.old.text, self._code.new
+        numbers = old.filled_between(origin.first, origin.last, 200)
+        if len(numbers) < 2:
+            return None
+        if span := self._code.carry(origin._replace(first=numbers[0], last=numbers[-1])):
+            return span[0]
+        lines = [self.old.text.lines[number - 1] for number in numbers]
+        if not any(re.match(IMPORT, line) or re.fullmatch(r'\s*(?:\w+ )?"[\w./-]+"', line) for line in lines):
+            return None
+        found = [new.find(literal(old.lines[number - 1])) for number in numbers]
+        return nearest(found[0], origin.first, origin.last).first if all(found) else None
+
+    def vacated(self, origin: Match) -> bool:
+        """Whether the lines are all gone, and no code stands in their place."""
+        numbers = self.old.text.filled_between(origin.first, origin.last, 200)
+        if any(number in self.lines.forward for number in numbers if self._code.old.text.keys[number - 1]):
+            return False
+        gaps = self.lines.gap(origin.first, origin.last)
+        there = (n for gap in gaps for n in self._code.new.text.filled_between(*gap, 200))
+        return all(number in self.lines.backward for number in there)
+
+    def relocate(self, origin: Match, clue: Clue) -> Match | None:
         """Where code whose lines were rewritten, re-wrapped or moved stands in the same file."""
         expected = self.lines.estimate(origin.first)
         gaps = self.lines.gap(origin.first, origin.last)
         ranked = []
-        for found in self._candidates(clues, expected, origin):
+        for found in self._candidates([clue], expected, origin):
             match, pattern = found.match, found.clue.pattern
             gap = next((gap for gap in gaps if match.distance(*gap) <= 1), None)
             if gap:
@@ -112,7 +183,7 @@ class Trail:
                 fits |= found.clue.copies == 1 and len(pattern.words) > 1
             else:
                 fits = found.agreement >= _FIRM_CONTEXT or (found.distinct and len(pattern.words) > 1)
-                fits &= not self.rewritten_in_place(origin, clues[0])
+                fits &= not self.rewritten_in_place(origin, clue)
             if fits:
                 rank = found.agreement + _SOME_CONTEXT * bool(gap), -abs(match.first - expected)
                 ranked.append((rank, match))
@@ -134,10 +205,10 @@ class Trail:
         for found in self._candidates(clues, None, None):
             pattern = found.clue.pattern
             # Files gain the same imports all the time.
-            telling = found.distinct and not pattern.is_weak and not re.match(_IMPORT, pattern.source)
+            telling = found.distinct and not pattern.is_weak and not pattern.is_import
             if found.agreement >= (_SOME_CONTEXT if telling else _FIRM_CONTEXT):
                 ranked.append((found.agreement, found.match))
-            elif telling and found.clue.copies == 1 and found.clue.whole_lines:
+            elif telling and found.clue.copies == 1:
                 ranked.append((0, found.match))
         return max(ranked, default=None)
 
@@ -152,7 +223,7 @@ class Trail:
     def _was_mispaired(self, match: Match, clue: Clue, line: int) -> bool:
         """Whether a close copy that the diff gave to other lines may as well be the lost ones."""
         old, new, was = self.old.text, self.new.text, self.lines.backward.get(match.first)
-        if clue.unstyled or was is None or match.distance(line, line) > _CLOSE:
+        if was is None or match.distance(line, line) > _CLOSE:
             return False
         shift = old.starts[was - 1] - new.starts[match.first - 1]
         rival = _surroundings(old, match._replace(start=match.start + shift, end=match.end + shift))
@@ -163,18 +234,15 @@ class Trail:
 
     def _candidates(self, clues: list[Clue], line: int | None, origin: Match | None) -> Iterator[Candidate]:
         for clue in clues:
-            finder = self._unstyled_new if clue.unstyled else self.new
-            matches = finder.find(clue.pattern, clue.cut)
+            matches, text = clue.find(self.new), clue.text_of(self.new)
             rare = max(clue.copies, len(matches)) < _COMMON
-            near = around(matches, line or 0, _CANDIDATES)
-            for match in {*near, *(_in_context(clue, finder.text) if len(matches) > len(near) else ())}:
-                free = self.is_new(match, origin) or (line and self._was_mispaired(match, clue, line))
-                if free and clue.ends_alike(finder.text, match):
-                    distinct = rare and (match.is_whole_lines(finder.text) or not clue.whole_lines)
-                    yield Candidate(match, clue.agreement(finder.text, match), distinct, clue)
+            for match in {*around(matches, line or 0, _CANDIDATES), *_in_context(clue, text, matches)}:
+                if self.is_new(match, origin) or (line and self._was_mispaired(match, clue, line)):
+                    distinct = rare and bool(clue.view or match.is_whole_lines(text) or not clue.whole_lines)
+                    yield Candidate(match, clue.agreement(text, match), distinct, clue)
 
 
-def _in_context(clue: Clue, text: Text) -> Iterator[Match]:
+def _in_context(clue: Clue, text: Text, matches: list[Match]) -> Iterator[Match]:
     """Of very common code, the copies that have what stood before or after it."""
     code, *more = clue.pattern.pieces
     sides = [
@@ -182,7 +250,7 @@ def _in_context(clue: Clue, text: Text) -> Iterator[Match]:
         (clue.before[:_FIRM_CONTEXT][::-1], ""),
         ("", clue.after[:_FIRM_CONTEXT]),
     ]
-    for before, after in [] if more else sides:
+    for before, after in [] if more or len(matches) <= _CANDIDATES else sides:
         if (found := text.joined.find(before + code + after)) >= 0:
             start = found + len(before)
             yield Match(text.line_at(start), text.line_at(start + len(code) - 1), start, start + len(code))

@@ -20,6 +20,12 @@ class Versions:
         self.unreadable = site.now is not None and found is None
         self.now = found or Finder(Text(""))
 
+    @property
+    def stored(self) -> str:
+        """The stored text without white space, which for a notebook is more than its cells."""
+        found = decode(self._snapshot.tree.read(self._site.path))
+        return found.joined if found else ""
+
     @cached_property
     def then(self) -> Finder | None:
         """At the reviewed commit."""
@@ -59,6 +65,6 @@ class Versions:
 
     def _open(self, content: bytes | None) -> Finder | None:
         if content not in self._by_content:
-            text = decode(content)
+            text = decode(content, self._site.path)
             self._by_content[content] = Finder(text) if text else None
         return self._by_content[content]

@@ -28,11 +28,16 @@ class _HeldTree:
     def read(self, path: str) -> bytes | None:
         return self._read(path)
 
+    def is_filtered(self, path: str) -> bool:
+        return self._tree.is_filtered(path)
+
 
 class _HeldSnapshot:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, self._changes = snapshot, cache(snapshot.changes_since)
         self.root, self.label, self.commit = snapshot.root, snapshot.label, snapshot.commit
+        self._changed_after = cache(snapshot.changed_after)
+        self.is_shallow = snapshot.is_shallow
         self.tree = _HeldTree(snapshot.tree)
         self.uncommitted = snapshot.uncommitted and _HeldTree(snapshot.uncommitted)
 
@@ -41,6 +46,12 @@ class _HeldSnapshot:
 
     def history(self, commit: str) -> History | None:
         return self._snapshot.history(commit)
+
+    def earlier(self, path: str) -> Sequence[History]:
+        return self._snapshot.earlier(path)
+
+    def changed_after(self, path: str, moment: float) -> bool:
+        return self._changed_after(path, moment)
 
     def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
         return self._changes(base_rev)

@@ -1,0 +1,226 @@
+"""Establish whether code changed between two reviews, in a way that the judged code shares.
+
+A change counts only if a formatter or a comment cannot explain it. It must also be in the judged code, since
+what the later review saw may be uncommitted, left out of this push, or reverted.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
+
+from reviewgate.engine.verify.quotes import IMPORT
+from reviewgate.engine.verify.search import Finder, nearest
+from reviewgate.engine.verify.text import Text, decode
+from reviewgate.engine.verify.tokens import View, is_prose
+from reviewgate.model.member import Source
+from reviewgate.model.report import Entry
+from reviewgate.model.snapshot import OWN_FOLDERS, History, Snapshot, Tree
+
+NEAR = 20
+_VIEWS: tuple[View, ...] = ("text", "code")
+_CONTROL = (
+    r"\s*\}?\s*(?:if|else|elif|for|foreach|while|do|switch|match|try|catch|except|finally|with|class)\b"
+)
+_FUNCTION = r"\b(?:def|function|func|fn|fun|sub)\b|=>\s*[{(]?\s*$|\w\s*\(.*\)[^;=]*\{\s*$|^\s*\)[^;=]*\{\s*$"
+
+
+class Changes:
+    """Compares what an earlier review saw, what a later one saw, and what is judged."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._read = lru_cache(256)(lambda tree, path: tree.read(path))
+        self._open = lru_cache(16)(_open)
+        self._anywhere = cache(self._changed_anywhere)
+        self._undone = cache(self._any_undone)
+
+    def in_file(self, entry: Entry, review: Source) -> bool:
+        """Whether the later review saw any change to the entry's file."""
+        versions = self._versions(entry, review)
+        if versions is None:
+            return False
+        before, after, now = versions
+        if before == after or entry.place.status == "stale":
+            return before != after
+        if after is None or before == now or after == self._at_head_of(entry):
+            return False
+        old, new = (self._open(content, entry.place.path) for content in (before, after))
+        code = entry.place.code
+        return not (code and old and new and old.quote(code) and not new.quote(code))
+
+    def near(self, entry: Entry, review: Source) -> bool:
+        """Whether the later review saw code change in the entry's function, or within 20 lines of it."""
+        member, place = entry.member, entry.place
+        versions = self._versions(entry, review)
+        if versions is None:
+            return False
+        old, new, now = (self._open(content, place.path) for content in versions)
+        quote = member.quote if member.quote_is_own else None
+        lines = _lines_in(old, entry) if old else None
+        if place.status == "stale" and quote and (new is None or not new.holds(quote)):
+            return versions[1] is None or new is not None
+        if not (old and lines) or versions[0] == versions[1] or versions[1] == self._at_head_of(entry):
+            return False
+        if place.status == "stale":
+            return versions[1] is None or bool(
+                new and _differ(old, new, now or new, *_around(old.text, *lines))
+            )
+        if not (new and now) or (place.code and old.quote(place.code) and not new.holds(place.code)):
+            return False
+        # Code that moved to another file has new neighbours, which say nothing about it.
+        moved = self._reviewed_path(entry) not in (place.path, place.renamed_from)
+        return _differ(old, new, now, *(lines if moved else _around(old.text, *lines)), margin=not moved)
+
+    def anywhere(self, old: Source, review: Source) -> bool:
+        """Whether the later review saw code change in any file."""
+        before, after = self._seen_by(old), self._seen_by(review)
+        return bool(before and after and self._anywhere(before, after))
+
+    def undone(self, old: Source, review: Source, path: str | None = None) -> bool:
+        """Whether a change that the later review saw, to this file or to any, is not in the judged code."""
+        before, after = self._seen_by(old), self._seen_by(review)
+        return bool(before and after and before is not after and self._undone(before, after, path))
+
+    def _any_undone(self, before: History, after: History, path: str | None) -> bool:
+        def is_undone(each: str) -> bool:
+            old, new, now = (
+                self._read(tree, each) for tree in (before.tree, after.tree, self._snapshot.tree)
+            )
+            return bool(old == now != new)
+
+        return any(map(is_undone, [path] if path else _code_files(after)))
+
+    def _changed_anywhere(self, before: History, after: History) -> bool:
+        for path in _code_files(before):
+            old_path = before.touched().get(path, path)
+            if old_path is None or self._snapshot.tree.locate(path) is None:  # It was added or deleted.
+                if bool(after.tree.locate(path)) != bool(before.tree.locate(path)):
+                    return True
+                continue
+            seen = self._read(after.tree, path) or self._read(after.tree, old_path)
+            contents = self._read(before.tree, old_path), seen, self._read(self._snapshot.tree, path)
+            if contents[0] not in contents[1:]:
+                old, new, now = (self._open(content, path) for content in contents)
+                if old and new and now and _differ(old, new, now, 1, len(old.text.lines)):
+                    return True
+        return False
+
+    def _seen_by(self, source: Source) -> History | None:
+        """The code that a run saw, with what was uncommitted then if this clone has that."""
+        commits = filter(None, (source.seen, source.commit))
+        return next(filter(None, map(self._snapshot.history, commits)), None)
+
+    def _reviewed(self, entry: Entry) -> History | None:
+        return self._snapshot.history(entry.member.commit) if entry.member.commit else None
+
+    def _reviewed_path(self, entry: Entry) -> str | None:
+        return entry.place.moved_from or entry.place.renamed_from or entry.place.path
+
+    def _at_head_of(self, entry: Entry) -> bytes | bool | None:
+        """A later drop that names only HEAD says nothing about the edits on top of it, which this one saw."""
+        commit = entry.member.source.commit
+        head = self._snapshot.history(commit) if commit and commit != entry.member.commit else None
+        return bool(head) and self._in(head, entry)
+
+    def _versions(
+        self, entry: Entry, review: Source
+    ) -> tuple[bytes | None, bytes | None, bytes | None] | None:
+        """The entry's file as it was reviewed, as `review` saw it, and as it is judged."""
+        place, before, after = entry.place, self._reviewed(entry), self._seen_by(review)
+        if not (place.path and after) or place.rivals or not (before or place.status == "stale"):
+            return None
+        old = self._read(before.tree, self._reviewed_path(entry)) if before else b""
+        return old, self._in(after, entry), self._read(self._snapshot.tree, place.path)
+
+    def _in(self, history: History | None, entry: Entry) -> bytes | None:
+        """The entry's file under whichever name it had then, since a rename alone is no change."""
+        assert history and entry.place.path
+        tree: Tree = history.tree
+        names = (entry.place.path, self._reviewed_path(entry))
+        name = next((each for each in names if each and tree.locate(each)), None)
+        content: bytes | None = self._read(tree, name or history.touched().get(entry.place.path) or "")
+        return content
+
+
+def _open(content: bytes | None, path: str) -> Finder | None:
+    text = decode(content, path)
+    return Finder(text) if text else None
+
+
+def _code_files(history: History) -> Iterator[str]:
+    """The files that were added, changed or deleted since, less prose and our own."""
+    paths = (*history.touched(), *history.deleted())
+    return (path for path in paths if not (is_prose(path) or path.startswith(OWN_FOLDERS)))
+
+
+def _lines_in(old: Finder, entry: Entry) -> tuple[int, int] | None:
+    """The entry's lines as they were reviewed. None if that version lacks its code."""
+    member, size = entry.member, len(old.text.lines)
+    first, last = member.line_start or 1, member.line_end or member.line_start or size
+    if member.quote and member.quote_is_own:
+        hits = old.quote(member.quote) or old.tokens(member.quote)
+        if hits is None:
+            return None
+        match = nearest(hits.matches, first, last)
+        return (
+            (first, last)
+            if member.line_start and not match.distance(first, last)
+            else (match.first, match.last)
+        )
+    return (1, size) if entry.place.converted else (first, min(last, size)) if first <= size else None
+
+
+def _around(text: Text, first: int, last: int) -> tuple[int, int]:
+    """These lines with 20 on either side, and with the function that holds them, which indentation shows."""
+
+    def indent(number: int) -> int:
+        line = text.lines[number - 1].expandtabs()
+        return len(line) - len(line.lstrip())
+
+    start, end, filled = first - NEAR, last + NEAR, text.filled
+    position = bisect_left(filled, first)
+    level = indent(filled[position]) + 1 if position < len(filled) else 0
+    for number in reversed(filled[: position + 1]):
+        line = text.lines[number - 1][:400]
+        if indent(number) >= level or line.lstrip().startswith(("#", "//")):
+            continue
+        opening = line.strip() == "{" and number > 1
+        header = f"{text.lines[number - 2][:400]} {{" if opening else line
+        if re.search(_FUNCTION, header) and not re.match(_CONTROL, header):
+            after = (n for n in filled[position + 1 :] if indent(n) <= indent(number))
+            closing = (n for n in after if not text.keys[n - 1].startswith((")", "{", "#")))
+            return min(start, number), max(end, next(closing, len(text.lines) + 1) - 1)
+        level = indent(number) + line.lstrip().startswith(")")
+    return start, end
+
+
+def _differ(old: Finder, new: Finder, now: Finder, first: int, last: int, *, margin: bool = True) -> bool:
+    """Whether `new` changed the code of these lines of `old`, and `now` has undone none of that."""
+    for view in ("words",) if is_prose(old.text.path) else _VIEWS:
+        before, after, judged = (_statements(each, view) for each in (old, new, now))
+        numbers = [number for number, _ in before]
+        low, high = bisect_left(numbers, first if first > 1 or not margin else 0), bisect_right(numbers, last)
+        high += margin and last >= len(old.text.lines)
+        tokens = [key for _, key in before[low:high]]
+        wholes = ["".join(key for _, key in each) for each in (before, after, judged)]
+        joints = {a + b for a, b in pairwise(tokens)} or set(tokens)
+        broken = [each for each in joints if wholes[1].count(each) < wholes[0].count(each)]
+        if not broken or any(wholes[2].count(each) >= wholes[0].count(each) for each in broken):
+            return False
+    return True
+
+
+def _statements(finder: Finder, view: View) -> list[tuple[int, str]]:
+    """Each line's number and tokens, between marks for the file's ends. Runs of imports are sorted."""
+    text = finder.view(view).text
+    keys, run = list(text.keys), list[int]()
+    for index, line in enumerate([*finder.text.lines, "end"]):
+        if re.match(IMPORT, line):
+            run.append(index)
+        elif run and line.strip():
+            for place, key in zip(run, sorted(keys[n] for n in run), strict=True):
+                keys[place] = key
+            run = []
+    return [(0, "\0"), *((n, key) for n, key in enumerate(keys, 1) if key), (len(keys) + 1, "\0")]
