@@ -45,6 +45,8 @@ class Source(Struct, frozen=True, kw_only=True, eq=False):
     target: str | None = None
     failures: tuple[str, ...] = ()
     """What the run says went wrong with it. Any makes the judgement incomplete."""
+    written_at: float | None = None
+    """When its file was last written, in seconds. This is not stored."""
     seen: str | None = None
     """A commit that holds the code as it was reviewed, with what was uncommitted then."""
     no_agent: bool = False

@@ -143,6 +143,8 @@ class Placer:
         hits = file.now.quote(quote) or file.now.tokens(quote)
         if hits is None:
             return self._absent(member, quote)
+        if hits.cut and not file.now.find(hits.pattern) and (found := self._from_earlier(member, quote)):
+            return found  # The quote may be whole, and a name at its edge has grown since.
         match = nearest(hits.matches, first, last)
         if (match.distance(first, last) > NEAR or not member.line_start) and self._is_vague(hits, match):
             if not member.line_start:

@@ -11,7 +11,7 @@ from reviewgate.engine.verify.tokens import View, reduce
 _ELIDED_LINES = 200
 _SKIPPED_LINES = 6
 """How many lines a reviewer may leave out without saying so."""
-IMPORT = r"\s*(?:import|from|use|using|require|package|#\s*include)\b"
+IMPORT = r"\s*(?:import|from|use|using|require|package|#\s*include)\b|\s*(?:\w+ )?\"[\w./-]+\"\s*$"
 _FENCE = r"\s*(?:`{3,}|~{3,})[\w+#.\- ]*$"
 _NUMBER = r"[ \t>*+-]{0,12}(?:[\w./-]{1,200}:|L|[Ll]ine )?(\d{1,9})(?:[ \t]{0,4}[:|│┆→\t]|[.)]? |~|$)"
 _ELLIPSIS = r"\[\.\.\.\]|\[…\]|/\* ?\.\.\. ?\*/|\.{3,}|…"

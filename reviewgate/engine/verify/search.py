@@ -1,11 +1,12 @@
 """Finds a pattern in a file."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from reviewgate.engine.verify.quotes import Pattern, may_be_joined, readings, reduced
+from reviewgate.engine.verify.quotes import IMPORT, Pattern, literal, may_be_joined, readings, reduced
 from reviewgate.engine.verify.text import Text, bracket_balance, words
 from reviewgate.engine.verify.tokens import View
 
@@ -62,7 +63,16 @@ class Finder:
                     cut = may_be_joined(reading.source)
                     if matches := self.view(view).find_closed(pattern, cut):
                         return Hits(pattern, matches, cut)
-        return None
+        return self.imports(quote)
+
+    def imports(self, quote: str) -> Hits | None:
+        """Formatters sort imports, so lines that hold one are found in any order. The hits are the first's."""
+        lines = quote.splitlines()
+        if len(lines) < 2 or not any(re.match(IMPORT, line) for line in lines):
+            return None
+        patterns = (reduced(literal(line), self.text.path, "code") for line in lines)
+        found = [Hits(each, self.view("code").find(each), False) for each in patterns if each.words]
+        return found[0] if found and all(hits.matches for hits in found) else None
 
     def holds(self, quote: str) -> bool:
         return bool(self.quote(quote) or self.tokens(quote))

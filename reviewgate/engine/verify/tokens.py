@@ -5,7 +5,7 @@ count as white space. They make no difference to a match, and still show where a
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 View = Literal["code", "text", "words"]
 """`code` is without comments and type hints. `text` keeps them, so it holds where the lexer goes astray.
-`words` is `text` without operators, for prose and comments, in which formatters change punctuation."""
+`words` is `text` without the marks that formatters move or swap in comments and in prose."""
 
 OPENS, CLOSES = "\x1e", "\x1f"
 
@@ -33,6 +33,13 @@ _SPELLING = (
     r"|(?<![\w\"'%])(?P<prefix>[rRbBuUfF]{1,2})(?=[\"'])"
     r"|(?<!\w)(?P<number>0[xXoObB][0-9a-fA-F_]{1,40}"
     r"|(?:\d[\d_]{0,40}(?:\.[\d_]{0,40})?|\.\d[\d_]{0,40})(?:[eE][-+]?\d{1,3})?)(?P<unit>[A-Za-z]{0,4})"
+)
+_OPTIONAL: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], str]], ...] = (
+    # prettier sorts the flags of a regular expression, and puts a bar before a long union's first type.
+    (_SCRIPT, r"(?<=/)[dgimsuvy]{2,8}\b", lambda flags: "".join(sorted(flags[0]))),
+    ((".ts", ".tsx", ".mts", ".cts", ".vue"), r"(?<!\|)\|(?![|=])", lambda _: " "),
+    # gofmt -s leaves out the type of an element of a literal.
+    ((".go",), r"(?m)(?:^|(?<=[{,:]))[ \t]{0,40}[&*\[\]\w.]{1,80}(?=\{)", lambda _: " "),
 )
 _HINT_TOKEN = r"->|=>|\?[.?:]|[=!<>:]=+|\w+|\n|\S"
 
@@ -56,11 +63,14 @@ def reduce(source: str, path: str, view: View) -> str:
     end = suffix(path)
     if view == "code" and len(source) <= _LEXED_CHARS:
         source = _without_comments(source, end)
+    for ends, pattern, replacement in _OPTIONAL:
+        if end in ends:
+            source = re.sub(pattern, replacement, source)
     source = re.sub(_SPELLING, _respelt, source).translate(_LAYOUT)
     if end not in _SHELL:  # There, adding quotation marks is a fix.
         source = source.replace('"', " ")
     if view == "words":
-        source = re.sub(r"[^\w\s]|(?<![^\W_])_+|_+(?![^\W_])", " ", source)
+        source = re.sub(r"[^\w\s]|\b_+|_+\b" if end in _PROSE else r"[#*/]|--", " ", source)
     return source.lower() if end in _CASELESS else source
 
 

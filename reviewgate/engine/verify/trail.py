@@ -148,17 +148,13 @@ class Trail:
 
     def scattered(self, origin: Match) -> int | None:
         """Where lines start that all live on: with new lines between them, or as imports in another order."""
-        old, new = self._code.old.text, self._code.new
-        numbers = old.filled_between(origin.first, origin.last, 200)
+        numbers = self._code.old.text.filled_between(origin.first, origin.last, 200)
         if len(numbers) < 2:
             return None
         if span := self._code.carry(origin._replace(first=numbers[0], last=numbers[-1])):
             return span[0]
-        lines = [self.old.text.lines[number - 1] for number in numbers]
-        if not any(re.match(IMPORT, line) or re.fullmatch(r'\s*(?:\w+ )?"[\w./-]+"', line) for line in lines):
-            return None
-        found = [new.find(literal(old.lines[number - 1])) for number in numbers]
-        return nearest(found[0], origin.first, origin.last).first if all(found) else None
+        hits = self.new.imports("\n".join(self.old.text.lines[origin.first - 1 : origin.last]))
+        return nearest(hits.matches, origin.first, origin.last).first if hits else None
 
     def vacated(self, origin: Match) -> bool:
         """Whether the lines are all gone, and no code stands in their place."""
