@@ -1,6 +1,5 @@
 """Follows a piece of code from one version of a file to another."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from reviewgate.engine.verify.linemap import LineMap
-from reviewgate.engine.verify.quotes import IMPORT, Pattern, literal, may_be_joined, reduced
+from reviewgate.engine.verify.quotes import Pattern, literal, may_be_joined, reduced
 from reviewgate.engine.verify.search import Finder, Match, around, nearest
 from reviewgate.engine.verify.text import Text
 from reviewgate.engine.verify.tokens import View, is_prose
