@@ -6,11 +6,15 @@ python -m benchmarks.quality.moved --repository PATH [--commits 300]
 
 import argparse
 import ast
+import contextlib
 import functools
+import io
 import random
+import re
 import shutil
 import subprocess
 import sys
+import tokenize
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -123,17 +127,21 @@ def judge(case, place, quote, then, now):
         return "living called stale" if case.truth else "right"
     if case.truth:
         return "right" if place in case.truth else "wrong place"
-    return "text survives" if survives(case, place, quote, then, now) else "gone but counted"
+    views = zip(then, now, strict=True)
+    lives = any(survives(case, place, quote if not n else None, *view) for n, view in enumerate(views))
+    return "text survives" if lives else "gone but counted"
 
 
 def survives(case, place, quote, then, now):
-    """Whether a line that blame gives up was only moved or extended.
+    """Whether a line that blame gives up was only moved, extended, re-wrapped or given type hints.
 
     Its text has to be at that place, and either beside one of its old neighbours or nowhere else in
     either file. So a common line that latches on to other code does not pass.
     """
-    needle = squash((quote or case.text).removesuffix(" ..."))
     old, new, line = then[case.path], now.get(place[0], []), place[1] or 0
+    needle = squash(quote.removesuffix(" ...")) if quote else old[case.line - 1]
+    if not needle:  # The line holds nothing but a type hint and brackets.
+        return 0 < line <= len(new) and not new[line - 1]
     if not 0 < line <= len(new) or not 0 <= "".join(new[line - 1 : line + 12]).find(needle) < len(
         new[line - 1]
     ):
@@ -149,7 +157,29 @@ def neighbours(lines, number):
 
 @functools.cache
 def squashed(root, rev):
-    return {path: [squash(line) for line in lines] for path, lines in read(root, rev).items()}
+    """Each file's lines without white space, and then without anything that makes no difference."""
+    files = read(root, rev)
+    return [
+        {path: [squash(line) for line in lines] for path, lines in files.items()},
+        {path: bare(lines) for path, lines in files.items()},
+    ]
+
+
+def bare(lines):
+    """Python's own parser says where the type hints and comments are. They go, as do brackets and quotes."""
+    source, rows = "\n".join(lines), [bytearray(line.encode()) for line in lines]
+    with contextlib.suppress(SyntaxError, tokenize.TokenError):
+        for token in tokenize.generate_tokens(io.StringIO(source).readline):
+            if token.type == tokenize.COMMENT and token.line[: token.start[1]].strip():
+                del rows[token.start[0] - 1][len(token.line[: token.start[1]].encode()) :]
+        for node in ast.walk(ast.parse(source)):
+            if hint := getattr(node, "annotation", None) or getattr(node, "returns", None):
+                for number in range(hint.lineno, hint.end_lineno + 1):
+                    row = rows[number - 1]
+                    start = hint.col_offset if number == hint.lineno else 0
+                    end = hint.end_col_offset if number == hint.end_lineno else len(row)
+                    row[start:end] = b" " * len(row[start:end])
+    return [re.sub(r"->|[\s()\[\]{},;:'\"]", "", row.decode(errors="replace")) for row in rows]
 
 
 def measure(title, root, old, cases, quote_of, show):
@@ -167,7 +197,7 @@ def measure(title, root, old, cases, quote_of, show):
     for case, quote, place in zip(cases, quotes, places, strict=True):
         found = None if place.status == "stale" else (place.path, place.line_start)
         ours[result := judge(case, found, quote, then, now)] += 1
-        guess = nearest_match(case, quote, now) if quote else (case.path, case.line)
+        guess = nearest_match(case, quote, now[0]) if quote else (case.path, case.line)
         baseline[judge(case, guess, quote, then, now)] += 1
         if show and result not in ("right", "text survives"):
             print(f"  {result}: {case.path}:{case.line} {case.text.strip()!r} {case.truth} -> {found}")

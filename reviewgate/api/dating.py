@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from reviewgate.api.project import Project
+from reviewgate.engine.case import Written
 from reviewgate.engine.verify.text import Text, decode, squash
 from reviewgate.model.decision import Decision, Mark
 from reviewgate.model.member import Source
@@ -72,13 +72,12 @@ def log(repo: Repository, rev: str, options: Sequence[str], paths: Sequence[str]
     return list(zip(parts[1::2], parts[2::2], strict=True))
 
 
-def written_at(project: Project, sources: Iterable[Source]) -> dict[str, str]:
-    """When each input that states no time was last written. A committed one is as old as can be."""
+def written_at(project: Project, sources: Iterable[Source]) -> dict[str, Written]:
+    """When each input that states no time was last written."""
     times = {}
     for name in {source.input for source in sources if not source.captured_at}:
         path = next((p for p in (project.cwd / name, project.root / name) if p.is_file()), None)
         if path:
             committed = project.repo and project.repo.read("HEAD", project.relative(path))
-            seconds = 0 if committed and committed == path.read_bytes() else path.stat().st_mtime
-            times[name] = datetime.fromtimestamp(seconds, UTC).isoformat()
+            times[name] = Written(path.stat().st_mtime, bool(committed) and committed == path.read_bytes())
     return times

@@ -45,7 +45,7 @@ def judge(
         policy=config,
         today=time.strftime("%Y-%m-%d", time.gmtime()),
         decisions=dated_decisions(project, decisions),
-        written_at=written_at(project, reviews.sources) if timed else {},
+        written_at=written_at(project, reviews.sources) if timed or config.base else {},
         new_decisions=_new(project, own, since or config.base or options.config_from or "HEAD"),
         baseline=baseline,
         changes=project.snapshot.changes_since(config.base) if config.base else None,

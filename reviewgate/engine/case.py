@@ -8,14 +8,23 @@ from reviewgate.model.decision import Decision, Mark
 from reviewgate.model.policy import Policy
 
 
+class Written(Struct, frozen=True):
+    """The age of an input's file."""
+
+    on_disk: float
+    """When it was last written, in seconds."""
+    committed: bool
+    """It is as HEAD has it, so that time may only be that of the checkout."""
+
+
 class Case(Struct, frozen=True, kw_only=True):
     policy: Policy = Policy()
     today: str = ""
     """YYYY-MM-DD, for decisions that lapse."""
     decisions: tuple[Decision, ...] = ()
     new_decisions: tuple[Decision, ...] = ()
-    written_at: Mapping[str, str] = {}
-    """When each input that states no time was last written, by its name. Only `fixed` decisions need it."""
+    written_at: Mapping[str, Written] = {}
+    """When each input that states no time was last written, by its name."""
     baseline: Sequence[Mark] = ()
     changes: Mapping[str, Sequence[tuple[int, int]]] | None = None
     """The lines changed since the base, by path. None when there is no base."""

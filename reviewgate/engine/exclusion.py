@@ -5,7 +5,8 @@ it counted.
 """
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -34,6 +35,8 @@ MARGIN = 3
 OUTSIDE_SCOPE = "outside the reviewed change"
 """The stored value with which `review` marks a result as pre-existing, so that it stays so in a drop."""
 
+_SLACK = 2
+"""Some file systems keep times to within this many seconds."""
 _AWAY = OutsideChange("not near anything changed since the base")
 
 
@@ -71,6 +74,8 @@ def exclude_members(
         for entry in entries
         if (found := _from_input(entry.member, case.policy) or _from_code(entry, changes))
     }
+    for entry in outdated((each for each in own if own[each] is _AWAY), snapshot, case):
+        del own[entry]
     replaced = superseded(entries, sources, own, snapshot, knowledge)
     recheck = SEVERITY_RANK[case.policy.recheck] if case.policy.recheck else -1
     live, rows = [], []
@@ -86,6 +91,21 @@ def exclude_members(
         else:
             rows.append(_row(entry, evidence))
     return live, rows
+
+
+def outdated(entries: Iterable[Entry], snapshot: Snapshot, case: Case) -> list[Entry]:
+    """The entries whose report is older than their file, and gives nothing but a line to find them by."""
+    if not (case.changes and case.written_at):
+        return []
+    is_older = cache(lambda name, path: snapshot.changed_after(path, case.written_at[name].on_disk + _SLACK))
+    return [
+        entry
+        for entry in entries
+        if entry.place.path in case.changes
+        and not (entry.place.content_checked or entry.member.commit)
+        and entry.member.source.input in case.written_at
+        and is_older(entry.member.source.input, entry.place.path)
+    ]
 
 
 def exclude_findings(

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import cached_property
 
 from reviewgate.engine.case import Case
@@ -12,7 +11,7 @@ from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.recall import recall
 from reviewgate.model.decision import Decision
 from reviewgate.model.evidence import Decided
-from reviewgate.model.member import Member, Source
+from reviewgate.model.member import Member, Source, parse_moment
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
@@ -67,16 +66,16 @@ class Fixed:
     def _is_later(self, entry: Entry, decision: Decision) -> bool:
         """Whether the member comes from a later review than those that were decided on. In doubt it does."""
         member, source = entry.member, entry.member.source
-        decided, review = _moment(decision.when), self._reports.review(source)
+        decided, review = parse_moment(decision.when), self._reports.review(source)
         if any((mark.report or "").startswith(review) for mark in decision.members):
             if member.prose or member.commit or source.captured_at:
                 return False
             # A tool that runs again writes the very same report, so only the file's age tells the two apart.
-            written = _moment(self._written_at.get(source.input))
-            return not (written and decided and written <= decided)
+            written = self._written_at.get(source.input)
+            return not (written and decided and (written.committed or written.on_disk <= decided.timestamp()))
         # A reviewer's clock need not agree with ours, so it has to be earlier by the reviews' clocks too.
-        stated = _moment(source.captured_at)
-        known = list(filter(None, (_moment(mark.reviewed_at) for mark in decision.members)))
+        stated = parse_moment(source.captured_at)
+        known = list(filter(None, (parse_moment(mark.reviewed_at) for mark in decision.members)))
         return not (stated and decided and known and stated < min(decided, max(known)))
 
 
@@ -120,11 +119,3 @@ class Reports:
 def _said(member: Member) -> str:
     place = (member.path, member.section, member.line_start, member.column_start, member.commit)
     return repr((member.own_id, member.rule_id, member.claim, member.severity, *place))
-
-
-def _moment(text: str | None) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text or "")
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

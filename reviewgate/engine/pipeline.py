@@ -97,7 +97,7 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
         unconfirmed=tuple(
             row.entry for row in rows if _unconfirmed(row) and row.entry.fingerprint not in waived
         ),
-        doubts=tuple(doubts(entries, rows, case, snapshot.label)),
+        doubts=tuple(doubts(entries, rows, case, snapshot)),
         problems=problems,
         unread=tuple(sorted(set(reviews.problems))),
         sources=tuple(sources),

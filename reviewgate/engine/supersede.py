@@ -5,7 +5,7 @@ Silence alone is no evidence, because a reviewer may miss on unchanged code what
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from reviewgate.engine.dedupe import best_links
 from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.neighbours import by_file
 from reviewgate.model.evidence import ChangedAndReviewed, Evidence, Repeated, RunAgain
-from reviewgate.model.member import Member, Source
+from reviewgate.model.member import Member, Source, parse_moment
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
@@ -130,7 +130,7 @@ def _repeats(
 def _series(sources: Sequence[Source]) -> list[Series]:
     dated: dict[tuple[str, str], list[tuple[datetime, Source]]] = defaultdict(list)
     for source in sources:
-        if moment := _moment(source.captured_at):
+        if moment := parse_moment(source.captured_at):
             # `review` reports its intent step only when that fails, and never takes it without state-bug.
             slug = "state-bug" if (source.format, source.tool) == ("review", "intent") else source.slug
             dated[slug, "" if _is_test_suite(source) else source.target or ""].append((moment, source))
@@ -153,11 +153,3 @@ def _is_test_suite(source: Source) -> bool:
 def _covers(new: Source, old: Source) -> bool:
     """A run without the agent has not done the work of one with it."""
     return not new.failures and (old.no_agent or not new.no_agent)
-
-
-def _moment(text: str | None) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text or "")
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,6 +1,7 @@
 """What the inputs said, before any judging."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,15 @@ Json = dict[str, Any]
 
 REDACTED = "REDACTED"
 """The quote of a member whose tool masked the snippet."""
+
+
+def parse_moment(text: str | None) -> datetime | None:
+    """A time as reviews and decisions state it. One without a zone is in UTC."""
+    try:
+        moment = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 class Problem(Struct, frozen=True, order=True):
@@ -45,8 +55,6 @@ class Source(Struct, frozen=True, kw_only=True, eq=False):
     target: str | None = None
     failures: tuple[str, ...] = ()
     """What the run says went wrong with it. Any makes the judgement incomplete."""
-    written_at: float | None = None
-    """When its file was last written, in seconds. This is not stored."""
     seen: str | None = None
     """A commit that holds the code as it was reviewed, with what was uncommitted then."""
     no_agent: bool = False

@@ -66,7 +66,7 @@ class Finder:
         return self.imports(quote)
 
     def imports(self, quote: str) -> Hits | None:
-        """Formatters sort imports, so lines that hold one are found in any order. The hits are the first's."""
+        """Formatters sort imports, so lines that hold one are sought in any order. The first one is given."""
         lines = quote.splitlines()
         if len(lines) < 2 or not any(re.match(IMPORT, line) for line in lines):
             return None

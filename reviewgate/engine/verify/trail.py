@@ -137,13 +137,14 @@ class Trail:
             for n, side in zip(sides, (clue.before, clue.after), strict=True)
         )
         in_gap = any(not best.distance(*gap) for gap in self.lines.gap(origin.first, origin.last))
-        if ours and (enclosed or (in_gap and self.is_new(best, origin))):
+        free, as_many = self.is_new(best, origin), len(matches) >= clue.copies
+        telling = len(clue.pattern.words) > 1 or best.is_whole_lines(new)
+        if ours and ((enclosed and (free or as_many)) or (in_gap and free and telling)):
             return best
-        if self.rewritten_in_place(origin, clue) or not self.is_new(best, origin):
+        if not free or self.rewritten_in_place(origin, clue):
             return None
-        if ours and sum(sides) >= _SOME_CONTEXT:
-            return best
-        return best if len(matches) >= clue.copies and not clue.pattern.is_weak else None
+        near_enough = ours and sum(sides) >= _SOME_CONTEXT
+        return best if near_enough or (as_many and not clue.pattern.is_weak) else None
 
     def scattered(self, origin: Match) -> int | None:
         """Where lines start that all live on: with new lines between them, or as imports in another order."""

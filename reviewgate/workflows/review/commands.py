@@ -4,16 +4,15 @@ from pathlib import Path
 
 from reviewgate.api.inputs import Input
 from reviewgate.api.loading import from_runs, join, read_one
-from reviewgate.engine.exclusion import MARGIN, OUTSIDE_SCOPE
+from reviewgate.engine.exclusion import OUTSIDE_SCOPE, ChangedLines
 from reviewgate.engine.verify import verify
 from reviewgate.model.config import Config, Reviewer
 from reviewgate.model.member import Json, Member, Problem, Reviews
-from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import Snapshot
-from reviewgate.sarif.access import obj
-from reviewgate.sarif.build import KEY, make_run
+from reviewgate.sarif.build import make_run
 from reviewgate.services import process
 from reviewgate.workflows.review.scope import Scope
+from reviewgate.writers.drop import with_facts
 
 
 def run_reviewer(reviewer: Reviewer, root: Path, config: Config) -> Reviews:
@@ -36,37 +35,24 @@ def run_reviewer(reviewer: Reviewer, root: Path, config: Config) -> Reviews:
 
 
 def limit_to_scope(reviews: Reviews, scope: Scope, snapshot: Snapshot) -> Reviews:
-    """Mark the findings that are away from the change. Each keeps its ledger row, in a drop too."""
+    """Mark the findings that are away from the change, and note the files that the reviewer was run on.
+
+    Both go into the run, so that they hold in a drop too.
+    """
     spans = {file.path: [block.span for block in file.blocks()] for file in scope.files}
-    members = [m for m in reviews.members if not (m.malformed or m.suppressed or m.kind == "failing_test")]
-    places = verify(members, snapshot)
-    outside = {m for m, place in zip(members, places, strict=True) if _is_outside(place, spans)}
-    if not outside:
-        return reviews
-    runs = [
-        source.run | {"results": [_marked(m, m in outside) for m in reviews.members if m.source is source]}
-        if source.run.get("results")
-        else source.run
-        for source in reviews.sources
-    ]
+    changes = ChangedLines(spans)
+    members = [member for member in reviews.members if not (member.malformed or member.suppressed)]
+    outside = {
+        member
+        for member, place in zip(members, verify(members, snapshot), strict=True)
+        if all(changes.are_away_from(member, each) for each in (place, *place.rivals))
+    }
+    runs = [with_facts(source.run, {"examined": sorted(spans)}) for source in reviews.sources]
+    for run, source in zip(runs, reviews.sources, strict=True):
+        if run.get("results"):
+            run["results"] = [_marked(m, m in outside) for m in reviews.members if m.source is source]
     return join([from_runs(runs), Reviews(problems=reviews.problems, rulings=reviews.rulings)])
 
 
-def _is_outside(place: Placement, spans: dict[str, list[tuple[int, int]]]) -> bool:
-    if not (place.path and place.exists):
-        return False
-    if place.path not in spans:
-        return True
-    first, last = place.line_start, place.line_end
-    if place.status != "verified" or not (first and last):
-        return False
-    return not any(start - MARGIN <= last and first <= end + MARGIN for start, end in spans[place.path])
-
-
 def _marked(member: Member, outside: bool) -> Json:
-    if not outside:
-        return member.raw
-    properties = obj(member.raw, "properties")
-    return member.raw | {
-        "properties": {**properties, KEY: {**obj(properties, KEY), "suppressed": OUTSIDE_SCOPE}}
-    }
+    return with_facts(member.raw, {"suppressed": OUTSIDE_SCOPE}) if outside else member.raw
