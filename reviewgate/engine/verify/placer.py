@@ -252,7 +252,7 @@ class Placer:
         """With the reviewed commit unknown, follow the code from the last commit that held it."""
         for placer in self._earlier:
             then = placer._file.then
-            if then and (quote is None or then.quote(quote)):
+            if then and (quote is None or ((hits := then.quote(quote)) and not hits.cut)):
                 return placer.place(member)
         return None
 
