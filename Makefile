@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: demo picture test test-external lint gate bench bench-quality tools clean
+.PHONY: demo picture test test-long test-external lint gate bench bench-quality tools clean
 
 demo: $(VENV)/.demo
 	@rm -rf build/demo && mkdir -p build
@@ -18,6 +18,10 @@ test: $(VENV)/.dev
 # The tests that use SARIF Multitool, actionlint, gitlab-ci-local and GitHub's GraphQL schema.
 test-external: $(VENV)/.dev tools
 	$(VENV)/bin/pytest -q -n auto -m external
+
+# The stateful test of everyday git events, with 2,000 sequences in place of a few.
+test-long: $(VENV)/.dev
+	REVIEWGATE_SEQUENCES=2000 $(VENV)/bin/pytest -q -n 2 tests/engine/test_everyday_events.py
 
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .
