@@ -58,7 +58,7 @@ class ChangedLines:
             return ranges is None and not place.uncommitted
         if not place.located:
             return False
-        if not (ranges and place.line_start and place.line_end):
+        if place.whole_file or not (ranges and place.line_start and place.line_end):
             return ranges is None
         first = bisect_left(self._reach[place.path], place.line_start - MARGIN)
         return first == len(ranges) or ranges[first][0] > place.line_end + MARGIN
@@ -84,7 +84,7 @@ def exclude_members(
         if not isinstance(evidence, Malformed | Suppressed):
             evidence = replaced.get(entry) or evidence
         if evidence is None:
-            live.append(entry)
+            live.append(_at_counting_place(entry, changes) if entry.place.rivals else entry)
         elif isinstance(evidence, CodeEdited) and SEVERITY_RANK[entry.severity] <= recheck:
             reason = "changed, not confirmed fixed: review it again, or record it as fixed"
             live.append(replace(entry, place=replace(entry.place, status="unanchored", reason=reason)))
@@ -148,6 +148,15 @@ def _from_code(entry: Entry, changes: ChangedLines | None) -> Evidence | None:
     if not all(every):
         return None
     return next((each for each in every if isinstance(each, CodeEdited)), found)
+
+
+def _at_counting_place(entry: Entry, changes: ChangedLines | None) -> Entry:
+    """Show the finding in the file for which it counts."""
+    places = (replace(entry.place, rivals=()), *entry.place.rivals)
+    shown = next((each for each in places if not _from_place(entry.member, each, changes)), places[0])
+    if shown is places[0] or entry.concealed:
+        return entry
+    return replace(entry, place=replace(shown, rivals=tuple(each for each in places if each is not shown)))
 
 
 def _from_place(member: Member, place: Placement, changes: ChangedLines | None) -> Evidence | None:

@@ -34,7 +34,7 @@ def identify(
         region = (member.line_start, member.column_start, member.line_end, member.column_end)
         if region == (1, 1, 1, 1) or knowledge.rule(member).whole_file:
             # Tools pin what concerns the whole file to its start, whatever code stands there.
-            place = replace(place, code=None, occurrence=0, copies=1, around=None)
+            place = replace(place, whole_file=True, code=None, occurrence=0, copies=1, around=None)
         by_path[place.path or ""].append((member, place))
     advisory = {name.lower() for name in policy.advisory}
     names = _Names(members)

@@ -18,6 +18,7 @@ from reviewgate.model.member import Member, Source, parse_moment
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
+from reviewgate.sarif.places import folders_of
 
 if TYPE_CHECKING:
     from reviewgate.engine.changes import Changes
@@ -53,7 +54,7 @@ def superseded(
         waiting: list[Entry] = []
         for runs in series:
             for review in (run for run in runs if run not in broken):
-                earlier = [e for e in waiting if e not in found and _covers(review, e.member.source)]
+                earlier = [e for e in waiting if e not in found and _speaks_for(review, e)]
                 repeats = dict(_repeats(earlier, held[review], order, knowledge))
                 for entry in earlier:
                     if evidence := _replaced(entry, review, repeats.get(entry), excluded, changes):
@@ -148,6 +149,17 @@ def _when(dated: tuple[datetime, Source]) -> datetime:
 def _is_test_suite(source: Source) -> bool:
     """`review` runs the whole suite, whatever its scope."""
     return (source.format, source.tool) == ("review", "tests")
+
+
+def _speaks_for(review: Source, entry: Entry) -> bool:
+    """The review of one package of a monorepo says nothing about another."""
+    if not _covers(review, entry.member.source):
+        return False
+    if not entry.place.root:
+        return True
+    folders = folders_of(review.run)
+    own = [f"{each}/" for each in (folders.current, folders.report) if each]
+    return not own or (entry.place.path or "").startswith(tuple(own))
 
 
 def _covers(new: Source, old: Source) -> bool:

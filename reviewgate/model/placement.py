@@ -52,6 +52,8 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """The file's name when it was reviewed, if that was another."""
     moved_from: str | None = None
     """The file that held its code when it was reviewed, if the code has left that file."""
+    whole_file: bool = False
+    """Its rule concerns the whole file, wherever its tool pins it."""
     uncommitted: bool = False
     """Unanchored because its code is only in uncommitted changes."""
     converted: bool = False

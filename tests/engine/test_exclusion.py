@@ -71,7 +71,10 @@ def test_only_a_change_of_tokens_makes_a_finding_stale(repo, path, before, after
     assert evidence(repo, critical(repo, path, 2, before, old if known else None)) == expected
 
 
-@given(st.text("ab_1.e \n\\'\"`()[]{}:,=<>-#/*?x0", max_size=60), st.sampled_from(["py", "ts", "go", "sh", "md", "c"]))
+@given(
+    st.text("ab_1.e \n\\'\"`()[]{}:,=<>-#/*?x0", max_size=60),
+    st.sampled_from(["py", "ts", "go", "sh", "md", "c"]),
+)
 def test_every_view_keeps_the_lines(source, suffix):
     for view in ("code", "text", "words"):
         assert reduce(source, f"a.{suffix}", view).count("\n") == source.count("\n")
