@@ -271,7 +271,7 @@ def test_neither_a_label_nor_a_mild_opening_hides_an_exploit_or_lost_data(pull):
 def test_a_suggested_command_clears_its_finding(pull):
     thread = pull.thread("This allows SQL injection.", 13)
     command = re.search(r"reviewgate mitigate (.*)", pull.run().stdout)[1]
-    done = pull.repo.run("dismiss", *shlex.split(command))
+    done = pull.repo.run("dismiss", *shlex.split(command)[:-1], "Wrong")
     assert done.returncode == 0, done.stderr
     assert pull.run().returncode == 0
     assert tag(thread) not in pull.page

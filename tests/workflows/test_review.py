@@ -325,6 +325,6 @@ def test_the_suggested_command_works_after_capture_and_holds_for_the_next_review
     assert "run this review with --capture" in repo.run("review").stdout
     lines = repo.run("review", "--capture").stdout.splitlines()
     command = next(shlex.split(line) for line in lines if line.strip().startswith("reviewgate mitigate"))
-    done = repo.run(*command[1:])
+    done = repo.run(*command[1:-1], "Behind a flag")
     assert done.returncode == 0, done.stderr
     assert review(repo)["exit"] == 0
