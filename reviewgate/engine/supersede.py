@@ -15,6 +15,7 @@ from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.neighbours import by_file
 from reviewgate.model.evidence import ChangedAndReviewed, Evidence, Repeated, RunAgain
 from reviewgate.model.member import Member, Source, parse_moment
+from reviewgate.model.placement import TOP
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
@@ -155,7 +156,7 @@ def _speaks_for(review: Source, entry: Entry) -> bool:
     """The review of one package of a monorepo says nothing about another."""
     if not _covers(review, entry.member.source):
         return False
-    if not entry.place.root:
+    if entry.place.root in (None, TOP):
         return True
     folders = folders_of(review.run)
     own = [f"{each}/" for each in (folders.current, folders.report) if each]

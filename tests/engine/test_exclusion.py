@@ -216,3 +216,22 @@ def test_lines_of_a_report_older_than_the_code_are_not_measured_against_the_base
     report = as_json(reviewgate.check(names, path=app.root, options=options))
     assert len(report["findings"]) == 1
     assert "older than the code" in report["doubts"][0]
+
+
+def test_a_whole_file_rule_counts_wherever_the_file_changed(app):
+    app.git("checkout", "-qb", "topic")
+    app.commit({"app.py": APP + "more = 1\n"})
+    lint = sarif("pylint", result("C0302", 1), result("W0104", 2))
+    assert [each["rule_id"] for each in judge(app, lint, base="main")["findings"]] == ["C0302"]
+
+
+def test_the_review_of_one_package_clears_nothing_in_another(repo):
+    repo.commit({"a/app.py": MODULE, "b/lib.py": APP})
+
+    def capture(folder, *findings):
+        repo.run("capture", "-", "--source", "ai", cwd=folder, stdin=json.dumps(drop("ai", *findings)))
+        return reviewgate.check(path=repo.root).verdict
+
+    assert capture("a", *critical(repo, "app.py", 36, QUERY)["findings"]) == "FAIL"
+    repo.commit({"a/app.py": GUARDED})
+    assert [capture("b"), capture("a")] == ["FAIL", "PASS"]

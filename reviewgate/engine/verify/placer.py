@@ -83,6 +83,8 @@ class Placer:
                 lines = text.keys[first - 1 : min(last, first + _FOLLOWED_LINES)]
                 if squash(quote) != "".join(lines):
                     return None
+            elif member.quote_is_own and not _stands_whole(bare, line):
+                return None
         return verified(member, self._site.path, text, first, last, bool(quote))
 
     def _redacted(self, member: Member) -> Placement | Lost:
@@ -290,6 +292,15 @@ class Placer:
     def _stale(self, member: Member, absence: Absence) -> Placement:
         place = as_cited("stale", member, self._site.path, bool(self._site.now), absence.reason, absence)
         return replace(place, renamed_from=self._renamed)
+
+
+def _stands_whole(code: str, line: str) -> bool:
+    """`load(text)` does not stand whole in `safe_load(text)`."""
+    before, _, after = line.partition(code)
+    return not any(
+        len(edge) == 2 and edge.replace("_", "a").isalnum()
+        for edge in (before[-1:] + code[0], code[-1] + after[:1])
+    )
 
 
 def _relocate(trail: Trail, origin: Match, clues: list[Clue]) -> tuple[int, int] | None:
