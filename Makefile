@@ -64,9 +64,10 @@ $(VENV)/.bench: $(VENV)/.dev
 	$(VENV)/bin/pip install -q -e '.[bench]'
 	@touch $@
 
+# Without CI=true, installing lefthook would put its hooks into this repository.
 .tools/.npm: tests/package.json
 	@mkdir -p .tools && cp $< .tools/
-	cd .tools && npm install --silent --no-audit --no-fund --no-package-lock
+	cd .tools && CI=true npm install --silent --no-audit --no-fund --no-package-lock
 	@touch $@
 
 .tools/conda/bin/actionlint:

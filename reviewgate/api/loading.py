@@ -94,6 +94,8 @@ def record_folders(reviews: Reviews, source: Input, project: Project | None) -> 
     if root and {current, report} - {root, None}:
         names = {name for path in {m.path for m in reviews.members if m.path} for name in path.split("/")}
     seen = {"current": _holder(current, root, names), "report": _holder(report, root, names)}
+    if not names and root and current and current != root and current.is_relative_to(root):
+        seen["current"] = current.relative_to(root).as_posix()  # A clean review speaks for this folder.
     for each in reviews.sources:
         facts = facts_of(each.run)
         folders = {key: at for key, at in (seen | {"stated": working_directory(each.run)}).items() if at}
