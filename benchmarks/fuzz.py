@@ -20,11 +20,11 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 with atheris.instrument_imports(include=["reviewgate"]):
-    from reviewgate.adapters.detect import read_input
+    from reviewgate.adapters.registry import read_input
     from reviewgate.decoding.yaml import dump_yaml
+    from reviewgate.model.config import Limits
     from reviewgate.model.errors import ReviewgateError
-    from reviewgate.model.limits import Limits
-    from reviewgate.sarif.members import read_run
+    from reviewgate.sarif.read import read_run
 
     # Adapters load on demand, and only what loads here is instrumented. No adapter takes this, so all load.
     try:  # noqa: SIM105

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from benchmarks.quality.claim_pairs import REAL_PAIRS, Pair, real_pairs, written_pairs
 from benchmarks.quality.learn_duplicates import learn
 from reviewgate.matching.claims import Likeness, parse_claim
-from reviewgate.matching.claims.compare import compare_with
-from reviewgate.matching.claims.evidence import Model, learned_model
+from reviewgate.matching.claims.compare import Model, compare_with, learned_model
 
 Judged = list[tuple[Pair, Likeness]]
 

@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 from reviewgate.api import Project
-from reviewgate.workflows.review import history
+from reviewgate.workflows.review import regression
 from reviewgate.workflows.review.scope import between
 
 BUILD = Path(__file__).resolve().parents[2] / "build" / "history"
@@ -72,18 +72,18 @@ def replay(root, most, show):
             if not parent:
                 continue
             files, logs = change(repo, parent, commit)
-            found = history.relapses(files, logs)
+            found = regression.relapses(files, logs)
             tally["commits"] += 1
             tally["speaks"] += bool(found)
             tally["counted"] += any(each.brought_back for each in found)
-            tally["often fixed"] += bool(history.often_fixed(files, logs))
+            tally["often fixed"] += bool(regression.often_fixed(files, logs))
             for each in found if show else ():
                 verb = "brings back" if each.brought_back else "removes"
                 print(f"  {commit[:7]} {each.path} {verb} {each.lines[0].text.strip()[:70]!r}")
                 print(f"          against {each.commit.sha[:7]} {each.commit.subject}")
             subject, _, body = repo.run("log", "-1", "--format=%s%n%b", commit, "--").partition("\n")
-            if history.is_fix(subject, body) and any(history.is_code(file.path) for file in files):
-                undone = history.relapses(*change(repo, commit, parent))
+            if regression.is_fix(subject, body) and any(regression.is_code(file.path) for file in files):
+                undone = regression.relapses(*change(repo, commit, parent))
                 tally["fixes undone"] += 1
                 tally["named"] += any(each.commit.sha == commit for each in undone)
     return tally
@@ -91,8 +91,8 @@ def replay(root, most, show):
 
 def change(repo, old, new):
     files = between(repo, old, new).changes
-    code = [file for file in files if history.is_code(file.path)]
-    return files, {file.path: history.file_log(repo, old, file) for file in code}
+    code = [file for file in files if regression.is_code(file.path)]
+    return files, {file.path: regression.file_log(repo, old, file) for file in code}
 
 
 def line(name, tally):

@@ -15,19 +15,19 @@ import numpy as np
 from benchmarks.quality import conflict_pairs
 from benchmarks.quality.conflict_drills import drills
 from benchmarks.quality.conflict_pairs import ADVERSARIAL, TRAINING_ONLY, TUNING, Pair
+from reviewgate.matching.advice.direct_opposites import is_textbook
+from reviewgate.matching.advice.prefilter import grounds
 from reviewgate.matching.advice.scorer import (
+    FAMILIES,
     MAX_WORDING,
     MODEL_FILE,
     Features,
     Model,
+    Signals,
     read_features,
     strength,
     weigh,
 )
-from reviewgate.matching.advice.signals import Signals
-from reviewgate.matching.advice.suspicion import grounds
-from reviewgate.matching.advice.textbook import is_textbook
-from reviewgate.matching.advice.wording import FAMILIES
 
 CREDIT = (
     "Learned from model-written pairs and from Code Review Bench (withmartian/code-review-benchmark, MIT), "

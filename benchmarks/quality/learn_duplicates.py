@@ -13,8 +13,7 @@ import msgspec
 
 from benchmarks.quality.claim_pairs import Pair, real_pairs, written_pairs
 from reviewgate.matching.claims import parse_claim
-from reviewgate.matching.claims.contrast import contrast
-from reviewgate.matching.claims.evidence import MODEL_FILE, Evidence, Model, gather, terseness
+from reviewgate.matching.claims.compare import MODEL_FILE, Evidence, Model, contrast, gather, terseness
 
 CREDIT = (
     "Learned from Code Review Bench (withmartian/code-review-benchmark, MIT) and from model-written claims, "

@@ -21,9 +21,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewgate.engine.verify import verify
+from reviewgate.git.repository import Repository
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.member import Member, Source
-from reviewgate.services.git import Repository
-from reviewgate.services.snapshots import open_snapshot
 
 BUILD = Path(__file__).resolve().parents[2] / "build" / "moved"
 RELEASES = {

@@ -12,8 +12,7 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import extra_of, facts_of, obj
 from reviewgate.sarif.build import KEY
-from reviewgate.sarif.origin import ORIGIN_VERSION, DropOrigin, FindingOrigin, edited
-from reviewgate.sarif.record import check_version
+from reviewgate.sarif.record import ORIGIN_VERSION, DropOrigin, FindingOrigin, check_version, edited
 
 _Origin = TypeVar("_Origin", DropOrigin, FindingOrigin)
 

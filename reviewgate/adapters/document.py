@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from reviewgate.decoding.files import LimitError
 from reviewgate.decoding.json import IRREGULAR, parse_at, parse_regular, place
 from reviewgate.decoding.text import decode_text
+from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.limits import Limits
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

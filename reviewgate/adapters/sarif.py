@@ -6,7 +6,7 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, facts_of, obj
 from reviewgate.sarif.build import KEY, make_run
-from reviewgate.sarif.sources import tool_name, tool_slug
+from reviewgate.sarif.read import tool_name, tool_slug
 
 
 def recognises(doc: Document) -> bool:

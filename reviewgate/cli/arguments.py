@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Callable
 from typing import Any, get_args
 
-from reviewgate.api.options import Options
-from reviewgate.model.policy import FailOn, PolicyName
+from reviewgate.model.config import FailOn, PolicyName
+from reviewgate.project.project import Options
 from reviewgate.writers import FORMATS
 
 _FAIL_ON = get_args(FailOn)

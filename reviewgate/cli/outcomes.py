@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from reviewgate.cli.output import put, say, screen_options, tell_all
 from reviewgate.workflows.hook import Outcome
-from reviewgate.writers import render, wording
+from reviewgate.writers import render
+from reviewgate.writers.common import wording
 
 
 def show(outcome: Outcome) -> int:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import BinaryIO, Literal
 
+from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.limits import Limits
 
 MIB = 1 << 20
 

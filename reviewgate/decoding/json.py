@@ -8,8 +8,8 @@ import msgspec
 
 from reviewgate.decoding.files import check_size, too_deep
 from reviewgate.decoding.text import decode_text, mend_surrogates
+from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.limits import Limits
 
 IRREGULAR = object()
 """What `parse_regular` gives for text that needs the careful reader."""

@@ -1,12 +1,12 @@
-"""XML to elements, with entities refused."""
+"""Parse XML with entities refused, and walk it whatever its namespace."""
 
 import re
 from typing import TYPE_CHECKING
 
 from reviewgate.decoding.files import check_size, too_deep
 from reviewgate.decoding.text import decode_text
+from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.limits import Limits
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -46,3 +46,12 @@ def parse_xml(data: str | bytes, name: str, limits: Limits) -> "Element":
         if not level:
             return root
     raise too_deep(name, limits)
+
+
+def tag(element: "Element | None") -> str:
+    """The element's name without its namespace."""
+    return "" if element is None else element.tag.rpartition("}")[2].lower()
+
+
+def children(element: "Element", *names: str) -> "list[Element]":
+    return [child for child in element if tag(child) in names]

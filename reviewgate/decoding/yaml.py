@@ -10,8 +10,8 @@ from typing import Any
 from reviewgate.decoding.files import LimitError, check_size, too_deep
 from reviewgate.decoding.text import mend_surrogates
 from reviewgate.decoding.values import as_bool, as_float, as_int
+from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.limits import Limits
 
 _TAG = "tag:yaml.org,2002:"
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
 
-from reviewgate.engine.verify.quotes import IMPORT
-from reviewgate.engine.verify.search import Finder, nearest
+from reviewgate.engine.verify.search import IMPORT, Finder, nearest
 from reviewgate.engine.verify.text import Text, decode
 from reviewgate.engine.verify.tokens import View, is_prose
 from reviewgate.model.member import Source

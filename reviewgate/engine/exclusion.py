@@ -11,10 +11,10 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from reviewgate.engine.case import Case
-from reviewgate.engine.dedupe import Group
-from reviewgate.engine.knowledge import Knowledge
+from reviewgate.engine.context import JudgeContext, MatchCache
+from reviewgate.engine.dedupe.group import Group
 from reviewgate.engine.supersede import superseded
+from reviewgate.model.config import Policy
 from reviewgate.model.evidence import (
     CodeEdited,
     Evidence,
@@ -25,7 +25,6 @@ from reviewgate.model.evidence import (
 )
 from reviewgate.model.member import Member, Source
 from reviewgate.model.placement import Placement
-from reviewgate.model.policy import Policy
 from reviewgate.model.report import Entry, LedgerRow
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
@@ -65,7 +64,11 @@ class ChangedLines:
 
 
 def exclude_members(
-    entries: Sequence[Entry], sources: Sequence[Source], snapshot: Snapshot, case: Case, knowledge: Knowledge
+    entries: Sequence[Entry],
+    sources: Sequence[Source],
+    snapshot: Snapshot,
+    case: JudgeContext,
+    knowledge: MatchCache,
 ) -> tuple[list[Entry], list[LedgerRow]]:
     """The entries that go on to dedupe, and a ledger row for each of the others."""
     changes = None if case.changes is None else ChangedLines(case.changes)
@@ -93,7 +96,7 @@ def exclude_members(
     return live, rows
 
 
-def outdated(entries: Iterable[Entry], snapshot: Snapshot, case: Case) -> list[Entry]:
+def outdated(entries: Iterable[Entry], snapshot: Snapshot, case: JudgeContext) -> list[Entry]:
     """The entries whose report is older than their file, and gives nothing but a line to find them by."""
     if not (case.changes and case.written_at):
         return []

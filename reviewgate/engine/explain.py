@@ -1,11 +1,18 @@
-"""Say why the verdict is what it is, and the shortest way to a better one."""
+"""Explain the verdict: the totals, the reason, the cautions, and the shortest way to a better one."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
-from reviewgate.engine.gate import Evidence
+from reviewgate.engine.context import JudgeContext
+from reviewgate.engine.exclusion import outdated
+from reviewgate.engine.gate import GateInput
+from reviewgate.model.config import Policy
 from reviewgate.model.errors import capitalised
-from reviewgate.model.report import Condition, Finding, Pair, Step
-from reviewgate.model.scales import Verdict, blocked_by
+from reviewgate.model.member import Source
+from reviewgate.model.placement import Status
+from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, SourceSummary, Step, Summary
+from reviewgate.model.scales import CATEGORIES, PRIORITIES, SEVERITIES, Verdict, blocked_by
+from reviewgate.model.snapshot import Snapshot
 
 _NAMED = 5
 """The most findings or pairs that get a step of their own, for each condition."""
@@ -23,7 +30,7 @@ def _count(number: float, plural: str) -> str:
     return f"{int(number):,} {plural}"
 
 
-def why(verdict: Verdict, conditions: Sequence[Condition], evidence: Evidence) -> str:
+def why(verdict: Verdict, conditions: Sequence[Condition], evidence: GateInput) -> str:
     parts = []
     unmet = _unmet(verdict, conditions)
     for each in unmet:
@@ -45,7 +52,7 @@ def why(verdict: Verdict, conditions: Sequence[Condition], evidence: Evidence) -
 def steps(
     verdict: Verdict,
     conditions: Sequence[Condition],
-    evidence: Evidence,
+    evidence: GateInput,
     blockers: Sequence[str],
     arguments: tuple[str, ...],
 ) -> tuple[Step, ...]:
@@ -131,3 +138,83 @@ def _pair_steps(kind: str, pairs: Sequence[Pair], arguments: tuple[str, ...]) ->
 
 def _command(verb: str, name: str, arguments: tuple[str, ...]) -> tuple[str, ...]:
     return ("reviewgate", verb, name, *arguments, "--reason", "WHY")
+
+
+_DOUBTS_NAMED = 10
+
+
+def cautions(
+    entries: Sequence[Entry], rows: Sequence[LedgerRow], case: JudgeContext, snapshot: Snapshot
+) -> Iterator[str]:
+    """`rows` are those of the entries that the filter set aside."""
+    stale = [row.entry for row in rows if row.disposition == "stale"]
+    invented = [e.id for e in stale if e.place.never_there and e.severity in ("critical", "high")]
+    if invented:
+        names = ", ".join(invented[:_DOUBTS_NAMED]) + (" and more" if len(invented) > _DOUBTS_NAMED else "")
+        yield f"Serious findings are not counted, as their code was never there: {names}. Misquoted?"
+    if stale and not any(entry.place.exists for entry in entries):
+        yield f"No file that the findings name is in {snapshot.label}. Check the folder and the branch."
+    if case.changes is not None and not case.changes and any(r.disposition == "pre_existing" for r in rows):
+        yield "Nothing has changed since the base, so findings are taken as pre-existing. Check the base."
+    for name in sorted({entry.member.source.input for entry in outdated(entries, snapshot, case)}):
+        yield f"{name} is older than the code, so its findings in files changed since count. Write it again."
+
+
+def summarise(ledger: Sequence[LedgerRow], findings: Sequence[Finding], conflicts: Sequence[Pair]) -> Summary:
+    status = Counter(row.entry.place.status for row in ledger if row.disposition != "malformed")
+    severity = Counter(finding.entries[0].severity for finding in findings)
+    priority = Counter(finding.priority for finding in findings)
+    category = Counter(finding.category for finding in findings)
+    return Summary(
+        total_raw_findings=len(ledger),
+        verified=status["verified"],
+        stale=status["stale"],
+        unanchored=status["unanchored"],
+        after_dedup=len(findings),
+        conflicts=len(conflicts),
+        unresolved_conflicts=sum(pair.open for pair in conflicts),
+        waves=max((finding.wave for finding in findings), default=0),
+        by_severity={each: severity[each] for each in SEVERITIES},
+        by_priority={each: priority[each] for each in PRIORITIES},
+        by_category={each: category[each] for each in CATEGORIES},
+    )
+
+
+def scorecards(
+    sources: Sequence[Source],
+    ledger: Sequence[LedgerRow],
+    findings: Sequence[Finding],
+    shares: Mapping[str, float],
+    policy: Policy,
+) -> tuple[SourceSummary, ...]:
+    places = Counter((r.entry.member.source, r.entry.place.status, r.entry.place.never_there) for r in ledger)
+    company = Counter((e.member.source, len(f.sources) > 1) for f in findings for e in f.entries)
+    runs: dict[tuple[str, str], list[Source]] = {}
+    for source in sources:
+        runs.setdefault((source.slug, source.commit or ""), []).append(source)
+    roots = {(r.entry.member.source, r.entry.place.root) for r in ledger if r.entry.place.path}
+    folders: dict[Source, set[str]] = {source: set() for source in sources}
+    for source, root in roots:
+        folders[source].update([root.folder or "."] if root else ())
+    advisory = {name.lower() for name in policy.advisory}
+
+    def count(own: list[Source], statuses: Sequence[Status], never: Sequence[bool] = (False, True)) -> int:
+        return sum(places[source, status, flag] for source in own for status in statuses for flag in never)
+
+    return tuple(
+        SourceSummary(
+            slug=slug,
+            commit=commit or None,
+            score=min((source.score for source in own if source.score is not None), default=None),
+            weight=shares.get(slug),
+            total=count(own, ("verified", "stale", "unanchored")),
+            verified=count(own, ("verified",)),
+            stale=count(own, ("stale",)),
+            never_there=count(own, ("stale",), (True,)),
+            confirmed=sum(company[source, True] for source in own),
+            unique=sum(company[source, False] for source in own),
+            advisory=slug.lower() in advisory,
+            roots=tuple(sorted({folder for source in own for folder in folders[source]})),
+        )
+        for (slug, commit), own in sorted(runs.items())
+    )

@@ -1,19 +1,90 @@
-"""Put members in a canonical order, and give each a fingerprint and an id."""
+"""Put members in a canonical order, and give each its id, fingerprint, category and severity."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
 from hashlib import blake2b
+from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
 
-from reviewgate.engine.calibrate import calibrate
-from reviewgate.engine.knowledge import Knowledge
-from reviewgate.engine.secrets import concealed
+from reviewgate.engine.context import MatchCache
+from reviewgate.matching.rules import Rule
+from reviewgate.model.config import Override, Policy
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
-from reviewgate.model.policy import Policy
 from reviewgate.model.report import Entry
+from reviewgate.model.scales import SEVERITY_RANK, Category, Severity
+
+_BANDS: tuple[tuple[float, Severity], ...] = ((9.0, "critical"), (7.0, "high"), (4.0, "medium"), (0.1, "low"))
+
+
+def calibrate(
+    member: Member, rule: Rule, path: str | None, overrides: tuple[Override, ...]
+) -> tuple[Severity, Category, str | None]:
+    """The severity, the category, and what was changed and why."""
+    severity, why = member.severity, None
+    category = member.stated_category or rule.category or member.hinted_category
+    if member.security_severity:
+        severity = next((band for floor, band in _BANDS if member.security_severity >= floor), severity)
+        why = f"security-severity {member.security_severity:g}"
+        category = category or "security"
+    category = category or ("security" if member.cwes else "other")
+
+    configured = None
+    for override in overrides:
+        if _applies(override, member.source.slug, member.rule_id, path):
+            category = override.category or category
+            configured = override.severity or configured
+    if configured:
+        severity, why = configured, "set by the config"
+    elif category == "style" and SEVERITY_RANK[severity] < SEVERITY_RANK["medium"]:
+        severity, why = "medium", "style is at most medium"
+    return severity, category, None if severity == member.severity else _note(member.severity, severity, why)
+
+
+@lru_cache(maxsize=256)
+def _note(before: Severity, after: Severity, why: str | None) -> str:
+    return f"{before} to {after}: {why}"
+
+
+def _applies(override: Override, source: str, rule_id: str | None, path: str | None) -> bool:
+    if override.source and not fnmatchcase(source.lower(), override.source.lower()):
+        return False
+    if override.rule and not (rule_id and fnmatchcase(rule_id.lower(), override.rule.lower())):
+        return False
+    return not override.path or (path is not None and _path_matches(path, override.path))
+
+
+@lru_cache(maxsize=4096)
+def _path_matches(path: str, pattern: str) -> bool:
+    pattern = pattern.replace("\\", "/").removeprefix("./").rstrip("/")
+    patterns = (pattern, f"{pattern}/*", pattern.replace("**/", ""))
+    return any(fnmatchcase(path, each) for each in patterns)
+
+
+_CONTEXT = 3
+"""Tools quote up to this many lines around a result."""
+
+
+def concealed(placed: Sequence[tuple[Member, Placement]]) -> set[Member]:
+    """Of one file's members, in order of line: the secrets, and whatever stands at or beside one."""
+    hidden = {member for member, _ in placed if member.secret}
+    spans = [(p.line_start, p.line_end or 0) for member, p in placed if member.secret and p.line_start]
+    if not spans:
+        return hidden
+    reach = list(accumulate((end for _, end in spans), max))
+    for member, place in placed:
+        if place.line_start and place.line_end:
+            margin = 0 if member.prose else _CONTEXT
+            first = bisect_left(reach, place.line_start - margin)
+            if first < len(spans) and spans[first][0] <= place.line_end + margin:
+                hidden.add(member)
+    return hidden
+
 
 _RECIPE = b"reviewgate/v1"
 """Decisions and baselines store fingerprints, so a change to what is hashed needs a new version here."""
@@ -26,7 +97,7 @@ def digest(text: str, size: int = 16) -> str:
 
 
 def identify(
-    members: Sequence[Member], places: Sequence[Placement], policy: Policy, knowledge: Knowledge
+    members: Sequence[Member], places: Sequence[Placement], policy: Policy, knowledge: MatchCache
 ) -> list[Entry]:
     """One entry for each member, in order of file and line whatever the order of the inputs."""
     by_path: dict[str, list[Placed]] = defaultdict(list)
@@ -99,7 +170,7 @@ class _TieBreak:
         return self.key < other.key
 
 
-def _fingerprints(path: str, placed: list[Placed], knowledge: Knowledge) -> Iterator[str]:
+def _fingerprints(path: str, placed: list[Placed], knowledge: MatchCache) -> Iterator[str]:
     """Hash path, code, rule or claim, and occurrence: first of the code, then of the finding on that code."""
     counts: dict[tuple[str, str, str | None], int] = {}
     for member, place in placed:

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from reviewgate.engine import explain, gate, intake, scores, tally
-from reviewgate.engine.case import Case
+from reviewgate.engine import explain, gate, intake
+from reviewgate.engine import explain as tally
+from reviewgate.engine import gate as scores
 from reviewgate.engine.conflicts import find_pairs
-from reviewgate.engine.decisions import Docket, in_baseline, in_force, ruled_duplicates
-from reviewgate.engine.dedupe import Group, Grouping, dedupe
-from reviewgate.engine.doubts import doubts
+from reviewgate.engine.context import JudgeContext, MatchCache
+from reviewgate.engine.decisions import AppliedDecisions, Fixed, in_baseline, in_force, ruled_duplicates
+from reviewgate.engine.dedupe.group import Group, Grouping, dedupe
 from reviewgate.engine.exclusion import exclude_findings, exclude_members
-from reviewgate.engine.fixed import Fixed
+from reviewgate.engine.explain import cautions
 from reviewgate.engine.identify import identify
-from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.rank import rank, risk_level
-from reviewgate.engine.recall import recall
-from reviewgate.engine.supersede import made_good
+from reviewgate.engine.rematch import rematch
+from reviewgate.engine.supersede import retried_runs
 from reviewgate.engine.verify import root_notes, verify
 from reviewgate.model.member import Member, Reviews
 from reviewgate.model.placement import Placement
@@ -23,12 +23,12 @@ from reviewgate.model.report import Entry, LedgerRow, Pair, Report
 from reviewgate.model.snapshot import Snapshot
 
 
-def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
+def judge(reviews: Reviews, snapshot: Snapshot, case: JudgeContext) -> Report:
     """Judge the reviews against the code."""
     policy = case.policy
-    knowledge = Knowledge(policy)
+    knowledge = MatchCache(policy)
     sources, members = intake.distinct(reviews)
-    redone = made_good(sources, members)
+    redone = retried_runs(sources, members)
     problems = intake.problems(
         reviews.problems, [s for s in sources if s not in redone], members, policy.require
     )
@@ -42,10 +42,10 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
 
     decisions, lapsed = in_force((*case.decisions, *reviews.rulings), case.today)
     marks = chain.from_iterable(decision.members for decision in (*decisions, *lapsed))
-    recalled = recall(marks, live, snapshot, knowledge)
+    recalled = rematch(marks, live, snapshot, knowledge)
     grouping = dedupe(live, knowledge, ruled_duplicates(decisions, recalled))
-    docket = Docket(decisions, recalled, grouping.groups)
-    known = in_baseline(grouping.groups, case.baseline, recall(case.baseline, live, snapshot, knowledge))
+    docket = AppliedDecisions(decisions, recalled, grouping.groups)
+    known = in_baseline(grouping.groups, case.baseline, rematch(case.baseline, live, snapshot, knowledge))
     new, old = exclude_findings(grouping.groups, known)
     fixed = Fixed(decisions, entries, live, snapshot, case, knowledge)
     counted, decided = exclude_findings(new, fixed.among(new) | docket.dismissed)
@@ -60,7 +60,7 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
 
     current = scores.current_scores(sources, policy)
     partial_allowed = case.allow_partial and bool(sources)
-    evidence = gate.Evidence(
+    evidence = gate.GateInput(
         findings=findings,
         conflicts=conflicts,
         overlaps=overlaps,
@@ -97,7 +97,7 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: Case) -> Report:
         unconfirmed=tuple(
             row.entry for row in rows if _unconfirmed(row) and row.entry.fingerprint not in waived
         ),
-        doubts=tuple(doubts(entries, rows, case, snapshot)),
+        doubts=tuple(cautions(entries, rows, case, snapshot)),
         problems=problems,
         unread=tuple(sorted(set(reviews.problems))),
         sources=tuple(sources),
@@ -128,7 +128,7 @@ def _standing(pairs: list[Pair], dismissed: set[Entry]) -> tuple[Pair, ...]:
     )
 
 
-def _rows(groups: Sequence[Group], grouping: Grouping, docket: Docket) -> list[LedgerRow]:
+def _rows(groups: Sequence[Group], grouping: Grouping, docket: AppliedDecisions) -> list[LedgerRow]:
     rows = []
     for group in groups:
         survivor = group[0]

@@ -1,14 +1,83 @@
-"""Turn groups into findings: priority, category, rule and fixes, worst first."""
+"""Turn groups into findings, worst first, each with its priority, its wave and its related findings."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from heapq import heappop, heappush
+from itertools import chain, islice
 
-from reviewgate.engine.case import Case
-from reviewgate.engine.dedupe import Group
-from reviewgate.engine.knowledge import Knowledge
-from reviewgate.engine.related import relate
-from reviewgate.engine.waves import assign_waves
+from reviewgate.engine.context import JudgeContext, MatchCache
+from reviewgate.engine.dedupe.candidates import by_file
+from reviewgate.engine.dedupe.compare import gap
+from reviewgate.engine.dedupe.group import Group
 from reviewgate.model.report import Entry, Finding, Pair
 from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Priority, RiskLevel, Severity
+
+
+def assign_waves(survivors: Iterable[Entry]) -> dict[Entry, int]:
+    """Taken in order of file and line, each joins the first wave that has no overlap with it."""
+    waves = {}
+    for here in by_file(survivors):
+        busy: list[tuple[int, int]] = []
+        free: list[int] = []
+        for entry in here:
+            start, end = entry.place.line_start, entry.place.line_end
+            if not (start and end):
+                waves[entry] = 1
+                continue
+            while busy and busy[0][0] < start:
+                heappush(free, heappop(busy)[1])
+            waves[entry] = heappop(free) if free else len(busy) + 1
+            heappush(busy, (end, waves[entry]))
+    return waves
+
+
+MOST = 10
+_WORDS = 6
+_WINDOW = 5
+
+
+def relate(survivors: Sequence[Entry], knowledge: MatchCache) -> dict[Entry, tuple[str, ...]]:
+    """For each prose finding, the ids of up to ten others whose claims mean the same."""
+    by_claim: dict[str, list[Entry]] = defaultdict(list)
+    for entry in survivors:
+        if entry.member.prose:
+            by_claim[entry.member.claim].append(entry)
+    texts = list(by_claim)
+    alike = _alike(texts, knowledge) if len(texts) > 1 else {}
+    related = {}
+    for index, text in enumerate(texts):
+        kin = chain(by_claim[text], *(by_claim[texts[other]] for other in alike.get(index, ())))
+        nearest = list(islice(kin, 3 * MOST))
+        if len(nearest) > 1:
+            for entry in by_claim[text]:
+                others = (other.id for other in nearest if other is not entry and _apart(entry, other))
+                related[entry] = tuple(islice(others, MOST))
+    return related
+
+
+def _apart(a: Entry, b: Entry) -> bool:
+    return a.place.path != b.place.path or a.member.section != b.member.section or gap(a.place, b.place) != 0
+
+
+def _alike(texts: list[str], knowledge: MatchCache) -> dict[int, list[int]]:
+    """Each claim is compared with the few earlier ones that share most of its telling words."""
+    from reviewgate.matching.claims import compare_claims
+
+    postings: dict[str, list[int]] = defaultdict(list)
+    alike: dict[int, list[int]] = defaultdict(list)
+    budget = MOST if len(texts) < 100 else 2
+    for index, text in enumerate(texts):
+        claim = knowledge.claim(text)
+        words = claim.keys if len(texts) < 100 else claim.keys[:_WORDS]
+        votes = Counter(chain.from_iterable(postings[word][-_WINDOW:] for word in words))
+        for other, count in votes.most_common(budget):
+            if count >= min(2, len(words)) and compare_claims(claim, knowledge.claim(texts[other])).same:
+                alike[index].append(other)
+                alike[other].append(index)
+        for word in words:
+            postings[word].append(index)
+    return alike
+
 
 _RISK: dict[Severity, RiskLevel] = {"critical": "CRITICAL", "high": "HIGH", "medium": "MODERATE"}
 
@@ -18,8 +87,8 @@ def rank(
     groups: Sequence[Group],
     pairs: Sequence[Pair],
     mitigated: Mapping[Entry, str],
-    case: Case,
-    knowledge: Knowledge,
+    case: JudgeContext,
+    knowledge: MatchCache,
 ) -> list[Finding]:
     """The findings by priority, then severity, then place. `entries` gives the order of places."""
     group_of = {group[0]: group for group in groups}

@@ -9,10 +9,9 @@ from datetime import datetime
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from reviewgate.engine.candidates import candidates
-from reviewgate.engine.dedupe import best_links
-from reviewgate.engine.knowledge import Knowledge
-from reviewgate.engine.neighbours import by_file
+from reviewgate.engine.context import MatchCache
+from reviewgate.engine.dedupe.candidates import by_file, candidates
+from reviewgate.engine.dedupe.group import best_links
 from reviewgate.model.evidence import ChangedAndReviewed, Evidence, Repeated, RunAgain
 from reviewgate.model.member import Member, Source, parse_moment
 from reviewgate.model.placement import TOP
@@ -33,7 +32,7 @@ def superseded(
     sources: Sequence[Source],
     excluded: Mapping[Entry, Evidence],
     snapshot: Snapshot,
-    knowledge: Knowledge,
+    knowledge: MatchCache,
 ) -> dict[Entry, Evidence]:
     """The evidence for each entry that a later, complete review replaces.
 
@@ -64,7 +63,7 @@ def superseded(
     return found
 
 
-def made_good(sources: Sequence[Source], members: Iterable[Member]) -> dict[Source, Source]:
+def retried_runs(sources: Sequence[Source], members: Iterable[Member]) -> dict[Source, Source]:
     """Each failed run whose work a later, complete one has done, and that one. Its findings still count."""
     if not any(source.failures for source in sources):
         return {}
@@ -110,7 +109,7 @@ def _stands_in(new: Entry, old: Entry, excluded: Mapping[Entry, Evidence]) -> bo
 
 
 def _repeats(
-    earlier: list[Entry], later: list[Entry], order: Mapping[Entry, int], knowledge: Knowledge
+    earlier: list[Entry], later: list[Entry], order: Mapping[Entry, int], knowledge: MatchCache
 ) -> Iterator[tuple[Entry, Entry]]:
     """Each earlier entry that a later one repeats. A later one repeats at most one of each earlier run."""
     if not (earlier and later):

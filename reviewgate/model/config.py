@@ -1,11 +1,115 @@
-"""The whole of `.reviewgate/config.yaml`."""
+"""The whole of `.reviewgate/config.yaml`. The descriptions end up in the config's JSON Schema."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct, field
 
-from reviewgate.model.limits import Limits
-from reviewgate.model.policy import Policy, Settings
+from reviewgate.model.scales import Category, Severity
+
+
+class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Inputs past these limits are refused."""
+
+    json_mib: Annotated[float, Meta(gt=0, description="The largest JSON, XML or text input, in MiB.")] = 512
+    yaml_mib: Annotated[float, Meta(gt=0, description="The largest YAML input, in MiB.")] = 64
+    depth: Annotated[int, Meta(gt=0, le=500, description="The deepest nesting.")] = 200
+    alias_nodes: Annotated[int, Meta(ge=0, description="How many nodes YAML aliases may add.")] = 100_000
+
+
+FailOn = Literal["fail", "conditional", "conflicts", "overlaps", "never", Severity]
+PolicyName = Literal["standard", "strict"]
+Count = Annotated[int, Meta(ge=0)]
+Amount = Annotated[float, Meta(ge=0)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class CountLimits(Settings, frozen=True, kw_only=True):
+    """The most findings of each severity. null means no limit."""
+
+    max_critical: Count | None = None
+    max_high: Count | None = None
+    max_medium: Count | None = None
+    max_low: Count | None = None
+
+
+class Thresholds(CountLimits, frozen=True, kw_only=True):
+    """What one verdict requires. null means no limit."""
+
+    max_unmitigated_critical: Count | None = None
+    min_aggregate: Amount | None = None
+    min_perspective: Amount | None = None
+    max_unresolved_conflicts: Count | None = None
+    categories: Annotated[dict[Category, CountLimits], Meta(description="Further limits per category.")] = {}
+
+
+class Gate(Settings, frozen=True, kw_only=True):
+    """The limits of PASS and CONDITIONAL. Anything else is FAIL."""
+
+    passing: Thresholds = field(
+        name="pass",
+        default=Thresholds(
+            max_critical=0, max_high=3, min_aggregate=3.5, min_perspective=3.0, max_unresolved_conflicts=0
+        ),
+    )
+    conditional: Thresholds = Thresholds(
+        max_critical=2, max_unmitigated_critical=0, max_high=8, min_aggregate=2.5
+    )
+
+
+class Override(Settings, frozen=True, kw_only=True):
+    """Sets the severity or category of the findings that match all of source, rule and path (globs)."""
+
+    source: str | None = None
+    rule: str | None = None
+    path: str | None = None
+    severity: Severity | None = None
+    category: Category | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.severity or self.category):
+            raise ValueError("An override needs a severity or a category")
+
+
+class Confidence(Settings, frozen=True, kw_only=True, rename="kebab"):
+    """The least confidence, from 0 to 100, at which a finding of each type counts."""
+
+    state_bug: Amount = 65
+    compliance: Amount = 80
+    regression: Amount = 70
+
+
+class Policy(Settings, frozen=True, kw_only=True):
+    """Everything that the engine needs to know of the config."""
+
+    policy: Annotated[
+        PolicyName, Meta(description="Chooses the defaults. Under `strict`, any high finding is FAIL.")
+    ] = "standard"
+    gate: Gate = Gate()
+    fail_on: Annotated[
+        tuple[FailOn, ...], Meta(description="What blocks. A severity includes the worse ones.")
+    ] = ("fail", "conflicts")
+    weights: Annotated[dict[str, Amount], Meta(description="Each source's weight in the score.")] = {}
+    require: Annotated[tuple[str, ...], Meta(description="Sources that must report.")] = ()
+    advisory: Annotated[tuple[str, ...], Meta(description="Sources that are shown and never block.")] = ()
+    escalating: Annotated[tuple[str, ...], Meta(description="Sources whose high findings are P1.")] = (
+        "risk",
+        "scalardb",
+    )
+    recheck: Annotated[
+        Severity | None,
+        Meta(description="From this severity up, findings whose lines were edited still count."),
+    ] = None
+    reviewer_mitigation: Annotated[
+        bool, Meta(description="Whether a reviewer's own `mitigation` mitigates. Off under `strict`.")
+    ] = True
+    overrides: Annotated[tuple[Override, ...], Meta(description="Later entries win.")] = ()
+    equivalent_rules: Annotated[
+        tuple[tuple[str, ...], ...], Meta(description="Groups of `tool:rule` that report the same problem.")
+    ] = ()
+    confidence: Confidence = Confidence()
 
 
 class Reviewer(Settings, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ from reviewgate.model.scales import Severity
 PAIR_ACTIONS = ("resolve", "conflict", "compatible", "duplicate")
 
 
-class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class FindingRef(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Enough of a member to know it again after the code has moved or the review was reworded."""
 
     fingerprint: str
@@ -38,7 +38,7 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     reviewed_at: str | None = None
     """For `fixed`: the time that the review states."""
 
-    def as_side(self, severity: Severity) -> "Mark":
+    def as_side(self, severity: Severity) -> "FindingRef":
         """As a side of `resolve`. A rejection covers the whole finding, whose severity this is."""
         return replace(self, severity=severity, fix_only=severity in ("critical", "high"))
 
@@ -55,7 +55,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     who: str
     when: str
     reason: str
-    members: tuple[Mark, ...]
+    members: tuple[FindingRef, ...]
     keep: Literal["first", "second", "both", "neither"] | None = None
     """For `resolve`: whose advice stands."""
     fix_only: bool = False
@@ -70,7 +70,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.action in PAIR_ACTIONS and len(self.members) == 2
 
     @property
-    def rejected(self) -> tuple[Mark, ...]:
+    def rejected(self) -> tuple[FindingRef, ...]:
         """For `resolve`: the sides whose advice does not stand."""
         sides = {"first": self.members[1:], "second": self.members[:1], "neither": self.members}
         return sides.get(self.keep or "", ())

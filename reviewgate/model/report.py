@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reviewgate.model.decision import Decision, Mark
+from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.evidence import Disposition, Evidence
 from reviewgate.model.member import Member, Problem, Source
 from reviewgate.model.placement import Placement
@@ -37,10 +37,10 @@ class Entry(Struct, frozen=True, kw_only=True, eq=False, gc=False):
             return "Apply the suggested replacement."
         return f"Replace with: {text}" if text else "Delete this code."
 
-    def mark(self, commit: str | None) -> Mark:
+    def mark(self, commit: str | None) -> FindingRef:
         """How a decision or a baseline remembers it, when the code judged was `commit`."""
         member, place = self.member, self.place
-        return Mark(
+        return FindingRef(
             fingerprint=self.fingerprint,
             id=self.id,
             source=member.source.slug,

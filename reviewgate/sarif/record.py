@@ -1,16 +1,19 @@
-"""The lossless record that JSON reports, SARIF reports and plans all carry.
+"""The lossless record that reports and plans carry, and the origin that a captured drop keeps.
 
 It holds each source as the SARIF run that its adapter made, so reading it back takes no second parser.
 Beside each result stands what a baseline needs to know it again.
+
+Each finding and the drop itself have an `origin`: one line of JSON, which YAML readers pass over quickly.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
 
-from reviewgate.model.decision import Decision
+from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json, Problem, Source
 from reviewgate.model.report import LedgerRow, Report
@@ -18,13 +21,66 @@ from reviewgate.model.scales import Severity
 from reviewgate.sarif.access import array, obj
 from reviewgate.sarif.build import KEY
 
+
+class Slot(Struct, frozen=True, kw_only=True):
+    """One `resolution:` field as `merge` left it. The plan's `slots` maps each pair's id to one."""
+
+    written: str | None
+    sides: tuple[FindingRef, FindingRef]
+    fix_only: bool
+    ruling: str | None = None
+    """The id of the plan's own ruling that `written` shows, if it shows one."""
+
+
+def plan_rulings(plan: Json, carried: Sequence[Decision]) -> tuple[Decision, ...]:
+    """The rulings that the plan carried, changed by whatever a person has since written into it."""
+    try:
+        slots = msgspec.convert(plan.get("slots") or {}, dict[str, Slot])
+        pairs = msgspec.convert([*(plan.get("conflicts") or ()), *(plan.get("overlaps") or ())], list[Json])
+    except (msgspec.ValidationError, TypeError) as error:
+        raise ReviewgateError(
+            f"the plan's conflicts are damaged: {error}", remedy="Edit nothing but the `resolution:` fields."
+        ) from None
+    rulings = list(carried)
+    for pair in pairs:
+        value = pair.get("resolution")
+        text = None if value is None or value is False or value in ([], {}) else str(value).strip() or None
+        slot = slots.get(str(pair.get("id")))
+        if slot is None or text == slot.written:
+            continue
+        rulings = [ruling for ruling in rulings if ruling.id != slot.ruling]
+        if text:
+            rulings.append(
+                Decision(
+                    id=f"plan-{pair['id']}",
+                    action="resolve",
+                    who="the plan",
+                    when=str(plan.get("merged_at")),
+                    reason=text,
+                    members=slot.sides,
+                    keep=_kept(text, slot.sides),
+                    fix_only=slot.fix_only,
+                )
+            )
+    return tuple(rulings)
+
+
+def _kept(text: str, sides: tuple[FindingRef, FindingRef]) -> Literal["first", "second", "both", "neither"]:
+    for word in (text, text.strip("`.")):
+        if word == sides[0].id:
+            return "first"
+        if word == sides[1].id:
+            return "second"
+    return "neither" if word.lower() == "neither" else "both"
+
+
 FORMAT_VERSION = 1
 FINGERPRINT_KEY = "reviewgate/v1"
 _BATCH = 2000
 _PRESENT = ("kept", "merged", "pre_existing")
 
 
-class Sighting(Struct, frozen=True, array_like=True, gc=False):
+class StoredPlacement(Struct, frozen=True, array_like=True, gc=False):
     """Where a member stood when the report was written."""
 
     fingerprint: str
@@ -101,12 +157,12 @@ def _array(items: Sequence[object]) -> Iterator[bytes]:
     yield b"]"
 
 
-def _sighting(row: LedgerRow, severity: Severity | None) -> Sighting | None:
+def _sighting(row: LedgerRow, severity: Severity | None) -> StoredPlacement | None:
     if row.disposition not in _PRESENT:
         return None
     entry, place = row.entry, row.entry.place
     where = (place.path, place.line_start, place.copies, place.code, place.around)
-    return Sighting(entry.fingerprint, severity or entry.severity, *where)
+    return StoredPlacement(entry.fingerprint, severity or entry.severity, *where)
 
 
 def unpack(data: object) -> Record | None:
@@ -114,8 +170,6 @@ def unpack(data: object) -> Record | None:
     if not isinstance(data, dict):
         return None
     if "format_version" in data and ("waves" in data or "merged_at" in data):
-        from reviewgate.sarif.resolutions import plan_rulings
-
         check_version(data["format_version"], "plan")
         record = _read(data.get("record"))
         return msgspec.structs.replace(record, rulings=plan_rulings(data, record.rulings))
@@ -185,3 +239,35 @@ def _read(data: object) -> Record:
         raise ReviewgateError("its `record` is not whole, so it was cut off or edited", remedy=remedy)
     pairs_only = tuple(each for each in record.rulings if each.is_on_pair)
     return msgspec.structs.replace(record, rulings=pairs_only)
+
+
+ORIGIN_VERSION = 1
+
+
+class FindingOrigin(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    run: int = 0
+    result: Json
+    seals: dict[str, int]
+
+
+class DropOrigin(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    runs: list[Json]
+    """With their results taken out."""
+    seals: dict[str, int]
+    rulings: tuple[Decision, ...] = ()
+    """Those of a captured plan or report."""
+
+
+def seal(fields: Json) -> dict[str, int]:
+    """A checksum of each field, by which a later edit shows."""
+    return {
+        key: crc32(msgspec.json.encode(value))
+        for key, value in fields.items()
+        if value is not None and key not in ("origin", "findings")
+    }
+
+
+def edited(fields: Json, seals: dict[str, int]) -> set[str]:
+    """The keys that were changed, added or removed since they were sealed."""
+    now = seal(fields)
+    return {key for key in now.keys() | seals.keys() if now.get(key) != seals.get(key)}

@@ -17,11 +17,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.decoding.text import decode_text
+from reviewgate.model.config import Limits
 from reviewgate.model.decision import PAIR_ACTIONS, Decision
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.limits import Limits
 from reviewgate.sarif.record import check_version
-from reviewgate.store.atomic import write_atomically
+from reviewgate.store.files import write_atomically
 
 DECISIONS_PATHS = (".reviewgate/decisions.yaml", ".reviewgate/decisions.yml")
 FORMAT_VERSION = 2
@@ -44,7 +44,7 @@ class _File(Struct, frozen=True):
 
 def parse_decisions(data: bytes, name: str) -> tuple[Decision, ...]:
     from reviewgate.decoding.yaml import parse_yaml
-    from reviewgate.store.shapes import build, conform
+    from reviewgate.store.validate import build, conform
 
     text = _with_one_header(decode_text(data, name))
     if marker := re.search(r"^<{7} ", text, re.MULTILINE):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.stamp import Stamp
-from reviewgate.store.atomic import draft_in, write_atomically
+from reviewgate.store.files import draft_in, write_atomically
 
 DROPS = ".claude/review-drops"
 NO_COMMIT = "0000000"

@@ -7,16 +7,15 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from reviewgate.api.project import Project
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.model.report import Entry, Report
-from reviewgate.services.agent import Agent, AgentError
-from reviewgate.services.process import in_parallel
-from reviewgate.workflows.agents import open_agent
-from reviewgate.workflows.progress import Progress, silent
-from reviewgate.workflows.prompts import load_prompt, with_data
+from reviewgate.model.results import Progress, silent
+from reviewgate.project.project import Project
+from reviewgate.runners.agent import Agent, AgentError
+from reviewgate.runners.process import in_parallel
+from reviewgate.workflows.agent import load_prompt, open_agent, with_data
 
 
 class OverlapRuling(Struct, frozen=True):

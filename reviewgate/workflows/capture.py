@@ -8,21 +8,21 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from reviewgate.api.inputs import own_folder
-from reviewgate.api.loading import from_runs
-from reviewgate.api.project import Project
 from reviewgate.decoding.files import check_size
+from reviewgate.engine.context import MatchCache
 from reviewgate.engine.identify import identify
 from reviewgate.engine.intake import distinct
-from reviewgate.engine.knowledge import Knowledge
 from reviewgate.engine.verify import verify
+from reviewgate.git.snapshots import open_snapshot
+from reviewgate.git.worktree import keep, uncommitted_files
 from reviewgate.model.member import Json, Member, Reviews, Source
 from reviewgate.model.report import Entry
+from reviewgate.project.inputs import own_folder
+from reviewgate.project.load import from_runs
+from reviewgate.project.project import Project
 from reviewgate.sarif.build import make_run
-from reviewgate.services.snapshots import open_snapshot
-from reviewgate.services.uncommitted import keep, uncommitted_files
 from reviewgate.store.drops import DROPS, NO_COMMIT, create_file, make_folder
-from reviewgate.writers.drop import render_drop
+from reviewgate.writers.stored import render_drop
 
 
 def save_drops(
@@ -106,7 +106,7 @@ def _entries(project: Project, members: Sequence[Member]) -> list[Entry]:
     """The members, in their own order, placed in the code that the reviewer saw."""
     snapshot = open_snapshot(project.repo, project.root, project.options.against or "worktree")
     places = verify(members, snapshot)
-    entries = {e.member: e for e in identify(members, places, project.config, Knowledge(project.config))}
+    entries = {e.member: e for e in identify(members, places, project.config, MatchCache(project.config))}
     return [entries[member] for member in members]
 
 

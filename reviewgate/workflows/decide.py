@@ -6,21 +6,22 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from reviewgate.api import Project, judge, load
-from reviewgate.api.inputs import branch_inputs
-from reviewgate.api.loading import read_all
-from reviewgate.engine.fixed import Reports
+from reviewgate.engine.decisions import Reports
 from reviewgate.engine.identify import digest
-from reviewgate.model.decision import Decision, Mark
+from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
+from reviewgate.project.inputs import branch_inputs
+from reviewgate.project.judge import judge
+from reviewgate.project.load import load, read_all
+from reviewgate.project.project import Project
 from reviewgate.store.decisions import add_decisions, check_date
 from reviewgate.workflows.turns import turn
 
 
 def report_for(project: Project, inputs: Sequence[str], name: str | None = None) -> Report:
     """The report to decide on. `name` is the id that the user gave."""
-    spare_what_only_ci_has(project)
+    local_config(project)
     report = judge(project, load(project, inputs), inputs=inputs)
     if name and not inputs and project.config.inputs and name not in _ids(report):
         # The hook leaves out the config's inputs, and an id that one of them also uses changes beside it.
@@ -33,7 +34,7 @@ def _ids(report: Report) -> set[str]:
     return {row.entry.id for row in report.ledger} | {p.id for p in (*report.conflicts, *report.overlaps)}
 
 
-def spare_what_only_ci_has(project: Project) -> None:
+def local_config(project: Project) -> None:
     """Required sources may run only in CI. Without a base or baseline, more counts and never less."""
     config = replace(project.config, require=())
     if config.base:
@@ -117,7 +118,7 @@ def _finding_of(report: Report, entry: Entry) -> Finding | None:
     return next((finding for finding in report.findings if entry in finding.entries), None)
 
 
-def _marks(report: Report, name: str) -> list[Mark]:
+def _marks(report: Report, name: str) -> list[FindingRef]:
     return [entry.mark(report.commit) for entry in _members(report, name)]
 
 
@@ -171,7 +172,7 @@ def _record(
     project: Project,
     action: Literal["dismiss", "fixed", "mitigate", "resolve"],
     reason: str,
-    marks: list[Mark],
+    marks: list[FindingRef],
     **details: Any,
 ) -> Decision:
     if not reason.strip() or _is_placeholder(reason):

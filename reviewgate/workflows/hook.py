@@ -8,19 +8,18 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.api.inputs import Found, branch_inputs, saved_reviews
-from reviewgate.api.judging import judge
-from reviewgate.api.loading import read_all
-from reviewgate.api.options import Options
-from reviewgate.api.project import Project
 from reviewgate.engine.intake import unreported
+from reviewgate.git.repository import HEADS, Repository
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Report, Step
+from reviewgate.project.inputs import Found, branch_inputs, saved_reviews
+from reviewgate.project.judge import judge
+from reviewgate.project.load import read_all
+from reviewgate.project.project import Options, Project
 from reviewgate.sarif.access import facts_of, text_of
-from reviewgate.services.git import HEADS, Repository
 from reviewgate.store.drops import DROPS
-from reviewgate.workflows.decide import spare_what_only_ci_has
+from reviewgate.workflows.decide import local_config
 from reviewgate.workflows.pushes import Push
 
 
@@ -119,7 +118,7 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
                 branch=branch, demand=capture if config.require_review else (), notes=reviews.notes
             )
         project.carried_at = code if elsewhere else None
-        spare_what_only_ci_has(project)
+        local_config(project)
         report = judge(project, reviews)
         missing = unreported(report.sources, config.require)
         notes = [f"No review by {', '.join(missing)}, which `check` requires."] if missing else []

@@ -11,10 +11,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reviewgate.api import Project
-from reviewgate.store.atomic import write_atomically
+from reviewgate.project.project import Project
 from reviewgate.store.config import CONFIG_PATHS
 from reviewgate.store.decisions import add_decisions, decisions_path
+from reviewgate.store.files import write_atomically
 
 Service = Literal["github", "gitlab"]
 

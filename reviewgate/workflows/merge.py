@@ -1,16 +1,26 @@
 """Judge, write the plan, and remove the drops that it absorbed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.api.carrying import Lasts
-from reviewgate.api.inputs import (
+from reviewgate.decoding.files import read_limited
+from reviewgate.decoding.text import decode_text
+from reviewgate.engine.supersede import retried_runs
+from reviewgate.git.lineage import Tie
+from reviewgate.git.worktree import uncommitted_files
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.evidence import Repeated
+from reviewgate.model.member import Json, Reviews, Source
+from reviewgate.model.report import LedgerRow, Report
+from reviewgate.model.results import Progress, silent
+from reviewgate.project.inputs import (
     Found,
     Input,
+    Retention,
     Saved,
     branch_inputs,
     configured_inputs,
@@ -19,25 +29,55 @@ from reviewgate.api.inputs import (
     own_folder,
     saved_reviews,
 )
-from reviewgate.api.judging import judge
-from reviewgate.api.loading import as_problem, join, read_one
-from reviewgate.api.project import Project
-from reviewgate.decoding.files import read_limited
-from reviewgate.decoding.text import decode_text
-from reviewgate.engine.supersede import made_good
-from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.member import Json, Reviews, Source
-from reviewgate.model.report import Report
+from reviewgate.project.judge import judge
+from reviewgate.project.load import as_problem, join, read_one
+from reviewgate.project.project import Project
 from reviewgate.sarif.access import facts_of
-from reviewgate.services.lineage import Tie
-from reviewgate.services.uncommitted import uncommitted_files
 from reviewgate.store.drops import DROPS, create_file, is_review, remove_unchanged
 from reviewgate.store.plans import is_plan, next_sequence, plan_names, plan_sequence
 from reviewgate.workflows.capture import prepare_folder
-from reviewgate.workflows.progress import Progress, silent
-from reviewgate.workflows.pruning import pruned
 from reviewgate.workflows.turns import turn
-from reviewgate.writers.plan import render_plan
+from reviewgate.writers.stored import render_plan
+
+
+def pruned(project: Project, reviews: Reviews, report: Report, lasting: Collection[Source]) -> Report:
+    """The report without the members that a later review repeats, and the earlier runs that this empties.
+
+    `lasting` has the runs that later plans carry. Whatever is left out, the rest must be judged the same.
+    """
+    # A run that the plan does not carry cannot stand in for another.
+    passing = {source.slug for source in report.sources if source not in lasting and not source.failures}
+    settled = {s for s in report.sources if s.captured_at and not s.failures and s.slug not in passing}
+    rows = [
+        row
+        for row in report.ledger
+        if not (isinstance(row.evidence, Repeated) and row.entry.member.source in settled)
+    ]
+    needed = {row.entry.member.source for row in rows} | _latest(settled)
+    fewer = tuple(source for source in report.sources if source in needed or source not in settled)
+    for sources in dict.fromkeys((fewer, report.sources)):  # An empty run may be what supersedes a member.
+        if (len(sources), len(rows)) == (len(report.sources), len(report.ledger)):
+            break
+        rest = replace(reviews, sources=sources, members=tuple(row.entry.member for row in rows))
+        if _result(again := judge(project, rest), list(again.ledger)) == _result(report, rows):
+            return replace(report, sources=sources, ledger=tuple(rows))
+    return report
+
+
+def _latest(sources: Collection[Source]) -> set[Source]:
+    """The last run of each kind, which holds the reviewer's score and shows that it has reported."""
+
+    def kind(source: Source) -> tuple[object, ...]:
+        scope = (source.score is None, bool(facts_of(source.run).get("no_agent")))
+        return (source.slug, source.target, source.format, source.tool, *scope)
+
+    last = {kind(each): each.captured_at for each in sorted(sources, key=lambda s: s.captured_at or "")}
+    return {each for each in sources if each.captured_at == last[kind(each)]}
+
+
+def _result(report: Report, rows: list[LedgerRow]) -> object:
+    fates = {row.entry.member: (row.disposition, row.entry.severity) for row in rows}
+    return (report.verdict, report.exit_status, report.scores, report.problems, fates)
 
 
 class Merged(Struct, frozen=True, kw_only=True):
@@ -147,7 +187,7 @@ def _with_redone(reads: Sequence[_Read]) -> list[_Read]:
     """Only a review that goes into the plan can answer for a failure there."""
     lasting = join([read.reviews for read in reads if read.whole or read.input.standing])
     failed = [source for read in reads for source in read.reviews.sources if source.failures]
-    redone = frozenset(made_good([*lasting.sources, *failed], lasting.members))
+    redone = frozenset(retried_runs([*lasting.sources, *failed], lasting.members))
     return [replace(read, redone=redone) for read in reads]
 
 
@@ -193,7 +233,7 @@ def _facts(project: Project, report: Report, reads: Sequence[_Read]) -> dict[Sou
     facts: dict[Source, Json] = {}
     for read in reads:
         for source in read.reviews.sources:
-            lasts: Lasts = "no" if read.drop else "until_merge"
+            lasts: Retention = "no" if read.drop else "until_merge"
             if read.input.standing or (read.whole and (read.drop or _is_drop(source))):
                 lasts = "always"
             facts[source] = {"carried": lasts}

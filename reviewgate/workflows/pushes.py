@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from reviewgate.git.repository import HEADS, peek, tracked_folders, worktrees
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.services.git import HEADS, peek, tracked_folders, worktrees
 from reviewgate.store.drops import DROPS, saved_files
 
 # Loose on purpose: a misspelt `require_review` has to reach the parser, which rejects it.
@@ -76,7 +76,7 @@ def _unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
         ):
             return None
         if stamps := saved_files(trees, folders):
-            from reviewgate.services.lineage import applying
+            from reviewgate.git.lineage import applying
 
             if any(s.branch == branch for s in stamps.values()) or applying(
                 peek, stamps, branch, push.local_sha
@@ -91,3 +91,29 @@ def _may_require_review(root: Path, folders: set[str]) -> bool:
     if not configs and ".reviewgate" in folders:
         return bool(peek("ls-files", "--", ".reviewgate/config.y*ml"))
     return any(_MAY_REQUIRE.search(text.replace(b"\0", b"")) for text in configs)  # It may be UTF-16.
+
+
+NOTE = (
+    "no pushed ref was named on stdin, so every branch with unpushed commits is judged. If something is "
+    "being pushed, pass git's stdin on: make this the hook's first command, or set lefthook's `use_stdin`."
+)
+
+
+def is_lost(stdin: str | None, environ: Mapping[str, str], words: Sequence[str]) -> bool:
+    """`stdin` is None on a terminal: a person's, unless git started us. pre-commit uses variables instead.
+
+    The script of `hook install` puts `--` among the words. It passes stdin on, so there nothing is pushed.
+    """
+    if "--" in words or any(name.startswith("PRE_COMMIT") and name != "PRE_COMMIT_HOME" for name in environ):
+        return False
+    return "GIT_EXEC_PATH" in environ if stdin is None else not stdin.strip()
+
+
+def unpushed_lines() -> str:
+    """Git's lines for a push of each branch that no remote is known to have."""
+    unpushed = peek("rev-list", "HEAD", "--branches", "--not", "--remotes", "--")
+    tips = peek("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/")
+    commits, pairs = set(unpushed.split()), [line.split(" ") for line in tips.splitlines()]
+    head = peek("rev-parse", "HEAD").strip()
+    pairs += [] if any(commit == head for _, commit in pairs) else [["HEAD", head]]
+    return "".join(f"{ref} {sha} {ref} {'0' * len(sha)}\n" for ref, sha in pairs if sha in commits)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from reviewgate.api.project import Project
-from reviewgate.store.lock import locked
+from reviewgate.project.project import Project
+from reviewgate.store.files import locked
 
 
 def turn(

@@ -1,11 +1,28 @@
-"""A report, rendered in one format per module."""
+"""Render a report in a format, or the result of a command."""
 
 from collections.abc import Iterator
 from importlib import import_module
 
+from msgspec import Struct
+
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Report
-from reviewgate.writers.options import RenderOptions
+
+
+class RenderOptions(Struct, frozen=True):
+    """Each format reads the options that apply to it. None changes the verdict."""
+
+    color: bool = False
+    """Text: use ANSI colours."""
+    width: int = 100
+    """Text: wrap prose at this column."""
+    brief: bool = False
+    """Text: show few findings in full, and leave out the lists that ask nothing of the reader."""
+    max_results: int | None = None
+    """SARIF: keep only this many findings, the worst."""
+    max_chars: int | None = None
+    """Markdown: show less until it fits. It always fits a GitHub step summary."""
+
 
 __all__ = ["FORMATS", "OUT_FILES", "RenderOptions", "render"]
 
@@ -25,5 +42,7 @@ def render(report: Report, format: str, options: RenderOptions | None = None) ->
     """The report as chunks of UTF-8."""
     if format not in FORMATS:
         raise ReviewgateError(f"unknown format {format!r}", remedy=f"Choose from {', '.join(FORMATS)}.")
-    chunks: Iterator[bytes] = import_module(f"{__name__}.{format}").render(report, options or RenderOptions())
+    chunks: Iterator[bytes] = import_module(f"{__name__}.formats.{format}").render(
+        report, options or RenderOptions()
+    )
     return chunks

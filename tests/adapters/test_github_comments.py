@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reviewgate.adapters.github.comments import comment_runs
+from reviewgate.adapters.comments import comment_runs
 from reviewgate.model.member import Edit
 from tests.support.formats import reviews_of, row, sample
 from tests.support.reading import read, troubles

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import reviewgate
-from reviewgate.workflows.ci.upload import write_upload
+from reviewgate.workflows.ci import write_upload
 from tests.support.reviews import result, sarif, save
 
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from reviewgate import __version__
-from reviewgate.cli.parser import COMMANDS
+from reviewgate.cli.main import COMMANDS
 from reviewgate.writers import FORMATS, OUT_FILES
 from tests.support.repo import Repo
 from tests.support.reviews import APP, dispositions, drop, finding, result, sarif, save

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from reviewgate.cli.parser import COMMANDS
+from reviewgate.cli.main import COMMANDS
 
 SETUP = {
     "bash": (["--norc", "-i"], 'eval "$(cat script)"'),

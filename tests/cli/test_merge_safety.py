@@ -10,7 +10,7 @@ import pytest
 
 import reviewgate
 from reviewgate.cli.main import main
-from reviewgate.store.lock import locked
+from reviewgate.store.files import locked
 from tests.support.loop import CRITICAL, DROPS, SIDES, merge, plans, put, read, shell
 from tests.support.reviews import drop, finding
 from tests.support.shared import ROOT

@@ -10,8 +10,8 @@ from reviewgate.decoding.json import parse_json
 from reviewgate.decoding.text import decode_text
 from reviewgate.decoding.values import as_bool, as_float, as_int, as_text
 from reviewgate.decoding.xml import parse_xml
+from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.limits import Limits
 
 LIMITS = Limits()
 

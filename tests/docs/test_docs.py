@@ -8,7 +8,7 @@ import sys
 import pytest
 from markdown_it import MarkdownIt
 
-from reviewgate.cli.parser import command_parser
+from reviewgate.cli.main import command_parser
 from tests.support.shared import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

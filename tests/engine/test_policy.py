@@ -8,7 +8,7 @@ import pytest
 
 import reviewgate
 from reviewgate.api import Options, Project, judge, load
-from reviewgate.writers.comment import Saved, render_comment
+from reviewgate.writers.views.summary_comment import Saved, render_comment
 from tests.support.loop import push, put, with_remote
 from tests.support.reviews import APP, drop, finding, result, save
 

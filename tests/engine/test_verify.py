@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from reviewgate.engine.verify import verify
 from reviewgate.engine.verify.linemap import LineMap
 from reviewgate.engine.verify.text import Text
+from reviewgate.git.repository import Repository
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.member import Member, Source
-from reviewgate.services.git import Repository
-from reviewgate.services.snapshots import open_snapshot
 from tests.support.repo import Repo
 from tests.support.reviews import numbered
 

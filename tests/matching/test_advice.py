@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from benchmarks.quality import conflicts
 from benchmarks.quality.conflict_pairs import TUNING, written
 from reviewgate.matching.advice import find_clash, parse_advice
+from reviewgate.matching.advice.prefilter import grounds
 from reviewgate.matching.advice.scorer import is_likely, read_features, shipped_model, weigh
-from reviewgate.matching.advice.suspicion import grounds
-from reviewgate.matching.advice.tables import lexicon, read_sections
+from reviewgate.matching.advice.tokens import lexicon, read_sections
 from tests.support.shared import needs_data
 
 

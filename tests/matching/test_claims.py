@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from benchmarks.quality.claim_pairs import real_pairs, written_pairs
 from benchmarks.quality.duplicates import judge, precision_recall
 from reviewgate.matching.claims import compare_claims, parse_claim
-from reviewgate.matching.claims.boilerplate import cut_boilerplate
-from reviewgate.matching.claims.evidence import Evidence, learned_model
-from reviewgate.matching.claims.vocabulary import english
+from reviewgate.matching.claims.claim import cut_boilerplate
+from reviewgate.matching.claims.compare import Evidence, learned_model
+from reviewgate.matching.claims.tokens import english
 from tests.support.shared import DATA, needs_data
 
 

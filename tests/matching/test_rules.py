@@ -6,15 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewgate.matching.rules import (
-    RuleBook,
-    concepts,
-    distinct_subjects,
-    prose_rule,
-    same_rule,
-    spelling,
-    tables,
-)
+from reviewgate.matching.rules import RuleBook, distinct_subjects, prose_rule, same_rule
+from reviewgate.matching.rules import book as concepts
+from reviewgate.matching.rules import rule as spelling
+from reviewgate.matching.rules import rule as tables
 
 BOOK = RuleBook()
 

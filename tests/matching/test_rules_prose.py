@@ -1,6 +1,6 @@
 import pytest
 
-from reviewgate.matching.rules import RuleBook, concepts, describes
+from reviewgate.matching.rules import RuleBook, book, describes
 
 BOOK = RuleBook()
 SQL = ("bandit", "B608", "Possible SQL injection vector through string-based query construction.")
@@ -83,10 +83,10 @@ def test_an_unlisted_rule_is_understood_by_its_cwe():
 
 
 def test_every_phrase_compiles_and_none_matches_empty_text():
-    for concept in concepts.every():
+    for concept in book.every():
         parts = [part for phrase in concept.says for part in phrase.split(" & ")]
         assert parts
-        assert not any(concepts._pattern(part).search("") for part in (*parts, *concept.unless))
+        assert not any(book._pattern(part).search("") for part in (*parts, *concept.unless))
 
 
 def test_only_the_opening_of_a_long_claim_is_read():

@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 from msgspec import Struct
 
-from reviewgate.services import process
-from reviewgate.services.agent import Agent
-from reviewgate.services.answers import parse_answer
+from reviewgate.runners import process
+from reviewgate.runners.agent import Agent, parse_answer
 from tests.support.reviewing import put_on_path
 from tests.support.scripted_agent import alive, wait_for
 

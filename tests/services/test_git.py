@@ -2,9 +2,9 @@ import os
 
 import pytest
 
+from reviewgate.git.repository import Repository
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.services.git import Repository
-from reviewgate.services.snapshots import open_snapshot
 from tests.support.repo import Repo
 from tests.support.reviews import numbered
 

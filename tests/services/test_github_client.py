@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from reviewgate.services.github import GitHub, GitHubError, find_target
+from reviewgate.hosts.github import GitHub, GitHubError, find_target
 from tests.support.github import NUMBER, SLUG, TOKEN, FakeGitHub
 from tests.support.pulls import both_servers
 

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from reviewgate.services.git import Repository
-from reviewgate.services.github import GitHubError, Remote, find_target, find_token, remotes_of
+from reviewgate.git.repository import Repository
+from reviewgate.hosts.github import GitHubError, Remote, find_target, find_token, remotes_of
 
 CLOUD = ("https://api.github.com", "https://api.github.com/graphql")
 SERVER = ("https://git.example.invalid/api/v3", "https://git.example.invalid/api/graphql")

@@ -4,10 +4,10 @@ import json
 
 from msgspec.structs import asdict
 
-from reviewgate.adapters.detect import read_input
-from reviewgate.model.limits import Limits
+from reviewgate.adapters.registry import read_input
+from reviewgate.model.config import Limits
 from reviewgate.model.member import Reviews
-from reviewgate.sarif.members import read_run
+from reviewgate.sarif.read import read_run
 
 
 def runs_of(content, name="review.json", slug=None):

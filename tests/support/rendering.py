@@ -4,14 +4,14 @@ import json
 
 import jsonschema
 
-from reviewgate.adapters.detect import read_input
-from reviewgate.engine.case import Case
+from reviewgate.adapters.registry import read_input
+from reviewgate.engine.context import JudgeContext
 from reviewgate.engine.pipeline import judge
-from reviewgate.model.limits import Limits
+from reviewgate.git.repository import Repository
+from reviewgate.git.snapshots import open_snapshot
+from reviewgate.model.config import Limits
 from reviewgate.model.member import Reviews
-from reviewgate.sarif.members import read_run
-from reviewgate.services.git import Repository
-from reviewgate.services.snapshots import open_snapshot
+from reviewgate.sarif.read import read_run
 from reviewgate.writers import RenderOptions, render
 from tests.support.reviews import numbered
 from tests.support.shared import DATA
@@ -33,7 +33,7 @@ def judged(root, *sources, problems=(), **case):
     for record in map(runs_of, sources):
         reviews = sum(map(read_run, record.runs), reviews + Reviews(problems=record.problems))
     with Repository.find(root) as repository:
-        return judge(reviews, open_snapshot(repository, root, None), Case(**case))
+        return judge(reviews, open_snapshot(repository, root, None), JudgeContext(**case))
 
 
 def rendered(report, name, **options):

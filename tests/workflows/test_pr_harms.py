@@ -2,7 +2,7 @@
 
 import pytest
 
-from reviewgate.workflows.pr.harms import harm_of, presumed_harm
+from reviewgate.matching.severity import harm_of, presumed_harm
 
 LEVELS = {
     "Anyone can read another customer's invoices by changing the id.": "blocker",

@@ -9,7 +9,7 @@ import pytest
 
 from reviewgate.api import Project, judge
 from reviewgate.workflows import review as workflow
-from reviewgate.workflows.agents import open_agent
+from reviewgate.workflows.agent import open_agent
 from tests.support.reviewing import (
     BUGGY,
     CART,

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from reviewgate.services.testrunner import Suite, detect, run_tests
+from reviewgate.runners.tests import Suite, detect, run_tests
 from tests.support.reviewing import configure, note, put_on_path, review
 
 SCRIPT = {"scripts": {"test": "node --test"}}

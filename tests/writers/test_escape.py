@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from reviewgate.writers import escape
-from reviewgate.writers.screen import columns, wrap
+from reviewgate.writers.common import escape
+from reviewgate.writers.common.terminal import columns, wrap
 
 PIECES = [
     *"`*_[]()<>&|~#@!\\:-+=. \n\t\r1a$\x1b\x00\u202e\ud800",

@@ -6,9 +6,9 @@ import pytest
 from junitparser import Error, Failure, JUnitXml
 from markdown_it import MarkdownIt
 
+from reviewgate.model.config import Policy
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem
-from reviewgate.model.policy import Policy
 from reviewgate.writers import FORMATS, render
 from tests.support.rendering import finding, judged, log, rendered, result
 from tests.support.reviews import drop

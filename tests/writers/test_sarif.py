@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from reviewgate.model.member import Problem
-from reviewgate.sarif.members import read_run
-from reviewgate.writers.sarif import render_runs
+from reviewgate.sarif.read import read_run
+from reviewgate.writers.formats.sarif import render_runs
 from tests.support.rendering import (
     finding,
     judged,

@@ -1,8 +1,7 @@
 """claude-code-security-review: `findings.json` and `claudecode-results.json`."""
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import failed, objects, paragraphs, read_each
-from reviewgate.adapters.fields import Fields, parse_confidence
+from reviewgate.adapters.fields import Fields, failed, objects, paragraphs, parse_confidence, read_each
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category, parse_severity

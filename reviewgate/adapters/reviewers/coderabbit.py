@@ -3,8 +3,7 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import RUN_AGAIN, failed, listed, objects, paragraphs
-from reviewgate.adapters.fields import Fields, malformed
+from reviewgate.adapters.fields import RUN_AGAIN, Fields, failed, listed, malformed, objects, paragraphs
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.access import parse_cwes

@@ -3,8 +3,15 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import failed, objects, paragraphs, read_each, unlisted
-from reviewgate.adapters.fields import Fields, parse_confidence
+from reviewgate.adapters.fields import (
+    Fields,
+    failed,
+    objects,
+    paragraphs,
+    parse_confidence,
+    read_each,
+    unlisted,
+)
 from reviewgate.adapters.reviewers.codex_text import read_text, split_title
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result, make_run

@@ -3,7 +3,7 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import lines_of
+from reviewgate.adapters.fields import lines_of
 from reviewgate.adapters.reviewers import codex
 from reviewgate.model.member import Json
 

@@ -4,8 +4,7 @@ import re
 from textwrap import dedent
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import lines_of, paragraphs
-from reviewgate.adapters.fields import malformed, parse_place
+from reviewgate.adapters.fields import lines_of, malformed, paragraphs, parse_place
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_result, make_run
 

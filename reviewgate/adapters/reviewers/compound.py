@@ -3,8 +3,16 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import failed, objects, paragraphs, read_each
-from reviewgate.adapters.fields import Fields, Place, parse_confidence, parse_place
+from reviewgate.adapters.fields import (
+    Fields,
+    Place,
+    failed,
+    objects,
+    paragraphs,
+    parse_confidence,
+    parse_place,
+    read_each,
+)
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category

@@ -3,9 +3,8 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import failed, objects, paragraphs, read_each
-from reviewgate.adapters.fields import Fields
-from reviewgate.adapters.github.markers import importance, topic_of
+from reviewgate.adapters.fields import Fields, failed, objects, paragraphs, read_each
+from reviewgate.adapters.markdown.markers import importance, topic_of
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.build import make_region, make_result, make_run

@@ -3,8 +3,7 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import RUN_AGAIN, lines_of
-from reviewgate.adapters.fields import Place, malformed, parse_place
+from reviewgate.adapters.fields import RUN_AGAIN, Place, lines_of, malformed, parse_place
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_result, make_run
 

@@ -1,10 +1,9 @@
 """Checkstyle XML, which many other linters write too."""
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import failed
-from reviewgate.adapters.fields import malformed
-from reviewgate.adapters.tools.elements import tag
+from reviewgate.adapters.fields import failed, malformed
 from reviewgate.decoding.values import as_int
+from reviewgate.decoding.xml import tag
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result, make_run
 

@@ -1,8 +1,7 @@
 """GitLab Code Quality reports, and the Code Climate issues that they are a subset of."""
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import listed, objects, read_each
-from reviewgate.adapters.fields import Fields
+from reviewgate.adapters.fields import Fields, listed, objects, read_each
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.build import make_region, make_result, make_run

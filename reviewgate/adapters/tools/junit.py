@@ -4,8 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.tools.elements import children, tag
 from reviewgate.decoding.values import as_int
+from reviewgate.decoding.xml import children, tag
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result, make_run
 

@@ -4,7 +4,7 @@ Read as a plain list, it would lose severities, suppressions and errors, and cop
 """
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import objects
+from reviewgate.adapters.fields import objects
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 

@@ -1,8 +1,7 @@
 """Pylint's `json` and `json2` reports. It writes no SARIF."""
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import failed, listed, objects, read_each
-from reviewgate.adapters.fields import Fields
+from reviewgate.adapters.fields import Fields, failed, listed, objects, read_each
 from reviewgate.model.member import Json
 from reviewgate.model.scales import Severity
 from reviewgate.sarif.build import make_region, make_result, make_run

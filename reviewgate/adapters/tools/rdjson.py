@@ -1,8 +1,7 @@
 """reviewdog's diagnostic format: rdjson and rdjsonl."""
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.entries import listed, objects
-from reviewgate.adapters.fields import Fields, malformed
+from reviewgate.adapters.fields import Fields, listed, malformed, objects
 from reviewgate.model.member import Edit, Json
 from reviewgate.sarif.build import make_fix, make_region, make_result, make_run, make_uri
 

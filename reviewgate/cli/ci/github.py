@@ -9,15 +9,13 @@ import msgspec
 from msgspec import Struct
 
 from reviewgate.api import Project, Report
-from reviewgate.cli.ci import gate, settings
+from reviewgate.cli.ci import job
 from reviewgate.cli.main import COULD_NOT_JUDGE
-from reviewgate.cli.old_reports import out_folder, removed_on_failure
-from reviewgate.cli.output import put
+from reviewgate.cli.output import out_folder, put, removed_on_failure
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.workflows.ci.change import Change
-from reviewgate.workflows.ci.upload import write_upload
+from reviewgate.workflows.ci import Change, write_upload
 from reviewgate.writers import OUT_FILES
-from reviewgate.writers.escape import workflow_message
+from reviewgate.writers.common.escape import workflow_message
 
 _FULL_HISTORY = "Set `fetch-depth: 0` on actions/checkout."
 
@@ -50,23 +48,23 @@ class _Event(Struct, frozen=True):
 def run() -> int:
     folder = Path(tempfile.mkdtemp(prefix="reviewgate-reports-", dir=os.environ.get("RUNNER_TEMP")))
     outputs: dict[str, object] = {}
-    words = settings.given_words()
+    words = job.given_words()
     try:
         with removed_on_failure(out_folder(words), words):
             event = _event()
-            if settings.switch("comment") and event.pull_request:
+            if job.switch("comment") and event.pull_request:
                 outputs["comment-on"] = event.pull_request.number
-            upload = settings.switch("upload-sarif")
-            args = settings.check_arguments("github")
+            upload = job.switch("upload-sarif")
+            args = job.check_arguments("github")
             args.out = Path(args.out or folder).resolve()
             _require_the_change(event.pull_request, args.against)
-            report = gate.check(args, _change(event))
+            report = job.check(args, _change(event))
             if upload:
                 outputs |= _upload(report, event.pull_request, folder)
             outputs |= _results(report, args.out)
             folder = args.out
     except Exception as error:
-        _annotate("error", gate.explain(error, folder))
+        _annotate("error", job.explain(error, folder))
         outputs |= {"exit-status": COULD_NOT_JUDGE, "complete": "false"}
     summary = folder / OUT_FILES["markdown"]
     outputs |= {"reports": folder, "markdown": summary}

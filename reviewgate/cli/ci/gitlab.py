@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 
-from reviewgate.cli.ci import gate, settings
+from reviewgate.cli.ci import job
 from reviewgate.cli.main import COULD_NOT_JUDGE
-from reviewgate.cli.old_reports import removed_on_failure
-from reviewgate.cli.output import tell
+from reviewgate.cli.output import removed_on_failure, tell
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.workflows.ci.change import Change
-from reviewgate.workflows.ci.upload import write_upload
+from reviewgate.workflows.ci import Change, write_upload
 
 REPORTS = Path("reviewgate-reports")
 """The template empties this folder first, and keeps it as the job's artifacts."""
@@ -22,16 +20,16 @@ _FULL_HISTORY = 'Set the job\'s variable `GIT_DEPTH: "0"`.'
 def run() -> int:
     try:
         (REPORTS / "upload.sarif").unlink(missing_ok=True)
-        with removed_on_failure(REPORTS, settings.given_words()):
-            warn, args = settings.switch("warn"), settings.check_arguments("text")
+        with removed_on_failure(REPORTS, job.given_words()):
+            warn, args = job.switch("warn"), job.check_arguments("text")
             if args.out:
                 raise ReviewgateError("`args` cannot hold --out", remedy=f"The reports are in {REPORTS}/.")
             args.out = REPORTS
-            report = gate.check(args, _change())
+            report = job.check(args, _change())
             if warning := write_upload(report, REPORTS / "upload.sarif", gzipped=False):
                 tell(f"note: {warning}")
     except Exception as error:
-        gate.explain(error, REPORTS)
+        job.explain(error, REPORTS)
         return COULD_NOT_JUDGE
     return report.exit_status or (WARNING if warn and report.verdict != "PASS" else 0)
 

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         reviews = load(project, args.inputs)
         report = judge(project, reviews, inputs=args.inputs)
         if args.arbitrate:
-            from reviewgate.cli.progress import show_progress
+            from reviewgate.cli.interaction import show_progress
             from reviewgate.workflows.arbitrate import arbitrate
 
             with show_progress() as progress:

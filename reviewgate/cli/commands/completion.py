@@ -8,8 +8,8 @@ import argparse
 import re
 from typing import Any
 
+from reviewgate.cli.main import main_parser
 from reviewgate.cli.output import put
-from reviewgate.cli.parser import main_parser
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,10 @@ exit status: 0, or 2 if an input could not be read in full"""
 import argparse
 
 from reviewgate.api import Project
-from reviewgate.api.converting import convert
-from reviewgate.api.loading import gather, read_all
 from reviewgate.cli.arguments import add_inputs, adder, options_from
 from reviewgate.cli.output import put, tell_all
+from reviewgate.project.load import gather, read_all
+from reviewgate.workflows.check import convert
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

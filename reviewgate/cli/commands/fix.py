@@ -11,19 +11,24 @@ examples:
   reviewgate fix ruff.sarif --select all --dry-run
   reviewgate fix --select all-high,cheap --agent claude
 
-exit status, for the findings that are left: 0 let through, 1 blocked, 2 could not judge"""
+exit status, for the findings that are left: 0 let through, 1 blocked, 2 could not judge
+"""
 
 import argparse
+import sys
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from reviewgate.api import Project, load
 from reviewgate.cli.arguments import add_gate_options, add_inputs, add_output_options, adder, options_from
-from reviewgate.cli.fixing import publish_fixes, publish_lines
-from reviewgate.cli.progress import show_progress
-from reviewgate.workflows.agents import open_agent
-from reviewgate.workflows.fix import DEFAULT, Session, is_cheap
-from reviewgate.writers.fixes import selection_lines
+from reviewgate.cli.interaction import show_progress
+from reviewgate.cli.output import publish, tell
+from reviewgate.model.report import Report
+from reviewgate.workflows.agent import open_agent
+from reviewgate.workflows.fix import DEFAULT, Result, Session, is_cheap, summary
+from reviewgate.writers.common.escape import printable, terminal
+from reviewgate.writers.views.summaries import outcome_lines, selection_lines, verdict_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -56,3 +61,25 @@ def run(args: argparse.Namespace) -> int:
                 chosen, agent=agent, tests=not args.no_tests, dry_run=args.dry_run, progress=progress
             )
         return publish_fixes(left, result, args)
+
+
+def publish_lines(report: Report, lines: Iterable[str], args: argparse.Namespace) -> int:
+    """As `publish`, with the lines as the text report. Beside another format, they go to stderr."""
+    if args.format == "text":
+        return publish(report, args, text=(f"{terminal(line)}\n".encode() for line in lines))
+    for line in lines:
+        tell(line)
+    return publish(report, args)
+
+
+def publish_fixes(report: Report, result: Result, args: argparse.Namespace) -> int:
+    """The outcomes and the verdict. In a dry run, the diff has stdout to itself."""
+    outcomes = outcome_lines(result.fixes, dry_run=result.dry_run)
+    lines = [*outcomes, summary(result), *result.notes, *verdict_lines(report)]
+    if not (result.dry_run and args.format == "text"):
+        return publish_lines(report, lines, args)
+    diff = printable(result.diff.decode("utf-8", "replace")).encode() if sys.stdout.isatty() else result.diff
+    status = publish(report, args, text=[diff])
+    for line in lines:
+        tell(line)
+    return status

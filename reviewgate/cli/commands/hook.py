@@ -13,7 +13,7 @@ import os
 import sys
 from pathlib import Path
 
-from reviewgate.workflows import lost_pushes
+from reviewgate.workflows import pushes as lost_pushes
 from reviewgate.workflows.pushes import read_pushes, unreviewed
 
 

@@ -19,13 +19,12 @@ from reviewgate.cli.arguments import (
     adder,
     options_from,
 )
-from reviewgate.cli.asking import Terminal, can_ask
+from reviewgate.cli.interaction import Terminal, can_ask, show_progress
 from reviewgate.cli.output import publish, say, tell, tell_all
-from reviewgate.cli.progress import show_progress
 from reviewgate.model.member import Reviews
 from reviewgate.workflows.merge import merge
-from reviewgate.writers.escape import one_line
-from reviewgate.writers.merging import merge_lines
+from reviewgate.writers.common.escape import one_line
+from reviewgate.writers.views.summaries import merge_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

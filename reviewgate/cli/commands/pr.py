@@ -17,9 +17,8 @@ from typing import get_args
 
 from reviewgate.api import Project
 from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
-from reviewgate.cli.asking import Terminal
+from reviewgate.cli.interaction import Terminal, show_progress
 from reviewgate.cli.output import publish, say, tell
-from reviewgate.cli.progress import show_progress
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.workflows.pr.request import Request, Stake
 
@@ -58,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
         raise ReviewgateError("--from-report only posts a summary", remedy="Use it with --comment alone.")
     with Project(options=options_from(args)) as project:
         if args.from_report:
-            from reviewgate.workflows.pr.summary import post_saved
+            from reviewgate.workflows.publish import post_saved
 
             say(post_saved(project, request.pull, Path(args.from_report)))
             return 0

@@ -12,13 +12,13 @@ import re
 
 from reviewgate.api import Project, ReviewgateError
 from reviewgate.cli.arguments import add_inputs, add_project_options, options_from
-from reviewgate.cli.asking import can_ask
 from reviewgate.cli.deciding import confirm, current_report
+from reviewgate.cli.interaction import can_ask
 from reviewgate.cli.output import say
 from reviewgate.model.decision import Decision
 from reviewgate.model.report import Pair
 from reviewgate.workflows.decide import open_pairs, resolve
-from reviewgate.writers.escape import one_line
+from reviewgate.writers.common.escape import one_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

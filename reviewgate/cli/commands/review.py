@@ -16,15 +16,14 @@ from msgspec.structs import replace
 
 from reviewgate.api import Project, Report
 from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
-from reviewgate.cli.asking import Terminal, can_ask
+from reviewgate.cli.interaction import Terminal, can_ask, show_progress
 from reviewgate.cli.output import publish, put, say, screen_options, tell
-from reviewgate.cli.progress import show_progress
 from reviewgate.model.report import Finding
-from reviewgate.workflows.agents import open_agent
-from reviewgate.workflows.reviewing import Review, open_subject, to_fix
-from reviewgate.writers import wording
-from reviewgate.writers.briefing import render_briefing
-from reviewgate.writers.escape import one_line
+from reviewgate.workflows.agent import open_agent
+from reviewgate.workflows.review.run import Review, open_subject, to_fix
+from reviewgate.writers.common import wording
+from reviewgate.writers.common.escape import one_line
+from reviewgate.writers.views.summaries import render_briefing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _fix(review: Review, project: Project, args: argparse.Namespace) -> int:
-    from reviewgate.cli.fixing import publish_fixes
+    from reviewgate.cli.commands.fix import publish_fixes
 
     agent = open_agent(project, args.agent, cache=not args.no_cache)
     with review.in_worktree() as session:

@@ -4,12 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from reviewgate.engine.verify.candidates import Candidates
 from reviewgate.engine.verify.moves import find_moved
-from reviewgate.engine.verify.outcomes import Lost, as_cited
-from reviewgate.engine.verify.placer import Placer
+from reviewgate.engine.verify.paths import Candidates, Site, Sites
+from reviewgate.engine.verify.placer import Lost, Placer, as_cited
 from reviewgate.engine.verify.roots import Cited, Reading, Roots, root_notes
-from reviewgate.engine.verify.site import Site, Sites
 from reviewgate.model.member import Member, Source
 from reviewgate.model.placement import TOP, Placement
 from reviewgate.model.snapshot import History, Snapshot

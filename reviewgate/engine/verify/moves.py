@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from reviewgate.engine.verify.outcomes import Lost, as_cited, verified
-from reviewgate.engine.verify.quotes import readings, reduced
-from reviewgate.engine.verify.search import Finder
+from reviewgate.engine.verify.placer import Lost, as_cited, verified
+from reviewgate.engine.verify.search import Finder, readings, reduced
 from reviewgate.engine.verify.text import Text, decode, words
 from reviewgate.engine.verify.tokens import same_language
 from reviewgate.engine.verify.trail import Trail

@@ -6,11 +6,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from reviewgate.engine.verify.candidates import MOST_NAMESAKES, Candidates
-from reviewgate.engine.verify.paths import is_absolute, is_inside, relative_to
-from reviewgate.engine.verify.quotes import says_something
-from reviewgate.engine.verify.site import Site, Sites
-from reviewgate.engine.verify.versions import Versions
+from reviewgate.engine.verify.paths import (
+    MOST_NAMESAKES,
+    Candidates,
+    Site,
+    Sites,
+    is_absolute,
+    is_inside,
+    relative_to,
+)
+from reviewgate.engine.verify.search import says_something
+from reviewgate.engine.verify.trail import Versions
 from reviewgate.model.member import REDACTED, Member, Source
 from reviewgate.model.placement import TOP, Root
 from reviewgate.model.report import Entry

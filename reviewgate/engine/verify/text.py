@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from functools import cached_property
 from itertools import accumulate
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
@@ -190,3 +191,21 @@ class Text:
                 if tuple([self.keys[number - 1] for number in numbers]) == run:
                     places.append(numbers[0])
         return self._runs[run]
+
+
+_WIDTH = 60
+_SHORT = "-"
+
+
+def surroundings(joined: str, start: int, end: int) -> str:
+    """`BEFORE:AFTER` for this span of a file without whitespace. Decisions and baselines store it."""
+    return f"{_side(joined[max(start - _WIDTH, 0) : start])}:{_side(joined[end : end + _WIDTH])}"
+
+
+def is_short(side: str) -> bool:
+    """Whether the file's edge cut this side off, so that it proves nothing by itself."""
+    return side.startswith(_SHORT)
+
+
+def _side(code: str) -> str:
+    return f"{_SHORT * (len(code) < _WIDTH)}{crc32(code.encode('utf-8', 'replace')) >> 8:06x}"

@@ -8,11 +8,11 @@ import re
 
 import msgspec
 
+from reviewgate.matching.advice.direct_opposites import is_textbook
+from reviewgate.matching.advice.prefilter import grounds
 from reviewgate.matching.advice.reading import Advice, parse_advice
 from reviewgate.matching.advice.scorer import is_likely, shipped_model
-from reviewgate.matching.advice.suspicion import grounds
-from reviewgate.matching.advice.tables import lexicon, stem
-from reviewgate.matching.advice.textbook import is_textbook
+from reviewgate.matching.advice.tokens import lexicon, stem
 
 __all__ = ["Advice", "Clash", "find_clash", "parse_advice"]
 

@@ -1,11 +1,11 @@
-"""The things that a text speaks of: its noun phrases, found without parsing."""
+"""Find the things that a text speaks of: its noun phrases, and its numbers with their units."""
 
+import re
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from reviewgate.matching.advice.tables import lexicon, stems
-from reviewgate.matching.advice.tokens import Token, term
+from reviewgate.matching.advice.tokens import Token, lexicon, stem, stems, term
 
 Terms = frozenset[str]
 
@@ -65,3 +65,108 @@ def read_order(tokens: list[Token], signs: list[int]) -> tuple[Terms, Terms]:
             order = left - right, right - left
             return order[::-1] if (token.stem in ("after", "below")) != (signs[at] < 0) else order
     return frozenset(), frozenset()
+
+
+_UNITS: dict[str, dict[str, float]] = {
+    "time": {
+        "ms millisecond milli": 0.001,
+        "s sec second": 1,
+        "m min minute": 60,
+        "h hr hour": 3600,
+        "d day": 86400,
+        "week": 604800,
+    },
+    "size": {"byte": 1, "kb kib ki": 2**10, "mb mib mi megabyte": 2**20, "gb gib gi gigabyte": 2**30},
+    "": {"k": 1000, "%": 1},
+}
+_SPELLED = {
+    "zero": 0, "two": 2, "thre": 3, "four": 4, "fiv": 5, "six": 6, "eight": 8, "ten": 10, "twenty": 20,
+    "thirty": 30, "sixty": 60,
+}  # fmt: skip
+_NUMBER_WORDS = frozenset({*_SPELLED, "one", "a", "an", "singl"})
+_COUNTED = frozenset({"replica", "instanc", "worker", "thread", "pod", "connection", "attempt", "retry"})
+
+_UP_TO = stems("atmost under below cap max maximum within less fewer")
+_FROM = stems("atleast above over minimum beyond past exceed more")
+
+Number = tuple[float, str]
+Bound = tuple[int, Number]
+"""A number, and whether what is asked for lies at it (0), above it (1) or below it (-1)."""
+
+
+@cache
+def _units() -> dict[str, Number]:
+    return {
+        stem(name): (factor, dimension)
+        for dimension, units in _UNITS.items()
+        for names, factor in units.items()
+        for name in names.split()
+    }
+
+
+@cache
+def _numeral() -> re.Pattern[str]:
+    return re.compile(r"(\d{1,15}(?:\.\d{1,9})?)([a-z%]*)")
+
+
+def read_numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
+    """The numbers among the tokens, with their places, in seconds or bytes where they have a unit."""
+    found = []
+    for at, token in enumerate(tokens):
+        if token.stem[0] > "9" and token.stem not in _NUMBER_WORDS:
+            continue
+        following = tokens[at + 1].stem if at + 1 < len(tokens) else ""
+        if token.stem[0].isdigit():
+            match = _numeral().fullmatch(token.stem.replace(",", "").replace("_", ""))
+            if not match:
+                continue
+            value, unit = float(match[1]), match[2] or following
+        elif (
+            token.stem in _SPELLED
+            or (token.stem in ("one", "a", "an") and following in _units())
+            or (token.stem in ("one", "singl") and following in _COUNTED)
+        ):
+            value, unit = _SPELLED.get(token.stem, 1), following
+        else:
+            continue
+        factor, dimension = _units().get(unit, (1, ""))
+        found.append((at, (value * factor, dimension)))
+    return found
+
+
+def compare_numbers(one: Number, other: Number) -> int | None:
+    """The sign of `one - other`; None where the units leave it open."""
+    if one[1] != other[1]:
+        if one[1] and other[1]:
+            return None
+        # A bare number beside a time may be seconds or milliseconds.
+        bare, timed = (other[0], one[0]) if one[1] else (one[0], other[0])
+        if bare in (timed, timed * 1000, timed / 60):
+            return 0
+        if min(timed, timed / 60) < bare < timed * 1000:
+            return None
+    return (one[0] > other[0]) - (one[0] < other[0])
+
+
+def read_bound(tokens: list[Token], denied: bool) -> Bound | None:
+    """What a fix with a single number allows. With `denied`, "above 5" allows what is below."""
+    numbers = read_numbers(tokens)
+    if len(numbers) != 1:
+        return None
+    at, number = numbers[0]
+    near = {token.stem for token in tokens[max(at - 4, 0) : at + 4]}
+    side = bool(near & _FROM) - bool(near & _UP_TO)
+    if denied and not side:
+        return None
+    return -side if denied else side, number
+
+
+def exclude(one: Bound, other: Bound) -> bool | None:
+    """Whether no value meets both bounds; None where the units leave it open."""
+    step = compare_numbers(one[1], other[1])
+    return None if step is None else bool(step) and -step != one[0] and step != other[0]
+
+
+def is_amount(word: str) -> bool:
+    """Whether a term is a number or a unit."""
+    return word[:1].isdigit() or word in _units() or word in _SPELLED

@@ -1,27 +1,77 @@
-"""Everything that is read from one finding, once, before it is compared with others."""
+"""Read everything from one finding, once, before it is compared with others."""
 
 from functools import cache
 from itertools import pairwise
 
 import msgspec
 
-from reviewgate.matching.advice.commands import Command, read_command
-from reviewgate.matching.advice.leanings import Leanings, directions, read_leanings
-from reviewgate.matching.advice.literals import fix_tokens
-from reviewgate.matching.advice.manner import Manner, read_manner
-from reviewgate.matching.advice.numbers import Bound, Number, compare_numbers, read_bound, read_numbers
+from reviewgate.matching.advice.action import Command, Manner, read_command, read_manner
+from reviewgate.matching.advice.directions import Leanings, claim_signs, directions, fix_signs, read_leanings
 from reviewgate.matching.advice.phrases import (
     POINTING,
+    Bound,
+    Number,
     Terms,
+    compare_numbers,
+    read_bound,
     read_modifiers,
+    read_numbers,
     read_order,
     read_phrases,
     sorts,
 )
-from reviewgate.matching.advice.polarity import claim_signs, fix_signs
-from reviewgate.matching.advice.tables import lexicon, stem, stems
-from reviewgate.matching.advice.tokens import MAX_CHARS, Token, code_tokens, term, tokenize
-from reviewgate.matching.advice.words import Word, read_words
+from reviewgate.matching.advice.tokens import (
+    MAX_CHARS,
+    Token,
+    code_tokens,
+    fix_tokens,
+    lexicon,
+    stem,
+    stems,
+    term,
+    tokenize,
+)
+
+MAX_WORDS = 24
+"""Further words are explanation, and would only make a comparison slow."""
+
+
+class Word(msgspec.Struct, frozen=True):
+    """A word in its place. Every number is "0", and an identifier is one word for each of its parts."""
+
+    part: str
+    """"f" in the fix, "c" in the claim."""
+    role: str
+    """The part, and "+" if the word is wanted, "-" if unwanted, or "." if only mentioned."""
+    stem: str
+    term: str
+    """Empty if the word helps to identify nothing."""
+    code: bool
+    before: str
+    after: str
+    verb: str
+    """The last verb before it."""
+
+
+def read_words(part: str, tokens: list[Token], signs: list[int]) -> list[Word]:
+    """The words of one part of a finding."""
+    flat: list[tuple[str, str, bool, int]] = []
+    for token, sign in zip(tokens[:MAX_WORDS], signs, strict=False):
+        if len(token.terms) > 1:
+            flat += [(term, term, True, sign) for term in token.terms]
+        elif token.stem[0].isdigit():
+            flat.append(("0", token.stem, bool(token.code), sign))
+        else:
+            flat.append((token.stem, token.terms[0] if token.terms else "", bool(token.code), sign))
+    stems = ["^", *[each[0] for each in flat], "$"]
+    verbs, verb = lexicon().verbs, "^"
+    words = []
+    for at, (root, key, code, sign) in enumerate(flat[:MAX_WORDS]):
+        words.append(Word(part, part + ".+-"[sign], root, key, code, stems[at], stems[at + 2], verb))
+        if root in verbs and not code and stems[at] not in ("the", "a", "an"):
+            verb = root
+    return words
+
 
 _PRONOUNS = stems("it them its their those that")
 _LIMITING = stems("when if on for in during above below")

@@ -1,14 +1,271 @@
-"""The chance that two fixes conflict: that they are about one thing, times that they oppose each other."""
+"""Score the chance that two fixes conflict, from signs of disagreement and from their wording.
 
+A conflict needs both kinds: the fixes are about one thing, and they pull it different ways.
+A name that starts with `own_` or `agreed_` speaks against a conflict, and every other one for it.
+
+Each pattern is read from one finding against the other, and then the other way round.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from math import exp, fsum
 from pathlib import Path
 
 import msgspec
 
+from reviewgate.matching.advice.directions import KEEPING, Leaning, other_picks, pulls
+from reviewgate.matching.advice.phrases import Terms, compare_numbers, sorts
 from reviewgate.matching.advice.reading import Advice
-from reviewgate.matching.advice.signals import Signals, one_thing, opposition
-from reviewgate.matching.advice.wording import Wording, read_wording
+from reviewgate.matching.advice.tokens import lexicon
+
+Signals = dict[str, float]
+
+
+def _weight(terms: Terms) -> float:
+    """How much these terms say about which thing is meant."""
+    return len(terms) - 0.6 * len(terms & sorts()) if terms else 0.0
+
+
+def _some(terms: Terms) -> float:
+    return min(_weight(terms), 2.0) / 2
+
+
+def _cover(terms: Terms, text: Terms) -> float:
+    """The share of the terms that the text has too."""
+    common = terms & text
+    return _weight(common) / _weight(terms) if common else 0.0
+
+
+def _mentions(a: Advice, b: Advice) -> Signals:
+    """How much of what the first finding is about the second mentions."""
+    theirs = b.everything
+    return {
+        "shared_topic": _cover(a.topic, theirs),
+        "shared_pointed": _cover(a.pointed, theirs),
+        "shared_claim": _cover(a.claim, theirs),
+        "own_topic_share": _cover(a.topic, a.topic - theirs),
+        "own_pointed": _cover(a.pointed, a.pointed - theirs),
+        "own_topic": bool(a.topic - theirs - sorts()),
+        "own_objects": min(len(a.objects - theirs), 2) / 2,
+        "own_case": not a.case <= theirs,
+        "own_name": not a.claimed_names <= b.names,
+    }
+
+
+def _combine(there: Signals, back: Signals) -> Signals:
+    """Each sign as it holds for either side, and as it holds for both."""
+    signals: Signals = {}
+    for name, value in there.items():
+        other = back[name]
+        signals[name], signals[f"{name}_both"] = (value, other) if value > other else (other, value)
+    return signals
+
+
+def one_thing(a: Advice, b: Advice) -> Signals:
+    """Signs that the two fixes are about the same thing."""
+    shared = _weight(a.everything & b.everything)
+    nouns = [(a.modifiers[noun], b.modifiers[noun]) for noun in a.modifiers.keys() & b.modifiers.keys()]
+    return _combine(_mentions(a, b), _mentions(b, a)) | {
+        "shared_word": min(shared, 1),
+        "shared_words": min(shared, 2) / 2,
+        "shared_phrase": any(one & other for one, other in nouns),
+        "shared_lock": all(abs(side.leanings.overall.get("lock-scope", 0)) > 0.5 for side in (a, b)),
+        "shared_number": any(compare_numbers(one, other) == 0 for one in a.present for other in b.present),
+        "own_everything": bool(a.objects and b.objects) and a.everything & b.everything <= sorts(),
+        "shared_name": bool(a.names & b.names),
+        "own_modifiers": any(one - b.everything and other - a.everything for one, other in nouns),
+    }
+
+
+def _tug(name: str, *pairs: tuple[Leaning, Leaning]) -> Signals:
+    """How far these leanings oppose each other and agree, and the same for keeping and deleting alone."""
+    apart, along, keeping = [0.0], [0.0], 0.0
+    for pair in pairs:
+        for dimension, pull in pulls(*pair).items():
+            if dimension == KEEPING:
+                keeping += pull
+            else:
+                (apart if pull > 0 else along).append(abs(pull))
+    return {
+        f"{name}_most": max(apart),
+        f"{name}_sum": min(sum(sorted(apart)), 3) / 2,
+        f"{name}_keeping": max(keeping, 0),
+        f"agreed_{name}_most": max(along),
+        f"agreed_{name}_sum": min(sum(sorted(along)), 3) / 2,
+        f"agreed_{name}_keeping": max(-keeping, 0),
+    }
+
+
+def _objections(a: Advice, b: Advice) -> Signals:
+    """What the first finding says against the second."""
+    keeps, removes = a.manner.keeps and not b.manner.keeps, a.manner.removes and not b.manner.removes
+    return {
+        "rejects_proposed": _some(a.rejected & b.proposed),
+        "rejects_wanted": _some(a.rejected & b.wanted),
+        "proposes_blamed": _some(a.proposed & (b.blamed - b.fix)),
+        "proposes_claimed": _some(a.proposed & b.claim),
+        "keeps_shared": _some(a.everything & b.everything) if keeps else 0,
+        "removes_subject": _cover(a.rejected or a.subject, b.subject | b.topic) if removes else 0,
+        # "Don't swallow it" is more often another way to say "propagate it" than an objection.
+        "agreed_denial": a.manner.denies and a.rejected.isdisjoint(b.wanted),
+    }
+
+
+def _numbers(a: Advice, b: Advice) -> Signals:
+    ours, theirs = a.value, b.value
+    order = compare_numbers(ours, theirs) if ours and theirs else None
+    return {
+        "agreed_value": order == 0,
+        "other_values": bool(order),
+        "either_side": any(
+            (compare_numbers(ours, now) or 0) * (compare_numbers(theirs, now) or 0) < 0
+            for now in a.present + b.present
+            if ours and theirs
+        ),
+    }
+
+
+def reverse_order(a: Advice, b: Advice) -> bool:
+    """Whether each fix wants first what the other wants second."""
+    return bool(a.order[0] & b.order[1] and a.order[1] & b.order[0])
+
+
+def other_code(a: Advice, b: Advice) -> bool:
+    """Whether each fix brings in code that the other does not."""
+    return bool(a.offered - b.offered and b.offered - a.offered)
+
+
+def opposition(a: Advice, b: Advice) -> Signals:
+    """Signs that the two fixes pull different ways."""
+    one, other = a.leanings, b.leanings
+    same_verb = bool(a.manner.verb) and a.manner.verb == b.manner.verb
+    return (
+        {
+            "other_pick": bool(other_picks(one, other)),
+            "other_code": other_code(a, b),
+            "other_code_same_verb": same_verb and other_code(a, b),
+            "other_names": a.manner.renames and b.manner.renames and other_code(a, b),
+            "reverse_order": reverse_order(a, b),
+            "same_verb": same_verb,
+            "same_frame": len(a.said & b.said) / (len(a.said | b.said) or 1),
+            "agreed_rejection": _some(a.rejected & b.rejected),
+            "agreed_proposal": _some(a.proposed & b.proposed),
+        }
+        | _tug("asked", (one.asked, other.asked))
+        | _tug("overall", (one.overall, other.overall))
+        | _tug("crossed", (one.asked, other.needed), (other.asked, one.needed))
+        | _numbers(a, b)
+        | _combine(_objections(a, b), _objections(b, a))
+    )
+
+
+Wording = dict[str, set[str]]
+"""By family, the patterns that a pair shows."""
+
+
+def _words(a: Advice, b: Advice) -> list[str]:
+    """Such as "should" in a fix, which marks someone who takes a side."""
+    return [f"{word.role} {'`' if word.code else word.stem}" for word in a.words]
+
+
+def _manners(a: Advice, b: Advice) -> list[str]:
+    """The sort of one fix with that of the other."""
+    return [f"{one} {other}" for one in a.traits for other in b.traits]
+
+
+def _replies(a: Advice, b: Advice) -> list[str]:
+    """The manner of one fix with each word of the other."""
+    return [f"{manner} {word.stem}" for word in b.words if word.part == "f" for manner in a.traits]
+
+
+def _tones(a: Advice, b: Advice) -> list[str]:
+    """The manner of a fix with each of its own words."""
+    return _replies(a, a)
+
+
+def _echoes(a: Advice, b: Advice) -> list[str]:
+    """The words that both use, however small."""
+    theirs = {(word.part, word.stem) for word in b.words}
+    return [
+        f"{word.part}{part} {'`' if word.code else word.stem}"
+        for word in a.words
+        for part in "fc"
+        if (part, word.stem) in theirs
+    ]
+
+
+def _wording_mentions(a: Advice, b: Advice) -> Iterator[str]:
+    """Which words the other finding shares or lacks, and what stands before them."""
+    for word in a.words:
+        if word.term:
+            state = f"{word.part}{'=' if word.term in b.places else '*'}"
+            yield from (
+                f"{state} {word.stem}",
+                f"{state} {word.before} _",
+                f"{state} {word.role} {word.code:d}",
+            )
+
+
+def _treatments(a: Advice, b: Advice) -> Iterator[str]:
+    """What each does to a thing that both mention, such as "add" against "remove"."""
+    verbs = lexicon().verbs
+    for word in a.words:
+        if other := b.places.get(word.term):
+            yield f"{word.role}{word.code:d} {other.role}{other.code:d}"
+            yield f"{word.role} {word.verb} {other.role}"
+            if word.part == other.part == "f":
+                agree = "=" if word.role == other.role else "*"
+                yield " ".join([agree, *sorted([word.verb, other.verb])])
+                yield " ".join(
+                    [agree, "kinds", *sorted([verbs.get(word.verb, ""), verbs.get(other.verb, "")])]
+                )
+
+
+def _slots(a: Advice, b: Advice) -> Iterator[str]:
+    """Places where the two put different words, as in "the read timeout" and "the connect timeout"."""
+    ours = [word for word in a.words if word.term and word.term not in b.places]
+    for other in b.words:
+        if not other.term or other.term in a.places:
+            continue
+        for word in ours:
+            if word.part == other.part and (word.before == other.before or word.after == other.after):
+                side, beside = ("<", word.before) if word.before == other.before else (">", word.after)
+                topical = word.term in a.topic and other.term in b.topic
+                yield f"{word.part}{side} {beside}"
+                yield f"{word.part}{side} {topical:d}{word.code and other.code:d}{beside in a.places:d}"
+
+
+def _tugs(a: Advice, b: Advice) -> list[str]:
+    """The dimensions on which the two pull apart or together, since some tell more than others."""
+    tugs = pulls(a.leanings.overall, b.leanings.overall)
+    return [f"{name} {pull > 0:d}{abs(pull) > 0.75:d}" for name, pull in tugs.items()]
+
+
+def _poles(a: Advice, b: Advice) -> Iterator[str]:
+    """The directions of one fix, alone and with the manner and directions of the other."""
+    for pole in a.leanings.poles:
+        yield pole
+        yield from (f"{pole} {other}" for other in (*b.traits, *b.leanings.poles))
+
+
+FAMILIES: dict[str, Callable[[Advice, Advice], Iterable[str]]] = {
+    "words": _words,
+    "manners": _manners,
+    "replies": _replies,
+    "tones": _tones,
+    "echoes": _echoes,
+    "mentions": _wording_mentions,
+    "treatments": _treatments,
+    "slots": _slots,
+    "tugs": _tugs,
+    "poles": _poles,
+}
+
+
+def read_wording(a: Advice, b: Advice) -> Wording:
+    """The patterns of a pair, which are the same in either order."""
+    return {name: {*family(a, b), *family(b, a)} for name, family in FAMILIES.items()}
+
 
 MODEL_FILE = Path(__file__).parent / "data" / "scorer.json"
 MAX_WORDING = 2.0

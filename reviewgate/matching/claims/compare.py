@@ -1,10 +1,249 @@
-"""Decides whether two claims describe one problem, and says why."""
+"""Decide whether two claims describe one problem, and say why."""
+
+from functools import cache, lru_cache
+from math import exp, sqrt
+from operator import mul
+from typing import NamedTuple
 
 import msgspec
 
 from reviewgate.matching.claims.claim import Claim
-from reviewgate.matching.claims.contrast import contrast
-from reviewgate.matching.claims.evidence import Model, gather, learned_model, terseness
+from reviewgate.matching.claims.tokens import DATA, english, tokenize
+
+_SHORT = 8
+"""Up to this many terms, a claim is about one thing and says one thing of it."""
+_SWAPPED = 2
+_CODE_READ = 2_000
+
+
+def contrast(a: Claim, b: Claim, code: str | None) -> str | None:
+    """Why the claims cannot be one problem, if something shows that."""
+    if a.poles.isdisjoint(b.poles) and any(english().opposites[pole] in b.poles for pole in a.poles):
+        return "the claims say opposite things"
+    if _denies(a, b) or _denies(b, a):
+        return "one claim denies what the other says"
+    if "typo" in a.kinds & b.kinds and (a.names & b.place - b.names or b.names & a.place - a.names):
+        return None  # One quotes the word, and the other the name that holds it.
+    in_code = _terms_of(code[:_CODE_READ]) if code else frozenset[str]()
+    if _one_template(a, b) or _one_frame(a, b) or _name_other_things(a, b, in_code):
+        return "the claims are about different things"
+    if in_code and _share_only(a, b, in_code):
+        return "the claims share only words of the code"
+    return None
+
+
+@lru_cache(maxsize=256)
+def _terms_of(code: str) -> frozenset[str]:
+    return frozenset(token.term for token in tokenize(code) if token.weight)
+
+
+def _denies(a: Claim, b: Claim) -> bool:
+    """As in "is not cached" against "is cached", or "the check is missing" against "is needless"."""
+    if a.denied and not b.denied and a.sequence == b.sequence and a.advises == b.advises:
+        return a.kinds != b.kinds or not a.kinds or "null dereference" in a.kinds
+    if max(len(a.sequence), len(b.sequence)) > _SHORT:
+        return False
+    if "needless code" in b.kinds and a.kinds.isdisjoint(english().upkeep):
+        return bool(a.denied or a.kinds) and "needless code" not in a.kin
+    plainly_said = not (b.denied or b.advises or b.kinds)
+    return plainly_said and bool(a.denied) and a.denied.issubset(b.sequence)
+
+
+def _one_template(a: Claim, b: Claim) -> bool:
+    """The same sentence but for a word or two: "timeout is not validated", "retries is not validated"."""
+    if len(a.tokens) != len(b.tokens):
+        return False
+    swaps = {(x, y) for x, y in zip(a.tokens, b.tokens, strict=True) if x.term != y.term}
+    if len(swaps) > min(_SWAPPED, len(a.tokens) // 2 or 1):
+        return False
+    return any(
+        (x.is_name and y.is_name)
+        or (_tells(a, x.term, b) and y.weight)
+        or (_tells(b, y.term, a) and x.weight)
+        for x, y in swaps
+        if not (x.term in b.sequence and y.term in a.sequence) or len(swaps) == 1
+    )
+
+
+def _one_frame(a: Claim, b: Claim) -> bool:
+    """The same terms around a different core: "not checked for size", "not checked for file type"."""
+    if a.kinds & b.kinds - english().repeatable:
+        return False
+    ours, theirs = a.sequence, b.sequence
+    while ours and theirs and ours[0] == theirs[0]:
+        ours, theirs = ours[1:], theirs[1:]
+    while ours and theirs and ours[-1] == theirs[-1]:
+        ours, theirs = ours[:-1], theirs[:-1]
+    if max(len(ours), len(theirs)) > _SWAPPED or not set(ours).isdisjoint(theirs):
+        return False
+    return any(_tells(a, term, b) for term in ours) and any(_tells(b, term, a) for term in theirs)
+
+
+def _tells(claim: Claim, term: str, other: Claim) -> bool:
+    """Whether a term is content, rather than filler or one more way to spell a kind that both have."""
+    if term in claim.things:
+        return True
+    if term in claim.spelling:
+        return not claim.kinds <= other.kin
+    return term in claim.sequence
+
+
+def _name_other_things(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
+    """Short claims that each name something from the code which the other does not mention."""
+    shorter, longer = sorted((len(a.sequence), len(b.sequence)))
+    common = a.kinds & b.kinds
+    if shorter > _SHORT or common - english().repeatable:
+        return False
+    ours, theirs = a.names | a.things & in_code, b.names | b.things & in_code
+    if longer <= _SHORT and common:
+        if a.names.difference(b.weights) and b.names.difference(a.weights):
+            return True
+        if shorter <= _SHORT // 2:
+            ours, theirs = ours or a.things, theirs or b.things
+    elif longer > _SHORT and not common:
+        return False
+    return bool(ours and theirs) and ours.isdisjoint(b.weights) and theirs.isdisjoint(a.weights)
+
+
+def _share_only(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
+    """All they share is the place, and each has something of its own to say about it."""
+    ours, theirs = set(a.sequence) - in_code, set(b.sequence) - in_code
+    return bool(ours and theirs) and ours.isdisjoint(theirs) and a.kinds.isdisjoint(b.kin)
+
+
+MODEL_FILE = DATA / "model.json"
+
+_TERSE, _FULL = 4.0, 14.0
+_OPENING = 6
+
+
+class Evidence(NamedTuple):
+    """The model's features, each from 0 to 1. None depends on the claims' order or on a project's words.
+
+    Those named `other_`, `own_`, `lone_` or `only_` count against a merge.
+    """
+
+    bias: float
+    overlap: float
+    """Shared weight against the geometric mean of both claims' weights."""
+    containment: float
+    """Shared weight against the shorter claim's."""
+    amount: float
+    """Shared weight in itself: much in common is rarely chance."""
+    prose_overlap: float
+    """Overlap without the names, which mostly tell where a problem is."""
+    rare_words: float
+    only_place: float
+    """The claims share little but names."""
+    phrases: float
+    both_openings: float
+    """Each claim's first terms, which state the problem, are in the other."""
+    one_opening: float
+    own_words: float
+    """Each claim says much that the other does not."""
+    same_kind: float
+    narrow_kind: float
+    """They share a kind that one line rarely has twice."""
+    other_kind: float
+    own_kinds: float
+    lone_kind: float
+    other_things: float
+    other_names: float
+    same_wanted: float
+    other_wanted: float
+    same_denied: float
+    other_denied: float
+
+
+class Model(msgspec.Struct, frozen=True):
+    """A logistic model over `Evidence`, with one set of weights for one-liners and one for paragraphs.
+
+    A one-liner has few words to share, so its kinds decide; a paragraph names many kinds in passing.
+    """
+
+    credit: str
+    threshold: float
+    terse: dict[str, float]
+    full: dict[str, float]
+
+    def score(self, evidence: Evidence, terse: float) -> float:
+        """From 0 to 1; claims are the same from `threshold` up."""
+        logit: float = terse * sum(map(mul, self.terse.values(), evidence))
+        logit += (1 - terse) * sum(map(mul, self.full.values(), evidence))
+        return 1 / (1 + exp(-logit))
+
+
+@cache
+def learned_model() -> Model:
+    """The model that `benchmarks.quality.learn_duplicates` wrote."""
+    return msgspec.json.decode(MODEL_FILE.read_bytes(), type=Model)
+
+
+def terseness(a: Claim, b: Claim) -> float:
+    """1 for a pair of one-liners, falling to 0 for a pair of paragraphs."""
+    return min(max((_FULL - sqrt(a.total * b.total)) / (_FULL - _TERSE), 0.0), 1.0)
+
+
+def gather(a: Claim, b: Claim, shared: list[str]) -> Evidence:
+    """Measure two claims that share these terms, given in sorted order so that sums are repeatable."""
+    both = prose = 0.0
+    rare = 0
+    for term in shared:
+        weight = (a.weights[term] + b.weights[term]) / 2
+        both += weight
+        if term not in a.place and term not in b.place:
+            prose += weight
+            rare += term in a.things and term in b.things
+    named = both - prose
+    lighter = min(a.total, b.total)
+    kinds = a.kinds & b.kinds
+    openings = sorted((_opening_in(a, b), _opening_in(b, a)))
+    same_wanted, other_wanted = _agreement(a.wanted, b.wanted)
+    same_denied, other_denied = _agreement(a.denied, b.denied)
+    return Evidence(
+        bias=1.0,
+        overlap=sqrt(both / sqrt(a.total * b.total)),
+        containment=min(both / lighter, 1.0),
+        amount=sqrt(min(both / 9, 1.0)),
+        prose_overlap=sqrt(min(prose / sqrt(max(a.total - named, 1.0) * max(b.total - named, 1.0)), 1.0)),
+        rare_words=sqrt(min(rare / 6, 1.0)),
+        only_place=max(1 - prose / 1.5, 0.0),
+        phrases=sqrt(len(a.pairs & b.pairs) / (min(len(a.pairs), len(b.pairs)) + 2)),
+        both_openings=openings[0],
+        one_opening=openings[1],
+        own_words=sqrt(min(max(lighter - both, 0.0) / 9, 1.0)),
+        same_kind=len(kinds) / sqrt(len(a.kinds) * len(b.kinds)) if kinds else 0.0,
+        narrow_kind=bool(kinds and kinds - english().repeatable),
+        other_kind=bool(a.kinds and b.kinds) and a.kinds.isdisjoint(b.kin),
+        own_kinds=not (a.kinds <= b.kin or b.kinds <= a.kin),
+        lone_kind=bool(a.kinds) != bool(b.kinds),
+        other_things=bool(a.things and b.things)
+        and a.things.isdisjoint(shared)
+        and b.things.isdisjoint(shared),
+        other_names=min(_names_missing(a, b), _names_missing(b, a)),
+        same_wanted=same_wanted,
+        other_wanted=other_wanted,
+        same_denied=same_denied,
+        other_denied=other_denied and not kinds,
+    )
+
+
+def _agreement(ours: frozenset[str], theirs: frozenset[str]) -> tuple[bool, bool]:
+    """Whether two sets meet, and whether they fail to; neither where one is empty."""
+    if not (ours and theirs):
+        return False, False
+    apart = ours.isdisjoint(theirs)
+    return not apart, apart
+
+
+def _opening_in(claim: Claim, other: Claim) -> float:
+    opening = claim.sequence[:_OPENING]
+    return sum(map(other.weights.__contains__, opening)) / len(opening) if opening else 0.0
+
+
+def _names_missing(claim: Claim, other: Claim) -> float:
+    return len(claim.names.difference(other.weights)) / len(claim.names) if claim.names else 0.0
+
 
 _NEAR = 0.2
 _TERMS_SHOWN = 4

@@ -1,8 +1,7 @@
 """Apply the fixes of chosen findings to the working tree, and undo those that break a test."""
 
 from reviewgate.workflows.fix.run import Result, apply_fixes
-from reviewgate.workflows.fix.selection import DEFAULT, is_cheap, select
-from reviewgate.workflows.fix.session import Session
-from reviewgate.workflows.fix.verdict import summary
+from reviewgate.workflows.fix.select import DEFAULT, is_cheap, select
+from reviewgate.workflows.fix.session import Session, summary
 
 __all__ = ["DEFAULT", "Result", "Session", "apply_fixes", "is_cheap", "select", "summary"]

@@ -6,17 +6,16 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from reviewgate.api.project import Project
 from reviewgate.engine.verify import verify
 from reviewgate.engine.verify.paths import is_absolute, is_inside, relative_to
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Entry, Finding, Pair, Report
-from reviewgate.services.snapshots import open_snapshot
-from reviewgate.workflows.fix.anchoring import ALREADY, Anchor
-from reviewgate.workflows.fix.journal import Journal
-from reviewgate.workflows.fix.replacements import replacements_of
-from reviewgate.workflows.fix.splices import NotFixedError, RefusedError, Splice, apply
+from reviewgate.project.project import Project
+from reviewgate.store.fix_runs import Journal
+from reviewgate.workflows.fix.edit import NotFixedError, RefusedError, Splice, apply, replacements_of
+from reviewgate.workflows.fix.locate import ALREADY, Anchor
 from reviewgate.workflows.fix.workspace import File, Workspace
 
 

@@ -1,28 +1,51 @@
-"""One run of `fix`: wave by wave, each fix placed again, tried, and then kept or undone."""
+"""One run of `fix`: wave by wave, each fix is placed again, tried, and then kept or undone."""
 
-from collections.abc import Collection, Iterator, Sequence
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from difflib import diff_bytes, unified_diff
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.api.project import Project
 from reviewgate.engine.verify.text import squash
 from reviewgate.model.member import Problem
 from reviewgate.model.report import Finding, Fix, Report
-from reviewgate.services.agent import Agent, AgentError
-from reviewgate.services.process import interruptible, uninterrupted
-from reviewgate.store.lock import locked
-from reviewgate.workflows.fix.delegate import Delegate, Request, beyond_task
-from reviewgate.workflows.fix.diff import render_diff
+from reviewgate.model.results import Progress, silent
+from reviewgate.project.project import Project
+from reviewgate.runners.agent import Agent, AgentError
+from reviewgate.runners.process import interruptible, uninterrupted
+from reviewgate.store.files import locked
+from reviewgate.store.fix_runs import Journal
+from reviewgate.workflows.fix.agent_fix import Delegate, Request, beyond_task
+from reviewgate.workflows.fix.edit import NotFixedError, Splice, carry, shift
 from reviewgate.workflows.fix.guard import Guard
-from reviewgate.workflows.fix.journal import Journal
 from reviewgate.workflows.fix.plan import Planner, Task
-from reviewgate.workflows.fix.splices import NotFixedError, Splice, carry, shift
-from reviewgate.workflows.fix.trial import Trial
+from reviewgate.workflows.fix.test_fixes import Trial
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace
-from reviewgate.workflows.progress import Progress, silent
-from reviewgate.writers.wording import some
+from reviewgate.writers.common.wording import some
+
+
+def render_diff(files: Mapping[str, tuple[bytes, bytes]]) -> bytes:
+    """`files` has each path's old and new content."""
+    return b"".join(line for path, (old, new) in files.items() for line in _one(path, old, new))
+
+
+def _one(path: str, old: bytes, new: bytes) -> Iterator[bytes]:
+    a, b = _name(f"a/{path}"), _name(f"b/{path}")
+    yield b"diff --git %s %s\n" % (a, b)
+    end = b"\t" * (b" " in a)
+    lines = (re.findall(rb"[^\n]*\n|[^\n]+", content) for content in (old, new))
+    for line in diff_bytes(unified_diff, next(lines), next(lines), a + end, b + end):
+        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _name(path: str) -> bytes:
+    name = os.fsencode(path)
+    quoted = re.sub(rb'[\x00-\x1f"\\\x7f]', lambda found: b"\\%03o" % found[0][0], name)
+    return name if quoted == name else b'"%s"' % quoted
+
 
 _PATIENCE = 3
 _OVERTAKEN = "an earlier fix changed the same code; review it again"

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import MAX_SOURCE_BYTES
-from reviewgate.services.process import uninterrupted
-from reviewgate.workflows.fix.journal import Journal
-from reviewgate.workflows.fix.splices import NotFixedError, Splice, apply
-from reviewgate.workflows.fix.text import Text
+from reviewgate.runners.process import uninterrupted
+from reviewgate.store.fix_runs import Journal
+from reviewgate.workflows.fix.edit import NotFixedError, SourceFile, Splice, apply
 
 Patch = Mapping[str, Sequence[Splice]]
 """One fix: splices of each file's accepted text."""
@@ -22,7 +21,7 @@ Patch = Mapping[str, Sequence[Splice]]
 class File:
     """One file: as the run found it, with the fixes accepted so far, and as it was last written."""
 
-    def __init__(self, path: str, data: bytes, text: Text, modified: float) -> None:
+    def __init__(self, path: str, data: bytes, text: SourceFile, modified: float) -> None:
         self.path, self.modified = path, modified
         self.found = self.on_disk = data
         self.original = self.text = text
@@ -49,7 +48,7 @@ class Workspace:
                 data = place.read_bytes() if status.st_size <= MAX_SOURCE_BYTES else b"\0"
             except OSError as error:
                 raise NotFixedError(f"{path} cannot be read: {error.strerror}") from None
-            if not (text := Text.decode(data)):
+            if not (text := SourceFile.decode(data)):
                 raise NotFixedError(f"{path} is binary or too large")
             self.files[path] = File(path, data, text, status.st_mtime)
         return self.files[path]
@@ -57,7 +56,7 @@ class Workspace:
     def accept(self, patches: Sequence[Patch]) -> None:
         for path, splices in join(patches).items():
             file = self.files[path]
-            file.text = Text(apply(file.text.content, splices), file.text.encoding)
+            file.text = SourceFile(apply(file.text.content, splices), file.text.encoding)
             file.history.append(frozenset(splices))
 
     def write(self, patches: Sequence[Patch] = ()) -> None:

@@ -3,10 +3,10 @@
 import os
 import re
 
-from reviewgate.api.project import Project
+from reviewgate.hosts.github import GitHub, Target, find_target, find_token, remotes_of
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.services.github import GitHub, Target, find_target, find_token, remotes_of
-from reviewgate.workflows.progress import Progress, silent
+from reviewgate.model.results import Progress, silent
+from reviewgate.project.project import Project
 
 
 def parse_reference(text: str) -> tuple[int, str | None] | None:

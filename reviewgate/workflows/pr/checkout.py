@@ -1,20 +1,35 @@
-"""A pull request's commits: fetching them, a temporary worktree, and the push.
+"""Make a request ready to be judged: fetch its commits, check it out, merge its base and push.
 
 These git commands can start hooks and helpers, so they run as children that never see the token.
 """
 
 import os
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
+from msgspec.structs import replace
+
+from reviewgate.git.repository import Repository
+from reviewgate.hosts.github import GitHub, Pull, Target, remotes_of
+from reviewgate.model.config import Reviewer
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.services import process
-from reviewgate.services.git import Repository
-from reviewgate.services.github import Pull, Target, remotes_of
+from reviewgate.model.member import Json, Problem, Reviews
+from reviewgate.project.project import Project
+from reviewgate.runners import process
+from reviewgate.runners.agent import Agent
+from reviewgate.sarif.build import make_result
+from reviewgate.store.decisions import DECISIONS_PATHS
+from reviewgate.workflows.agent import agent_command
+from reviewgate.workflows.pr.trust import Trust, Voice, changed_script, loaded_code, script_of, stated_handle
+from reviewgate.workflows.review import Scope, range_scope
+from reviewgate.writers.common.wording import some
 
 _TIMEOUT = 1800
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--refmap=")
@@ -156,3 +171,167 @@ def push(repo: Repository, address: str, pull: Pull, commit: str) -> None:
             remedy="Run it again.",
         )
     must(done, f"nothing was pushed to {pull.head.ref}", "Check that git may push there without a prompt.")
+
+
+CONFLICT_ID = "merge-conflict"
+
+
+def conflict_result(repo: Repository, pull: Pull, base: str) -> Json:
+    paths = trial_merge(repo, base, pull.head.sha) or _changed_by_both(repo, base, pull.head.sha)
+    files = some([f"`{path}`" for path in paths], 20)
+    return make_result(
+        f"The branch conflicts with `{pull.base.ref}`{' in ' if files else ''}{files}.",
+        id=CONFLICT_ID,
+        severity="blocker",
+        category_hint="correctness",
+        fix=f"Merge `{pull.base.ref}` into the branch, and resolve the conflicts.",
+        extra={"check": CONFLICT_ID},
+    )
+
+
+def trial_merge(repo: Repository, base: str, head: str) -> list[str]:
+    """The files that conflict. None of them where git cannot say, as before 2.38."""
+    options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    return repo.run_list("merge-tree", *options, base, head, check=False)[1:]
+
+
+def _changed_by_both(repo: Repository, base: str, head: str) -> list[str]:
+    ours, theirs = (
+        set(repo.run_list("diff", "--name-only", "-z", sides, "--", check=False))
+        for sides in (f"{base}...{head}", f"{head}...{base}")
+    )
+    return sorted(ours & theirs)
+
+
+def settle(folder: Path, pull: Pull, base: str) -> list[str]:
+    """Merge the base into the worktree and commit. Returns the files that still need a person, if any."""
+    # Git turns rerere on by itself where it has been used, unless the config says no.
+    settings = (*NO_HOOKS, "-c", "rerere.autoUpdate=true", "-c", "merge.conflictStyle=diff3")
+    merged = git(folder, *settings, "merge", "--no-ff", "--no-commit", "--no-verify-signatures", base)
+    if not (left := _unmerged(folder)) and git(folder, "rev-parse", "--verify", "MERGE_HEAD").status:
+        must(merged, f"{pull.base.ref} cannot be merged")
+        return []
+    if mergiraf := shutil.which("mergiraf"):
+        for path in filter(lambda path: _has_markers(folder / path), left):
+            done = process.run([mergiraf, "solve", f"./{path}"], cwd=folder, timeout=120)
+            if not (done.status or done.stopped or _has_markers(folder / path)):
+                git(folder, "add", "--", f":(literal){path}")
+    if left := _unmerged(folder):
+        git(folder, *NO_HOOKS, "merge", "--abort")
+        return left
+    message = f"Merge {pull.base.ref} into {pull.head.ref}"
+    must(git(folder, *NO_HOOKS, "commit", "--quiet", "--message", message), "the merge cannot be committed")
+    return []
+
+
+def _unmerged(folder: Path) -> list[str]:
+    listing = must(git(folder, "diff", "--name-only", "--diff-filter=U", "-z"), "the merge cannot be read")
+    return sorted(set(listing.split("\0")) - {""})
+
+
+def _has_markers(path: Path) -> bool:
+    is_file = path.is_file() and not path.is_symlink()
+    return is_file and bool(re.search(rb"(?m)^(<{7,}|>{7,})( |\r?$)", path.read_bytes()))
+
+
+class PullCheckout:
+    """Someone else's pull request gets its config, rules and prompts from the base. Use it in a `with`."""
+
+    def __init__(self, user: Project, github: GitHub, pull: Pull, tests: bool | None = None) -> None:
+        self.repo = user.require_repo("a pull request")
+        self.github, self.pull, self.head = github, pull, pull.head.sha
+        remove_abandoned(self.repo)
+        self.base = fetch_commits(self.repo, github.target, pull)
+        if pull.is_open and pull.mergeable is None and trial_merge(self.repo, self.base, self.head):
+            self.pull = replace(pull, mergeable=False)  # GitHub has yet to see it.
+        names = {github.user, stated_handle()}
+        self.own = bool(pull.user) and pull.author.lower() in {name.lower() for name in names if name}
+        self.tests = self.own if tests is None else tests
+        self._runs_its_code = self.own or self.tests
+        self.changed = self.repo.run_list(
+            "diff", "--name-only", "--no-renames", "-z", f"{self.base}...{self.head}", "--"
+        )
+        self._stack = ExitStack()
+        self.project = self._stack.enter_context(self._project(user))
+        """The user's checkout, set to judge the head."""
+        self.trust = Trust(github, self.project.config.bots)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @cached_property
+    def work(self) -> Project:
+        """A temporary checkout of the head, for whatever reads or changes files."""
+        options = self.project.options
+        work = Project(self._folder, replace(options, against=None, base=None, baseline=None, config=None))
+        config = self.project.config
+        reviewers = tuple(each for each in config.reviewers if each not in self._refused)
+        work.config = replace(config, base=None, baseline=None, reviewers=reviewers)
+        return self._stack.enter_context(work)
+
+    def scope(self) -> Scope:
+        message = f"{self.pull.title or ''}\n\n{self.pull.body or ''}".strip()
+        scope = range_scope(self.work, self.base, self.head, message=message)
+        return replace(scope, label=f"pull request {self.pull.number}")
+
+    def agent(self, given: str | None, *, cache: bool = True) -> Agent | None:
+        """It works in the temporary checkout, but a script that it names is the user's own."""
+        if not (command := agent_command(self.project, given)):
+            return None
+        start = self.project.cwd if given else self.project.root
+        if (script := script_of(command)) and (path := start / script).is_file():
+            name = self.project.relative(path)
+            is_theirs = name in self.changed and path.read_bytes() != self.repo.read(self.base, name)
+            if is_theirs and not self._runs_its_code:
+                raise ReviewgateError(
+                    f"this pull request changes {script}, which is the agent",
+                    remedy="Read the change and pass --tests to run its code, or pass --agent none.",
+                )
+            word = rf"(?<!\S){re.escape(script)}(?!\S)"
+            command = re.sub(word, lambda _: shlex.quote(str(path)), command, count=1)
+        return Agent(command, self.work.root, self.project.config.agent_timeout, cache=cache)
+
+    def caveats(self) -> Reviews:
+        """What a review has to say about someone else's pull request."""
+        if self.own:
+            return Reviews()
+        note = (
+            "This is someone else's pull request, so its own config and rules do not apply"
+            f"{'' if self.tests else ', and its tests run only with --tests'}."
+        )
+        problems = (
+            Problem(each.name, f"Not run, since {why}. --tests runs its code.")
+            for each, why in self._refused.items()
+        )
+        return Reviews(notes=(note,), problems=tuple(problems))
+
+    def _project(self, user: Project) -> Project:
+        options = replace(user.options, against=self.head)
+        if not self.own:
+            options = replace(options, config_from=options.config_from or self.base)
+            if not set(DECISIONS_PATHS).isdisjoint(self.changed):
+                options = replace(options, decisions_from=options.decisions_from or self.base)
+        project = Project(user.cwd, options)
+        config = user.config if user.options.config else project.config
+        project.config = replace(config, base=options.base)  # A pull request has a base of its own.
+        return project
+
+    @cached_property
+    def _folder(self) -> Path:
+        folder = self._stack.enter_context(worktree(self.repo, self.head))
+        lend_dependencies(self.repo.root, folder)
+        return folder
+
+    @cached_property
+    def _refused(self) -> dict[Reviewer, str]:
+        """The config's reviewers that would run someone else's code unasked, each with the reason."""
+        author, refused = Voice(self.pull.author.removesuffix("[bot]"), self.pull.author_association), {}
+        for each in () if self._runs_its_code else self.project.config.reviewers:
+            if script := changed_script(each.command, self.changed):
+                refused[each] = f"this pull request changes {script}"
+            elif (why := loaded_code(each.command, self._folder, self.changed)) and not self.trust(author):
+                refused[each] = f"{why}, and {author.author} has no write access"
+        return refused

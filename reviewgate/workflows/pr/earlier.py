@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from reviewgate.adapters.github import shapes
-from reviewgate.adapters.github.body import read_body
-from reviewgate.api.project import Project
+from reviewgate.adapters.markdown.body import read_body
+from reviewgate.git.repository import Repository
+from reviewgate.hosts.github import GitHub, GitHubError, find_token, parse
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
-from reviewgate.services.git import Repository
-from reviewgate.services.github import GitHub, GitHubError, find_token
+from reviewgate.project.project import Project
 from reviewgate.workflows.pr.access import target_of
 from reviewgate.workflows.review import CommentProvider, EarlierComment
 
@@ -31,7 +30,7 @@ def earlier_comments(
                     path=path,
                     body=body.claim,
                     reference=node.get("html_url") or f"#{number}",
-                    code=shapes.place_of(node).quote or _last_lines(node),
+                    code=parse.place_of(node).quote or _last_lines(node),
                 )
                 found[path].setdefault(node.get("id") or comment, comment)
         return [comment for each in found.values() for comment in islice(each.values(), _PER_FILE)]

@@ -6,23 +6,27 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.api.loading import from_runs
+from reviewgate.hosts.github import Check, Pull
 from reviewgate.model.member import Reviews
 from reviewgate.model.report import Report
+from reviewgate.model.results import Progress
+from reviewgate.project.load import from_runs
+from reviewgate.runners.agent import Agent
 from reviewgate.sarif.build import make_run
-from reviewgate.services.agent import Agent
-from reviewgate.services.github import Check, Pull
-from reviewgate.workflows.pr.checks import check_result, expiry_hint, read_failures
-from reviewgate.workflows.pr.comments import Comments, read_comments
-from reviewgate.workflows.pr.identity import Signer
-from reviewgate.workflows.pr.merging import conflict_result
+from reviewgate.workflows.pr.checkout import PullCheckout, conflict_result
+from reviewgate.workflows.pr.claims import (
+    Comments,
+    check_result,
+    expiry_hint,
+    fixed_earlier,
+    read_comments,
+    read_failures,
+)
 from reviewgate.workflows.pr.request import Request
-from reviewgate.workflows.pr.stage import Stage
 from reviewgate.workflows.pr.subject import pull_subject
-from reviewgate.workflows.pr.trailers import fixed_earlier
 from reviewgate.workflows.pr.triage import Triage
-from reviewgate.workflows.progress import Progress
-from reviewgate.writers.wording import count, some
+from reviewgate.workflows.pr.trust import Signer
+from reviewgate.writers.common.wording import count, some
 
 
 class Halt(Struct, frozen=True):
@@ -33,7 +37,7 @@ class Halt(Struct, frozen=True):
 class Findings(Struct, kw_only=True):
     """All that the report is written from."""
 
-    stage: Stage
+    stage: PullCheckout
     pull: Pull
     """As it was last read. The stage keeps the one that was judged."""
     decision: str | None
@@ -76,7 +80,7 @@ class Findings(Struct, kw_only=True):
             yield f"Called critical by a reviewer but graded lower, so read it yourself: {some(lowered, 10)}."
 
 
-def gather(stage: Stage, request: Request, agent: Agent | None, progress: Progress) -> Findings:
+def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress: Progress) -> Findings:
     github, pull = stage.github, stage.pull
     signer = Signer(github, stage.repo)
     threads, reviews = github.threads(pull.number), github.reviews(pull.number)

@@ -4,16 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from reviewgate.matching.severity import LEVELS
 from reviewgate.model.report import Entry
 from reviewgate.sarif.access import extra_of
 from reviewgate.workflows.pr.gather import Findings, Halt
-from reviewgate.workflows.pr.grades import LEVELS
-from reviewgate.workflows.pr.replies import draft
+from reviewgate.workflows.pr.reply import draft
 from reviewgate.workflows.pr.triage import Item
-from reviewgate.writers import wording
-from reviewgate.writers.escape import markdown, markdown_block, one_line
-from reviewgate.writers.markup import bullets, code, folded
-from reviewgate.writers.wording import count, some
+from reviewgate.writers.common import wording
+from reviewgate.writers.common.escape import bullets, code, folded, markdown, markdown_block, one_line
+from reviewgate.writers.common.wording import count, some
 
 _FOLD_FROM = 10
 _SPAN = "\ue000"

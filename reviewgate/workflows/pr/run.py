@@ -7,22 +7,23 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.api import Project, Report, judge, write
+from reviewgate.hosts.github import GitHub, GitHubError
 from reviewgate.model.config import Config
 from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Problem, Reviews
-from reviewgate.services.github import GitHub, GitHubError
-from reviewgate.store.atomic import write_atomically
-from reviewgate.store.lock import locked
+from reviewgate.model.report import Report
+from reviewgate.model.results import Progress, silent
+from reviewgate.project.judge import judge
+from reviewgate.project.project import Project
+from reviewgate.store.files import locked, write_atomically
+from reviewgate.workflows.check import write
 from reviewgate.workflows.pr.access import branch_pull, connect, read_reference, target_of
-from reviewgate.workflows.pr.acting import Actor
-from reviewgate.workflows.pr.checkout import FetchError, state_file
+from reviewgate.workflows.pr.actions import Actor
+from reviewgate.workflows.pr.checkout import FetchError, PullCheckout, state_file
 from reviewgate.workflows.pr.gather import Findings, Halt, gather
 from reviewgate.workflows.pr.page import halted_page, render_page, tally
 from reviewgate.workflows.pr.request import Dialog, Request
-from reviewgate.workflows.pr.stage import Stage
-from reviewgate.workflows.pr.summary import keep_summary, summary_of
-from reviewgate.workflows.progress import Progress, silent
+from reviewgate.workflows.publish import keep_summary, summary_of
 
 
 class Outcome(Struct, frozen=True):
@@ -42,7 +43,9 @@ def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progres
             if request.replies or request.comment:  # Two runs at once would both find a thread unanswered.
                 lock = state_file(repo, number, "lock")
                 stack.enter_context(locked(lock, lambda: progress("pr", "waiting for another run")))
-            stage = stack.enter_context(Stage(project, github, github.settled_pull(number), request.tests))
+            stage = stack.enter_context(
+                PullCheckout(project, github, github.settled_pull(number), request.tests)
+            )
             agent = stage.agent(request.agent, cache=not request.no_cache)
             found = gather(stage, request, agent, progress)
         except (GitHubError, FetchError) as error:

@@ -1,12 +1,12 @@
 """A pull request as the subject of a review."""
 
-from reviewgate.services.agent import Agent
+from reviewgate.runners.agent import Agent
+from reviewgate.workflows.pr.checkout import PullCheckout
 from reviewgate.workflows.pr.earlier import earlier_comments
-from reviewgate.workflows.pr.stage import Stage
 from reviewgate.workflows.review import Subject
 
 
-def pull_subject(stage: Stage, agent: Agent | None) -> Subject:
+def pull_subject(stage: PullCheckout, agent: Agent | None) -> Subject:
     return Subject(
         project=stage.project,
         work=stage.work,

@@ -6,22 +6,21 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.adapters.github.comments import FORMAT
-from reviewgate.api import judge
-from reviewgate.api.loading import from_runs
+from reviewgate.adapters.comments import FORMAT
+from reviewgate.matching import severity
+from reviewgate.matching.severity import Grade
 from reviewgate.model.member import Json, Member, Problem, Reviews
 from reviewgate.model.report import Entry, Finding, Report
+from reviewgate.model.results import Progress
+from reviewgate.project.judge import judge
+from reviewgate.project.load import from_runs
+from reviewgate.runners.agent import Agent
+from reviewgate.runners.process import in_parallel
 from reviewgate.sarif.access import extra_of, facts_of, obj
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
-from reviewgate.services.agent import Agent
-from reviewgate.services.process import in_parallel
-from reviewgate.workflows.pr import grades
-from reviewgate.workflows.pr.comments import Origin
-from reviewgate.workflows.pr.estimate import estimate
-from reviewgate.workflows.pr.grades import Grade
-from reviewgate.workflows.pr.grading import Grader
-from reviewgate.workflows.pr.stage import Stage
-from reviewgate.workflows.progress import Progress
+from reviewgate.workflows.pr.checkout import PullCheckout
+from reviewgate.workflows.pr.claims import Origin
+from reviewgate.workflows.pr.grade import Grader, estimate
 
 _WORKERS = 6
 
@@ -45,9 +44,9 @@ class Item(Struct, kw_only=True, eq=False):
     """What this run did about it."""
 
     @property
-    def level(self) -> grades.Level:
+    def level(self) -> severity.Level:
         """The config may have overridden the grade."""
-        return max((grades.LEVEL_OF[entry.severity] for entry in self.entries), key=grades.LEVELS.index)
+        return max((severity.LEVEL_OF[entry.severity] for entry in self.entries), key=severity.LEVELS.index)
 
     @property
     def is_failure(self) -> bool:
@@ -61,7 +60,7 @@ class Item(Struct, kw_only=True, eq=False):
 
 
 class Triage:
-    def __init__(self, stage: Stage, reviews: Reviews, origins: Mapping[str, Origin]) -> None:
+    def __init__(self, stage: PullCheckout, reviews: Reviews, origins: Mapping[str, Origin]) -> None:
         self._stage, self._reviews, self._origins = stage, reviews, origins
         self.report = judge(stage.project, reviews)
         stale = [(row.entry,) for row in self.report.ledger if row.disposition == "stale"]
@@ -166,7 +165,10 @@ class Triage:
         facts["extra"] = extra_of(member.raw) | ({"fix-cost-now": grade.cost_now} if grade.cost_now else {})
         if self.origin(member):
             raw = raw | {"level": LEVEL_OF["critical" if grade.level == "blocker" else grade.level]}
-            facts |= {"means": grade.level, "category_hint": grades.CATEGORY_OF.get(grade.dimension, "other")}
+            facts |= {
+                "means": grade.level,
+                "category_hint": severity.CATEGORY_OF.get(grade.dimension, "other"),
+            }
             if grade.recommendation and not (member.fix or member.edits):
                 facts["fix"] = grade.recommendation
             if grade.standing == "wrong":
@@ -186,4 +188,10 @@ class Triage:
 def _order(item: Item) -> tuple[int, bool, str, int, str]:
     first = item.entries[0]
     place = first.place
-    return -grades.LEVELS.index(item.level), not item.check, place.path or "", place.line_start or 0, first.id
+    return (
+        -severity.LEVELS.index(item.level),
+        not item.check,
+        place.path or "",
+        place.line_start or 0,
+        first.id,
+    )

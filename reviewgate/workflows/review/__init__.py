@@ -2,11 +2,10 @@
 
 from msgspec.structs import replace
 
-from reviewgate.api.project import Project
+from reviewgate.project.project import Project
 from reviewgate.workflows.review.regression import CommentProvider, EarlierComment
 from reviewgate.workflows.review.scope import Scope, find_scope, range_scope
-from reviewgate.workflows.review.steps import review
-from reviewgate.workflows.review.subject import Subject
+from reviewgate.workflows.review.steps import Subject, review
 from reviewgate.workflows.review.summary import with_summary
 
 __all__ = [

@@ -6,13 +6,13 @@ import re
 from collections import deque
 from pathlib import Path
 
-from reviewgate.api.project import Project
+from reviewgate.git.diff import WORKTREE
+from reviewgate.git.repository import Repository
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.snapshot import Tree
-from reviewgate.services.diff import WORKTREE
-from reviewgate.services.git import Repository
-from reviewgate.services.snapshots import open_snapshot
+from reviewgate.project.project import Project
 from reviewgate.workflows.review.scope import Scope
-from reviewgate.writers.wording import listing
+from reviewgate.writers.common.wording import listing
 
 _MOST_BYTES = 2**20
 

@@ -1,23 +1,45 @@
-"""Which change is reviewed."""
+"""Find which change is reviewed, and show it to a model in parts that fit a prompt."""
 
 import hashlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.api.project import Project
 from reviewgate.decoding.text import looks_binary
+from reviewgate.git.diff import INDEX, PATCH_OPTIONS, WORKTREE, FileDiff, Line, parse_patch, readable
+from reviewgate.git.repository import Repository
+from reviewgate.git.snapshots import open_snapshot, untracked
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import Tree
-from reviewgate.services.diff import INDEX, WORKTREE
-from reviewgate.services.git import Repository
-from reviewgate.services.history import untracked
-from reviewgate.services.patches import PATCH_OPTIONS, FileDiff, Line, parse_patch, readable
-from reviewgate.services.snapshots import open_snapshot
-from reviewgate.workflows.review.generated import has_banner, marked_generated
-from reviewgate.writers.wording import listing
+from reviewgate.project.project import Project
+from reviewgate.writers.common.wording import listing
+
+_NAMES = (
+    r"(\.lock|\.lockb|-lock\.json|-lock\.yaml|(^|/)go\.sum|npm-shrinkwrap\.json|\.min\.(js|css)|\.(js|css)\.map"
+    r"|_pb2(_grpc)?\.pyi?|\.pb\.(go|cc|h)|\.(g|freezed)\.dart|\.generated\.\w+)$"
+    r"|(^|/)node_modules/|^\.claude/review-drops/"
+)
+_BANNER = r"(?im)^\s*(#|//|/?\*|<!--|--).{0,80}(@generated\b|generated\b.{0,200}do not (edit|modify))"
+
+
+def marked_generated(repo: Repository, paths: Sequence[str]) -> set[str]:
+    """By name, or by `linguist-generated` in .gitattributes, which can also say that one is not."""
+    query = "".join(f"{path}\0" for path in paths)
+    fields = repo.run("check-attr", "-z", "--stdin", "linguist-generated", stdin=query).split("\0")
+    return {
+        path
+        for path, value in zip(fields[::3], fields[2::3], strict=False)
+        if value in ("set", "true") or (value == "unspecified" and re.search(_NAMES, path))
+    }
+
+
+def has_banner(content: bytes | None) -> bool:
+    head = b"\n".join((content or b"")[:2000].split(b"\n")[:5])
+    return bool(re.search(_BANNER, head.decode("utf-8", "replace")))
+
 
 _CONTEXT = "-U25"
 
@@ -221,3 +243,40 @@ def _messages(repo: Repository, *revisions: str) -> str:
 
 def _empty_tree(repo: Repository) -> str:
     return repo.run("hash-object", "-t", "tree", "--stdin", stdin="")
+
+
+class Part(Struct, frozen=True):
+    """As much of a change as goes into one prompt."""
+
+    paths: tuple[str, ...]
+    text: str
+
+
+def split(files: Sequence[FileDiff], size: int) -> list[Part]:
+    """Every line of the files, in parts of about `size` characters. Only a file over that is divided."""
+    parts: list[Part] = []
+    for file in files:
+        for piece in _pieces(file, size):
+            if parts and len(parts[-1].text) + len(piece) <= size:
+                paths = tuple(dict.fromkeys((*parts[-1].paths, file.path)))
+                parts[-1] = Part(paths, f"{parts[-1].text}\n\n{piece}")
+            else:
+                parts.append(Part((file.path,), piece))
+    return parts
+
+
+def _pieces(file: FileDiff, size: int) -> Iterator[str]:
+    fate = " (deleted)" if file.deleted else " (new)" if file.old_path is None else ""
+    if file.old_path not in (None, file.path):
+        fate = f" (renamed from {file.old_path})"
+    rows, used = [f"File: {file.path}{fate}"], 0
+    for index, hunk in enumerate(file.hunks):
+        rows += ["   ..."] if index else []
+        for line in hunk:
+            row = f"{'' if line.sign == '-' else line.number:>5} {line.sign} {line.text}"
+            if used and used + len(row) > size:
+                yield "\n".join(rows)
+                rows, used = [f"File: {file.path} (continued)"], 0
+            rows.append(row)
+            used += len(row) + 1
+    yield "\n".join(rows)

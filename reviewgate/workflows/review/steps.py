@@ -1,4 +1,4 @@
-"""The steps of a review, in order."""
+"""The steps of a review, in order, and what they are run on."""
 
 import hashlib
 import threading
@@ -6,28 +6,27 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from reviewgate.api.loading import from_runs, join
-from reviewgate.api.project import Project
+from msgspec import Struct
+
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json, Reviews
+from reviewgate.model.results import Progress, silent
+from reviewgate.project.load import from_runs, join
+from reviewgate.project.project import Project
+from reviewgate.runners import tests as testrunner
+from reviewgate.runners.agent import Agent, AgentError
+from reviewgate.runners.process import in_parallel
 from reviewgate.sarif.build import KEY, make_run
-from reviewgate.services import testrunner
-from reviewgate.services.agent import Agent, AgentError
-from reviewgate.services.process import in_parallel
-from reviewgate.services.snapshots import open_snapshot
-from reviewgate.workflows.progress import Progress, silent
-from reviewgate.workflows.prompts import load_prompt
-from reviewgate.workflows.review import baseline
-from reviewgate.workflows.review.answers import Intent
-from reviewgate.workflows.review.commands import limit_to_scope, run_reviewer
-from reviewgate.workflows.review.confidence import NO_INTENT_PENALTY
-from reviewgate.workflows.review.panel import PART_SIZE, PROMPTS, REVIEWERS, WORKERS, Panel
-from reviewgate.workflows.review.parts import split
+from reviewgate.workflows.agent import load_prompt
+from reviewgate.workflows.review import reviewers
+from reviewgate.workflows.review.agent_review import PART_SIZE, PROMPTS, REVIEWERS, WORKERS, Panel, Vetting
+from reviewgate.workflows.review.answers import NO_INTENT_PENALTY, Intent
 from reviewgate.workflows.review.regression import CommentProvider, EarlierComment, Past
+from reviewgate.workflows.review.reviewers import limit_to_scope, run_reviewer
 from reviewgate.workflows.review.rules import gather_rules
-from reviewgate.workflows.review.scope import Scope
-from reviewgate.workflows.review.vetting import Vetting
-from reviewgate.writers.wording import listing
+from reviewgate.workflows.review.scope import Scope, split
+from reviewgate.writers.common.wording import listing
 
 
 def review(
@@ -61,7 +60,7 @@ def review(
         (each.name, [partial(run_reviewer, each, project.root, config)]) for each in config.reviewers
     ]
     if panel:
-        panel.brief(understood, rules, baseline.context(outcome), past)
+        panel.brief(understood, rules, reviewers.context(outcome), past)
         jobs += [(name, panel.tasks(name)) for name in names]
     failures = panel.failures if panel else {}
     if config.policy == "strict" and not (agent or config.reviewers):
@@ -80,7 +79,7 @@ def review(
             results.setdefault(name, []).extend(vetted)
         progress("verify", f"{len(leads)} checked")
     if outcome.status in ("passed", "failed"):
-        results["tests"] = baseline.results(outcome)
+        results["tests"] = reviewers.results(outcome)
     runs = [
         _run(name, results.get(name, []), failures, bool(panel))
         for name in sorted({*results, *names, *failures})
@@ -88,7 +87,7 @@ def review(
 
     ran = [*(names or ["regression (history only)"]), *(each.name for each in config.reviewers)]
     notes += [*_scope_notes(scope), _intent_note(understood, bool(panel)), f"Reviewers: {listing(ran, 20)}."]
-    notes += [*baseline.notes(outcome), *past.notes(), _rules_note(rules)]
+    notes += [*reviewers.notes(outcome), *past.notes(), _rules_note(rules)]
     if not agent:
         notes.append(
             "Skipped: state-bug, compliance, the agent's reading of history, and verification, since no "
@@ -197,3 +196,37 @@ def _intent_note(intent: Intent, with_agent: bool) -> str:
         return f"Intent: missing{cost}. --intent TEXT states it."
     goal = intent.goal.strip().partition("\n")[0][:300] or "not stated"
     return f"Intent: {goal.rstrip('.')} ({intent.clarity})."
+
+
+class Subject(Struct, frozen=True, kw_only=True):
+    project: Project
+    """The user's checkout, with the config that applies."""
+    work: Project
+    """The checkout that holds the code."""
+    scope: Scope
+    agent: Agent | None
+    tests: bool
+    earlier: CommentProvider | None
+    caveats: Reviews = Reviews()
+
+    def review(self, progress: Progress, intent: str | None = None) -> Reviews:
+        return self.caveats + review(
+            self.work,
+            self.scope,
+            agent=self.agent,
+            tests=self.tests,
+            intent=intent,
+            earlier_comments=self.earlier,
+            progress=progress,
+        )
+
+    def require_checked_out(self, flag: str) -> None:
+        """For what writes to the user's branch or files."""
+        if (
+            self.work is not self.project
+            and self.project.require_repo(flag).resolve("HEAD") != self.scope.against
+        ):
+            raise ReviewgateError(
+                f"{flag} needs the head of {self.scope.label} checked out",
+                remedy="Check it out, or use `reviewgate pr`, which leaves your files alone.",
+            )

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from reviewgate.model.report import Entry, Report, Step
 from reviewgate.sarif.access import extra_of
-from reviewgate.workflows.review.confidence import UNCERTAIN
+from reviewgate.workflows.review.answers import UNCERTAIN
 from reviewgate.workflows.review.scope import Scope
-from reviewgate.writers.wording import listing
+from reviewgate.writers.common.wording import listing
 
 _ORDER = (
     "Scope",

@@ -1,1 +1,0 @@
-"""Pull request comments, as GitHub returns them."""

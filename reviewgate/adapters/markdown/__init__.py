@@ -1,0 +1,1 @@
+"""The Markdown in which bots and people write their comments."""

@@ -1,0 +1,90 @@
+"""What one judgement takes besides the reviews and the code, and what it works out only once."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from reviewgate.matching.rules import Rule, RuleBook, prose_rule
+from reviewgate.model.config import Policy
+from reviewgate.model.decision import Decision, FindingRef
+from reviewgate.model.member import Member
+
+if TYPE_CHECKING:
+    from reviewgate.matching.claims import Claim
+
+
+class Written(Struct, frozen=True):
+    """The age of an input's file."""
+
+    on_disk: float
+    """When it was last written, in seconds."""
+    committed: bool
+    """It is as HEAD has it, so that time may only be that of the checkout."""
+
+
+class JudgeContext(Struct, frozen=True, kw_only=True):
+    policy: Policy = Policy()
+    today: str = ""
+    """YYYY-MM-DD, for decisions that lapse."""
+    decisions: tuple[Decision, ...] = ()
+    new_decisions: tuple[Decision, ...] = ()
+    written_at: Mapping[str, Written] = {}
+    """When each input that states no time was last written, by its name."""
+    baseline: Sequence[FindingRef] = ()
+    changes: Mapping[str, Sequence[tuple[int, int]]] | None = None
+    """The lines changed since the base, by path. None when there is no base."""
+    allow_partial: bool = False
+    related: bool = True
+    """Whether to fill in `related_to`, which bears on no verdict."""
+    arguments: tuple[str, ...] = ()
+    """What a suggested command needs in order to see the same findings."""
+
+
+# Reviewers who write prose make up their rule ids. One built from these words alone names no problem.
+_VAGUE_WORDS = """
+    a and bad best bug bugs case cases check checks code comment comments complexity computation concern
+    correctness dead defect design doc docs documentation duplication edge error errors exception finding
+    flaw function general handling improvement incorrect input invalid issue issues logic maintainability
+    misc missing naming nit other perf performance possible potential practice practices problem quality
+    readability redundant refactor regression compliance review risk runtime security smell state style
+    suggestion test testing tests unhandled unnecessary validation vulnerability warning
+"""
+
+
+@cache
+def _vague() -> frozenset[str]:
+    return frozenset(_VAGUE_WORDS.split())
+
+
+@lru_cache(maxsize=4096)
+def names_a_problem(label: str) -> bool:
+    """Whether a prose finding's rule id is as telling as `sql-injection`, unlike `logic-error`."""
+    words = "".join(char if char.isalpha() else " " for char in label.lower()).split()
+    return any(len(word) > 2 and word not in _vague() for word in words)
+
+
+class MatchCache:
+    def __init__(self, policy: Policy) -> None:
+        self._book = RuleBook(policy.equivalent_rules)
+        self._claims: dict[str, Claim] = {}
+
+    def rule(self, member: Member) -> Rule:
+        """A tool's rule; for prose, the linter's rule or the CWEs that it cites."""
+        if not member.prose:
+            return self._book.lookup(member.source.tool, member.rule_id, member.claim, member.cwes)
+        if member.rule_id and "/" not in member.rule_id:
+            cited = self._book.lookup(member.source.tool, member.rule_id, member.claim, member.cwes)
+            if cited.category and cited.specific:
+                return cited
+        return prose_rule(member.cwes)
+
+    def claim(self, text: str) -> "Claim":
+        if (claim := self._claims.get(text)) is None:
+            from reviewgate.matching.claims import parse_claim
+
+            if len(self._claims) > 20_000:  # Stages go file by file, so old claims are rarely needed again.
+                self._claims.clear()
+            claim = self._claims[text] = parse_claim(text)
+        return claim

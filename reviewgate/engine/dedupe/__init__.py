@@ -1,0 +1,1 @@
+"""Find the members that describe one problem."""

@@ -1,0 +1,103 @@
+"""Whether two members describe the same problem. Dedupe, decisions and baselines all use this test."""
+
+from msgspec import Struct
+
+from reviewgate.engine.context import MatchCache, names_a_problem
+from reviewgate.matching.rules import Rule, describes, distinct_subjects, same_rule
+from reviewgate.model.member import Member
+from reviewgate.model.placement import Placement
+
+REACH = 5
+"""The later member may start this many lines after the earlier one ends."""
+
+_BEYOND_DOUBT = 0.95
+_BY_WORDS_ALONE = 0.88
+"""Just under the score of a rule whose own problem the prose states."""
+
+
+class Sameness(Struct, frozen=True, gc=False):
+    score: float
+    reason: str
+    sure: bool = True
+    """False for a near miss, which merges only on a ruling."""
+
+
+_SAME_WORDS = Sameness(1.0, "the same message")
+
+
+def gap(a: Placement, b: Placement) -> int | None:
+    """Lines between two places in one file: 0 if they overlap or neither has lines, None if only one has."""
+    if not (a.line_start and a.line_end and b.line_start and b.line_end):
+        return None if a.line_start or b.line_start else 0
+    return max(0, a.line_start - b.line_end, b.line_start - a.line_end)
+
+
+def is_open_ended(member: Member, rule: Rule) -> bool:
+    """Whether its words must be read, because no table says all that its rule is equivalent to."""
+    return member.prose or not (rule.specific and rule.category)
+
+
+def sameness(
+    a: Member, at_a: Placement, b: Member, at_b: Placement, knowledge: MatchCache
+) -> Sameness | None:
+    """The evidence that two members of one file are one problem, or None."""
+    distance = gap(at_a, at_b)
+    if distance is None or distance > REACH:
+        return None
+    if not at_a.line_start:
+        return _by_claim(a, b, None, knowledge) if a.section == b.section else None
+    rule_a, rule_b = knowledge.rule(a), knowledge.rule(b)
+    if kinship := same_rule(rule_a, rule_b):
+        if a.claim == b.claim or not distinct_subjects(a.claim, b.claim):
+            return Sameness(kinship.score + 0.1 * (a.claim == b.claim), kinship.reason)
+        if not (a.prose or b.prose):
+            return None
+    if not (is_open_ended(a, rule_a) or is_open_ended(b, rule_b)):
+        return _SAME_WORDS if a.claim == b.claim else None
+    if a.prose != b.prose:
+        rule, tool, prose = (rule_b, b, a) if a.prose else (rule_a, a, b)
+        if kinship := describes(rule, tool.claim, prose.claim):
+            return Sameness(kinship.score, kinship.reason)
+    found = _by_claim(a, b, at_a.code or at_b.code, knowledge)
+    if found and any(not m.prose and r.checks for m, r in ((a, rule_a), (b, rule_b))):
+        found = _beside_a_known_rule(found, a, b, knowledge)
+    if found and found.sure:
+        return found
+    return _by_label(a, b, distance, found) or found
+
+
+def _beside_a_known_rule(found: Sameness, a: Member, b: Member, knowledge: MatchCache) -> Sameness:
+    """A known rule's message mostly quotes the code, as any claim about that line would."""
+    if found.score < _BEYOND_DOUBT:
+        return Sameness(found.score, found.reason, sure=False)
+    if a.prose == b.prose or a.claim == b.claim:
+        return found
+    prose, tool = (knowledge.claim(m.claim) for m in ((a, b) if a.prose else (b, a)))
+    # Prose that names a failure of its own is about something else.
+    return Sameness(_BY_WORDS_ALONE, found.reason, found.sure and not (tool.kinds and prose.kinds - tool.kin))
+
+
+def _by_claim(a: Member, b: Member, code: str | None, knowledge: MatchCache) -> Sameness | None:
+    if a.claim == b.claim:
+        return _SAME_WORDS
+    from reviewgate.matching.claims import compare_claims
+
+    likeness = compare_claims(knowledge.claim(a.claim), knowledge.claim(b.claim), code)
+    if not (likeness.same or likeness.near):
+        return None
+    # Tools fill in templates, so two of their messages are alike in all but the thing that they name.
+    if not (a.prose or b.prose) and distinct_subjects(a.claim, b.claim):
+        return None
+    return Sameness(min(likeness.score, 1.0), likeness.reason, likeness.same)
+
+
+def _by_label(a: Member, b: Member, distance: int, near: Sameness | None) -> Sameness | None:
+    if not (a.rule_id and b.rule_id and (a.prose or b.prose)):
+        return None
+    label = a.rule_id.rpartition("/")[2].lower()
+    if label != b.rule_id.rpartition("/")[2].lower():
+        return None
+    telling = names_a_problem(label) and not distinct_subjects(a.claim, b.claim)
+    if telling or (near and distance == 0):
+        return Sameness(0.6 + (near.score / 4 if near else 0), f"the same rule, {label}")
+    return None

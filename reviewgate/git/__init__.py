@@ -1,0 +1,1 @@
+"""Everything that reviewgate asks of git."""

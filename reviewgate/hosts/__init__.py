@@ -1,0 +1,1 @@
+"""The code hosts, behind one seam."""

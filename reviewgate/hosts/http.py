@@ -1,0 +1,204 @@
+"""HTTP: retries, rate limits, pages and GraphQL's errors."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import httpx
+
+from reviewgate.decoding.values import as_float
+from reviewgate.hosts.base import GitHubError
+from reviewgate.hosts.detect import Target
+from reviewgate.model.member import Json
+from reviewgate.version import __version__
+
+_BACKOFF = (0.5, 1.0, 2.0)
+_PATIENCE = 300.0
+"""The longest that one request waits for a rate limit, in seconds."""
+_WRITE_GAP = 1.0
+"""GitHub asks for this many seconds between writes."""
+_LOG_TAIL = 4 * 2**20
+_GRAPHQL_STATUS = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404, "RATE_LIMITED": 429}
+_LOOPBACK = ("127.0.0.1", "localhost")
+
+
+class Transport:
+    """Reads are tried again after a passing fault. A write is, only if GitHub says that it refused it."""
+
+    def __init__(
+        self,
+        target: Target,
+        token: str,
+        sleep: Callable[[float], None],
+        tell: Callable[[str], None],
+        patient: bool,
+    ) -> None:
+        self._backoff: tuple[float, ...] = _BACKOFF if patient else ()
+        self._patience = _PATIENCE if patient else 0.0
+        self._target, self._token, self._sleep, self._tell = target, token, sleep, tell
+        self._http = httpx.Client(
+            timeout=30 if patient else 5,
+            headers={"User-Agent": f"reviewgate/{__version__}"},
+            mounts={f"all://{host}": None for host in _LOOPBACK},  # No proxy could reach them.
+        )
+        self._last_write = -_WRITE_GAP
+
+    def close(self) -> None:
+        self._http.close()
+
+    def rest(self, method: str, path: str, body: Json | None = None) -> Any:
+        response = self._send(method, self._target.api + path, body, write=method != "GET")
+        return _json(response, write=method != "GET")
+
+    def pages(self, path: str, query: Mapping[str, str] | None = None) -> Iterator[Any]:
+        """Only the query of a `Link` header is used, so that it cannot lead the token elsewhere."""
+        url = httpx.URL(self._target.api + path, params={"per_page": "100", **(query or {})})
+        seen = set()
+        while url not in seen:
+            seen.add(url)
+            response = self._send("GET", str(url))
+            yield _json(response)
+            if not (link := response.links.get("next", {}).get("url")):
+                return
+            url = url.copy_merge_params(httpx.URL(link).params)
+        raise GitHubError(f"the pages of {path} go round in a circle", remedy="Try again later.")
+
+    def graphql(self, query: str, variables: Json, *, write: bool = False) -> Any:
+        body = {"query": query, "variables": variables}
+        return _json(self._send("POST", self._target.graphql, body, write=write), write=write).get("data")
+
+    def download(self, path: str) -> bytes:
+        """The end of a file. GitHub masks only a job's own secrets, so ours is masked here."""
+        content = self._download(path)
+        return content.replace(self._token.encode(), b"***") if len(self._token) >= 8 else content
+
+    def _download(self, path: str) -> bytes:
+        """GitHub hands it out through a redirect, which is followed without the token."""
+        response = self._send("GET", self._target.api + path, redirects=True)
+        if not response.has_redirect_location:
+            return response.content[-_LOG_TAIL:]
+        address = response.url.join(response.headers["location"])
+        status = None
+        for pause in (0, *_BACKOFF):
+            self._sleep(pause)
+            try:
+                with self._http.stream("GET", address, follow_redirects=True) as stream:
+                    status, tail = stream.status_code, bytearray()
+                    for chunk in stream.iter_bytes():
+                        tail += chunk
+                        del tail[:-_LOG_TAIL]
+            except httpx.HTTPError:
+                continue
+            if status == 200:
+                return bytes(tail)
+            if status < 500:
+                break
+        raise GitHubError(f"the download of {path} failed", remedy="Try again later.", status=status)
+
+    def _send(
+        self, method: str, url: str, body: Json | None = None, *, write: bool = False, redirects: bool = False
+    ) -> httpx.Response:
+        pauses, waited, limits = iter(() if write else self._backoff), 0.0, 0
+        while True:
+            try:
+                response = self._once(method, url, body, write)
+            except httpx.InvalidURL as fault:
+                raise GitHubError(f"{url} is no address: {fault}", remedy="Check GITHUB_API_URL.") from None
+            except httpx.HTTPError as fault:
+                error = GitHubError(
+                    f"{self._target.host} cannot be reached: {fault or type(fault).__name__}",
+                    remedy="Check the network and GITHUB_API_URL.",
+                    uncertain=write,
+                )
+            else:
+                status, message = _fault(response, graphql=url == self._target.graphql)
+                if not status or (redirects and response.has_redirect_location):
+                    return response
+                if (wait := _rate_limit(response, status, message, limits)) is not None:
+                    waited, limits = waited + wait, limits + 1
+                    if waited > self._patience or limits > 4 or (limits > 2 and wait > 60):
+                        remedy = f"Try again in {wait / 60:.0f} minutes." if wait > 90 else "Try again later."
+                        raise GitHubError("GitHub's rate limit is used up", remedy=remedy, status=429)
+                    self._tell(f"waiting {wait:.0f} s for the rate limit")
+                    self._sleep(wait)
+                    continue
+                error = self._explain(response.request, status, message, write)
+                if status < 500:
+                    raise error
+            if (pause := next(pauses, None)) is None:
+                raise error
+            self._sleep(pause)
+
+    def _once(self, method: str, url: str, body: Json | None, write: bool) -> httpx.Response:
+        headers = {"Authorization": f"Bearer {self._token}", "Accept": "application/vnd.github+json"}
+        if write:
+            self._sleep(max(0.0, self._last_write + _WRITE_GAP - time.monotonic()))
+        try:
+            return self._http.request(method, url, json=body, headers=headers)
+        finally:
+            if write:
+                self._last_write = time.monotonic()
+
+    def _explain(self, request: httpx.Request, status: int, message: str, write: bool) -> GitHubError:
+        remedy = "Try again later." if status >= 429 else None
+        if status == 401:
+            remedy = "The token is wrong or has expired: set GH_TOKEN, or run: gh auth login"
+        elif write and status in (403, 404):
+            remedy = "The token is read-only here. It needs write permission for pull requests."
+        elif status == 403:
+            remedy = "The token needs read permission for pull requests, checks, commit statuses and actions."
+        elif status == 404:
+            remedy = f"Check the number, and that the token can see {self._target.slug}."
+        what = f"GitHub answered {status} to {request.method} {request.url.path}"
+        if status in (400, *_GRAPHQL_STATUS.values()) and str(request.url) == self._target.graphql:
+            what = f"GitHub refused a GraphQL {'write' if write else 'query'} ({status})"
+        message = " ".join(message.replace(self._token, "***").split())[:300]
+        return GitHubError(
+            f"{what}: {message}" if message else what,
+            remedy=remedy,
+            status=status,
+            uncertain=write and (status >= 500 or status == 400),
+        )
+
+
+def _json(response: httpx.Response, *, write: bool = False) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        raise GitHubError(
+            f"the answer to {response.request.url.path} is not JSON",
+            remedy="Check GITHUB_API_URL, and any proxy.",
+            uncertain=write,
+        ) from None
+
+
+def _fault(response: httpx.Response, *, graphql: bool) -> tuple[int, str]:
+    """The status and message of a failure, else 0. GraphQL fails under HTTP 200, with part of the data."""
+    if response.is_success and not graphql:
+        return 0, ""
+    try:
+        data = response.json()
+    except ValueError:
+        data = None
+    if not response.is_success:
+        return response.status_code, str(data.get("message") or "") if isinstance(data, dict) else ""
+    if not isinstance(data, dict):
+        return 502, "the answer is no JSON object"
+    if not (errors := data.get("errors")):
+        return 0, ""
+    first = errors[0] if isinstance(errors, list) and isinstance(errors[0], dict) else {"message": errors}
+    return _GRAPHQL_STATUS.get(str(first.get("type")), 400), str(first.get("message") or first.get("type"))
+
+
+def _rate_limit(response: httpx.Response, status: int, message: str, earlier: int) -> float | None:
+    """The seconds to wait, or None if this is no rate limit that waiting is known to lift."""
+    headers = response.headers
+    if status not in (403, 429):
+        return None
+    if (after := as_float(headers.get("retry-after"))) is not None:
+        return max(after, 0.0)
+    if headers.get("x-ratelimit-remaining") == "0" and (reset := as_float(headers.get("x-ratelimit-reset"))):
+        return max(reset - time.time(), 0.0) + 1
+    if response.status_code == 429 or (response.status_code == 403 and "rate limit" in message.lower()):
+        return 60.0 * (earlier + 1)
+    return None

@@ -1,0 +1,124 @@
+"""Find what sort of act a fix asks for, and the plain orders that reverse each other.
+
+Leanings take a direction from every word, so a thing's own name can cancel the verb. Here it cannot.
+"""
+
+import re
+from functools import cache
+from itertools import pairwise
+
+import msgspec
+
+from reviewgate.matching.advice.tokens import Token, lexicon, read_sections, stems
+
+_KEEPING = stems("keep stay remain leave asis continue stick fine enough plenty intentional still")
+_INSISTING = stems("should always only belong need")
+_STRETCHES = stems("block line lines branch function method statement")
+_NAMING = stems(
+    "rename name named naming spelling identifier vague cryptic meaningless misleading ambiguous misspelled"
+    " abbreviation abbreviated jargon descriptive"
+)
+_DEAD = stems("dead unreachable unused")
+_CLOSING = stems(". ; , ! entirely altogether since because")
+
+
+class Manner(msgspec.Struct, frozen=True):
+    """What a fix does."""
+
+    verb: str
+    """Its first verb."""
+    kind: str
+    """What that verb does: one of the kinds in `lexicon.txt`."""
+    forbids: bool
+    """It denies that verb."""
+    denies: bool
+    keeps: bool
+    insists: bool
+    removes: bool
+    renames: bool
+    hedges: bool
+    """It offers a choice of acts."""
+    sweeps: bool
+    """It deletes all of the quoted code."""
+
+
+def _keeps(words: list[str]) -> bool:
+    """Whether something is to stay as it is, unlike in "keep a note" or "leave a comment"."""
+    return any(
+        (word in _KEEPING and following not in ("a", "an"))
+        or (word == "not" and lexicon().verbs.get(following) in ("remove", "rename", "replace", "move"))
+        for word, following in pairwise([*words, ""])
+    )
+
+
+def _means_all(words: list[str], claim: list[Token]) -> bool:
+    """Whether the object of the first verb is all of the quoted code."""
+    if len(words) < 3 or not _CLOSING.issuperset(words[3:4]):
+        return False
+    if words[1] == "this" and words[2] in _STRETCHES:
+        return True
+    # "Delete this code" also stands for a linter's edit, which may take no more than a comma.
+    dead = {token.stem for token in claim} & _DEAD
+    if words[1:3] == ["this", "cod"]:
+        return bool(dead - {"unus"})
+    return bool(dead) and words[1] == "the" and words[2] in _STRETCHES and not any(t.code for t in claim)
+
+
+def read_manner(fix: list[Token], signs: list[int], claim: list[Token]) -> Manner:
+    """The manner of a fix, given the signs of its tokens."""
+    verbs = lexicon().verbs
+    words = [token.stem for token in fix if not token.code]
+    acts = [(t.stem, sign) for t, sign in zip(fix, signs, strict=True) if t.stem in verbs and not t.code]
+    if len(acts) > 1 and acts[0][0] == "do" and acts[1][1] < 0:
+        del acts[0]
+    verb, sign = acts[0] if acts else ("", 0)
+    denies = not lexicon().classes["denier"].isdisjoint(words)
+    return Manner(
+        verb=verb,
+        kind=verbs.get(verb, ""),
+        forbids=sign < 0,
+        denies=denies,
+        keeps=_keeps(words),
+        insists=not _INSISTING.isdisjoint(words),
+        removes=any(verbs[word] == "remove" and wanted > 0 for word, wanted in acts),
+        renames=not _NAMING.isdisjoint(words + [token.stem for token in claim if not token.code]),
+        hedges=not denies and any(one == "or" and other in verbs for one, other in pairwise(words)),
+        sweeps=verbs.get(verb) == "remove" and _means_all([token.stem for token in fix], claim),
+    )
+
+
+Command = tuple[str, str]
+"""The verb, and the words of its object."""
+
+_ORDER = (
+    r"(?P<verb>\w+) (?:the |an? |this )?(?P<thing>(?:[^\s;,]+ ){0,3}?[^\s;,]+?)"
+    r"(?: (?P<state>held|(?:in)?fallible|a?sync(?:hronous)?|public|private))?"
+    # Only what says how, or why, may follow. "From", "in" or "when" could name another place or case.
+    r"(?: (?P<how>here|entirely|early|earlier|longer|against|into|across|until|before|at the call"
+    r"|as soon|for the whole|so|because)\b.*|[;,].*)?\.?"
+)
+_NO_THING = frozenset({"it", "this", "that", "them", "one", "not", "in", "on", "from", "to", "when", "if"})
+
+
+@cache
+def _opposites() -> dict[tuple[str, str], str]:
+    natures: dict[tuple[str, str], str] = {}
+    for nature, sides in read_sections("opposites.txt")["opposites"].items():
+        ones, others = (side.split() for side in sides.split("/"))
+        natures |= {pair: nature for one in ones for other in others for pair in ((one, other), (other, one))}
+    return natures
+
+
+def read_command(fix: str) -> Command | None:
+    """None unless the fix is a verb and a named thing."""
+    order = re.fullmatch(_ORDER, fix.strip().replace("`", "").lower())
+    if not order or _NO_THING.intersection(order["thing"].split()):
+        return None
+    if order["verb"] in ("add", "remove", "delete") and order["how"] in ("before", "into", "across"):
+        return None  # Adding it in one place and removing it in another is a move.
+    return order["state"] or order["verb"], order["thing"]
+
+
+def reverses(one: Command | None, other: Command | None) -> str | None:
+    """The nature of the conflict, if the two do opposite things to the same thing."""
+    return _opposites().get((one[0], other[0])) if one and other and one[1] == other[1] else None

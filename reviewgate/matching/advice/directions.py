@@ -1,0 +1,280 @@
+"""Find the directions that a finding leans in, and the words that it speaks for and against."""
+
+from functools import cache, lru_cache
+from math import copysign
+
+import msgspec
+
+from reviewgate.matching.advice.tokens import Token, lexicon, read_sections, stem, stems
+
+Leaning = dict[str, float]
+"""By dimension: positive for its first pole, negative for its second."""
+
+AMOUNT = "raise-vs-lower"
+KEEPING = "keep-vs-delete"
+"""Nearly every fix leans on this dimension, so it is weighed apart from the others."""
+HINT = 0.4
+"""The weight of a word that often means something else."""
+MAX_POLES = 3
+
+_RATES = stems("rate frequency often frequently")
+_OCCASIONS = stems("when if on for here instead there early immediately")
+_UNCOUNTED = frozenset({"the", "a", "an", "it", "this", "that", "them", "be"})
+_AS_NOUN = {"remov": ("the", "a"), "drop": ("the", "a"), "helper": ("the", "this", "that")}
+"""After these articles a word names a thing, and asks for nothing."""
+_PARTICLES = frozenset({"up", "down", "out", "outsid", "off", "back", "away", "through"})
+
+_Index = dict[str, dict[str, dict[str, float]]]
+"""By the first word of a cue, then by the rest of it: its value on each dimension."""
+
+
+class Leanings(msgspec.Struct, frozen=True):
+    """Where one finding leans."""
+
+    asked: Leaning
+    """By the words of the fix."""
+    needed: Leaning
+    """By the complaints of the claim."""
+    overall: Leaning
+    """By both, and away from the state that the claim describes."""
+    poles: list[str]
+    """The clearest directions of the fix, each as a dimension with a sign."""
+    picks: dict[str, set[float]]
+    """By family, the numbers of the alternatives that the fix asks for."""
+
+
+def _enter(index: _Index, cues: str, name: str, value: float) -> None:
+    for cue in cues.split():
+        first, _, rest = cue.partition("+")
+        rest = rest and " ".join(map(stem, rest.split("+")))
+        index.setdefault(stem(first), {}).setdefault(rest, {}).setdefault(name, value)
+
+
+@cache
+def _indexes() -> tuple[_Index, _Index, _Index]:
+    """The words of the poles, the complaints, and the alternatives."""
+    asking: _Index = {}
+    complaining: _Index = {}
+    picking: _Index = {}
+    for dimension, entries in read_sections("leanings.txt").items():
+        first = next(iter(entries))
+        for key, cues in entries.items():
+            role, _, pole = key.rpartition(" ")
+            value = (HINT if role == "hints" else 1) * (1 if pole == first else -1)
+            _enter(complaining if role == "needs" else asking, cues, dimension, value)
+    for family, members in read_sections("alternatives.txt")["alternatives"].items():
+        for number, cues in enumerate(members.split(",")):
+            _enter(picking, cues, family, number)
+    return asking, complaining, picking
+
+
+def directions(tokens: list[Token]) -> list[str]:
+    """The terms of the words that by themselves give a direction, and so do not say which thing is meant."""
+    return [word for token in tokens if token.terms and _gives_direction(token.stem) for word in token.terms]
+
+
+@lru_cache(maxsize=8192)
+def _gives_direction(word: str) -> bool:
+    return any(abs(value) > HINT for value in _indexes()[0].get(word, {}).get("", {}).values())
+
+
+def _throws(rest: list[Token]) -> bool:
+    """Whether "raise" before these words throws, and does not increase."""
+    if not rest or rest[0].stem in _OCCASIONS:
+        return True
+    named_class = bool(rest[0].name) and rest[0].text[0].isupper() and not rest[0].text.isupper()
+    failure = named_class or any(token.stem in ("error", "exception") for token in rest[:4])
+    return failure and not any(token.stem in ("to", "abov") for token in rest[:5])
+
+
+def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]:
+    """The words that cues are matched with, and their signs."""
+    asking = _indexes()[0]
+    words, kept = [], []
+    for at, token in enumerate(tokens):
+        word, sign = token.stem, signs[at]
+        if word in _UNCOUNTED:
+            continue
+        if at and tokens[at - 1].stem in _AS_NOUN.get(word, ()):
+            sign = 0
+        if word == "rais" and _throws(tokens[at + 1 : at + 6]):
+            word = "throw"
+        elif word.startswith("un") and word not in asking and word[2:] in asking:
+            word, sign = word[2:], -sign
+        words.append(word)
+        kept.append(sign)
+    return words, kept
+
+
+def _hits(index: _Index, words: list[str], signs: list[int]) -> list[tuple[str, float, int]]:
+    """The name, value and sign of each cue. Of the cues that start at one word, the longest counts."""
+    hits = []
+    for at, word in enumerate(words):
+        if not (signs[at] and (cues := index.get(word))):
+            continue
+        meanings = None
+        if len(cues) > 1 or "" not in cues:
+            rest = words[at + 1 : at + 6]
+            meanings = cues.get(" ".join(rest[:2])) or cues.get(rest[0]) if rest else None
+            if not meanings and (particles := [other for other in rest if other in _PARTICLES]):
+                meanings = cues.get(particles[0].replace("outsid", "out"))
+        hits += [(name, value, signs[at]) for name, value in (meanings or cues.get("", {})).items()]
+    return hits
+
+
+def _lean(hits: list[tuple[str, float, int]]) -> Leaning:
+    leaning: Leaning = {}
+    for name, value, sign in hits:
+        leaning[name] = leaning.get(name, 0) + value * sign
+    return leaning
+
+
+def read_leanings(
+    fix: list[Token], signs: list[int], claim: list[Token], wishes: list[int], step: int
+) -> Leanings:
+    """The leanings of a finding, given the signs of its tokens and the way in which it moves a number."""
+    asking, complaining, picking = _indexes()
+    needless = lexicon().classes["needless"]
+    # "Remove the redundant check" does not ask to keep anything.
+    said = _words(fix, [0 if s < 0 and t.stem in needless else s for t, s in zip(fix, signs, strict=True)])
+    claimed = _words(claim, wishes)
+    asked = _lean(_hits(asking, *said))
+    if AMOUNT in asked and not _RATES.isdisjoint(said[0]):
+        asked[AMOUNT] *= -1  # A lower rate is a longer interval.
+    if step:
+        asked[AMOUNT] = asked.get(AMOUNT, 0) + step
+    needed = _lean(_hits(complaining, claimed[0], [1] * len(claimed[0])))
+    implied = _lean(_hits(asking, *claimed))
+    overall = dict(asked)
+    for leaning, share in ((needed, 0.5), (implied, 0.3)):
+        for name, value in leaning.items():
+            overall[name] = overall.get(name, 0) + share * value
+    picks: dict[str, set[float]] = {}
+    for family, number, sign in _hits(picking, *said):
+        if sign > 0:
+            picks.setdefault(family, set()).add(number)
+    clearest = sorted(asked, key=lambda name: -abs(asked[name]))[:MAX_POLES]
+    poles = [f"{'+' if asked[name] > 0 else '-'}{name}" for name in clearest if abs(asked[name]) > HINT]
+    return Leanings(asked, needed, overall, poles, picks)
+
+
+def pulls(one: Leaning, other: Leaning) -> Leaning:
+    """By dimension, how hard two leanings pull apart; negative where they pull together."""
+    return {
+        name: copysign((min(abs(value), 1.5) * min(abs(other[name]), 1.5)) ** 0.5, -value * other[name])
+        for name, value in one.items()
+        if name in other
+    }
+
+
+def other_picks(one: Leanings, other: Leanings) -> list[str]:
+    """The families from which the two fixes pick different members."""
+    return [name for name, picks in one.picks.items() if picks.isdisjoint(other.picks.get(name, picks))]
+
+
+_ENDS = frozenset({".", ";", ":", "!", "?", ",", "but", "then", "so", "(", ")"})
+_SWAPS = frozenset({"replac", "swap", "substitut", "trad"})
+_PARTING = frozenset({"tak", "turn", "switch", "leav", "clear", "cut"})
+_AWAY = frozenset({"out", "outsid", "off"})
+_GOALS = frozenset({"with", "for", "to", "infavorof", "by"})
+_PLACES = frozenset({"from", "in", "on", "around", "insid"}) | _AWAY
+_LINKS = frozenset({"is", "are", "can", "could", "should", "seem", "look"})
+
+
+def _stretches(tokens: list[Token]) -> list[list[Token]]:
+    """The text, cut wherever the reach of a negation ends."""
+    verbs, fillers = lexicon().verbs, lexicon().classes["filler"]
+    stretches = []
+    start = 0
+    for end, token in enumerate(tokens[:-1], 1):
+        joins = token.stem == "and" and (tokens[end].stem in verbs or tokens[end].stem in fillers)
+        names = token.stem == ":" and tokens[end].code  # As in "Remove unused import: `os`".
+        if (joins or token.stem in _ENDS) and not (token.code or names):
+            stretches.append(tokens[start:end])
+            start = end
+    return [*stretches, tokens[start:]]
+
+
+def _dismissed(words: list[str]) -> int:
+    """The length of the subject in "X can go" or "X is not needed"; 0 for other sentences."""
+    at = next((at for at, word in enumerate(words) if word in _LINKS), 0)
+    if not at:
+        return 0
+    known = lexicon()
+    rest = [word for word in words[at + 1 : at + 5] if word not in _ENDS]
+    gone = any(
+        (word in known.classes["needless"] and (word != "go" or word == rest[-1]))
+        or known.verbs.get(word) == "remove"
+        for word in rest[:3]
+    )
+    if "not" in rest:
+        return 0 if gone or known.classes["approval"].isdisjoint(rest[:3]) else at
+    return at if gone else 0
+
+
+def _takes_away(words: list[str], at: int) -> bool:
+    """Whether what follows this word is to go: "drop X", "swap X for Y", "turn X off", "from X to Y"."""
+    word = words[at]
+    if word in _PARTING and not _AWAY.isdisjoint(words[at + 1 : at + 6]):
+        return True
+    if lexicon().verbs.get(word) == "remove":
+        return "to" not in words[at + 1 : at + 4] and not (at and words[at - 1] in ("the", "a"))
+    return word in _SWAPS or (word == "from" and "to" in words[at:])
+
+
+def _switched_off(tokens: list[Token], at: int) -> bool:
+    """Whether a piece of code denies this word, as `no-store` and `ssr: false` do."""
+    code = tokens[at].code
+    if at and tokens[at - 1].code == code and tokens[at - 1].stem == "no":
+        return True
+    return any(t.code == code and t.stem in ("fals", "off", "never") for t in tokens[at + 1 : at + 3])
+
+
+def _stretch_signs(tokens: list[Token]) -> list[int]:
+    classes = lexicon().classes
+    deniers, reasons, conditions = classes["denier"], classes["reason"], classes["condition"]
+    words = ["" if token.code else token.stem for token in tokens]
+    signs: list[int] = []
+    sign, taking, aside = 1, False, False
+    for at, word in enumerate(words):
+        if word in reasons or (word in conditions and (word != "onc" or "is" in words[at:])):
+            aside = True
+        elif word in ("insteadof", "without"):
+            sign, taking, aside = -1 if word == "insteadof" else -sign, False, False
+        elif (
+            (word in deniers and words[at + 1 : at + 2] != ["els"])
+            or (word == "over" and "prefer" in words[:at])
+            or (word == "outsid" and "keep" in words[:at])
+        ):
+            sign = -sign
+        elif taking and word in _GOALS:
+            taking = False
+        elif taking and word in _PLACES:
+            aside = True
+        denied = (at > 0 and words[at - 1] == "non") if word else _switched_off(tokens, at)
+        signs.append(0 if aside else -sign if taking != denied else sign)
+        taking = taking or _takes_away(words, at)
+    subject = _dismissed(words)
+    return [-1] * subject + signs[subject:]
+
+
+def fix_signs(tokens: list[Token]) -> list[int]:
+    """For each token of a fix: 1 asked for, -1 rejected, 0 only mentioned."""
+    return [sign for stretch in _stretches(tokens) for sign in _stretch_signs(stretch)]
+
+
+def claim_signs(tokens: list[Token]) -> list[int]:
+    """For each token of a claim: -1 if it describes what is wrong, 1 if what is lacking or required."""
+    deniers = lexicon().classes["denier"]
+    signs = []
+    required = denied = False
+    for token in tokens:
+        word = token.stem
+        if word in _ENDS:
+            required = denied = False
+        elif word in ("should", "need", "expect", "want"):
+            required = True
+        elif word in deniers or word in ("missing", "lack"):
+            denied = True
+        signs.append(1 if required != denied else -1)
+    return signs

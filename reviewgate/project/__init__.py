@@ -1,0 +1,1 @@
+"""What every workflow stands on: a checkout, its inputs, and judging them."""

@@ -1,0 +1,253 @@
+"""Read the baseline, and find the commit that it or a decision describes."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from reviewgate.adapters.registry import read_input
+from reviewgate.decoding.text import decode_text
+from reviewgate.engine import pipeline
+from reviewgate.engine.context import JudgeContext, Written
+from reviewgate.engine.verify import verify
+from reviewgate.engine.verify.text import Text, decode, squash
+from reviewgate.git.repository import Repository
+from reviewgate.model.decision import Decision, FindingRef
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Member, Reviews, Source
+from reviewgate.model.report import Entry
+from reviewgate.project.inputs import Input
+from reviewgate.project.load import from_runs, record_folders
+from reviewgate.project.project import Project
+from reviewgate.sarif.record import Record, StoredPlacement
+from reviewgate.store.decisions import DECISIONS_PATHS
+
+
+def dated_decisions(project: Project, decisions: tuple[Decision, ...]) -> tuple[Decision, ...]:
+    """The decisions, with a stand-in for each commit that this clone lacks, as after a squash merge."""
+    repo = project.repo
+    marks = [mark for decision in decisions for mark in decision.members]
+    if not (repo and (lost := lost_commits(repo, marks))):
+        return decisions
+    brought: dict[str, str] = {}
+    rev = project.options.decisions_from or "HEAD"
+    options = ("-p", "-U0", "--text", "--no-ext-diff", "--no-textconv")
+    for commit, patch in log(repo, rev, options, DECISIONS_PATHS):
+        brought |= dict.fromkeys(lost.intersection(re.findall(r"[0-9a-f]{40,64}", patch)), commit)
+    dated = iter(with_stand_ins(repo, marks, brought.get))
+    return tuple(replace(each, members=tuple(next(dated) for _ in each.members)) for each in decisions)
+
+
+def lost_commits(repo: Repository, marks: Iterable[FindingRef]) -> set[str]:
+    return {commit for commit in {mark.commit for mark in marks} if commit and not repo.resolve(commit)}
+
+
+def with_stand_ins(
+    repo: Repository, marks: Iterable[FindingRef], brought_by: Callable[[str], str | None]
+) -> list[FindingRef]:
+    """Date marks by the commit that brought them, or its parent, if their code stands there as marked."""
+
+    @lru_cache(maxsize=8)
+    def text_at(rev: str, path: str) -> Text | None:
+        return decode(repo.read(rev, path))
+
+    def dated(mark: FindingRef) -> FindingRef:
+        if not (mark.path and mark.commit and (commit := brought_by(mark.commit))):
+            return mark
+        fitting = (rev for rev in (commit, f"{commit}^") if _fits(mark, text_at(rev, mark.path)))
+        return replace(mark, commit=repo.resolve(rev)) if (rev := next(fitting, None)) else mark
+
+    return [dated(mark) for mark in marks]
+
+
+def _fits(mark: FindingRef, text: Text | None) -> bool:
+    if not (text and mark.line):
+        return text is not None
+    last = mark.line + (mark.quote or "").count("\n")
+    if not mark.quote or not 0 < mark.line <= last <= len(text.lines):
+        return False
+    code, _, copies = text.excerpt(mark.line, last)
+    return (squash(code), copies) == (squash(mark.quote), mark.copies)
+
+
+def log(repo: Repository, rev: str, options: Sequence[str], paths: Sequence[str]) -> list[tuple[str, str]]:
+    """The commits up to `rev` that changed the paths, newest first, with what the options print."""
+    if not (start := repo.resolve(rev)):
+        return []
+    plain = ("--format=%x01%H", "--no-show-signature", "--no-renames", "--no-follow", "--root")
+    literal = (f":(literal){path}" for path in paths)
+    parts = re.split(r"\x01([0-9a-f]{40,64})", repo.run("log", *plain, *options, start, "--", *literal))
+    return list(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def written_at(project: Project, sources: Iterable[Source]) -> dict[str, Written]:
+    """When each input that states no time was last written."""
+    times = {}
+    for name in {source.input for source in sources if not source.captured_at}:
+        path = next((p for p in (project.cwd / name, project.root / name) if p.is_file()), None)
+        if path:
+            committed = project.repo and project.repo.read("HEAD", project.relative(path))
+            times[name] = Written(path.stat().st_mtime, bool(committed) and committed == path.read_bytes())
+    return times
+
+
+_MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_AGAIN = "Write the baseline with `reviewgate check --format json`, which records the code."
+
+
+def read_baseline(project: Project, data: bytes, name: str) -> tuple[list[FindingRef], Reviews]:
+    """The baseline's marks, and what the report should say about it."""
+    if len(data) < 16 and not decode_text(data, name).strip():
+        # The shell empties the file before the command that refreshes it starts.
+        warning = f"The baseline {name} is empty, as it is while being rewritten, so it leaves nothing out."
+        return [], Reviews(warnings=(warning,))
+    record = read_input(data, name, project.config.limits)
+    if record.sightings is None:
+        reviews, folder = from_runs(record.runs), project.cwd if project.options.baseline else project.root
+        record_folders(reviews, Input(name=name, path=folder / name), project)
+        return _placed(project, reviews, data, name)
+    marks = _sighted(record, name)
+    if project.repo and lost_commits(project.repo, marks[:1]):
+        commit = _Origins(project, project.repo, data).committed_by
+        marks = with_stand_ins(project.repo, marks, lambda _: commit)
+    return marks, Reviews()
+
+
+def _sighted(record: Record, name: str) -> list[FindingRef]:
+    try:
+        sightings = msgspec.convert(record.sightings, list[list[StoredPlacement | None]])
+    except msgspec.ValidationError as error:
+        raise ReviewgateError(
+            f"its record is damaged: {error}", remedy="Write it again.", where=name
+        ) from None
+    return [
+        FindingRef(
+            fingerprint=seen.fingerprint,
+            id="",
+            source=member.source.slug,
+            severity=seen.severity,
+            claim=member.claim,
+            rule=member.rule_id,
+            tool=None if member.prose else member.source.tool,
+            path=seen.path,
+            section=member.section,
+            line=seen.line,
+            commit=record.commit,
+            quote=seen.code,
+            copies=seen.copies,
+            around=seen.around,
+        )
+        for run, own in zip(record.runs, sightings, strict=True)
+        for member, seen in zip(from_runs([run]).members, own, strict=False)
+        if seen
+    ]
+
+
+def _placed(project: Project, reviews: Reviews, data: bytes, name: str) -> tuple[list[FindingRef], Reviews]:
+    """A reviewer's own file. Its line numbers mean something only in the commit that it describes."""
+    snapshot, members, notes = project.snapshot, reviews.members, []
+    if project.repo:
+        members = _with_commits(project, _Origins(project, project.repo, data), members)
+        taken = {
+            new.commit or "" for old, new in zip(reviews.members, members, strict=True) if old is not new
+        }
+        if taken:
+            commits = ", ".join(sorted(commit[:7] for commit in taken)[:3]) + " and others" * (len(taken) > 3)
+            notes.append(
+                f"The baseline {name} names no commit of this clone, so its lines are read at {commits}."
+            )
+    earlier = pipeline.judge(replace(reviews, members=members), snapshot, JudgeContext(policy=project.config))
+
+    @cache
+    def length(commit: str, path: str) -> int:
+        history = snapshot.history(commit)
+        text = decode(history.tree.read(history.touched().get(path) or path)) if history else None
+        return len(text.lines) if text else 0
+
+    entries = [entry for finding in earlier.findings for entry in finding.entries]
+    sure = [entry for entry in entries if _is_numbered(entry, length)]
+    warnings = []
+    if unplaced := len(entries) - len(sure):
+        warnings.append(
+            f"The baseline {name} does not show which code {unplaced:,} of its findings were on, "
+            f"so those leave nothing out. {_AGAIN}"
+        )
+    return [entry.mark(earlier.commit) for entry in sure], Reviews(
+        notes=tuple(notes), warnings=tuple(warnings)
+    )
+
+
+def _is_numbered(entry: Entry, length: Callable[[str, str], int]) -> bool:
+    """Whether its place rests on its snippet or on history, and not on a line number in today's code."""
+    member, place = entry.member, entry.place
+    if place.rivals:
+        return False
+    if not member.line_start or place.content_checked:
+        return True
+    if not (place.located and place.path and member.commit):
+        return False
+    return member.line_start <= length(member.commit, place.path)
+
+
+def _with_commits(project: Project, origins: "_Origins", members: Sequence[Member]) -> tuple[Member, ...]:
+    snapshot = project.snapshot
+    undated = [m for m in members if m.line_start and not (m.commit and snapshot.history(m.commit))]
+    commit_for = cache(origins.commit_for)
+    commits = {
+        member: commit_for(place.path)
+        for member, place in zip(undated, verify(undated, snapshot), strict=True)
+        if place.path
+    }
+    return tuple(replace(m, commit=commits[m]) if commits.get(m) else m for m in members)
+
+
+class _Origins:
+    """The commits that a baseline may describe. None of them is the change that is judged."""
+
+    def __init__(self, project: Project, repo: Repository, data: bytes) -> None:
+        self._project, self._repo, self._data = project, repo, data
+        self._head = project.snapshot.commit or "HEAD"
+
+    def commit_for(self, path: str) -> str | None:
+        """Where the baseline was committed; else where this branch forked; else where the file began."""
+        repo = self._repo
+        if commit := self.committed_by:
+            # That commit may hold new code too, as a squashed one does.
+            parent = repo.resolve(f"{commit}^")
+            if parent or not repo.is_shallow:
+                return parent if parent and repo.read(parent, path) is not None else commit
+        if self._fork and repo.read(self._fork, path) is not None:
+            return self._fork
+        return self._beginnings.get(path)
+
+    @cached_property
+    def committed_by(self) -> str | None:
+        """The commit that gave the baseline its present content."""
+        project = self._project
+        flag, rev = project.options.baseline, project.options.config_from
+        named = (
+            project.cwd / flag if flag else project.root / (project.config.baseline or "").replace("\\", "/")
+        )
+        path, rev = project.relative(named), rev if rev and not flag else self._head
+        stored = self._repo.read(rev, path)
+        if stored is None or stored.split() != self._data.split():
+            return None
+        return next((commit for commit, _ in log(self._repo, rev, ("-1",), (path,))), None)
+
+    @cached_property
+    def _fork(self) -> str | None:
+        project, repo = self._project, self._repo
+        named = [rev for rev in (project.config.base, project.options.config_from) if rev]
+        forks = {repo.merge_base(rev, self._head) for rev in named or _MAIN_BRANCHES}
+        earlier = sorted(fork for fork in forks if fork and fork != self._head)
+        return min(earlier, key=lambda fork: repo.distance(fork, self._head) or 0, default=None)
+
+    @cached_property
+    def _beginnings(self) -> dict[str, str]:
+        """The commit that first added each file. What stood in it then is no newer than a report on it."""
+        if self._repo.is_shallow:
+            return {}
+        added = log(self._repo, self._head, ("--diff-filter=A", "--name-only", "-z"), ())
+        return {path: commit for commit, names in added for path in names.lstrip("\0\n").split("\0")}

@@ -1,0 +1,202 @@
+"""One checkout with its config and decisions, in which reviews are loaded and judged."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+from reviewgate.decoding.files import read_limited
+from reviewgate.git.repository import Repository
+from reviewgate.model.config import Config, FailOn, Limits, PolicyName
+from reviewgate.model.decision import Decision
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Json
+from reviewgate.model.snapshot import Snapshot
+from reviewgate.store.config import CONFIG_PATHS, make_config, parse_config
+from reviewgate.store.drops import DROPS
+from reviewgate.store.files import write_atomically
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """Each field means what the flag of the same name does. None leaves it to the config."""
+
+    against: str | None = None
+    base: str | None = None
+    baseline: str | None = None
+    fail_on: tuple[FailOn, ...] | None = None
+    config: str | None = None
+    config_from: str | None = None
+    decisions_from: str | None = None
+    registry: str | None = None
+    branch: str | None = None
+    allow_partial: bool = False
+    fresh: bool = False
+    policy: PolicyName | None = None
+    out: str | os.PathLike[str] | None = None
+    """Where the reports will be written. Those that an earlier run left there are no input."""
+
+    def flags(self) -> tuple[str, ...]:
+        """The flags that another command needs in order to see the same findings."""
+        names = ("against", "branch", "config", "config_from", "policy")
+        pairs = ((f"--{name.replace('_', '-')}", getattr(self, name)) for name in names)
+        return tuple(word for flag, value in pairs if value for word in (flag, value))
+
+
+_CI_BRANCH = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH", "GITHUB_REF_NAME")
+
+File = tuple[bytes, str]
+"""Content, and the name to show."""
+
+
+class Project:
+    """The checkout that holds `path`. Relative paths are taken from `path`. Close it, or use `with`."""
+
+    _relates = True
+    """Whether its reports link findings that have one cause."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".", options: Options | None = None) -> None:
+        self.cwd = Path(path).resolve()
+        self.options = options or Options()
+        self.repo = Repository.find(self.cwd)
+        self.root = self.repo.root if self.repo else _root_outside_git(self.cwd)
+        self.warnings: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self.repo:
+            self.repo.close()
+
+    def require_repo(self, purpose: str) -> Repository:
+        if not self.repo:
+            raise ReviewgateError(
+                f"{purpose} needs a git repository", remedy="Run it inside one.", where=str(self.cwd)
+            )
+        return self.repo
+
+    @cached_property
+    def branch(self) -> str | None:
+        """Whose drops to read: the one asked for, else the one checked out, else the CI's."""
+        return (
+            self.options.branch
+            or (self.repo.branch() if self.repo else None)
+            or next(filter(None, map(os.environ.get, _CI_BRANCH)), None)
+        )
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        from reviewgate.git.snapshots import open_snapshot
+
+        return open_snapshot(self.repo, self.root, self.options.against)
+
+    @cached_property
+    def config(self) -> Config:
+        return self.config_with(())
+
+    def config_with(self, registries: Sequence[File]) -> Config:
+        """The config, over the registry that it or a flag names; else over one found among the inputs."""
+        options = self.options
+        file: File | None
+        if options.config and not options.config_from:
+            file = self._from_disk(options.config, self.cwd)
+        else:
+            paths = [self.relative(self.cwd / options.config)] if options.config else CONFIG_PATHS
+            file = self.find_file(paths, options.config_from, "--config-from")
+        settings = parse_config(*file) if file else {}
+        registry: Json = {}
+        file = self.named_file(options.registry, settings.get("registry"), Limits())
+        if len(registries) == 1 and not (file or options.config_from):
+            file = registries[0]
+            self.warnings.append(f"{file[1]} is a registry, so its limits and weights apply.")
+        else:
+            unused = (name for data, name in registries if not file or data != file[0])
+            self.warnings += (
+                f"{name} is a registry, and left out. Pass it with --registry." for name in unused
+            )
+        if file:
+            from reviewgate.store.config import parse_registry
+
+            registry = parse_registry(*file)
+        flags = {"fail_on": options.fail_on, "base": options.base, "policy": options.policy}
+        # A change that may not bring its own decisions may not bring its own mitigations either.
+        guard = {"reviewer_mitigation": False} if options.decisions_from else {}
+        return make_config(registry, settings, {key: value for key, value in flags.items() if value}, guard)
+
+    def decisions_at(self, rev: str | None) -> tuple[Decision, ...]:
+        """Those committed at `rev`, or with None those of the working tree."""
+        from reviewgate.store.decisions import DECISIONS_PATHS, parse_decisions
+
+        file = self.find_file(DECISIONS_PATHS, rev, "--decisions-from")
+        return parse_decisions(*file) if file else ()
+
+    def named_file(self, flag: str | None, configured: str | None, limits: Limits) -> File | None:
+        """The file that a flag names; else the one that the config names, from where the config came."""
+        rev = self.options.config_from
+        if flag or not (configured and rev):
+            name, folder = (flag, self.cwd) if flag else (configured, self.root)
+            return self._from_disk(name, folder, limits) if name else None
+        file = self.find_file(
+            [self.relative(self.root / configured.replace("\\", "/"))], rev, "--config-from"
+        )
+        if not file:
+            self.warnings.append(f"The config names {configured}, which {rev} does not hold. It is left out.")
+        return file
+
+    def find_file(self, paths: Sequence[str], rev: str | None, flag: str) -> File | None:
+        """The first of the paths that exists, in the working tree or at `rev`."""
+        if rev is None:
+            return next((self._from_disk(p, self.root) for p in paths if self.has_file(p)), None)
+        repo = self.require_repo(flag)
+        if not (commit := repo.resolve(rev)):
+            fetch = "Fetch it: set `fetch-depth: 0` on GitHub, or `GIT_DEPTH: 0` on GitLab."
+            raise ReviewgateError(f"{flag}: `{rev}` is no commit of this clone", remedy=fetch)
+        contents = ((repo.read(commit, path), f"{rev}:{path}") for path in paths)
+        return next(((data, name) for data, name in contents if data is not None), None)
+
+    def has_file(self, path: str) -> bool:
+        """Whether the working tree has it, or would have it but for a sparse checkout."""
+        return os.path.lexists(self.root / path) or bool(self._left_out(self.root / path))
+
+    def restore_settings(self) -> None:
+        """Before a write to `.reviewgate`, put on disk what a sparse checkout left out of it."""
+        if paths := self._left_out(self.root / ".reviewgate"):
+            repo = self.require_repo("a sparse checkout")
+            for path in paths:
+                write_atomically(self.root / path, [repo.run_bytes("cat-file", "blob", f":0:{path}")])
+            repo.run("update-index", "--no-skip-worktree", "--", *paths)
+            self.warnings.append("This checkout is sparse, so stage with: git add --sparse :/.reviewgate")
+
+    @cached_property
+    def _may_be_sparse(self) -> bool:
+        """This spares other checkouts a call of git."""
+        patterns = ("info/sparse-checkout", "worktrees/*/info/sparse-checkout")
+        return any(self.repo and any(self.repo.common_dir.glob(each)) for each in patterns)
+
+    def _left_out(self, path: Path) -> list[str]:
+        """The tracked files at or under `path` that a sparse checkout keeps off the disk."""
+        if not (self.repo and self._may_be_sparse):
+            return []
+        listed = self.repo.run_list("ls-files", "-tz", "--", f":(literal){self.relative(path)}", check=False)
+        return [each[2:] for each in listed if each[0] == "S" and not os.path.lexists(self.root / each[2:])]
+
+    def relative(self, path: Path) -> str:
+        """A path as seen from the root."""
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def _from_disk(self, name: str, folder: Path, limits: Limits | None = None) -> File:
+        path = folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
+        if self.repo and not path.exists() and self.relative(path) in self._left_out(path):
+            return self.repo.run_bytes("cat-file", "blob", f":0:{self.relative(path)}"), name
+        return read_limited(path, limits or Limits()), name
+
+
+def _root_outside_git(start: Path) -> Path:
+    marks = (".reviewgate", DROPS)
+    return next((up for up in (start, *start.parents) if any((up / mark).is_dir() for mark in marks)), start)

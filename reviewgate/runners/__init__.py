@@ -1,0 +1,1 @@
+"""Child processes: a user's commands, the agent and the tests."""

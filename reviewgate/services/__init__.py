@@ -1,1 +1,0 @@
-"""The outside world: git, child processes, the agent and GitHub."""

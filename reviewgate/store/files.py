@@ -1,0 +1,107 @@
+"""Write and lock files so that a kill or a full disk leaves nothing half done."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from reviewgate.model.errors import ReviewgateError
+
+_PREFIX = ".reviewgate-draft-"
+_DRAFT = ".git"
+"""Git lists and adds no file of this name, so one that a kill leaves behind cannot be committed."""
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes], *, durable: bool = True) -> None:
+    """`durable` waits for the disk, which a report that can be made again does not need."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft_in(path.parent) as draft:
+            with draft.open("wb") as stream:
+                stream.writelines(chunks)
+                if durable:
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise ReviewgateError(
+            f"it cannot be written: {error.strerror}",
+            remedy="Check the folder, its permissions and the free space.",
+            where=str(path),
+        ) from None
+
+
+@contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """A free path from which a file can be moved into `folder`. Drafts of killed runs are removed."""
+    for left in folder.glob(f"{_PREFIX}*"):
+        if _has_ended(left.name.removeprefix(_PREFIX).partition("-")[0]):
+            _remove(left)
+    holder = folder / f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"
+    holder.mkdir()
+    try:
+        yield holder / _DRAFT
+    finally:
+        _remove(holder)
+
+
+def _has_ended(pid: str) -> bool:
+    with suppress(PermissionError, OverflowError, ValueError):
+        try:
+            if os.name == "posix":  # Elsewhere this call ends the process.
+                os.kill(int(pid), 0)
+        except ProcessLookupError:
+            return True
+    return False
+
+
+def _remove(holder: Path) -> None:
+    with suppress(OSError):
+        if not holder.is_symlink():
+            (holder / _DRAFT).unlink(missing_ok=True)
+            holder.rmdir()
+
+
+@contextmanager
+def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Hold the lock of this file. `on_wait` is called once if another process has it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except OSError as error:
+        raise _refused(error, path) from None
+    try:
+        if not _take(handle, path):
+            on_wait()
+            while not _take(handle, path):
+                time.sleep(0.05)
+        yield
+    finally:
+        os.close(handle)
+
+
+def _take(handle: int, path: Path) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    except OSError as error:
+        raise _refused(error, path) from None
+    return True
+
+
+def _refused(error: OSError, path: Path) -> ReviewgateError:
+    return ReviewgateError(
+        f"it cannot be locked: {error.strerror}",
+        remedy="Check the folder's permissions and the free space.",
+        where=str(path),
+    )

@@ -1,0 +1,70 @@
+"""Judge reviews, or convert them unjudged, and write the reports."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from reviewgate.engine.identify import concealed
+from reviewgate.engine.intake import problems
+from reviewgate.model.member import Json, Member, Problem, Reviews
+from reviewgate.model.placement import Placement
+from reviewgate.model.report import Report
+from reviewgate.sarif.build import make_run
+from reviewgate.sarif.secrets import conceal
+from reviewgate.store.files import write_atomically
+from reviewgate.writers import OUT_FILES, RenderOptions, render
+from reviewgate.writers.formats.sarif import render_runs
+
+
+def write(report: Report, format: str = "text", *, max_results: int | None = None) -> str:
+    """The report in one of the formats of `--format`."""
+    return b"".join(render(report, format, RenderOptions(max_results=max_results))).decode()
+
+
+def write_files(
+    report: Report, folder: str | os.PathLike[str], *, max_results: int | None = None
+) -> list[Path]:
+    """Write the files of `--out`, and return their paths."""
+    paths = {format: Path(folder, name) for format, name in OUT_FILES.items()}
+    for format, path in paths.items():
+        write_atomically(path, render(report, format, RenderOptions(max_results=max_results)), durable=False)
+    return list(paths.values())
+
+
+def to_sarif_log(report: Report) -> Any:
+    """The SARIF report as a `sarif_om.SarifLog`."""
+    from reviewgate.sarif.objects import to_objects
+
+    return to_objects(msgspec.json.decode(write(report, "sarif")))
+
+
+def convert(reviews: Reviews) -> tuple[Iterator[bytes], tuple[Problem, ...]]:
+    """The SARIF, and what is missing from it. An unread input is a failed run, so no pipe loses it."""
+    runs = _without_secrets(reviews)
+    runs += [
+        make_run(
+            "sarif", "reviewgate", [], slug="reviewgate", input=problem.input, failures=[problem.message]
+        )
+        for problem in reviews.problems
+    ]
+    return render_runs(runs), problems(reviews.problems, reviews.sources, reviews.members, ())
+
+
+def _without_secrets(reviews: Reviews) -> list[Json]:
+    """The runs, less the code that one reviewer quotes where another found a secret."""
+    # Nothing is verified here, so a file is known by its name alone.
+    by_name: dict[str, list[tuple[Member, Placement]]] = {}
+    if any(member.secret for member in reviews.members):
+        for member in sorted(reviews.members, key=lambda each: each.line_start or 0):
+            cited = Placement(status="unanchored", line_start=member.line_start, line_end=member.line_end)
+            by_name.setdefault((member.path or "").rpartition("/")[2], []).append((member, cited))
+    hidden = {id(member.raw) for placed in by_name.values() for member in concealed(placed)}
+    return [
+        run | {"results": [conceal(each) if id(each) in hidden else each for each in run["results"]]}
+        if hidden and isinstance(run.get("results"), list)
+        else run
+        for run in (source.run for source in reviews.sources)
+    ]

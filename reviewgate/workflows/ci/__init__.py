@@ -1,1 +1,0 @@
-"""What judging in CI needs beyond `check`, on any service."""

@@ -1,0 +1,186 @@
+"""The steps that change something on GitHub, in order: merge, reply, fix, push, reply."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from reviewgate.hosts.github import GitHubError
+from reviewgate.model.errors import ReviewgateError, capitalised
+from reviewgate.model.member import Problem, Reviews
+from reviewgate.model.results import Progress
+from reviewgate.runners import tests
+from reviewgate.runners.agent import Agent
+from reviewgate.workflows.fix.test_fixes import find_suite
+from reviewgate.workflows.pr import checkout
+from reviewgate.workflows.pr import checkout as merging
+from reviewgate.workflows.pr.autofix import AutoFixer, Mended, choose
+from reviewgate.workflows.pr.gather import Findings, Halt
+from reviewgate.workflows.pr.reply import Poster, fixed_reply, reverted_reply, unfixed_replies
+from reviewgate.workflows.pr.request import Dialog, Request
+from reviewgate.writers.common import wording
+
+_SAID = {
+    "rejected": "rejected",
+    "follow-up": "to follow up",
+    "fixed": "fixed",
+    "reverted": "tried and reverted",
+}
+
+
+class Actor:
+    """It records what it does in `found`. `dialog` is given under `--safe`."""
+
+    def __init__(
+        self,
+        found: Findings,
+        request: Request,
+        agent: Agent | None,
+        dialog: Dialog | None,
+        progress: Progress,
+    ) -> None:
+        self._found, self._request, self._agent = found, request, agent
+        self._dialog, self._progress = dialog, progress
+        self._stage, self._triage = found.stage, found.triage
+        self._poster = Poster(self._stage.github, self._stage.pull.number, found.signer, dialog)
+
+    def act(self) -> None:
+        poster, failures = self._poster, []
+        try:
+            self._steps()
+        except GitHubError as error:  # A read: the poster words its own failures.
+            self._found.halt = Halt("pr-status-unavailable", str(error))
+        except ReviewgateError as error:
+            failures.append(str(error))
+        if poster.posted:
+            kinds = Counter(_SAID[reply.kind] for reply in poster.posted)
+            detail = ", ".join(f"{n} {kind}" for kind, n in kinds.items())
+            self._found.actions.append(f"Replied to {wording.count(len(poster.posted), 'claim')}: {detail}.")
+        for reply in poster.posted:
+            if reply.item and not reply.item.outcome:
+                reply.item.outcome = "The reply is posted."
+        problems = [Problem("pr", capitalised(text)) for text in (*poster.failures, *failures)]
+        self._found.failed = bool(problems)
+        self._triage.add(Reviews(problems=tuple(problems)))
+        if not (self._found.actions or problems or self._found.halt):
+            self._found.actions.append("Nothing was posted or pushed.")
+
+    def _steps(self) -> None:
+        found, stage, fixes = self._found, self._stage, self._request.fixes
+        if fixes and not stage.pull.is_open:
+            raise ReviewgateError("the pull request is closed, so nothing is fixed or pushed")
+        merged = fixes and stage.pull.conflicting and self._merge()
+        if found.halt:
+            return
+        owed = [fixed_reply(origin, commit) for origin, commit in found.comments.owed]
+        self._poster.post([*unfixed_replies(self._triage.items), *owed])
+        if not fixes:
+            return
+        mended = Mended()
+        if chosen := choose(self._triage, self._request.stake or "medium+", self._dialog):
+            self._prepare()
+            mended = AutoFixer(stage, self._agent, self._progress).mend(self._triage.report, chosen)
+            found.actions += mended.notes
+        self._triage.add(Reviews(problems=mended.aftermath.problems))
+        for item, why in mended.reverted:
+            item.outcome = f"Tried and reverted: {why}."
+        for item in mended.applied:
+            item.outcome = "A fix was made, and not pushed."
+        replies = [reverted_reply(o, why, item) for item, why in mended.reverted for o in item.origins]
+        tip = self._push(mended, merged) if merged or mended.commit else None
+        if tip and mended.commit:
+            replies += [fixed_reply(o, mended.commit, item) for item in mended.applied for o in item.origins]
+            self._record(mended, mended.commit)
+        self._poster.post(replies)
+        if tip:
+            self._test_again(tip)
+            self._read_again(tip, merged)
+
+    def _record(self, mended: Mended, commit: str) -> None:
+        for item in mended.applied:
+            if item.is_failure:
+                item.outcome = f"A fix is in {commit[:7]}. It counts until the check has run again."
+            elif item.unproven:
+                item.outcome = (
+                    f"A fix is in {commit[:7]}. The cited lines did not change, so it still counts."
+                )
+            else:
+                item.fixed, item.outcome = commit, f"Fixed in {commit[:7]}."
+        self._triage.add(Reviews(sources=mended.aftermath.sources, members=mended.aftermath.members))
+
+    def _test_again(self, tip: str) -> None:
+        """Tests that failed in the fresh review may pass now, whichever fix did it."""
+        failed = [item for item in self._triage.items if item.is_failure and not item.check]
+        if not (failed and self._stage.tests):
+            return
+        work = self._stage.work
+        suite = find_suite(work)
+        self._progress("tests", None)
+        status = tests.run_tests(work.root, suite, work.config.test_timeout).status
+        self._progress("tests", status)
+        for item in failed if status == "passed" else ():
+            item.fixed, item.outcome = tip, f"They pass at {tip[:7]}."
+
+    def _prepare(self) -> None:
+        """Fail early where no commit can be made, and drop whatever the tests changed."""
+        self._stage.repo.identity()
+        checkout.must(
+            checkout.git(self._stage.work.root, "reset", "--quiet", "--hard"), "cannot start afresh"
+        )
+
+    def _merge(self) -> bool:
+        stage, pull = self._stage, self._stage.pull
+        if self._dialog and not self._dialog.confirm(f"Try to merge {pull.base.ref} into {pull.head.ref}?"):
+            return False
+        self._prepare()
+        self._progress("merge", None)
+        left = merging.settle(stage.work.root, pull, stage.base)
+        self._progress("merge", f"{wording.count(len(left), 'file')} left" if left else "settled")
+        if left or self._tip() == stage.head:
+            self._halt_on_conflict(left)
+        return not self._found.halt
+
+    def _halt_on_conflict(self, files: Sequence[str]) -> None:
+        pull = self._stage.pull
+        where = f" in {wording.some(files, 20)}" if files else ""
+        hint = (
+            f"The conflicts{where} need a person. Merge {pull.base.ref} into {pull.head.ref}, and run again."
+        )
+        self._found.halt = Halt("merge-conflicts-need-human", hint)
+
+    def _tip(self) -> str:
+        return self._stage.work.require_repo("pr").run("rev-parse", "HEAD")
+
+    def _push(self, mended: Mended, merged: bool) -> str | None:
+        stage, pull, tip = self._stage, self._stage.pull, self._tip()
+        address = checkout.push_address(stage.repo, stage.github.target, pull)
+        fixes = f"the fixes of {wording.count(len(mended.applied), 'finding')}"
+        what = " and ".join([f"a merge of {pull.base.ref}"] * merged + [fixes] * bool(mended.commit))
+        if self._dialog:
+            if mended.commit:
+                diff = stage.repo.run("diff", "--no-ext-diff", f"{mended.commit}^", tip, "--")
+                self._dialog.show(diff.split("\n"))
+            if not self._dialog.confirm(f"Push {what} to {pull.head.ref}?"):
+                self._found.actions.append(f"Not pushed. To take the work: git merge --ff-only {tip[:12]}")
+                return None
+        self._progress("push", None)
+        try:
+            checkout.push(stage.repo, address, pull, tip)
+        except ReviewgateError:
+            self._progress("push", "failed")
+            raise
+        self._progress("push", "done")
+        untested = "" if stage.tests or not mended.commit else " No tests were run on them."
+        self._found.actions.append(f"Pushed {tip[:7]} to {pull.head.ref}, with {what}.{untested}")
+        return tip
+
+    def _read_again(self, tip: str, merged: bool) -> None:
+        """The base may have moved meanwhile, and a fix may itself conflict."""
+        found, before = self._found, self._stage.pull
+        found.pull = pull = self._stage.github.settled_pull(before.number, tip)
+        if pull.head.sha != tip:
+            found.actions.append("GitHub does not show the push yet, so mergeability is as it was before.")
+        elif pull.conflicting and (merged or not before.conflicting):
+            self._halt_on_conflict(())
+        elif merged:
+            for item in self._triage.items:
+                if item.check.get("check") == merging.CONFLICT_ID:
+                    item.fixed, item.outcome = tip, f"Settled by the merge in {tip[:7]}."

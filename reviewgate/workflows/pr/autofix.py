@@ -1,0 +1,209 @@
+"""Choose the findings, fix them in the temporary checkout, review the fixes, and commit them."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Problem, Reviews
+from reviewgate.model.report import Entry, Finding, Report
+from reviewgate.model.results import Progress
+from reviewgate.project.judge import judge
+from reviewgate.project.load import from_runs
+from reviewgate.runners.agent import Agent
+from reviewgate.sarif.access import extra_of
+from reviewgate.sarif.build import make_result, make_run
+from reviewgate.workflows.fix import DEFAULT, Result, apply_fixes, select
+from reviewgate.workflows.pr import checkout
+from reviewgate.workflows.pr.checkout import CONFLICT_ID, PullCheckout
+from reviewgate.workflows.pr.claims import is_undone, remember, trailers
+from reviewgate.workflows.pr.request import Dialog, Stake
+from reviewgate.workflows.pr.triage import Item, Triage
+from reviewgate.workflows.review import range_scope, review, scoped
+from reviewgate.writers.common import wording
+from reviewgate.writers.common.escape import one_line
+
+_PASSES = 2
+_SELECTIONS: dict[Stake, str] = {
+    "blocker": "all-blocker",
+    "high": "all-high",
+    "medium+": DEFAULT,
+    "all": "all",
+}
+
+
+def choose(triage: Triage, stake: Stake, dialog: Dialog | None) -> dict[Finding, Item]:
+    """The findings to hand to `fix`, cut down to the members that may instruct it."""
+    items = {
+        finding: item
+        for item in triage.items
+        if item.grade.standing == "grounded" and item.check.get("check") != CONFLICT_ID
+        if (finding := triage.finding(item))
+    }
+    menu = replace(triage.report, findings=tuple(items), ledger=())
+    picked = select(menu, _SELECTIONS[stake])
+    if dialog and items:
+        dialog.show([_line(number, item) for number, item in enumerate(items.values(), 1)])
+        while True:
+            answer = dialog.ask(f"Fix which? Numbers, ids, all-high, cheap, none [{_SELECTIONS[stake]}]:")
+            try:
+                picked = select(menu, "none" if answer is None else answer or _SELECTIONS[stake])
+                break
+            except ReviewgateError as error:
+                dialog.show([error.cause.removeprefix("--select: ")])
+    chosen = {}
+    for finding in picked:
+        item = items[finding]
+        entries = triage.trusted(item)
+        if why := _held_back(item, entries):
+            if not (dialog and dialog.confirm(f"{finding.id}: {why}. Fix it all the same?")):
+                item.outcome = f"Not fixed unasked: {why}."
+                continue
+            entries = entries or list(item.entries)
+        chosen[replace(finding, entries=tuple(map(_with_log, entries)))] = item
+    return chosen
+
+
+def _held_back(item: Item, trusted: Sequence[Entry]) -> str | None:
+    if not trusted:
+        authors = wording.some(dict.fromkeys(origin.voice.author for origin in item.origins))
+        return f"it comes from {authors}, with no write access and not among the config's `bots`"
+    if item.grade.cost_now == "sprawling":
+        return "its fix is sprawling"
+    if any("fixed" in origin.said or "reverted" in origin.said for origin in item.origins):
+        return "an earlier run has already tried"
+    return None
+
+
+def _with_log(entry: Entry) -> Entry:
+    """The agent needs a check's log, which the engine must not take for advice."""
+    extra = extra_of(entry.member.raw)
+    if "check" not in extra:
+        return entry
+    evidence = "\n".join([*extra.get("diagnostics", ()), extra.get("log", "")]).strip()
+    advice = f"Remove the cause, and leave the check itself as strict as it is. It reported:\n{evidence}"
+    return replace(entry, member=replace(entry.member, fix=advice))
+
+
+def _line(number: int, item: Item) -> str:
+    entry = item.entries[0]
+    return f"{number:>3}. {item.level:<7} {wording.where(entry)}  {one_line(entry.member.claim, 90)}"
+
+
+class Mended(Struct, kw_only=True):
+    commit: str | None = None
+    """The one that holds the fixes."""
+    applied: list[Item] = []
+    reverted: list[tuple[Item, str]] = []
+    notes: list[str] = []
+    aftermath: Reviews = Reviews()
+    """What failed on the way, and what the review of the fixes still finds."""
+
+
+class AutoFixer:
+    def __init__(self, stage: PullCheckout, agent: Agent | None, progress: Progress) -> None:
+        self._stage, self._agent, self._progress = stage, agent, progress
+        self._work, self._repo = stage.work, stage.work.require_repo("pr")
+        self._mended = Mended()
+
+    def mend(self, report: Report, chosen: Mapping[Finding, Item]) -> Mended:
+        mended, start = self._mended, self._repo.run("rev-parse", "HEAD")
+        result = self._fix(report, list(chosen))
+        applied = [fix for fix in result.fixes if fix.status == "applied"]
+        for fix in result.fixes:
+            if fix.status == "deferred" and not (fix.by_agent and self._agent_failed(fix.finding, result)):
+                mended.reverted.append((chosen[fix.finding], fix.reason or "it did not hold"))
+            elif fix.status != "applied":
+                chosen[fix.finding].outcome = f"Not fixed: {fix.reason}."
+        if not result.files:
+            return mended
+        items = [chosen[fix.finding] for fix in applied]
+        mended.commit = checkout.commit(self._work.root, result.files, _message(items))
+        end = self._review_own(start, mended.commit) if self._agent else mended.commit
+        for fix, item in zip(applied, items, strict=True):
+            if all(self._repo.read(start, path) == self._repo.read(end, path) for path in fix.files):
+                mended.reverted.append((item, "the review of the fix undid it"))
+            elif any(is_undone(self._repo, path, mended.commit, end) for path in fix.files):
+                item.outcome = "Not confirmed fixed: the review of the fixes undid some of those in its file."
+            else:
+                item.unproven = fix.finding in result.unproven
+                mended.applied.append(item)
+        remember(self._stage, mended.commit)
+        return mended
+
+    def _fix(self, report: Report, findings: Sequence[Finding]) -> Result:
+        stage = self._stage
+        result = apply_fixes(
+            self._work,
+            report,
+            findings,
+            agent=self._agent,
+            tests=stage.tests,
+            files=stage.changed,
+            progress=self._progress,
+        )
+        # What `fix` set aside goes with the temporary checkout.
+        self._mended.notes += [note for note in result.notes if "is kept in" not in note]
+        self._mended.aftermath += Reviews(problems=result.problems)
+        return result
+
+    @staticmethod
+    def _agent_failed(finding: Finding, result: Result) -> bool:
+        """An agent that is down has tried nothing, and its error is nothing for a reviewer to read."""
+        return any(problem.message.startswith(f"{finding.id} ") for problem in result.problems)
+
+    def _review_own(self, start: str, end: str) -> str:
+        """Returns the last commit. What the last pass finds is only reported: none would check its fix."""
+        work, mended = self._work, self._mended
+        for number in range(1, _PASSES + 1):
+            if not self._repo.run("diff-tree", "-r", start, end):
+                return end
+            scope = range_scope(work, start, end)
+            reviews = review(work, scope, agent=self._agent, tests=False, progress=self._progress)
+            with scoped(work, scope) as project:
+                report = judge(project, reviews)
+            failures = {
+                *reviews.problems,
+                *(Problem(s.input, why) for s in reviews.sources for why in s.failures),
+            }
+            problems = (Problem("review of the fixes", str(p)) for p in sorted(failures))
+            mended.aftermath += Reviews(problems=tuple(problems))
+            serious = [finding for finding in select(report, "all-high") if finding in report.findings]
+            found = wording.count(len(serious), "serious finding")
+            mended.notes.append(
+                f"Review {number} of the fixes: {found}{', and incomplete' * bool(failures)}."
+            )
+            if not serious or number == _PASSES or not (files := self._fix(report, serious).files):
+                break
+            end = checkout.commit(work.root, files, "Correct what the review of the last commit found")
+        if serious:
+            mended.aftermath += _left_over(serious)
+        return end
+
+
+def _left_over(findings: Sequence[Finding]) -> Reviews:
+    """Their lines are those of the new commit, so against the old head they can name only the file."""
+    results = [
+        make_result(
+            f"In the new fixes, at {wording.where(finding.survivor)}: {finding.claim}",
+            path=finding.place.path,
+            id=f"fixes-{number}",
+            severity=finding.severity,
+            category_hint=finding.category,
+            fix=finding.survivor.member.fix,
+        )
+        for number, finding in enumerate(findings, 1)
+    ]
+    return from_runs([make_run("review", "fixes", results, slug="fixes", prose=True)])
+
+
+def _message(items: Sequence[Item]) -> str:
+    """It quotes no comment, whose words could close an issue or skip the checks."""
+    lines = (
+        f"- {one_line(wording.where(item.entries[0]), 200)} "
+        f"({wording.some(dict.fromkeys(entry.member.source.slug for entry in item.entries))})"
+        for item in items
+    )
+    claims = trailers([origin.id for item in items for origin in item.origins])
+    return "\n\n".join(filter(None, ["Address review findings", "\n".join(lines), claims]))

@@ -1,0 +1,399 @@
+"""Gather the claims on a request: open threads, review bodies, failing checks and earlier fixes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import suppress
+from difflib import SequenceMatcher
+
+from msgspec import Struct
+
+from reviewgate.adapters.comments import comment_runs
+from reviewgate.adapters.markdown.body import read_body
+from reviewgate.git.repository import Repository
+from reviewgate.hosts.github import Check, GitHub, Pull, Threads, parse
+from reviewgate.matching.claims import compare_claims, parse_claim
+from reviewgate.model.member import Json
+from reviewgate.model.snapshot import Tree
+from reviewgate.runners.process import tail
+from reviewgate.runners.tests import failed_tests
+from reviewgate.sarif.access import extra_of, facts_of, obj
+from reviewgate.sarif.build import make_region, make_result
+from reviewgate.store.files import write_atomically
+from reviewgate.workflows.pr.checkout import PullCheckout, state_file
+from reviewgate.workflows.pr.trust import Signer, Voice
+from reviewgate.writers.common.escape import one_line
+from reviewgate.writers.common.wording import count, some
+
+_POINTER = (
+    r"(?i)\W*(?:(?:please|i|i've|have|just|see|left|added|a|few|some|couple|of|my|the|minor|small|only)\s+)*"
+    r"(?:(?:inline|below|comments?|notes?|remarks?)\W*)+"
+)
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    """Where a claim was made, and so where its reply goes."""
+
+    id: str
+    tag: str
+    """The id as the report shows it: a review with one claim goes by its own number."""
+    voice: Voice
+    url: str | None = None
+    thread: str | None = None
+    review: str | None = None
+    review_state: str | None = None
+    outdated: bool = False
+    discussion: tuple[Voice, ...] = ()
+    said: frozenset[str] = frozenset()
+    """The kinds of reply that it has had from us."""
+
+
+class Comments(Struct, kw_only=True):
+    runs: list[Json] = []
+    origins: dict[str, Origin] = {}
+    """By the id of each result."""
+    owed: list[tuple[Origin, str]] = []
+    """Claims that an earlier run fixed and did not answer, each with its commit."""
+    threads: int = 0
+    skipped_threads: Counter[str]
+    skipped_bodies: Counter[str]
+    blocking: list[str] = []
+    """Those whose latest verdict is "changes requested"."""
+    waiting: int = 0
+    """The claims that are skipped although our last word on them was that a person will follow up."""
+
+
+def read_comments(
+    pull: Pull,
+    threads: Threads,
+    reviews: list[Json],
+    *,
+    signer: Signer,
+    answered: Mapping[str, set[str]],
+    fixed: Mapping[str, str],
+    include_outdated: bool,
+) -> Comments:
+    found = Comments(threads=len(threads.nodes), skipped_threads=Counter(), skipped_bodies=Counter())
+    live = []
+    for thread in threads.nodes:
+        origin = _thread_origin(thread, signer)
+        if thread.get("isResolved"):
+            found.skipped_threads["resolved"] += 1
+        elif origin.id in fixed and "fixed" not in origin.said:
+            found.skipped_threads["fixed by an earlier run"] += 1
+            found.owed.append((origin, fixed[origin.id]))
+        elif origin.outdated and not include_outdated:
+            found.skipped_threads["outdated"] += 1
+        elif not thread["comments"] or signer.is_ours(thread["comments"][-1]):
+            found.skipped_threads["already answered"] += 1
+            found.waiting += _is_waiting(signer.said_in_thread(thread["comments"][-1:]))
+        else:
+            found.origins[origin.id] = origin
+            live.append(_anchored(thread, origin, pull))
+    submitted = [review for review in reviews if review.get("state") != "PENDING"]
+    verdicts = {parse.author_of(r): r.get("state") for r in submitted if r.get("state") != "COMMENTED"}
+    found.blocking = sorted(author for author, state in verdicts.items() if state == "CHANGES_REQUESTED")
+    bodies = {str(parse.id_of(r)): r for r in submitted if not signer.is_me(obj(r, "user").get("login"))}
+    for run in comment_runs(
+        threads=live, reviews=[{"state": "COMMENTED"} | r for r in bodies.values()], every_body=True
+    ):
+        kept = []
+        for result in run["results"]:
+            if not (review := bodies.get(extra_of(result).get("review_id", ""))):
+                kept.append(result)
+                continue
+            origin = _review_origin(result, review, answered)
+            if origin.id in fixed and "fixed" not in origin.said:
+                found.skipped_bodies["fixed by an earlier run"] += 1
+                found.owed.append((origin, fixed[origin.id]))
+            elif origin.said:
+                found.skipped_bodies["already answered"] += 1
+                found.waiting += _is_waiting(origin.said) and review.get("state") != "DISMISSED"
+            elif _repeats(result, origin.voice.author, threads):
+                found.skipped_bodies["only repeating inline comments"] += 1
+            else:
+                found.origins[origin.id] = origin
+                kept.append(result)
+        found.runs.append(run | {"results": kept})
+    return found
+
+
+def _is_waiting(said: Set[str]) -> bool:
+    return "fixed" not in said and not said.isdisjoint(("follow-up", "reverted"))
+
+
+def _voice(node: Json) -> Voice:
+    association = parse.get(node, "authorAssociation", "author_association")
+    return Voice(parse.author_of(node), association, str(node.get("body") or ""))
+
+
+def _thread_origin(thread: Json, signer: Signer) -> Origin:
+    first, *rest = thread["comments"] or [{}]
+    own_id = parse.id_of(first) or thread["id"]
+    return Origin(
+        id=own_id,
+        tag=own_id,
+        voice=_voice(first),
+        url=parse.url_of(first),
+        thread=thread["id"],
+        outdated=bool(thread.get("isOutdated")),
+        discussion=tuple(map(_voice, rest)),
+        said=frozenset(signer.said_in_thread(thread["comments"])),
+    )
+
+
+def _review_origin(result: Json, review: Json, answered: Mapping[str, set[str]]) -> Origin:
+    own_id, number = facts_of(result)["id"], str(parse.id_of(review))
+    return Origin(
+        id=own_id,
+        tag=own_id if "locations" in result else number,
+        voice=_voice(review),
+        url=parse.url_of(review),
+        review=number,
+        review_state=review.get("state"),
+        said=frozenset(answered.get(own_id, ())),
+    )
+
+
+def _anchored(thread: Json, origin: Origin, pull: Pull) -> Json:
+    """The thread with its first comment alone, which is sure to have an id and a commit."""
+    first = thread["comments"][0]
+    unmoved = thread.get("line") == thread.get("originalLine")
+    commit = first.get("commit") or (unmoved and first.get("originalCommit")) or pull.head.sha
+    return thread | {"comments": [first | {"fullDatabaseId": origin.id, "commit": commit}]}
+
+
+def _repeats(result: Json, author: str, threads: Threads) -> bool:
+    """Whether every part of a review's claim is one of its author's inline comments, or points to them."""
+    places = result.get("locations") or [{}]
+    path = obj(places[0], "physicalLocation", "artifactLocation").get("uri")
+    line = obj(places[0], "physicalLocation", "region").get("startLine")
+    inline = list(_inline_claims(threads, author, path, line))
+    claim = result["message"]["text"]
+
+    def is_inline(text: str) -> bool:
+        own = _bare(text)
+        return any(
+            own in _bare(other) or (len(text) < 1.5 * len(other) and _alike(text, other)) for other in inline
+        )
+
+    parts = [re.sub(r"^\s*(?:[-*]|\d+\.)\s+", "", line) for line in claim.split("\n") if _bare(line)]
+    return bool(inline) and (
+        any(_bare(claim) == _bare(other) for other in inline)
+        or all(re.fullmatch(_POINTER, part[:80]) or is_inline(part) for part in parts)
+    )
+
+
+def _inline_claims(threads: Threads, author: str, path: str | None, line: int | None) -> Iterator[str]:
+    for thread in threads.nodes:
+        first: Json = next(iter(thread["comments"]), {})
+        lines = [thread[key] for key in ("startLine", "line", "originalLine") if thread.get(key)]
+        near = not path or (thread.get("path") == path and any(abs(n - (line or n)) <= 5 for n in lines))
+        if near and parse.author_of(first) == author:
+            yield read_body(str(first.get("body") or "")).claim
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"\W+", " ", text.lower()).strip()
+
+
+def _alike(one: str, other: str) -> bool:
+    return compare_claims(parse_claim(one), parse_claim(other), None).same
+
+
+_ENDED = {
+    "timed_out": "timed out",
+    "cancelled": "was cancelled",
+    "action_required": "waits for someone to act",
+    "startup_failure": "could not start",
+}
+_MOST_DIAGNOSTICS = 10
+_TAIL_LINES = 20
+_STAMP = r"(?m)^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?"
+_NOISE = r"##\[(?:end)?group\]|##\[debug\]|\[command\]"
+_FILE = r"(?P<path>[\w./\\@+-]+\.[A-Za-z]\w{0,7})"
+_COMPILERS = (
+    rf"^{_FILE}:(?P<line>\d+):(?:\d+:)? (?:fatal )?error\b(?:\[\w+\])?:? *(?P<text>.+)",  # gcc, javac, mypy
+    rf"^(?P<text>error(?:\[E\d+\])?: .+)\n *--> {_FILE}:(?P<line>\d+)",  # rustc
+    r"^(?P<path>[\w./\\@+-]+\.go):(?P<line>\d+):\d+: (?P<text>.+)",  # go
+    rf"^{_FILE}[(:](?P<line>\d+)[,:]\d+\)?(?::| -) error (?P<text>\w+: .+)",  # tsc, csc
+    rf"^\[ERROR\] {_FILE}:\[(?P<line>\d+),\d+\] (?P<text>.+)",  # maven
+    rf'^(?:E)? *File "{_FILE}", line (?P<line>\d+)\n(?:.*\n){{1,2}}'
+    r"(?:E +)?(?P<text>(?:Syntax|Indentation)Error: .+)",
+)
+
+
+class Diagnostic(Struct, frozen=True):
+    path: str
+    line: int | None
+    text: str
+
+
+class Log(Struct, frozen=True, kw_only=True):
+    failed_tests: tuple[str, ...] = ()
+    errors: tuple[Diagnostic, ...] = ()
+    """A compiler's."""
+    tail: str = ""
+
+
+class Failure(Struct, frozen=True):
+    check: Check
+    log: Log | None
+    """None where there never was one, or it is gone."""
+    annotations: tuple[Diagnostic, ...]
+
+    @property
+    def expired(self) -> bool:
+        return self.log is None and self.check.has_log
+
+
+def read_log(content: bytes) -> Log:
+    text = re.sub(_STAMP, "", tail(content, 200_000, 4_000_000))
+    lines = [line[:500] for line in text.split("\n") if not re.match(_NOISE, line)]
+    # The clean-up of every action follows the step that failed.
+    end = max((n for n, line in enumerate(lines, 1) if line.startswith("##[error]")), default=len(lines))
+    lines = [line.removeprefix("##[error]") for line in lines]
+    text = "\n".join(lines)
+    errors = (
+        Diagnostic(match["path"].replace("\\", "/"), int(match["line"][:9]), match["text"].strip())
+        for pattern in _COMPILERS
+        for match in re.finditer(pattern, text, re.MULTILINE)
+    )
+    return Log(
+        failed_tests=failed_tests(text),
+        errors=tuple(dict.fromkeys(errors)),
+        tail="\n".join([line for line in lines[:end] if line.strip()][-_TAIL_LINES:]),
+    )
+
+
+def read_failures(github: GitHub, checks: Sequence[Check]) -> list[Failure]:
+    failures = []
+    for check in sorted(checks, key=lambda check: check.name):
+        if check.state == "failing":
+            content = github.log(check.job) if check.job else b""
+            notes = sorted(github.annotations(check), key=lambda note: note.annotation_level != "failure")
+            annotations = tuple(
+                Diagnostic(
+                    note.path or "", note.start_line, ": ".join(filter(None, (note.title, note.message)))
+                )
+                for note in notes
+                # The runner adds "Process completed with exit code 1" to every failed job.
+                if note.annotation_level != "notice" and note.path != ".github"
+            )
+            failures.append(Failure(check, read_log(content) if content.strip() else None, annotations))
+    return failures
+
+
+def expiry_hint(failures: Sequence[Failure]) -> str | None:
+    """What to do, if no failing job has a log left."""
+    jobs = [failure for failure in failures if failure.check.has_log or failure.log]
+    if not jobs or not all(failure.expired for failure in jobs):
+        return None
+    runs = dict.fromkeys(
+        f"gh run rerun {job.check.run} --failed" if job.check.run else f"gh run rerun --job {job.check.job}"
+        for job in jobs
+    )
+    names = some(job.check.name for job in jobs)
+    return f"The logs of the failing checks ({names}) have expired. Repeat them with: {'; '.join(runs)}"
+
+
+def check_result(failure: Failure, tree: Tree, commit: str) -> Json:
+    check, log = failure.check, failure.log or Log()
+    placed = [
+        Diagnostic(_in_tree(tree, d.path) or d.path, d.line, d.text)
+        for d in (*failure.annotations, *log.errors)
+    ]
+    diagnostics = list({(d.path, d.line): d for d in reversed(placed)}.values())[::-1]
+    where = next((each for each in diagnostics if each.path and tree.locate(each.path)), None)
+    claim = f"The check `{check.name}` {_ENDED.get(check.conclusion, 'failed')}"
+    if log.failed_tests:
+        claim += (
+            f" in {count(len(log.failed_tests), 'test')}: {some([f'`{n}`' for n in log.failed_tests], 10)}"
+        )
+    elif log.errors:
+        claim += f" to build: {one_line(log.errors[0].text, 200)}"
+    elif said := (diagnostics[0].text if diagnostics else check.summary):
+        claim += f": {one_line(said, 200)}"
+    return make_result(
+        claim.rstrip(".") + ".",
+        path=where.path if where else None,
+        region=make_region(where.line) if where else None,
+        id=f"check-{re.sub(r'[^0-9a-z]+', '-', check.name.lower()).strip('-')}",
+        severity="blocker",
+        kind="failing_test",
+        commit=commit,
+        extra={
+            "check": check.name,
+            "url": check.url,
+            "failed_tests": list(log.failed_tests),
+            "diagnostics": [_describe(each) for each in diagnostics[:_MOST_DIAGNOSTICS]],
+            "log": log.tail,
+            "log_expired": failure.expired,
+        },
+    )
+
+
+def _describe(diagnostic: Diagnostic) -> str:
+    place = ":".join(map(str, filter(None, (diagnostic.path, diagnostic.line))))
+    return f"`{place}` {one_line(diagnostic.text, 300)}" if place else one_line(diagnostic.text, 300)
+
+
+def _in_tree(tree: Tree, path: str) -> str | None:
+    """A runner's absolute path, by its longest tail that is a file of ours."""
+    parts = path.removeprefix("./").split("/")
+    tails = ("/".join(parts[n:]) for n in range(1, len(parts))) if not parts[0] else ["/".join(parts)]
+    return next((tail for tail in tails if tail and tree.locate(tail)), None)
+
+
+_KEY = "Reviewgate-Fixes"
+
+
+def trailers(claims: Sequence[str]) -> str:
+    return "\n".join(f"{_KEY}: {claim}" for claim in claims)
+
+
+def remember(stage: PullCheckout, commit: str) -> None:
+    """Before the push. On their own branch, someone else can write our trailer and our address too."""
+    lines = [f"{each}\n".encode() for each in (*_remembered(stage), commit)]
+    write_atomically(state_file(stage.repo, stage.pull.number, "commits"), lines)
+
+
+def _remembered(stage: PullCheckout) -> list[str]:
+    with suppress(OSError):
+        return state_file(stage.repo, stage.pull.number, "commits").read_text("ascii", "ignore").split()
+    return []
+
+
+def fixed_earlier(stage: PullCheckout) -> dict[str, str]:
+    """The commit that fixed each claim, among those that this user made and that still stand whole."""
+    repo, ours = stage.repo, _remembered(stage)
+    me = re.search(r"<(.*)>", repo.run("var", "GIT_COMMITTER_IDENT", check=False)) if stage.own else None
+    options = ("--no-show-signature", "--no-merges", "--reverse", "-z", f"--grep=^{_KEY}: ")
+    log = repo.run("log", *options, "--format=%H%n%ce%n%B", f"{stage.base}..{stage.head}", "--")
+    fixed: dict[str, str] = {}
+    for record in filter(None, log.split("\0")):
+        commit, committer, message = record.split("\n", 2)
+        if commit in ours or (me and committer == me[1]):
+            paths = repo.run_list("diff-tree", "-r", "--no-commit-id", "--name-only", "-z", commit)
+            if paths and not any(is_undone(repo, path, commit, stage.head) for path in paths):
+                fixed |= dict.fromkeys(re.findall(rf"(?m)^{_KEY}: (\S+)$", message), commit)
+    return fixed
+
+
+def is_undone(repo: Repository, path: str, commit: str, head: str) -> bool:
+    """Whether anything that `commit` changed in this file is back at `head` to what it was."""
+    before, after, now = (repo.read(rev, path) for rev in (f"{commit}^", commit, head))
+    if now == after:
+        return False
+    if now == before:
+        return True
+    old, new, latest = ((content or b"").splitlines() for content in (before, after, now))
+    returned = Counter(latest) - Counter(new)
+    for kind, start, end, _, _ in SequenceMatcher(None, old, new).get_opcodes():
+        around = b"\n".join(old[max(start - 1, 0) : end + 1])
+        if kind != "equal" and (
+            any(returned[line] and re.search(rb"\w", line) for line in old[start:end])
+            or (around and b"\n".join(latest).count(around) > b"\n".join(new).count(around))
+        ):
+            return True
+    return False

@@ -1,0 +1,117 @@
+"""What is said to reviewers, and posting each reply once."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from reviewgate.hosts.github import GitHub, GitHubError
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.workflows.pr.claims import Origin
+from reviewgate.workflows.pr.request import Dialog
+from reviewgate.workflows.pr.triage import Item
+from reviewgate.workflows.pr.trust import Kind, Signer
+from reviewgate.writers.common import wording
+from reviewgate.writers.common.escape import code, markdown, one_line, prose
+
+_MOST_PER_COMMENT = 8
+"""Replies to one review's body share a comment. This many fit GitHub's limit however they are escaped."""
+_LONGEST = 600
+_FOLLOW_UP = "This could not be settled from the diff alone. A person will follow up."
+
+
+class Reply(Struct, frozen=True):
+    origin: Origin
+    kind: Kind
+    text: str
+    """Markdown."""
+    item: Item | None = None
+
+
+def draft(item: Item) -> str | None:
+    """The answer to a claim that is not going to be fixed."""
+    if item.grade.rejected:
+        return prose(item.grade.reply, _LONGEST)
+    return _FOLLOW_UP if item.grade.standing == "needs-investigation" else None
+
+
+def unfixed_replies(items: Sequence[Item]) -> Iterator[Reply]:
+    """Once a thread has had an answer from us, the rest of the discussion is a person's."""
+    for item in items:
+        kind: Kind = "rejected" if item.grade.rejected else "follow-up"
+        for origin in item.origins:
+            is_approval = origin.review_state == "APPROVED" and item.level == "low"
+            if (text := draft(item)) and not (origin.said or is_approval):
+                yield Reply(origin, kind, text, item)
+
+
+def fixed_reply(origin: Origin, commit: str, item: Item | None = None) -> Reply:
+    doubt = "\n\nThe cited lines did not change, so please check the fix." if item and item.unproven else ""
+    return Reply(origin, "fixed", f"Fixed in {commit[:7]}.{doubt}", item)
+
+
+def reverted_reply(origin: Origin, why: str, item: Item) -> Reply:
+    text = f"A fix was tried and reverted: {prose(why, _LONGEST).rstrip('.')}."
+    return Reply(origin, "reverted", f"{text} A person will follow up.", item)
+
+
+class Poster:
+    def __init__(self, github: GitHub, number: int, signer: Signer, dialog: Dialog | None) -> None:
+        self._github, self._number, self._signer, self._dialog = github, number, signer, dialog
+        self.posted: list[Reply] = []
+        self.failures: list[str] = []
+
+    def post(self, replies: Sequence[Reply]) -> None:
+        """Raises `ReviewgateError` where the next reply would fail as well. Other failures are recorded."""
+        batches: dict[tuple[str | None, str | None, Kind], list[Reply]] = {}
+        for reply in replies:
+            if reply.kind not in reply.origin.said and self._wanted(reply):
+                batches.setdefault((reply.origin.thread, reply.origin.review, reply.kind), []).append(reply)
+        for batch in batches.values():
+            for start in range(0, len(batch), _MOST_PER_COMMENT):
+                part = batch[start : start + _MOST_PER_COMMENT]
+                try:
+                    self._send(part)
+                except GitHubError as error:
+                    message = f"The reply to {part[0].origin.tag} was not posted: {error}"
+                    if error.status not in (400, 404, 422):
+                        raise ReviewgateError(message) from None
+                    self.failures.append(message)
+                else:
+                    self.posted += part
+
+    def _wanted(self, reply: Reply) -> bool:
+        if not self._dialog:
+            return True
+        about = f": {one_line(reply.item.entries[0].member.claim, 100)}" if reply.item else ""
+        self._dialog.show([f"To {reply.origin.voice.author} ({reply.origin.tag}){about}", f"  {reply.text}"])
+        return self._dialog.confirm("Post this reply?")
+
+    def _send(self, replies: Sequence[Reply]) -> None:
+        github, signer, number, first = self._github, self._signer, self._number, replies[0]
+        kind, claims = first.kind, [reply.origin.id for reply in replies]
+        if thread := first.origin.thread:
+            body = signer.sign(first.text, kind, claims)
+            github.write_once(
+                lambda: github.reply(thread, body),
+                lambda: kind in signer.said_in_thread(github.thread_comments(thread)),
+            )
+            return
+        body = signer.sign(_for_a_review(replies), kind, claims)
+        github.write_once(
+            lambda: github.comment(number, body),
+            lambda: kind in signer.said_in_conversation(github.conversation(number)).get(claims[0], ()),
+        )
+
+
+def _for_a_review(replies: Sequence[Reply]) -> str:
+    """A review's body has no thread, so the reply has to say what it is about."""
+    origin = replies[0].origin
+    review = f"[review]({origin.url})" if origin.url and origin.url.startswith("http") else "review"
+    parts = [f"On the {review} by {markdown(origin.voice.author)}:"]
+    for reply in replies:
+        if reply.item:
+            entry = reply.item.entries[0]
+            place = f"{code(wording.where(entry), 100)} " if entry.place.path else ""
+            parts.append(f"> {place}{prose(entry.member.claim, 120)}")
+        parts.append(reply.text)
+    return "\n\n".join(parts)

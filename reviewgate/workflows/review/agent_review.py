@@ -1,0 +1,287 @@
+"""Run the agent's three reviewers, and verify what they find."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewgate.engine.verify import verify
+from reviewgate.engine.verify.text import squash
+from reviewgate.git.diff import readable
+from reviewgate.model.member import Json
+from reviewgate.model.placement import Placement
+from reviewgate.model.snapshot import Snapshot
+from reviewgate.project.load import from_runs
+from reviewgate.runners.agent import Agent, AgentError
+from reviewgate.runners.process import in_parallel
+from reviewgate.sarif.build import KEY, make_region, make_result, make_run
+from reviewgate.workflows.agent import with_data
+from reviewgate.workflows.review import answers
+from reviewgate.workflows.review.answers import (
+    Breach,
+    Breaches,
+    Claim,
+    Intent,
+    Regression,
+    Regressions,
+    StateBugs,
+    Verification,
+)
+from reviewgate.workflows.review.regression import Past
+from reviewgate.workflows.review.scope import Part, Scope
+
+REVIEWERS = ("state-bug", "compliance", "regression")
+PROMPTS = ("intent", *REVIEWERS, "verify")
+PART_SIZE = 60_000
+"""Characters of diff in one prompt."""
+WORKERS = 6
+
+_SCHEMAS: dict[str, type[StateBugs | Breaches | Regressions]] = {
+    "state-bug": StateBugs,
+    "compliance": Breaches,
+    "regression": Regressions,
+}
+
+
+class Lead(Struct, frozen=True):
+    """A reviewer's claim, before verification."""
+
+    type: str
+    claim: Claim
+    part: Part
+
+
+class Panel:
+    """Its methods run on worker threads. A failed step is recorded in `failures`, by reviewer."""
+
+    def __init__(self, agent: Agent, prompts: Mapping[str, str], parts: Sequence[Part], state: str) -> None:
+        self._agent, self._prompts, self._parts, self._state = agent, prompts, parts, state
+        self._briefing: dict[str, str] = {}
+        self._past: Past | None = None
+        self.failures: dict[str, list[str]] = {}
+
+    def infer_intent(self, message: str, paths: Sequence[str]) -> Intent:
+        """Raises `AgentError`. The first part of a long change is enough to tell what it is for."""
+        prompt = with_data(
+            self._prompts["intent"], message=message, files="\n".join(paths), diff=self._parts[0].text
+        )
+        return self._agent.ask(prompt, Intent, context=self._state)
+
+    def brief(self, intent: Intent, rules: Mapping[str, str], tests: str, past: Past) -> None:
+        constraints = "".join(f"\nConstraint: {each}" for each in intent.constraints)
+        self._past = past
+        self._briefing = {
+            "intent": f"({intent.clarity}) {intent.goal}{constraints}",
+            "rules": "\n\n".join(f"Rule file: {name}\n{text}" for name, text in rules.items()),
+            "tests": tests,
+        }
+
+    def tasks(self, name: str) -> list[Callable[[], list[Lead]]]:
+        """One reviewer's work: a task for each part of the change."""
+        return [partial(self._review, name, part) for part in self._parts]
+
+    def verify(self, leads: Sequence[Lead], code: Sequence[str]) -> list[Verification | None]:
+        """Each lead by itself, beside the code that it points at. None where the agent failed."""
+        return in_parallel([partial(self._verify, *each) for each in zip(leads, code, strict=True)], WORKERS)
+
+    def _review(self, name: str, part: Part) -> list[Lead]:
+        prompt = with_data(self._prompts[name], **self._data(name, part))
+        try:
+            answer: StateBugs | Breaches | Regressions = self._agent.ask(
+                prompt, _SCHEMAS[name], context=self._state
+            )
+        except AgentError as error:
+            which = f" of the part with {part.paths[0]}" if len(self._parts) > 1 else ""
+            self.failures.setdefault(name, []).append(f"No review{which}: {error}")
+            return []
+        claims: Sequence[Claim] = answer.findings
+        return [Lead(name, claim, part) for claim in dict.fromkeys(claims)]
+
+    def _verify(self, lead: Lead, code: str) -> Verification | None:
+        claim = lead.claim
+        finding: Json = {
+            "Type": lead.type,
+            "Place": f"{claim.file}:{claim.line}",
+            "Quote": claim.quote,
+            "Claim": claim.claim,
+            "Evidence": claim.evidence(),
+        }
+        text = "\n".join(f"{label}: {value}" for label, value in finding.items())
+        prompt = with_data(
+            self._prompts["verify"], **self._data(lead.type, lead.part), code=code, finding=text
+        )
+        try:
+            return self._agent.ask(prompt, Verification, context=self._state)
+        except AgentError as error:
+            self.failures.setdefault(lead.type, []).append(f"A finding was not verified: {error}")
+            return None
+
+    def _data(self, name: str, part: Part) -> dict[str, str]:
+        data = {**self._briefing, "diff": part.text}
+        if name == "regression" and self._past:
+            data["history"] = self._past.describe(part.paths)
+            data["comments"] = self._past.describe_comments(part.paths)
+        return data
+
+
+_UNVERIFIED = Verification(reason="The verifier failed.", confidence=80)
+"""Enough to count under every default threshold: a failure clears nothing."""
+_AROUND = 60
+
+
+class _Site(Struct, frozen=True):
+    path: str | None
+    first: int | None = None
+    last: int | None = None
+    quote: str | None = None
+    fault: str | None = None
+    invented: bool = False
+
+
+class Vetting:
+    """Use it on the main thread only, since it reads the snapshot."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        snapshot: Snapshot,
+        rules: Mapping[str, str],
+        past: Past,
+        *,
+        no_intent: bool,
+        tests_fail: bool,
+    ) -> None:
+        self._snapshot, self._rules, self._past = snapshot, rules, past
+        self._no_intent, self._tests_fail = no_intent, tests_fail
+        self._files = {file.path: file for file in scope.files}
+
+    def results(self, panel: Panel, leads: Sequence[Lead], core: Sequence[Json]) -> dict[str, list[Json]]:
+        """Each reviewer's results. `core` has those of history; one that the agent outdoes is set aside."""
+        cited = [
+            make_result(c.claim, path=c.file, region=make_region(c.line), quote=c.quote, quote_is_own=True)
+            for c in (lead.claim for lead in leads)
+        ]
+        places = verify(from_runs([make_run("review", "agent", cited, prose=True)]).members, self._snapshot)
+        sites = [self._site(lead.claim, place) for lead, place in zip(leads, places, strict=True)]
+        verifications = panel.verify(leads, [self._code(site) for site in sites])
+        results: dict[str, list[Json]] = {}
+        for lead, site, verification in zip(leads, sites, verifications, strict=True):
+            result = self._result(lead, site, verification or _UNVERIFIED)
+            if (index := self._relapse_at(lead.claim, site)) is not None:
+                _keep_surer(core[index], result)
+            results.setdefault(lead.type, []).append(result)
+        for name in results:
+            own = [site for lead, site in zip(leads, sites, strict=True) if lead.type == name]
+            if all(site.invented for site in own):
+                panel.failures.setdefault(name, []).append(
+                    f"The agent cites only files that do not exist, such as {own[0].path}, so it has not "
+                    "reviewed this change. Run it again with --no-cache, or use a stronger model."
+                )
+        return results
+
+    def _site(self, claim: Claim, place: Placement) -> _Site:
+        path, quote = place.path or claim.file, squash(claim.quote.strip().removeprefix("-"))
+        file = self._files.get(path)
+        blocks = list(file.blocks()) if file else []
+        first, last = place.line_start, place.line_end
+        found = place.status == "verified" and place.content_checked
+        if found and first and last and any(b.span[0] <= last and first <= b.span[1] for b in blocks):
+            return _Site(path, first, last, claim.quote)
+        # What is wrong with a change may be what it takes away.
+        removals = [b for b in blocks if quote and quote in squash("".join(line.text for line in b.removed))]
+        if file and removals:
+            if file.deleted:
+                return _Site(None)
+            line = min((block.span[0] for block in removals), key=lambda start: abs(start - claim.line))
+            return _Site(path, line, line)
+        if not place.exists:
+            return _Site(path, claim.line, claim.line, claim.quote, "its file does not exist", file is None)
+        if not found:
+            return _Site(path, claim.line, claim.line, claim.quote, "its quote is not in the file")
+        return _Site(path, first, last, claim.quote, "the change did not touch its lines")
+
+    def _lines(self, path: str | None) -> list[str]:
+        tree = self._snapshot.tree
+        found = tree.locate(path) if path and path in self._files else None
+        content = tree.read(found) if found else None
+        return readable(content.decode("utf-8", "surrogateescape")).split("\n") if content else []
+
+    def _code(self, site: _Site) -> str:
+        start = max((site.first or 1) - _AROUND, 1)
+        lines = self._lines(site.path)[start - 1 : (site.last or 1) + _AROUND]
+        return "\n".join(f"{number:>5}   {text[:500]}" for number, text in enumerate(lines, start))
+
+    def _relapse_at(self, claim: Claim, site: _Site) -> int | None:
+        """Which of history's own findings is about the same lines and the same commit."""
+        if not (isinstance(claim, Regression) and claim.commit and site.first and not site.fault):
+            return None
+        for index, each in enumerate(self._past.relapses):
+            first, last = each.block.span
+            if (
+                each.path == site.path
+                and first <= site.first <= last
+                and each.commit.sha.startswith(claim.commit)
+            ):
+                return index
+        return None
+
+    def _result(self, lead: Lead, site: _Site, verification: Verification) -> Json:
+        claim, index = lead.claim, self._relapse_at(lead.claim, site)
+        if index is not None and not (self._past.relapses[index].brought_back or self._tests_fail):
+            verification = replace(verification, doubts=(*verification.doubts, "only-removes-fix"))
+        lines = ["", *self._lines(site.path)]
+        at = site.first if site.quote and not site.fault and site.first and site.first < len(lines) else None
+        score = answers.score(
+            verification,
+            faults=[fault for fault in (site.fault, self._false_citation(claim, site)) if fault],
+            silenced=bool(at and answers.is_silenced(lines[at], lines[at - 1])),
+            corroborated=self._corroborated(claim, site),
+            no_intent=self._no_intent,
+        )
+        where = "" if site.path else f"In the deleted {claim.file}: "
+        text = f"{where}{claim.claim.strip().rstrip('.')}. Evidence: {claim.evidence().rstrip('.')}."
+        return make_result(
+            " ".join([text, *score.remarks]),
+            path=site.path,
+            region=make_region(site.first, site.last),
+            severity=answers.severity_of(score.confidence),
+            type=lead.type,
+            confidence=score.confidence,
+            category_hint=None if lead.type == "compliance" else "correctness",
+            quote=site.quote,
+            quote_is_own=True,
+            fix=claim.fix,
+            suppressed=score.discarded,
+            extra={"verifier": verification.reason} | ({answers.UNCERTAIN: True} if score.uncertain else {}),
+        )
+
+    def _false_citation(self, claim: Claim, site: _Site) -> str | None:
+        if isinstance(claim, Breach):
+            quoted = _letters(claim.rule)
+            if not (quoted and any(quoted in _letters(text) for text in self._rules.values())):
+                return "no rule file holds the rule that it quotes"
+        if isinstance(claim, Regression) and not any(self._sources(claim, site)):
+            return "it names no commit or comment of the file's history"
+        return None
+
+    def _corroborated(self, claim: Claim, site: _Site) -> bool:
+        return isinstance(claim, Regression) and all(self._sources(claim, site))
+
+    def _sources(self, claim: Regression, site: _Site) -> tuple[bool, bool]:
+        """Whether its commit is real, and whether its comment is."""
+        path = site.path or claim.file
+        comment = any(each.reference == claim.comment and each.path == path for each in self._past.comments)
+        return self._past.knows(path, claim.commit or ""), comment
+
+
+def _keep_surer(core: Json, agent: Json) -> None:
+    """Both belong to one reviewer, so the engine would count them twice."""
+    ours, theirs = core["properties"][KEY], agent["properties"][KEY]
+    if "suppressed" not in ours and "suppressed" not in theirs:
+        lesser = ours if theirs["confidence"] > ours["confidence"] else theirs
+        lesser["suppressed"] = "another finding reports the same undone fix, with at least this confidence"
+
+
+def _letters(text: str) -> str:
+    return "".join(char for char in text.casefold() if char.isalnum())

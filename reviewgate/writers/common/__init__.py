@@ -1,0 +1,1 @@
+"""The pieces that formats and views share."""

@@ -1,0 +1,153 @@
+"""Keep text from inputs as text, whatever it is written into."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from reviewgate.model.scales import Verdict
+
+# Controls but tab and line feed, line separators, direction overrides, lone surrogates, non-characters.
+_UNPRINTABLE = (
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
+    r"\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]"
+)
+_COLOUR = r"\x1b\[[0-9;]{0,40}m"
+# Markup, and what GitHub and GitLab turn into links: addresses, mentions and issue numbers.
+_MARKUP = r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\.|^[-+=:/]"
+_LIST_NUMBER = r"^(\d{1,9})([.)])(?= |$)"
+_MARKUP_AS = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@&#8203;", "#": "\\#&#8203;"}
+_PLAIN_CODE = r"[\w.(/'\"{*-](?:[\w .,()=:;/+*'\"{}%?!^-]|\[\w*\](?![(\[:])){0,200}"
+
+
+@cache
+def _regex(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def _spell(match: re.Match[str]) -> str:
+    point = ord(match[0])
+    if 0xD800 <= point <= 0xDFFF:
+        return "\ufffd"
+    return f"\\x{point:02x}" if point < 0x100 else f"\\u{point:04x}"
+
+
+def printable(text: str) -> str:
+    """Drop colour codes, and spell out other control characters. Tabs and line feeds stay."""
+    if text.replace("\n", " ").isprintable():
+        return text
+    text = _regex(_COLOUR).sub("", text.replace("\r\n", "\n"))
+    return _regex(_UNPRINTABLE).sub(_spell, text)
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters, the last an ellipsis if any were cut."""
+    return text if len(text) <= limit else text[: max(limit - 1, 0)].rstrip() + "…"
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    """Printable text on one line of at most `limit` characters."""
+    if len(text) <= limit and text.isprintable() and "  " not in text:
+        return text.strip()
+    head = " ".join(printable(text[: limit * 4]).split())
+    return clip(head + "…" if len(text) > limit * 4 else head, limit)
+
+
+def terminal(text: str) -> str:
+    """Text that neither a terminal nor a CI runner takes for a command. Lines stay lines."""
+    text = printable(text).replace("##[", "## [").replace("##vso[", "## vso[")
+    if "::" not in text:
+        return text
+    return "\n".join(
+        line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line for line in text.split("\n")
+    )
+
+
+def _escape_markup(text: str) -> str:
+    text = _regex(_MARKUP).sub(lambda match: _MARKUP_AS.get(match[0]) or f"\\{match[0]}", text)
+    return _regex(_LIST_NUMBER).sub(r"\1\\\2", text) if text[:1].isdigit() else text
+
+
+def markdown(text: str) -> str:
+    """One line of Markdown, fit for a paragraph, list item or table cell, that reads as `text` does.
+
+    Plain names between backticks are set as code. Nothing else in it is markup, a link or a mention.
+    """
+    line = " ".join(printable(text).split())
+    parts = _regex(rf"(?<![`\\])`({_PLAIN_CODE})`(?!`)").split(line)
+    return "".join(f"`{part}`" if n % 2 else _escape_markup(part) for n, part in enumerate(parts))
+
+
+def markdown_code(text: str) -> str:
+    """A path, id or rule, set as code within a line of Markdown."""
+    line = " ".join(printable(text).split())
+    return f"`{line}`" if _regex(_PLAIN_CODE).fullmatch(line) else f"<code>{_escape_markup(line)}</code>"
+
+
+def markdown_block(text: str, language: str = "") -> str:
+    """A fenced block that `text` cannot close."""
+    text = terminal(text)
+    fence = "`" * max(3, 1 + max(map(len, _regex("`+").findall(text)), default=0))
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def xml(text: str) -> str:
+    """Text that XML 1.0 can hold. The serialiser still has to escape its markup."""
+    return terminal(text)
+
+
+def workflow_message(text: str) -> str:
+    """The message of a GitHub Actions workflow command."""
+    return terminal(text).replace("%", "%25").replace("\n", "%0A")
+
+
+def workflow_property(text: str) -> str:
+    """The value of a workflow command's property, such as `file`."""
+    return workflow_message(text).replace(":", "%3A").replace(",", "%2C")
+
+
+EVERYTHING = "The JSON report lists everything."
+CUT_TO_FIT = f"_Cut to fit. {EVERYTHING}_"
+_ICON = {"PASS": "✅", "CONDITIONAL": "⚠️", "FAIL": "❌"}
+
+
+def prose(text: str, limit: int = 400) -> str:
+    return markdown(one_line(text, limit))
+
+
+def code(text: str, limit: int = 200) -> str:
+    return markdown_code(one_line(text, limit))
+
+
+def heading(verdict: Verdict, outcome: str | None, caveats: Sequence[str] = ()) -> str:
+    said = f". {prose(one_line(' '.join(caveats), 1000), 1000)}" if caveats else ""
+    return f"## {_ICON[verdict]} reviewgate: {verdict}{f', {outcome}' if outcome else ''}{said}"
+
+
+def more(n: int) -> list[str]:
+    """The line that stands for `n` items left out, if there are any."""
+    return [f"_… and {n:,} more. {EVERYTHING}_"] if n else []
+
+
+def indent(text: str, by: int) -> str:
+    """All but the first line, which follows a list's marker."""
+    return text.replace("\n", "\n" + " " * by)
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {indent(item, 2)}" for item in items)
+
+
+def table(heads: Sequence[str], align: str, rows: Iterable[Sequence[str]]) -> str:
+    """`align` has a `<` or `>` for each column."""
+    rule = [":--" if side == "<" else "--:" for side in align]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heads, rule, *rows))
+
+
+def folded(title: str, blocks: Iterable[str]) -> str:
+    """`title` is HTML, so it must hold nothing from an input."""
+    return "\n\n".join([f"<details>\n<summary>{title}</summary>", *blocks, "</details>"])
+
+
+def length(text: str) -> int:
+    """As code hosts count it: a character beyond the basic plane is two."""
+    return len(text.encode("utf-16-le", "replace")) // 2

@@ -1,0 +1,195 @@
+"""What the reports for people show, in what order, and what they leave out."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+
+from reviewgate.model.report import Condition, Finding, LedgerRow, Pair, Report, SourceSummary
+from reviewgate.model.scales import PRIORITIES, SEVERITY_RANK, Priority
+from reviewgate.writers.common import wording
+
+T = TypeVar("T")
+
+EVERYTHING = "--format json lists everything"
+PRIORITY_MEANS = {"P0": "fix now", "P1": "fix first", "P2": "should fix", "P3": "consider"}
+SET_ASIDE = {
+    "dismissed": "dismissed",
+    "suppressed": "suppressed",
+    "pre_existing": "pre-existing",
+    "below_threshold": "below the confidence threshold",
+    "superseded": "superseded",
+    "malformed": "malformed",
+}
+_GROUP_FROM = 4
+"""A tool's rule that fires this often at one priority is shown once."""
+
+
+class Budget(Struct, frozen=True, kw_only=True):
+    """How much a report shows."""
+
+    full: int
+    """Findings, or groups of one rule, shown with their code and fixes."""
+    brief: int
+    """Those after them, shown on one line each."""
+    places: int
+    """Further places listed for a group."""
+    rows: int
+    """Items of any other list."""
+    chars: int
+    """The length of a claim or a fix."""
+
+
+class Section(Struct, frozen=True):
+    """The findings of one priority. A group is one finding, or those of one tool's rule."""
+
+    priority: Priority
+    total: int
+    groups: list[list[Finding]]
+
+
+class GateRow(Struct, frozen=True):
+    """One measure, with what PASS and CONDITIONAL ask of it."""
+
+    label: str
+    actual: float
+    limits: dict[str, Condition]
+
+
+class Outline:
+    """A report, sorted once into the lists that text and Markdown print."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.sections = list(_sections(report.findings))
+        self.reasons = {row.entry.id: row.reason for row in report.ledger if row.reason}
+        self.stale = _worst_first([row for row in report.ledger if row.disposition == "stale"])
+        self.filtered = _worst_first([row for row in report.ledger if row.disposition in SET_ASIDE])
+        self.conflicts = sorted(report.conflicts, key=lambda pair: not pair.open)
+        self.overlaps = sorted(report.overlaps, key=lambda pair: not pair.open)
+        self.in_conflict: dict[str, list[Pair]] = {}
+        for pair in self.conflicts:
+            for side in (pair.a, pair.b):
+                self.in_conflict.setdefault(side.id, []).append(pair)
+
+    def top(self) -> list[list[Finding]]:
+        """The three worst groups. Empty where the list itself is as short."""
+        groups = [group for section in self.sections for group in section.groups[:4]]
+        return groups[:3] if len(groups) > 3 else []
+
+    def share(
+        self, budget: Budget
+    ) -> Iterator[tuple[Section, list[list[Finding]], list[list[Finding]], int]]:
+        """For each priority: the groups shown in full, those on one line, and the findings left out."""
+        full, brief = budget.full, budget.brief
+        for section in self.sections:
+            detailed = section.groups[:full]
+            listed = section.groups[full : full + brief]
+            full, brief = full - len(detailed), brief - len(listed)
+            yield section, detailed, listed, section.total - sum(map(len, detailed + listed))
+
+    def gate(self) -> list[GateRow]:
+        rows: dict[tuple[str, float], GateRow] = {}
+        for condition in self.report.conditions:
+            if condition.actual is not None:
+                key = (condition.label, condition.actual)
+                rows.setdefault(key, GateRow(*key, {})).limits[condition.verdict] = condition
+        subjects = [label.partition(" ")[0] for label, _ in rows]
+        return sorted(rows.values(), key=lambda row: subjects.index(row.label.partition(" ")[0]))
+
+    def skipped(self) -> str | None:
+        """A sentence on the conditions that had no score to test."""
+        labels = dict.fromkeys(each.label for each in self.report.conditions if each.actual is None)
+        return f"No scores were given, so these were skipped: {', '.join(labels)}." if labels else None
+
+    def scores(self) -> str | None:
+        report = self.report
+        if report.aggregate_score is None:
+            return None
+        each = wording.some((f"{slug} {wording.number(score)}" for slug, score in report.scores.items()), 20)
+        return f"Aggregate score {wording.number(report.aggregate_score)}, from {each}."
+
+    def funnel(self) -> str:
+        """How the findings that were read became those that count."""
+        report = self.report
+        reviewers = wording.count(len({card.slug for card in report.scorecards}), "reviewer")
+        merged = sum(len(finding.entries) - 1 for finding in report.findings)
+        fates = {"merged": merged, "stale": len(self.stale), "filtered": len(self.filtered)}
+        lost = ", ".join(f"{n:,} {fate}" for fate, n in fates.items() if n)
+        if not lost:
+            return f"From {reviewers}, checked against {report.against}."
+        return f"{reviewers} reported {len(report.ledger):,} ({lost}), checked against {report.against}."
+
+    def filtered_counts(self) -> str:
+        counts = Counter[str](row.disposition for row in self.filtered)
+        return ", ".join(f"{counts[key]:,} {words}" for key, words in SET_ASIDE.items() if key in counts)
+
+    def reviewer(self, card: SourceSummary) -> str:
+        """A scorecard's name, with its commit if the reviewer has several."""
+        several = sum(other.slug == card.slug for other in self.report.scorecards) > 1
+        name = f"{card.slug} at {card.commit[:7]}" if several and card.commit else card.slug
+        return f"{name} (advisory)" if card.advisory else name
+
+    def remarks(self, finding: Finding) -> Iterator[str]:
+        """What else a reader should know about a finding, a phrase each."""
+        entry = finding.survivor
+        if finding.advisory:
+            yield "advisory, never blocks"
+        if checked := wording.verification(entry):
+            yield checked
+        if any(map(wording.concealed, finding.entries)):
+            yield "code withheld: it may hold a secret"
+        if entry.calibration:
+            yield f"calibrated: {entry.calibration}"
+        if finding.related_to:
+            yield f"related to {wording.some(finding.related_to, 3)}"
+
+    def conflicts_of(self, finding: Finding) -> str | None:
+        pairs = {pair.id: pair for entry in finding.entries for pair in self.in_conflict.get(entry.id, ())}
+        named = (f"{pair.id} ({'unresolved' if pair.open else 'not blocking'})" for pair in pairs.values())
+        return wording.some(named, 3) or None
+
+
+def cut(items: Sequence[T], limit: int) -> tuple[Sequence[T], int]:
+    """The items to show, and how many are left out. "And 1 more" would take the room of the item itself."""
+    return (items, 0) if limit and len(items) <= limit + 1 else (items[:limit], max(len(items) - limit, 0))
+
+
+def spread(group: list[Finding]) -> str:
+    """`40 times in 3 files`."""
+    files = {finding.place.path for finding in group} - {None}
+    return f"{len(group):,} times" + (f" in {wording.count(len(files), 'file')}" if files else "")
+
+
+def frame(finding: Finding, most: int = 4) -> list[tuple[int | None, str]]:
+    """The first lines of its code, numbered and without their common indent. None marks a gap."""
+    code, first = wording.code(finding), finding.place.line_start
+    if not code or not code.strip() or not first:
+        return []
+    lines = [line[:400].rstrip().expandtabs(4) for line in code.rstrip().split("\n")]
+    shown, hidden = cut(lines, most)
+    indent = min((len(line) - len(line.lstrip()) for line in shown if line), default=0)
+    numbered: list[tuple[int | None, str]] = [(n, line[indent:]) for n, line in enumerate(shown, first)]
+    return [*numbered, (None, "…")] if hidden else numbered
+
+
+def _sections(findings: Sequence[Finding]) -> Iterator[Section]:
+    by_priority: dict[Priority, dict[object, list[Finding]]] = {priority: {} for priority in PRIORITIES}
+    for n, finding in enumerate(findings):
+        entry = finding.entries[0]
+        alone = entry.member.prose or not finding.rule_id or finding.mitigation
+        key = n if alone else (finding.rule_id, entry.severity, finding.sources)
+        by_priority[finding.priority].setdefault(key, []).append(finding)
+    for priority, by_rule in by_priority.items():
+        groups: list[list[Finding]] = []
+        for same in by_rule.values():
+            groups += [same] if len(same) >= _GROUP_FROM else [[finding] for finding in same]
+        if groups:
+            yield Section(priority, sum(map(len, groups)), groups)
+
+
+def _worst_first(rows: list[LedgerRow]) -> list[LedgerRow]:
+    return sorted(
+        rows, key=lambda row: (row.disposition == "pre_existing", SEVERITY_RANK[row.entry.severity])
+    )

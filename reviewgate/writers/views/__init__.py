@@ -1,0 +1,1 @@
+"""What the commands show beside a report, or in its place."""

@@ -1,0 +1,110 @@
+"""A pull request's summary comment, from a JSON report. It shows the verdict as saved, and judges nothing."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from reviewgate.model.member import Problem
+from reviewgate.model.scales import Verdict
+from reviewgate.writers.common.escape import (
+    bullets,
+    code,
+    folded,
+    heading,
+    length,
+    markdown_code,
+    more,
+    prose,
+    table,
+)
+from reviewgate.writers.common.wording import count, some
+
+_OUTCOME = {0: "let through", 1: "blocked", 2: "could not judge everything"}
+_SHOWN = 10
+"""Findings beyond these are folded."""
+
+
+class _Claim(Struct, frozen=True):
+    severity: str
+    claim: str
+    file: str | None = None
+    line_start: int | None = None
+    sources: tuple[str, ...] = ()
+
+
+class _Conflict(Struct, frozen=True):
+    id: str
+    region: str
+    summary: str | None = None
+    resolution: object = None
+
+
+class Saved(Struct, frozen=True):
+    """The keys of the JSON report that the comment shows."""
+
+    verdict: Verdict
+    complete: bool
+    findings: tuple[_Claim, ...]
+    why: str = ""
+    caveats: tuple[str, ...] = ()
+    exit_status: int | None = None
+    commit: str | None = None
+    conflicts: tuple[_Conflict, ...] = ()
+    unconfirmed: tuple[_Claim, ...] = ()
+    doubts: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+def render_comment(report: Saved, limit: int) -> str:
+    for rows in (300, 150, 75, 30, 10):
+        text = "\n\n".join(_blocks(report, rows)) + "\n"
+        if length(text) <= limit:
+            return text
+    return "\n\n".join(_blocks(report, 0)) + "\n"
+
+
+def _blocks(report: Saved, rows: int) -> Iterator[str]:
+    status = report.exit_status if report.exit_status is not None else -1 if report.complete else 2
+    yield heading(report.verdict, _OUTCOME.get(status), report.caveats)
+    at = f" at {markdown_code(report.commit[:7])}" if report.commit else ""
+    yield f"{_text(report.why, 1500)}\n\n{count(len(report.findings), 'finding').capitalize()}{at}.".strip()
+    problems = [f"{code(each.input)}: {_text(each.message)}" for each in report.problems]
+    conflicts = [
+        f"{code(each.id)} at {code(each.region)}: {_text(each.summary or '')}"
+        for each in report.conflicts
+        if not each.resolution
+    ]
+    unconfirmed = [f"{_place(each)}: {_text(each.claim)}" for each in report.unconfirmed]
+    yield from _list("Incomplete", problems, rows // 5)
+    yield from _list("Caution", [_text(doubt, 600) for doubt in report.doubts], rows // 5)
+    yield from _list("Conflicting advice", conflicts, rows // 5)
+    yield from _list("Changed, not confirmed fixed", unconfirmed, rows // 5)
+    shown = report.findings[:rows]
+    if shown:
+        yield _table(shown[:_SHOWN])
+    if rest := shown[_SHOWN:]:
+        yield folded(count(len(rest), "more finding"), [_table(rest)])
+    yield from more(len(report.findings) - len(shown))
+
+
+def _list(title: str, items: Sequence[str], limit: int) -> Iterator[str]:
+    if items:
+        rest = [f"… and {len(items) - limit:,} more"] if len(items) > limit else []
+        yield f"**{title}**\n\n{bullets([*items[:limit], *rest])}"
+
+
+def _table(claims: Sequence[_Claim]) -> str:
+    rows = (
+        [_text(each.severity), _place(each), _text(each.claim), _text(some(each.sources))] for each in claims
+    )
+    return table(["Severity", "Place", "Finding", "Reported by"], "<<<<", rows)
+
+
+def _place(claim: _Claim) -> str:
+    if not claim.file:
+        return "no file"
+    return code(f"{claim.file}:{claim.line_start}" if claim.line_start else claim.file)
+
+
+def _text(text: str, limit: int = 240) -> str:
+    return prose(text, limit)
