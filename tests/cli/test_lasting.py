@@ -187,7 +187,7 @@ def test_closed_streams_change_no_verdict(app):
 def test_a_killed_write_leaves_nothing_to_commit(tmp_path):
     repo = Repo.create(tmp_path)
     program = (
-        "import os, pathlib; from reviewgate.store.atomic import write_atomically; {}"
+        "import os, pathlib; from reviewgate.store.files import write_atomically; {}"
         "write_atomically(pathlib.Path('.reviewgate/file'), [b'text'])"
     )
     killed = program.format("os.fsync = lambda _: os.kill(os.getpid(), 9); ")

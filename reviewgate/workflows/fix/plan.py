@@ -48,11 +48,11 @@ class Planner:
             for side in (pair.a, pair.b):
                 self._pairs.setdefault(side, []).append(pair)
         # The report may be of other code than the working tree holds.
-        sources = {entry.member.source for each in findings for entry in each.entries}
+        chosen = [entry.member for each in findings for entry in each.entries]
+        sources = {member.source for member in chosen}
         # All the members of a source choose its root.
-        members = [
-            m for row in report.ledger if (m := row.entry.member).source in sources and not m.malformed
-        ]
+        others = (m for row in report.ledger if (m := row.entry.member).source in sources and not m.malformed)
+        members = list(dict.fromkeys([*chosen, *others]))
         places = verify(members, open_snapshot(project.repo, project.root, "worktree"))
         self._places = dict(zip(members, places, strict=True))
         self._anchors: dict[tuple[object, ...], Anchor] = {}
