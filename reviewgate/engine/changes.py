@@ -11,8 +11,8 @@ from functools import cache, lru_cache
 from itertools import pairwise
 
 from reviewgate.engine.verify.search import IMPORT, Finder, nearest
-from reviewgate.engine.verify.text import Text, decode
-from reviewgate.engine.verify.tokens import View, is_prose
+from reviewgate.engine.verify.text import Text, decode, words
+from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, is_prose
 from reviewgate.model.member import Source
 from reviewgate.model.report import Entry
 from reviewgate.model.snapshot import OWN_FOLDERS, History, Snapshot, Tree
@@ -54,7 +54,9 @@ class Changes:
         member, place = entry.member, entry.place
         versions = self._versions(entry, review)
         if versions is None:
-            return False
+            # Where the later commit is not in this clone, the judged code has to show the change by itself.
+            other = review.commit and (review.seen or review.commit != member.source.commit)
+            return bool(other and place.status == "stale" and not place.rivals and not self._seen_by(review))
         old, new, now = (self._open(content, place.path) for content in versions)
         quote = member.quote if member.quote_is_own else None
         lines = _lines_in(old, entry) if old else None
@@ -212,14 +214,20 @@ def _differ(old: Finder, new: Finder, now: Finder, first: int, last: int, *, mar
 
 
 def _statements(finder: Finder, view: View) -> list[tuple[int, str]]:
-    """Each line's number and tokens, between marks for the file's ends. Runs of imports are sorted."""
+    """Each line's number and tokens, between marks for the file's ends.
+
+    Tools sort, split and join imports, so a run of them is only the set of its names.
+    """
     text = finder.view(view).text
-    keys, run = list(text.keys), list[int]()
-    for index, line in enumerate([*finder.text.lines, "end"]):
-        if re.match(IMPORT, line):
-            run.append(index)
-        elif run and line.strip():
-            for place, key in zip(run, sorted(keys[n] for n in run), strict=True):
-                keys[place] = key
-            run = []
-    return [(0, "\0"), *((n, key) for n, key in enumerate(keys, 1) if key), (len(keys) + 1, "\0")]
+    found, names, depth = [(0, "\0")], set[str](), 0
+    for number, (line, written) in enumerate(zip(text.lines, finder.text.lines, strict=False), 1):
+        if depth or (line.strip() and re.match(IMPORT, written)):
+            depth = max(0, depth + line.count(OPENS) - line.count(CLOSES))
+            if not names:
+                found.append((number, ""))
+            names.update(words(line))
+            found[-1] = number, "".join(sorted(names))
+        elif line.strip():
+            names = set()
+            found.append((number, text.keys[number - 1]))
+    return [*found, (len(text.lines) + 1, "\0")]

@@ -36,6 +36,7 @@ OUTSIDE_SCOPE = "outside the reviewed change"
 
 _SLACK = 2
 """Some file systems keep times to within this many seconds."""
+_UNREPEATED = "a later review does not repeat it, but nothing shows that it was fixed"
 _AWAY = OutsideChange("not near anything changed since the base")
 
 
@@ -86,10 +87,13 @@ def exclude_members(
         evidence = own.get(entry)
         if not isinstance(evidence, Malformed | Suppressed):
             evidence = replaced.get(entry) or evidence
-        if evidence is None:
+        if evidence is None and entry in replaced:
+            live.append(replace(entry, place=replace(entry.place, unrepeated=True, reason=_UNREPEATED)))
+        elif evidence is None:
             live.append(_at_counting_place(entry, changes) if entry.place.rivals else entry)
         elif isinstance(evidence, CodeEdited) and SEVERITY_RANK[entry.severity] <= recheck:
             reason = "changed, not confirmed fixed: review it again, or record it as fixed"
+            reason += "; in this shallow clone, git fetch --unshallow may confirm it" * snapshot.is_shallow
             live.append(replace(entry, place=replace(entry.place, status="unanchored", reason=reason)))
         else:
             rows.append(_row(entry, evidence))

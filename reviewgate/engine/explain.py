@@ -118,6 +118,9 @@ def _finding_step(finding: Finding, arguments: tuple[str, ...], *, bare: bool) -
     if place.path:
         what += f" at {place.path}" + (f":{place.line_start}" if place.line_start else "")
     word = finding.fingerprint if finding.id.startswith("-") else finding.id  # Else it is a flag.
+    if place.unrepeated:
+        text = f"A later review is silent on {what}, which is no proof. Fix it, or say how it was fixed:"
+        return Step(text, _command("fixed", word, arguments))
     if place.edited:
         text = f"The code of {what} changed. Confirm the fix with a new review, or say how it was fixed:"
         return Step(text, _command("fixed", word, arguments))

@@ -33,8 +33,8 @@ def superseded(
     excluded: Mapping[Entry, Evidence],
     snapshot: Snapshot,
     knowledge: MatchCache,
-) -> dict[Entry, Evidence]:
-    """The evidence for each entry that a later, complete review replaces.
+) -> dict[Entry, Evidence | None]:
+    """The evidence for each entry that a later, complete review replaces. It is None if one is only silent.
 
     `excluded` has the entries that leave the count anyway, and so cannot stand in for one that does not.
     """
@@ -50,6 +50,7 @@ def superseded(
         if not entry.member.malformed:
             held[entry.member.source].append(entry)
     found: dict[Entry, Evidence] = {}
+    unrepeated: set[Entry] = set()
     for series in every:
         waiting: list[Entry] = []
         for runs in series:
@@ -59,8 +60,10 @@ def superseded(
                 for entry in earlier:
                     if evidence := _replaced(entry, review, repeats.get(entry), excluded, changes):
                         found[entry] = evidence
+                    elif entry not in repeats:
+                        unrepeated.add(entry)
             waiting = [e for e in waiting if e not in found] + [e for run in runs for e in held[run]]
-    return found
+    return {**dict.fromkeys(unrepeated), **found}
 
 
 def retried_runs(sources: Sequence[Source], members: Iterable[Member]) -> dict[Source, Source]:
@@ -84,6 +87,8 @@ def _replaced(
     member, place = entry.member, entry.place
     if repeat and _stands_in(repeat, entry, excluded):
         return Repeated(f"a later review repeats it as {repeat.id}")
+    if member.test in review.skipped:
+        return None
     if member.test in review.passed or _is_test_suite(review):
         again = "the test passes in a later run" if member.test else "a later review ran the tests again"
         return None if changes.undone(member.source, review) else RunAgain(again)

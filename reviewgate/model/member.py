@@ -61,6 +61,7 @@ class Source(Struct, frozen=True, kw_only=True, eq=False):
     """`review` ran only the part of this reviewer that needs no model."""
     passed: frozenset[str] = frozenset()
     """The tests that the run lists as passing."""
+    skipped: frozenset[str] = frozenset()
     examined: frozenset[str] = frozenset()
     """The files on which reviewgate itself ran the tool."""
 

@@ -54,6 +54,8 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """The file that held its code when it was reviewed, if the code has left that file."""
     whole_file: bool = False
     """Its rule concerns the whole file, wherever its tool pins it."""
+    unrepeated: bool = False
+    """A later review is silent on it, which alone is no evidence."""
     uncommitted: bool = False
     """Unanchored because its code is only in uncommitted changes."""
     converted: bool = False

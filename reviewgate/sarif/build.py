@@ -41,6 +41,7 @@ class RunFacts(TypedDict, total=False):
     """`review` ran only the part of this reviewer that needs no model."""
     passed: Sequence[str] | None
     """The tests that passed."""
+    skipped: Sequence[str] | None
     examined: Sequence[str] | None
     """The files on which reviewgate itself ran the tool."""
     failures: Sequence[str] | None

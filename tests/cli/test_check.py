@@ -156,7 +156,7 @@ def test_a_pass_that_may_be_a_mistake_says_so_beside_the_verdict(app):
     head = app.git("rev-parse", "HEAD")
     misquoted = drop("one", finding("leak", 5, severity="critical", code_quote="nonsense()"), head_sha=head)
     assert "never there: leak" in app.run("check", *save(app, misquoted)).stdout.partition("Gate")[0]
-    elsewhere = drop("one", finding("a", 5, file="other.py"))
+    elsewhere = drop("one", finding("a", 500, file="other.py"))
     assert "Check the folder" in app.run("check", *save(app, elsewhere), "--format", "markdown").stdout
     linted = save(app, sarif("lint", result("R1", 5)))
     assert "Nothing has changed" in app.check(*linted, "--base", "HEAD")["doubts"][0]

@@ -48,6 +48,8 @@ RESTYLED = [
     ("a.c", "// never free the\n// buffer twice", "// never free\n// the buffer twice"),
     ("a.c", "#include <zlib.h>\n#include <aio.h>", "#include <aio.h>\n#include <zlib.h>"),
     ("a.go", 'rules := []Rule{Rule{"allow", all}}', 'rules := []Rule{{"allow", all}}'),
+    ("a.html", '<input name="secret">', '<input name="secret" />'),
+    ("a.py", "run(f'{a} b'\n    f'{c}')", 'run(f"{a} b{c}")'),
     ("a.css", "a { color: #FFF; margin: 0.50PX }", "a {\n  color: #fff;\n  margin: 0.5px;\n}"),
 ]
 EDITED = [
@@ -203,7 +205,7 @@ def test_a_failure_is_cleared_by_its_test_passing_and_not_by_skipping_it(app):
         return reviewgate.check(path=app.root).verdict
 
     assert run('<failure message="no"/>') == "FAIL"
-    app.commit({"lib.py": "fixed = True\n"})
+    app.commit({"app.py": APP.replace("value_8 =", "@skip\nvalue_8 =")})
     assert [run("<skipped/>"), run("")] == ["FAIL", "PASS"]
 
 
@@ -235,3 +237,32 @@ def test_the_review_of_one_package_clears_nothing_in_another(repo):
     assert capture("a", *critical(repo, "app.py", 36, QUERY)["findings"]) == "FAIL"
     repo.commit({"a/app.py": GUARDED})
     assert [capture("b"), capture("a")] == ["FAIL", "PASS"]
+
+
+def test_sorting_and_joining_imports_is_no_change(repo):
+    code = f"\n\ndef get(db, name):\n    {QUERY}\n"
+    repo.commit({"app.py": f"import sys, re\nfrom os import sep\nfrom os import path{code}"})
+    first = critical(repo, "app.py", 6, QUERY)
+    joined = "import re\nimport sys\nfrom os import (\n    path,\n    sep,\n)"
+    repo.commit({"app.py": joined + code})
+    [step] = reviewgate.check(save(repo, first, review(repo)), path=repo.root).steps
+    assert "fixed" in step.command
+    repo.commit({"app.py": joined.replace("import re", "import safe as re") + code})
+    assert evidence(repo, first, review(repo)) == "changed_and_reviewed"
+
+
+def test_under_strict_code_that_moved_or_was_uncommitted_and_was_edited_counts(repo):
+    line = 'os.system("ls " + name)'
+    before = repo.commit({"app.py": APP})
+    repo.commit({"app.py": f"{line}\n{APP}"})
+    reviews = critical(repo, "app.py", 1, line), critical(repo, "app.py", 1, line, before)
+    repo.git("reset", "-q", "--hard", before)
+    repo.commit({"app.py": APP + line.replace("name", "folder")})
+    assert [evidence(repo, each, policy="strict") for each in reviews] == [None, None]
+
+
+def test_a_strings_prefix_is_a_token(repo):
+    repo.commit({"app.py": 'show("Hello {name}")\n'})
+    first = critical(repo, "app.py", 1, 'show("Hello {name}")')
+    repo.commit({"app.py": 'show(f"Hello {name}")\n'})
+    assert evidence(repo, first) == "code_edited"

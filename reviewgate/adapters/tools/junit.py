@@ -26,7 +26,7 @@ def recognises(doc: Document) -> bool:
 
 
 def read(doc: Document) -> list[Json]:
-    results, passed = [], []
+    results, passed, skipped = [], list[str](), list[str]()
     declared = 0
     for element in doc.xml.iter() if doc.xml is not None else ():
         if tag(element) in ("testsuites", "testsuite"):
@@ -37,14 +37,14 @@ def read(doc: Document) -> list[Json]:
         faults = children(element, "failure", "error")
         if faults or (tag(element) == "testcase" and element.get("status", "").lower() in ("fail", "failed")):
             results.append(_finding(element, faults))
-        elif tag(element) == "testcase" and _ran(element):
-            passed.append(_name(element))
+        elif tag(element) == "testcase":
+            (passed if _ran(element) else skipped).append(_name(element))
     failures = []
     if declared and not results:
         failures.append(f"the report counts {declared} failed test(s) and names none. Run the tests again.")
     elif doc.xml is not None and (cause := _unfinished(doc.xml, bool(results))):
         failures.append(f"{cause}. Check the test command and its paths, and run the tests again.")
-    return [make_run("junit", "JUnit", results, passed=passed, failures=failures)]
+    return [make_run("junit", "JUnit", results, passed=passed, skipped=skipped, failures=failures)]
 
 
 def _ran(case: "Element") -> bool:

@@ -26,24 +26,24 @@ def find_moved(
     """Each file is read once, and searched only for code whose names it holds."""
     needed = {item: _names(item, member) for item, member in lost.items()}
     by_word = _by_rarest_word(needed)
-    deleted = {item: item.deleted for item in lost if item.deleted}
+    certain = {item: item.certain for item in lost if item.certain}
     best: dict[Lost, tuple[int, Placement]] = {}
     for path, old_path in _files(lost, history, snapshot):
         content = snapshot.tree.read(path)
         new = decode(content, path) if content and len(content) <= _GENERATED else None
-        if new is None or not (deleted or len(by_word) > _FEW or any(map(new.holds, by_word))):
+        if new is None or not (certain or len(by_word) > _FEW or any(map(new.holds, by_word))):
             continue
         held = {"", *words("\n".join(new.lines))}
         old = (decode(history.tree.read(old_path), path) if history and old_path else None) or Text("", path)
         trail = Trail(Finder(old), Finder(new))
-        if deleted:
-            deleted = _not_rewritten(deleted, needed, trail)
+        if certain:
+            certain = _not_rewritten(certain, lost, trail)
         for item in (item for word in held.intersection(by_word) for item in by_word[word]):
             if path != item.otherwise.path and held.issuperset(needed[item]):
                 found = _in_file(item, lost[item], trail)
                 if found and (item not in best or found[0] > best[item][0]):
                     best[item] = found
-    return deleted | {item: place for item, (_, place) in best.items()}
+    return certain | {item: place for item, (_, place) in best.items()}
 
 
 def _files(
@@ -63,6 +63,8 @@ def _in_file(item: Lost, member: Member, trail: Trail) -> tuple[int, Placement] 
     if item.clues:
         if not (found := trail.adopt(item.clues[:1]) or trail.adopt(item.clues[1:])):
             return None
+        if not (found[0] or same_language(text.path, cited)):  # A saved review quotes the code too.
+            return None
         first, last = found[1].first + item.margins[0], found[1].last + item.margins[1]
         place = verified(member, text.path, text, first, last, bool(member.quote), f"moved from {cited}")
         return found[0], replace(place, moved_from=item.otherwise.renamed_from or cited)
@@ -77,23 +79,20 @@ def _in_file(item: Lost, member: Member, trail: Trail) -> tuple[int, Placement] 
 
 
 def _not_rewritten(
-    deleted: Mapping[Lost, Placement], needed: Mapping[Lost, tuple[str, ...]], trail: Trail
+    certain: Mapping[Lost, Placement], lost: Mapping[Lost, Member], trail: Trail
 ) -> dict[Lost, Placement]:
-    """Code may live on, rewritten, in a file that gained most of its names."""
+    """Code may live on, rewritten, in a file that gained half of its words or more."""
     old, new = trail.old.text, trail.new.text
-    gained = set(
-        words(
-            "\n".join(
-                line for line, key in zip(new.lines, new.keys, strict=True) if key not in old.lines_by_key
-            )
+    added = (line for line, key in zip(new.lines, new.keys, strict=True) if key not in old.lines_by_key)
+    gained = set(words("\n".join(added)))
+
+    def is_rewritten(item: Lost) -> bool:
+        own = set(item.clues[0].pattern.words if item.clues else words(lost[item].quote or ""))
+        return same_language(new.path, item.otherwise.path or "") and 2 * len(own & gained) >= max(
+            len(own), 1
         )
-    )
-    return {
-        item: place
-        for item, place in deleted.items()
-        if not same_language(new.path, place.path or "")
-        or 2 * len(gained.intersection(needed[item])) <= len(set(needed[item]))
-    }
+
+    return {item: place for item, place in certain.items() if not is_rewritten(item)}
 
 
 def _by_rarest_word(keys: Mapping[Lost, tuple[str, ...]]) -> dict[str, list[Lost]]:

@@ -27,8 +27,8 @@ class Lost(Struct, frozen=True, eq=False):
     """Empty where no known version holds the code, so that only the quote can be sought."""
     margins: tuple[int, int] = (0, 0)
     """How many lines the finding starts after the code's first, and ends after its last."""
-    deleted: Placement | None = None
-    """The outcome if no file gained anything like it. It is set where nothing took the code's place."""
+    certain: Placement | None = None
+    """The outcome if no file gained anything like it. The code was then deleted, or was never there."""
 
 
 def verified(
@@ -292,7 +292,9 @@ class Placer:
         if any(version and version.holds(quote) for version in (file.then, *file.between)):
             return Lost(self._changed(member, CodeEdited), history)
         reason = f"the code was never there: not at {history.commit[:7]}"
-        return Lost(self._stale(member, CodeNeverThere(reason)), history)
+        # The reviewer may have seen uncommitted code, which was edited before it was committed.
+        never = self._stale(member, CodeNeverThere(reason))
+        return Lost(self._changed(member, CodeEdited), history, certain=never)
 
     def _no_file(self, member: Member, quote: str | None = None, *, gone: bool = True) -> Placement | Lost:
         site, missing = self._site, f"no such file in {self._snapshot.label}"

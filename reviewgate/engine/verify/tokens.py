@@ -35,9 +35,10 @@ _SPELLING = (
     r"|(?:\d[\d_]{0,40}(?:\.[\d_]{0,40})?|\.\d[\d_]{0,40})(?:[eE][-+]?\d{1,3})?)(?P<unit>[A-Za-z]{0,4})"
 )
 _OPTIONAL: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], str]], ...] = (
-    # prettier sorts the flags of a regular expression, and puts a bar before a long union's first type.
+    # prettier sorts a pattern's flags, puts a bar before a union's first type, and closes empty tags.
     (_SCRIPT, r"(?<=/)[dgimsuvy]{2,8}\b", lambda flags: "".join(sorted(flags[0]))),
     ((".ts", ".tsx", ".mts", ".cts", ".vue"), r"(?<!\|)\|(?![|=])", lambda _: " "),
+    ((".html", ".htm", ".vue", ".svelte"), r"/(?=>)", lambda _: " "),
     # gofmt -s leaves out the type of an element of a literal.
     ((".go",), r"(?m)(?:^|(?<=[{,:]))[ \t]{0,40}[&*\[\]\w.]{1,80}(?=\{)", lambda _: " "),
 )
@@ -66,6 +67,8 @@ def reduce(source: str, path: str, view: View) -> str:
     for ends, pattern, replacement in _OPTIONAL:
         if end in ends:
             source = re.sub(pattern, replacement, source)
+    if view == "words":
+        source = re.sub(r"(?<![\w\"'%])[rRbBfF]{1,2}(?=[\"'])", " ", source)
     source = re.sub(_SPELLING, _respelt, source).translate(_LAYOUT)
     if end not in _SHELL:  # There, adding quotation marks is a fix.
         source = source.replace('"', " ")
@@ -84,7 +87,7 @@ def _respelt(found: re.Match[str]) -> str:
             else escape
         )
     if prefix := found["prefix"]:
-        return "r" if "r" in prefix.lower() else ""  # Joining two strings drops or adds the other letters.
+        return "".join(sorted(prefix.lower().replace("u", "")))
     digits, unit = found["number"].lower().replace("_", ""), found["unit"].lower()
     if re.fullmatch(r"0x[0-9a-f]+|0o[0-7]+|0b[01]+", digits):
         return f"{int(digits, 0)}{unit}"
@@ -116,6 +119,7 @@ def _without_comments(source: str, end: str) -> str:
     kept: list[str] = []
     bare: list[str] = []  # The same, with strings masked, so that hints can be found by their shape.
     previous, depth = ":", 0
+    head, in_string = 0, False  # Where the current run of adjacent strings starts.
     tokens: Iterator[tuple[int, Any, str]] = lexer.get_tokens_unprocessed(source + "\n")
     for _, kind, text in tokens:
         # The lexer takes any long string that starts a line for a docstring.
@@ -124,6 +128,12 @@ def _without_comments(source: str, end: str) -> str:
             text = _blank(text)
         elif kind not in String:
             depth += sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
+        elif not in_string and kind is not String.Interpol:
+            head = len(kept)
+        elif kind is String.Affix:  # A formatter joins such strings under the first one's prefix.
+            missing = "" if kept[head][:1].isalpha() else text
+            kept[head], bare[head], text = missing + kept[head], "s" * len(missing) + bare[head], " "
+        in_string = kind in String if text.strip(" \t\n\\") else in_string
         kept.append(text)
         bare.append("s" * len(text) if kind in String and text.strip() else text)
         previous = text.rstrip()[-1:] or previous
