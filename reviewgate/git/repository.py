@@ -1,16 +1,23 @@
-"""The one module that talks to git."""
+"""Start git, and answer questions about a repository.
+
+The hook imports this module on every push, so GitPython is imported only when an object is read.
+"""
 
 import os
 import re
-import sys
+import subprocess
+import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self
+from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.runners import process
+
+if TYPE_CHECKING:
+    from git import Git
 
 Relation = Literal["same", "ancestor", "diverged", "unknown"]
 HEADS = "refs/heads/"
@@ -18,11 +25,40 @@ HEADS = "refs/heads/"
 # `git diff` rewrites the index unless told not to, whatever GIT_OPTIONAL_LOCKS says.
 _SETTINGS = ("core.quotePath=false", "color.ui=false", "diff.autoRefreshIndex=false", "core.fsmonitor=")
 # GIT_DIFF_OPTS overrides even an explicit -U0.
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_DIFF_OPTS": ""}
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_DIFF_OPTS": "", "LC_ALL": "C", "LANGUAGE": "C"}
+
+
+def run_git(
+    folder: Path | None,
+    *args: str,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    hooks: bool = True,
+) -> process.Finished:
+    """Run git in `folder`, or in the current folder. Neither git nor its helpers see a user's token.
+
+    Without a `timeout` the command is a local query, whose output no setting of the user's may change.
+    With one it is a fetch, merge, commit or push. It then keeps the user's settings, never prompts,
+    ignores an inherited GIT_DIR, and runs in a process group that ends with it.
+    """
+    settings = [*(_SETTINGS if timeout is None else ()), *(() if hooks else [f"core.hooksPath={os.devnull}"])]
+    program = os.environ.get("GIT_PYTHON_GIT_EXECUTABLE") or "git"
+    command = [program, *(word for setting in settings for word in ("-c", setting)), *args]
+    env = {**_job_token(), **(env or {})}
+    if timeout is not None:
+        env = {"GIT_TERMINAL_PROMPT": "0", **env}
+        return process.run(command, cwd=folder or Path.cwd(), timeout=timeout, stdin=stdin, env=env)
+    env = {**process.child_environment(), **_ENVIRONMENT, **env}
+    try:
+        done = subprocess.run(command, cwd=folder, input=stdin, env=env, capture_output=True)
+    except OSError as error:
+        raise ReviewgateError("git cannot be run", remedy="Install git, and put it on PATH.") from error
+    return process.Finished(done.returncode, done.stdout, done.stderr)
 
 
 class Ask(Protocol):
-    """Runs git and returns its output, or raises. It is `Repository.run`, or in the hook `peek`."""
+    """A function that runs git and returns its output, or raises: `Repository.run`, or `peek` in the hook."""
 
     def __call__(self, *args: str, stdin: str | None = None) -> str: ...
 
@@ -36,12 +72,12 @@ class Repository:
         self.common_dir = common_dir
         """The git folder that all worktrees share."""
         self._env = env
-        self._reader: Any = None
-        self._commits: dict[str, str] = {}
+        self._reader: Git | None = None
+        self._commits: set[str] = set()
 
     @classmethod
     def find(cls, start: Path) -> "Repository | None":
-        """The checkout that holds `start`; None outside git."""
+        """Return the checkout that holds `start`, or None outside git."""
         start = start.resolve()
         while not start.is_dir() or ".git" in start.parts:
             start = start.parent
@@ -50,7 +86,8 @@ class Repository:
         if top is None and "GIT_DIR" not in env:
             return None
         query = ["rev-parse", "--is-shallow-repository", "--git-common-dir", "--show-toplevel"]
-        status, out, err = _call(start, env, query)
+        status, out, stderr, _ = run_git(start, *query, env=env)
+        err = os.fsdecode(stderr).strip()
         if status and "not a git repository (or any" in err:
             return None
         if status:
@@ -64,7 +101,7 @@ class Repository:
 
     @cached_property
     def main_root(self) -> Path:
-        """The main worktree's root; this one's own if it has none, as with a bare repository."""
+        """The root of the main worktree, or of this one if the repository is bare."""
         return self.common_dir.parent if self.common_dir.name == ".git" else self.root
 
     def run_bytes(
@@ -76,11 +113,12 @@ class Repository:
     ) -> bytes:
         """Run git in the root, and return its output exactly."""
         data = stdin.encode("utf-8", "surrogateescape") if isinstance(stdin, str) else stdin
-        status, out, err = _call(self.root, {**self._env, **(env or {})}, args, data)
-        if status and check:
-            detail = err or out.decode("utf-8", "replace").strip() or f"exit status {status}"
+        done = run_git(self.root, *args, stdin=data or b"", env={**self._env, **(env or {})})
+        if done.status and check:
+            said = (done.stderr.strip() or done.stdout.strip()).decode("utf-8", "replace")
+            detail = said or f"exit status {done.status}"
             raise ReviewgateError(f"git {args[0]} failed: {detail}", where=str(self.root))
-        return out
+        return done.stdout
 
     def run(
         self,
@@ -94,11 +132,11 @@ class Repository:
         return out.decode("utf-8", "surrogateescape").removesuffix("\n")
 
     def run_list(self, *args: str, check: bool = True) -> list[str]:
-        """The entries of a listing that `-z`, which must be among `args`, ends with NUL."""
+        """Run git with `args`, which must include `-z`, and return the entries that it lists."""
         return self.run(*args, check=check).split("\0")[:-1]
 
     def resolve(self, rev: str) -> str | None:
-        """The full SHA of the commit that `rev` names."""
+        """Return the full SHA of the commit that `rev` names, if there is one."""
         if rev in self._commits:
             return rev
         if not rev or rev.startswith(("-", "^")) or not rev.isprintable():
@@ -107,15 +145,21 @@ class Repository:
             rev = self.run("rev-parse", "--verify", "--quiet", rev, check=False).partition("\n")[0]
             if not rev.isalnum():
                 return None
-        found = self._object(f"{rev}^{{commit}}")
-        return self._commits.setdefault(found[0], found[0]) if found else None
+        try:
+            commit = self._objects().get_object_header(f"{rev}^{{commit}}")[0]
+        except LookupError:
+            return None
+        except (EOFError, OSError) as error:
+            raise self._unreadable(f"git stopped while reading {rev}") from error
+        self._commits.add(commit)
+        return commit
 
     def branch(self) -> str | None:
-        """The branch that is checked out, even before its first commit; None on a detached HEAD."""
+        """Name the branch that is checked out, even before its first commit. A detached HEAD gives None."""
         return self.run("symbolic-ref", "--quiet", "HEAD", check=False).removeprefix("refs/heads/") or None
 
     def read(self, rev: str, path: str) -> bytes | None:
-        """A file's content in a commit. For a symbolic link, that is its target's name."""
+        """Return a file's content in a commit. For a symbolic link, that is its target's name."""
         commit = self.resolve(rev)
         parts = [part for part in path.split("/") if part not in ("", ".")]
         if commit is None or ".." in parts or "\0" in path:
@@ -124,21 +168,17 @@ class Repository:
         if not name.isprintable():  # The reader takes one name a line.
             name = self.run("rev-parse", "--verify", "--quiet", name, check=False)
         found = self._object(name) if name else None
-        return found[2] if found and found[1] == "blob" else None
+        return found[1] if found and found[0] == "blob" else None
 
     def blob(self, oid: str, limit: int) -> bytes | None:
-        """The content of a file that git has listed; None if it has over `limit` bytes."""
+        """Return the content of a file that git has listed, or None if it has over `limit` bytes."""
         found = self._object(oid, limit)
         if found is None:
-            raise ReviewgateError(
-                f"git cannot read the object {oid}",
-                remedy="Fetch it if this is a partial clone; else run git fsck.",
-                where=str(self.root),
-            )
-        return found[2]
+            raise self._unreadable(f"git cannot read the object {oid}")
+        return found[1]
 
     def identity(self) -> str:
-        """The author, as `Name <mail>`."""
+        """Return the author as `Name <mail>`."""
         ident = self.run("var", "GIT_AUTHOR_IDENT", check=False)
         if ">" not in ident:
             raise ReviewgateError(
@@ -148,23 +188,23 @@ class Repository:
         return ident[: ident.rindex(">") + 1]
 
     def relation(self, commit: str, head: str) -> Relation:
-        """How `commit` stands to `head`. It is unknown if either is missing, or history is cut short."""
+        """Say how `commit` stands to `head`. It is unknown if either is missing, or history is cut short."""
         old, new = self.resolve(commit), self.resolve(head)
         if old is None or new is None:
             return "unknown"
         if old == new:
             return "same"
-        status, _, _ = _call(self.root, self._env, ["merge-base", "--is-ancestor", old, new])
+        status = run_git(self.root, "merge-base", "--is-ancestor", old, new, env=self._env).status
         if status == 0:
             return "ancestor"
         return "diverged" if status == 1 and not self.is_shallow else "unknown"
 
     def distance(self, commit: str, head: str) -> int | None:
-        """How many commits `head` has that `commit` lacks. None if this clone cannot tell."""
+        """Count the commits that `head` has and `commit` lacks, if this clone can tell."""
         return self.ages([commit], head)[commit][1]
 
     def ages(self, commits: Iterable[str], head: str) -> dict[str, tuple[Relation, int | None]]:
-        """Each commit's `relation` and `distance` to `head`, from one walk of the history between them."""
+        """Find each commit's `relation` and `distance` to `head` in one walk of the history between them."""
         full, new = {each: self.resolve(each) for each in commits}, self.resolve(head)
         found: dict[str | None, tuple[Relation, int | None]] = {new: ("same", 0)} if new else {}
         if new and (olds := [each for each in dict.fromkeys(full.values()) if each and each != new]):
@@ -198,7 +238,7 @@ class Repository:
     def close(self) -> None:
         reader, self._reader = self._reader, None
         if reader is not None:
-            reader.proc.communicate()
+            reader.clear_cache()
 
     def __enter__(self) -> Self:
         return self
@@ -206,60 +246,58 @@ class Repository:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _object(self, name: str, limit: int | None = None) -> tuple[str, str, bytes | None] | None:
-        """Id, type and content, from one long-lived `cat-file`."""
+    def _objects(self) -> "Git":
+        """Return GitPython's reader, which keeps `git cat-file` running between requests."""
         if self._reader is None:
-            self._reader = _spawn(self.root, self._env, ["cat-file", "--batch"], quiet=True)
-        process = self._reader.proc
-        process.stdin.write(name.encode() + b"\n")
-        process.stdin.flush()
-        header = process.stdout.readline().split()
-        if header and not header[-1].isdigit():
+            self._reader = _reader_class()(self.root)
+            self._reader.set_persistent_git_options(c=list(_SETTINGS))
+            self._reader.update_environment(**{**_ENVIRONMENT, **self._env})
+        return self._reader
+
+    def _object(self, name: str, limit: int | None = None) -> tuple[str, bytes | None] | None:
+        """Return an object's type and content. The content is None if it has over `limit` bytes."""
+        try:
+            _, kind, size, stream = self._objects().stream_object_data(name)
+            if limit is not None and size > limit:
+                while stream.read(2**20):
+                    pass
+                return kind, None
+            if len(content := stream.read()) < size:
+                raise EOFError
+        except LookupError:
             return None
-        if header:
-            size = int(header[2])
-            wanted = limit is None or size <= limit
-            content = process.stdout.read(size) if wanted else None
-            for done in range(size if wanted else 0, size, 2**20):
-                process.stdout.read(min(2**20, size - done))
-            if process.stdout.read(1):
-                return header[0].decode(), header[1].decode(), content
+        except (EOFError, OSError) as error:
+            raise self._unreadable(f"git stopped while reading {name}") from error
+        return kind, content
+
+    def _unreadable(self, cause: str) -> ReviewgateError:
         self.close()
-        raise ReviewgateError(
-            f"git stopped while reading {name}",
-            remedy="Fetch it if this is a partial clone; else run git fsck.",
-            where=str(self.root),
-        )
+        remedy = "Fetch it if this is a partial clone; else run git fsck."
+        return ReviewgateError(cause, remedy=remedy, where=str(self.root))
 
 
 def peek(*args: str, stdin: str | None = None) -> str:
-    """Git's output in the current folder. For the hook, which cannot wait for GitPython."""
-    import subprocess
-
-    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
-    data, env = os.fsencode(stdin or ""), os.environ | _ENVIRONMENT
-    try:
-        return os.fsdecode(
-            subprocess.run(command, input=data, env=env, capture_output=True, check=True).stdout
-        )
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise ReviewgateError(f"git {args[0]} failed") from error
+    """Return git's output in the current folder. The hook asks this way before it opens a `Repository`."""
+    done = run_git(None, *args, stdin=os.fsencode(stdin or ""))
+    if done.status:
+        raise ReviewgateError(f"git {args[0]} failed")
+    return os.fsdecode(done.stdout)
 
 
 def tracked_folders(ask: Ask, commits: Iterable[str | None]) -> set[str]:
-    """Every folder that one of the commits holds."""
+    """Return every folder that one of the commits holds."""
     listings = (ask("ls-tree", "-rdz", "--name-only", each) for each in set(commits) if each)
     return {name for listing in listings for name in listing.split("\0") if name}
 
 
 def worktrees(listing: str) -> dict[Path, str | None]:
-    """From `git worktree list --porcelain`: each root, with the branch that it has checked out."""
+    """Map each root in the output of `git worktree list --porcelain` to the branch that it has out."""
     found = re.findall(r"^worktree (.*)(?:\nHEAD \w+\nbranch refs/heads/(.*))?", listing, re.MULTILINE)
     return {Path(root).resolve(): branch or None for root, branch in found}
 
 
 def _pinned(start: Path, top: Path | None) -> dict[str, str]:
-    """Overrides for the variables that a hook inherits.
+    """Return overrides for the variables that a hook inherits.
 
     They may be relative, or be about another checkout than `start`. GitPython cannot unset a variable.
     """
@@ -286,41 +324,39 @@ def _git_dir(top: Path) -> Path:
     return marker.resolve()
 
 
-def _spawn(folder: Path, env: Mapping[str, str], args: Sequence[str], *, quiet: bool = False) -> Any:
-    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # Else the import itself fails without git.
-    import subprocess
-
-    from reviewgate.runners.process import token_variables, tokens_hidden
-
-    with nullcontext() if "git" in sys.modules else tokens_hidden():  # The import runs `git version`.
-        from git import Git, GitCommandNotFound
-
-    env = {**dict.fromkeys(token_variables(), ""), **env}  # Git starts filters and helpers of its own.
-    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    command = [Git.GIT_PYTHON_GIT_EXECUTABLE or "git", *settings, *args]
-    execute: Any = Git(folder).execute
-    try:
-        child = execute(command, istream=subprocess.PIPE, as_process=True, env={**_ENVIRONMENT, **env})
-    except (GitCommandNotFound, OSError) as error:
-        raise ReviewgateError("git cannot be run", remedy="Install git, and put it on PATH.") from error
-    if quiet:
-        # Nobody reads this pipe while the process lives, so its warnings could fill it and block us both.
-        import threading
-
-        stream, child.proc.stderr = child.proc.stderr, None
-        threading.Thread(target=_drain, args=(stream,), daemon=True).start()
-    return child
+def _job_token() -> dict[str, str]:
+    """Return the one token that git keeps, because a GitLab runner's credential helper fetches with it."""
+    return {name: os.environ[name] for name in ["CI_JOB_TOKEN"] if name in os.environ}
 
 
-def _drain(stream: Any) -> None:
+@cache
+def _reader_class() -> "type[Git]":
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # Otherwise the import itself fails without git.
+    with process.tokens_hidden():  # The import runs `git version`.
+        from git import Git
+
+    class Reader(Git):
+        def execute(self, *args: Any, **options: Any) -> Any:
+            # In a partial clone, reading an object can start a fetch and its helpers.
+            env = dict.fromkeys(process.token_variables(), "") | _job_token()
+            child = super().execute(*args, env=env, **options)
+            # Nobody else reads this pipe, so git's warnings could fill it and block both processes.
+            stream, child.proc.stderr = child.proc.stderr, None
+            threading.Thread(target=_drain, args=(stream,), daemon=True).start()
+            return child
+
+        def _parse_object_header(self, header_line: str | bytes) -> tuple[str, str, int]:
+            """GitPython's own refuses SHA-256, and has one error for a missing object and a dead git."""
+            if not (words := os.fsdecode(header_line).split()):
+                raise EOFError
+            if not words[-1].isdigit():
+                raise LookupError
+            return words[0], words[1], int(words[2])
+
+    return Reader
+
+
+def _drain(stream: IO[bytes]) -> None:
     with stream:
         while os.read(stream.fileno(), 2**16):
             pass
-
-
-def _call(
-    folder: Path, env: Mapping[str, str], args: Sequence[str], stdin: bytes | None = None
-) -> tuple[int, bytes, str]:
-    child = _spawn(folder, env, args)
-    out, err = child.proc.communicate(stdin)
-    return child.proc.returncode, out, err.decode("utf-8", "replace").strip()

@@ -1,18 +1,18 @@
-"""Child processes that never outlive their time limit or an interrupt, and never see a GitHub token."""
+"""Run child processes that never outlive their time limit or an interrupt, and never see a host's token.
+
+The hook imports this module on every push, so it imports no library.
+"""
 
 import os
 import re
 import signal
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, TypeVar
-
-from msgspec import Struct
+from typing import IO, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -20,24 +20,27 @@ NOT_FOUND = 127
 """The shell's exit status for a missing program. `run` gives it for an argument list too."""
 MAX_OUTPUT = 512 * 2**20
 
-_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_PAT")
+_TOKENS = (
+    *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_PAT"),
+    *("GL_TOKEN", "GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GITLAB_PRIVATE_TOKEN", "CI_JOB_TOKEN"),
+)
 # Inherited from a hook, these would point the git commands of a project's tests at the user's repository.
 _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _GRACE = 1.0
 _stopping = threading.Event()
 
 
-class Finished(Struct, frozen=True, kw_only=True):
+class Finished(NamedTuple):
     """How a child ended, and what it wrote."""
 
     status: int
     stdout: bytes = b""
     stderr: bytes = b""
     stopped: str | None = None
-    """Why we ended it: `did not finish within 600 s`."""
+    """Why the child was ended, such as `did not finish within 600 s`."""
 
     def failure(self) -> str:
-        """How it ended, with its last words, to follow the command's name in a sentence."""
+        """Say how the child ended and quote its last lines, in words that follow the command's name."""
         if self.stopped:
             return self.stopped
         ended = f"exited with status {self.status}"
@@ -48,7 +51,7 @@ class Finished(Struct, frozen=True, kw_only=True):
 
 
 def tail(output: bytes, lines: int, characters: int) -> str:
-    """The end of a child's output, without colour."""
+    """Return the end of a child's output, without colour codes."""
     text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output[-8 * characters :].decode("utf-8", "replace"))
     return "\n".join(text.rstrip().splitlines()[-lines:])[-characters:]
 
@@ -63,6 +66,8 @@ def run(
     merge_output: bool = False,
 ) -> Finished:
     """Run a shell line or an argument list in a process group of its own, and leave none of it running."""
+    import tempfile
+
     if _stopping.is_set():
         raise KeyboardInterrupt
     # A file, unlike a pipe, cannot block us when the child does not read it.
@@ -74,7 +79,7 @@ def run(
                 command,
                 shell=isinstance(command, str),
                 cwd=cwd,
-                env=child_environment() | dict(env or {}),
+                env=child_environment(_GIT_PLACES) | dict(env or {}),
                 stdin=source,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if merge_output else subprocess.PIPE,
@@ -90,14 +95,14 @@ def run(
     return Finished(status=child.returncode, stdout=out.result(), stderr=err.result(), stopped=stopped)
 
 
-def child_environment() -> dict[str, str]:
-    """Ours, less the GitHub tokens."""
-    withheld = {*token_variables(), *_GIT_PLACES}
+def child_environment(without: Sequence[str] = ()) -> dict[str, str]:
+    """Return this process's environment, less the hosts' tokens and the variables in `without`."""
+    withheld = {*token_variables(), *without}
     return {name: value for name, value in os.environ.items() if name not in withheld}
 
 
 def token_variables() -> list[str]:
-    """The names of the GitHub tokens that are set, and of every variable that repeats one."""
+    """Name the hosts' tokens that are set, and every variable that repeats one."""
     tokens = {name: os.environ[name] for name in _TOKENS if name in os.environ}
     secrets = [value for value in tokens.values() if len(value) >= 8]
     copies = os.environ.items() if secrets else ()
@@ -106,7 +111,7 @@ def token_variables() -> list[str]:
 
 @contextmanager
 def tokens_hidden() -> Iterator[None]:
-    """For a library that starts a child in its own way."""
+    """Take the tokens out of the environment while a library starts a child in its own way."""
     hidden = {name: os.environ.pop(name) for name in token_variables()}
     try:
         yield
@@ -115,7 +120,7 @@ def tokens_hidden() -> Iterator[None]:
 
 
 def in_parallel(tasks: Sequence[Callable[[], T]], workers: int = 8) -> list[T]:
-    """The tasks' results, in order. An interrupt or an error ends the children of all of them first."""
+    """Return the tasks' results in order. An interrupt or an error first ends every task's children."""
     from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
     with interruptible():
@@ -151,7 +156,7 @@ def interruptible() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and its kin until the block is done."""
+    """Hold back Ctrl-C, SIGTERM and SIGHUP until the block is done."""
     on_main = threading.current_thread() is threading.main_thread()
     names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if on_main and hasattr(signal, name)]
     caught: list[int] = []
@@ -200,7 +205,7 @@ def _wait(child: "subprocess.Popen[bytes]", timeout: float, readers: Sequence[_R
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:
-    """SIGTERM comes first, so that the child can end groups of its own."""
+    """End the child's process group. SIGTERM comes first, so that it can end groups of its own."""
     if os.name == "nt":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
     else:
