@@ -240,8 +240,17 @@ class _Lineage:
             # What was uncommitted at the review went into the branch's next commit.
             after = set(tips[max((n for n, tip in enumerate(tips) if tip in commits), default=0) :])
             commits.update([each for each in made if each in after - commits][:1])
+        later: set[str] = set()
         is_open = not commits or any(each in unpublished for each in commits)
-        return commits.union(made if is_open else ()) - {self._shared_base(origin)}
+        commits = commits.union(made if is_open else ()) - {self._shared_base(origin)}
+        if is_open and origin.name not in self._trunks:
+            # A branch that started on this work goes on with it, even if it amends or squashes its commits.
+            work = commits.intersection(made)
+            for each in (*self._past, *self._living.values()):
+                start = next(iter(each.tips), None)
+                if each.name not in self._trunks and (start in work or start in later):
+                    later.update(each.made)
+        return commits | later
 
     def _shared_base(self, branch: Branch) -> str | None:
         """The commit that a branch started from, if another branch stood there first."""

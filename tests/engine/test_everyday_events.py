@@ -266,8 +266,7 @@ class EverydayEvents(RuleBasedStateMachine):
             shutil.rmtree(self.folder)
 
 
-@pytest.mark.parametrize("policy", ["standard", "strict"])
-def test_a_critical_finding_blocks_until_it_is_fixed(policy, tmp_path):
+def template_for(policy, tmp_path):
     template = Repo.create(tmp_path / "template")
     shutil.rmtree(template.root / ".git" / "hooks", ignore_errors=True)  # Its samples are slow to copy.
     template.git("config", "maintenance.auto", "false")
@@ -275,6 +274,12 @@ def test_a_critical_finding_blocks_until_it_is_fixed(policy, tmp_path):
     template.commit({".gitignore": "/.claude/\n", ".reviewgate/config.yaml": config})
     template.git("tag", "start")
     template.git("switch", "-q", "-c", "feature")
+    return template.root
+
+
+@pytest.mark.parametrize("policy", ["standard", "strict"])
+def test_a_critical_finding_blocks_until_it_is_fixed(policy, tmp_path):
+    template = template_for(policy, tmp_path)
     # Shrinking takes minutes with real repositories, and a sequence this short can be read as it is.
     limits = settings(
         max_examples=SEQUENCES // 2,
@@ -282,4 +287,14 @@ def test_a_critical_finding_blocks_until_it_is_fixed(policy, tmp_path):
         phases=[Phase.generate],
         report_multiple_bugs=False,
     )
-    run_state_machine_as_test(lambda: EverydayEvents(template.root, policy), settings=limits)
+    run_state_machine_as_test(lambda: EverydayEvents(template, policy), settings=limits)
+
+
+def test_a_branch_that_amends_reviewed_work_carries_the_review_into_main(tmp_path):
+    events = EverydayEvents(template_for("standard", tmp_path), "standard")
+    events.write_the_flaw_and_review_it("yaml", "by hand")
+    events.branch_off_or_rename(rename=False, stem="topic-")
+    events.move_the_file(PATHS[1], amend=True)
+    events.merge_into_main("--no-ff", delete=True)
+    events.branch_off_or_rename(rename=False, stem="topic-")
+    events.teardown()
