@@ -61,23 +61,34 @@ def steps(
     aim = "CONDITIONAL" if verdict == "FAIL" else "PASS"
     if evidence.problems:
         found.append(
-            Step("Mend the inputs that are listed as problems, or accept the gap with --allow-partial.")
+            Step(
+                "Mend the inputs that are listed as problems, or accept the gap with --allow-partial.",
+                kind="inputs",
+            )
         )
     for condition in _unmet(verdict, conditions):
         if condition.name == "min_aggregate":
             found.append(
-                Step(f"Raise the aggregate score to {condition.limit:g} for {aim}, and review again.")
+                Step(
+                    f"Raise the aggregate score to {condition.limit:g} for {aim}, and review again.",
+                    kind="score",
+                )
             )
         elif condition.name == "min_perspective":
             low = ", ".join(slug for slug, score in evidence.scores.items() if score < condition.limit)
             found.append(
-                Step(f"Raise the score of {low} to {condition.limit:g} for {aim}, and review again.")
+                Step(
+                    f"Raise the score of {low} to {condition.limit:g} for {aim}, and review again.",
+                    kind="score",
+                )
             )
         elif condition.name not in ("max_problems", "max_unresolved_conflicts"):
             found += _finding_steps(condition, evidence.findings, arguments, named, blockers)
     barred = [each for each in evidence.findings if not each.advisory and blocked_by(each.severity, blockers)]
     if len(barred) > _NAMED:
-        found.append(Step(f"Clear all {len(barred):,} findings whose severity `fail_on` blocks."))
+        found.append(
+            Step(f"Clear all {len(barred):,} findings whose severity `fail_on` blocks.", kind="finding")
+        )
     clearing = [_finding_step(each, arguments, bare=False) for each in barred[:_NAMED]]
     found += [step for step in clearing if step not in found]
     found += _pair_steps("conflict", evidence.conflicts, arguments)
@@ -105,7 +116,10 @@ def _finding_steps(
     ]
     excess = len(culprits) - int(condition.limit)
     if condition.limit or excess > _NAMED:
-        yield Step(f"Clear {excess:,} of the {len(culprits):,} {condition.label} for {condition.verdict}.")
+        yield Step(
+            f"Clear {excess:,} of the {len(culprits):,} {condition.label} for {condition.verdict}.",
+            kind="finding",
+        )
     for finding in culprits[: min(excess, _NAMED)]:
         if finding.id not in named:
             named.add(finding.id)
@@ -123,19 +137,20 @@ def _finding_step(finding: Finding, arguments: tuple[str, ...], *, bare: bool) -
         return Step(text, _command("fixed", word, arguments))
     if place.edited:
         text = f"The code of {what} changed. Confirm the fix with a new review, or say how it was fixed:"
-        return Step(text, _command("fixed", word, arguments))
+        return Step(text, _command("fixed", word, arguments), "finding")
     verb, otherwise = ("mitigate", "say why it can wait") if bare else ("dismiss", "dismiss it")
-    return Step(f"Fix {what}, or {otherwise}:", _command(verb, word, arguments))
+    return Step(f"Fix {what}, or {otherwise}:", _command(verb, word, arguments), "finding")
 
 
 def _pair_steps(kind: str, pairs: Sequence[Pair], arguments: tuple[str, ...]) -> Iterator[Step]:
     waiting = [pair for pair in pairs if pair.open]
     for pair in waiting[:_NAMED]:
         text = f"Settle the {kind} at {pair.region}: keep {pair.a.id}, {pair.b.id}, both or neither:"
-        yield Step(text, _command("resolve", pair.id, (*arguments, "--keep", "CHOICE")))
+        yield Step(text, _command("resolve", pair.id, (*arguments, "--keep", "CHOICE")), "pair")
     if len(waiting) > _NAMED:
         yield Step(
-            f"Settle the other {_count(len(waiting) - _NAMED, kind + 's')}; `resolve` alone asks for each."
+            f"Settle the other {_count(len(waiting) - _NAMED, kind + 's')}; `resolve` alone asks for each.",
+            kind="pair",
         )
 
 

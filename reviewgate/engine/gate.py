@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.model.config import CountLimits, Policy, Thresholds
 from reviewgate.model.member import Source
@@ -93,6 +94,24 @@ def blockers(outcome: Verdict, evidence: GateInput, policy: Policy) -> tuple[str
             not each.advisory and blocked_by(each.severity, [severity]) for each in evidence.findings
         )
     return tuple(word for word, hit in triggered.items() if hit and word in policy.fail_on)
+
+
+def mark_findings(
+    findings: Sequence[Finding], tested: Sequence[Condition], triggered: Sequence[str]
+) -> list[Finding]:
+    """Set `blocks` on each finding that a blocking condition counts, or whose severity `fail_on` names."""
+    limits = {each.name for each in tested if each.blocks(triggered)}
+    barred = {each for each in SEVERITIES if blocked_by(each, triggered) or f"max_{each}" in limits}
+
+    def blocks(finding: Finding) -> bool:
+        severity = finding.entries[0].severity
+        return not finding.advisory and (
+            severity in barred
+            or f"{finding.category}.max_{severity}" in limits
+            or (severity == "critical" and not finding.mitigation and "max_unmitigated_critical" in limits)
+        )
+
+    return [replace(each, blocks=True) if blocks(each) else each for each in findings]
 
 
 Counts = Mapping[tuple[Severity, Category, bool], int]

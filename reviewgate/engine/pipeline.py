@@ -17,7 +17,7 @@ from reviewgate.engine.rank import rank, risk_level
 from reviewgate.engine.rematch import rematch
 from reviewgate.engine.supersede import retried_runs
 from reviewgate.engine.verify import root_notes, verify
-from reviewgate.model.member import Member, Reviews
+from reviewgate.model.member import Member, Note, Reviews
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Entry, LedgerRow, Pair, Report
 from reviewgate.model.snapshot import Snapshot
@@ -71,12 +71,14 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: JudgeContext) -> Report:
     conditions = gate.conditions(evidence, policy)
     verdict = gate.verdict(conditions)
     blockers = gate.blockers(verdict, evidence, policy)
+    findings = gate.mark_findings(findings, conditions, blockers)
     expired = [
         f"Decision {each.id} lapsed on {each.until}."
         for each in lapsed
         if any(m in recalled for m in each.members)
     ]
     waived = {mark.fingerprint for each in decisions if each.action == "dismiss" for mark in each.members}
+    notes = (*reviews.notes, *root_notes(entries), *docket.notes, *fixed.notes, *expired, *retried)
     return Report(
         verdict=verdict,
         why=explain.why(verdict, conditions, evidence),
@@ -107,11 +109,8 @@ def judge(reviews: Reviews, snapshot: Snapshot, case: JudgeContext) -> Report:
         new_decisions=case.new_decisions,
         rulings=tuple(sorted(set(reviews.rulings), key=lambda each: (each.when, each.id))),
         near_misses=tuple(grouping.near_misses),
-        notes=tuple(
-            sorted({*reviews.notes, *root_notes(entries), *docket.notes, *fixed.notes, *expired, *retried})
-        ),
         warnings=tuple(sorted(set(reviews.warnings))),
-    )
+    ).with_notes(sorted({*reviews.typed_notes, *(Note("plain", text) for text in notes)}, key=str))
 
 
 def _verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:

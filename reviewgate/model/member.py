@@ -1,8 +1,9 @@
 """What the inputs said, before any judging."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from itertools import chain
+from typing import Any, Literal, Self, get_args
 
 from msgspec import Struct
 
@@ -24,14 +25,76 @@ def parse_moment(text: str | None) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-class Problem(Struct, frozen=True, order=True):
+class Problem(Struct, frozen=True, order=True, omit_defaults=True):
     """Why a run is incomplete. The message gives place, cause and remedy."""
 
     input: str
     message: str
+    finding: str = ""
+    """The id of the finding that a failed step was working on, if it was working on one."""
 
     def __str__(self) -> str:
         return f"{self.input}: {self.message}"
+
+
+NoteKind = Literal[
+    "scope",
+    "files",
+    "left_out",
+    "not_reviewed",
+    "intent",
+    "rules",
+    "reviewers",
+    "tests",
+    "linter",
+    "skipped",
+    "often_fixed",
+    "plain",
+    "kept_work",
+    "critical",
+    "important",
+    "uncertain",
+    "clean_areas",
+    "in_short",
+]
+NOTE_KINDS: tuple[NoteKind, ...] = get_args(NoteKind)
+"""The kinds in the order in which `review` shows them."""
+
+
+class Note(Struct, frozen=True):
+    """Context that belongs in a report. The text leaves out the label, which follows from the kind."""
+
+    kind: NoteKind
+    text: str
+
+    @property
+    def label(self) -> str | None:
+        if self.kind in ("plain", "kept_work"):
+            return None
+        words = self.kind.replace("_", " ")
+        return words.upper() if self.kind in ("critical", "important", "uncertain") else words.capitalize()
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}" if self.label else self.text
+
+
+_LITERAL_MARK = "Replace with: "
+
+
+class Advice(Struct, frozen=True):
+    """A suggested fix. Drops and records store only its text, in which a prefix marks literal code."""
+
+    text: str
+    code: str | None = None
+    """The replacement, if the fix is literal code and not words."""
+
+    @classmethod
+    def literal(cls, code: str) -> Self:
+        return cls(_LITERAL_MARK + code, code)
+
+    @classmethod
+    def from_stored(cls, text: str) -> Self:
+        return cls(text, text.removeprefix(_LITERAL_MARK) if text.startswith(_LITERAL_MARK) else None)
 
 
 class Source(Struct, frozen=True, kw_only=True, eq=False):
@@ -145,18 +208,19 @@ class Reviews(Struct, frozen=True, kw_only=True):
     """Inputs that could not be read. Failed runs and malformed findings are added when judging."""
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    """Notes of the kind `plain`."""
+    typed_notes: tuple[Note, ...] = ()
     registries: tuple[tuple[bytes, str], ...] = ()
     """Each `review-registry.json` that stood among the inputs, with its name."""
     rulings: tuple[Decision, ...] = ()
     """Rulings on pairs that came with the inputs: a plan's resolutions, or a model's."""
 
     def __add__(self, other: "Reviews") -> "Reviews":
-        return Reviews(
-            sources=self.sources + other.sources,
-            members=self.members + other.members,
-            problems=self.problems + other.problems,
-            warnings=self.warnings + other.warnings,
-            notes=self.notes + other.notes,
-            registries=self.registries + other.registries,
-            rulings=self.rulings + other.rulings,
+        return Reviews.join([self, other])
+
+    @classmethod
+    def join(cls, parts: Sequence["Reviews"]) -> Self:
+        """Add up many in one pass."""
+        return cls(
+            **{name: tuple(chain(*(getattr(p, name) for p in parts))) for name in cls.__struct_fields__}
         )

@@ -1,13 +1,14 @@
 """The outcome of judging. Writers render it and decide nothing."""
 
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.evidence import Disposition, Evidence
-from reviewgate.model.member import Member, Problem, Source
+from reviewgate.model.member import Advice, Member, Note, Problem, Source
 from reviewgate.model.placement import Placement
 from reviewgate.model.scales import Category, Priority, RiskLevel, Severity, Verdict
 
@@ -35,7 +36,7 @@ class Entry(Struct, frozen=True, kw_only=True, eq=False, gc=False):
         text = "\n".join(edit.text.rstrip("\n") for edit in self.member.edits if edit.text.strip())
         if self.concealed:
             return "Apply the suggested replacement."
-        return f"Replace with: {text}" if text else "Delete this code."
+        return Advice.literal(text).text if text else "Delete this code."
 
     def mark(self, commit: str | None) -> FindingRef:
         """How a decision or a baseline remembers it, when the code judged was `commit`."""
@@ -88,6 +89,13 @@ class Finding(Struct, frozen=True, kw_only=True, eq=False, gc=False):
     mitigation: str | None = None
     advisory: bool = False
     """Only advisory sources reported it, so the gate ignores it."""
+    blocks: bool = False
+    """It counts towards a limit that blocks the change, or `fail_on` names its severity."""
+
+    @property
+    def advice(self) -> tuple[Advice, ...]:
+        """Return `suggested_fix`, with literal code told apart from words."""
+        return tuple(map(Advice.from_stored, self.suggested_fix))
 
     @property
     def survivor(self) -> Entry:
@@ -177,6 +185,10 @@ class Condition(Struct, frozen=True, kw_only=True):
     """None when there is no score to test; the condition is then skipped, and met."""
     met: bool
 
+    def blocks(self, blockers: Collection[str]) -> bool:
+        """Whether it is unmet, and leads to one of the `fail_on` words that are triggered."""
+        return not self.met and ("conditional" in blockers or ("fail" in blockers and self.verdict != "PASS"))
+
 
 class Step(Struct, frozen=True):
     """One thing to do on the shortest way to a better verdict."""
@@ -184,6 +196,8 @@ class Step(Struct, frozen=True):
     text: str
     command: tuple[str, ...] = ()
     """The arguments, not yet quoted for a shell, of a command that clears it."""
+    kind: Literal["inputs", "score", "finding", "pair", "other"] = "other"
+    """What it asks the reader to work on."""
 
 
 class SourceSummary(Struct, frozen=True, kw_only=True):
@@ -266,6 +280,8 @@ class Report(Struct, frozen=True, kw_only=True, eq=False):
     near_misses: tuple[tuple[Entry, Entry], ...] = ()
     """Neighbours that were almost merged."""
     notes: tuple[str, ...] = ()
+    """The sentences of `typed_notes`. `with_notes` sets both."""
+    typed_notes: tuple[Note, ...] = ()
     """Context that belongs in a report: an old review, a lapsed decision, a skipped step."""
     warnings: tuple[str, ...] = ()
     """For stderr."""
@@ -273,6 +289,10 @@ class Report(Struct, frozen=True, kw_only=True, eq=False):
     """None unless the run was asked to fix."""
     diff: bytes = b""
     """What those fixes would change, in a dry run."""
+
+    def with_notes(self, notes: Sequence[Note]) -> Self:
+        """Return the report with these notes in place of its own."""
+        return replace(self, typed_notes=tuple(notes), notes=tuple(map(str, notes)))
 
     @property
     def blocked(self) -> bool:

@@ -27,7 +27,7 @@ def judge(
 
     options = project.options
     config = project.config_with(reviews.registries) if reviews.registries else project.config
-    decisions = own = project.decisions_at(options.decisions_from)
+    decisions = own = project.decisions
     notes, warnings = _ages(project, reviews)
     if options.decisions_from:
         # The change may not settle its own conflicts through a plan either.

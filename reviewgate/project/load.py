@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 from reviewgate.decoding.files import read_limited, read_stream
@@ -59,7 +58,7 @@ def gather(project: Project, inputs: Sequence[object]) -> Found:
 
 def read_all(found: Found, limits: Limits, project: Project | None = None) -> Reviews:
     start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
-    return join([start, *(read_one(each, limits, project) for each in found.inputs)])
+    return Reviews.join([start, *(read_one(each, limits, project) for each in found.inputs)])
 
 
 def read_one(source: Input, limits: Limits, project: Project | None = None) -> Reviews:
@@ -133,14 +132,10 @@ def from_runs(runs: Iterable[Json]) -> Reviews:
     """The members of SARIF runs that adapters or `reviewgate.sarif.build` made."""
     from reviewgate.sarif.read import read_run
 
-    return join([read_run(run) for run in runs])
+    return Reviews.join([read_run(run) for run in runs])
 
 
-def join(parts: Sequence[Reviews]) -> Reviews:
-    """The sum of many, in one pass."""
-    return Reviews(
-        **{name: tuple(chain(*(getattr(p, name) for p in parts))) for name in Reviews.__struct_fields__}
-    )
+join = Reviews.join
 
 
 def as_problem(error: ReviewgateError, source: Input) -> Problem:

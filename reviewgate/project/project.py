@@ -1,7 +1,8 @@
 """One checkout with its config and decisions, in which reviews are loaded and judged."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -17,7 +18,7 @@ from reviewgate.model.member import Json
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.store.config import CONFIG_PATHS, make_config, parse_config
 from reviewgate.store.drops import DROPS
-from reviewgate.store.files import write_atomically
+from reviewgate.store.files import locked, write_atomically
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -54,6 +55,8 @@ File = tuple[bytes, str]
 class Project:
     """The checkout that holds `path`. Relative paths are taken from `path`. Close it, or use `with`."""
 
+    _is_derived = False
+    _decisions: tuple[Decision, ...] | None = None
     _relates = True
     """Whether its reports link findings that have one cause."""
 
@@ -64,6 +67,38 @@ class Project:
         self.root = self.repo.root if self.repo else _root_outside_git(self.cwd)
         self.warnings: list[str] = []
 
+    def derive(
+        self,
+        *,
+        options: Options | None = None,
+        config: Config | None = None,
+        snapshot: Snapshot | None = None,
+        decisions: tuple[Decision, ...] | None = None,
+        warnings: Sequence[str] = (),
+    ) -> "Project":
+        """Return a copy with other values. It shares this project's repository, and needs no closing.
+
+        New `options` make it read the config again, unless `config` is given too. `warnings` are added.
+        """
+        values = vars(self) | {"_is_derived": True, "warnings": [*self.warnings, *warnings]}
+        if options:
+            outdated = [
+                "branch",
+                "config",
+                *(["snapshot"] if options.against != self.options.against else []),
+            ]
+            values = {name: value for name, value in values.items() if name not in outdated}
+        given = {"options": options, "config": config, "snapshot": snapshot, "_decisions": decisions}
+        derived = object.__new__(Project)
+        vars(derived).update(values | {name: value for name, value in given.items() if value is not None})
+        return derived
+
+    def lock(self, job: str, on_wait: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
+        """Let one process at a time do the job. Worktrees share the lock, as they see each other's drops."""
+        if not self.repo:
+            return locked(self.root / f".reviewgate/.{job}.lock", on_wait)
+        return locked(self.repo.common_dir / f"reviewgate-{job}.lock", on_wait)
+
     def __enter__(self) -> Self:
         return self
 
@@ -71,7 +106,7 @@ class Project:
         self.close()
 
     def close(self) -> None:
-        if self.repo:
+        if self.repo and not self._is_derived:
             self.repo.close()
 
     def require_repo(self, purpose: str) -> Repository:
@@ -128,6 +163,11 @@ class Project:
         # A change that may not bring its own decisions may not bring its own mitigations either.
         guard = {"reviewer_mitigation": False} if options.decisions_from else {}
         return make_config(registry, settings, {key: value for key, value in flags.items() if value}, guard)
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        """The decisions in force. They are read each time, so that one that was just recorded counts."""
+        return self.decisions_at(self.options.decisions_from) if self._decisions is None else self._decisions
 
     def decisions_at(self, rev: str | None) -> tuple[Decision, ...]:
         """Those committed at `rev`, or with None those of the working tree."""

@@ -121,7 +121,11 @@ def pack(report: Report, cut: int | None = None) -> Iterator[bytes]:
         by_source[row.entry.member.source].append(row)
 
     encode = msgspec.json.encode
-    head = {"format_version": FORMAT_VERSION, "commit": report.commit, "problems": problems}
+    head = {
+        "format_version": FORMAT_VERSION,
+        "commit": report.commit,
+        "problems": [Problem(p.input, p.message) for p in problems],
+    }
     yield encode(head | {"rulings": report.rulings})[:-1] + b',"runs":['
     for number, (source, own) in enumerate(by_source.items()):
         yield b"," if number else b""

@@ -16,7 +16,6 @@ from reviewgate.project.judge import judge
 from reviewgate.project.load import load, read_all
 from reviewgate.project.project import Project
 from reviewgate.store.decisions import add_decisions, check_date
-from reviewgate.workflows.turns import turn
 
 
 def report_for(project: Project, inputs: Sequence[str], name: str | None = None) -> Report:
@@ -186,7 +185,7 @@ def _record(
     decision = Decision(
         id=f"D-{name}", action=action, who=who, when=when, reason=reason, members=tuple(marks), **details
     )
-    with turn(project, "decisions"):
+    with project.lock("decisions"):
         project.restore_settings()
         add_decisions(project.root, decision)
     return decision

@@ -123,7 +123,7 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
         missing = unreported(report.sources, config.require)
         notes = [f"No review by {', '.join(missing)}, which `check` requires."] if missing else []
         notes += () if report.exit_status else found.notes  # The report of a block shows them itself.
-        steps = [step for step in report.steps if "--allow-partial" not in step.text]
+        steps = [step for step in report.steps if step.kind != "inputs"]
         return Outcome(
             branch=branch,
             report=replace(report, steps=(*_clearing(project, found, report), *steps)),

@@ -30,13 +30,12 @@ from reviewgate.project.inputs import (
     saved_reviews,
 )
 from reviewgate.project.judge import judge
-from reviewgate.project.load import as_problem, join, read_one
+from reviewgate.project.load import as_problem, read_one
 from reviewgate.project.project import Project
 from reviewgate.sarif.access import facts_of
 from reviewgate.store.drops import DROPS, create_file, is_review, remove_unchanged
 from reviewgate.store.plans import is_plan, next_sequence, plan_names, plan_sequence
 from reviewgate.workflows.capture import prepare_folder
-from reviewgate.workflows.turns import turn
 from reviewgate.writers.stored import render_plan
 
 
@@ -117,14 +116,14 @@ def merge(
 ) -> Merged:
     """`accept` is asked about drops from other lines of history. `refine` may add rulings."""
     folder = own_folder(project, "merge")
-    with turn(project, "merge", lambda: progress("lock", "waiting for another merge to finish")):
+    with project.lock("merge", lambda: progress("lock", "waiting for another merge to finish")):
         saved = saved_reviews(project)
         found = _gather(project, inputs, saved)
         ties = {each.input.path.resolve(): each.tie for each in saved if each.input.path}
         reads = _with_redone([_read(project, each, ties) for each in found.inputs])
         _check_plans(reads)
         start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
-        reviews = join([start, *(read.reviews for read in reads)])
+        reviews = Reviews.join([start, *(read.reviews for read in reads)])
         if (foreign := _foreign(project, reads)) and not accept(foreign):
             remedy = "Review again, or merge them anyway with --allow-diverged."
             if project.repo and project.repo.is_shallow:
@@ -185,7 +184,7 @@ def _read(project: Project, source: Input, ties: Mapping[Path, Tie | None]) -> _
 
 def _with_redone(reads: Sequence[_Read]) -> list[_Read]:
     """Only a review that goes into the plan can answer for a failure there."""
-    lasting = join([read.reviews for read in reads if read.whole or read.input.standing])
+    lasting = Reviews.join([read.reviews for read in reads if read.whole or read.input.standing])
     failed = [source for read in reads for source in read.reviews.sources if source.failures]
     redone = frozenset(retried_runs([*lasting.sources, *failed], lasting.members))
     return [replace(read, redone=redone) for read in reads]

@@ -12,8 +12,6 @@ import argparse
 import os
 from functools import partial
 
-from msgspec.structs import replace
-
 from reviewgate.api import Project, Report
 from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
 from reviewgate.cli.interaction import Terminal, can_ask, show_progress
@@ -96,4 +94,4 @@ def _publish(report: Report, args: argparse.Namespace) -> int:
     if args.format != "text":
         return publish(report, args)
     put(render_briefing(report.notes, screen_options()))
-    return publish(report, args, shown=replace(report, notes=()))
+    return publish(report, args, shown=report.with_notes(()))

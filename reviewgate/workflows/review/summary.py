@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from reviewgate.model.member import Note
 from reviewgate.model.report import Entry, Report, Step
 from reviewgate.sarif.access import extra_of
 from reviewgate.workflows.review.answers import UNCERTAIN
@@ -33,10 +34,10 @@ def with_summary(report: Report, scope: Scope, *, saved: bool = True) -> Report:
         first = Step("To use the commands below, run this review with --capture, which saves its findings.")
         report = replace(report, steps=(first, *report.steps))
     notes = sorted(
-        report.notes,
-        key=lambda note: next((n for n, w in enumerate(_ORDER) if note.startswith(w)), len(_ORDER)),
+        report.typed_notes,
+        key=lambda note: next((n for n, w in enumerate(_ORDER) if str(note).startswith(w)), len(_ORDER)),
     )
-    return replace(report, notes=(*notes, *_outcome(report, scope)))
+    return report.with_notes((*notes, *(Note("plain", each) for each in _outcome(report, scope))))
 
 
 def _outcome(report: Report, scope: Scope) -> Iterator[str]:

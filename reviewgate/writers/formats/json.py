@@ -40,7 +40,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
             "unconfirmed": stream.array(map(_member, report.unconfirmed)),
             "doubts": report.doubts,
             "ledger": stream.array(map(_row, report.ledger)),
-            "problems": stream.array(map(asdict, report.problems)),
+            "problems": stream.array({"input": p.input, "message": p.message} for p in report.problems),
             "new_decisions": [
                 {
                     "id": decision.id,
