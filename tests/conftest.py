@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from tests.support.repo import Repo
 from tests.support.reviews import APP
 
+sys.dont_write_bytecode = False  # Else every run compiles the package and the tests again.
+
 settings.register_profile(
     "seeded",
     derandomize=True,

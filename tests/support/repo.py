@@ -3,10 +3,11 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import yaml
+
+from tests.support.forking import run_reviewgate
 
 
 class Repo:
@@ -18,8 +19,9 @@ class Repo:
         Path(root).mkdir(parents=True, exist_ok=True)
         repo = cls(Path(root).resolve())
         repo.git("init", "-q", "-b", "main")
-        repo.git("config", "user.name", "Test")
-        repo.git("config", "user.email", "test@example.invalid")
+        with (repo.root / ".git/config").open("a") as config:
+            config.write("[user]\n\tname = Test\n\temail = test@example.invalid\n")
+            config.write("[maintenance]\n\tauto = false\n")  # Else each commit starts a second process.
         return repo
 
     def git(self, *args):
@@ -43,20 +45,15 @@ class Repo:
                 self.git("rm", "-q", "--", path)
             else:
                 self.write(path, content)
-                self.git("add", "-f", "--", path)
+        if written := [path for path, content in files.items() if content is not None]:
+            self.git("add", "-f", "--", *written)
         self.git("commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
-    def run(self, *args, stdin="", env=None, cwd="."):
-        """Run the reviewgate command."""
-        done = subprocess.run(
-            [sys.executable, "-m", "reviewgate", *map(str, args)],
-            cwd=self.root / cwd,
-            input=stdin,
-            env=os.environ | (env or {}),
-            capture_output=True,
-            encoding="utf-8",
-        )
+    def run(self, *args, stdin="", env=None, cwd=".", fork=True):
+        """Run the reviewgate command. Pass `fork=False` to test what happens while Python starts."""
+        words, env = [*map(str, args)], os.environ | (env or {})
+        done = run_reviewgate(words, cwd=self.root / cwd, stdin=stdin, env=env, fork=fork)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         return done
 
