@@ -1,60 +1,71 @@
 """Bytes to text, in the encodings that shells and editors save."""
 
-import codecs
+import re
+from typing import NamedTuple
 
 from reviewgate.model.errors import ReviewgateError
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_UNMARKED = {
-    (False, True, True, True): "utf-32-le",
-    (True, True, True, False): "utf-32-be",
-    (False, True, False, True): "utf-16-le",
-    (True, False, True, False): "utf-16-be",
-}
-_STRAY_BYTES = "reviewgate.stray-bytes"
+_LEGACY = ("cp1252", "latin_1")
+"""Latin-1 is listed because five bytes have no meaning in Windows-1252."""
+_CONTINUATION = r"[\x80-\xbf\u0152-\u02dc\u2013-\u2122]"
+_GARBLED = rf"\ufffd|(?:[\xc2-\xdf]|[\xe0-\xf4]{_CONTINUATION}){_CONTINUATION}"
 
 
-def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec that the first bytes call for, by their mark or by their zeros."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    return _UNMARKED.get(tuple(byte == 0 for byte in data[:4]))  # type: ignore[arg-type]
+class Decoded(NamedTuple):
+    """Text without its byte order mark, and how it was encoded."""
+
+    text: str
+    encoding: str
+    has_bom: bool
+
+    @property
+    def guessed(self) -> bool:
+        """Whether the bytes were not Unicode, so that only their ASCII can be trusted."""
+        return self.encoding in _LEGACY
+
+    def encode(self, text: str) -> bytes:
+        """Encode `text` in the same way. For the unchanged text, this gives the original bytes."""
+        return ("\ufeff" * self.has_bom + text).encode(self.encoding)
 
 
-def looks_binary(data: bytes) -> bool:
-    """Git's own test, which also takes UTF-16 for binary."""
-    return data.find(b"\0", 0, 8000) >= 0
+def decode(data: bytes) -> Decoded:
+    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252. Any bytes give some text."""
+    from json import detect_encoding
 
+    from charset_normalizer import from_bytes
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+    # With no sample to score, the first encoding that fits wins. Scoring misreads some valid UTF-8.
+    encodings = [detect_encoding(data).removesuffix("-sig"), *_LEGACY]
+    match = from_bytes(data, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False)[0]
+    order = ("_le" if data[0] == 0xFF else "_be") if match.encoding in ("utf_16", "utf_32") else ""
+    return Decoded(str(match), match.encoding + order, match.bom)
 
 
 def decode_text(data: bytes, name: str) -> str:
-    """Decode UTF-8, UTF-16 or UTF-32, less any byte order mark. Bytes that are not UTF-8 are Windows-1252."""
-    if encoding := wide_encoding(data):
-        return data.decode(encoding, "replace").lstrip("\ufeff")
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        if b"\0" in data[:4096]:
-            raise ReviewgateError(
-                "it is a binary file, not text",
-                remedy="Unpack it if it is an archive, and pass the report itself.",
-                where=name,
-            ) from None
-        # Only the stray bytes fall back, so one bad snippet does not garble every path in the file.
-        codecs.register_error(_STRAY_BYTES, _as_windows_1252)
-        text = data.decode("utf-8", _STRAY_BYTES)
-    return text.lstrip("\ufeff")
+    """Return the text of the input called `name`, and refuse a binary file."""
+    decoded = decode(data)
+    if decoded.guessed and looks_binary(data):
+        raise ReviewgateError(
+            "it is a binary file, or UTF-16 text that is cut off",
+            remedy="Unpack it if it is an archive, and pass the report itself.",
+            where=name,
+        )
+    return decoded.text.lstrip("\ufeff")
+
+
+def looks_binary(data: bytes) -> bool:
+    """Apply git's own test, which also takes UTF-16 for binary."""
+    return data.find(b"\0", 0, 8000) >= 0
+
+
+def is_binary(data: bytes) -> bool:
+    """Apply git's test, but take a file with the byte order mark of UTF-16 for text."""
+    return looks_binary(data) and not data.startswith((b"\xff\xfe", b"\xfe\xff"))
+
+
+def is_garbled(text: str) -> bool:
+    """Whether the text shows a replacement character, or UTF-8 that was read as Windows-1252."""
+    return not text.isascii() and re.search(_GARBLED, text) is not None
 
 
 def mend_surrogates(text: str) -> str:

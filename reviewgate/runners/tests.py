@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reviewgate.decoding.text import decode
 from reviewgate.runners import process
 
 _FAILED_NAMES = (
@@ -72,7 +73,7 @@ def detect(root: Path, configured: str | None = None, review_md: str | None = No
         python = "python3" if shutil.which("python3") else "python"
         return Suite(next(own, "pytest" if shutil.which("pytest") else f"{python} -m pytest"))
     if review_md is None and (root / "REVIEW.md").is_file():
-        review_md = (root / "REVIEW.md").read_text("utf-8-sig", "replace")
+        review_md = decode((root / "REVIEW.md").read_bytes()).text
     line = re.search(r"(?m)^[ \t>*`-]*test_command[*`]*:\**[ \t]*(\S.*)", review_md or "")
     if not line:
         return None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from reviewgate.decoding.text import decode
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.stamp import Stamp
 from reviewgate.store.files import draft_in, write_atomically
@@ -83,7 +84,7 @@ def _stamp(path: Path, branch: str) -> Stamp:
 
 
 def stamp_of(content: bytes, branch: str, written: int | None) -> Stamp:
-    text = content.replace(b"\0", b"").decode("utf-8", "replace")  # It may be UTF-16.
+    text = decode(content).text
     commits, seen = (tuple(dict.fromkeys(each.findall(text))) for each in (_COMMIT, _SEEN))
     return Stamp(branch, written, commits, seen, text)
 

@@ -3,6 +3,7 @@
 import hashlib
 from importlib.resources import files
 
+from reviewgate.decoding.text import decode
 from reviewgate.project.project import Project
 from reviewgate.runners.agent import Agent
 
@@ -25,7 +26,7 @@ def load_prompt(project: Project, name: str) -> str:
     """The project's `<name>.md`, from where its config came; else ours. Call it on the main thread."""
     own = project.find_file([f"{OVERRIDES}/{name}.md"], project.options.config_from, "--config-from")
     content = own[0] if own else files("reviewgate.workflows").joinpath("prompts", f"{name}.md").read_bytes()
-    return content.decode("utf-8-sig", "replace").strip()
+    return decode(content).text.strip()
 
 
 def with_data(instructions: str, **blocks: str | None) -> str:

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from reviewgate.decoding.files import check_size
+from reviewgate.decoding.text import decode
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.identify import identify
 from reviewgate.engine.intake import distinct
@@ -116,7 +117,7 @@ def _quotes(project: Project, entries: Sequence[Entry]) -> dict[Member, str]:
     @cache
     def reviewed(commit: str, path: str) -> list[str]:
         content = project.repo.read(commit, path) if project.repo else None
-        return (content or b"").decode("utf-8", "replace").split("\n")
+        return decode(content or b"").text.split("\n")
 
     quotes = {}
     for entry in entries:

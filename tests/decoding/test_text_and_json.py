@@ -1,5 +1,6 @@
 import io
 import json
+import random
 
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from reviewgate.decoding.files import read_limited, read_stream
 from reviewgate.decoding.json import parse_json
-from reviewgate.decoding.text import decode_text
+from reviewgate.decoding.text import decode, decode_text, is_garbled
 from reviewgate.decoding.values import as_bool, as_float, as_int, as_text
 from reviewgate.decoding.xml import parse_xml
 from reviewgate.model.config import Limits
@@ -22,8 +23,26 @@ def test_every_unicode_encoding_gives_the_same_data(encoding, mark):
     assert parse_json(f'{mark}{{"é": "漢 🙂"}}'.encode(encoding), "a", LIMITS) == {"é": "漢 🙂"}
 
 
-def test_stray_bytes_leave_the_utf8_around_them_alone():
-    assert decode_text("café ".encode() + b"\x93ok\x94", "a") == "café “ok”"
+@pytest.mark.parametrize("text", ["café", "“ok” – €5", "\x1b[31mé\x1b[0m", "# coding: latin-1\né"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_and_odd_texts_are_read_right(text, encoding):
+    decoded = decode(text.encode(encoding))
+    assert (decoded.text, decoded.guessed) == (text, encoding == "cp1252")
+
+
+def test_a_stray_byte_makes_the_text_a_guess_whose_damage_shows():
+    decoded = decode("say “café” ".encode() + b"\x93ok")
+    assert decoded.guessed and decoded.text.startswith("say ") and decoded.text.endswith("ok")
+    assert is_garbled(decoded.text) and not is_garbled("say “café”, naïve Ärger 漢")
+
+
+def test_any_bytes_can_be_written_back_exactly():
+    pieces = [b"\0", b"a", b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf", b"\x81", b"\xc3\xa9", b"\x93", b"\xd8"]
+    chance = random.Random(1)
+    for _ in range(1000):
+        data = b"".join(chance.choices(pieces, k=chance.randrange(7)))
+        decoded = decode(data)
+        assert decoded.encode(decoded.text) == data
 
 
 def test_an_archive_is_named_as_binary():

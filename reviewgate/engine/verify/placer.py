@@ -5,6 +5,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewgate.decoding.text import is_garbled
 from reviewgate.engine.verify.paths import Site
 from reviewgate.engine.verify.search import Hits, Match, Pattern, around, literal, nearest, says_something
 from reviewgate.engine.verify.text import Text, is_notebook, squash, surroundings
@@ -280,7 +281,7 @@ class Placer:
             return self._no_file(member, quote)
         if not member.quote_is_own:
             return self._unanchored(member, "the snippet does not match the code")
-        if "\ufffd" in quote or (self._text.guessed and not quote.isascii()):
+        if is_garbled(quote) or (self._text.guessed and not quote.isascii()):
             return self._unanchored(
                 member, "the quote and the file differ in encoding, and cannot be compared"
             )

@@ -10,7 +10,7 @@ from zlib import crc32
 import msgspec
 from msgspec import Struct
 
-from reviewgate.decoding.text import looks_binary
+from reviewgate.decoding import text as decoding
 from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, reduce, suffix
 
 CODE_LINES = 12
@@ -29,18 +29,13 @@ def words(text: str) -> list[str]:
 
 
 def decode(content: bytes | None, path: str = "") -> "Text | None":
-    """None for a binary file. What is not Unicode is read as Windows-1252, so that its ASCII survives."""
-    if content is None:
+    """Return a source file's text, or None if the file is absent or binary."""
+    if content is None or decoding.is_binary(content):
         return None
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return Text(content.decode("utf-32" if content[2:4] == b"\0\0" else "utf-16", "replace"), path)
-    if looks_binary(content):
-        return None
-    try:
-        text = content.decode().removeprefix("\ufeff")
-    except UnicodeDecodeError:
-        return Text(content.decode("cp1252", "replace"), path, guessed=True)
-    return _cells(text, path) if is_notebook(path) else Text(text, path)
+    decoded = decoding.decode(content)
+    if is_notebook(path) and not decoded.guessed:
+        return _cells(decoded.text, path)
+    return Text(decoded.text, path, guessed=decoded.guessed)
 
 
 def is_notebook(path: str) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.adapters.markdown.body import read_body
+from reviewgate.decoding.text import decode
 from reviewgate.engine.verify.text import squash
 from reviewgate.git.diff import PATCH_OPTIONS
 from reviewgate.matching.severity import (
@@ -204,7 +205,7 @@ class Grader:
     def _code(self, entry: Entry) -> str:
         place = entry.place
         content = self._stage.project.snapshot.tree.read(place.path) if place.path and place.exists else None
-        lines = (content or b"").decode("utf-8", "replace").split("\n")
+        lines = decode(content or b"").text.split("\n")
         first = max((place.line_start or 1) - _AROUND, 1)
         last = min(place.line_end or 200, first + 400) + _AROUND
         rows = (f"{n:>5} {line[:400]}" for n, line in enumerate(lines[first - 1 : last], first))
@@ -214,5 +215,5 @@ class Grader:
         tree = self._stage.project.snapshot.tree
         content = tree.read(found) if path and (found := tree.locate(path)) else None
         wanted = squash(quote.strip().strip("`"))
-        code = squash((content or b"").decode("utf-8", "replace"))
+        code = squash(decode(content or b"").text)
         return len(wanted) >= _LEAST_EVIDENCE and wanted in code

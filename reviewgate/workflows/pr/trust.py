@@ -12,6 +12,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reviewgate.decoding.text import decode
 from reviewgate.git.repository import Repository
 from reviewgate.hosts.github import Comment, GitHub
 from reviewgate.hosts.github.parse import author_of
@@ -51,7 +52,7 @@ def loaded_code(command: str, root: Path, changed: Sequence[str]) -> str | None:
         if (root / script).is_file():
             with (root / script).open("rb") as stream:
                 content = stream.read(200_000)
-            text += "" if b"\0" in content else f"\n{content.decode('utf-8', 'replace')}"
+            text += "" if b"\0" in content else f"\n{decode(content).text}"
             folders.append(posixpath.join(posixpath.dirname(posixpath.normpath(script)), ""))
     started = r"""(?m)(?:^\s*|[;&|(`]\s*|\b(?:exec|env|xargs|run) |-m |bin/|\./|-c ["']|[(\[]\s*["'])"""
     if program := re.search(rf"""{started}({_LOADERS})(?=[\s"']|$)""", text):

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from pathlib import Path
 
+from reviewgate.decoding.text import decode
 from reviewgate.git.diff import WORKTREE
 from reviewgate.git.repository import Repository
 from reviewgate.git.snapshots import open_snapshot
@@ -64,7 +65,7 @@ def _read(tree: Tree, name: str) -> str:
     elif os.access(name, os.R_OK) and Path(name).is_file():
         with Path(name).open("rb") as stream:
             content = stream.read(_MOST_BYTES)
-    return "" if not content or b"\0" in content else content.decode("utf-8-sig", "replace").strip()
+    return "" if not content or b"\0" in content else decode(content).text.strip()
 
 
 def _imports(text: str) -> list[str]:
