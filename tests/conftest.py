@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.repo import Repo
 from tests.support.reviews import APP
+from tests.support.shared import DATA
 
 sys.dont_write_bytecode = False  # Else every run compiles the package and the tests again.
 
@@ -22,6 +23,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 AMBIENT = ("GIT_", "GITHUB_", "GH_", "CI_", "GITLAB_", "PRE_COMMIT", "RESPOND_", "FORCE_COLOR", "NO_COLOR")
+
+
+def pytest_configure():
+    if "REVIEWGATE_DATA" in os.environ and not DATA.is_dir():
+        raise pytest.UsageError(f"REVIEWGATE_DATA names {DATA}, which is not a folder. Correct or unset it.")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not DATA.is_dir():
+        terminalreporter.line(
+            "The tests on other people's reports did not run. Set REVIEWGATE_DATA to run them."
+        )
 
 
 @pytest.fixture(scope="session")

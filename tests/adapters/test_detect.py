@@ -8,15 +8,16 @@ from hypothesis import strategies as st
 
 from reviewgate.decoding.yaml import dump_yaml
 from reviewgate.model.errors import ReviewgateError
-from tests.support.reading import is_whole, read, said, sarif_log, sarif_result, slots
+from tests.support.reading import is_whole, read, said, slots
+from tests.support.reviews import bare_result, sarif
 
 RESULTS = [
-    sarif_result("Café is wrong", ruleId="a/b", level="error", properties={"severity": "HIGH"}),
-    sarif_result("Also wrong", ruleId="S105", region={"startLine": 5, "snippet": {"text": "k = 'abcd'"}}),
+    bare_result("Café is wrong", ruleId="a/b", level="error", properties={"severity": "HIGH"}),
+    bare_result("Also wrong", ruleId="S105", region={"startLine": 5, "snippet": {"text": "k = 'abcd'"}}),
 ]
 FINDING = {"id": "1", "kind": "other", "severity": "high", "claim": "Café", "file": "a.py", "line_start": 2}
 SAMPLES = {
-    "sarif": sarif_log(*RESULTS, rules=[{"id": "a/b", "properties": {"tags": ["security"]}}]),
+    "sarif": sarif("lint", *RESULTS, rules=[{"id": "a/b", "properties": {"tags": ["security"]}}]),
     "screener": RESULTS,
     "moderator": {"summary": {"riskLevel": "HIGH", "totalFindings": 2}, "findings": RESULTS},
     "drop": {"source_slug": "bot", "findings": [FINDING, {**FINDING, "id": "2"}]},
@@ -76,7 +77,7 @@ def test_json_lines_are_read_but_not_around_a_damaged_one():
 def test_joined_reviews_are_all_read():
     drop = dump_yaml(SAMPLES["drop"])
     assert len(read(f"{drop}---\n{drop}").members) == 4
-    assert len(read(json.dumps(sarif_log(), indent=1) + json.dumps(SAMPLES["sarif"])).members) == 2
+    assert len(read(json.dumps(sarif("lint"), indent=1) + json.dumps(SAMPLES["sarif"])).members) == 2
     assert len(read("[]\n" + json.dumps(RESULTS)).members) == 2
 
 

@@ -3,7 +3,6 @@
 import csv
 import json
 
-import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from reviewgate.model.errors import ReviewgateError
 from tests.support.formats import FORMATS, reviews_of, row, sample
 from tests.support.reading import runs_of, slots, troubles
+from tests.support.sarif_schema import schema_errors
 from tests.support.shared import DATA, needs_data
 
 APP, CI, SPACED = "src/app.py", "/ci/shop/src/app.py", "src/my file.py"
@@ -104,21 +104,15 @@ def manifests():
                     yield pytest.param(DATA / folder / entry["file"], entry, id=entry["file"])
 
 
-@pytest.fixture(scope="module")
-def sarif_validator():
-    schema = json.loads((DATA / "sarif-schema-2.1.0.json").read_text(encoding="utf-8"))
-    return jsonschema.validators.validator_for(schema)(schema)
-
-
 @needs_data
 @pytest.mark.parametrize(("path", "entry"), list(manifests()))
-def test_real_file_is_read_with_the_count_of_its_manifest(path, entry, sarif_validator):
+def test_real_file_is_read_with_the_count_of_its_manifest(path, entry):
     reviews = reviews_of(path.read_bytes(), path.name)
     assert len(reviews.members) == int(entry.get("results") or entry["findings"])
     assert not [member.malformed for member in reviews.members if member.malformed]
     if path.suffix != ".sarif":
         assert not troubles(reviews)
-        sarif_validator.validate({"version": "2.1.0", "runs": runs_of(path.read_bytes(), "input")})
+        assert schema_errors({"version": "2.1.0", "runs": runs_of(path.read_bytes(), "input")}) == []
         if entry.get("first_path"):
             first = reviews.members[0]
             assert first.path == entry["first_path"].replace("\\", "/")

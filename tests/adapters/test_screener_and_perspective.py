@@ -1,19 +1,20 @@
 import pytest
 
-from tests.support.reading import is_whole, read, sarif_log, sarif_result
+from tests.support.reading import is_whole, read
+from tests.support.reviews import bare_result, sarif
 from tests.support.shared import DATA, needs_data
 
 PROPERTIES = {"severity": "BLOCKER", "category": "perf", "suggestion": "Cache it", "cwe": "CWE-400"}
-RESULT = sarif_result(ruleId="performance/slow", level="error", properties=PROPERTIES)
+RESULT = bare_result(ruleId="performance/slow", level="error", properties=PROPERTIES)
 
 
 @pytest.mark.parametrize(
     "data",
     [
         [RESULT],
-        [sarif_result(Severity="BLOCKER", **{k: v for k, v in PROPERTIES.items() if k != "severity"})],
+        [bare_result(Severity="BLOCKER", **{k: v for k, v in PROPERTIES.items() if k != "severity"})],
         {"summary": {"riskLevel": "CRITICAL", "totalFindings": 1}, "findings": [RESULT]},
-        sarif_log(RESULT, name="CodeAgora-Review"),
+        sarif("CodeAgora-Review", RESULT),
     ],
     ids=["screener", "astray", "moderator", "judge"],
 )

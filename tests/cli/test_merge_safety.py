@@ -11,7 +11,7 @@ import pytest
 import reviewgate
 from reviewgate.cli.main import main
 from reviewgate.store.files import locked
-from tests.support.loop import CRITICAL, DROPS, SIDES, merge, plans, put, read, shell
+from tests.support.loop import CRITICAL, DROPS, LEAK, SIDES, merge, plans, put, read, shell
 from tests.support.reviews import drop, finding
 from tests.support.shared import ROOT
 
@@ -24,11 +24,11 @@ def counted(repo):
     return sorted(row.entry.id for row in report.ledger)
 
 
-def at_each_step(repo, how):
+def at_each_step(repo, how, review=CRITICAL):
     """Start from a plan and a drop each time, and yield after each merge that was interfered with."""
     put(repo, SIDES[0])
     merge(repo)
-    put(repo, CRITICAL)
+    put(repo, review)
     folder, start = repo.root / DROPS, repo.root.parent / "start"
     shutil.copytree(folder, start)
     for step in count(1):
@@ -43,15 +43,23 @@ def at_each_step(repo, how):
         shutil.copytree(start, folder)
 
 
-@pytest.mark.parametrize("how", ["kill", "full"])
-def test_a_kill_or_a_full_disk_at_each_step(app, how, monkeypatch):
+@pytest.mark.parametrize(
+    ("how", "severity", "verdict"), [("kill", "critical", 1), ("full", "critical", 1), ("full", "low", 0)]
+)
+def test_a_kill_or_a_full_disk_at_each_step(app, how, severity, verdict, monkeypatch):
     monkeypatch.chdir(app.root)
-    for done in at_each_step(app, how):
-        assert done.returncode in ((-9,) if how == "kill" else (1, 2))
+    statuses = set()
+    for done in at_each_step(app, how, drop("bot", finding("leak", 50, LEAK, severity))):
+        statuses.add(done.returncode)
+        if how == "full" and read(plans(app)[-1])["sequence"] == 2:  # The new plan was written in time.
+            assert done.returncode == verdict
+        elif how == "full":
+            assert (done.returncode, done.stdout, "No space left" in done.stderr) == (2, "", True)
         assert counted(app) == ["a", "leak"]
-        assert main(["merge"]) == 1
+        assert main(["merge"]) == verdict
         assert counted(app) == ["a", "leak"]
         assert sorted((app.root / DROPS / "main").glob("[!.]*")) == sorted(plans(app))
+    assert statuses == ({-9} if how == "kill" else {verdict, 2})
 
 
 def test_a_drop_that_is_written_or_replaced_at_each_step(app):

@@ -4,7 +4,8 @@ import json
 import pytest
 
 from reviewgate.model.member import Edit
-from tests.support.reading import is_whole, read, sarif_log, sarif_result
+from tests.support.reading import is_whole, read
+from tests.support.reviews import bare_result, sarif
 from tests.support.shared import DATA, ROOT, needs_data
 
 EDGE_CASES = ROOT / "fixtures" / "edge-cases"
@@ -13,7 +14,7 @@ SEVERITIES = {"error": ("critical", "high"), "warning": ("medium",), "note": ("l
 
 
 def only(result, **run):
-    (member,) = read(sarif_log(result, **run)).members
+    (member,) = read(sarif("lint", result, **run)).members
     return member
 
 
@@ -67,14 +68,14 @@ RULES = [
     ],
 )
 def test_rule_and_level(keys, rule, severity):
-    member = only(sarif_result(**keys), rules=RULES)
+    member = only(bare_result(**keys), rules=RULES)
     assert (member.rule_id, member.severity, member.suppressed) == (rule, severity, None)
 
 
 def test_an_invocation_overrides_the_level_of_a_rule():
     override = {"descriptor": {"index": 0}, "configuration": {"level": "error"}}
     invocations = [{"executionSuccessful": True, "ruleConfigurationOverrides": [override]}]
-    result = sarif_result(ruleId="A", provenance={"invocationIndex": 0})
+    result = bare_result(ruleId="A", provenance={"invocationIndex": 0})
     assert only(result, rules=RULES, invocations=invocations).severity == "high"
 
 
@@ -128,20 +129,20 @@ def test_paths(location, path):
     ],
 )
 def test_suppression(keys, suppressed):
-    assert bool(only(sarif_result(**keys)).suppressed) == suppressed
+    assert bool(only(bare_result(**keys)).suppressed) == suppressed
 
 
 def test_a_fix_gives_advice_and_edits():
     replacement = {"deletedRegion": {"startLine": 3, "startColumn": 2}, "insertedContent": {"text": "y"}}
     change = {"artifactLocation": {"uri": "a.py"}, "replacements": [replacement]}
-    member = only(sarif_result(fixes=[{"description": {"text": "Use y"}, "artifactChanges": [change]}]))
+    member = only(bare_result(fixes=[{"description": {"text": "Use y"}, "artifactChanges": [change]}]))
     assert member.fix == "Use y"
     assert member.edits == (Edit(path="a.py", line_start=3, line_end=3, column_start=2, text="y"),)
 
 
 def test_numbered_context_is_cut_from_a_snippet():
     region = {"startLine": "9", "snippet": {"text": "8: a\n9: b\n10: c\n"}}
-    assert only(sarif_result(region=region)).quote == "b"
+    assert only(bare_result(region=region)).quote == "b"
 
 
 @pytest.mark.parametrize(
@@ -155,12 +156,12 @@ def test_numbered_context_is_cut_from_a_snippet():
     ],
 )
 def test_a_failed_run_is_not_clean(run):
-    assert is_whole(read(sarif_log()))
-    assert not is_whole(read(sarif_log(**run)))
+    assert is_whole(read(sarif("lint")))
+    assert not is_whole(read(sarif("lint", **run)))
 
 
 def test_garbage_keeps_its_row():
-    members = read(sarif_log(7, sarif_result(), {})).members
+    members = read(sarif("lint", 7, bare_result(), {})).members
     assert [member.malformed and member.malformed[:10] for member in members] == [
         "results[0]",
         None,
@@ -169,6 +170,6 @@ def test_garbage_keeps_its_row():
 
 
 def test_an_unknown_level_warns_once():
-    reviews = read(sarif_log(sarif_result(level="spicy"), sarif_result(level="spicy")))
+    reviews = read(sarif("lint", bare_result(level="spicy"), bare_result(level="spicy")))
     assert [member.severity for member in reviews.members] == ["medium", "medium"]
     assert len(reviews.warnings) == 1

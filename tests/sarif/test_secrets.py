@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from reviewgate.sarif.secrets import conceal
-from tests.support.reading import read, said, sarif_log, sarif_result
+from tests.support.reading import read, said
+from tests.support.reviews import bare_result, sarif
 
 SECRET = "correct-horse-battery"
 
@@ -36,8 +37,8 @@ def test_bandit_leaks_neither_through_its_message_nor_through_a_neighbour(tmp_pa
 )
 def test_a_scanner_s_secret_is_nowhere_in_its_run(tool, rule, snippet, message):
     region = {"startLine": 3, "snippet": {"text": snippet}}
-    result = sarif_result(message, region=region, ruleId=rule["id"], properties={"raw": SECRET})
-    reviews = read(sarif_log(result, name=tool, rules=[rule], artifacts=[{"contents": {"text": SECRET}}]))
+    result = bare_result(message, region=region, ruleId=rule["id"], properties={"raw": SECRET})
+    reviews = read(sarif(tool, result, rules=[rule], artifacts=[{"contents": {"text": SECRET}}]))
     run = reviews.sources[0].run
     assert reviews.members[0].secret
     assert SECRET not in json.dumps(run)

@@ -36,16 +36,6 @@ def said(reviews):
     return [{**asdict(member), "source": member.source.slug, "raw": None} for member in reviews.members]
 
 
-def sarif_log(*results, name="lint", rules=(), **run):
-    tool = {"driver": {"name": name, "rules": list(rules)}}
-    return {"version": "2.1.0", "runs": [{"tool": tool, "results": list(results), **run}]}
-
-
-def sarif_result(text="Wrong", uri="a.py", region=None, **keys):
-    physical = {"artifactLocation": {"uri": uri}, "region": region or {"startLine": 3}}
-    return {"message": {"text": text}, "locations": [{"physicalLocation": physical}], **keys}
-
-
 def slots(value):
     """Every place in the data that holds a value, as its holder and its key."""
     for key in list(value) if isinstance(value, dict) else range(len(value)):

@@ -26,23 +26,26 @@ def drop(slug, *findings, **more):
     return {"source_slug": slug, **more, "findings": list(findings)}
 
 
+def location(path, line, **region):
+    return {"physicalLocation": {"artifactLocation": {"uri": path}, "region": {"startLine": line} | region}}
+
+
 def result(rule, line, text=None, level="error", path="app.py", region=None, **more):
-    place = {"artifactLocation": {"uri": path}, "region": {"startLine": line, **(region or {})}}
-    message = {"text": text or f"Message of {rule}"}
-    return {
-        "ruleId": rule,
-        "level": level,
-        "message": message,
-        "locations": [{"physicalLocation": place}],
-        **more,
-    }
+    """A SARIF result. A rule or a level of None is left out."""
+    said = {"ruleId": rule, "level": level, "message": {"text": text or f"Message of {rule}"}}
+    given = {key: value for key, value in said.items() if value is not None}
+    return given | {"locations": [location(path, line, **(region or {}))]} | more
 
 
-def sarif(tool, *results, **more):
-    return {
-        "version": "2.1.0",
-        "runs": [{"tool": {"driver": {"name": tool}}, "results": list(results), **more}],
-    }
+def bare_result(text="Wrong", region=None, **more):
+    """A result that has no rule and no level, unless `more` gives them."""
+    return result(None, 3, text, None, "a.py", region) | more
+
+
+def sarif(tool, /, *results, rules=None, **run):
+    """A SARIF log with one run."""
+    driver = {"name": tool} | ({} if rules is None else {"rules": list(rules)})
+    return {"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": list(results), **run}]}
 
 
 def save(repo, *reviews):

@@ -10,16 +10,16 @@ from reviewgate.model.config import Policy
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem
 from reviewgate.writers import FORMATS, render
-from tests.support.rendering import finding, judged, log, rendered, result
-from tests.support.reviews import drop
+from tests.support.rendering import judged, rendered
+from tests.support.reviews import drop, finding, result, sarif
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 HOSTILE = (
     "x\n::error::y ##[group] \x1b[2J\u202e ]]> </details><script>z</script> | ![a](http://b.invalid) @octocat"
     "\n```\n# h \ud800\ufffe\x00 '; touch pwned #"
 )
-INLINE = drop("one", finding(3, "Slow call", suggested_fix="Inline the compute helper."))
-EXTRACT = drop("two", finding(3, "Long body", id="g", suggested_fix="Extract the compute helper."))
+INLINE = drop("one", finding("f3", 3, "Slow call", suggested_fix="Inline the compute helper."))
+EXTRACT = drop("two", finding("g", 3, "Long body", suggested_fix="Extract the compute helper."))
 BROKEN = [Problem("gone.json", "it is missing")]
 
 
@@ -29,8 +29,8 @@ def outcomes(report, kind):
 
 
 def many(n):
-    results = (result(1 + i % 30, f"R{i % 300}", f"Claim {i} " + "long " * 80) for i in range(n))
-    return log(*results)
+    results = (result(f"R{i % 300}", 1 + i % 30, f"Claim {i} " + "long " * 80) for i in range(n))
+    return sarif("lint", *results)
 
 
 @pytest.fixture(scope="module")
@@ -45,12 +45,12 @@ def test_every_format_says_that_a_run_is_incomplete(root, name):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_secret_is_in_no_format(root, name):
-    leak = result(1, "generic-api-key", "A key", "conf.py")
+    leak = result("generic-api-key", 1, "A key", path="conf.py")
     leak["locations"][0]["physicalLocation"]["region"]["snippet"] = {"text": "hunter2-Zq81x7"}
     change = {"deletedRegion": {"startLine": 1}, "insertedContent": {"text": "KEY = 'hunter2-Zq81x7'"}}
     fixes = [{"artifactChanges": [{"artifactLocation": {"uri": "conf.py"}, "replacements": [change]}]}]
     report = judged(
-        root, log(leak, tool="gitleaks"), log(result(1, "N1", "Bad name", "conf.py", fixes=fixes))
+        root, sarif("gitleaks", leak), sarif("lint", result("N1", 1, "Bad name", path="conf.py", fixes=fixes))
     )
     text = rendered(report, name)
     assert "Bad name" in text
@@ -64,8 +64,13 @@ def test_an_unknown_format_is_refused(root):
 
 def test_hostile_text_changes_no_structure(root):
     def report(text):
-        own = finding(3, text, "critical", id=text, suggested_fix=text)
-        return judged(root, drop("one", own), log(result(9, text, text, text)), problems=[Problem("i", text)])
+        own = finding(text, 3, text, "critical", suggested_fix=text)
+        return judged(
+            root,
+            drop("one", own),
+            sarif("lint", result(text, 9, text, path=text)),
+            problems=[Problem("i", text)],
+        )
 
     def structure(report):
         tokens = PARSER.parse(rendered(report, "markdown"))
@@ -90,14 +95,14 @@ def test_a_lone_surrogate_is_written_as_a_replacement(root):
 
 
 def test_a_command_is_quoted_for_the_shell(root):
-    report = judged(root, drop("one", finding(3, severity="critical", id="a';$(id)")))
+    report = judged(root, drop("one", finding("a';$(id)", 3, severity="critical")))
     (line,) = (line for line in rendered(report, "text").splitlines() if "reviewgate mitigate" in line)
     assert shlex.split(line)[2] == report.findings[0].id
 
 
 def test_text_leads_with_the_verdict_and_shows_code_and_stale_findings(root):
-    moved = finding(3, "Leaks", "critical", code_quote="value_5 = compute(5)")
-    report = judged(root, drop("one", moved, finding(9, "Gone now", code_quote="absent()")))
+    moved = finding("f3", 3, "Leaks", "critical", code_quote="value_5 = compute(5)")
+    report = judged(root, drop("one", moved, finding("f9", 9, "Gone now", code_quote="absent()")))
     text = rendered(report, "text")
     assert text.startswith(f"FAIL: {report.why}")
     assert "5 │ value_5 = compute(5)" in text
@@ -133,8 +138,8 @@ def test_markdown_fits_and_stays_whole(crowded, limit):
     "sources",
     [
         [b"[]"],
-        [log(*map(result, range(1, 5)))],
-        [drop("one", finding(3, severity="critical"))],
+        [sarif("lint", *(result("R1", n) for n in range(1, 5)))],
+        [drop("one", finding("f3", 3, severity="critical"))],
         [INLINE, EXTRACT],
     ],
 )
@@ -160,21 +165,24 @@ def test_json_counts_agree_with_its_lists(root):
 
 
 def test_code_quality_gives_every_issue_a_place(root):
-    report = judged(root, log(result(4), result(2, uri="/usr/lib/x.py"), result(1, locations=[])))
+    report = judged(
+        root,
+        sarif("lint", result("R1", 4), result("R1", 2, path="/usr/lib/x.py"), result("R1", 1, locations=[])),
+    )
     issues = json.loads(rendered(report, "codequality"))
     places = sorted((each["location"]["path"], each["location"]["lines"]["begin"]) for each in issues)
-    assert places == sorted([("src/app.py", 4), (report.anchor, 1), (report.anchor, 1)])
+    assert places == sorted([("app.py", 4), (report.anchor, 1), (report.anchor, 1)])
     assert len({each["fingerprint"] for each in issues}) == 3
 
 
 def test_annotations(root):
-    first, last = rendered(judged(root, log(result(4, text="50%\nmore"))), "github").splitlines()
-    assert first == "::error file=src/app.py,line=4,endLine=4,title=P2 high%3A R1 (lint)::50%25%0Amore"
+    first, last = rendered(judged(root, sarif("lint", result("R1", 4, "50%\nmore"))), "github").splitlines()
+    assert first == "::error file=app.py,line=4,endLine=4,title=P2 high%3A R1 (lint)::50%25%0Amore"
     assert last.startswith("reviewgate: PASS")
 
 
 def test_pipelines_get_their_own_words(root):
-    report = judged(root, drop("one", finding(3, severity="critical", mitigation="Behind a flag")))
+    report = judged(root, drop("one", finding("f3", 3, severity="critical", mitigation="Behind a flag")))
     moderator, synthesis = (json.loads(rendered(report, name)) for name in ("moderator", "synthesis"))
     assert moderator["summary"]["bySeverity"] == {"BLOCKER": 1, "HIGH": 0, "MEDIUM": 0, "LOW": 0}
     assert synthesis["verdict"] == "CONDITIONAL_PASS"

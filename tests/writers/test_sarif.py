@@ -6,23 +6,19 @@ import pytest
 from reviewgate.model.member import Problem
 from reviewgate.sarif.read import read_run
 from reviewgate.writers.formats.sarif import render_runs
-from tests.support.rendering import (
-    finding,
-    judged,
-    location,
-    log,
-    rendered,
-    result,
-    runs_of,
-    schema_errors,
-)
-from tests.support.reviews import drop
-from tests.support.shared import DATA, TOOLS, needs_data
+from tests.support.formats import FORMATS
+from tests.support.rendering import judged, rendered, runs_of
+from tests.support.reviews import drop, finding, location, result, sarif
+from tests.support.sarif_schema import schema_errors
+from tests.support.shared import DATA, TOOLS
 
+OWN_SAMPLES = sorted(FORMATS.iterdir())
 SAMPLES = sorted(path for path in DATA.glob("tool-reports/*") if path.suffix not in (".md", ".tsv"))
 MULTITOOL = TOOLS / "node_modules/@microsoft/sarif-multitool-linux/Sarif.Multitool"
-ODD = log(
+ODD = sarif(
+    "lint",
     result(
+        "R1",
         3,
         level="CRITICAL",
         ruleIndex=7,
@@ -33,7 +29,7 @@ ODD = log(
         fixes=[{"description": {"text": "Rename it"}}],
         suppressions=[{"state": "accepted"}],
     ),
-    result("4-6", uri="src/my file.py", message="A bare string", fixes=[{"artifactChanges": []}]),
+    result("R1", "4-6", path="src/my file.py", message="A bare string", fixes=[{"artifactChanges": []}]),
     "not a result",
     rules=[
         {"id": "R1", "helpUri": "javascript:x", "help": "bare", "properties": {"security-severity": "null"}}
@@ -59,8 +55,9 @@ def members(runs):
     ]
 
 
-@needs_data
-@pytest.mark.parametrize("source", [*SAMPLES, ODD], ids=lambda each: getattr(each, "name", "odd"))
+@pytest.mark.parametrize(
+    "source", [*OWN_SAMPLES, *SAMPLES, ODD], ids=lambda each: getattr(each, "name", "odd")
+)
 def test_any_report_comes_out_valid(root, source):
     assert schema_errors(json.loads(rendered(judged(root, source), "sarif"))) == []
     runs = runs_of(source).runs
@@ -69,15 +66,21 @@ def test_any_report_comes_out_valid(root, source):
     assert members(runs_of(converted).runs) == members(runs)
 
 
+def test_the_schema_refuses_a_wrong_level():
+    assert len(schema_errors(sarif("lint", result("R1", 3, level="fatal")))) == 1
+
+
 @pytest.mark.parametrize("name", ["sarif", "json"])
 def test_it_reads_back(root, name):
-    report = judged(root, drop("one", finding(3, severity="critical"), finding(9, code_quote="gone()")), ODD)
+    report = judged(
+        root, drop("one", finding("f3", 3, severity="critical"), finding("f9", 9, code_quote="gone()")), ODD
+    )
     again = judged(root, rendered(report, name).encode())
     assert rendered(again, "markdown") == rendered(report, "markdown")
 
 
 def test_a_cut_report_says_so_and_reads_back_incomplete(root):
-    report = judged(root, log(*map(result, range(1, 11))))
+    report = judged(root, sarif("lint", *(result("R1", n) for n in range(1, 11))))
     run = run_of(report, max_results=2)
     assert (len(run["results"]), run["properties"]["omittedResults"]) == (2, 8)
     assert run["properties"]["verdict"] == "FAIL"
@@ -86,7 +89,7 @@ def test_a_cut_report_says_so_and_reads_back_incomplete(root):
 
 
 def test_an_incomplete_run_is_still_one_that_github_takes(root):
-    report = judged(root, log(result(1, locations=[])), problems=[Problem("a", "b")])
+    report = judged(root, sarif("lint", result("R1", 1, locations=[])), problems=[Problem("a", "b")])
     run = run_of(report)
     assert run["invocations"][0]["executionSuccessful"] is True
     assert run["properties"]["complete"] is False and "automationDetails" not in run
@@ -99,13 +102,14 @@ def test_flows_fixes_and_related_locations_follow_the_code(root):
     steps = [{"location": location(uri, 2)} for uri in (other, "file:///usr/lib/os.py", own)]
     change = {"deletedRegion": {"startLine": 3, "charOffset": 40}, "insertedContent": {"text": "x = 1"}}
     given = result(
+        "R1",
         3,
         locations=[location(own, 3, snippet={"text": "value_7 = compute(7)"})],
         relatedLocations=[location(other, 9)],
         codeFlows=[{"threadFlows": [{"locations": steps}]}],
         fixes=[{"artifactChanges": [{"artifactLocation": {"uri": own}, "replacements": [change]}]}],
     )
-    (made,) = run_of(judged(root, log(given)))["results"]
+    (made,) = run_of(judged(root, sarif("lint", given)))["results"]
     assert place(made["locations"][0]) == ("src/app.py", 7)
     assert place(made["relatedLocations"][0]) == ("src/other.py", 9)
     flow = made["codeFlows"][0]["threadFlows"][0]["locations"]
@@ -115,7 +119,11 @@ def test_flows_fixes_and_related_locations_follow_the_code(root):
 
 def test_rules_keep_their_metadata_and_agree_with_our_severity(root):
     rule = {"id": "R1", "helpUri": "https://example.invalid/a b", "properties": {"security-severity": 9.9}}
-    report = judged(root, log(result(3), rules=[rule]), drop("one", finding(20, category="security")))
+    report = judged(
+        root,
+        sarif("lint", result("R1", 3), rules=[rule]),
+        drop("one", finding("f20", 20, category="security")),
+    )
     tool, prose = run_of(report)["tool"]["driver"]["rules"]
     assert (tool["helpUri"], tool["properties"]["security-severity"]) == (
         "https://example.invalid/a%20b",
@@ -125,21 +133,20 @@ def test_rules_keep_their_metadata_and_agree_with_our_severity(root):
 
 
 def test_a_message_holds_no_link_and_fits_gitlab(root):
-    (made,) = run_of(judged(root, log(result(3, text="[a](https://b.invalid) " * 500))))["results"]
+    (made,) = run_of(judged(root, sarif("lint", result("R1", 3, "[a](https://b.invalid) " * 500))))["results"]
     assert made["message"]["text"].startswith("\\[a\\](")
     assert len(made["message"]["text"]) <= 2048
 
 
 def test_sarif_tools_opens_it(root, tmp_path):
-    (tmp_path / "out.sarif").write_text(rendered(judged(root, log(result(3))), "sarif"))
+    (tmp_path / "out.sarif").write_text(rendered(judged(root, sarif("lint", result("R1", 3))), "sarif"))
     done = subprocess.run(["sarif", "summary", tmp_path / "out.sarif"], capture_output=True, text=True)
     assert "error: 1" in done.stdout
 
 
-@needs_data
 @pytest.mark.external
 def test_multitool_finds_no_error_by_githubs_rules(root, tmp_path):
-    (tmp_path / "out.sarif").write_text(rendered(judged(root, *SAMPLES, ODD), "sarif"))
+    (tmp_path / "out.sarif").write_text(rendered(judged(root, *OWN_SAMPLES, *SAMPLES, ODD), "sarif"))
     options = ["--rule-kind", "Sarif;Ghas", "--max-file-size-in-kb", "200000", "-o", "v.sarif"]
     done = subprocess.run([MULTITOOL, "validate", "out.sarif", *options], cwd=tmp_path, capture_output=True)
     assert b"1 files scanned" in done.stdout
