@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: demo picture test test-long test-external lint gate bench bench-quality tools clean
+.PHONY: demo picture test coverage test-quick test-newest test-long test-external lint gate bench bench-quality tools clean
 
 demo: $(VENV)/.demo
 	@rm -rf build/demo && mkdir -p build
@@ -12,8 +12,25 @@ demo: $(VENV)/.demo
 picture: $(VENV)/.dev
 	FORCE_COLOR=1 $(MAKE) -s demo | $(VENV)/bin/python fixtures/demo/picture.py > docs/demo.svg
 
+# With COVERAGE=1 it also records which branches ran, in every process, for `make coverage`.
 test: $(VENV)/.dev
-	$(VENV)/bin/pytest -q -n auto --junitxml build/tests.junit.xml
+	$(if $(COVERAGE),rm -rf build/coverage)
+	$(VENV)/bin/$(if $(COVERAGE),coverage run -m )pytest -q -n auto --junitxml build/tests.junit.xml
+
+# Report on the last `make test COVERAGE=1`, and fail below the floor in pyproject.toml.
+coverage: $(VENV)/.dev
+	$(VENV)/bin/coverage combine -q --keep
+	$(VENV)/bin/coverage report
+
+# Here each command starts a new interpreter, so a missing or circular import cannot hide in a fork.
+QUICK = adapters api decoding git matching project sarif snapshots store writers
+test-quick: $(VENV)/.dev
+	REVIEWGATE_TEST_NO_FORK=1 $(VENV)/bin/pytest -q -n auto $(addprefix tests/,$(QUICK))
+
+NEWEST ?= .tools/python/bin/python
+test-newest: $(NEWEST)
+	$(NEWEST) --version
+	$(MAKE) test-quick PYTHON=$(NEWEST) VENV=.venv-newest
 
 # The tests that use SARIF Multitool, actionlint, gitlab-ci-local and GitHub's GraphQL schema.
 test-external: $(VENV)/.dev tools
@@ -48,7 +65,7 @@ bench-quality: $(VENV)/.bench .tools/.npm .tools/go/bin/gofmt
 tools: .tools/.npm .tools/conda/bin/actionlint
 
 clean:
-	rm -rf build dist $(VENV) .tools
+	rm -rf build dist $(VENV) .venv-newest .tools
 
 $(VENV)/.demo: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -73,6 +90,12 @@ $(VENV)/.bench: $(VENV)/.dev
 .tools/conda/bin/actionlint:
 	if command -v actionlint >/dev/null; then mkdir -p $(@D) && ln -sf "$$(command -v actionlint)" $@; \
 	else micromamba create -q -y -p $(abspath .tools/conda) -c conda-forge actionlint; fi
+
+# The newest Python comes from conda-forge. Without micromamba, it is pyenv's newest, or else $(PYTHON).
+.tools/python/bin/python:
+	if command -v micromamba >/dev/null; then micromamba create -q -y -p $(abspath .tools/python) -c conda-forge python; \
+	else newest=$$(ls -d ~/.pyenv/versions/3.*/bin/python 2>/dev/null | sort -V | tail -1); \
+	  $${newest:-$(PYTHON)} -m venv --without-pip .tools/python; fi
 
 # The formatter benchmark takes gofmt from here, and Go's unformatted test programs too.
 .tools/go/bin/gofmt:
