@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reviewgate.decoding.files import LimitError
-from reviewgate.decoding.json import IRREGULAR, parse_at, parse_regular, place
+from reviewgate.decoding.json import IRREGULAR, JSON_START, find_json, parse_regular, place
 from reviewgate.decoding.text import decode_text
 from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
@@ -13,8 +13,6 @@ from reviewgate.model.errors import ReviewgateError
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-# Narrow enough to tell JSON from a log's `[INFO]`, and wide enough for a file that ends after one bracket.
-_JSON_START = r"""(?:\{\s*(?:["}]|\Z)|\[\s*(?:[{"\[]|\](?![ \t]*\w)|\Z))"""
 _XML_START = r"\s*<(?:\?xml|!DOCTYPE\s+(?!html)|(?:testsuites?|checkstyle)\b)"
 _YAML_REVIEW_KEY = r"(?m)^(?:findings|source_slug|source_skill|format_version|review):"
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
@@ -96,7 +94,7 @@ class Document:
     @cached_property
     def _parsed(self) -> _Parsed:
         value = parse_regular(self._content, self.name, self.limits)
-        if value is IRREGULAR and re.match(rf"\s*{_JSON_START}", self.text):
+        if value is IRREGULAR and re.match(rf"\s*{JSON_START}", self.text):
             if not self._content.startswith((b"{\n", b'{"', b"[\n", b"[{")):
                 value = parse_regular(self.text, self.name, self.limits)
             if value is IRREGULAR:
@@ -119,11 +117,12 @@ class Document:
     def _json_values(self) -> _Parsed:
         """Every JSON value that begins a line or follows another. One that is broken fails them all."""
         text, values, prose, end = self.text, [], [], 0
-        adjacent, on_a_line = re.compile(rf"\s*(?={_JSON_START})"), re.compile(rf"(?m)^(?={_JSON_START})")
-        while found := adjacent.match(text, end) or on_a_line.search(text, end):
-            prose.append(text[end : found.end()])
-            value, end = parse_at(text, found.end(), self.name, self.limits)
-            values.append(value)
+        for found in find_json(text, self.name, self.limits):
+            if found.error:
+                raise found.error
+            prose.append(text[end : found.start])
+            values.append(found.value)
+            end = found.end
             if re.compile(r"\s*[,\]}:\"]").match(text, end):
                 raise ReviewgateError(
                     "invalid JSON: a value ends here, and the rest belongs to none",

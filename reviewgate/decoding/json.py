@@ -2,7 +2,9 @@
 
 import gc
 import math
-from typing import Any
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,6 +15,17 @@ from reviewgate.model.errors import ReviewgateError
 
 IRREGULAR = object()
 """What `parse_regular` gives for text that needs the careful reader."""
+# This is narrow enough to tell JSON from a log's `[INFO]`, and wide enough for a file cut after one bracket.
+JSON_START = r"""(?:\{\s*(?:["}]|\Z)|\[\s*(?:[{"\[]|\](?![ \t]*\w)|\Z))"""
+
+
+class Found(NamedTuple):
+    """A JSON value in a longer text. A broken one has an `error`, and ends as far as it could be read."""
+
+    start: int
+    end: int
+    value: Any = None
+    error: ReviewgateError | None = None
 
 
 def parse_json(data: str | bytes, name: str, limits: Limits) -> Any:
@@ -53,6 +66,28 @@ def parse_regular(data: str | bytes, name: str, limits: Limits) -> Any:
     return value if written == raw.count(b":") + escaped else IRREGULAR
 
 
+def find_json(text: str, name: str, limits: Limits, *, inline: bool = False) -> Iterator[Found]:
+    """Find each value that begins a line or follows another. With `inline`, find each object anywhere.
+
+    After a broken value, the search goes on inside it.
+    """
+    opening = re.compile(r'\{\s*"' if inline else rf"(?m)^{JSON_START}")
+    adjacent, position = re.compile(rf"\s*(?={JSON_START})"), 0
+    while True:
+        if not inline and (match := adjacent.match(text, position)):
+            start = match.end()
+        elif match := opening.search(text, position):
+            start = match.start()
+        else:
+            return
+        try:
+            value, position = parse_at(text, start, name, limits)
+            yield Found(start, position, value)
+        except ReviewgateError as error:
+            position = start + 1
+            yield Found(start, error.reach if isinstance(error, _SyntaxError) else len(text), error=error)
+
+
 def parse_at(text: str, start: int, name: str, limits: Limits) -> tuple[Any, int]:
     """The JSON value that begins at `start`, and where it ends."""
     import json
@@ -63,7 +98,9 @@ def parse_at(text: str, start: int, name: str, limits: Limits) -> tuple[Any, int
     try:
         value, end = decoder.raw_decode(text, start)
     except json.JSONDecodeError as error:
-        raise _syntax_error(text, error.pos, error.msg, name) from None
+        fault = _syntax_error(text, error.pos, error.msg, name)
+        fault.reach = len(text) if error.msg.startswith("Unterminated") else error.pos
+        raise fault from None
     except _RepeatedKeyError as error:
         key = error.args[0]
         raise ReviewgateError(
@@ -89,17 +126,22 @@ def place(text: str, offset: int, name: str) -> str:
     return f"{name}, line {line}, column {column}"
 
 
-def _syntax_error(text: str, offset: int, message: str, name: str) -> ReviewgateError:
+class _SyntaxError(ReviewgateError):
+    reach: int
+    """The offset up to which the text could be read."""
+
+
+def _syntax_error(text: str, offset: int, message: str, name: str) -> _SyntaxError:
     where = place(text, offset, name)
     rest = text[offset : offset + 100].strip()
     unfinished = not rest or any(word.startswith(rest) for word in ("true", "false", "null", "."))
     if unfinished or message.startswith("Unterminated"):
         remedy = "Run the reviewer again, and let it finish writing."
-        return ReviewgateError("the JSON is cut off", remedy=remedy, where=where)
+        return _SyntaxError("the JSON is cut off", remedy=remedy, where=where)
     if rest[0] in "]}" and text[max(offset - 200, 0) : offset].rstrip().endswith(","):
         message = "a comma stands before the closing bracket"
     cause = f"invalid JSON: {message[0].lower()}{message[1:]}"
-    return ReviewgateError(cause, remedy="Correct it there, or run the reviewer again.", where=where)
+    return _SyntaxError(cause, remedy="Correct it there, or run the reviewer again.", where=where)
 
 
 class _RepeatedKeyError(Exception):

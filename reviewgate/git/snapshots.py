@@ -10,99 +10,15 @@ from reviewgate.git.repository import Repository
 from reviewgate.git.trees import DiskTree, GitTree
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import MAX_SOURCE_BYTES, History, Snapshot, Tree
-from reviewgate.project.project import Project
 
 _VERSIONS = 10
 _EARLY_COMMITS = 100
-
-
-class GitHistory:
-    """Asks git nothing until a file is missing or a quote is lost."""
-
-    def __init__(
-        self, repo: Repository, commit: str, tree: Tree, *, target: str, head: str | None, now: Tree
-    ) -> None:
-        self.commit = commit
-        self.tree = tree
-        self._repo = repo
-        self._target = target
-        self._head = head
-        self._now = now
-
-    def renamed(self, path: str) -> str | None:
-        if path in self._renames:
-            return self._renames[path]
-        name = self._stepwise.get(path, path)
-        if name != path and self._now.locate(name):
-            return name
-        # Git pairs neither a file that was moved without `git add`, nor a small one that was also edited.
-        namesakes = self._new_by_name.get(name.rpartition("/")[2], [])
-        return next((new for new in namesakes if self._resembles(path, new)), None)
-
-    def touched(self) -> Mapping[str, str | None]:
-        return self._touched
-
-    def deleted(self) -> Collection[str]:
-        return [change.old for change in self._changes if change.old and not change.new]
-
-    def versions(self, path: str) -> Iterator[bytes]:
-        for oid in self._early_blobs.get(path, [])[:_VERSIONS]:
-            if (content := self._repo.blob(oid, MAX_SOURCE_BYTES)) is not None:
-                yield content
-
-    @cached_property
-    def _early_blobs(self) -> dict[str, list[str]]:
-        return diff.blobs_by_path(self._repo, self.commit, self._head or self.commit, _EARLY_COMMITS)
-
-    @cached_property
-    def _changes(self) -> list[diff.Change]:
-        return (
-            [] if self._target == self.commit else diff.changed_files(self._repo, self.commit, self._target)
-        )
-
-    @cached_property
-    def _touched(self) -> dict[str, str | None]:
-        touched = {change.new: change.old for change in self._changes if change.new}
-        if self._target == diff.WORKTREE:
-            touched |= dict.fromkeys(untracked(self._repo))
-        return dict(sorted(touched.items()))
-
-    @cached_property
-    def _renames(self) -> dict[str, str]:
-        return {old: new for new, old in self._touched.items() if old and old != new}
-
-    @cached_property
-    def _stepwise(self) -> dict[str, str]:
-        first_names: dict[str, str] = {}
-        for change in diff.renames_by_commit(self._repo, self.commit, self._head or self.commit):
-            if change.old and change.new:
-                first_names[change.new] = first_names.pop(change.old, change.old)
-        return {first: last for last, first in first_names.items()}
-
-    @cached_property
-    def _new_by_name(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for new, old in self._touched.items():
-            if old is None:
-                names.setdefault(new.rpartition("/")[2], []).append(new)
-        return names
-
-    def _resembles(self, old: str, new: str) -> bool:
-        before = set((self.tree.read(old) or b"").split())
-        return 2 * len(before.intersection((self._now.read(new) or b"").split())) > len(before)
-
-
-def untracked(repo: Repository) -> list[str]:
-    """The files of the working tree that git neither tracks nor ignores."""
-    return repo.run_list("ls-files", "--others", "--exclude-standard", "-z")
-
-
 _DEEPEN = (
     "Fetch the whole history: set fetch-depth: 0 on actions/checkout, or GIT_DEPTH: 0 on GitLab, "
     "or run git fetch --unshallow."
 )
 _NEW_NAME = (-2, -2)
-"""A rename, as a change that is within three lines only of line 1, where tools put what concerns a file."""
+"""A rename counts as a change near line 1 alone, which is where tools report on a whole file."""
 _EARLIER = 10
 _READMES = ("README.md", "README.rst", "README.txt", "README", "readme.md")
 
@@ -215,18 +131,23 @@ class GitSnapshot:
 
     def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
         base = self._merge_base(base_rev)
-        patch = diff.changed_lines(self._repo, base, self._target)
-        changes = dict(patch.ranges)
+        files = diff.changed_lines(self._repo, base, self._target)
+        changes: dict[str, list[tuple[int, int]]] = {}
+        for file in files:
+            if file.hunks or file.new_mode or file.old_path is None:
+                changes.setdefault(file.path, []).extend(hunk.span for hunk in file.hunks)
         added = untracked(self._repo) if self._target == diff.WORKTREE else ()
         # Git also calls UTF-16 binary, and any file marked `-diff`, which must not hide a change.
-        for path, old_path in (dict.fromkeys(added, "") | patch.binary).items():
+        binary = {file.path: file.old_path or file.path for file in files if file.binary}
+        for path, old_path in (dict.fromkeys(added, "") | binary).items():
             new = _as_utf8(self.tree.read(path))
             old = _as_utf8(self._tree_of(base).read(old_path)) if new and old_path else b""
             if old:
                 changes[path] = diff.compare_contents(self._repo, old, new)
             else:
                 changes[path] = [(1, new.count(b"\n") + (not new.endswith(b"\n")))] if new else []
-        return changes | {path: [_NEW_NAME, *changes.get(path, ())] for path in patch.renamed}
+        renamed = (file.path for file in files if file.old_path not in (None, file.path))
+        return changes | {path: [_NEW_NAME, *changes.get(path, ())] for path in renamed}
 
     def file_changed(self, path: str, commit_a: str, commit_b: str) -> bool | None:
         first, second = self._resolve(commit_a), self._resolve(commit_b)
@@ -260,6 +181,87 @@ class GitSnapshot:
         return base
 
 
+class GitHistory:
+    """The way from an earlier commit to the snapshot. Git is asked only once a file or quote is missing."""
+
+    def __init__(
+        self, repo: Repository, commit: str, tree: Tree, *, target: str, head: str | None, now: Tree
+    ) -> None:
+        self.commit = commit
+        self.tree = tree
+        self._repo = repo
+        self._target = target
+        self._head = head
+        self._now = now
+
+    def renamed(self, path: str) -> str | None:
+        if path in self._renames:
+            return self._renames[path]
+        name = self._stepwise.get(path, path)
+        if name != path and self._now.locate(name):
+            return name
+        # Git pairs neither a file that was moved without `git add`, nor a small one that was also edited.
+        namesakes = self._new_by_name.get(name.rpartition("/")[2], [])
+        return next((new for new in namesakes if self._resembles(path, new)), None)
+
+    def touched(self) -> Mapping[str, str | None]:
+        return self._touched
+
+    def deleted(self) -> Collection[str]:
+        return [change.old for change in self._changes if change.old and not change.new]
+
+    def versions(self, path: str) -> Iterator[bytes]:
+        for oid in self._early_blobs.get(path, [])[:_VERSIONS]:
+            if (content := self._repo.blob(oid, MAX_SOURCE_BYTES)) is not None:
+                yield content
+
+    @cached_property
+    def _early_blobs(self) -> dict[str, list[str]]:
+        return diff.blobs_by_path(self._repo, self.commit, self._head or self.commit, _EARLY_COMMITS)
+
+    @cached_property
+    def _changes(self) -> list[diff.Change]:
+        return (
+            [] if self._target == self.commit else diff.changed_files(self._repo, self.commit, self._target)
+        )
+
+    @cached_property
+    def _touched(self) -> dict[str, str | None]:
+        touched = {change.new: change.old for change in self._changes if change.new}
+        if self._target == diff.WORKTREE:
+            touched |= dict.fromkeys(untracked(self._repo))
+        return dict(sorted(touched.items()))
+
+    @cached_property
+    def _renames(self) -> dict[str, str]:
+        return {old: new for new, old in self._touched.items() if old and old != new}
+
+    @cached_property
+    def _stepwise(self) -> dict[str, str]:
+        first_names: dict[str, str] = {}
+        for change in diff.renames_by_commit(self._repo, self.commit, self._head or self.commit):
+            if change.old and change.new:
+                first_names[change.new] = first_names.pop(change.old, change.old)
+        return {first: last for last, first in first_names.items()}
+
+    @cached_property
+    def _new_by_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for new, old in self._touched.items():
+            if old is None:
+                names.setdefault(new.rpartition("/")[2], []).append(new)
+        return names
+
+    def _resembles(self, old: str, new: str) -> bool:
+        before = set((self.tree.read(old) or b"").split())
+        return 2 * len(before.intersection((self._now.read(new) or b"").split())) > len(before)
+
+
+def untracked(repo: Repository) -> list[str]:
+    """List the files of the working tree that git neither tracks nor ignores."""
+    return repo.run_list("ls-files", "--others", "--exclude-standard", "-z")
+
+
 def _unknown(repo: Repository, option: str, rev: str) -> ReviewgateError:
     if repo.resolve(f"origin/{rev}"):
         remedy = f"Did you mean origin/{rev}?"
@@ -278,15 +280,10 @@ def _anchor(tree: Tree) -> str:
 
 
 def _as_utf8(content: bytes | None) -> bytes:
-    """Empty for a file that is absent or no text."""
+    """Return the content as UTF-8, or nothing for a file that is absent or binary."""
     if content and content.startswith((b"\xff\xfe", b"\xfe\xff")):
         return decode_text(content, "").encode()
     return b"" if not content or looks_binary(content) else content
-
-
-def hold(project: Project) -> None:
-    """Keep the code that is judged from now on, so that it can be judged again after the fixes."""
-    project.snapshot = CachedSnapshot(project.snapshot)
 
 
 class _CachedTree:
@@ -310,6 +307,8 @@ class _CachedTree:
 
 
 class CachedSnapshot:
+    """A snapshot that keeps what it has read, so that the same code can be judged again after a fix."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, self._changes = snapshot, cache(snapshot.changes_since)
         self.root, self.label, self.commit = snapshot.root, snapshot.label, snapshot.commit

@@ -1,9 +1,6 @@
-"""The one seam to a model: a command that reads a prompt on stdin and answers on stdout."""
+"""Ask a model, through a command that reads a prompt on stdin and answers on stdout."""
 
 import hashlib
-import json
-import os
-import re
 import shlex
 import shutil
 import tempfile
@@ -13,6 +10,9 @@ from typing import TypeVar
 
 import msgspec
 
+from reviewgate.decoding.json import find_json
+from reviewgate.decoding.text import decode
+from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.runners import process
 
@@ -21,52 +21,10 @@ T = TypeVar("T", bound=msgspec.Struct)
 _MOST_ATTEMPTS = 2000
 
 
-def parse_answer(text: str, schema: type[T]) -> T:
-    """Raises `ValueError`, in words that are fit to send back to the model.
-
-    The longest object with a key of the schema is the answer, even if it is broken. So an empty example in
-    the prose never stands in for findings that were cut off or malformed.
-    """
-    text = text.rpartition("</think>")[2].strip() if text.lstrip().startswith("<think>") else text.strip()
-    fields = msgspec.structs.fields(schema)
-    keys = {field.encode_name for field in fields}
-    required = [field.encode_name for field in fields if field.required]
-    bare = text.removeprefix("```json").strip("`\n ")
-    if len(required) == 1 and bare.startswith("[") and bare.endswith("]") and f'"{required[0]}"' not in bare:
-        text = f'{{"{required[0]}": {bare}}}'
-    decoder = json.JSONDecoder(strict=False)
-    longest, end = 0, 0
-    best: object = ValueError(f"it holds no JSON object with the key `{(required or sorted(keys))[0]}`")
-    for attempt, match in enumerate(re.finditer(r'\{\s*"([^"\n]{0,80})"', text)):
-        if match.start() < end:
-            continue
-        if attempt > _MOST_ATTEMPTS and longest == 0:
-            break
-        try:
-            value, end = decoder.raw_decode(text, match.start())
-            size = end - match.start() if keys & value.keys() else 0
-        except json.JSONDecodeError as error:
-            value = ValueError(f"its JSON is broken: {error.msg.removesuffix(' at').lower()}")
-            reach = len(text) if error.msg.startswith("Unterminated") else error.pos
-            size = reach - match.start() if match[1] in keys else 0
-        except RecursionError:
-            raise ValueError("its JSON is nested too deeply") from None
-        if size > longest:
-            longest, best = size, value
-    if isinstance(best, ValueError):
-        raise best
-    try:
-        # By way of UTF-8, since a lone surrogate could not be written to any report.
-        data = json.dumps(best, ensure_ascii=False).encode("utf-8", "replace")
-        return msgspec.json.decode(data, type=schema, strict=False)
-    except msgspec.DecodeError as error:
-        raise ValueError(f"it does not fit the schema: {error}") from None
-
-
 class Preset(msgspec.Struct, frozen=True):
     reading: str
     editing: str | None = None
-    """None for a program that has no way to change files."""
+    """This is None for a program that has no way to change files."""
     model_flag: str | None = "--model"
     default_model: str | None = None
 
@@ -96,7 +54,7 @@ class AgentError(ReviewgateError):
 
 
 class Agent:
-    """`command` is a preset, `PRESET:MODEL`, or a shell line. It is safe to use from several threads.
+    """An agent, whose `command` is a preset, `PRESET:MODEL` or a shell line. Threads may share it.
 
     Without `cache` it asks afresh, and the new answers replace the stored ones.
     """
@@ -107,15 +65,15 @@ class Agent:
         self._preset = PRESETS.get(program)
         self._cache = cache
         self.name = program if self._preset else _program(self.command)
-        """For labels. It holds no argument, since one may be a key."""
+        """The name to show. It holds no argument, since one may be a key."""
 
     @property
     def can_edit(self) -> bool:
-        """False for the presets that only answer in text."""
+        """Whether it can change files. Some presets only answer in text."""
         return self._preset is None or self._preset.editing is not None
 
     def ask(self, prompt: str, schema: type[T], *, context: str = "") -> T:
-        """A read-only question. The schema is added to the prompt, and a failure is retried once.
+        """Ask a read-only question. The schema is added to the prompt, and a failure is retried once.
 
         `context` joins the cache key: it stands for whatever else the agent may read, such as the commit.
         """
@@ -134,7 +92,7 @@ class Agent:
                     break
                 continue
             # Some programs echo the prompt, and JSON in the data must not pass for an answer.
-            text = done.stdout.decode("utf-8", "replace").replace(_clean(question).strip(), "")
+            text = decode(done.stdout).text.replace(_clean(question).strip(), "")
             try:
                 answer = parse_answer(text, schema)
             except ValueError as fault:
@@ -150,11 +108,11 @@ class Agent:
         raise error
 
     def edit(self, prompt: str) -> str:
-        """Let the agent change files under `cwd`, and return what it said. Never cached or retried."""
+        """Let the agent change files under `cwd`, and return what it said. Nothing is cached or retried."""
         done = self._run(prompt, editing=True)
         if done.status or done.stopped:
             raise self._error(done)
-        return done.stdout.decode("utf-8", "replace")
+        return decode(done.stdout).text
 
     def command_line(self, *, editing: bool = False) -> str | list[str]:
         if not (preset := self._preset):
@@ -183,6 +141,8 @@ class Agent:
         return AgentError(f"the agent `{self.name}` {done.failure()}", remedy=remedy)
 
     def _cache_file(self, prompt: str, context: str) -> Path | None:
+        from platformdirs import user_cache_path
+
         line = self.command_line()
         parts = [str(line), prompt, context]
         for word in _words(line) if isinstance(line, str) else line:
@@ -190,14 +150,43 @@ class Agent:
                 path = self.cwd / word
                 if path.is_file() and (path.suffix in _SCRIPTS or path.stat().st_mode & 0o111):
                     parts.append(f"{path.stat().st_size} {path.stat().st_mtime_ns}")
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
         key = hashlib.sha256(_clean("\0".join(parts)).encode()).hexdigest()
-        with suppress(RuntimeError):  # No home folder.
-            folder = folder.expanduser().resolve()
+        with suppress(RuntimeError):  # There may be no home folder.
+            folder = user_cache_path("reviewgate", appauthor=False).expanduser().resolve()
             # A change could bring answers of its own in a cache that lies in the work tree.
             if not folder.is_relative_to(self.cwd):
-                return folder / "reviewgate" / "answers" / f"{key}.json"
+                return folder / "answers" / f"{key}.json"
         return None
+
+
+def parse_answer(text: str, schema: type[T]) -> T:
+    """Find the answer in a model's text, or raise `ValueError` in words that can be sent back to it.
+
+    The longest object with a key of the schema is the answer, even if it is broken. So an empty example in
+    the prose never stands in for findings that were cut off or malformed.
+    """
+    text = text.rpartition("</think>")[2].strip() if text.lstrip().startswith("<think>") else text.strip()
+    fields = msgspec.structs.fields(schema)
+    keys = {field.encode_name for field in fields}
+    required = [field.encode_name for field in fields if field.required]
+    bare = text.removeprefix("```json").strip("`\n ")
+    if len(required) == 1 and bare.startswith("[") and bare.endswith("]") and f'"{required[0]}"' not in bare:
+        text = f'{{"{required[0]}": {bare}}}'
+    longest, best = 0, None
+    for attempt, found in enumerate(find_json(text, "the answer", Limits(), inline=True)):
+        if attempt > _MOST_ATTEMPTS and not best:
+            break
+        named = found.value or text[found.start : found.start + 1000].split('"')[1:2]
+        if keys.intersection(named) and found.end - found.start > longest:
+            longest, best = found.end - found.start, found
+    if not best:
+        raise ValueError(f"it holds no JSON object with the key `{(required or sorted(keys))[0]}`")
+    if best.error:
+        raise ValueError(f"its JSON is broken: {best.error.cause}")
+    try:
+        return msgspec.json.decode(msgspec.json.encode(best.value), type=schema, strict=False)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"it does not fit the schema: {error}") from None
 
 
 def _clean(text: str) -> str:

@@ -52,7 +52,11 @@ class Finished(NamedTuple):
 
 def tail(output: bytes, lines: int, characters: int) -> str:
     """Return the end of a child's output, without colour codes."""
-    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", output[-8 * characters :].decode("utf-8", "replace"))
+    from reviewgate.decoding.text import decode
+
+    # Whole lines are decoded, because half a character would make valid UTF-8 look like Windows-1252.
+    end = output[output.rfind(b"\n", 0, -8 * characters) + 1 :]
+    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", decode(end).text[-8 * characters :])
     return "\n".join(text.rstrip().splitlines()[-lines:])[-characters:]
 
 

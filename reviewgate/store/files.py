@@ -1,8 +1,6 @@
 """Write and lock files so that a kill or a full disk leaves nothing half done."""
 
 import os
-import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,7 +13,7 @@ _DRAFT = ".git"
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes], *, durable: bool = True) -> None:
-    """`durable` waits for the disk, which a report that can be made again does not need."""
+    """Replace a file in one step. `durable` waits for the disk, which a mere report does not need."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft_in(path.parent) as draft:
@@ -35,7 +33,7 @@ def write_atomically(path: Path, chunks: Iterable[bytes], *, durable: bool = Tru
 
 @contextmanager
 def draft_in(folder: Path) -> Iterator[Path]:
-    """A free path from which a file can be moved into `folder`. Drafts of killed runs are removed."""
+    """Yield a free path from which a file can be moved into `folder`, and remove drafts of killed runs."""
     for left in folder.glob(f"{_PREFIX}*"):
         if _has_ended(left.name.removeprefix(_PREFIX).partition("-")[0]):
             _remove(left)
@@ -67,41 +65,23 @@ def _remove(holder: Path) -> None:
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
     """Hold the lock of this file. `on_wait` is called once if another process has it."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    except OSError as error:
-        raise _refused(error, path) from None
-    try:
-        if not _take(handle, path):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
             on_wait()
-            while not _take(handle, path):
-                time.sleep(0.05)
+            lock.acquire()
+    except OSError as error:
+        raise ReviewgateError(
+            f"it cannot be locked: {error.strerror}",
+            remedy="Check the folder's permissions and the free space.",
+            where=str(path),
+        ) from None
+    try:
         yield
     finally:
-        os.close(handle)
-
-
-def _take(handle: int, path: Path) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    except OSError as error:
-        raise _refused(error, path) from None
-    return True
-
-
-def _refused(error: OSError, path: Path) -> ReviewgateError:
-    return ReviewgateError(
-        f"it cannot be locked: {error.strerror}",
-        remedy="Check the folder's permissions and the free space.",
-        where=str(path),
-    )
+        lock.release()

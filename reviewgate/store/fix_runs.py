@@ -12,27 +12,28 @@ from pathlib import Path
 
 import msgspec
 
+from reviewgate.git.repository import Repository
 from reviewgate.model.member import Member
-from reviewgate.project.project import Project
 from reviewgate.store.files import write_atomically
-from reviewgate.workflows.fix.edit import SourceFile
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
 class Journal:
-    """It lies in the git folder; outside git, in the user's cache."""
+    """The files of a project's runs. They lie in the git folder, or outside git in the user's cache."""
 
-    def __init__(self, project: Project) -> None:
-        if project.repo:
-            self.folder = Path(project.repo.run("rev-parse", "--absolute-git-dir"), "reviewgate", "fix")
+    def __init__(self, root: Path, repo: Repository | None) -> None:
+        if repo:
+            self.folder = Path(repo.run("rev-parse", "--absolute-git-dir"), "reviewgate", "fix")
         else:
-            cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-            self.folder = cache / "reviewgate" / "fix" / _digest(os.fsencode(project.root))
+            from platformdirs import user_cache_path
+
+            cache = user_cache_path("reviewgate", appauthor=False).expanduser()
+            self.folder = cache / "fix" / _digest(os.fsencode(root))
 
     @cached_property
     def run_folder(self) -> Path:
-        """This run's own, made on first use."""
+        """The folder of this run, which is made on first use."""
         self.folder.mkdir(parents=True, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix=time.strftime("run-%Y%m%dT%H%M%S-"), dir=self.folder))
 
@@ -43,13 +44,13 @@ class Journal:
             write_atomically(copy, [content])
         return copy
 
-    def remember(self, members: Sequence[Member], reviewed: SourceFile) -> None:
+    def remember(self, members: Sequence[Member], reviewed: bytes) -> None:
         """Note the version that these members are about, so that their fixes are never made twice."""
-        write_atomically(self._entry(members), [reviewed.encoding.encode(reviewed.content)], durable=False)
+        write_atomically(self._entry(members), [reviewed], durable=False)
 
-    def recall(self, members: Sequence[Member]) -> SourceFile | None:
+    def recall(self, members: Sequence[Member]) -> bytes | None:
         try:
-            return SourceFile.decode(self._entry(members).read_bytes())
+            return self._entry(members).read_bytes()
         except OSError:
             return None
 

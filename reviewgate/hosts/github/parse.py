@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from reviewgate.decoding.diff import parse_hunks
 from reviewgate.decoding.values import as_int, as_text
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import obj
@@ -260,13 +261,5 @@ def place_of(node: Json) -> Place:
 
 
 def _new_side(hunk: str) -> dict[int, str]:
-    """The lines of a diff hunk as the change leaves them, by number."""
-    lines: dict[int, str] = {}
-    number = 0
-    for line in hunk.removesuffix("\n").split("\n"):
-        if header := re.match(r"@@ -[\d,]+ \+(\d{1,9})", line):
-            number = int(header[1])
-        elif number and not line.startswith(("-", "\\")):
-            lines[number] = line[1:].removesuffix("\r")
-            number += 1
-    return lines
+    """Return the lines of a diff hunk as the change leaves them, by number."""
+    return {line.number: line.text for each in parse_hunks(hunk) for line in each.lines if line.sign != "-"}

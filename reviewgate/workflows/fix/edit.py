@@ -1,7 +1,6 @@
 """Edit a source file by ranges of characters, keeping every other byte."""
 
 import base64
-import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -13,57 +12,47 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reviewgate.decoding.text import looks_binary
+from reviewgate.decoding.text import Decoded, decode, looks_binary
 from reviewgate.decoding.values import as_int
 from reviewgate.model.member import Json, Member, Source
 from reviewgate.sarif.access import array, obj
 from reviewgate.sarif.places import Paths, span_of
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 _DECLARED = rb"\A(?:[^\n]*\n)??[ \t]*(?:#|<\?xml)[^\n]*?coding[:=][ \t]*[\"']?([-\w.]+)"
 
 Block = tuple[int, int, int, int]
 """A range of old lines and one of new lines, from 0 and without their ends."""
 
 
-class Encoding(Struct, frozen=True):
-    name: str = "utf-8"
-    mark: bytes = b""
-
-    def encode(self, text: str) -> bytes:
-        try:
-            return self.mark + text.encode(self.name)
-        except UnicodeError:
-            raise NotFixedError(
-                f"the new text cannot be written in the file's encoding, {self.name}"
-            ) from None
-
-
 class SourceFile:
-    """Lines are counted from 0, and end where git ends them, or at a carriage return if no line feed does."""
+    """A file's exact text, which `encode` turns back into the same bytes.
 
-    def __init__(self, content: str, encoding: Encoding) -> None:
+    Lines are counted from 0. They end where git ends them, or at a carriage return if there is no line feed.
+    """
+
+    def __init__(self, content: str, encoding: Decoded) -> None:
         self.content, self.encoding = content, encoding
 
     @classmethod
     def decode(cls, data: bytes) -> "SourceFile | None":
-        """None for a binary file."""
-        mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        if not mark and looks_binary(data):
+        """Return None for a binary file. An encoding that the file declares outranks the detected one."""
+        found = decode(data)
+        if not found.has_bom and looks_binary(data):
             return None
-        declared = [name.decode() for name in re.findall(_DECLARED, data[:500])]
-        for name in [_MARKS[mark]] if mark else [*declared, "utf-8", "cp1252", "latin-1"]:
+        for name in () if found.has_bom else re.findall(_DECLARED, data[:500]):
             with suppress(UnicodeError, LookupError):
-                content = data[len(mark) :].decode(name)
-                if mark + content.encode(name) == data:
-                    return cls(content, Encoding(name, mark))
-        return None
+                declared = Decoded(data.decode(name.decode()), name.decode(), False)
+                if declared.encode(declared.text) == data:
+                    found = declared
+        return cls(found.text, found) if found.encode(found.text) == data else None
+
+    def encode(self, text: str | None = None) -> bytes:
+        """Return `text`, or else the content, in this file's encoding."""
+        try:
+            return self.encoding.encode(self.content if text is None else text)
+        except UnicodeError:
+            name = self.encoding.encoding.replace("_", "-")
+            raise NotFixedError(f"the new text cannot be written in the file's encoding, {name}") from None
 
     @cached_property
     def whole_lines(self) -> list[str]:
@@ -267,7 +256,7 @@ def _index(text: str, units: int, unit: Unit) -> int | None:
 
 def _byte(text: SourceFile, offset: int) -> int | None:
     """Byte offsets count the byte order mark, and character offsets do not."""
-    name, mark = text.encoding.name, text.encoding.mark
+    name, mark = text.encoding.encoding, text.encode("")
     return _characters(text.content.encode(name), max(offset - len(mark), 0), name)
 
 
@@ -283,6 +272,6 @@ def _inserted(content: Json, text: SourceFile) -> str | None:
         new = content.get("text", "")
         return new if isinstance(new, str) else None
     try:
-        return base64.b64decode(content["binary"], validate=True).decode(text.encoding.name)
+        return base64.b64decode(content["binary"], validate=True).decode(text.encoding.encoding)
     except (ValueError, TypeError):
         return None

@@ -78,14 +78,15 @@ class Anchor:
         """Record which version was reviewed, before the file changes."""
         versions, known = self._reviewed
         if known and not self._misfits and len({version for version, _ in versions}) == 1:
-            self._journal.remember(self._members, versions[0][0])
+            self._journal.remember(self._members, versions[0][0].encode())
 
     @cached_property
     def _reviewed(self) -> tuple[list[tuple[SourceFile, Unit]], bool]:
         """The versions and units that fit best, and whether the reviewed version is surely among them."""
         member, file, repo = self._members[0], self._file, self._project.repo
         written = self._written(member)
-        stated = [self._journal.recall(self._members)]
+        recalled = self._journal.recall(self._members)
+        stated = [None if recalled is None else SourceFile.decode(recalled)]
         if repo and member.commit:
             paths = (file.path, member.path or "")
             data = next(filter(None, (repo.read(member.commit, path) for path in paths)), None)

@@ -152,7 +152,7 @@ class Planner:
         if apply(file.original.content, splices) == file.original.content:
             raise NotFixedError(ALREADY)
         for splice in splices:
-            file.original.encoding.encode(splice.text)
+            file.original.encode(splice.text)
         return splices
 
     def _anchor(self, key: tuple[object, ...], file: File) -> Anchor:

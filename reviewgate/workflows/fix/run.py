@@ -88,7 +88,7 @@ def apply_fixes(
     """
     if not findings:
         return Result(dry_run=dry_run)
-    journal = Journal(project)
+    journal = Journal(project.root, project.repo)
     with interruptible(), ExitStack() as stack:
         if agent or not dry_run:
             stack.enter_context(

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from reviewgate.engine.intake import distinct
-from reviewgate.git.snapshots import hold
+from reviewgate.git.snapshots import CachedSnapshot
 from reviewgate.model.member import Reviews
 from reviewgate.model.report import Finding, Report
 from reviewgate.model.results import Progress, silent
@@ -71,7 +71,7 @@ class Session:
 
     def __init__(self, project: Project, reviews: Reviews, inputs: Sequence[str] = ()) -> None:
         self._project, self._reviews, self._inputs = project, reviews, inputs
-        hold(project)
+        project.snapshot = CachedSnapshot(project.snapshot)
         self.report = judge(project, reviews, inputs=inputs)
         """Before any fix."""
 

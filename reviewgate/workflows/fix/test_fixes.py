@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 
+from reviewgate.decoding.text import decode
 from reviewgate.model.results import Progress
 from reviewgate.project.project import Project
-from reviewgate.runners import tests
 from reviewgate.runners import tests as testrunner
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace, join
 from reviewgate.writers.common.wording import count, some
@@ -149,10 +149,10 @@ def _syntax_error(file: File, patches: Sequence[Patch]) -> str | None:
     return None
 
 
-def find_suite(project: Project) -> tests.Suite | None:
+def find_suite(project: Project) -> testrunner.Suite | None:
     """REVIEW.md comes from where the config does, so that someone else's change cannot name its own test."""
     review_md = None
     if rev := project.options.config_from:
         file = project.find_file(["REVIEW.md"], rev, "--config-from")
-        review_md = file[0].decode("utf-8-sig", "replace") if file else ""
-    return tests.detect(project.root, project.config.test_command, review_md)
+        review_md = decode(file[0]).text if file else ""
+    return testrunner.detect(project.root, project.config.test_command, review_md)

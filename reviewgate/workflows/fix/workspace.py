@@ -28,7 +28,7 @@ class File:
         self.history: list[frozenset[Splice]] = []
 
     def with_splices(self, splices: Iterable[Splice] = ()) -> bytes:
-        return self.text.encoding.encode(apply(self.text.content, splices))
+        return self.text.encode(apply(self.text.content, splices))
 
 
 class Workspace:

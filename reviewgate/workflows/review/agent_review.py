@@ -6,9 +6,9 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewgate.decoding.text import decode
 from reviewgate.engine.verify import verify
 from reviewgate.engine.verify.text import squash
-from reviewgate.git.diff import readable
 from reviewgate.model.member import Json
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import Snapshot
@@ -205,7 +205,7 @@ class Vetting:
         tree = self._snapshot.tree
         found = tree.locate(path) if path and path in self._files else None
         content = tree.read(found) if found else None
-        return readable(content.decode("utf-8", "surrogateescape")).split("\n") if content else []
+        return decode(content).text.split("\n") if content else []
 
     def _code(self, site: _Site) -> str:
         start = max((site.first or 1) - _AROUND, 1)

@@ -6,8 +6,9 @@ from functools import partial
 
 from msgspec import Struct
 
+from reviewgate.decoding.diff import Block, FileDiff, Line, parse_patch, readable
 from reviewgate.engine.verify.text import squash
-from reviewgate.git.diff import PATCH_OPTIONS, Block, FileDiff, Line, parse_patch, readable
+from reviewgate.git.diff import PATCH_OPTIONS
 from reviewgate.git.repository import Repository
 from reviewgate.model.member import Json
 from reviewgate.runners.process import in_parallel

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.decoding.text import looks_binary
-from reviewgate.git.diff import INDEX, PATCH_OPTIONS, WORKTREE, FileDiff, Line, parse_patch, readable
+from reviewgate.decoding.diff import FileDiff, Hunk, parse_patch, readable
+from reviewgate.decoding.text import decode, looks_binary
+from reviewgate.git.diff import INDEX, PATCH_OPTIONS, WORKTREE
 from reviewgate.git.repository import Repository
 from reviewgate.git.snapshots import open_snapshot, untracked
 from reviewgate.model.errors import ReviewgateError
@@ -188,8 +189,8 @@ def _target(paths: Sequence[str]) -> str:
 def _whole(path: str, content: bytes) -> FileDiff:
     if looks_binary(content):
         return FileDiff(path, path, binary=True)
-    lines = readable(content.decode("utf-8", "surrogateescape")).removesuffix("\n").split("\n")
-    return FileDiff(path, path, hunks=[[Line("+", n, text.rstrip("\r")) for n, text in enumerate(lines, 1)]])
+    rows = [f"+{line}\n" for line in decode(content).text.removesuffix("\n").split("\n")]
+    return FileDiff(path, path, hunks=[Hunk(range(1, 1), range(1, len(rows) + 1), "".join(rows))])
 
 
 def _scope(
@@ -232,8 +233,8 @@ def _diff(repo: Repository, command: Sequence[str]) -> list[FileDiff]:
     # A link that becomes a file is listed as deleted, then as new.
     files = list({file.path: file for file in parse_patch(patch)}.values())
     for file in files:
-        lines = (line for hunk in file.hunks for line in hunk if file.deleted or line.sign != "-")
-        file.binary = any("\0" in line.text for line in lines)
+        rows = (row for hunk in file.hunks for row in hunk.body.split("\n"))
+        file.binary = any("\0" in row for row in rows if file.deleted or not row.startswith("-"))
     return files
 
 
@@ -272,7 +273,7 @@ def _pieces(file: FileDiff, size: int) -> Iterator[str]:
     rows, used = [f"File: {file.path}{fate}"], 0
     for index, hunk in enumerate(file.hunks):
         rows += ["   ..."] if index else []
-        for line in hunk:
+        for line in hunk.lines:
             row = f"{'' if line.sign == '-' else line.number:>5} {line.sign} {line.text}"
             if used and used + len(row) > size:
                 yield "\n".join(rows)
