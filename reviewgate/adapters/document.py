@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 _XML_START = r"\s*<(?:\?xml|!DOCTYPE\s+(?!html)|(?:testsuites?|checkstyle)\b)"
 _YAML_REVIEW_KEY = r"(?m)^(?:findings|source_slug|source_skill|format_version|review):"
+_YAML_FENCE = r"(?mi)^(?:`{3,}|~{3,})[ \t]*(?:ya?ml[ \t]*\n|\n(?=[a-z_]+:\s))"
+# An indented fence belongs to a YAML string, and a Markdown fence only wraps the answer.
+_NO_FENCE = r"(?mi)^(?:[ \t]|(?=[`~]{3,}+[ \t]*+(?:markdown|md)\b))"
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
@@ -158,23 +161,30 @@ class Document:
         return values if all(isinstance(value, dict | list) for value in values) else []
 
     def _fenced_yaml(self) -> _Parsed | None:
+        if not re.search(_YAML_FENCE, self.text):
+            return None
+        from markdown_it import MarkdownIt
+
         values: list[Any] = []
-        text, prose, end = self.text, [], 0
-        opening = re.compile(r"(?mi)^(`{3,}|~{3,})[ \t]*(?:ya?ml[ \t]*\n|\n(?=[a-z_]+:\s))")
-        while found := opening.search(text, end):
-            closing = re.compile(rf"(?m)^{found[1][:20]}[`~]*+[ \t]*+$").search(text, found.end())
-            if closing is None:
+        lines, prose, done = self.text.split("\n"), [], 0
+        parser = MarkdownIt("zero").enable("fence").disable("inline")
+        for token in parser.parse(re.sub(_NO_FENCE, ".", self.text) + "\n"):
+            start, end = token.map or (0, 0)
+            if token.type != "fence" or not re.match(_YAML_FENCE, "\n".join(lines[start : start + 3])):
+                continue
+            if token.content.count("\n") != end - start - 2:
                 raise ReviewgateError(
                     "a code fence is never closed, so the review is cut off",
                     remedy="Run the reviewer again, and let it finish writing.",
                     where=self.name,
                 )
-            prose.append(text[end : found.start()])
+            prose += [*lines[done:start], ""]
             # The blank lines keep the line numbers of messages true.
-            padding = "\n" * text.count("\n", 0, found.end()) if len(values) < 100 else ""
-            values += self._yaml(padding + text[found.end() : closing.start()])
-            end = closing.end()
+            padding = "\n" * (start + 1) if len(values) < 100 else ""
+            values += self._yaml(padding + "\n".join([*lines[start + 1 : end - 1], ""]))
+            done = end
         if not values:
             return None
-        around = Document("".join([*prose, text[end:]]).encode(), self.name, self.limits)._json_values()
-        return _Parsed(values + around.values, around.prose or "".join([*prose, text[end:]]).strip() or "```")
+        rest = "\n".join(prose + lines[done:])
+        around = Document(rest.encode(), self.name, self.limits)._json_values()
+        return _Parsed(values + around.values, around.prose or rest.strip() or "```")

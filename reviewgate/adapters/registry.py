@@ -1,14 +1,15 @@
 """Recognise an input by its content, and hand it to its reader."""
 
 import re
-from collections.abc import Iterator
-from importlib import import_module
+from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import PurePosixPath
-from typing import Protocol, cast
+from typing import Literal, NamedTuple, get_args
 
 from reviewgate.adapters.document import Document
 from reviewgate.decoding.files import check_size
 from reviewgate.model.config import Limits
+from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, facts_of, obj
@@ -16,31 +17,12 @@ from reviewgate.sarif.build import KEY
 from reviewgate.sarif.record import Record, unpack
 from reviewgate.sarif.secrets import scrub
 
-MORE: tuple[str, ...] = (
-    "reviewgate.adapters.tools.checkstyle",
-    "reviewgate.adapters.tools.junit",
-    "reviewgate.adapters.reviewers.codex",
-    "reviewgate.adapters.reviewers.coderabbit",
-    "reviewgate.adapters.reviewers.claude_security",
-    "reviewgate.adapters.reviewers.compound",
-    "reviewgate.adapters.reviewers.pr_agent",
-    "reviewgate.adapters.comments",
-    "reviewgate.adapters.tools.rdjson",
-    "reviewgate.adapters.tools.codequality",
-    "reviewgate.adapters.tools.pylint",
-    "reviewgate.adapters.tools.native",
-    "reviewgate.adapters.reviewers.staged",
-    "reviewgate.adapters.reviewers.age",
-    "reviewgate.adapters.reviewers.codex_report",
-    "reviewgate.adapters.reviewers.codex_text",
-    "reviewgate.adapters.reviewers.plain",
-)
-"""Module names, in the order of detection. The plain list accepts the most, so it comes last."""
-
-
 Input = Record
+Syntax = Literal["data", "xml", "text"]
+"""The view of a document that a reader looks at. `data` is JSON or YAML."""
+Tier = Literal["exact", "shaped", "fallback"]
+"""An exact format has a specification, a shaped one is known by its look, and a fallback takes the rest."""
 
-_FIRST = ("sarif", "captured", "drop", "reviewers.perspective", "reviewers.screener")
 _PIECE_OF_DATA = r"""(?m)["']: ?["\[{\d].*[,}\]]$|^[ \t]*[}\]],?$|(?:```|~~~)\w+\s*\Z"""
 _FAILURE = (
     r"(?im)^[^\w\n]{0,9}(?:\w*error|fatal|traceback|panic|killed)\b(?! handling)"
@@ -58,16 +40,68 @@ class RegistryError(ReviewgateError):
     """The input holds settings, not findings."""
 
 
-class Adapter(Protocol):
-    """What a module of this package offers."""
+class Reader(NamedTuple):
+    """How one format is recognised and turned into SARIF runs."""
 
-    def recognises(self, doc: Document) -> bool: ...
+    name: str
+    syntax: Syntax
+    tier: Tier
+    recognises: Callable[[Document], bool]
+    read: Callable[[Document], list[Json]]
+    outranks: tuple[str, ...] = ()
+    """Later rows of its tier that are known to match some of its inputs too, and give way."""
+    rulings: Callable[[Document], tuple[Decision, ...]] = lambda doc: ()
 
-    def read(self, doc: Document) -> list[Json]: ...
+
+def readers(last: Tier = "fallback") -> Iterator[Reader]:
+    """Yield the table of readers up to the tier `last`, importing no later one."""
+    from reviewgate.adapters import drop, sarif
+    from reviewgate.adapters.reviewers import perspective
+    from reviewgate.adapters.tools import checkstyle, junit
+
+    yield Reader("sarif", "data", "exact", sarif.recognises, sarif.read, ("screener",))
+    yield Reader(
+        "drop", "data", "exact", drop.recognises, drop.read, ("perspective", "screener"), drop.rulings
+    )
+    yield Reader("perspective", "data", "exact", perspective.recognises, perspective.read, ("screener",))
+    yield Reader("screener", "data", "exact", sarif.recognises_results, sarif.read_results)
+    yield Reader("checkstyle", "xml", "exact", checkstyle.recognises, checkstyle.read)
+    yield Reader("junit", "xml", "exact", junit.recognises, junit.read)
+    if last == "exact":
+        return
+    from reviewgate.adapters import comments
+    from reviewgate.adapters.reviewers import age, coderabbit, codex, compound, plain, pr_agent, staged
+    from reviewgate.adapters.reviewers import claude_security as security
+    from reviewgate.adapters.tools import codequality, rdjson
+    from reviewgate.adapters.tools import native_json as native
+
+    yield Reader("codex", "data", "shaped", codex.recognises, codex.read, ("claude-security", "compound"))
+    yield Reader("coderabbit", "data", "shaped", coderabbit.recognises, coderabbit.read)
+    yield Reader("claude-security", "data", "shaped", security.recognises, security.read, ("compound",))
+    yield Reader("compound", "data", "shaped", compound.recognises, compound.read)
+    yield Reader("pr-agent", "data", "shaped", pr_agent.recognises, pr_agent.read)
+    yield Reader("github-comments", "data", "shaped", comments.recognises, comments.read)
+    yield Reader("rdjson", "data", "shaped", rdjson.recognises, rdjson.read)
+    yield Reader("codequality", "data", "shaped", codequality.recognises, codequality.read)
+    yield Reader("pylint", "data", "shaped", native.recognises_pylint, native.read_pylint)
+    yield Reader("staged", "text", "shaped", staged.recognises, staged.read, ("age", "codex-text"))
+    yield Reader("age", "text", "shaped", age.recognises, age.read, ("codex-text",))
+    yield Reader(
+        "codex-report", "text", "shaped", codex.recognises_report, codex.read_report, ("codex-text",)
+    )
+    yield Reader("codex-text", "text", "shaped", codex.recognises_text, codex.read_text)
+    yield Reader("native-json", "data", "fallback", native.recognises_refused, native.refuse, ("list",))
+    yield Reader("list", "data", "fallback", plain.recognises, plain.read)
 
 
-def read_input(data: bytes, name: str, limits: Limits, slug: str | None = None) -> Input:
-    """One input as SARIF runs. Raises if it is empty, cut off, past a limit or in no known format."""
+def read_input(
+    data: bytes, name: str, limits: Limits, slug: str | None = None, format: str | None = None
+) -> Input:
+    """Read one input as SARIF runs. `format` names its reader, in place of detection.
+
+    Raises `ReviewgateError` if the input is empty, cut off, past a limit or in no known format.
+    """
+    named = _named(format) if format else None
     check_size(len(data), name, limits)
     doc = Document(data, name, limits)
     if data[:1] not in (b"{", b"[") and not doc.text.strip():
@@ -78,37 +112,63 @@ def read_input(data: bytes, name: str, limits: Limits, slug: str | None = None) 
         )
     try:
         if not doc.prose:
-            found = _read_data(doc, slug)
+            found = _read_data(doc, slug, named)
         # A report in prose may quote data, so its own format comes first.
-        elif (found := _adapt(doc.as_text(), slug)) is None and (found := _read_data(doc, slug)):
+        elif (found := _adapt(doc.as_text(), slug, named)) is None and (
+            found := _read_data(doc, slug, named)
+        ):
             _check_prose(doc, found)
     except ReviewgateError as error:
         error.where = error.where or name
         raise
+    if found is None and named and not doc.fault:
+        remedy = "Check the file, or leave the format to be detected."
+        raise ReviewgateError(f"it is not in the format {named.name}", remedy=remedy, where=name)
     if found is None:
         raise doc.fault or _unrecognised(doc)
     return found
 
 
-def _adapters() -> Iterator[Adapter]:
-    for name in _FIRST:
-        yield cast(Adapter, import_module(f"reviewgate.adapters.{name}"))
-    for name in MORE:
-        yield cast(Adapter, import_module(name))
+def _choose(doc: Document, named: Reader | None) -> Reader | None:
+    """Return the one reader of the first tier that recognises the document."""
+    if named:
+        return named if named.recognises(doc) else None
+    # Data comes before text in each tier, so that JSON is not decoded and searched as text.
+    for tier, syntax in product(get_args(Tier), get_args(Syntax)):
+        matches: list[Reader] = []
+        for row in readers(tier):
+            outranked = any(row.name in match.outranks for match in matches)
+            if (row.tier, row.syntax) == (tier, syntax) and not outranked and row.recognises(doc):
+                matches.append(row)
+        if len(matches) > 1:
+            raise ReviewgateError(
+                f"it matches more than one format: {' and '.join(row.name for row in matches)}",
+                remedy="Save each review in a file of its own, as its reviewer wrote it.",
+            )
+        if matches:
+            return matches[0]
+    return None
 
 
-def _read_data(doc: Document, slug: str | None) -> Input | None:
+def _named(format: str) -> Reader:
+    table = {reader.name: reader for reader in readers()}
+    if format not in table:
+        raise ReviewgateError(f"unknown input format {format!r}", remedy=f"Choose from {', '.join(table)}.")
+    return table[format]
+
+
+def _read_data(doc: Document, slug: str | None, named: Reader | None) -> Input | None:
     """The input as one review, or as several that were joined into one file."""
     data = doc.data
     if not isinstance(data, list) or not data:
-        return _adapt(doc, slug)
+        return _adapt(doc, slug, named)
     if all(isinstance(page, list) for page in data):
-        return _adapt(doc.holding([entry for page in data for entry in page]), slug)
+        return _adapt(doc.holding([entry for page in data for entry in page]), slug, named)
     if not any(map(_is_whole_review, data)):
-        return _adapt(doc, slug)
+        return _adapt(doc, slug, named)
     parts = []
     for number, value in enumerate(data, 1):
-        if (part := _adapt(doc.holding(value), slug)) is None:
+        if (part := _adapt(doc.holding(value), slug, named)) is None:
             raise ReviewgateError(
                 f"part {number} of its {len(data)} is in no known format",
                 remedy="Save each review in a file of its own.",
@@ -127,18 +187,16 @@ def _is_whole_review(value: object) -> bool:
     return "type" not in review and any(isinstance(each, list) for each in lists)
 
 
-def _adapt(doc: Document, slug: str | None) -> Input | None:
+def _adapt(doc: Document, slug: str | None, named: Reader | None) -> Input | None:
     if (record := unpack(doc.data)) is not None:
         if record.sightings is None:  # Other tools' runs were joined with ours.
             for run in record.runs:
                 _stamp_foreign(run, doc)
         return record
     _refuse_summaries(obj(doc.data))
-    for adapter in _adapters():
-        if adapter.recognises(doc):
-            runs = [_stamp(run, doc.name, slug) for run in adapter.read(doc)]
-            return Input(runs=runs, rulings=adapter.rulings(doc) if hasattr(adapter, "rulings") else ())
-    return None
+    if (reader := _choose(doc, named)) is None:
+        return None
+    return Input(runs=[_stamp(run, doc.name, slug) for run in reader.read(doc)], rulings=reader.rulings(doc))
 
 
 def _stamp_foreign(run: object, doc: Document) -> None:

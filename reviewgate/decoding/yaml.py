@@ -4,8 +4,11 @@ PyYAML's own loader turns the commit `0123456` into a number and `no` into False
 repeated key. So the data is built here, from its parser's events.
 """
 
+import math
 import re
-from typing import Any
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from reviewgate.decoding.files import LimitError, check_size, too_deep
 from reviewgate.decoding.text import mend_surrogates
@@ -13,12 +16,19 @@ from reviewgate.decoding.values import as_bool, as_float, as_int
 from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
 
+if TYPE_CHECKING:
+    import yaml
+
 _TAG = "tag:yaml.org,2002:"
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _TYPED = {_TAG + "int": as_int, _TAG + "float": as_float, _TAG + "bool": as_bool}
 _HARMLESS_TAGS = {"!", *(_TAG + name for name in ("str", "map", "seq", "timestamp", "binary", "merge"))}
 _CHARACTERS_PER_NODE = 256
 """An alias of a long string costs as much as the nodes that would fill the same room."""
+_RETYPED_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+# YAML 1.1 and 1.2 disagree on which of these end a line, so they are only safe as escapes.
+_NEEDS_ESCAPES = re.compile("[\r\x85\u2028\u2029\ufeff]")
+_LIKE_AN_EXPONENT = re.compile(r"[eE][-+]?\d+")
 
 
 class _Located(dict[str, Any]):
@@ -215,8 +225,64 @@ class _Builder:
         return value
 
 
-def dump_yaml(data: Any) -> str:
-    """JSON-shaped data as YAML that readers of YAML 1.1 and 1.2 give back exactly. Key order is kept."""
-    from reviewgate.decoding.yaml_out import emit
+def dump_yaml(data: object) -> str:
+    """Write JSON-shaped data, in its key order, as YAML that versions 1.1 and 1.2 both read back exactly."""
+    import yaml
 
-    return emit(data)
+    events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(data)]
+    events += [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    text: str = yaml.emit(events, Dumper=dumper, allow_unicode=True, width=2**30)
+    return text
+
+
+def _events(value: object) -> "Iterator[yaml.Event]":
+    import yaml
+
+    if isinstance(value, str):
+        yield _string_event(value)
+    elif isinstance(value, Mapping):
+        yield yaml.MappingStartEvent(None, None, True, flow_style=False)
+        for key, item in value.items():
+            yield _string_event(str(key))
+            yield from _events(item)
+        yield yaml.MappingEndEvent()
+    elif isinstance(value, list | tuple):
+        yield yaml.SequenceStartEvent(None, None, True, flow_style=False)
+        for item in value:
+            yield from _events(item)
+        yield yaml.SequenceEndEvent()
+    else:
+        yield _scalar_event(value)
+
+
+@lru_cache(maxsize=1024)
+def _string_event(text: str) -> "yaml.Event":
+    import yaml
+
+    text = mend_surrogates(text)
+    style = None
+    if _NEEDS_ESCAPES.search(text):
+        style = '"'
+    elif "\n" in text:
+        # The emitter falls back on quotes by itself where a block cannot hold the text.
+        style = "|" if text[0] != "\n" and not text.endswith("\n\n") else '"'
+    plain = (
+        text[:1].isalpha() and text.lower() not in _RETYPED_WORDS and not _LIKE_AN_EXPONENT.fullmatch(text)
+    )
+    return yaml.ScalarEvent(None, None, (plain, True), text, style=style)
+
+
+def _scalar_event(value: object) -> "yaml.Event":
+    import yaml
+
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        text = "null"
+    elif isinstance(value, bool | int | float):
+        text = repr(value).lower()
+    else:
+        raise TypeError(f"{type(value).__name__} is not JSON data")
+    if isinstance(value, float) and "e" in text and "." not in text:
+        # YAML 1.1 needs the point, and with it the spelling is no longer the canonical one.
+        return yaml.ScalarEvent(None, "tag:yaml.org,2002:float", (False, False), text.replace("e", ".0e"))
+    return yaml.ScalarEvent(None, None, (True, False), text)

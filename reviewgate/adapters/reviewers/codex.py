@@ -1,18 +1,21 @@
-"""Codex's review as JSON, and the envelope in which its Claude Code plugin saves one."""
+"""Read Codex's review as JSON or printed text, and the envelope and report of its Claude Code plugin."""
 
 import re
+from textwrap import dedent
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import (
     Fields,
     failed,
+    lines_of,
+    malformed,
     objects,
     paragraphs,
     parse_confidence,
+    parse_place,
     read_each,
     unlisted,
 )
-from reviewgate.adapters.reviewers.codex_text import read_text, split_title
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result, make_run
 
@@ -20,6 +23,10 @@ _NO_REVIEW = (
     r"(?i)failed to output a response|review was interrupted|hit your usage limit|^error\b"
     r"|^codex (?:review failed|did not return|returned json)|without any stdout output"
 )
+_HEADING = r"(?m)^(?:Review comment|Full review comments):[ \t]*$"
+_TAGGED = r"(?m)^[-*] (?:\[[ x]\] )?\**\[P[0-3]\]"
+_REMEDY = "Write it as `- [P1] Title — path:4-5`."
+_TITLE = r"(?m)^# Codex [A-Za-z ]{0,30}Review\s{1,20}Target: .*"
 
 
 def _is_envelope(top: Fields) -> bool:
@@ -68,7 +75,7 @@ def _envelope(top: Fields, doc: Document) -> tuple[list[Json], list[str]]:
     if review is not None:
         results, own = _review(Fields(review))
         return results, failures or own
-    results = read_text(stdout)
+    results = _printed_findings(stdout)
     if (
         not results
         and not failures
@@ -79,7 +86,7 @@ def _envelope(top: Fields, doc: Document) -> tuple[list[Json], list[str]]:
 
 
 def _finding(entry: Fields) -> Json | None:
-    tag, title = split_title(entry.text("title") or "")
+    tag, title = _split_title(entry.text("title") or "")
     claim = paragraphs(title, entry.text("body"))
     if not claim:
         return None
@@ -97,3 +104,94 @@ def _finding(entry: Fields) -> Json | None:
         fix=entry.text("recommendation"),
         extra=entry.rest(),
     )
+
+
+def recognises_text(doc: Document) -> bool:
+    return re.search(_HEADING, doc.text) is not None
+
+
+def read_text(doc: Document) -> list[Json]:
+    """Read the review as Codex prints it: `- [P1] Title — path:4-5`, then an indented body."""
+    return [make_run("codex-text", "Codex", _printed_findings(doc.text), slug="codex", prose=True)]
+
+
+def _split_title(title: str) -> tuple[str | None, str]:
+    """The priority tag of a title, and the rest."""
+    match = re.search(r"(?i)\[(P[0-3])\]:? ?", title[:20])
+    return (match[1].upper(), title[: match.start()] + title[match.end() :]) if match else (None, title)
+
+
+def _printed_findings(text: str) -> list[Json]:
+    """The findings in Codex's last message. A clean review is prose alone."""
+    text = text.replace("\r\n", "\n")
+    heading = re.search(_HEADING, text)
+    start = heading or re.search(_TAGGED, text)
+    if not start:
+        stray = re.search(r"\[P[0-3]\].*", text)
+        return [malformed(text, "the review", "a finding is not in Codex's layout", _REMEDY)] if stray else []
+    items: list[list[str]] = []
+    is_open = False
+    for line in lines_of(text[start.start() :]):
+        if line.startswith(("- ", "* ", "• ")):
+            items.append([line[2:].removeprefix("[x] ").removeprefix("[ ] ").strip()])
+            is_open = True
+        elif is_open and line[:1] in ("", " ", "\t"):
+            items[-1].append(line)
+        else:
+            is_open = False
+    if not items:
+        return [malformed(text[start.start() :], "the review", "no finding follows the heading", _REMEDY)]
+    # A terminal's transcript shows the last message twice.
+    distinct = dict.fromkeys((head, dedent("\n".join(body)).strip()) for head, *body in items)
+    return [_printed_finding(head, body) for head, body in distinct]
+
+
+def _printed_finding(head: str, body: str) -> Json:
+    # The dash is often garbled, or typed as hyphens.
+    dashes = list(re.finditer(r" (?:—|–|â€”|ΓÇö|\?{1,3}|\ufffd{1,3}) ", head)) or list(
+        re.finditer(" --? ", head)
+    )
+    place = parse_place(head[dashes[-1].end() :] if dashes else None)
+    located = place.line_start is not None
+    tag, title = _split_title(head[: dashes[-1].start()] if located else head)
+    if not paragraphs(title, body):
+        return malformed(head, "the review", "a finding has no text", _REMEDY)
+    return make_result(
+        paragraphs(title, body), path=place.path if located else None, region=place.region, severity=tag
+    )
+
+
+def recognises_report(doc: Document) -> bool:
+    return re.search(_TITLE, doc.text) is not None
+
+
+def read_report(doc: Document) -> list[Json]:
+    """Read each of the plugin's Markdown reports in the file as the JSON that it was rendered from."""
+    reports = re.split(_TITLE, doc.text)[1:]
+    return [run for report in reports for run in read(doc.holding(_as_data(report.strip())))]
+
+
+def _as_data(report: str) -> Json:
+    verdict = re.match(r"Verdict: *(.*)", report)
+    if not verdict:
+        return {"codex": {"stdout": report}}
+    findings: list[tuple[str, list[str]]] = []
+    is_open = False
+    for line in lines_of(report.partition("\nNext steps:")[0]):
+        if re.match(r"- \[\w{2,12}\] ", line):
+            findings.append((line.rstrip(), []))
+            is_open = True
+        elif line.startswith("#"):
+            is_open = False
+        elif is_open:
+            findings[-1][1].append(line.removeprefix("  "))
+    return {"result": {"verdict": verdict[1], "findings": [_entry(*each) for each in findings]}, "codex": {}}
+
+
+def _entry(head: str, lines: list[str]) -> Json:
+    severity, _, title = head.removeprefix("- [").partition("] ")
+    place = None
+    if title.endswith(")") and " (" in title:
+        title, _, place = title[:-1].rpartition(" (")
+    body, _, advice = "\n".join(["", *lines]).partition("\nRecommendation:")
+    return {"severity": severity, "title": title, "location": place, "body": body, "recommendation": advice}
