@@ -1,4 +1,4 @@
-"""Load, judge, write: what users import, and what the CLI and the workflows call."""
+"""The public names. The command line calls the same workflows."""
 
 import os
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from reviewgate.model.report import Report
 from reviewgate.project.judge import judge
 from reviewgate.project.load import load
 from reviewgate.project.project import Options, Project
+from reviewgate.workflows import check as _workflow
 from reviewgate.workflows.check import to_sarif_log, write, write_files
 
 __all__ = [
@@ -31,5 +32,4 @@ def check(
     if isinstance(inputs, str) or not isinstance(inputs, Sequence):
         inputs = [inputs]
     with Project(path, options) as project:
-        names = [os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)]
-        return judge(project, load(project, inputs), inputs=names)
+        return _workflow.check(project, inputs)

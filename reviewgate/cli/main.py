@@ -27,6 +27,9 @@ COMMANDS = {
     "completion": "print a script that completes commands in your shell",
 }
 
+_MODULE_OF = {"convert": "check", **dict.fromkeys(("resolve", "dismiss", "fixed", "mitigate"), "decide")}
+"""A command's module has `configure` and `run`. These share one, with `configure_NAME` and `run_NAME`."""
+
 _EPILOG = """\
 start with:
   ruff check --no-fix --output-format sarif > ruff.sarif
@@ -52,7 +55,7 @@ def parse_command(name: str, words: Sequence[str]) -> argparse.Namespace:
 
 
 def main_parser(*, whole: bool = False) -> argparse.ArgumentParser:
-    """The list of commands, and with `whole` their arguments too."""
+    """Build the parser that lists the commands, and with `whole` their arguments too."""
     parser = argparse.ArgumentParser(
         prog="reviewgate",
         description="One verdict from many code reviewers.",
@@ -69,12 +72,13 @@ def main_parser(*, whole: bool = False) -> argparse.ArgumentParser:
 
 
 def _configured(name: str, parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
-    module = import_module(f"reviewgate.cli.commands.{name}")
+    module = import_module(f"reviewgate.cli.commands.{_MODULE_OF.get(name, name)}")
+    suffix = f"_{name}" if name in _MODULE_OF else ""
     parser.description = module.__doc__
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.allow_abbrev = False  # An abbreviation in a script would break when a flag is added.
-    parser.set_defaults(run=module.run)
-    module.configure(parser)
+    parser.set_defaults(run=getattr(module, f"run{suffix}"))
+    getattr(module, f"configure{suffix}")(parser)
     return parser
 
 
@@ -89,7 +93,7 @@ def run() -> None:
         if getattr(sys, name) is None:  # The caller closed it.
             setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115, PTH123
     status = main(sys.argv[1:])
-    gc.freeze()  # Spares the collection at exit.
+    gc.freeze()  # This skips the collection at exit.
     sys.exit(status)
 
 
@@ -118,7 +122,7 @@ def main(argv: Sequence[str]) -> int:
 
 
 def internal_error(error: Exception) -> str:
-    """The message for a bug of ours. REVIEWGATE_DEBUG also prints its traceback."""
+    """Return the message for a bug of ours. REVIEWGATE_DEBUG also prints its traceback."""
     if os.environ.get("REVIEWGATE_DEBUG"):
         import traceback
 

@@ -1,7 +1,4 @@
-"""Write results to stdout and to `--out`, and warnings and errors to stderr.
-
-They stay until then, because the run may read one as an input or as its baseline.
-"""
+"""Write results to stdout and to `--out`, and warnings and errors to stderr."""
 
 import argparse
 import os
@@ -22,12 +19,12 @@ _MOST_MESSAGES = 20
 
 
 def tell(message: str) -> None:
-    """One line on stderr. Messages quote inputs, so they are made harmless first."""
+    """Write one line to stderr. Messages quote inputs, so they are made harmless first."""
     print(f"reviewgate: {terminal(message)}", file=sys.stderr)
 
 
 def say(message: str) -> None:
-    """A line of a command's result, on stdout."""
+    """Write a line of a command's result to stdout."""
     put([f"{terminal(message)}\n".encode()])
 
 
@@ -91,7 +88,7 @@ def _leave_to_the_exit(report: Report) -> None:
 
 
 def out_folder(words: Sequence[str]) -> str | None:
-    """The value of `--out`, found without the parser, which may refuse the other words."""
+    """Find the value of `--out` without the parser, which may refuse the other words."""
     folder = None
     for word, following in zip(words, [*words[1:], None], strict=False):
         if word == "--":
@@ -105,6 +102,7 @@ def out_folder(words: Sequence[str]) -> str | None:
 def removed_on_failure(folder: str | Path | None, words: Sequence[str]) -> Iterator[Callable[[], None]]:
     """Remove the reports that are there now, on an exception, a signal or a call of what this yields.
 
+    They are not removed sooner, because the run may read one as an input or as its baseline.
     One that `words` name may be the user's only copy, so it is renamed instead.
     """
     paths = [Path(folder, name) for name in OUT_FILES.values()] if folder else []

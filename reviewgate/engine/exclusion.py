@@ -31,8 +31,6 @@ from reviewgate.model.snapshot import Snapshot
 
 MARGIN = 3
 """Findings within this many lines of a change count."""
-OUTSIDE_SCOPE = "outside the reviewed change"
-"""The stored value with which `review` marks a result as pre-existing, so that it stays so in a drop."""
 
 _SLACK = 2
 """Some file systems keep times to within this many seconds."""
@@ -133,7 +131,7 @@ def _from_input(member: Member, policy: Policy) -> Evidence | None:
     if member.malformed:
         return Malformed(member.malformed)
     if member.suppressed:
-        return (OutsideChange if member.suppressed == OUTSIDE_SCOPE else Suppressed)(member.suppressed)
+        return (OutsideChange if member.outside_scope else Suppressed)(member.suppressed)
     if member.confidence is None:
         return None
     least = policy.confidence

@@ -6,13 +6,12 @@ from collections.abc import Hashable, Sequence
 import msgspec
 
 from reviewgate.model.member import Member, Problem, Reviews, Source
-from reviewgate.sarif.places import folders_of
 
 
 def _identity(source: Source) -> tuple[str, ...]:
     facts = (source.commit, source.captured_at, source.target, source.score, source.failures)
     # Two packages may well have the same finding at the same relative path.
-    folders = sorted(set(filter(None, folders_of(source.run))))
+    folders = sorted(set(filter(None, source.folders)))
     return (source.slug, source.format, source.tool, *(str(fact or "") for fact in facts), *folders)
 
 

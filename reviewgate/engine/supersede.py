@@ -18,7 +18,6 @@ from reviewgate.model.placement import TOP
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
-from reviewgate.sarif.places import folders_of
 
 if TYPE_CHECKING:
     from reviewgate.engine.changes import Changes
@@ -162,7 +161,7 @@ def _speaks_for(review: Source, entry: Entry) -> bool:
         return False
     if entry.place.root in (None, TOP):
         return True
-    folders = folders_of(review.run)
+    folders = review.folders
     own = [f"{each}/" for each in (folders.current, folders.report) if each]
     return not own or (entry.place.path or "").startswith(tuple(own))
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 from msgspec import Struct
 
@@ -97,6 +97,21 @@ class Advice(Struct, frozen=True):
         return cls(text, text.removeprefix(_LITERAL_MARK) if text.startswith(_LITERAL_MARK) else None)
 
 
+class Folders(NamedTuple):
+    """Where a run's paths may start. The empty string is the repository's root."""
+
+    stated: str = ""
+    """The tool's working directory, as the tool spelled it. Empty if it names none."""
+    current: str = ""
+    """The folder in which reviewgate first read the run."""
+    report: str = ""
+    """The folder in which the run's file lay."""
+
+
+Retention = Literal["always", "until_merge", "no"]
+"""How long a plan carries a run forward. An incomplete drop stays on disk, so its plan does not carry it."""
+
+
 class Source(Struct, frozen=True, kw_only=True, eq=False):
     """One run of one reviewer. Several may share a slug, and the engine then counts them as one reviewer."""
 
@@ -127,6 +142,11 @@ class Source(Struct, frozen=True, kw_only=True, eq=False):
     skipped: frozenset[str] = frozenset()
     examined: frozenset[str] = frozenset()
     """The files on which reviewgate itself ran the tool."""
+    folders: Folders = Folders()
+    carried: Retention | None = None
+    """None unless the run was read from a plan."""
+    merged_from_head: str | None = None
+    """For a run that names no commit, the commit at which `merge` first read it."""
 
     @property
     def is_drop(self) -> bool:
@@ -195,6 +215,8 @@ class Member(Struct, frozen=True, kw_only=True, eq=False, gc=False):
     """It points at a credential, so neither its snippet nor that line may appear in a report."""
     suppressed: str | None = None
     """Why the input itself does not count it."""
+    outside_scope: bool = False
+    """It is suppressed because `review` found it outside the reviewed change."""
     malformed: str | None = None
     """Why it cannot be judged: place, cause and remedy."""
 

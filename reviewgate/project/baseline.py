@@ -26,7 +26,7 @@ from reviewgate.store.decisions import DECISIONS_PATHS
 
 
 def dated_decisions(project: Project, decisions: tuple[Decision, ...]) -> tuple[Decision, ...]:
-    """The decisions, with a stand-in for each commit that this clone lacks, as after a squash merge."""
+    """Replace each commit that this clone lacks, as after a squash merge, with one that it has."""
     repo = project.repo
     marks = [mark for decision in decisions for mark in decision.members]
     if not (repo and (lost := lost_commits(repo, marks))):
@@ -47,7 +47,7 @@ def lost_commits(repo: Repository, marks: Iterable[FindingRef]) -> set[str]:
 def with_stand_ins(
     repo: Repository, marks: Iterable[FindingRef], brought_by: Callable[[str], str | None]
 ) -> list[FindingRef]:
-    """Date marks by the commit that brought them, or its parent, if their code stands there as marked."""
+    """Give each reference the commit that added it, or that commit's parent, if its code stands there."""
 
     @lru_cache(maxsize=8)
     def text_at(rev: str, path: str) -> Text | None:
@@ -73,7 +73,7 @@ def _fits(mark: FindingRef, text: Text | None) -> bool:
 
 
 def log(repo: Repository, rev: str, options: Sequence[str], paths: Sequence[str]) -> list[tuple[str, str]]:
-    """The commits up to `rev` that changed the paths, newest first, with what the options print."""
+    """List the commits up to `rev` that changed the paths, newest first, with what the options print."""
     if not (start := repo.resolve(rev)):
         return []
     plain = ("--format=%x01%H", "--no-show-signature", "--no-renames", "--no-follow", "--root")
@@ -83,7 +83,7 @@ def log(repo: Repository, rev: str, options: Sequence[str], paths: Sequence[str]
 
 
 def written_at(project: Project, sources: Iterable[Source]) -> dict[str, Written]:
-    """When each input that states no time was last written."""
+    """Return when each input that states no time was last written."""
     times = {}
     for name in {source.input for source in sources if not source.captured_at}:
         path = next((p for p in (project.cwd / name, project.root / name) if p.is_file()), None)
@@ -98,7 +98,7 @@ _AGAIN = "Write the baseline with `reviewgate check --format json`, which record
 
 
 def read_baseline(project: Project, data: bytes, name: str) -> tuple[list[FindingRef], Reviews]:
-    """The baseline's marks, and what the report should say about it."""
+    """Return the baseline's findings, and the notes and warnings about it."""
     if len(data) < 16 and not decode_text(data, name).strip():
         # The shell empties the file before the command that refreshes it starts.
         warning = f"The baseline {name} is empty, as it is while being rewritten, so it leaves nothing out."
@@ -108,45 +108,30 @@ def read_baseline(project: Project, data: bytes, name: str) -> tuple[list[Findin
         reviews, folder = from_runs(record.runs), project.cwd if project.options.baseline else project.root
         record_folders(reviews, Input(name=name, path=folder / name), project)
         return _placed(project, reviews, data, name)
-    marks = _sighted(record, name)
+    marks = _recorded(record, name)
     if project.repo and lost_commits(project.repo, marks[:1]):
         commit = _Origins(project, project.repo, data).committed_by
         marks = with_stand_ins(project.repo, marks, lambda _: commit)
     return marks, Reviews()
 
 
-def _sighted(record: Record, name: str) -> list[FindingRef]:
+def _recorded(record: Record, name: str) -> list[FindingRef]:
     try:
-        sightings = msgspec.convert(record.sightings, list[list[StoredPlacement | None]])
+        placements = msgspec.convert(record.sightings, list[list[StoredPlacement | None]])
     except msgspec.ValidationError as error:
         raise ReviewgateError(
             f"its record is damaged: {error}", remedy="Write it again.", where=name
         ) from None
     return [
-        FindingRef(
-            fingerprint=seen.fingerprint,
-            id="",
-            source=member.source.slug,
-            severity=seen.severity,
-            claim=member.claim,
-            rule=member.rule_id,
-            tool=None if member.prose else member.source.tool,
-            path=seen.path,
-            section=member.section,
-            line=seen.line,
-            commit=record.commit,
-            quote=seen.code,
-            copies=seen.copies,
-            around=seen.around,
-        )
-        for run, own in zip(record.runs, sightings, strict=True)
+        seen.entry(member).mark(record.commit)
+        for run, own in zip(record.runs, placements, strict=True)
         for member, seen in zip(from_runs([run]).members, own, strict=False)
         if seen
     ]
 
 
 def _placed(project: Project, reviews: Reviews, data: bytes, name: str) -> tuple[list[FindingRef], Reviews]:
-    """A reviewer's own file. Its line numbers mean something only in the commit that it describes."""
+    """Place a reviewer's own file, whose line numbers hold only in the commit that it describes."""
     snapshot, members, notes = project.snapshot, reviews.members, []
     if project.repo:
         members = _with_commits(project, _Origins(project, project.repo, data), members)
@@ -211,7 +196,7 @@ class _Origins:
         self._head = project.snapshot.commit or "HEAD"
 
     def commit_for(self, path: str) -> str | None:
-        """Where the baseline was committed; else where this branch forked; else where the file began."""
+        """Return the commit that added the baseline, else the branch's fork, else the file's first commit."""
         repo = self._repo
         if commit := self.committed_by:
             # That commit may hold new code too, as a squashed one does.

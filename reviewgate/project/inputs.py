@@ -1,16 +1,14 @@
 """Find the inputs: those that the user named, or else the branch's drops and latest plan.
 
-Its drops and rulings always go on. Its other inputs hold until the next merge, so that the hook blocks on
-what `merge` blocked on, unless the same file is read afresh.
+A plan's drops and conflict resolutions are always read. Its other inputs are read until the next `merge`, so
+that the hook blocks on what `merge` blocked on, unless the same file is read again.
 """
 
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
-from typing import Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -19,11 +17,10 @@ from reviewgate.git.lineage import Tie, applying
 from reviewgate.git.repository import HEADS, tracked_folders, worktrees
 from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.member import Json, Problem
+from reviewgate.model.member import Problem
 from reviewgate.model.stamp import Stamp
 from reviewgate.project.project import Project
-from reviewgate.sarif.access import facts_of
-from reviewgate.sarif.record import FORMAT_VERSION
+from reviewgate.sarif.record import Record
 from reviewgate.store.drops import (
     DATA_SUFFIXES,
     DROPS,
@@ -33,46 +30,8 @@ from reviewgate.store.drops import (
     saved_files,
     stamp_of,
 )
-from reviewgate.store.plans import is_plan, merged_moment, newest, plan_sequence, replaced_by
+from reviewgate.store.plans import carry_forward, is_plan, merged_moment, newest, plan_sequence, replaced_by
 from reviewgate.writers import OUT_FILES
-
-Retention = Literal["always", "until_merge", "no"]
-"""A run's fact `carried`. It is `no` for an incomplete drop, which stays on disk and speaks for itself."""
-
-
-def carry_forward(plan: bytes, name: str, limits: Limits, fresh: Collection[str], *, merging: bool) -> bytes:
-    """The part that goes on, as a JSON report. `fresh` names the inputs that are read anyway."""
-    from reviewgate.adapters.registry import read_input
-
-    record = read_input(plan, name, limits)
-    if record.sightings is None:  # Only its name is a plan's.
-        return plan
-    kept = [
-        (run, seen)
-        for run, seen in zip(record.runs, record.sightings, strict=True)
-        if _goes_on(facts_of(run), fresh, merging)
-    ]
-    for run, _ in kept:
-        facts = facts_of(run)
-        # A tool that named no commit saw the code of that merge, which history can lead on from.
-        if "merged_from_head" in facts and facts.get("input") not in fresh:
-            facts["commit"] = facts["merged_from_head"]
-    unread = [p for p in record.problems if not (merging or p.input in fresh or DROPS in p.input)]
-    part = {
-        "format_version": FORMAT_VERSION,
-        "problems": unread,
-        "rulings": record.rulings,
-        "runs": [run for run, _ in kept],
-        "sightings": [seen for _, seen in kept],
-    }
-    return msgspec.json.encode({"schema_version": 1, "verdict": None, "record": part})
-
-
-def _goes_on(facts: Json, fresh: Collection[str], merging: bool) -> bool:
-    if facts.get("carried") == "until_merge":
-        return not merging and facts.get("input") not in fresh
-    return facts.get("carried") != "no"
-
 
 _OUTPUT_SUFFIXES = ("", ".log", ".out", ".output", ".dat", ".report", ".results")
 _REVIEW_START = (
@@ -88,12 +47,13 @@ class Input(Struct, frozen=True, kw_only=True):
     slug: str | None = None
     optional: bool = False
     """Found in a folder under a name that need not be a review's."""
-    standing: bool = False
-    """The branch's newest plan, of which `content` is the part that goes on."""
+    is_latest_plan: bool = False
+    record: Record | None = None
+    """For the latest plan, the part that is carried forward. It is read in place of the file."""
 
     @property
     def sequence(self) -> int | None:
-        """For a plan."""
+        """The number of a plan among the plans of its branch."""
         return plan_sequence(self.path or self.content or b"")
 
 
@@ -201,7 +161,7 @@ def _walk(folder: Path, name: str, slug: str | None, written: Collection[Path]) 
 
 
 def _starts_as_review(path: Path) -> bool:
-    """For a name that says nothing of the content. Most such files are logs, which must not stop the run."""
+    """Whether a file with no telling suffix starts like a review. A mere log must not stop the run."""
     if path.suffix.lower() not in _OUTPUT_SUFFIXES or not path.is_file():
         return False
     try:
@@ -220,12 +180,12 @@ def configured_inputs(project: Project) -> Found:
 
 
 def _worktrees(project: Project) -> list[Path]:
-    """The main one comes first. For a bare repository, that is its own folder."""
+    """List the worktrees, the main one first. For a bare repository, that is its own folder."""
     return list(worktrees(project.repo.run("worktree", "list", "--porcelain"))) if project.repo else []
 
 
 def own_folder(project: Project, command: str) -> Path:
-    """Where the branch's new drops and plans go.
+    """Return the folder where the branch's new drops and plans go.
 
     A linked worktree may be removed, so they go to the main one, unless the team commits them.
     """
@@ -241,7 +201,7 @@ def own_folder(project: Project, command: str) -> Path:
 
 
 def saved_reviews(project: Project) -> list[Saved]:
-    """The files that apply to the judged commit of the branch, and the others in the branch's own folder."""
+    """List the files that apply to the judged commit, and the others in the branch's own folder."""
     repo, branch = project.repo, project.branch
     if branch:
         drop_folder(project.root, branch)  # This refuses what is no branch name.
@@ -300,9 +260,9 @@ def branch_inputs(
     merging: bool = False,
     saved: Sequence[Saved] | None = None,
 ) -> Found:
-    """The drops that apply to the branch, and what the newest plans hand on.
+    """Find the drops that apply to the branch, and what the latest plans carry forward.
 
-    A plan does not speak for the config's inputs, nor for those in `fresh`, which are read beside it.
+    A plan's copies of the config's inputs, and of those in `fresh`, are left out, as these are read again.
     """
     found, older = Found(), []
     plans: dict[str, list[Saved]] = {}
@@ -323,27 +283,29 @@ def branch_inputs(
         return found
     configured = configured_inputs(project).inputs
     names = {*fresh, *project.config.inputs, *(each.name for each in (*configured, *found.inputs))}
-    standing = [
-        plan for own in plans.values() for plan in newest({each: each.input.sequence for each in own})
-    ]
-    # What another branch took in or left behind is that branch's own choice.
-    replaced = {label for plan in standing if plan.tie == "own" for label in replaced_by(plan.stamp.text)}
+    latest = [plan for own in plans.values() for plan in newest({each: each.input.sequence for each in own})]
+    # Only this branch's own plans can replace the plan of another branch.
+    replaced = {label for plan in latest if plan.tie == "own" for label in replaced_by(plan.stamp.text)}
     found.inputs += (
-        _standing(plan.input, project.config.limits, names, merging)
-        for plan in standing
+        _latest_plan(plan.input, project.config.limits, names, merging)
+        for plan in latest
         if plan.label not in replaced
     )
     return found
 
 
-def _standing(plan: Input, limits: Limits, fresh: set[str], merging: bool) -> Input:
+def _latest_plan(plan: Input, limits: Limits, fresh: set[str], merging: bool) -> Input:
+    from reviewgate.adapters.registry import read_input
+
+    plan = replace(plan, is_latest_plan=True)
     try:
-        whole = read_limited(plan.path, limits) if plan.path else plan.content or b""
-        return replace(
-            plan, content=carry_forward(whole, plan.name, limits, fresh, merging=merging), standing=True
-        )
+        data = read_limited(plan.path, limits) if plan.path else plan.content or b""
+        record = read_input(data, plan.name, limits)
     except ReviewgateError:
-        return replace(plan, standing=True)  # Reading it gives the error.
+        return plan  # Reading it again reports the error.
+    if record.sightings is None:  # It is named like a plan, but is another kind of review.
+        return replace(plan, content=data)
+    return replace(plan, record=carry_forward(record, fresh, merging=merging))
 
 
 def default_inputs(project: Project) -> Found:

@@ -1,47 +1,60 @@
 """Gather what a judgement takes from the project, and run the engine."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.engine.context import JudgeContext
+from reviewgate.git.repository import Relation
 from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.member import Reviews
+from reviewgate.model.member import Reviews, Source
 from reviewgate.model.report import Report
 from reviewgate.project.project import Project
-from reviewgate.sarif.access import facts_of
 
 
 def judge(
-    project: Project, reviews: Reviews, *, inputs: Sequence[str] = (), since: str | None = None
+    project: Project,
+    reviews: Reviews,
+    *,
+    inputs: Sequence[str] = (),
+    since: str | None = None,
+    related: bool = True,
 ) -> Report:
     """Judge the reviews against the project's code.
 
     `inputs` go into the commands that the report suggests. Decisions that are not yet at the rev `since`
-    are shown as new; by default that is the base, else where the config came from, else HEAD.
+    are shown as new; by default that is the base, else where the config came from, else HEAD. Without
+    `related`, findings with one cause are not linked, which saves time and changes no verdict.
     """
     from reviewgate.engine import pipeline
     from reviewgate.project.baseline import dated_decisions, written_at
 
     options = project.options
-    config = project.config_with(reviews.registries) if reviews.registries else project.config
+    config, said = project.read_config(reviews.registries) if reviews.registries else (project.config, ())
     decisions = own = project.decisions
-    notes, warnings = _ages(project, reviews)
+    notes, warnings = _describe_ages(project, reviews.sources)
+    warnings += (*said, *project.warnings)
     if options.decisions_from:
         # The change may not settle its own conflicts through a plan either.
         reviews = replace(
             reviews, rulings=tuple(each for each in reviews.rulings if each.action == "conflict")
         )
-        if added := len(set(_proposed(project)) - set(decisions)):
+        try:
+            added = len(set(project.decisions_at(None)) - set(decisions))
+        except ReviewgateError as error:  # They are not in force, so they must not stop the run.
+            added = 0
+            warnings.append(str(error))
+        if added:
             notes.append(
                 f"Decisions that this change adds ({added}) count once {options.decisions_from} has them."
             )
         own = ()
-    baseline, said = _baseline(project)
+    baseline, about_baseline = _baseline(project)
     timed = any(each.action == "fixed" for each in decisions)
-    case = JudgeContext(
+    context = JudgeContext(
         policy=config,
         today=time.strftime("%Y-%m-%d", time.gmtime()),
         decisions=dated_decisions(project, decisions),
@@ -50,28 +63,20 @@ def judge(
         baseline=baseline,
         changes=project.snapshot.changes_since(config.base) if config.base else None,
         allow_partial=options.allow_partial,
-        related=project._relates,
+        related=related,
         arguments=(*sorted(inputs), *options.flags()),
     )
-    context = Reviews(notes=tuple(notes), warnings=(*warnings, *project.warnings))
-    return pipeline.judge(reviews + context + said, project.snapshot, case)
+    reviews += Reviews(notes=tuple(notes), warnings=tuple(warnings)) + about_baseline
+    return pipeline.judge(reviews, project.snapshot, context)
 
 
 def _baseline(project: Project) -> tuple[list[FindingRef], Reviews]:
     file = project.named_file(project.options.baseline, project.config.baseline, project.config.limits)
     if not file:
-        return [], Reviews()
+        return [], Reviews(warnings=tuple(project.absence_warnings(project.config.baseline)))
     from reviewgate.project.baseline import read_baseline
 
     return read_baseline(project, *file)
-
-
-def _proposed(project: Project) -> tuple[Decision, ...]:
-    try:
-        return project.decisions_at(None)
-    except ReviewgateError as error:  # They are not in force, so they must not stop the run.
-        project.warnings.append(str(error))
-        return ()
 
 
 def _new(project: Project, decisions: tuple[Decision, ...], since: str) -> tuple[Decision, ...]:
@@ -84,31 +89,46 @@ def _new(project: Project, decisions: tuple[Decision, ...], since: str) -> tuple
     return tuple(decision for decision in decisions if decision not in known)
 
 
-def _ages(project: Project, reviews: Reviews) -> tuple[list[str], list[str]]:
-    """Notes on drops from earlier commits, and warnings on drops from other lines of history."""
-    notes: list[str] = []
-    warnings: list[str] = []
+class Age(Struct, frozen=True):
+    """How a reviewed commit stands to the judged one."""
+
+    commit: str
+    head: str
+    relation: Relation
+    distance: int | None
+    """How many commits were made since, if this clone can tell."""
+
+    def warning(self, reviewer: str) -> str | None:
+        """Return a sentence if the commit is not known to be in the judged commit's history."""
+        review, head = f"{reviewer} reviewed {self.commit[:7]}", self.head[:7]
+        return {
+            "diverged": f"{review}, which has diverged: it is not an ancestor of {head}.",
+            "unknown": f"{review}, whose relation to {head} is unknown: this clone lacks that history.",
+        }.get(self.relation)
+
+
+def review_ages(project: Project, sources: Iterable[Source]) -> dict[str, Age]:
+    """Return the age of each commit that the sources reviewed. It is empty if nothing is committed."""
     repo, head = project.repo, project.snapshot.commit
-    slugs: dict[str, set[str]] = {}
-    for source in reviews.sources:
-        if source.commit and (source.is_drop or source.captured_at):
-            slugs.setdefault(source.commit, set()).add(source.slug)
     if not (repo and head):
-        return notes, warnings
-    # Those of a plan were accepted when it was written.
-    unaccepted = {source.commit for source in reviews.sources if "carried" not in facts_of(source.run)}
-    ages = repo.ages(slugs, head)
-    for commit, names in slugs.items():
-        review = f"{', '.join(sorted(names))} reviewed {commit[:7]}"
-        relation, count = ("same", 0) if head.startswith(commit) else ages[commit]
-        if relation == "ancestor":
-            notes.append(f"{review}, {count} commit{'' if count == 1 else 's'} ago.")
-        elif commit not in unaccepted:
-            continue
-        elif relation == "diverged":
-            warnings.append(f"{review}, which has diverged: it is not an ancestor of {head[:7]}.")
-        elif relation == "unknown":
-            warnings.append(
-                f"{review}, whose relation to {head[:7]} is unknown: this clone lacks that history."
+        return {}
+    commits = dict.fromkeys(source.commit for source in sources if source.commit)
+    ages = repo.ages(commits, head)
+    return {c: Age(c, head, *(("same", 0) if head.startswith(c) else ages[c])) for c in commits}
+
+
+def _describe_ages(project: Project, sources: Sequence[Source]) -> tuple[list[str], list[str]]:
+    """Return notes on drops from earlier commits, and warnings on drops from other lines of history."""
+    notes, warnings = [], []
+    drops = [source for source in sources if source.is_drop or source.captured_at]
+    # The commits in a plan were accepted when it was written.
+    unaccepted = {source.commit for source in sources if not source.carried}
+    for commit, age in review_ages(project, drops).items():
+        names = ", ".join(sorted({source.slug for source in drops if source.commit == commit}))
+        if age.relation == "ancestor":
+            notes.append(
+                f"{names} reviewed {commit[:7]}, {age.distance} commit{'s' * (age.distance != 1)} ago."
             )
+        elif commit in unaccepted and (warning := age.warning(names)):
+            warnings.append(warning)
     return notes, warnings

@@ -18,7 +18,7 @@ from reviewgate.store.drops import DROPS
 def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
     """Read files, folders, globs, `-`, `SLUG=INPUT`, SARIF data or sarif-om logs.
 
-    With none: the config's inputs, and the branch's drops and plan.
+    Without inputs, read those of the config, and the branch's drops and plan.
     """
     found = gather(project, inputs)
     reviews = read_all(found, project.config.limits, project)
@@ -26,7 +26,7 @@ def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
         return reviews + Reviews(
             problems=(Problem(found.inputs[0].name, "It is no review. Name the reviewers' files."),)
         )
-    if not (inputs or reviews.sources or reviews.problems):  # Only a plan that hands nothing on.
+    if not (inputs or reviews.sources or reviews.problems):  # The only input is a plan that carries nothing.
         raise _nothing(project, found)
     return reviews
 
@@ -62,15 +62,15 @@ def read_all(found: Found, limits: Limits, project: Project | None = None) -> Re
 
 
 def read_one(source: Input, limits: Limits, project: Project | None = None) -> Reviews:
-    """One input's reviews, or the problem that kept it from being read.
+    """Return one input's reviews, or the problem that kept it from being read.
 
     `project` is needed for an input that the user named, whose paths may start in the current folder.
     """
     from reviewgate.adapters.registry import RegistryError, UnrecognisedError, read_input
 
     try:
-        data = _content(source, limits)
-        record = read_input(data, source.name, limits, source.slug)
+        data = b"" if source.record else _content(source, limits)
+        record = source.record or read_input(data, source.name, limits, source.slug)
     except RegistryError:
         return Reviews(registries=((data, source.name),))
     except ReviewgateError as error:
@@ -84,9 +84,8 @@ def read_one(source: Input, limits: Limits, project: Project | None = None) -> R
 
 
 def record_folders(reviews: Reviews, source: Input, project: Project | None) -> None:
-    """Write into each run where its paths may start, so that drops, plans and reports keep that."""
-    from reviewgate.sarif.access import facts_of
-    from reviewgate.sarif.places import FOLDERS, working_directory
+    """Record for each source the folders in which its paths may start."""
+    from reviewgate.sarif import places
 
     root, current, report = _folders(source, project)
     names: set[str] = set()
@@ -94,16 +93,13 @@ def record_folders(reviews: Reviews, source: Input, project: Project | None) -> 
         names = {name for path in {m.path for m in reviews.members if m.path} for name in path.split("/")}
     seen = {"current": _holder(current, root, names), "report": _holder(report, root, names)}
     if not names and root and current and current != root and current.is_relative_to(root):
-        seen["current"] = current.relative_to(root).as_posix()  # A clean review speaks for this folder.
+        seen["current"] = current.relative_to(root).as_posix()  # A clean review covers this folder.
     for each in reviews.sources:
-        facts = facts_of(each.run)
-        folders = {key: at for key, at in (seen | {"stated": working_directory(each.run)}).items() if at}
-        if folders and facts and FOLDERS not in facts and "captured_from" not in facts:
-            facts[FOLDERS] = folders
+        places.record_folders(each, seen)
 
 
 def _folders(source: Input, project: Project | None) -> tuple[Path | None, Path | None, Path | None]:
-    """The root of the checkout, the folder from which the input was named, and the one that it lies in."""
+    """Return the checkout's root, the folder from which the input was named, and the input's folder."""
     root, path = project.root if project else None, source.path
     # The config's inputs and the branch's drops are named from the root, wherever the command runs.
     named = project and (path == project.cwd / source.name if path else source.content is None)
@@ -119,7 +115,7 @@ def _folders(source: Input, project: Project | None) -> tuple[Path | None, Path 
 
 
 def _holder(folder: Path | None, root: Path | None, names: set[str]) -> str:
-    """The nearest subfolder, from `folder` upwards, that holds one of the names. Else the empty string."""
+    """Return the nearest subfolder, from `folder` upwards, that holds one of the names, if any does."""
     while folder and root and folder != root and folder.is_relative_to(root):
         with suppress(OSError):
             if any(entry.name in names or ".." in names for entry in folder.iterdir()):
@@ -129,13 +125,10 @@ def _holder(folder: Path | None, root: Path | None, names: set[str]) -> str:
 
 
 def from_runs(runs: Iterable[Json]) -> Reviews:
-    """The members of SARIF runs that adapters or `reviewgate.sarif.build` made."""
+    """Read the members of SARIF runs that adapters or `reviewgate.sarif.build` made."""
     from reviewgate.sarif.read import read_run
 
     return Reviews.join([read_run(run) for run in runs])
-
-
-join = Reviews.join
 
 
 def as_problem(error: ReviewgateError, source: Input) -> Problem:

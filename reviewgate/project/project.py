@@ -55,17 +55,19 @@ File = tuple[bytes, str]
 class Project:
     """The checkout that holds `path`. Relative paths are taken from `path`. Close it, or use `with`."""
 
+    cwd: Path
+    options: Options
+    repo: Repository | None
+    root: Path
     _is_derived = False
     _decisions: tuple[Decision, ...] | None = None
-    _relates = True
-    """Whether its reports link findings that have one cause."""
+    _warnings: tuple[str, ...] = ()
 
     def __init__(self, path: str | os.PathLike[str] = ".", options: Options | None = None) -> None:
-        self.cwd = Path(path).resolve()
-        self.options = options or Options()
-        self.repo = Repository.find(self.cwd)
-        self.root = self.repo.root if self.repo else _root_outside_git(self.cwd)
-        self.warnings: list[str] = []
+        cwd = Path(path).resolve()
+        repo = Repository.find(cwd)
+        root = repo.root if repo else _root_outside_git(cwd)
+        vars(self).update(cwd=cwd, options=options or Options(), repo=repo, root=root)
 
     def derive(
         self,
@@ -80,15 +82,15 @@ class Project:
 
         New `options` make it read the config again, unless `config` is given too. `warnings` are added.
         """
-        values = vars(self) | {"_is_derived": True, "warnings": [*self.warnings, *warnings]}
+        values = dict(vars(self))
+        if config and "_settings" in values:
+            warnings = [*self._settings[1], *warnings]
         if options:
-            outdated = [
-                "branch",
-                "config",
-                *(["snapshot"] if options.against != self.options.against else []),
-            ]
-            values = {name: value for name, value in values.items() if name not in outdated}
-        given = {"options": options, "config": config, "snapshot": snapshot, "_decisions": decisions}
+            for name in ("branch", "_settings", *["snapshot"] * (options.against != self.options.against)):
+                values.pop(name, None)
+        values |= {"_is_derived": True, "_warnings": (*self._warnings, *warnings)}
+        settings = (config, ()) if config else None
+        given = {"options": options, "_settings": settings, "snapshot": snapshot, "_decisions": decisions}
         derived = object.__new__(Project)
         vars(derived).update(values | {name: value for name, value in given.items() if value is not None})
         return derived
@@ -118,7 +120,7 @@ class Project:
 
     @cached_property
     def branch(self) -> str | None:
-        """Whose drops to read: the one asked for, else the one checked out, else the CI's."""
+        """The branch whose drops are read: the one asked for, else the one checked out, else the CI's."""
         return (
             self.options.branch
             or (self.repo.branch() if self.repo else None)
@@ -131,12 +133,27 @@ class Project:
 
         return open_snapshot(self.repo, self.root, self.options.against)
 
-    @cached_property
+    @property
     def config(self) -> Config:
-        return self.config_with(())
+        return self._settings[0]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the user should know about the config in force."""
+        return list(dict.fromkeys((*self._warnings, *self._settings[1])))
+
+    @cached_property
+    def _settings(self) -> tuple[Config, Sequence[str]]:
+        return self.read_config(())
 
     def config_with(self, registries: Sequence[File]) -> Config:
-        """The config, over the registry that it or a flag names; else over one found among the inputs."""
+        return self.read_config(registries)[0]
+
+    def read_config(self, registries: Sequence[File]) -> tuple[Config, Sequence[str]]:
+        """Return the config and its warnings.
+
+        Its defaults come from the registry that it or a flag names, or else from a lone one in `registries`.
+        """
         options = self.options
         file: File | None
         if options.config and not options.config_from:
@@ -147,14 +164,13 @@ class Project:
         settings = parse_config(*file) if file else {}
         registry: Json = {}
         file = self.named_file(options.registry, settings.get("registry"), Limits())
+        warnings = [] if file else self.absence_warnings(settings.get("registry"))
         if len(registries) == 1 and not (file or options.config_from):
             file = registries[0]
-            self.warnings.append(f"{file[1]} is a registry, so its limits and weights apply.")
+            warnings.append(f"{file[1]} is a registry, so its limits and weights apply.")
         else:
             unused = (name for data, name in registries if not file or data != file[0])
-            self.warnings += (
-                f"{name} is a registry, and left out. Pass it with --registry." for name in unused
-            )
+            warnings += (f"{name} is a registry, and left out. Pass it with --registry." for name in unused)
         if file:
             from reviewgate.store.config import parse_registry
 
@@ -162,7 +178,8 @@ class Project:
         flags = {"fail_on": options.fail_on, "base": options.base, "policy": options.policy}
         # A change that may not bring its own decisions may not bring its own mitigations either.
         guard = {"reviewer_mitigation": False} if options.decisions_from else {}
-        return make_config(registry, settings, {key: value for key, value in flags.items() if value}, guard)
+        given = {key: value for key, value in flags.items() if value}
+        return make_config(registry, settings, given, guard), warnings
 
     @property
     def decisions(self) -> tuple[Decision, ...]:
@@ -170,27 +187,29 @@ class Project:
         return self.decisions_at(self.options.decisions_from) if self._decisions is None else self._decisions
 
     def decisions_at(self, rev: str | None) -> tuple[Decision, ...]:
-        """Those committed at `rev`, or with None those of the working tree."""
+        """Read the decisions that are committed at `rev`, or for None those of the working tree."""
         from reviewgate.store.decisions import DECISIONS_PATHS, parse_decisions
 
         file = self.find_file(DECISIONS_PATHS, rev, "--decisions-from")
         return parse_decisions(*file) if file else ()
 
     def named_file(self, flag: str | None, configured: str | None, limits: Limits) -> File | None:
-        """The file that a flag names; else the one that the config names, from where the config came."""
+        """Read the file that a flag names, or else the config's own, at the config's revision."""
         rev = self.options.config_from
         if flag or not (configured and rev):
             name, folder = (flag, self.cwd) if flag else (configured, self.root)
             return self._from_disk(name, folder, limits) if name else None
-        file = self.find_file(
-            [self.relative(self.root / configured.replace("\\", "/"))], rev, "--config-from"
-        )
-        if not file:
-            self.warnings.append(f"The config names {configured}, which {rev} does not hold. It is left out.")
-        return file
+        path = self.relative(self.root / configured.replace("\\", "/"))
+        return self.find_file([path], rev, "--config-from")
+
+    def absence_warnings(self, configured: str | None) -> list[str]:
+        """Return the warning that is due when `named_file` has found nothing."""
+        rev = self.options.config_from
+        text = f"The config names {configured}, which {rev} does not hold. It is left out."
+        return [text] if configured else []
 
     def find_file(self, paths: Sequence[str], rev: str | None, flag: str) -> File | None:
-        """The first of the paths that exists, in the working tree or at `rev`."""
+        """Read the first of the paths that exists, in the working tree or at `rev`."""
         if rev is None:
             return next((self._from_disk(p, self.root) for p in paths if self.has_file(p)), None)
         repo = self.require_repo(flag)
@@ -204,18 +223,19 @@ class Project:
         """Whether the working tree has it, or would have it but for a sparse checkout."""
         return os.path.lexists(self.root / path) or bool(self._left_out(self.root / path))
 
-    def restore_settings(self) -> None:
-        """Before a write to `.reviewgate`, put on disk what a sparse checkout left out of it."""
+    def restore_settings(self) -> list[str]:
+        """Put on disk what a sparse checkout left out of `.reviewgate`, and return warnings."""
         if paths := self._left_out(self.root / ".reviewgate"):
             repo = self.require_repo("a sparse checkout")
             for path in paths:
                 write_atomically(self.root / path, [repo.run_bytes("cat-file", "blob", f":0:{path}")])
             repo.run("update-index", "--no-skip-worktree", "--", *paths)
-            self.warnings.append("This checkout is sparse, so stage with: git add --sparse :/.reviewgate")
+            return ["This checkout is sparse, so stage with: git add --sparse :/.reviewgate"]
+        return []
 
     @cached_property
     def _may_be_sparse(self) -> bool:
-        """This spares other checkouts a call of git."""
+        """Whether a sparse checkout is set up. Looking for its file saves a call of git."""
         patterns = ("info/sparse-checkout", "worktrees/*/info/sparse-checkout")
         return any(self.repo and any(self.repo.common_dir.glob(each)) for each in patterns)
 
@@ -227,7 +247,7 @@ class Project:
         return [each[2:] for each in listed if each[0] == "S" and not os.path.lexists(self.root / each[2:])]
 
     def relative(self, path: Path) -> str:
-        """A path as seen from the root."""
+        """Return a path as seen from the root."""
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def _from_disk(self, name: str, folder: Path, limits: Limits | None = None) -> File:

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack
 from urllib.parse import quote as percent_encode
 
-from reviewgate.model.member import Edit, Json
+from reviewgate.model.member import Edit, Json, Retention
 from reviewgate.model.scales import Severity, parse_severity
 
 KEY = "reviewgate"
+OUTSIDE_SCOPE = "outside the reviewed change"
+"""The stored value of `suppressed` that is read as `Member.outside_scope`."""
 NO_RULE = "reviewgate/no-rule"
 """Stands in where validators demand a rule id and the reviewer gave none. It is read as none."""
 
@@ -44,6 +46,14 @@ class RunFacts(TypedDict, total=False):
     skipped: Sequence[str] | None
     examined: Sequence[str] | None
     """The files on which reviewgate itself ran the tool."""
+    folders: dict[str, str] | None
+    """Set when loading: the fields of `Folders` that are not empty."""
+    captured_from: str | None
+    """Set by `capture`: the input that the drop was made from."""
+    carried: Retention | None
+    """Set by `merge`."""
+    merged_from_head: str | None
+    """Set by `merge` for a run that names no commit."""
     failures: Sequence[str] | None
     """Why the review is not whole, each with cause and remedy."""
     warning: str | None

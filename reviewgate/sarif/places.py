@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
-from typing import NamedTuple
 from urllib.parse import unquote
 
+from msgspec.structs import force_setattr
+
 from reviewgate.decoding.values import as_int
-from reviewgate.model.member import REDACTED, Edit, Json
+from reviewgate.model.member import REDACTED, Edit, Folders, Json, Source
 from reviewgate.sarif.access import NOTHING, array, at, facts_of, obj, text_of, word
 
 Span = tuple[int | None, int | None, int | None, int | None]
@@ -16,24 +17,19 @@ _NOWHERE: Span = (None, None, None, None)
 _LONGEST_CHAIN = 32
 _MASKS = ("requires login", "redacted", "[redacted]", "<redacted>")
 
-FOLDERS = "folders"
-"""The fact of a run that holds its `Folders`."""
-
-
-class Folders(NamedTuple):
-    """Where a run's paths may start. The empty string is the repository's root."""
-
-    stated: str
-    """The tool's working directory, as the tool spelled it. Empty if it names none."""
-    current: str
-    """The folder in which reviewgate first read the run."""
-    report: str
-    """The folder in which the run's file lay."""
-
 
 def folders_of(run: Json) -> Folders:
-    recorded = obj(facts_of(run), FOLDERS)
+    recorded = obj(facts_of(run), "folders")
     return Folders(*(word(recorded.get(key)) or "" for key in Folders._fields))
+
+
+def record_folders(source: Source, seen: dict[str, str]) -> None:
+    """Complete a source that was just read, and its run, so that the stored forms keep the folders."""
+    facts = facts_of(source.run)
+    folders = {key: at for key, at in (seen | {"stated": working_directory(source.run)}).items() if at}
+    if folders and facts and "folders" not in facts and "captured_from" not in facts:
+        facts["folders"] = folders
+        force_setattr(source, "folders", folders_of(source.run))
 
 
 def working_directory(run: Json) -> str | None:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
 from reviewgate.decoding.values import as_bool, as_float, as_text
-from reviewgate.model.member import Json, Member, Reviews, Source
+from reviewgate.model.member import Json, Member, Retention, Reviews, Source
 from reviewgate.model.scales import (
     SEVERITY_RANK,
     Severity,
@@ -16,10 +16,11 @@ from reviewgate.model.scales import (
     parse_severity_phrase,
 )
 from reviewgate.sarif.access import NOTHING, array, facts_of, obj, parse_cwes, text_of, word
-from reviewgate.sarif.build import KEY
+from reviewgate.sarif.build import KEY, OUTSIDE_SCOPE
 from reviewgate.sarif.places import (
     Paths,
     edits_of,
+    folders_of,
     physical_location,
     quote_of,
     span_of,
@@ -78,6 +79,9 @@ def source_of(run: Json, rules: Mapping[str, Json]) -> Source:
         captured_at=word(facts.get("captured_at")),
         target=word(facts.get("target")),
         seen=word(facts.get("seen")),
+        folders=folders_of(run),
+        carried=next((each for each in get_args(Retention) if each == facts.get("carried")), None),
+        merged_from_head=word(facts.get("merged_from_head")),
         no_agent=bool(facts.get("no_agent")),
         passed=frozenset(map(str, array(facts.get("passed")))),
         skipped=frozenset(map(str, array(facts.get("skipped")))),
@@ -304,6 +308,7 @@ class _Reader:
             mitigation=_mitigation(facts),
             secret=rule.secret or facts.get("secret") is True or names_a_secret(labels, cwes),
             suppressed=word(facts.get("suppressed")) or _suppressed(result),
+            outside_scope=facts.get("suppressed") == OUTSIDE_SCOPE,
             malformed=word(facts.get("malformed")),
         )
 

@@ -15,8 +15,9 @@ from msgspec import Struct
 
 from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.member import Json, Problem, Source
-from reviewgate.model.report import LedgerRow, Report
+from reviewgate.model.member import Json, Member, Problem, Source
+from reviewgate.model.placement import Placement
+from reviewgate.model.report import Entry, LedgerRow, Report
 from reviewgate.model.scales import Severity
 from reviewgate.sarif.access import array, obj
 from reviewgate.sarif.build import KEY
@@ -92,6 +93,25 @@ class StoredPlacement(Struct, frozen=True, array_like=True, gc=False):
     code: str | None
     around: str | None = None
 
+    def entry(self, member: Member) -> Entry:
+        """Restore as much of the member's entry as a baseline needs."""
+        place = Placement(
+            status="verified",
+            path=self.path,
+            line_start=self.line,
+            code=self.code,
+            copies=self.copies,
+            around=self.around,
+        )
+        return Entry(
+            id="",
+            fingerprint=self.fingerprint,
+            member=member,
+            place=place,
+            severity=self.severity,
+            category="other",
+        )
+
 
 class Record(Struct, frozen=True, kw_only=True):
     """What one input held."""
@@ -101,11 +121,31 @@ class Record(Struct, frozen=True, kw_only=True):
     rulings: tuple[Decision, ...] = ()
     commit: str | None = None
     sightings: list[list[Any]] | None = None
-    """For each run and result, a Sighting as plain data, or None if the member was out of play."""
+    """For each run and result, a StoredPlacement as plain data, or None if the member was out of play."""
 
 
 def pack(report: Report, cut: int | None = None) -> Iterator[bytes]:
-    """The record as JSON, in pieces. With `cut`, only the members of that many findings, and a problem."""
+    """Encode the record as JSON, in pieces."""
+    record, encode = record_for(report, cut), msgspec.json.encode
+    runs, placements = record.pop("runs"), record.pop("sightings")
+    yield encode(record)[:-1] + b',"runs":['
+    for number, run in enumerate(runs):
+        yield b"," if number else b""
+        if isinstance(run.get("results"), list):
+            yield b'{"results":'
+            yield from _array(run.pop("results"))
+            yield b"," + encode(run)[1:] if run else b"}"
+        else:
+            yield encode(run)
+    yield b'],"sightings":['
+    for number, own in enumerate(placements):
+        yield b"," if number else b""
+        yield from _array(own)
+    yield b"]}"
+
+
+def record_for(report: Report, cut: int | None = None) -> Json:
+    """Build the record. With `cut`, it has only the members of that many findings, and a problem."""
     rows: Sequence[LedgerRow] = report.ledger
     problems = report.unread
     if cut is not None:
@@ -119,29 +159,22 @@ def pack(report: Report, cut: int | None = None) -> Iterator[bytes]:
     by_source: dict[Source, list[LedgerRow]] = {source: [] for source in report.sources}
     for row in rows:
         by_source[row.entry.member.source].append(row)
-
-    encode = msgspec.json.encode
-    head = {
+    severities = {entry: f.severity for f in report.findings if len(f.entries) > 1 for entry in f.entries}
+    return {
         "format_version": FORMAT_VERSION,
         "commit": report.commit,
-        "problems": [Problem(p.input, p.message) for p in problems],
+        "problems": [Problem(each.input, each.message) for each in problems],
+        "rulings": report.rulings,
+        "runs": [_stored_run(source, own) for source, own in by_source.items()],
+        "sightings": [
+            [_placement(row, severities.get(row.entry)) for row in own] for own in by_source.values()
+        ],
     }
-    yield encode(head | {"rulings": report.rulings})[:-1] + b',"runs":['
-    for number, (source, own) in enumerate(by_source.items()):
-        yield b"," if number else b""
-        yield from _pack_run(source, own)
-    yield b'],"sightings":['
-    severities = {entry: f.severity for f in report.findings if len(f.entries) > 1 for entry in f.entries}
-    for number, own in enumerate(by_source.values()):
-        yield b"," if number else b""
-        yield from _array([_sighting(row, severities.get(row.entry)) for row in own])
-    yield b"]}"
 
 
-def _pack_run(source: Source, rows: list[LedgerRow]) -> Iterator[bytes]:
+def _stored_run(source: Source, rows: list[LedgerRow]) -> Json:
     if not isinstance(source.run.get("results"), list):  # Its lack of results is what marks it as failed.
-        yield msgspec.json.encode(source.run)
-        return
+        return source.run
     rest = {key: value for key, value in source.run.items() if key != "results"}
     results = [row.entry.member.raw for row in rows]
     for index, row in enumerate(rows):
@@ -149,9 +182,7 @@ def _pack_run(source: Source, rows: list[LedgerRow]) -> Iterator[bytes]:
             from reviewgate.sarif.secrets import conceal
 
             results[index] = conceal(results[index])
-    yield b'{"results":'
-    yield from _array(results)
-    yield b"," + msgspec.json.encode(rest)[1:] if rest else b"}"
+    return {"results": results, **rest}
 
 
 def _array(items: Sequence[object]) -> Iterator[bytes]:
@@ -161,7 +192,7 @@ def _array(items: Sequence[object]) -> Iterator[bytes]:
     yield b"]"
 
 
-def _sighting(row: LedgerRow, severity: Severity | None) -> StoredPlacement | None:
+def _placement(row: LedgerRow, severity: Severity | None) -> StoredPlacement | None:
     if row.disposition not in _PRESENT:
         return None
     entry, place = row.entry, row.entry.place

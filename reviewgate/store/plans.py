@@ -1,17 +1,40 @@
 """Which plan is the newest, and what the next one is called."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeVar
 
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.store.drops import NO_COMMIT
+from reviewgate.store.drops import DROPS, NO_COMMIT
+
+if TYPE_CHECKING:
+    from reviewgate.sarif.record import Record
 
 if TYPE_CHECKING:
     from datetime import datetime
 
 _Key = TypeVar("_Key")
+
+
+def carry_forward(record: "Record", fresh: Collection[str], *, merging: bool) -> "Record":
+    """Select the part of a plan that later runs read. `fresh` names the inputs that are read again anyway."""
+    from reviewgate.sarif.access import facts_of
+    from reviewgate.sarif.record import Record
+
+    runs, placements = [], []
+    for run, placed in zip(record.runs, record.sightings or (), strict=True):
+        facts = facts_of(run)
+        is_fresh = facts.get("input") in fresh
+        if facts.get("carried") == "no" or (facts.get("carried") == "until_merge" and (merging or is_fresh)):
+            continue
+        # A tool that named no commit saw the code of that merge, so its lines are followed from there.
+        if "merged_from_head" in facts and not is_fresh:
+            facts["commit"] = facts["merged_from_head"]
+        runs.append(run)
+        placements.append(placed)
+    unread = tuple(p for p in record.problems if not (merging or p.input in fresh or DROPS in p.input))
+    return Record(runs=runs, problems=unread, rulings=record.rulings, sightings=placements)
 
 
 def is_plan(path: str | PurePath) -> bool:

@@ -10,8 +10,9 @@ from msgspec import Meta, Struct
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem, Reviews
-from reviewgate.model.report import Entry, Report
-from reviewgate.model.results import Progress, silent
+from reviewgate.model.report import Entry
+from reviewgate.model.results import Progress
+from reviewgate.project.judge import judge
 from reviewgate.project.project import Project
 from reviewgate.runners.agent import Agent, AgentError
 from reviewgate.runners.process import in_parallel
@@ -35,14 +36,11 @@ class _Question(Struct, frozen=True):
     schema: type[OverlapRuling] | type[DuplicateRuling]
 
 
-def arbitrate(
-    project: Project,
-    reviews: Reviews,
-    report: Report,
-    agent_command: str | None = None,
-    progress: Progress = silent,
+def with_rulings(
+    project: Project, reviews: Reviews, agent_command: str | None, progress: Progress
 ) -> Reviews:
-    """The reviews, with a model's rulings on the report's open overlaps and near misses. Judge them again."""
+    """Judge the reviews, and add a model's rulings on the open overlaps and near misses that this finds."""
+    report = judge(project, reviews)
     agent = open_agent(project, agent_command)
     if agent is None:
         raise ReviewgateError(

@@ -12,18 +12,34 @@ from reviewgate.decoding.files import check_size
 from reviewgate.decoding.text import decode
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.identify import identify
-from reviewgate.engine.intake import distinct
+from reviewgate.engine.intake import distinct, problems
 from reviewgate.engine.verify import verify
 from reviewgate.git.snapshots import open_snapshot
 from reviewgate.git.worktree import keep, uncommitted_files
 from reviewgate.model.member import Json, Member, Reviews, Source
 from reviewgate.model.report import Entry
+from reviewgate.model.results import Captured
 from reviewgate.project.inputs import own_folder
-from reviewgate.project.load import from_runs
+from reviewgate.project.load import from_runs, load
 from reviewgate.project.project import Project
 from reviewgate.sarif.build import make_run
 from reviewgate.store.drops import DROPS, NO_COMMIT, create_file, make_folder
 from reviewgate.writers.stored import render_drop
+
+
+def capture(project: Project, inputs: Sequence[str], slug: str | None, target: str | None) -> Captured:
+    """Save the inputs as drops, unless one of them cannot be read."""
+    reviews = load(project, inputs)
+    # A problem that an input only records, as a report does, is saved with it.
+    unread = [p for p in reviews.problems if not reviews.sources or any(w.endswith(p.input) for w in inputs)]
+    if unread:
+        return Captured(warnings=reviews.warnings, errors=unread)
+    return Captured(
+        drops=save_drops(project, reviews, slug, target),
+        warnings=reviews.warnings,
+        gaps=problems(reviews.problems, reviews.sources, reviews.members, ()),
+        registries=[name for _, name in reviews.registries],
+    )
 
 
 def save_drops(
@@ -84,7 +100,7 @@ def prepare_folder(project: Project, folder: Path) -> None:
 
 
 def _uncommitted(project: Project, entries: Sequence[Entry]) -> tuple[str | None, dict[Member, Json]]:
-    """A commit of the code that was reviewed, if that is not HEAD's, and the members that belong to it.
+    """Return a commit of the reviewed code, if that is not HEAD's, and the members that belong to it.
 
     Followed from HEAD, their lines would look edited, and so fixed, once they are committed.
     """
@@ -99,12 +115,12 @@ def _uncommitted(project: Project, entries: Sequence[Entry]) -> tuple[str | None
 
 
 def _file_name(slug: str) -> str:
-    """Never hidden, never a plan's, and never a path."""
+    """Return a file name that is not hidden, is not a plan's, and is not a path."""
     return re.sub(r"[^\w.+-]+", "-", slug).strip("._-")[:50] or "review"
 
 
 def _entries(project: Project, members: Sequence[Member]) -> list[Entry]:
-    """The members, in their own order, placed in the code that the reviewer saw."""
+    """Place the members, in their own order, in the code that the reviewer saw."""
     snapshot = open_snapshot(project.repo, project.root, project.options.against or "worktree")
     places = verify(members, snapshot)
     entries = {e.member: e for e in identify(members, places, project.config, MatchCache(project.config))}
@@ -112,7 +128,7 @@ def _entries(project: Project, members: Sequence[Member]) -> list[Entry]:
 
 
 def _quotes(project: Project, entries: Sequence[Entry]) -> dict[Member, str]:
-    """The code at each member that quotes none. The engine withholds what stands at or beside a secret."""
+    """Return the code at each member that quotes none, unless it stands at or beside a secret."""
 
     @cache
     def reviewed(commit: str, path: str) -> list[str]:

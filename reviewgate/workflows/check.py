@@ -1,7 +1,7 @@
 """Judge reviews, or convert them unjudged, and write the reports."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,37 @@ from reviewgate.engine.intake import problems
 from reviewgate.model.member import Json, Member, Problem, Reviews
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Report
+from reviewgate.model.results import Progress, silent
+from reviewgate.project.judge import judge
+from reviewgate.project.load import gather, load, read_all
+from reviewgate.project.project import Project
 from reviewgate.sarif.build import make_run
 from reviewgate.sarif.secrets import conceal
 from reviewgate.store.files import write_atomically
 from reviewgate.writers import OUT_FILES, RenderOptions, render
-from reviewgate.writers.formats.sarif import render_runs
+
+
+def check(
+    project: Project,
+    inputs: Sequence[object] = (),
+    *,
+    notes: Sequence[str] = (),
+    arbitrate: bool = False,
+    agent: str | None = None,
+    progress: Progress = silent,
+) -> Report:
+    """Load the inputs and judge them. With `arbitrate`, ask the agent about open pairs and judge again."""
+    names = [os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)]
+    reviews = load(project, inputs) + Reviews(notes=tuple(notes))
+    if arbitrate:
+        from reviewgate.workflows.arbitrate import with_rulings
+
+        reviews = with_rulings(project, reviews, agent, progress)
+    return judge(project, reviews, inputs=names)
 
 
 def write(report: Report, format: str = "text", *, max_results: int | None = None) -> str:
-    """The report in one of the formats of `--format`."""
+    """Render the report in one of the formats of `--format`."""
     return b"".join(render(report, format, RenderOptions(max_results=max_results))).decode()
 
 
@@ -35,14 +57,19 @@ def write_files(
 
 
 def to_sarif_log(report: Report) -> Any:
-    """The SARIF report as a `sarif_om.SarifLog`."""
+    """Return the SARIF report as a `sarif_om.SarifLog`."""
     from reviewgate.sarif.objects import to_objects
 
     return to_objects(msgspec.json.decode(write(report, "sarif")))
 
 
-def convert(reviews: Reviews) -> tuple[Iterator[bytes], tuple[Problem, ...]]:
-    """The SARIF, and what is missing from it. An unread input is a failed run, so no pipe loses it."""
+def convert(
+    project: Project, inputs: Sequence[str]
+) -> tuple[Iterator[bytes], Sequence[str], Sequence[Problem]]:
+    """Return the inputs as SARIF, with warnings and problems. An unread input becomes a failed run."""
+    from reviewgate.writers.formats.sarif import render_runs
+
+    reviews = read_all(gather(project, inputs), project.config.limits, project)
     runs = _without_secrets(reviews)
     runs += [
         make_run(
@@ -50,11 +77,15 @@ def convert(reviews: Reviews) -> tuple[Iterator[bytes], tuple[Problem, ...]]:
         )
         for problem in reviews.problems
     ]
-    return render_runs(runs), problems(reviews.problems, reviews.sources, reviews.members, ())
+    return (
+        render_runs(runs),
+        reviews.warnings,
+        problems(reviews.problems, reviews.sources, reviews.members, ()),
+    )
 
 
 def _without_secrets(reviews: Reviews) -> list[Json]:
-    """The runs, less the code that one reviewer quotes where another found a secret."""
+    """Return the runs without the code that one reviewer quotes where another found a secret."""
     # Nothing is verified here, so a file is known by its name alone.
     by_name: dict[str, list[tuple[Member, Placement]]] = {}
     if any(member.secret for member in reviews.members):

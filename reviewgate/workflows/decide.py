@@ -11,6 +11,7 @@ from reviewgate.engine.identify import digest
 from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
+from reviewgate.model.results import Recorded
 from reviewgate.project.inputs import branch_inputs
 from reviewgate.project.judge import judge
 from reviewgate.project.load import load, read_all
@@ -19,8 +20,7 @@ from reviewgate.store.decisions import add_decisions, check_date
 
 
 def report_for(project: Project, inputs: Sequence[str], name: str | None = None) -> Report:
-    """The report to decide on. `name` is the id that the user gave."""
-    local_config(project)
+    """Judge the inputs in order to decide on the finding or pair with the id `name`."""
     report = judge(project, load(project, inputs), inputs=inputs)
     if name and not inputs and project.config.inputs and name not in _ids(report):
         # The hook leaves out the config's inputs, and an id that one of them also uses changes beside it.
@@ -33,22 +33,25 @@ def _ids(report: Report) -> set[str]:
     return {row.entry.id for row in report.ledger} | {p.id for p in (*report.conflicts, *report.overlaps)}
 
 
-def local_config(project: Project) -> None:
-    """Required sources may run only in CI. Without a base or baseline, more counts and never less."""
-    config = replace(project.config, require=())
+def with_local_config(project: Project) -> Project:
+    """Set the project up for a local run: no required sources, and no base or baseline that this clone lacks.
+
+    Dropping a base or baseline is safe, because more findings then count.
+    """
+    config, warnings = replace(project.config, require=()), []
     if config.base:
         try:
             project.snapshot.changes_since(config.base)
         except ReviewgateError:
-            project.warnings.append(f"This clone cannot compare with {config.base}, so every finding counts.")
+            warnings.append(f"This clone cannot compare with {config.base}, so every finding counts.")
             config = replace(config, base=None)
     if config.baseline and not project.has_file(config.baseline.replace("\\", "/")):
-        project.warnings.append(f"The baseline {config.baseline} is not here, so every finding counts.")
+        warnings.append(f"The baseline {config.baseline} is not here, so every finding counts.")
         config = replace(config, baseline=None)
-    project.config = config
+    return project.derive(config=config, warnings=warnings)
 
 
-def dismiss(project: Project, report: Report, name: str, reason: str, until: str | None = None) -> Decision:
+def dismiss(project: Project, report: Report, name: str, reason: str, until: str | None = None) -> Recorded:
     """Take a finding out of the count, for good or until a day."""
     if until is not None:
         until = check_date(until, "--until")
@@ -59,7 +62,7 @@ def dismiss(project: Project, report: Report, name: str, reason: str, until: str
     return _record(project, "dismiss", reason, _marks(report, name), until=until)
 
 
-def fixed(project: Project, report: Report, name: str, reason: str) -> Decision:
+def fixed(project: Project, report: Report, name: str, reason: str) -> Recorded:
     """Record that a finding was fixed elsewhere. It holds until a later review repeats the finding."""
     reports = Reports([row.entry for row in report.ledger])
     marks = [
@@ -71,12 +74,12 @@ def fixed(project: Project, report: Report, name: str, reason: str) -> Decision:
     return _record(project, "fixed", reason, marks)
 
 
-def mitigate(project: Project, report: Report, name: str, reason: str) -> Decision:
+def mitigate(project: Project, report: Report, name: str, reason: str) -> Recorded:
     return _record(project, "mitigate", reason, _marks(report, name))
 
 
-def resolve(project: Project, report: Report, name: str, keep: str, reason: str) -> Decision:
-    """`keep` is `both`, `neither`, a side's id, or the id of any member of a side's finding."""
+def resolve(project: Project, report: Report, name: str, keep: str, reason: str) -> Recorded:
+    """Settle a pair. `keep` is `both`, `neither`, or the id of any member of a side's finding."""
     pair = find_pair(report, name)
     ours, theirs = _finding_of(report, pair.a), _finding_of(report, pair.b)
     sides = [
@@ -96,7 +99,7 @@ def resolve(project: Project, report: Report, name: str, keep: str, reason: str)
     rejected = {"first": sides[1:], "second": sides[:1], "neither": sides}.get(kept, [])
     serious = {side.fix_only for side in rejected}
     fix_only = (ours is not None and ours is theirs) or serious == {True}
-    if fix_only or True not in serious:  # The sides need no word of their own, so format version 1 will do.
+    if fix_only or True not in serious:  # One flag covers both sides, as in format version 1.
         sides = [replace(side, fix_only=False) for side in sides]
     return _record(project, "resolve", reason, sides, keep=kept, fix_only=fix_only)
 
@@ -122,7 +125,7 @@ def _marks(report: Report, name: str) -> list[FindingRef]:
 
 
 def _members(report: Report, name: str) -> Sequence[Entry]:
-    """The members of the finding that holds the member with this id or fingerprint."""
+    """Return the members of the finding that holds the member with this id or fingerprint."""
     current = sorted(report.ledger, key=lambda row: row.disposition == "superseded")
     rows = [row for row in current if row.entry.id == name]
     rows = rows or [row for row in current if row.entry.fingerprint == name] or _called(report, name)
@@ -144,7 +147,7 @@ def _members(report: Report, name: str) -> Sequence[Entry]:
 
 
 def _called(report: Report, name: str) -> list[LedgerRow]:
-    """A second review reuses the first one's ids, which then get a suffix. The bare id means the live one."""
+    """Find a member by its reviewer's own id. Where reviews reuse an id, it means the one not superseded."""
     rows = [row for row in report.ledger if row.entry.member.own_id == name]
     live = [row for row in rows if row.disposition != "superseded"]
     if len(live) > 1:
@@ -173,7 +176,7 @@ def _record(
     reason: str,
     marks: list[FindingRef],
     **details: Any,
-) -> Decision:
+) -> Recorded:
     if not reason.strip() or _is_placeholder(reason):
         cause = f"`{reason.strip()}` is a placeholder" if reason.strip() else "the reason is empty"
         remedy = "Say why in your own words, for whoever reads it next."
@@ -186,9 +189,9 @@ def _record(
         id=f"D-{name}", action=action, who=who, when=when, reason=reason, members=tuple(marks), **details
     )
     with project.lock("decisions"):
-        project.restore_settings()
-        add_decisions(project.root, decision)
-    return decision
+        warnings = project.restore_settings()
+        path = add_decisions(project.root, decision)
+    return Recorded(decision, project.relative(path), [*project.warnings, *warnings])
 
 
 def _login() -> str:

@@ -1,51 +1,33 @@
-"""What the hook judges: each pushed branch's drops and plan, against the pushed commit."""
+"""Judge each pushed branch's drops and plan against the pushed commit."""
 
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.engine.intake import unreported
 from reviewgate.git.repository import HEADS, Repository
-from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Report, Step
+from reviewgate.model.results import BranchResult
 from reviewgate.project.inputs import Found, branch_inputs, saved_reviews
-from reviewgate.project.judge import judge
+from reviewgate.project.judge import judge, review_ages
 from reviewgate.project.load import read_all
 from reviewgate.project.project import Options, Project
-from reviewgate.sarif.access import facts_of, text_of
 from reviewgate.store.drops import DROPS
-from reviewgate.workflows.decide import local_config
+from reviewgate.workflows.decide import with_local_config
 from reviewgate.workflows.pushes import Push
 
 
-class Outcome(Struct, frozen=True, kw_only=True):
-    branch: str
-    report: Report | None = None
-    """None if the branch has no reviews."""
-    own: bool = False
-    """Whether any of the reviews was saved for this branch, and did not only come with its commits."""
-    age: str = ""
-    demand: tuple[str, ...] = ()
-    """The command that saves a review, if the config requires one that is missing."""
-    notes: tuple[str, ...] = ()
-
-    @property
-    def status(self) -> int:
-        return (self.report.exit_status if self.report else 0) or int(bool(self.demand))
-
-
-def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[Outcome]:
-    """One outcome for each pushed branch."""
+def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[BranchResult]:
+    """Yield one result for each pushed branch."""
     repo, seen = project.require_repo("the hook"), set()
     for push in pushes:
         if (commit := repo.resolve(push.local_sha)) is None:
             raise ReviewgateError(f"the pushed `{push.local_sha}` is no commit of this clone")
-        outcomes: list[Outcome] = []
+        outcomes: list[BranchResult] = []
         for branch, guessed in _branches(repo, push, commit):
             if not (guessed and any(each.own for each in outcomes)):
                 outcomes.append(_judge(project, branch, commit))
@@ -59,23 +41,23 @@ def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[Outcome]:
                 yield outcome
 
 
-def judge_staged(project: Project) -> Outcome:
-    """The branch's reviews against the index. Reviews come after commits, so none is required here."""
+def judge_staged(project: Project) -> BranchResult:
+    """Judge the branch's reviews against the index. Reviews come after commits, so none is required here."""
     repo = project.require_repo("the hook")
     if not (branch := repo.branch()):
-        return Outcome(branch="HEAD")
+        return BranchResult(branch="HEAD")
     return replace(_judge(project, branch, "index"), demand=())
 
 
 def _branches(repo: Repository, push: Push, commit: str) -> list[tuple[str, bool]]:
-    """Whose reviews apply to a push; those marked True only if the others have none."""
+    """List the branches whose reviews apply to a push. One marked True applies only if no other has any."""
     name = re.split(r"[~^]|@\{", push.local_ref)[0].removeprefix(HEADS)
     current = repo.branch()
     if name in ("HEAD", "@", "") and current:
         return [(current, False)]
     if push.local_ref.startswith(HEADS) or (name and repo.resolve(HEADS + name)):
         return [(name, False)]
-    # A bare commit: the branch that it goes to, and those that stand on it.
+    # For a bare commit, take the branch that it goes to and the branches that point at it.
     remote = push.remote_ref.removeprefix(HEADS)
     tips = repo.run("for-each-ref", "--format=%(refname:lstrip=2)", "--points-at", commit, HEADS).splitlines()
     names = [(each, False) for each in dict.fromkeys([remote, *tips]) if each]
@@ -84,18 +66,7 @@ def _branches(repo: Repository, push: Push, commit: str) -> list[tuple[str, bool
     return names or [("HEAD", False)]
 
 
-class _Pushed(Project):
-    """A branch that is not checked out also has the decisions that it carries itself."""
-
-    carried_at: str | None = None
-    _relates = False  # The hook's short report does without, and a push should not wait for it.
-
-    def decisions_at(self, rev: str | None) -> tuple[Decision, ...]:
-        own = super().decisions_at(self.carried_at) if rev is None and self.carried_at else ()
-        return tuple(dict.fromkeys((*super().decisions_at(rev), *own)))
-
-
-def _judge(outer: Project, branch: str, code: str) -> Outcome:
+def _judge(outer: Project, branch: str, code: str) -> BranchResult:
     repo = outer.require_repo("the hook")
     elsewhere = branch != repo.branch()
     against: str | None = code
@@ -105,30 +76,33 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
     elif code != "index":
         named = branch not in ("index", "worktree") and repo.resolve(branch) == code
         against = branch if named else code[:12]
-    with _Pushed(outer.root, Options(against=against, branch=branch if elsewhere else None)) as project:
-        project.config = config = outer.config
+    config, options = outer.config, Options(against=against, branch=branch if elsewhere else None)
+    with Project(outer.root, options) as pushed:
+        project = pushed.derive(config=config)
         saved = saved_reviews(project)
         found = branch_inputs(project, saved=saved)
         reviews = read_all(found, config.limits)
         strict = config.require_review and config.policy == "strict" and code != "index"
-        flags = project.options.flags() if elsewhere or strict else ()
+        flags = options.flags() if elsewhere or strict else ()
         capture = ("reviewgate", "capture", "FILE", "--source", "NAME", *flags)
         if not (reviews.sources or reviews.problems):
-            return Outcome(
+            return BranchResult(
                 branch=branch, demand=capture if config.require_review else (), notes=reviews.notes
             )
-        project.carried_at = code if elsewhere else None
-        local_config(project)
-        report = judge(project, reviews)
+        if elsewhere:  # A branch that is not checked out also has the decisions that are committed on it.
+            committed = project.decisions_at(code)
+            project = project.derive(decisions=tuple(dict.fromkeys((*project.decisions, *committed))))
+        project = with_local_config(project)
+        report = judge(project, reviews, related=False)
         missing = unreported(report.sources, config.require)
         notes = [f"No review by {', '.join(missing)}, which `check` requires."] if missing else []
         notes += () if report.exit_status else found.notes  # The report of a block shows them itself.
         steps = [step for step in report.steps if step.kind != "inputs"]
-        return Outcome(
+        return BranchResult(
             branch=branch,
             report=replace(report, steps=(*_clearing(project, found, report), *steps)),
             own=any(each.tie == "own" for each in saved),
-            age=_age(repo, report),
+            age=_age(project, report),
             demand=capture if strict and not _is_reviewed(repo, report, code) else (),
             notes=tuple(notes),
         )
@@ -136,7 +110,7 @@ def _judge(outer: Project, branch: str, code: str) -> Outcome:
 
 def _is_reviewed(repo: Repository, report: Report, commit: str) -> bool:
     """Whether a complete review saw this very code. Decisions and drops are no code."""
-    words = {text_of(facts_of(s.run).get("seen")) or s.commit for s in report.sources if not s.failures}
+    words = {s.seen or s.commit for s in report.sources if not s.failures}
     seen = {full for word in words if word and (full := repo.resolve(word))}
     if commit in seen or not seen:
         return bool(seen)
@@ -147,7 +121,7 @@ def _is_reviewed(repo: Repository, report: Report, commit: str) -> bool:
 
 
 def _clearing(project: Project, found: Found, report: Report) -> Iterator[Step]:
-    """For each input that keeps the run from being complete, the command that takes it out."""
+    """Yield a step for each input that keeps the run from being complete, with a command that removes it."""
     inputs = {each.name: each for each in found.inputs}
     names = dict.fromkeys(problem.input for problem in report.problems)
     for name in names:
@@ -156,7 +130,7 @@ def _clearing(project: Project, found: Found, report: Report) -> Iterator[Step]:
             aside = Path(f"{path}.unread")
             while os.path.lexists(aside):
                 aside = Path(f"{aside}~")
-            # Whole paths, because git runs the hook in the root and the user may be anywhere.
+            # The paths are absolute, because git runs the hook in the root and the user may be anywhere.
             yield Step(
                 f"Mend {name}, or set it aside, and its findings with it:", ("mv", str(path), str(aside))
             )
@@ -167,13 +141,12 @@ def _clearing(project: Project, found: Found, report: Report) -> Iterator[Step]:
         yield Step("The plan holds an incomplete input that is no drop. Merge again without it:", command)
 
 
-def _age(repo: Repository, report: Report) -> str:
-    """Each reviewer's newest review counts, and of those the oldest."""
-    commits = {source.commit for source in report.sources if source.commit}
-    distances = {each: age[1] for each, age in repo.ages(commits, report.commit or "HEAD").items()}
+def _age(project: Project, report: Report) -> str:
+    """Describe the age of the oldest among the reviewers' newest reviews."""
+    distances = {commit: age.distance for commit, age in review_ages(project, report.sources).items()}
     newest: dict[str, int] = {}
     for source in report.sources:
-        if source.commit and (distance := distances[source.commit]) is not None:
+        if source.commit and (distance := distances.get(source.commit)) is not None:
             newest[source.slug] = min(distance, newest.get(source.slug, distance))
     if not newest:
         return "The review's age is unknown."

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.results import SetupFile
 from reviewgate.project.project import Project
 from reviewgate.store.files import draft_in
 
@@ -29,7 +30,7 @@ class Manager(NamedTuple):
 
 
 def find_manager(root: Path, hooks: Path) -> Manager | None:
-    """The one that owns the folder `hooks`, or will take it over when the project is next set up."""
+    """Find the manager that owns the folder `hooks`, or will take it over when the project is set up."""
     package = _text(root / "package.json")
     generated = hooks.name == "_" and any((hooks / each).exists() for each in ("h", "husky.sh"))
     if (
@@ -117,15 +118,15 @@ feed | "$@"
 """
 
 
-def install(project: Project) -> Path:
-    """Install or refresh the hook, and return its path. One that is there already goes on running first.
+def install(project: Project) -> SetupFile:
+    """Install or refresh the hook. A hook that is there already goes on running first.
 
     Where it would not last, this refuses, unless the hook's owner already calls reviewgate from the path.
     """
     hook = _hook(project)
     if manager := _manager(project, hook):
         return _managed(project, hook, manager)
-    _check_folder(project, hook)
+    warnings = _check_folder(project, hook)
     kept = hook.with_name(_KEPT)
     if _PRE_COMMIT in _content(hook)[:200] and os.access(hook, os.X_OK):
         # pre-commit runs this file first, with git's stdin. In its own place, its next install would move
@@ -152,7 +153,7 @@ def install(project: Project) -> Path:
         if displaced:
             hook.replace(kept)
         draft.replace(hook)
-    return hook
+    return SetupFile(hook, warnings=warnings)
 
 
 def _manager(project: Project, hook: Path) -> Manager | None:
@@ -164,7 +165,7 @@ def _manager(project: Project, hook: Path) -> Manager | None:
     return hand_written(name) if tracked and not _is_ours(hook) else None
 
 
-def _managed(project: Project, hook: Path, manager: Manager) -> Path:
+def _managed(project: Project, hook: Path, manager: Manager) -> SetupFile:
     added = manager.calls_reviewgate(project.root)
     if not (added and os.access(hook, os.X_OK)):
         first = "" if added else f"{manager.addition}. "
@@ -173,11 +174,8 @@ def _managed(project: Project, hook: Path, manager: Manager) -> Path:
             + (", and is not set up here" if added else ", so reviewgate's would not last"),
             remedy=f"{first}Run `{manager.activation}` here and in each linked worktree.",
         )
-    if _is_per_worktree(project):
-        project.warnings.append(
-            f"A linked worktree may have no hook until `{manager.activation}` runs there."
-        )
-    return project.root / manager.home
+    warning = f"A linked worktree may have no hook until `{manager.activation}` runs there."
+    return SetupFile(project.root / manager.home, warnings=[warning] if _is_per_worktree(project) else [])
 
 
 def _is_per_worktree(project: Project) -> bool:
@@ -186,9 +184,10 @@ def _is_per_worktree(project: Project) -> bool:
     return bool(setting) and not Path(setting).is_absolute()
 
 
-def _check_folder(project: Project, hook: Path) -> None:
+def _check_folder(project: Project, hook: Path) -> list[str]:
+    """Refuse a hooks folder that git ignores, and return a warning if linked worktrees may lack it."""
     if not _is_per_worktree(project):
-        return
+        return []
     repo, name = project.require_repo("the hook"), project.relative(hook)
     whole = f"git config core.hooksPath {shlex.quote(os.path.normpath(hook.parent))}"
     if repo.run("check-ignore", "--", name, check=False):
@@ -198,10 +197,10 @@ def _check_folder(project: Project, hook: Path) -> None:
             f"Otherwise run `{whole}`, and install again.",
         )
     inside = not name.startswith(("../", ".git/"))
-    project.warnings.append(
+    return [
         "core.hooksPath is relative, so a linked worktree has no hook until you "
         f"{f'commit {name}, or ' if inside else ''}run: {whole}"
-    )
+    ]
 
 
 def uninstall(project: Project) -> Path | None:

@@ -9,8 +9,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec.structs import replace
 
+from reviewgate.model.results import SetupFile
 from reviewgate.project.project import Project
 from reviewgate.store.config import CONFIG_PATHS
 from reviewgate.store.decisions import add_decisions, decisions_path
@@ -25,20 +26,13 @@ _OWN_REVIEWERS = "put your own reviewers in the place of ruff."
 _URL = re.compile(r"(?:\w+://)?(?:[^/@]+@)?(?P<host>[\w.-]+)(?::\d+)?[:/](?P<path>[\w./-]+?)(?:\.git)?/?")
 
 
-class Outcome(Struct, frozen=True):
-    path: str
-    written: bool
-    advice: str | None = None
-    """What the user has yet to do with the file."""
-
-
-def initialise(project: Project, *, ci: Service | None = None, schema: bool = False) -> Iterator[Outcome]:
+def initialise(project: Project, *, ci: Service | None = None, schema: bool = False) -> Iterator[SetupFile]:
     root = project.root
-    project.restore_settings()
+    warnings = project.restore_settings()
     name = next((path for path in CONFIG_PATHS if os.path.lexists(root / path)), CONFIG_PATHS[0])
     modeline = f"# yaml-language-server: $schema={_SCHEMA}"
     config = _create(root, name, f"{modeline}\n" * schema + _starter("config.yaml"))
-    yield config
+    yield replace(config, warnings=warnings)
     if schema:
         content = files("reviewgate").joinpath("schemas", _SCHEMA).read_text("utf-8")
         advice = None if config.written else f"For your editor, start {name} with: {modeline}"
@@ -48,20 +42,20 @@ def initialise(project: Project, *, ci: Service | None = None, schema: bool = Fa
     decisions = decisions_path(root)
     if missing := not os.path.lexists(decisions):
         add_decisions(root)
-    yield Outcome(project.relative(decisions), missing)
+    yield SetupFile(decisions, missing)
 
     if ci:
         content = _ci_file(project, ci)
         yield _github(root, content) if ci == "github" else _gitlab(root, content)
 
 
-def _github(root: Path, content: str) -> Outcome:
+def _github(root: Path, content: str) -> SetupFile:
     names = [f".github/workflows/reviewgate.{suffix}" for suffix in ("yml", "yaml")]
     name = next((each for each in names if os.path.lexists(root / each)), names[0])
     return _create(root, name, content, _edit(name, content, _OWN_REVIEWERS))
 
 
-def _gitlab(root: Path, content: str) -> Outcome:
+def _gitlab(root: Path, content: str) -> SetupFile:
     main = root / _GITLAB_MAIN
     if not os.path.lexists(main) or (main.is_file() and b"reviewgate" in main.read_bytes()):
         return _create(root, _GITLAB_MAIN, content, _edit(_GITLAB_MAIN, content, _OWN_REVIEWERS))
@@ -80,7 +74,7 @@ def _edit(name: str, content: str, advice: str) -> str:
 
 
 def _ci_file(project: Project, service: Service) -> str:
-    """The starter. If we were installed with git from the project's own host, it names that very commit."""
+    """Return the starter file. It pins reviewgate's commit, if that was installed from the project's host."""
     content = _starter(f"{service}.yml")
     record = next(
         (each.read_text("direct_url.json") for each in distributions(name="reviewgate-sarif")), None
@@ -103,8 +97,8 @@ def _starter(name: str) -> str:
     return files("reviewgate.workflows").joinpath("starters", name).read_text("utf-8")
 
 
-def _create(root: Path, name: str, content: str, advice: str | None = None) -> Outcome:
+def _create(root: Path, name: str, content: str, advice: str | None = None) -> SetupFile:
     if os.path.lexists(root / name):
-        return Outcome(name, written=False)
+        return SetupFile(root / name, written=False)
     write_atomically(root / name, [content.encode()])
-    return Outcome(name, True, advice)
+    return SetupFile(root / name, True, advice)

@@ -14,13 +14,12 @@ from reviewgate.git.lineage import Tie
 from reviewgate.git.worktree import uncommitted_files
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.evidence import Repeated
-from reviewgate.model.member import Json, Reviews, Source
+from reviewgate.model.member import Json, Retention, Reviews, Source
 from reviewgate.model.report import LedgerRow, Report
-from reviewgate.model.results import Progress, silent
+from reviewgate.model.results import Merged, Progress, silent
 from reviewgate.project.inputs import (
     Found,
     Input,
-    Retention,
     Saved,
     branch_inputs,
     configured_inputs,
@@ -29,10 +28,9 @@ from reviewgate.project.inputs import (
     own_folder,
     saved_reviews,
 )
-from reviewgate.project.judge import judge
+from reviewgate.project.judge import judge, review_ages
 from reviewgate.project.load import as_problem, read_one
 from reviewgate.project.project import Project
-from reviewgate.sarif.access import facts_of
 from reviewgate.store.drops import DROPS, create_file, is_review, remove_unchanged
 from reviewgate.store.plans import is_plan, next_sequence, plan_names, plan_sequence
 from reviewgate.workflows.capture import prepare_folder
@@ -40,7 +38,7 @@ from reviewgate.writers.stored import render_plan
 
 
 def pruned(project: Project, reviews: Reviews, report: Report, lasting: Collection[Source]) -> Report:
-    """The report without the members that a later review repeats, and the earlier runs that this empties.
+    """Remove the members that a later review repeats, and the earlier runs that this empties.
 
     `lasting` has the runs that later plans carry. Whatever is left out, the rest must be judged the same.
     """
@@ -64,10 +62,10 @@ def pruned(project: Project, reviews: Reviews, report: Report, lasting: Collecti
 
 
 def _latest(sources: Collection[Source]) -> set[Source]:
-    """The last run of each kind, which holds the reviewer's score and shows that it has reported."""
+    """Return the last run of each kind, which holds the reviewer's score and shows that it has reported."""
 
     def kind(source: Source) -> tuple[object, ...]:
-        scope = (source.score is None, bool(facts_of(source.run).get("no_agent")))
+        scope = (source.score is None, source.no_agent)
         return (source.slug, source.target, source.format, source.tool, *scope)
 
     last = {kind(each): each.captured_at for each in sorted(sources, key=lambda s: s.captured_at or "")}
@@ -77,16 +75,6 @@ def _latest(sources: Collection[Source]) -> set[Source]:
 def _result(report: Report, rows: list[LedgerRow]) -> object:
     fates = {row.entry.member: (row.disposition, row.entry.severity) for row in rows}
     return (report.verdict, report.exit_status, report.scores, report.problems, fates)
-
-
-class Merged(Struct, frozen=True, kw_only=True):
-    report: Report
-    plan: Path
-    removed: tuple[str, ...]
-    left: tuple[str, ...]
-    """Why each drop that is still there stays."""
-    passing: tuple[str, ...]
-    """The inputs that the next merge will not carry forward."""
 
 
 class _Read(Struct, frozen=True):
@@ -111,10 +99,11 @@ def merge(
     inputs: Sequence[str] = (),
     *,
     accept: Callable[[list[str]], bool] = lambda _: False,
-    refine: Callable[[Reviews, Report], Reviews] | None = None,
+    arbitrate: bool = False,
+    agent: str | None = None,
     progress: Progress = silent,
 ) -> Merged:
-    """`accept` is asked about drops from other lines of history. `refine` may add rulings."""
+    """Write the branch's next plan. `accept` is asked about drops from other lines of history."""
     folder = own_folder(project, "merge")
     with project.lock("merge", lambda: progress("lock", "waiting for another merge to finish")):
         saved = saved_reviews(project)
@@ -124,16 +113,17 @@ def merge(
         _check_plans(reads)
         start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
         reviews = Reviews.join([start, *(read.reviews for read in reads)])
-        if (foreign := _foreign(project, reads)) and not accept(foreign):
+        if (diverged := _diverged(project, reads)) and not accept(diverged):
             remedy = "Review again, or merge them anyway with --allow-diverged."
             if project.repo and project.repo.is_shallow:
                 remedy = "It is shallow: run `git fetch --unshallow`, or in CI set `fetch-depth: 0`."
-            raise ReviewgateError(" ".join(foreign), remedy=remedy)
-        # The suggested commands name no inputs: by the time that they are run, the plan stands for them.
+            raise ReviewgateError(" ".join(diverged), remedy=remedy)
+        if arbitrate:
+            from reviewgate.workflows.arbitrate import with_rulings
+
+            reviews = with_rulings(project, reviews, agent, progress)
+        # The suggested commands name no inputs, because the plan has replaced those by the time they are run.
         report = judge(project, reviews)
-        if refine:
-            reviews = refine(reviews, report)
-            report = judge(project, reviews)
         absorbed = [read for read in reads if read.drop and read.whole and not read.shared]
         facts = _facts(project, report, reads)
         # --decisions-from keeps rulings out of this verdict, which is no reason to lose them.
@@ -169,7 +159,7 @@ def _gather(project: Project, words: Sequence[str], saved: Sequence[Saved]) -> F
 
 
 def _read(project: Project, source: Input, ties: Mapping[Path, Tie | None]) -> _Read:
-    """A drop's bytes are kept, so that what is compared before it is deleted is what was judged."""
+    """Read one input. A drop's bytes are kept, so that it is deleted only if it has not changed since."""
     path, limits = source.path, project.config.limits
     if not (path and path.resolve() in ties and is_review(path.name)) or is_plan(path):
         return _Read(source, read_one(source, limits, project), None)
@@ -183,18 +173,22 @@ def _read(project: Project, source: Input, ties: Mapping[Path, Tie | None]) -> _
 
 
 def _with_redone(reads: Sequence[_Read]) -> list[_Read]:
-    """Only a review that goes into the plan can answer for a failure there."""
-    lasting = Reviews.join([read.reviews for read in reads if read.whole or read.input.standing])
+    """Mark the failed runs that a later one replaces. Only a run that goes into the plan can replace one."""
+    lasting = Reviews.join([read.reviews for read in reads if read.whole or read.input.is_latest_plan])
     failed = [source for read in reads for source in read.reviews.sources if source.failures]
     redone = frozenset(retried_runs([*lasting.sources, *failed], lasting.members))
     return [replace(read, redone=redone) for read in reads]
 
 
 def _check_plans(reads: Sequence[_Read]) -> None:
-    """A new plan would outrank one that cannot be read, and bury its findings."""
+    """Refuse a plan that cannot be read, because a new plan would replace it and lose its findings."""
     for read in reads:
         path = read.input.path
-        if read.input.standing and read.reviews.problems and (not path or plan_sequence(path) is not None):
+        if (
+            read.input.is_latest_plan
+            and read.reviews.problems
+            and (not path or plan_sequence(path) is not None)
+        ):
             raise ReviewgateError(
                 read.reviews.problems[0].message,
                 remedy="Or leave this plan and its findings behind with --fresh.",
@@ -202,42 +196,41 @@ def _check_plans(reads: Sequence[_Read]) -> None:
             )
 
 
-def _foreign(project: Project, reads: Sequence[_Read]) -> list[str]:
-    """The new drops that are not from this line of history. A plan's were accepted when it was written."""
-    repo, head = project.repo, project.snapshot.commit
-    if not (repo and head):
-        return []
-    found = []
-    ages = repo.ages({s.commit for read in reads for s in read.reviews.sources if s.commit}, head)
-    for read in reads:
-        commits = {s.commit for s in read.reviews.sources if s.commit and (read.drop or _is_drop(s))}
-        # A shared drop stays on disk, so it would be asked about at every merge.
-        for commit in () if read.input.standing or read.shared else sorted(commits):
-            relation, review = ages[commit][0], f"{read.input.name} reviewed {commit[:7]}"
-            if relation == "diverged":
-                found.append(f"{review}, which has diverged: it is not an ancestor of {head[:7]}.")
-            elif relation == "unknown":
-                found.append(f"{review}, whose relation to {head[:7]} is unknown in this clone.")
-    return found
+def _diverged(project: Project, reads: Sequence[_Read]) -> list[str]:
+    """Describe the new drops that are not from this line of history.
+
+    A plan's were accepted when it was written. A shared drop stays on disk, and would come up at every merge.
+    """
+    drops = [
+        (read.input.name, source)
+        for read in reads
+        for source in sorted(read.reviews.sources, key=lambda each: each.commit or "")
+        if not (read.input.is_latest_plan or read.shared) and (read.drop or _is_drop(source))
+    ]
+    ages = review_ages(project, (source for _, source in drops))
+    warnings = (age.warning(name) for name, source in drops if (age := ages.get(source.commit or "")))
+    return list(dict.fromkeys(filter(None, warnings)))
 
 
 def _is_drop(source: Source) -> bool:
-    return source.is_drop or source.captured_at is not None or facts_of(source.run).get("carried") == "always"
+    return source.is_drop or source.captured_at is not None or source.carried == "always"
 
 
 def _facts(project: Project, report: Report, reads: Sequence[_Read]) -> dict[Source, Json]:
-    """How long each source is carried forward, and for one that names no commit, which code it saw."""
+    """Work out how long each source is carried forward, and which code it saw if it names no commit."""
     dirty = uncommitted_files(project.repo) if project.repo else {}
     unsure = {row.entry.member.source for row in report.ledger if dirty.get(row.entry.place.path or "")}
     facts: dict[Source, Json] = {}
     for read in reads:
         for source in read.reviews.sources:
-            lasts: Retention = "no" if read.drop else "until_merge"
-            if read.input.standing or (read.whole and (read.drop or _is_drop(source))):
-                lasts = "always"
-            facts[source] = {"carried": lasts}
-            pinned = "merged_from_head" in facts_of(source.run)
-            if not (source.commit or source.is_drop or pinned or source in unsure or read.input.standing):
+            retention: Retention = "no" if read.drop else "until_merge"
+            if read.input.is_latest_plan or (read.whole and (read.drop or _is_drop(source))):
+                retention = "always"
+            facts[source] = {"carried": retention}
+            pinned = source.merged_from_head
+            if not (
+                source.commit or source.is_drop or pinned or source in unsure or read.input.is_latest_plan
+            ):
                 facts[source]["merged_from_head"] = None if project.options.against else report.commit
     # A run that repeats another is left out of the report, so the one that stays has to last as long.
     lasting = {_series(s) for s in facts.keys() - set(report.sources) if facts[s]["carried"] == "always"}

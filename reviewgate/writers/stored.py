@@ -17,7 +17,7 @@ from reviewgate.sarif.record import (
     DropOrigin,
     FindingOrigin,
     Slot,
-    pack,
+    record_for,
     seal,
 )
 
@@ -238,7 +238,7 @@ def _waves(findings: Sequence[Finding]) -> list[Json]:
 
 
 def _record(report: Report, facts: Mapping[Source, Json]) -> Json:
-    record: Json = msgspec.json.decode(b"".join(pack(report)))
+    record: Json = msgspec.to_builtins(record_for(report))
     for number, (source, own) in enumerate(_rows(report).items()):
         run = record["runs"][number] = with_facts(record["runs"][number], facts[source])
         if own and facts[source]["carried"] == "always":

@@ -9,11 +9,10 @@ exit status: 0 saved, whatever the review says; 2 nothing saved"""
 import argparse
 import os
 
-from reviewgate.api import Project, ReviewgateError, load
+from reviewgate.api import Project, ReviewgateError
 from reviewgate.cli.arguments import add_inputs, adder, options_from
 from reviewgate.cli.output import say, tell_all
-from reviewgate.engine.intake import problems
-from reviewgate.workflows.capture import save_drops
+from reviewgate.workflows.capture import capture
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,21 +27,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
-        reviews = load(project, args.inputs)
-        tell_all("warning", reviews.warnings)
-        if unread := [each for each in reviews.problems if not reviews.sources or _named(each.input, args)]:
-            tell_all("error", map(str, unread))
-            raise ReviewgateError("nothing was captured.")
-        paths = save_drops(project, reviews, (args.source or "").strip() or None, args.target)
-    gaps = problems(reviews.problems, reviews.sources, reviews.members, ())
-    tell_all("warning", (f"the drop is incomplete: {each}" for each in gaps))
+        result = capture(project, args.inputs, (args.source or "").strip() or None, args.target)
+    tell_all("warning", result.warnings)
+    if result.errors:
+        tell_all("error", map(str, result.errors))
+        raise ReviewgateError("nothing was captured.")
+    tell_all("warning", (f"the drop is incomplete: {each}" for each in result.gaps))
     advice = "is a registry, which a drop cannot hold. Name it under `registry` in the config."
-    tell_all("warning", (f"{name} {advice}" for _, name in reviews.registries))
-    for path in paths:
+    tell_all("warning", (f"{name} {advice}" for name in result.registries))
+    for path in result.drops:
         say(os.path.relpath(path))
     return 0
-
-
-def _named(name: str, args: argparse.Namespace) -> bool:
-    """Whether a problem is with an input itself, and not one that a report recorded."""
-    return any(word.endswith(name) for word in args.inputs)

@@ -9,16 +9,24 @@ exit status: 0 let through, 1 blocked, 2 could not judge"""
 
 import argparse
 
-from reviewgate.api import Project, judge, load
+from reviewgate.api import Project
 from reviewgate.cli.arguments import (
     add_arbitration,
     add_gate_options,
     add_inputs,
     add_output_options,
     add_project_options,
+    adder,
     options_from,
 )
-from reviewgate.cli.output import publish
+from reviewgate.cli.interaction import show_progress
+from reviewgate.cli.output import publish, put, tell_all
+from reviewgate.workflows.check import check, convert
+
+_CONVERT = """\
+Translate reviewers' files into SARIF on stdout, one run for each source. Nothing is verified or merged.
+
+exit status: 0, or 2 if an input could not be read in full"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,13 +39,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
-        reviews = load(project, args.inputs)
-        report = judge(project, reviews, inputs=args.inputs)
-        if args.arbitrate:
-            from reviewgate.cli.interaction import show_progress
-            from reviewgate.workflows.arbitrate import arbitrate
-
-            with show_progress() as progress:
-                reviews = arbitrate(project, reviews, report, args.agent, progress)
-            report = judge(project, reviews, inputs=args.inputs)
+        with show_progress() as progress:
+            report = check(
+                project, args.inputs, arbitrate=args.arbitrate, agent=args.agent, progress=progress
+            )
         return publish(report, args)
+
+
+def configure_convert(parser: argparse.ArgumentParser) -> None:
+    parser.description = _CONVERT
+    add_inputs(parser, required=True)
+    adder(parser)("--config", help="for its limits (default: .reviewgate/config.yaml)")
+
+
+def run_convert(args: argparse.Namespace) -> int:
+    with Project(options=options_from(args)) as project:
+        sarif, warnings, problems = convert(project, args.inputs)
+    tell_all("warning", warnings)
+    tell_all("error", map(str, problems))
+    put(sarif)
+    return 2 if problems else 0

@@ -12,9 +12,13 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reviewgate.workflows import pushes as lost_pushes
 from reviewgate.workflows.pushes import read_pushes, unreviewed
+
+if TYPE_CHECKING:
+    from reviewgate.model.results import BranchResult
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,21 +43,33 @@ def run(args: argparse.Namespace) -> int:
 
     # Importing these takes several times as long as all of the above.
     from reviewgate.api import Project
-    from reviewgate.cli.outcomes import show
     from reviewgate.cli.output import say, tell_all
     from reviewgate.workflows.hook import judge_pushes, judge_staged
-    from reviewgate.workflows.hook_install import install, uninstall
 
     with Project() as project:
         if args.action == "pre-push":
-            return max(map(show, judge_pushes(project, pushes)), default=0)
+            return max(map(_show, judge_pushes(project, pushes)), default=0)
         if args.action == "staged":
-            return show(judge_staged(project))
+            return _show(judge_staged(project))
+        from reviewgate.workflows.hook_install import install, uninstall
+
         if args.action == "install":
-            say(f"Installed {os.path.relpath(install(project))}.")
-            tell_all("warning", project.warnings)
+            hook = install(project)
+            say(f"Installed {os.path.relpath(hook.path)}.")
+            tell_all("warning", hook.warnings)
         elif removed := uninstall(project):
             say(f"Removed reviewgate from {os.path.relpath(removed)}.")
         else:
             say("It was not installed.")
     return 0
+
+
+def _show(result: "BranchResult") -> int:
+    from reviewgate.cli.output import put, screen_options, tell_all
+    from reviewgate.writers.views.hook import render_branch
+
+    tell_all("note", result.notes)
+    if result.report and (result.report.exit_status or not result.demand):
+        tell_all("warning", result.report.warnings)
+    put(render_branch(result, screen_options(), under_pre_commit=bool(os.environ.get("PRE_COMMIT"))))
+    return result.status

@@ -20,16 +20,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    steps = []
+    steps: list[str] = []
+    warnings: list[str] = []
     with Project() as project:
         if args.hook:
             project.require_repo("--hook")
-        for outcome in initialise(project, ci=args.ci, schema=args.schema):
-            say(f"Wrote {outcome.path}." if outcome.written else f"Kept {outcome.path}, which exists.")
-            steps += [outcome.advice] if outcome.advice else []
+        for file in initialise(project, ci=args.ci, schema=args.schema):
+            name = project.relative(file.path)
+            say(f"Wrote {name}." if file.written else f"Kept {name}, which exists.")
+            steps += [file.advice] if file.advice else []
+            warnings += file.warnings
         if args.hook:
-            say(f"Installed {project.relative(install(project))}.")
-        tell_all("warning", project.warnings)
+            hook = install(project)
+            say(f"Installed {project.relative(hook.path)}.")
+            warnings += hook.warnings
+    tell_all("warning", warnings)
     steps.append("Judge a reviewer's output: reviewgate check FILE")
     if args.hook:
         steps.append("Save a review for the hook to judge: reviewgate capture FILE --source NAME")

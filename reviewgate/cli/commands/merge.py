@@ -9,7 +9,7 @@ exit status: 0 let through, 1 blocked, 2 could not judge"""
 import argparse
 import os
 
-from reviewgate.api import Project, Report
+from reviewgate.api import Project
 from reviewgate.cli.arguments import (
     add_arbitration,
     add_gate_options,
@@ -21,7 +21,6 @@ from reviewgate.cli.arguments import (
 )
 from reviewgate.cli.interaction import Terminal, can_ask, show_progress
 from reviewgate.cli.output import publish, say, tell, tell_all
-from reviewgate.model.member import Reviews
 from reviewgate.workflows.merge import merge
 from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.views.summaries import merge_lines
@@ -39,17 +38,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project, show_progress() as progress:
-
-        def refine(reviews: Reviews, report: Report) -> Reviews:
-            from reviewgate.workflows.arbitrate import arbitrate
-
-            return arbitrate(project, reviews, report, args.agent, progress)
-
         merged = merge(
             project,
             args.inputs,
-            accept=lambda doubts: args.allow_diverged or _ask(doubts),
-            refine=refine if args.arbitrate else None,
+            accept=lambda warnings: args.allow_diverged or _ask(warnings),
+            arbitrate=args.arbitrate,
+            agent=args.agent,
             progress=progress,
         )
     status = publish(merged.report, args)
@@ -61,8 +55,8 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _ask(doubts: list[str]) -> bool:
+def _ask(warnings: list[str]) -> bool:
     if not can_ask():
         return False
-    tell_all("warning", doubts)
+    tell_all("warning", warnings)
     return Terminal().confirm("Merge anyway?")

@@ -21,7 +21,6 @@ from reviewgate.model.member import REDACTED, Member, Source
 from reviewgate.model.placement import TOP, Root
 from reviewgate.model.report import Entry
 from reviewgate.model.snapshot import Snapshot
-from reviewgate.sarif.places import folders_of
 
 Cited = tuple[str, str | None]
 """A path as the report gives it, and the reviewed commit."""
@@ -68,7 +67,7 @@ class Roots:
         candidates: Candidates,
     ) -> None:
         self._cited, self._snapshot, self._sites, self._candidates = cited, snapshot, sites, candidates
-        self._folders = folders = folders_of(source.run)
+        self._folders = folders = source.folders
         self._prose = source.is_drop or any(members[0].prose for members in cited.values())
         self._stated = relative_to(snapshot.root, folders.stated) if folders.stated else ""
         hints = [folders.current, folders.report, *(_tails(self._stated) if self._stated else ())]

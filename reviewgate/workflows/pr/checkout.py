@@ -269,8 +269,8 @@ class PullCheckout:
         work = Project(self._folder, replace(options, against=None, base=None, baseline=None, config=None))
         config = self.project.config
         reviewers = tuple(each for each in config.reviewers if each not in self._refused)
-        work.config = replace(config, base=None, baseline=None, reviewers=reviewers)
-        return self._stack.enter_context(work)
+        config = replace(config, base=None, baseline=None, reviewers=reviewers)
+        return self._stack.enter_context(work).derive(config=config)
 
     def scope(self) -> Scope:
         message = f"{self.pull.title or ''}\n\n{self.pull.body or ''}".strip()
@@ -314,10 +314,9 @@ class PullCheckout:
             options = replace(options, config_from=options.config_from or self.base)
             if not set(DECISIONS_PATHS).isdisjoint(self.changed):
                 options = replace(options, decisions_from=options.decisions_from or self.base)
-        project = Project(user.cwd, options)
+        project = user.derive(options=options)
         config = user.config if user.options.config else project.config
-        project.config = replace(config, base=options.base)  # A pull request has a base of its own.
-        return project
+        return project.derive(config=replace(config, base=options.base))  # A pull request has its own base.
 
     @cached_property
     def _folder(self) -> Path:

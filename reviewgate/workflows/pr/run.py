@@ -69,7 +69,8 @@ def _conclude(found: Findings) -> None:
         found.triage.add(Reviews(problems=(Problem(found.halt.reason, found.halt.hint),)))
     if found.halt or found.failed:  # --allow-partial is for inputs, and excuses neither.
         project = found.stage.project
-        project.options = replace(project.options, allow_partial=False)
+        strict = replace(project.options, allow_partial=False)
+        found.stage.project = project.derive(options=strict, config=project.config)
     saved = state_file(found.stage.repo, found.pull.number, "json")
     report = found.triage.judge(inputs=[os.path.relpath(saved, found.stage.project.cwd)])
     if any(step.command for step in report.steps):  # `dismiss` and the like cannot ask GitHub.
@@ -91,8 +92,9 @@ def _unavailable(project: Project, path: Path, number: int | None, error: Review
     halt = Halt("pr-status-unavailable", capitalised(str(error)))
     _write(path, halted_page(number, halt))
     with Project(project.cwd) as plain:
-        plain.config = Config()
-        return Outcome(judge(plain, Reviews(problems=(Problem(halt.reason, halt.hint),))), path)
+        return Outcome(
+            judge(plain.derive(config=Config()), Reviews(problems=(Problem(halt.reason, halt.hint),))), path
+        )
 
 
 def _page_path(project: Project, request: Request, number: int | None) -> Path:

@@ -23,7 +23,5 @@ __all__ = [
 
 def scoped(project: Project, scope: Scope) -> Project:
     """The project, set to judge the code that was reviewed. Close it, or use `with`."""
-    judging = Project(project.cwd, replace(project.options, against=scope.against, base=None))
-    judging.config = replace(project.config, base=None)  # The scope has taken its place.
-    judging.warnings = project.warnings
-    return judging
+    options = replace(project.options, against=scope.against, base=None)
+    return project.derive(options=options, config=replace(project.config, base=None))

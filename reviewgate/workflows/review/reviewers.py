@@ -3,16 +3,16 @@
 import re
 from pathlib import Path
 
-from reviewgate.engine.exclusion import OUTSIDE_SCOPE, ChangedLines
+from reviewgate.engine.exclusion import ChangedLines
 from reviewgate.engine.verify import verify
 from reviewgate.model.config import Config, Reviewer
 from reviewgate.model.member import Json, Member, Problem, Reviews
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.project.inputs import Input
-from reviewgate.project.load import from_runs, join, read_one
+from reviewgate.project.load import from_runs, read_one
 from reviewgate.runners import process
 from reviewgate.runners.tests import Outcome
-from reviewgate.sarif.build import make_result, make_run
+from reviewgate.sarif.build import OUTSIDE_SCOPE, make_result, make_run
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.writers.common.wording import listing
 from reviewgate.writers.stored import with_facts
@@ -54,7 +54,7 @@ def limit_to_scope(reviews: Reviews, scope: Scope, snapshot: Snapshot) -> Review
     for run, source in zip(runs, reviews.sources, strict=True):
         if run.get("results"):
             run["results"] = [_marked(m, m in outside) for m in reviews.members if m.source is source]
-    return join([from_runs(runs), Reviews(problems=reviews.problems, rulings=reviews.rulings)])
+    return Reviews.join([from_runs(runs), Reviews(problems=reviews.problems, rulings=reviews.rulings)])
 
 
 def _marked(member: Member, outside: bool) -> Json:

@@ -12,7 +12,7 @@ from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json, Reviews
 from reviewgate.model.results import Progress, silent
-from reviewgate.project.load import from_runs, join
+from reviewgate.project.load import from_runs
 from reviewgate.project.project import Project
 from reviewgate.runners import tests as testrunner
 from reviewgate.runners.agent import Agent, AgentError
@@ -69,7 +69,7 @@ def review(
             "Set `agent` or `reviewers` in the config, or pass --agent."
         ]
     done = _run_jobs(jobs, len(config.reviewers) + WORKERS, failures, progress)
-    configured, answers = join(done[: len(config.reviewers)]), done[len(config.reviewers) :]
+    configured, answers = Reviews.join(done[: len(config.reviewers)]), done[len(config.reviewers) :]
 
     if panel and (leads := [lead for answer in answers for lead in answer]):
         progress("verify", None)
