@@ -19,6 +19,8 @@ from reviewgate.runners import process
 if TYPE_CHECKING:
     from git import Git
 
+    from reviewgate.model.host import Remote
+
 Relation = Literal["same", "ancestor", "diverged", "unknown"]
 HEADS = "refs/heads/"
 
@@ -157,6 +159,14 @@ class Repository:
     def branch(self) -> str | None:
         """Name the branch that is checked out, even before its first commit. A detached HEAD gives None."""
         return self.run("symbolic-ref", "--quiet", "HEAD", check=False).removeprefix("refs/heads/") or None
+
+    def remotes(self) -> "list[Remote]":
+        from reviewgate.model.host import Remote
+
+        listing = self.run("config", "-z", "--get-regexp", r"^remote\.", check=False)
+        settings = dict(entry.partition("\n")[::2] for entry in reversed(listing.split("\0")))
+        urls = {key[7:-4]: url for key, url in settings.items() if key.endswith(".url")}
+        return [Remote(name, url, f"remote.{name}.gh-resolved" in settings) for name, url in urls.items()]
 
     def read(self, rev: str, path: str) -> bytes | None:
         """Return a file's content in a commit. For a symbolic link, that is its target's name."""

@@ -1,14 +1,14 @@
-"""HTTP: retries, rate limits, pages and GraphQL's errors."""
+"""Send requests to any host, and deal with retries, rate limits, pages and GraphQL's errors."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import httpx
+from msgspec import Struct
 
 from reviewgate.decoding.values import as_float
-from reviewgate.hosts.base import GitHubError
-from reviewgate.hosts.detect import Target
+from reviewgate.hosts import HostError
 from reviewgate.model.member import Json
 from reviewgate.version import __version__
 
@@ -16,18 +16,32 @@ _BACKOFF = (0.5, 1.0, 2.0)
 _PATIENCE = 300.0
 """The longest that one request waits for a rate limit, in seconds."""
 _WRITE_GAP = 1.0
-"""GitHub asks for this many seconds between writes."""
+"""The seconds between two writes, which keep a host from taking them for abuse."""
 _LOG_TAIL = 4 * 2**20
 _GRAPHQL_STATUS = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404, "RATE_LIMITED": 429}
 _LOOPBACK = ("127.0.0.1", "localhost")
 
 
+class Service(Struct, frozen=True, kw_only=True):
+    """One host's API. The token goes to its two addresses and nowhere else."""
+
+    name: str
+    server: str
+    api: str
+    graphql: str
+    accept: str
+    api_variable: str
+    """The variable with which a user sets `api`."""
+    remedies: Mapping[int, str]
+    """What to do about a refusal, by its status."""
+
+
 class Transport:
-    """Reads are tried again after a passing fault. A write is, only if GitHub says that it refused it."""
+    """Reads are tried again after a passing fault. Writes are only if the host refused them."""
 
     def __init__(
         self,
-        target: Target,
+        service: Service,
         token: str,
         sleep: Callable[[float], None],
         tell: Callable[[str], None],
@@ -35,7 +49,7 @@ class Transport:
     ) -> None:
         self._backoff: tuple[float, ...] = _BACKOFF if patient else ()
         self._patience = _PATIENCE if patient else 0.0
-        self._target, self._token, self._sleep, self._tell = target, token, sleep, tell
+        self._service, self._token, self._sleep, self._tell = service, token, sleep, tell
         self._http = httpx.Client(
             timeout=30 if patient else 5,
             headers={"User-Agent": f"reviewgate/{__version__}"},
@@ -47,34 +61,51 @@ class Transport:
         self._http.close()
 
     def rest(self, method: str, path: str, body: Json | None = None) -> Any:
-        response = self._send(method, self._target.api + path, body, write=method != "GET")
-        return _json(response, write=method != "GET")
+        response = self._send(method, self._service.api + path, body, write=method != "GET")
+        return self._json(response, write=method != "GET")
 
     def pages(self, path: str, query: Mapping[str, str] | None = None) -> Iterator[Any]:
-        """Only the query of a `Link` header is used, so that it cannot lead the token elsewhere."""
-        url = httpx.URL(self._target.api + path, params={"per_page": "100", **(query or {})})
+        """Yield each page. Only the query of a `Link` is used, so it cannot lead the token elsewhere."""
+        url = httpx.URL(self._service.api + path, params={"per_page": "100", **(query or {})})
         seen = set()
         while url not in seen:
             seen.add(url)
             response = self._send("GET", str(url))
-            yield _json(response)
+            yield self._json(response)
             if not (link := response.links.get("next", {}).get("url")):
                 return
             url = url.copy_merge_params(httpx.URL(link).params)
-        raise GitHubError(f"the pages of {path} go round in a circle", remedy="Try again later.")
+        raise HostError(f"the pages of {path} go round in a circle", remedy="Try again later.")
 
     def graphql(self, query: str, variables: Json, *, write: bool = False) -> Any:
         body = {"query": query, "variables": variables}
-        return _json(self._send("POST", self._target.graphql, body, write=write), write=write).get("data")
+        return self._json(self._send("POST", self._service.graphql, body, write=write), write=write).get(
+            "data"
+        )
 
     def download(self, path: str) -> bytes:
-        """The end of a file. GitHub masks only a job's own secrets, so ours is masked here."""
+        """Return the end of a file. A host masks only a job's own secrets, so ours is masked here."""
         content = self._download(path)
         return content.replace(self._token.encode(), b"***") if len(self._token) >= 8 else content
 
+    def write_once(self, write: Callable[[], None], arrived: Callable[[], bool]) -> None:
+        """Write, and after an unclear answer write again only if `arrived` shows that it was lost."""
+        for last in (False, True):
+            try:
+                return write()
+            except HostError as error:
+                if not error.uncertain:
+                    raise
+                self._sleep(2)
+                if arrived():
+                    return None
+                if last:
+                    raise
+        return None
+
     def _download(self, path: str) -> bytes:
-        """GitHub hands it out through a redirect, which is followed without the token."""
-        response = self._send("GET", self._target.api + path, redirects=True)
+        """Follow a redirect to where the file is stored, without the token."""
+        response = self._send("GET", self._service.api + path, redirects=True)
         if not response.has_redirect_location:
             return response.content[-_LOG_TAIL:]
         address = response.url.join(response.headers["location"])
@@ -93,32 +124,33 @@ class Transport:
                 return bytes(tail)
             if status < 500:
                 break
-        raise GitHubError(f"the download of {path} failed", remedy="Try again later.", status=status)
+        raise HostError(f"the download of {path} failed", remedy="Try again later.", status=status)
 
     def _send(
         self, method: str, url: str, body: Json | None = None, *, write: bool = False, redirects: bool = False
     ) -> httpx.Response:
+        name, variable = self._service.name, self._service.api_variable
         pauses, waited, limits = iter(() if write else self._backoff), 0.0, 0
         while True:
             try:
                 response = self._once(method, url, body, write)
             except httpx.InvalidURL as fault:
-                raise GitHubError(f"{url} is no address: {fault}", remedy="Check GITHUB_API_URL.") from None
+                raise HostError(f"{url} is no address: {fault}", remedy=f"Check {variable}.") from None
             except httpx.HTTPError as fault:
-                error = GitHubError(
-                    f"{self._target.host} cannot be reached: {fault or type(fault).__name__}",
-                    remedy="Check the network and GITHUB_API_URL.",
+                error = HostError(
+                    f"{self._service.server} cannot be reached: {fault or type(fault).__name__}",
+                    remedy=f"Check the network and {variable}.",
                     uncertain=write,
                 )
             else:
-                status, message = _fault(response, graphql=url == self._target.graphql)
+                status, message = _fault(response, graphql=url == self._service.graphql)
                 if not status or (redirects and response.has_redirect_location):
                     return response
                 if (wait := _rate_limit(response, status, message, limits)) is not None:
                     waited, limits = waited + wait, limits + 1
                     if waited > self._patience or limits > 4 or (limits > 2 and wait > 60):
                         remedy = f"Try again in {wait / 60:.0f} minutes." if wait > 90 else "Try again later."
-                        raise GitHubError("GitHub's rate limit is used up", remedy=remedy, status=429)
+                        raise HostError(f"{name}'s rate limit is used up", remedy=remedy, status=429)
                     self._tell(f"waiting {wait:.0f} s for the rate limit")
                     self._sleep(wait)
                     continue
@@ -130,7 +162,7 @@ class Transport:
             self._sleep(pause)
 
     def _once(self, method: str, url: str, body: Json | None, write: bool) -> httpx.Response:
-        headers = {"Authorization": f"Bearer {self._token}", "Accept": "application/vnd.github+json"}
+        headers = {"Authorization": f"Bearer {self._token}", "Accept": self._service.accept}
         if write:
             self._sleep(max(0.0, self._last_write + _WRITE_GAP - time.monotonic()))
         try:
@@ -139,41 +171,34 @@ class Transport:
             if write:
                 self._last_write = time.monotonic()
 
-    def _explain(self, request: httpx.Request, status: int, message: str, write: bool) -> GitHubError:
-        remedy = "Try again later." if status >= 429 else None
-        if status == 401:
-            remedy = "The token is wrong or has expired: set GH_TOKEN, or run: gh auth login"
-        elif write and status in (403, 404):
+    def _explain(self, request: httpx.Request, status: int, message: str, write: bool) -> HostError:
+        remedy = "Try again later." if status >= 429 else self._service.remedies.get(status)
+        if write and status in (403, 404):
             remedy = "The token is read-only here. It needs write permission for pull requests."
-        elif status == 403:
-            remedy = "The token needs read permission for pull requests, checks, commit statuses and actions."
-        elif status == 404:
-            remedy = f"Check the number, and that the token can see {self._target.slug}."
-        what = f"GitHub answered {status} to {request.method} {request.url.path}"
-        if status in (400, *_GRAPHQL_STATUS.values()) and str(request.url) == self._target.graphql:
-            what = f"GitHub refused a GraphQL {'write' if write else 'query'} ({status})"
+        what = f"{self._service.name} answered {status} to {request.method} {request.url.path}"
+        if status in (400, *_GRAPHQL_STATUS.values()) and str(request.url) == self._service.graphql:
+            what = f"{self._service.name} refused a GraphQL {'write' if write else 'query'} ({status})"
         message = " ".join(message.replace(self._token, "***").split())[:300]
-        return GitHubError(
+        return HostError(
             f"{what}: {message}" if message else what,
             remedy=remedy,
             status=status,
             uncertain=write and (status >= 500 or status == 400),
         )
 
-
-def _json(response: httpx.Response, *, write: bool = False) -> Any:
-    try:
-        return response.json()
-    except ValueError:
-        raise GitHubError(
-            f"the answer to {response.request.url.path} is not JSON",
-            remedy="Check GITHUB_API_URL, and any proxy.",
-            uncertain=write,
-        ) from None
+    def _json(self, response: httpx.Response, *, write: bool = False) -> Any:
+        try:
+            return response.json()
+        except ValueError:
+            raise HostError(
+                f"the answer to {response.request.url.path} is not JSON",
+                remedy=f"Check {self._service.api_variable}, and any proxy.",
+                uncertain=write,
+            ) from None
 
 
 def _fault(response: httpx.Response, *, graphql: bool) -> tuple[int, str]:
-    """The status and message of a failure, else 0. GraphQL fails under HTTP 200, with part of the data."""
+    """Return the status and message of a failure, else 0. GraphQL fails under HTTP 200 too."""
     if response.is_success and not graphql:
         return 0, ""
     try:
@@ -191,7 +216,7 @@ def _fault(response: httpx.Response, *, graphql: bool) -> tuple[int, str]:
 
 
 def _rate_limit(response: httpx.Response, status: int, message: str, earlier: int) -> float | None:
-    """The seconds to wait, or None if this is no rate limit that waiting is known to lift."""
+    """Return the seconds to wait, or None if this is no rate limit that waiting is known to lift."""
     headers = response.headers
     if status not in (403, 429):
         return None

@@ -5,27 +5,17 @@ import os
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.git.repository import Repository
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.host import Change
 from reviewgate.model.report import Report
 from reviewgate.project.project import Options, Project
 from reviewgate.sarif.build import KEY
 from reviewgate.store.config import CONFIG_PATHS, parse_config
 from reviewgate.store.files import write_atomically
 from reviewgate.writers import RenderOptions, render
-
-
-class Change(Struct, frozen=True, kw_only=True):
-    base: str
-    head: str
-    fork: bool
-    target: str | None = None
-    """The branch to merge into, where `base` is only the commit from which the change set out."""
-    remedy: str
-    """What to set on this service so that the checkout has all of the history."""
 
 
 def guarded(options: Options, change: Change, *, changed_only: bool) -> Options:

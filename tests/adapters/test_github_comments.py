@@ -5,6 +5,7 @@ import json
 import pytest
 
 from reviewgate.adapters.comments import comment_runs
+from reviewgate.hosts.github.parse import read_saved
 from reviewgate.model.member import Edit
 from tests.support.formats import reviews_of, row, sample
 from tests.support.reading import read, troubles
@@ -230,7 +231,8 @@ def test_a_persons_review_body_counts_where_it_requests_changes():
     for summary in (review("Add a test.", "someone"), review("## Walkthrough\nAdds a cache.")):
         reviews = reviews_of(summary)
         assert (reviews.members, troubles(reviews)) == ((), [])
-    (run,) = comment_runs(reviews=review("Add a test.", "someone")["reviews"], every_body=True)
+    saved = read_saved(review("Add a test.", "someone")).discussion
+    (run,) = comment_runs("GitHub", (), saved.reviews, every_body=True)
     assert run["results"][0]["properties"]["reviewgate"]["extra"]["review_id"] == "9"
 
 

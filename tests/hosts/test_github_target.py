@@ -5,7 +5,10 @@ import os
 import pytest
 
 from reviewgate.git.repository import Repository
-from reviewgate.hosts.github import GitHubError, Remote, find_target, find_token, remotes_of
+from reviewgate.hosts import HostError
+from reviewgate.hosts.detect import ranked
+from reviewgate.hosts.github.environment import find_target, find_token
+from reviewgate.model.host import Remote
 
 CLOUD = ("https://api.github.com", "https://api.github.com/graphql")
 SERVER = ("https://git.example.invalid/api/v3", "https://git.example.invalid/api/graphql")
@@ -42,7 +45,7 @@ def test_a_host_that_only_starts_like_github_is_not_taken_for_it():
     "url", ["git@gitlab.com:OWNER/app.git", "/srv/OWNER/app.git", "work:OWNER/app", "C:/app"]
 )
 def test_another_forge_a_path_or_an_alias_gets_no_token(url):
-    with pytest.raises(GitHubError, match="no remote of this repository is on GitHub"):
+    with pytest.raises(HostError, match="no remote of this repository is on GitHub"):
         find_target([Remote("origin", url)], {})
 
 
@@ -57,7 +60,7 @@ def test_one_variable_implies_the_other_whatever_the_remote(endpoints, given):
 def test_a_url_names_the_repository_and_never_the_host():
     remotes = [Remote("origin", "git@github.com:FORK/app")]
     assert find_target(remotes, {}, "https://github.com/OWNER/app").slug == "OWNER/app"
-    with pytest.raises(GitHubError, match=r"no remote of this repository is on other\.invalid"):
+    with pytest.raises(HostError, match=r"no remote of this repository is on other\.invalid"):
         find_target(remotes, {}, "https://other.invalid/OWNER/app")
     assert (
         find_target(remotes, {"GITHUB_API_URL": CLOUD[0]}, "https://other.invalid/OWNER/app").api == CLOUD[0]
@@ -68,9 +71,9 @@ def test_upstream_comes_before_origin_unless_gh_has_chosen(repo):
     repo.git("remote", "add", "origin", "git@github.com:FORK/app")
     repo.git("remote", "add", "upstream", "git@github.com:OWNER/app")
     with Repository.find(repo.root) as checkout:
-        assert find_target(remotes_of(checkout), {}).slug == "OWNER/app"
+        assert find_target(ranked(checkout.remotes()), {}).slug == "OWNER/app"
         repo.git("config", "remote.origin.gh-resolved", "base")
-        assert find_target(remotes_of(checkout), {}).slug == "FORK/app"
+        assert find_target(ranked(checkout.remotes()), {}).slug == "FORK/app"
 
 
 def test_the_token_comes_from_the_variables_then_from_gh(monkeypatch, tmp_path):
@@ -83,3 +86,12 @@ def test_the_token_comes_from_the_variables_then_from_gh(monkeypatch, tmp_path):
     assert find_token(target) == "second"
     monkeypatch.setenv("GH_TOKEN", "first\n")
     assert find_token(target) == "first"
+
+
+@pytest.mark.parametrize(
+    "server",
+    ["https://me@git.example.invalid/", "git@git.example.invalid:", "ssh://git@git.example.invalid:22/"],
+)
+def test_a_remote_keeps_its_subgroups(server):
+    remote = Remote("origin", f"{server}group/team/app.git")
+    assert (remote.host, remote.path) == ("git.example.invalid", "group/team/app")

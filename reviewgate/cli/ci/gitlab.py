@@ -7,7 +7,8 @@ from reviewgate.cli.ci import job
 from reviewgate.cli.main import COULD_NOT_JUDGE
 from reviewgate.cli.output import removed_on_failure, tell
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.workflows.ci import Change, write_upload
+from reviewgate.model.host import Change
+from reviewgate.workflows.ci import write_upload
 
 REPORTS = Path("reviewgate-reports")
 """The template empties this folder first, and keeps it as the job's artifacts."""

@@ -12,10 +12,11 @@ from reviewgate.cli.arguments import options_from
 from reviewgate.cli.main import command_parser, internal_error
 from reviewgate.cli.output import publish, tell
 from reviewgate.model.errors import ReviewgateError, capitalised
+from reviewgate.model.host import Change
 from reviewgate.model.member import Reviews
 from reviewgate.project.inputs import named_inputs
 from reviewgate.store.files import write_atomically
-from reviewgate.workflows.ci import Change, config_notes, guarded
+from reviewgate.workflows.ci import config_notes, guarded
 from reviewgate.writers import OUT_FILES
 from reviewgate.writers.common.escape import markdown
 

@@ -18,7 +18,8 @@ from reviewgate.cli.interaction import Terminal, can_ask, show_progress
 from reviewgate.cli.output import publish, put, say, screen_options, tell
 from reviewgate.model.report import Finding
 from reviewgate.workflows.agent import open_agent
-from reviewgate.workflows.review.run import Review, open_subject, to_fix
+from reviewgate.workflows.pr.subject import open_subject
+from reviewgate.workflows.review.run import Review, to_fix
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.views.summaries import render_briefing

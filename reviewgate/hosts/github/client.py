@@ -1,18 +1,19 @@
-"""Everything that reviewgate asks of GitHub."""
+"""GitHub as a `Host` and its `Checks`, over REST and GraphQL."""
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
 
-from reviewgate.hosts.base import GitHubError
-from reviewgate.hosts.detect import Target
+from reviewgate.hosts import Checks, HostError
 from reviewgate.hosts.github import parse
-from reviewgate.hosts.github.parse import Annotation, Check, Comment, Pull, Threads
+from reviewgate.hosts.github.environment import Target, remote_of, slug_of
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.host import ChangeRequest, Check, Comment, Diagnostic, Discussion, Remote, Thread
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, obj
 
@@ -60,7 +61,7 @@ CURRENT_NAME = """
 query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { nameWithOwner } }"""
 
 EXTRAS = ("diffHunk", "authorAssociation", "viewerDidAuthor", "diffSide", "startDiffSide", "reviewDecision")
-"""Fields that the job can do without, where a server fails on them."""
+"""These fields are left out of a query where a server fails on them."""
 
 
 T = TypeVar("T")
@@ -70,7 +71,10 @@ _SETTLING = (0.5, 1.0, 2.0, 4.0)
 
 
 class GitHub:
-    """One repository. Any method may raise `GitHubError`. Close it, or use `with`."""
+    """One repository on GitHub. `Host` and `Checks` describe the methods."""
+
+    name = "GitHub"
+    max_comment_chars = 65_000  # GitHub refuses a comment of over 65,536 characters.
 
     def __init__(
         self,
@@ -81,70 +85,93 @@ class GitHub:
         sleep: Callable[[float], None] = time.sleep,
         patient: bool = True,
     ) -> None:
-        """A client that is not `patient` gives up at the first fault or rate limit: it reads an extra."""
-        from reviewgate.hosts.http import Transport
+        """A client that is not `patient` gives up at the first fault or rate limit."""
+        from reviewgate.hosts.http import Service, Transport
 
-        self.target, self.slug, self._sleep = target, target.slug, sleep
-        self._http = Transport(target, token, sleep, tell, patient)
+        self._target, self.remote, self.slug, self._sleep = target, target.remote, target.slug, sleep
+        self.checks: Checks = self
+        service = Service(
+            name=self.name,
+            server=target.host,
+            api=target.api,
+            graphql=target.graphql,
+            accept="application/vnd.github+json",
+            api_variable="GITHUB_API_URL",
+            remedies={
+                401: "The token is wrong or has expired: set GH_TOKEN, or run: gh auth login",
+                403: "The token needs read permission for pull requests, checks, "
+                "commit statuses and actions.",
+                404: f"Check the number, and that the token can see {target.slug}.",
+            },
+        )
+        self._http = Transport(service, token, sleep, tell, patient)
         self._lacking: set[str] = set()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._http.close()
 
     @cached_property
     def user(self) -> str | None:
-        """The token's user. The token of a workflow or an app has none."""
         try:
             return obj(self._http.rest("GET", "/user")).get("login")
-        except GitHubError as error:
+        except HostError as error:
             if error.status not in (403, 404):
                 raise
             name = self._viewer if error.status == 404 else None
             return None if name and name.endswith("[bot]") else name
 
-    def wrote(self, comment: Comment) -> bool:
-        """Whether this token did. If it cannot learn its own name, any bot's or writer's comment may be."""
-        if not (author := comment.user):
+    def author_name(self, login: str) -> str:
+        return parse.author_of({"login": login})
+
+    def is_ours(self, comment: Comment) -> bool:
+        """If the token cannot learn its own name, the comment of any bot or writer may be its own."""
+        if not (login := comment.login):
             return False
         if me := self.user or self._viewer:
-            return author.login.lower().removesuffix("[bot]") == me.lower().removesuffix("[bot]")
-        return author.type == "Bot" or author.login.endswith("[bot]") or bool(self.can_write(author.login))
+            return login.lower().removesuffix("[bot]") == me.lower().removesuffix("[bot]")
+        return comment.is_app or bool(self.can_write(login))
 
-    def pull(self, number: int) -> Pull:
+    def remote_of(self, path: str, remotes: Sequence[Remote]) -> Remote | None:
+        return remote_of(self._target, path, remotes)
+
+    def request(self, number: int) -> ChangeRequest:
         try:
             data = self._http.rest("GET", self._path(f"pulls/{number}"))
-        except GitHubError as error:
+        except HostError as error:
             if error.status != 301:
                 raise
             # The repository was renamed. GraphQL knows the new name without a redirect.
             found = obj(self._http.graphql(CURRENT_NAME, self._names()), "repository")
             self.slug = found.get("nameWithOwner") or self.slug
             data = self._http.rest("GET", self._path(f"pulls/{number}"))
-        return _shaped({"number": number} | obj(data), Pull)
+        return parse.request_from(_shaped(obj(data), parse.Pull), number, self._target.slug)
 
-    def settled_pull(self, number: int, head: str | None = None) -> Pull:
-        """Wait a while for GitHub to know if it can be merged, and to show `head` after a push."""
-        pull = self.pull(number)
+    def settled_request(self, number: int, head: str | None = None) -> ChangeRequest:
+        pull = self.request(number)
         for pause in _SETTLING:
-            if not pull.is_open or (pull.mergeable is not None and head in (None, pull.head.sha)):
+            if not pull.is_open or (pull.mergeable is not None and head in (None, pull.head.commit)):
                 break
             self._sleep(pause)
-            pull = self.pull(number)
+            pull = self.request(number)
         return pull
 
-    def find_pull(self, owner: str, branch: str) -> int | None:
-        """The open pull request from this branch."""
-        pulls = self._list("pulls", head=f"{owner}:{branch}", state="open")
-        return next((each["number"] for each in pulls if obj(each, "head").get("ref") == branch), None)
+    def find(self, branch: str | None, remotes: Sequence[Remote]) -> int:
+        if not branch:
+            raise ReviewgateError(
+                "no branch is checked out", remedy="Name the pull request: reviewgate pr NUMBER"
+            )
+        slugs = [self.slug, *(slug_of(remote) for remote in remotes if remote.host)]
+        for owner in dict.fromkeys(slug.partition("/")[0] for slug in slugs):
+            for pull in self._list("pulls", head=f"{owner}:{branch}", state="open"):
+                if obj(pull, "head").get("ref") == branch:
+                    return int(pull["number"])
+        raise ReviewgateError(
+            f"the branch {branch} has no open pull request in {self.slug}",
+            remedy="Name one: reviewgate pr NUMBER",
+        )
 
-    def threads(self, number: int) -> Threads:
-        decision = None
+    def discussion(self, request: ChangeRequest) -> Discussion:
+        number, decision = request.number, None
 
         def page(after: str | None) -> Json:
             nonlocal decision
@@ -154,96 +181,84 @@ class GitHub:
             return obj(pull, "reviewThreads")
 
         found = {thread["id"]: thread for thread in _nodes(page(None), page)}
-        whole = [t | {"comments": self._thread_comments(id, obj(t, "comments"))} for id, t in found.items()]
-        return Threads(whole, decision)
+        threads = tuple(
+            parse.live_thread(node, self._thread_comments(id, obj(node, "comments")), request.head.commit)
+            for id, node in found.items()
+        )
+        submitted = (each for each in self._list(f"pulls/{number}/reviews") if each.get("state") != "PENDING")
+        reviews = tuple(parse.comment_from({"state": "COMMENTED"} | each) for each in submitted)
+        return Discussion(threads=threads, reviews=reviews, decision=decision)
 
-    def thread_comments(self, thread: str) -> list[Json]:
-        return self._thread_comments(thread, None)
-
-    def reviews(self, number: int) -> list[Json]:
-        return list(self._list(f"pulls/{number}/reviews"))
+    def thread_comments(self, thread: Thread) -> list[Comment]:
+        return list(map(parse.comment_from, self._thread_comments(thread.id, None)))
 
     def conversation(self, number: int) -> list[Comment]:
-        return _shaped(list(self._list(f"issues/{number}/comments")), list[Comment])
+        return list(map(parse.comment_from, self._list(f"issues/{number}/comments")))
 
-    def checks(self, commit: str) -> list[Check]:
+    def of_commit(self, commit: str) -> list[Check]:
         runs = self._list(f"commits/{commit}/check-runs", "check_runs")
         statuses = self._list(f"commits/{commit}/status", "statuses")
         return [*map(parse.from_run, runs), *map(parse.from_status, statuses)]
 
-    def annotations(self, check: Check) -> list[Annotation]:
+    def diagnostics(self, check: Check) -> list[Diagnostic]:
         try:
             found = list(self._list(f"check-runs/{check.id}/annotations")) if check.id else []
-        except GitHubError as error:
+        except HostError as error:
             if error.status not in (404, 410):
                 raise
             return []
-        return _shaped(found, list[Annotation])
+        return parse.diagnostics_from(_shaped(found, list[parse.Annotation]))
 
-    def log(self, job: int) -> bytes:
-        """The end of a job's log. Empty if GitHub no longer has it."""
+    def log(self, check: Check) -> bytes:
         try:
-            return self._http.download(self._path(f"actions/jobs/{job}/logs"))
-        except GitHubError as error:
+            return self._http.download(self._path(f"actions/jobs/{check.job}/logs")) if check.job else b""
+        except HostError as error:
             if error.status in (404, 410):
                 return b""
             raise
 
-    def can_write(self, login: str) -> bool | None:
-        """Whether this person may push. None if GitHub will not tell this token."""
+    def can_write(self, author: str) -> bool | None:
+        if author == parse.DELETED:
+            return False
         try:
-            data = self._http.rest("GET", self._path(f"collaborators/{quote(login, safe='')}/permission"))
-        except GitHubError as error:
+            data = self._http.rest("GET", self._path(f"collaborators/{quote(author, safe='')}/permission"))
+        except HostError as error:
             if error.status in (403, 404):
                 return None
             raise
         return obj(data).get("permission") in ("admin", "maintain", "write")
 
-    def review_comments(self, number: int | None = None) -> Iterator[Json]:
-        """Those of one pull request, or of all with the newest first. Pages are read as they are needed."""
+    def inline_comments(self, number: int | None = None) -> Iterator[Comment]:
         if number:
-            return self._list(f"pulls/{number}/comments")
-        return self._list("pulls/comments", sort="created", direction="desc")
+            return map(parse.comment_from, self._list(f"pulls/{number}/comments"))
+        return map(parse.comment_from, self._list("pulls/comments", sort="created", direction="desc"))
 
-    def pulls_with(self, commit: str) -> list[int]:
-        """The pull requests that brought a commit in."""
+    def requests_with(self, commit: str) -> list[int]:
         try:
             return [each["number"] for each in self._list(f"commits/{commit}/pulls")]
-        except GitHubError as error:
+        except HostError as error:
             if error.status in (404, 422):  # It has not been pushed.
                 return []
             raise
 
-    def reply(self, thread: str, body: str) -> None:
-        self._http.graphql(REPLY, {"thread": thread, "body": body}, write=True)
+    def reply(self, thread: Thread, body: str) -> None:
+        self._http.graphql(REPLY, {"thread": thread.id, "body": body}, write=True)
 
-    def comment(self, number: int, body: str) -> None:
+    def post(self, number: int, body: str) -> None:
         self._http.rest("POST", self._path(f"issues/{number}/comments"), {"body": body})
 
-    def edit_comment(self, comment: Comment, body: str) -> None:
+    def edit(self, comment: Comment, body: str) -> None:
         self._http.rest("PATCH", self._path(f"issues/comments/{comment.id}"), {"body": body})
 
     def write_once(self, write: Callable[[], None], arrived: Callable[[], bool]) -> None:
-        """A write that got no clear answer is sent a second time only if a look shows that it was lost."""
-        for last in (False, True):
-            try:
-                return write()
-            except GitHubError as error:
-                if not error.uncertain:
-                    raise
-                self._sleep(2)
-                if arrived():
-                    return None
-                if last:
-                    raise
-        return None
+        self._http.write_once(write, arrived)
 
     @cached_property
     def _viewer(self) -> str | None:
         """Unlike REST, GraphQL names the bot behind a workflow's token."""
         try:
             return obj(self._http.graphql(VIEWER, {}), "viewer").get("login")
-        except GitHubError as error:
+        except HostError as error:
             if error.status in (400, 403, 404):
                 return None
             raise
@@ -254,7 +269,7 @@ class GitHub:
             asked = re.sub(rf"\b(?:{'|'.join(self._lacking)})\b", "", query)
             try:
                 return self._http.graphql(asked, variables)
-            except GitHubError as error:
+            except HostError as error:
                 named = {field for field in EXTRAS if field in str(error) and field in asked}
                 if error.status != 400 or not named:
                     raise
@@ -270,7 +285,7 @@ class GitHub:
         for page in self._http.pages(self._path(rest), query):
             yield from _shaped(obj(page).get(key) if key else page, list[Json])
 
-    def _thread_comments(self, thread: str, first: Json | None) -> list[Json]:
+    def _thread_comments(self, thread: str | None, first: Json | None) -> list[Json]:
         def page(after: str | None) -> Json:
             data = self._query(THREAD_COMMENTS, {"id": thread, "after": after})
             return obj(data, "node", "comments")
@@ -279,17 +294,17 @@ class GitHub:
 
 
 def _nodes(connection: Json, page: Callable[[str], Json]) -> Iterator[Json]:
-    """Every entry of a GraphQL connection, from this page on."""
+    """Yield every entry of a GraphQL connection, from this page on."""
     seen = {None}
     while True:
         if "nodes" not in connection:
-            raise GitHubError("GitHub's answer lacks the review threads", remedy="Try again later.")
+            raise HostError("GitHub's answer lacks the review threads", remedy="Try again later.")
         yield from filter(None, array(connection["nodes"]))
         info = obj(connection, "pageInfo")
         if not info.get("hasNextPage"):
             return
         if info.get("endCursor") in seen:
-            raise GitHubError("GitHub announces a further page, but not where", remedy="Try again later.")
+            raise HostError("GitHub announces a further page, but not where", remedy="Try again later.")
         seen.add(info["endCursor"])
         connection = page(info["endCursor"])
 
@@ -298,6 +313,6 @@ def _shaped(data: Any, shape: type[T]) -> T:
     try:
         return msgspec.convert(data, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise GitHubError(
+        raise HostError(
             f"GitHub's answer has an unknown shape: {error}", remedy="Check GITHUB_API_URL."
         ) from None

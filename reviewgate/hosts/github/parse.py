@@ -1,14 +1,50 @@
 """Read GitHub's answers, live or saved, whether REST, GraphQL or `gh` gave them."""
 
 import re
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from msgspec import Struct
 
 from reviewgate.decoding.diff import parse_hunks
 from reviewgate.decoding.values import as_int, as_text
+from reviewgate.model.host import (
+    Anchor,
+    Branch,
+    ChangeRequest,
+    Check,
+    Comment,
+    Diagnostic,
+    Discussion,
+    Thread,
+)
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import obj
+
+NAME = "GitHub"
+DELETED = "ghost"
+"""GitHub's name for a deleted account."""
+
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+_ALIASES = {"copilot-pull-request-reviewer": "Copilot", "copilot": "Copilot"}
+_PASSING = ("success", "neutral", "skipped")
+_UNDECIDED = ("", "pending", "expected", "stale")
+_ENDINGS = {
+    "timed_out": "timed out",
+    "cancelled": "was cancelled",
+    "action_required": "waits for someone to act",
+    "startup_failure": "could not start",
+}
+_LISTS = frozenset(
+    {
+        *("comments", "reviews", "latestReviews", "reviewThreads", "reviewComments", "threads"),
+        *("review_comments", "issue_comments", "inline_comments", "review_threads", "conversation_comments"),
+    }
+)
+_WRAPPERS = _LISTS | {"data", "repository", "pullRequest", "pullRequests", "node", "nodes", "edges"}
+_OWN_KEYS = frozenset(
+    {"diff_hunk", "diffHunk", "pull_request_review_id", "in_reply_to_id", "databaseId", "originalLine"}
+)
 
 
 class User(Struct, frozen=True):
@@ -28,11 +64,11 @@ class Side(Struct, frozen=True):
     sha: str
     ref: str = ""
     repo: Home | None = Home()
-    """None where the fork was deleted."""
+    """This is None where the fork was deleted."""
 
 
 class Pull(Struct, frozen=True, kw_only=True):
-    number: int
+    number: int | None = None
     base: Side
     head: Side
     title: str | None = None
@@ -44,54 +80,7 @@ class Pull(Struct, frozen=True, kw_only=True):
     draft: bool | None = None
     merged: bool | None = None
     mergeable: bool | None = None
-    """None while GitHub is still working it out."""
     mergeable_state: str | None = None
-
-    @property
-    def author(self) -> str:
-        return self.user.login if self.user else "ghost"
-
-    @property
-    def is_open(self) -> bool:
-        return self.state.lower() == "open"
-
-    @property
-    def conflicting(self) -> bool:
-        return self.is_open and (self.mergeable is False or self.mergeable_state == "dirty")
-
-
-class Threads(Struct, frozen=True):
-    nodes: list[Json]
-    """As GraphQL gives them, except that `comments` is the whole list."""
-    decision: str | None
-    """Such as `CHANGES_REQUESTED`."""
-
-
-class Comment(Struct, frozen=True):
-    """A comment in the pull request's conversation."""
-
-    id: int
-    body: str | None = None
-    user: User | None = None
-    html_url: str | None = None
-
-
-class Check(Struct, frozen=True, kw_only=True):
-    """A check run or a commit status."""
-
-    name: str
-    state: Literal["passing", "failing", "pending"]
-    conclusion: str
-    url: str | None = None
-    summary: str = ""
-    id: int | None = None
-    """None for a commit status."""
-    job: int | None = None
-    """The job of GitHub Actions that may have its log."""
-    has_log: bool = False
-    """It is known to be such a job, so a log that is missing has expired."""
-    run: int | None = None
-    """The workflow run that the job belongs to."""
 
 
 class Annotation(Struct, frozen=True):
@@ -103,8 +92,82 @@ class Annotation(Struct, frozen=True):
     message: str | None = None
 
 
-_PASSING = ("success", "neutral", "skipped")
-_UNDECIDED = ("", "pending", "expected", "stale")
+def head_ref(number: int) -> str:
+    return f"refs/pull/{number}/head"
+
+
+def request_from(pull: Pull, number: int, slug: str) -> ChangeRequest:
+    own = (pull.base.repo and pull.base.repo.full_name) or slug
+    home = pull.head.repo
+    return ChangeRequest(
+        number=number,
+        title=pull.title or "",
+        body=pull.body or "",
+        url=pull.html_url,
+        author=pull.user.login if pull.user else DELETED,
+        by_insider=pull.author_association in _INSIDERS,
+        base=Branch(pull.base.ref, pull.base.sha),
+        head=Branch(pull.head.ref, pull.head.sha),
+        head_ref=head_ref(number),
+        home=(home.full_name or own) if home else None,
+        is_fork=not home or (home.full_name or own).lower() != own.lower(),
+        web_address=home.clone_url if home else None,
+        ssh_address=home.ssh_url if home else None,
+        state="open" if pull.state.lower() == "open" else "merged" if pull.merged else "closed",
+        draft=bool(pull.draft),
+        mergeable=False if pull.mergeable_state == "dirty" else pull.mergeable,
+        obstacle=None if pull.mergeable_state == "clean" else pull.mergeable_state,
+    )
+
+
+def comment_from(node: Json) -> Comment:
+    """Read a comment or a review. The first comment of a thread must hold the thread's keys too."""
+    user, is_inline = obj(get(node, "user", "author")), _is_inline(node)
+    login, text = as_text(user.get("login")), get(node, "body", "bodyText") if is_inline else node.get("body")
+    body = text if isinstance(text, str) else ""
+    hunk = str(node.get("diff_hunk") or "").split("\n")  # It ends at the line that the comment is about.
+    return Comment(
+        id=_id(node),
+        author=author_of(node),
+        login=login,
+        body=body,
+        url=_url(node),
+        is_app=user.get("type") == "Bot" or (login or "").endswith("[bot]"),
+        is_bot=_is_bot(node),
+        by_insider=get(node, "authorAssociation", "author_association") in _INSIDERS,
+        by_token=bool(node.get("viewerDidAuthor")),
+        anchor=_anchor(node) if is_inline else Anchor(commit=_commit(node, "commit_id", "commit")),
+        context="\n".join(line[1:] for line in hunk[-3:] if not line.startswith("@@")),
+        request=as_int(str(node.get("pull_request_url")).rpartition("/")[2]),
+        state=as_text(node.get("state")),
+        set_aside=_set_aside(node),
+        unread=None if body.strip() else node,
+    )
+
+
+def live_thread(thread: Json, comments: list[Json], head: str) -> Thread:
+    """Read a thread from the API. Its first comment is sure to have an id and a commit."""
+    if comments:
+        first, unmoved = comments[0], thread.get("line") == thread.get("originalLine")
+        commit = first.get("commit") or (unmoved and first.get("originalCommit")) or head
+        first = first | {"fullDatabaseId": _id(first) or thread["id"], "commit": commit}
+        comments = [_opener(thread | {"comments": [first]}), *comments[1:]]
+    return Thread(
+        id=thread["id"],
+        comments=tuple(map(comment_from, comments)),
+        resolved=bool(thread.get("isResolved")),
+        outdated=bool(thread.get("isOutdated")),
+        lines=tuple(thread[key] for key in ("startLine", "line", "originalLine") if thread.get(key)),
+    )
+
+
+def diagnostics_from(annotations: list[Annotation]) -> list[Diagnostic]:
+    return [
+        Diagnostic(each.path or "", each.start_line, ": ".join(filter(None, (each.title, each.message))))
+        for each in sorted(annotations, key=lambda each: each.annotation_level != "failure")
+        # The runner adds "Process completed with exit code 1" to every failed job.
+        if each.annotation_level != "notice" and each.path != ".github"
+    ]
 
 
 def from_run(run: Json) -> Check:
@@ -120,13 +183,13 @@ def from_run(run: Json) -> Check:
     return Check(
         name=str(run.get("name") or "unnamed"),
         state="passing" if conclusion in _PASSING else "pending" if conclusion in _UNDECIDED else "failing",
-        conclusion=conclusion or str(run.get("status") or "pending"),
+        ending=_ENDINGS.get(conclusion, "failed"),
         url=next(iter(urls), None),
         summary="\n".join(str(output[key]) for key in ("title", "summary") if output.get(key)),
         id=run.get("id"),
         job=job,
         has_log=bool(job) and bool(app or actions or not urls),
-        run=int(actions[1]) if actions else None,
+        rerun=f"gh run rerun {actions[1]} --failed" if actions else f"gh run rerun --job {job}",
     )
 
 
@@ -135,35 +198,151 @@ def from_status(status: Json) -> Check:
     return Check(
         name=str(status.get("context") or "default"),
         state="passing" if state in _PASSING else "pending" if state in _UNDECIDED else "failing",
-        conclusion=state,
         url=status.get("target_url"),
         summary=str(status.get("description") or ""),
     )
 
 
-_ALIASES = {"copilot-pull-request-reviewer": "Copilot", "copilot": "Copilot"}
+class Saved(Struct, frozen=True, kw_only=True):
+    """What a file of saved answers holds. Each thread has its first comment only."""
+
+    discussion: Discussion
+    strays: list[tuple[str, object]]
+    """The entries that are no comments, each after its position."""
+    errors: list[object]
+    """What GitHub answered in place of comments."""
+    unfinished: list[str]
+    """A message for each list whose last pages are missing."""
+    warning: str | None
 
 
-class Place(Struct, frozen=True, kw_only=True):
-    """The lines that a comment is about, in the commit that they are numbered for."""
+def read_saved(data: object) -> Saved:
+    threads: list[Json] = []
+    comments: list[Json] = []
+    strays: list[tuple[str, object]] = []
+    errors: list[object] = []
+    more: dict[str, bool] = {}
+    for index, (kind, key, node) in enumerate(_walk(data)):
+        if isinstance(node, dict) and kind in ("thread", "comment"):
+            (threads if kind == "thread" else comments).append(node)
+        elif isinstance(node, dict) and (error := node.get("errors") or node.get("message")):
+            errors.append(error)
+        elif isinstance(node, dict) and kind == "wrapper":
+            if isinstance(page := node.get("pageInfo"), dict):
+                more[key] = page.get("hasNextPage") is True
+        else:
+            strays.append((f"{key or 'comments'}, entry {index + 1}", node))
+    # Threads come first, because only they know whether a comment is resolved.
+    found = _distinct([*map(_opener, threads), *comments])
+    openers = [node for node in found if not get(node, "in_reply_to_id", "replyTo", "in_reply_to")]
+    discussion = Discussion(
+        threads=tuple(
+            Thread(id=node.get("thread_id"), comments=(comment_from(node),))
+            for node in filter(_is_inline, openers)
+        ),
+        reviews=tuple(comment_from(node) for node in openers if not _is_inline(node)),
+    )
+    unfinished = [
+        f"the last page of `{key}` says that more follow. Save them all with `gh api --paginate`."
+        for key in sorted(more)
+        if more[key]
+    ]
+    warning = None
+    commented = any(node.get("state") in ("COMMENTED", "CHANGES_REQUESTED") for node in comments)
+    if commented and not (threads or any(get(node, "path", "file") for node in comments)):
+        warning = (
+            "it holds reviews without their inline comments. "
+            "Unless you have, pass `gh api --paginate repos/OWNER/REPO/pulls/N/comments` too."
+        )
+    return Saved(discussion=discussion, strays=strays, errors=errors, unfinished=unfinished, warning=warning)
 
-    path: str | None = None
-    line_start: int | None = None
-    line_end: int | None = None
-    commit: str | None = None
-    quote: str | None = None
-    outdated: bool = False
-    editable: bool = True
-    """False where the lines only approximate the place, so that no suggestion can replace them."""
+
+def _is_thread(node: Json) -> bool:
+    return "comments" in node and not node.keys().isdisjoint(("isResolved", "isOutdated", "path"))
+
+
+def _walk(value: object, key: str = "") -> Iterator[tuple[str, str, object]]:
+    """Yield each thread, comment, wrapper and stray value, after its kind and the name of its list."""
+    if isinstance(value, list):
+        for item in value:
+            if isinstance(item, dict | list):
+                yield from _walk(item, key)
+            else:
+                yield "stray", key, item
+    elif isinstance(value, dict):
+        inner = [name for name in value if name in _WRAPPERS and isinstance(value[name], dict | list)]
+        if _is_thread(value) or (key == "reviewThreads" and "comments" in value):
+            yield "thread", key, value
+        elif not inner or (key in _LISTS and "body" in value):
+            yield "comment" if value.keys() & {"body", "bodyText", "path"} else "stray", key, value
+            yield from _walk(value.get("comments"), "comments")
+        else:
+            yield "wrapper", key, value
+            for name in inner:
+                yield from _walk(value[name], name if name in _LISTS else key)
+
+
+def _from_github(node: object) -> bool:
+    if not isinstance(node, dict) or "severity" in node or "title" in node:
+        return False
+    user = get(node, "user", "author")
+    has_login = "login" in user if isinstance(user, dict) else bool(user) and "body" in node
+    return has_login or not _OWN_KEYS.isdisjoint(node)
+
+
+def is_saved(data: object) -> bool:
+    """Tell whether the data holds comments from GitHub."""
+    if isinstance(data, dict) and ("findings" in data or "issues" in data):
+        return False
+    for kind, _, node in _walk(data):
+        if not isinstance(node, dict):
+            continue
+        if kind == "comment" and _from_github(node):
+            return True
+        if kind == "thread" and ("isResolved" in node or any(map(_from_github, nodes(node["comments"])))):
+            return True
+        if kind == "wrapper" and ("reviewThreads" in node or node.keys() >= {"comments", "reviews"}):
+            return True
+    return False
+
+
+def _opener(thread: Json) -> Json:
+    """Return the first comment of a thread, with the thread's keys."""
+    first = obj(next(iter(nodes(thread.get("comments"))), None))
+    inherited = {key: value for key, value in thread.items() if key not in ("id", "comments")}
+    known = {key: value for key, value in first.items() if value is not None}
+    return inherited | known | {"thread_id": thread.get("id") or "unknown"}
+
+
+def _is_inline(node: Json) -> bool:
+    return bool(get(node, "path", "file", "line", "diff_hunk", "diffHunk", "thread_id"))
+
+
+def _distinct(found: Iterable[Json]) -> Iterator[Json]:
+    """Pages overlap when a comment arrives between two requests, and dumps repeat threads as comments."""
+    seen: set[tuple[str | None, str]] = set()
+    for node in found:
+        key = (_id(node), str(node.get("body")))
+        if key[0] is None or key not in seen:
+            seen.add(key)
+            yield node
+
+
+def _set_aside(node: Json) -> str | None:
+    if get(node, "isResolved", "is_resolved") is True:
+        return "its thread is resolved"
+    if node.get("state") == "DISMISSED":
+        return "its review was dismissed"
+    return "it is hidden on GitHub" if node.get("isMinimized") is True else None
 
 
 def get(node: Json, *keys: str) -> Any:
-    """The first of these keys that has a value."""
+    """Return the value of the first of these keys that has one."""
     return next((node[key] for key in keys if node.get(key) not in (None, "")), None)
 
 
 def nodes(connection: object) -> list[Any]:
-    """The entries of a GraphQL connection, or of a plain list."""
+    """Return the entries of a GraphQL connection, or of a plain list."""
     if isinstance(connection, dict):
         edges = connection.get("edges")
         if isinstance(edges, list) and "nodes" not in connection:
@@ -173,13 +352,13 @@ def nodes(connection: object) -> list[Any]:
 
 
 def author_of(node: Json) -> str:
-    """The login, spelt the same for all three APIs. GitHub calls a deleted account `ghost`."""
+    """Return the login, spelt the same for all three APIs."""
     user = get(node, "user", "author", "login")
-    login = str((user.get("login") if isinstance(user, dict) else user) or "ghost").removesuffix("[bot]")
+    login = str((user.get("login") if isinstance(user, dict) else user) or DELETED).removesuffix("[bot]")
     return _ALIASES.get(login.lower(), login)
 
 
-def is_bot(node: Json) -> bool:
+def _is_bot(node: Json) -> bool:
     user = get(node, "user", "author")
     if isinstance(user, dict) and "Bot" in (user.get("type"), user.get("__typename")):
         return True
@@ -189,20 +368,20 @@ def is_bot(node: Json) -> bool:
     return bool(re.search(names + r"|factory-droid|github-actions|codiumai)", login))
 
 
-def url_of(node: Json) -> str | None:
+def _url(node: Json) -> str | None:
     url = get(node, "html_url", "url")
     return url if isinstance(url, str) else None
 
 
-def id_of(node: Json) -> str | None:
-    """The number that REST knows it by, else its node id."""
+def _id(node: Json) -> str | None:
+    """Return the number that REST knows it by, else its node id."""
     found = get(node, "fullDatabaseId", "databaseId", "id")
-    if not str(found).isdigit() and (match := re.search(r"#\D{1,30}(\d+)$", url_of(node) or "")):
+    if not str(found).isdigit() and (match := re.search(r"#\D{1,30}(\d+)$", _url(node) or "")):
         return match[1]
     return None if found is None else str(found)
 
 
-def commit_of(node: Json, *keys: str) -> str | None:
+def _commit(node: Json, *keys: str) -> str | None:
     commit = get(node, *keys)
     commit = commit.get("oid") if isinstance(commit, dict) else commit
     return commit if isinstance(commit, str) and commit else None
@@ -213,17 +392,17 @@ def _line(node: Json, *keys: str) -> int | None:
     return number if number and number > 0 else None
 
 
-def place_of(node: Json) -> Place:
-    """Where a comment is now, else where it was written. `node` holds its thread's keys too."""
+def _anchor(node: Json) -> Anchor:
+    """Return where a comment is now, else where it was written. `node` holds its thread's keys too."""
     path = as_text(get(node, "path", "file"))
     last, original_last = _line(node, "line"), _line(node, "original_line", "originalLine")
     first = _line(node, "start_line", "startLine") or last
     original_first = _line(node, "original_start_line", "originalStartLine") or original_last
-    commit = commit_of(node, "commit_id", "commit")
-    original_commit = commit_of(node, "original_commit_id", "originalCommit")
+    commit = _commit(node, "commit_id", "commit")
+    original_commit = _commit(node, "original_commit_id", "originalCommit")
     flagged = get(node, "isOutdated", "outdated") is True
     if str(get(node, "subject_type", "subjectType")).lower() == "file":
-        return Place(path=path, commit=commit, outdated=flagged)
+        return Anchor(path=path, commit=commit, outdated=flagged)
     outdated = flagged or ("line" in node and last is None and original_last is not None)
     if original_first and original_last:
         # A range that has grown or shrunk no longer holds the code that the hunk shows.
@@ -235,7 +414,7 @@ def place_of(node: Json) -> Place:
     if get(node, "side", "diffSide") == "LEFT":
         # Its numbers are those of the base. The nearest line that is left stands in for deleted code.
         near = max(hunk, default=None)
-        return Place(
+        return Anchor(
             path=path,
             line_start=near,
             line_end=near,
@@ -244,13 +423,13 @@ def place_of(node: Json) -> Place:
             editable=False,
         )
     if get(node, "start_side", "startDiffSide") == "LEFT":
-        return Place(
+        return Anchor(
             path=path, line_start=last, line_end=last, commit=commit, outdated=outdated, editable=False
         )
     quote = None
     if original_first in hunk and original_last in hunk:
         quote = "\n".join(text for n, text in hunk.items() if original_first <= n <= original_last)
-    return Place(
+    return Anchor(
         path=path,
         line_start=first,
         line_end=last,

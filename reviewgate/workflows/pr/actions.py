@@ -1,9 +1,9 @@
-"""The steps that change something on GitHub, in order: merge, reply, fix, push, reply."""
+"""The steps that change something on the host, in order: merge, reply, fix, push, reply."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from reviewgate.hosts.github import GitHubError
+from reviewgate.hosts import HostError
 from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.model.results import Progress
@@ -40,13 +40,13 @@ class Actor:
         self._found, self._request, self._agent = found, request, agent
         self._dialog, self._progress = dialog, progress
         self._stage, self._triage = found.stage, found.triage
-        self._poster = Poster(self._stage.github, self._stage.pull.number, found.signer, dialog)
+        self._poster = Poster(self._stage.host, self._stage.pull.number, found.signer, dialog)
 
     def act(self) -> None:
         poster, failures = self._poster, []
         try:
             self._steps()
-        except GitHubError as error:  # A read: the poster words its own failures.
+        except HostError as error:  # A read: the poster words its own failures.
             self._found.halt = Halt("pr-status-unavailable", str(error))
         except ReviewgateError as error:
             failures.append(str(error))
@@ -128,7 +128,7 @@ class Actor:
 
     def _merge(self) -> bool:
         stage, pull = self._stage, self._stage.pull
-        if self._dialog and not self._dialog.confirm(f"Try to merge {pull.base.ref} into {pull.head.ref}?"):
+        if self._dialog and not self._dialog.confirm(f"Try to merge {pull.base.name} into {pull.head.name}?"):
             return False
         self._prepare()
         self._progress("merge", None)
@@ -141,9 +141,8 @@ class Actor:
     def _halt_on_conflict(self, files: Sequence[str]) -> None:
         pull = self._stage.pull
         where = f" in {wording.some(files, 20)}" if files else ""
-        hint = (
-            f"The conflicts{where} need a person. Merge {pull.base.ref} into {pull.head.ref}, and run again."
-        )
+        branches = f"{pull.base.name} into {pull.head.name}"
+        hint = f"The conflicts{where} need a person. Merge {branches}, and run again."
         self._found.halt = Halt("merge-conflicts-need-human", hint)
 
     def _tip(self) -> str:
@@ -151,14 +150,14 @@ class Actor:
 
     def _push(self, mended: Mended, merged: bool) -> str | None:
         stage, pull, tip = self._stage, self._stage.pull, self._tip()
-        address = checkout.push_address(stage.repo, stage.github.target, pull)
+        address = checkout.push_address(stage.repo, stage.host, pull)
         fixes = f"the fixes of {wording.count(len(mended.applied), 'finding')}"
-        what = " and ".join([f"a merge of {pull.base.ref}"] * merged + [fixes] * bool(mended.commit))
+        what = " and ".join([f"a merge of {pull.base.name}"] * merged + [fixes] * bool(mended.commit))
         if self._dialog:
             if mended.commit:
                 diff = stage.repo.run("diff", "--no-ext-diff", f"{mended.commit}^", tip, "--")
                 self._dialog.show(diff.split("\n"))
-            if not self._dialog.confirm(f"Push {what} to {pull.head.ref}?"):
+            if not self._dialog.confirm(f"Push {what} to {pull.head.name}?"):
                 self._found.actions.append(f"Not pushed. To take the work: git merge --ff-only {tip[:12]}")
                 return None
         self._progress("push", None)
@@ -169,15 +168,16 @@ class Actor:
             raise
         self._progress("push", "done")
         untested = "" if stage.tests or not mended.commit else " No tests were run on them."
-        self._found.actions.append(f"Pushed {tip[:7]} to {pull.head.ref}, with {what}.{untested}")
+        self._found.actions.append(f"Pushed {tip[:7]} to {pull.head.name}, with {what}.{untested}")
         return tip
 
     def _read_again(self, tip: str, merged: bool) -> None:
         """The base may have moved meanwhile, and a fix may itself conflict."""
         found, before = self._found, self._stage.pull
-        found.pull = pull = self._stage.github.settled_pull(before.number, tip)
-        if pull.head.sha != tip:
-            found.actions.append("GitHub does not show the push yet, so mergeability is as it was before.")
+        found.pull = pull = self._stage.host.settled_request(before.number, tip)
+        if pull.head.commit != tip:
+            host = self._stage.host.name
+            found.actions.append(f"{host} does not show the push yet, so mergeability is as it was before.")
         elif pull.conflicting and (merged or not before.conflicting):
             self._halt_on_conflict(())
         elif merged:

@@ -67,7 +67,7 @@ def choose(triage: Triage, stake: Stake, dialog: Dialog | None) -> dict[Finding,
 
 def _held_back(item: Item, trusted: Sequence[Entry]) -> str | None:
     if not trusted:
-        authors = wording.some(dict.fromkeys(origin.voice.author for origin in item.origins))
+        authors = wording.some(dict.fromkeys(origin.comment.author for origin in item.origins))
         return f"it comes from {authors}, with no write access and not among the config's `bots`"
     if item.grade.cost_now == "sprawling":
         return "its fix is sprawling"

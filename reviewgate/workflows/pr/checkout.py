@@ -17,9 +17,10 @@ from typing import Self
 from msgspec.structs import replace
 
 from reviewgate.git.repository import Repository
-from reviewgate.hosts.github import GitHub, Pull, Target, remotes_of
+from reviewgate.hosts import Host
 from reviewgate.model.config import Reviewer
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.host import ChangeRequest
 from reviewgate.model.member import Json, Problem, Reviews
 from reviewgate.project.project import Project
 from reviewgate.runners import process
@@ -27,7 +28,7 @@ from reviewgate.runners.agent import Agent
 from reviewgate.sarif.build import make_result
 from reviewgate.store.decisions import DECISIONS_PATHS
 from reviewgate.workflows.agent import agent_command
-from reviewgate.workflows.pr.trust import Trust, Voice, changed_script, loaded_code, script_of, stated_handle
+from reviewgate.workflows.pr.trust import Trust, changed_script, loaded_code, script_of, stated_handle
 from reviewgate.workflows.review import Scope, range_scope
 from reviewgate.writers.common.wording import some
 
@@ -58,29 +59,29 @@ def state_file(repo: Repository, number: int, suffix: str) -> Path:
     return repo.common_dir / "reviewgate" / f"pr-{number}.{suffix}"
 
 
-def fetch_commits(repo: Repository, target: Target, pull: Pull) -> str:
+def fetch_commits(repo: Repository, host: Host, pull: ChangeRequest) -> str:
     """Fetch what the clone lacks, without moving any ref. Returns the base's commit."""
-    base = pull.base.sha
-    if pull.conflicting and target.remote:  # GitHub names the base as it was at the last push.
-        tip = git(repo.root, "ls-remote", "--", target.remote.name, f"refs/heads/{pull.base.ref}")
+    base = pull.base.commit
+    if pull.conflicting and host.remote:  # The host names the base as it was at the last push.
+        tip = git(repo.root, "ls-remote", "--", host.remote.name, f"refs/heads/{pull.base.name}")
         base = tip.stdout.decode("utf-8", "replace").partition("\t")[0] or base
-    head_refs = [f"refs/pull/{pull.number}/head", f"refs/heads/{pull.head.ref}"]
-    _fetch(repo, target, pull.head.sha, head_refs)
-    _fetch(repo, target, base, [f"refs/heads/{pull.base.ref}"])
-    if repo.is_shallow and target.remote and not repo.merge_base(base, pull.head.sha):
-        git(repo.root, *_FETCH, "--unshallow", "--", target.remote.name, base, pull.head.sha)
+    head_refs = [pull.head_ref, f"refs/heads/{pull.head.name}"]
+    _fetch(repo, host, pull.head.commit, head_refs)
+    _fetch(repo, host, base, [f"refs/heads/{pull.base.name}"])
+    if repo.is_shallow and host.remote and not repo.merge_base(base, pull.head.commit):
+        git(repo.root, *_FETCH, "--unshallow", "--", host.remote.name, base, pull.head.commit)
         repo.close()
     return base
 
 
-def _fetch(repo: Repository, target: Target, commit: str, refs: Sequence[str]) -> None:
+def _fetch(repo: Repository, host: Host, commit: str, refs: Sequence[str]) -> None:
     if not re.fullmatch(r"[0-9a-f]{7,64}", commit):
-        raise FetchError(f"GitHub names the commit {commit!r}, which is none")
+        raise FetchError(f"{host.name} names the commit {commit!r}, which is none")
     why = "there is no remote"
     for ref in (*refs, commit):
-        if repo.resolve(commit) or not target.remote:
+        if repo.resolve(commit) or not host.remote:
             break
-        done = git(repo.root, *_FETCH, "--", target.remote.name, ref)
+        done = git(repo.root, *_FETCH, "--", host.remote.name, ref)
         why = f"git fetch {done.failure()}"
         repo.close()  # Its reader may remember that the commit was missing.
     if not repo.resolve(commit):
@@ -143,48 +144,42 @@ def commit(folder: Path, paths: Sequence[str], message: str) -> str:
     return must(git(folder, "rev-parse", "HEAD"), "the new commit cannot be read")
 
 
-def push_address(repo: Repository, target: Target, pull: Pull) -> str:
+def push_address(repo: Repository, host: Host, pull: ChangeRequest) -> str:
     """The remote, or the URL, of the repository that holds the pull request's branch."""
-    home, base = pull.head.repo, pull.base.repo
-    if home is None:
+    if pull.home is None:
         raise ReviewgateError("the fork that the pull request came from is gone, so nothing can be pushed")
-    own = (base.full_name if base else None) or target.slug
-    slug = (home.full_name or own).lower()
-    if slug == own.lower() and target.remote:
-        return target.remote.name
-    host = target.remote.host if target.remote else None
-    if remote := next((r for r in remotes_of(repo) if (r.slug.lower(), r.host) == (slug, host)), None):
+    if remote := (not pull.is_fork and host.remote) or host.remote_of(pull.home, repo.remotes()):
         return remote.name
-    by_ssh = host and target.remote and not target.remote.url.startswith("http")
-    if address := (by_ssh and home.ssh_url) or home.clone_url:
+    by_ssh = host.remote and host.remote.host and not host.remote.url.startswith("http")
+    if address := (by_ssh and pull.ssh_address) or pull.web_address:
         return address
-    raise ReviewgateError(f"no remote leads to {slug}", remedy="Add one with: git remote add")
+    raise ReviewgateError(f"no remote leads to {pull.home.lower()}", remedy="Add one with: git remote add")
 
 
-def push(repo: Repository, address: str, pull: Pull, commit: str) -> None:
+def push(repo: Repository, address: str, pull: ChangeRequest, commit: str) -> None:
     """Never forced. It starts in the user's checkout, so that their own pre-push hook has its say."""
     options = ("--quiet", "--no-follow-tags", "--no-recurse-submodules")
-    done = git(repo.root, "push", *options, "--", address, f"{commit}:refs/heads/{pull.head.ref}")
+    done = git(repo.root, "push", *options, "--", address, f"{commit}:refs/heads/{pull.head.name}")
     if b"(fetch first)" in done.stderr or b"(non-fast-forward)" in done.stderr:
         raise ReviewgateError(
-            f"nothing was pushed, because {pull.head.ref} has moved on since {pull.head.sha[:7]}",
+            f"nothing was pushed, because {pull.head.name} has moved on since {pull.head.commit[:7]}",
             remedy="Run it again.",
         )
-    must(done, f"nothing was pushed to {pull.head.ref}", "Check that git may push there without a prompt.")
+    must(done, f"nothing was pushed to {pull.head.name}", "Check that git may push there without a prompt.")
 
 
 CONFLICT_ID = "merge-conflict"
 
 
-def conflict_result(repo: Repository, pull: Pull, base: str) -> Json:
-    paths = trial_merge(repo, base, pull.head.sha) or _changed_by_both(repo, base, pull.head.sha)
+def conflict_result(repo: Repository, pull: ChangeRequest, base: str) -> Json:
+    paths = trial_merge(repo, base, pull.head.commit) or _changed_by_both(repo, base, pull.head.commit)
     files = some([f"`{path}`" for path in paths], 20)
     return make_result(
-        f"The branch conflicts with `{pull.base.ref}`{' in ' if files else ''}{files}.",
+        f"The branch conflicts with `{pull.base.name}`{' in ' if files else ''}{files}.",
         id=CONFLICT_ID,
         severity="blocker",
         category_hint="correctness",
-        fix=f"Merge `{pull.base.ref}` into the branch, and resolve the conflicts.",
+        fix=f"Merge `{pull.base.name}` into the branch, and resolve the conflicts.",
         extra={"check": CONFLICT_ID},
     )
 
@@ -203,13 +198,13 @@ def _changed_by_both(repo: Repository, base: str, head: str) -> list[str]:
     return sorted(ours & theirs)
 
 
-def settle(folder: Path, pull: Pull, base: str) -> list[str]:
+def settle(folder: Path, pull: ChangeRequest, base: str) -> list[str]:
     """Merge the base into the worktree and commit. Returns the files that still need a person, if any."""
     # Git turns rerere on by itself where it has been used, unless the config says no.
     settings = (*NO_HOOKS, "-c", "rerere.autoUpdate=true", "-c", "merge.conflictStyle=diff3")
     merged = git(folder, *settings, "merge", "--no-ff", "--no-commit", "--no-verify-signatures", base)
     if not (left := _unmerged(folder)) and git(folder, "rev-parse", "--verify", "MERGE_HEAD").status:
-        must(merged, f"{pull.base.ref} cannot be merged")
+        must(merged, f"{pull.base.name} cannot be merged")
         return []
     if mergiraf := shutil.which("mergiraf"):
         for path in filter(lambda path: _has_markers(folder / path), left):
@@ -219,7 +214,7 @@ def settle(folder: Path, pull: Pull, base: str) -> list[str]:
     if left := _unmerged(folder):
         git(folder, *NO_HOOKS, "merge", "--abort")
         return left
-    message = f"Merge {pull.base.ref} into {pull.head.ref}"
+    message = f"Merge {pull.base.name} into {pull.head.name}"
     must(git(folder, *NO_HOOKS, "commit", "--quiet", "--message", message), "the merge cannot be committed")
     return []
 
@@ -237,15 +232,15 @@ def _has_markers(path: Path) -> bool:
 class PullCheckout:
     """Someone else's pull request gets its config, rules and prompts from the base. Use it in a `with`."""
 
-    def __init__(self, user: Project, github: GitHub, pull: Pull, tests: bool | None = None) -> None:
+    def __init__(self, user: Project, host: Host, pull: ChangeRequest, tests: bool | None = None) -> None:
         self.repo = user.require_repo("a pull request")
-        self.github, self.pull, self.head = github, pull, pull.head.sha
+        self.host, self.pull, self.head = host, pull, pull.head.commit
         remove_abandoned(self.repo)
-        self.base = fetch_commits(self.repo, github.target, pull)
+        self.base = fetch_commits(self.repo, host, pull)
         if pull.is_open and pull.mergeable is None and trial_merge(self.repo, self.base, self.head):
-            self.pull = replace(pull, mergeable=False)  # GitHub has yet to see it.
-        names = {github.user, stated_handle()}
-        self.own = bool(pull.user) and pull.author.lower() in {name.lower() for name in names if name}
+            self.pull = replace(pull, mergeable=False)  # The host has yet to see it.
+        names = {host.user, stated_handle()}
+        self.own = pull.author.lower() in {name.lower() for name in names if name}
         self.tests = self.own if tests is None else tests
         self._runs_its_code = self.own or self.tests
         self.changed = self.repo.run_list(
@@ -254,7 +249,7 @@ class PullCheckout:
         self._stack = ExitStack()
         self.project = self._stack.enter_context(self._project(user))
         """The user's checkout, set to judge the head."""
-        self.trust = Trust(github, self.project.config.bots)
+        self.trust = Trust(host, self.project.config.bots)
 
     def __enter__(self) -> Self:
         return self
@@ -273,8 +268,7 @@ class PullCheckout:
         return self._stack.enter_context(work).derive(config=config)
 
     def scope(self) -> Scope:
-        message = f"{self.pull.title or ''}\n\n{self.pull.body or ''}".strip()
-        scope = range_scope(self.work, self.base, self.head, message=message)
+        scope = range_scope(self.work, self.base, self.head, message=self.pull.message)
         return replace(scope, label=f"pull request {self.pull.number}")
 
     def agent(self, given: str | None, *, cache: bool = True) -> Agent | None:
@@ -327,10 +321,10 @@ class PullCheckout:
     @cached_property
     def _refused(self) -> dict[Reviewer, str]:
         """The config's reviewers that would run someone else's code unasked, each with the reason."""
-        author, refused = Voice(self.pull.author.removesuffix("[bot]"), self.pull.author_association), {}
+        author, refused = self.pull.author.removesuffix("[bot]"), {}
         for each in () if self._runs_its_code else self.project.config.reviewers:
             if script := changed_script(each.command, self.changed):
                 refused[each] = f"this pull request changes {script}"
-            elif (why := loaded_code(each.command, self._folder, self.changed)) and not self.trust(author):
-                refused[each] = f"{why}, and {author.author} has no write access"
+            elif (why := loaded_code(each.command, self._folder, self.changed)) and not self.trust(self.pull):
+                refused[each] = f"{why}, and {author} has no write access"
         return refused

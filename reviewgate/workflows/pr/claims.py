@@ -2,26 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from difflib import SequenceMatcher
 
 from msgspec import Struct
 
-from reviewgate.adapters.comments import comment_runs
+from reviewgate.adapters.comments import Claim, comment_runs
 from reviewgate.adapters.markdown.body import read_body
 from reviewgate.git.repository import Repository
-from reviewgate.hosts.github import Check, GitHub, Pull, Threads, parse
+from reviewgate.hosts import Checks
 from reviewgate.matching.claims import compare_claims, parse_claim
+from reviewgate.model.host import Check, Comment, Diagnostic, Discussion, Thread
 from reviewgate.model.member import Json
 from reviewgate.model.snapshot import Tree
 from reviewgate.runners.process import tail
 from reviewgate.runners.tests import failed_tests
-from reviewgate.sarif.access import extra_of, facts_of, obj
 from reviewgate.sarif.build import make_region, make_result
 from reviewgate.store.files import write_atomically
 from reviewgate.workflows.pr.checkout import PullCheckout, state_file
-from reviewgate.workflows.pr.trust import Signer, Voice
+from reviewgate.workflows.pr.trust import Signer
 from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.common.wording import count, some
 
@@ -31,28 +31,36 @@ _POINTER = (
 )
 
 
-class Origin(Struct, frozen=True, kw_only=True):
+class ReplyTarget(Struct, frozen=True, kw_only=True):
     """Where a claim was made, and so where its reply goes."""
 
     id: str
     tag: str
-    """The id as the report shows it: a review with one claim goes by its own number."""
-    voice: Voice
-    url: str | None = None
-    thread: str | None = None
-    review: str | None = None
-    review_state: str | None = None
-    outdated: bool = False
-    discussion: tuple[Voice, ...] = ()
+    """The id as the page shows it. A review with one claim goes by its own number."""
+    comment: Comment
+    thread: Thread | None = None
+    """This is None for a claim in the body of a review."""
     said: frozenset[str] = frozenset()
     """The kinds of reply that it has had from us."""
+
+    @property
+    def review_state(self) -> str | None:
+        return None if self.thread else self.comment.state
+
+    @property
+    def outdated(self) -> bool:
+        return bool(self.thread and self.thread.outdated)
+
+    @property
+    def discussion(self) -> tuple[Comment, ...]:
+        return self.thread.comments[1:] if self.thread else ()
 
 
 class Comments(Struct, kw_only=True):
     runs: list[Json] = []
-    origins: dict[str, Origin] = {}
+    origins: dict[str, ReplyTarget] = {}
     """By the id of each result."""
-    owed: list[tuple[Origin, str]] = []
+    owed: list[tuple[ReplyTarget, str]] = []
     """Claims that an earlier run fixed and did not answer, each with its commit."""
     threads: int = 0
     skipped_threads: Counter[str]
@@ -64,57 +72,60 @@ class Comments(Struct, kw_only=True):
 
 
 def read_comments(
-    pull: Pull,
-    threads: Threads,
-    reviews: list[Json],
-    *,
-    signer: Signer,
-    answered: Mapping[str, set[str]],
-    fixed: Mapping[str, str],
-    include_outdated: bool,
+    stage: PullCheckout, discussion: Discussion, signer: Signer, *, include_outdated: bool
 ) -> Comments:
-    found = Comments(threads=len(threads.nodes), skipped_threads=Counter(), skipped_bodies=Counter())
-    live = []
-    for thread in threads.nodes:
-        origin = _thread_origin(thread, signer)
-        if thread.get("isResolved"):
-            found.skipped_threads["resolved"] += 1
-        elif origin.id in fixed and "fixed" not in origin.said:
+    host, threads, reviews = stage.host, discussion.threads, discussion.reviews
+    has_bodies = any(review.body for review in reviews)
+    answered = signer.said_in_conversation(host.conversation(stage.pull.number)) if has_bodies else {}
+    fixed = fixed_earlier(stage)
+    found = Comments(threads=len(threads), skipped_threads=Counter(), skipped_bodies=Counter())
+
+    def is_owed(target: ReplyTarget) -> bool:
+        if owed := target.id in fixed and "fixed" not in target.said:
+            found.owed.append((target, fixed[target.id]))
+        return owed
+
+    def keep_thread(thread: Thread) -> bool:
+        if thread.resolved or not thread.comments:
+            found.skipped_threads["resolved" if thread.resolved else "already answered"] += 1
+            return False
+        first, said = thread.comments[0], frozenset(signer.said_in_thread(thread.comments))
+        target = ReplyTarget(id=str(first.id), tag=str(first.id), comment=first, thread=thread, said=said)
+        if is_owed(target):
             found.skipped_threads["fixed by an earlier run"] += 1
-            found.owed.append((origin, fixed[origin.id]))
-        elif origin.outdated and not include_outdated:
+        elif thread.outdated and not include_outdated:
             found.skipped_threads["outdated"] += 1
-        elif not thread["comments"] or signer.is_ours(thread["comments"][-1]):
+        elif signer.is_ours(thread.comments[-1]):
             found.skipped_threads["already answered"] += 1
-            found.waiting += _is_waiting(signer.said_in_thread(thread["comments"][-1:]))
+            found.waiting += _is_waiting(signer.said_in_thread(thread.comments[-1:]))
         else:
-            found.origins[origin.id] = origin
-            live.append(_anchored(thread, origin, pull))
-    submitted = [review for review in reviews if review.get("state") != "PENDING"]
-    verdicts = {parse.author_of(r): r.get("state") for r in submitted if r.get("state") != "COMMENTED"}
+            found.origins[target.id] = target
+            return True
+        return False
+
+    def keep_claim(claim: Claim) -> bool:
+        review, own_id = claim.comment, str(claim.id)
+        tag = own_id if claim.anchor.path else str(review.id)
+        target = ReplyTarget(id=own_id, tag=tag, comment=review, said=frozenset(answered.get(own_id, ())))
+        if is_owed(target):
+            found.skipped_bodies["fixed by an earlier run"] += 1
+        elif target.said:
+            found.skipped_bodies["already answered"] += 1
+            found.waiting += _is_waiting(target.said) and review.state != "DISMISSED"
+        elif _repeats(claim, threads):
+            found.skipped_bodies["only repeating inline comments"] += 1
+        else:
+            found.origins[own_id] = target
+            return True
+        return False
+
+    verdicts = {review.author: review.state for review in reviews if review.state != "COMMENTED"}
     found.blocking = sorted(author for author, state in verdicts.items() if state == "CHANGES_REQUESTED")
-    bodies = {str(parse.id_of(r)): r for r in submitted if not signer.is_me(obj(r, "user").get("login"))}
-    for run in comment_runs(
-        threads=live, reviews=[{"state": "COMMENTED"} | r for r in bodies.values()], every_body=True
-    ):
-        kept = []
-        for result in run["results"]:
-            if not (review := bodies.get(extra_of(result).get("review_id", ""))):
-                kept.append(result)
-                continue
-            origin = _review_origin(result, review, answered)
-            if origin.id in fixed and "fixed" not in origin.said:
-                found.skipped_bodies["fixed by an earlier run"] += 1
-                found.owed.append((origin, fixed[origin.id]))
-            elif origin.said:
-                found.skipped_bodies["already answered"] += 1
-                found.waiting += _is_waiting(origin.said) and review.get("state") != "DISMISSED"
-            elif _repeats(result, origin.voice.author, threads):
-                found.skipped_bodies["only repeating inline comments"] += 1
-            else:
-                found.origins[origin.id] = origin
-                kept.append(result)
-        found.runs.append(run | {"results": kept})
+    theirs = {review.id: review for review in reviews if not signer.is_me(review.login)}
+    bodies = sorted(theirs.values(), key=lambda review: review.author)
+    found.runs = comment_runs(
+        host.name, filter(keep_thread, threads), bodies, every_body=True, keep=keep_claim
+    )
     return found
 
 
@@ -122,54 +133,9 @@ def _is_waiting(said: Set[str]) -> bool:
     return "fixed" not in said and not said.isdisjoint(("follow-up", "reverted"))
 
 
-def _voice(node: Json) -> Voice:
-    association = parse.get(node, "authorAssociation", "author_association")
-    return Voice(parse.author_of(node), association, str(node.get("body") or ""))
-
-
-def _thread_origin(thread: Json, signer: Signer) -> Origin:
-    first, *rest = thread["comments"] or [{}]
-    own_id = parse.id_of(first) or thread["id"]
-    return Origin(
-        id=own_id,
-        tag=own_id,
-        voice=_voice(first),
-        url=parse.url_of(first),
-        thread=thread["id"],
-        outdated=bool(thread.get("isOutdated")),
-        discussion=tuple(map(_voice, rest)),
-        said=frozenset(signer.said_in_thread(thread["comments"])),
-    )
-
-
-def _review_origin(result: Json, review: Json, answered: Mapping[str, set[str]]) -> Origin:
-    own_id, number = facts_of(result)["id"], str(parse.id_of(review))
-    return Origin(
-        id=own_id,
-        tag=own_id if "locations" in result else number,
-        voice=_voice(review),
-        url=parse.url_of(review),
-        review=number,
-        review_state=review.get("state"),
-        said=frozenset(answered.get(own_id, ())),
-    )
-
-
-def _anchored(thread: Json, origin: Origin, pull: Pull) -> Json:
-    """The thread with its first comment alone, which is sure to have an id and a commit."""
-    first = thread["comments"][0]
-    unmoved = thread.get("line") == thread.get("originalLine")
-    commit = first.get("commit") or (unmoved and first.get("originalCommit")) or pull.head.sha
-    return thread | {"comments": [first | {"fullDatabaseId": origin.id, "commit": commit}]}
-
-
-def _repeats(result: Json, author: str, threads: Threads) -> bool:
-    """Whether every part of a review's claim is one of its author's inline comments, or points to them."""
-    places = result.get("locations") or [{}]
-    path = obj(places[0], "physicalLocation", "artifactLocation").get("uri")
-    line = obj(places[0], "physicalLocation", "region").get("startLine")
-    inline = list(_inline_claims(threads, author, path, line))
-    claim = result["message"]["text"]
+def _repeats(said: Claim, threads: Sequence[Thread]) -> bool:
+    """Tell whether every part of a review's claim is an inline comment of its author, or points to them."""
+    inline, claim = list(_inline_claims(said, threads)), said.body.claim
 
     def is_inline(text: str) -> bool:
         own = _bare(text)
@@ -184,13 +150,13 @@ def _repeats(result: Json, author: str, threads: Threads) -> bool:
     )
 
 
-def _inline_claims(threads: Threads, author: str, path: str | None, line: int | None) -> Iterator[str]:
-    for thread in threads.nodes:
-        first: Json = next(iter(thread["comments"]), {})
-        lines = [thread[key] for key in ("startLine", "line", "originalLine") if thread.get(key)]
-        near = not path or (thread.get("path") == path and any(abs(n - (line or n)) <= 5 for n in lines))
-        if near and parse.author_of(first) == author:
-            yield read_body(str(first.get("body") or "")).claim
+def _inline_claims(claim: Claim, threads: Sequence[Thread]) -> Iterator[str]:
+    path, line = claim.anchor.path, claim.anchor.line_start
+    for thread in threads:
+        for first in thread.comments[:1]:
+            near = first.anchor.path == path and any(abs(n - (line or n)) <= 5 for n in thread.lines)
+            if (near or not path) and first.author == claim.comment.author:
+                yield read_body(first.body).claim
 
 
 def _bare(text: str) -> str:
@@ -201,12 +167,6 @@ def _alike(one: str, other: str) -> bool:
     return compare_claims(parse_claim(one), parse_claim(other), None).same
 
 
-_ENDED = {
-    "timed_out": "timed out",
-    "cancelled": "was cancelled",
-    "action_required": "waits for someone to act",
-    "startup_failure": "could not start",
-}
 _MOST_DIAGNOSTICS = 10
 _TAIL_LINES = 20
 _STAMP = r"(?m)^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?"
@@ -221,12 +181,6 @@ _COMPILERS = (
     rf'^(?:E)? *File "{_FILE}", line (?P<line>\d+)\n(?:.*\n){{1,2}}'
     r"(?:E +)?(?P<text>(?:Syntax|Indentation)Error: .+)",
 )
-
-
-class Diagnostic(Struct, frozen=True):
-    path: str
-    line: int | None
-    text: str
 
 
 class Log(Struct, frozen=True, kw_only=True):
@@ -266,20 +220,11 @@ def read_log(content: bytes) -> Log:
     )
 
 
-def read_failures(github: GitHub, checks: Sequence[Check]) -> list[Failure]:
+def read_failures(results: Checks, checks: Sequence[Check]) -> list[Failure]:
     failures = []
     for check in sorted(checks, key=lambda check: check.name):
         if check.state == "failing":
-            content = github.log(check.job) if check.job else b""
-            notes = sorted(github.annotations(check), key=lambda note: note.annotation_level != "failure")
-            annotations = tuple(
-                Diagnostic(
-                    note.path or "", note.start_line, ": ".join(filter(None, (note.title, note.message)))
-                )
-                for note in notes
-                # The runner adds "Process completed with exit code 1" to every failed job.
-                if note.annotation_level != "notice" and note.path != ".github"
-            )
+            content, annotations = results.log(check), tuple(results.diagnostics(check))
             failures.append(Failure(check, read_log(content) if content.strip() else None, annotations))
     return failures
 
@@ -289,10 +234,7 @@ def expiry_hint(failures: Sequence[Failure]) -> str | None:
     jobs = [failure for failure in failures if failure.check.has_log or failure.log]
     if not jobs or not all(failure.expired for failure in jobs):
         return None
-    runs = dict.fromkeys(
-        f"gh run rerun {job.check.run} --failed" if job.check.run else f"gh run rerun --job {job.check.job}"
-        for job in jobs
-    )
+    runs = dict.fromkeys(job.check.rerun for job in jobs)
     names = some(job.check.name for job in jobs)
     return f"The logs of the failing checks ({names}) have expired. Repeat them with: {'; '.join(runs)}"
 
@@ -305,7 +247,7 @@ def check_result(failure: Failure, tree: Tree, commit: str) -> Json:
     ]
     diagnostics = list({(d.path, d.line): d for d in reversed(placed)}.values())[::-1]
     where = next((each for each in diagnostics if each.path and tree.locate(each.path)), None)
-    claim = f"The check `{check.name}` {_ENDED.get(check.conclusion, 'failed')}"
+    claim = f"The check `{check.name}` {check.ending}"
     if log.failed_tests:
         claim += (
             f" in {count(len(log.failed_tests), 'test')}: {some([f'`{n}`' for n in log.failed_tests], 10)}"

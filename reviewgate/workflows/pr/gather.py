@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.hosts.github import Check, Pull
+from reviewgate.model.host import ChangeRequest, Check
 from reviewgate.model.member import Reviews
 from reviewgate.model.report import Report
 from reviewgate.model.results import Progress
@@ -18,7 +18,6 @@ from reviewgate.workflows.pr.claims import (
     Comments,
     check_result,
     expiry_hint,
-    fixed_earlier,
     read_comments,
     read_failures,
 )
@@ -38,7 +37,7 @@ class Findings(Struct, kw_only=True):
     """All that the report is written from."""
 
     stage: PullCheckout
-    pull: Pull
+    pull: ChangeRequest
     """As it was last read. The stage keeps the one that was judged."""
     decision: str | None
     checks: list[Check]
@@ -70,7 +69,7 @@ class Findings(Struct, kw_only=True):
         if pending := [check.name for check in self.checks if check.state == "pending"]:
             left.append(f"the checks that are still running ({some(pending)})")
         if self.pull.is_open and self.pull.mergeable is None and not self.pull.conflicting:
-            left.append("any merge conflict that GitHub has yet to find")
+            left.append(f"any merge conflict that {self.stage.host.name} has yet to find")
         if left:
             yield f"Not counted: {'; '.join(left)}."
         guessed = sum(bool(each.origins) and not (each.fixed or each.grade.by_agent) for each in items)
@@ -81,26 +80,20 @@ class Findings(Struct, kw_only=True):
 
 
 def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress: Progress) -> Findings:
-    github, pull = stage.github, stage.pull
-    signer = Signer(github, stage.repo)
-    threads, reviews = github.threads(pull.number), github.reviews(pull.number)
-    has_bodies = any(each.get("body") for each in reviews)
-    comments = read_comments(
-        pull,
-        threads,
-        reviews,
-        signer=signer,
-        answered=signer.said_in_conversation(github.conversation(pull.number)) if has_bodies else {},
-        fixed=fixed_earlier(stage),
-        include_outdated=request.include_outdated,
-    )
-    checks = github.checks(stage.head)
-    failures = read_failures(github, checks)
+    host, pull = stage.host, stage.pull
+    signer = Signer(host, stage.repo)
+    discussion = host.discussion(pull)
+    comments = read_comments(stage, discussion, signer, include_outdated=request.include_outdated)
+    checks = host.checks.of_commit(stage.head)
+    failures = read_failures(host.checks, checks)
     results = [check_result(failure, stage.project.snapshot.tree, stage.head) for failure in failures]
     if pull.conflicting:
         results.append(conflict_result(stage.repo, pull, stage.base))
     claims = from_runs(
-        [*comments.runs, make_run("github-checks", "checks", results, slug="checks", prose=True)]
+        [
+            *comments.runs,
+            make_run(f"{host.name.lower()}-checks", "checks", results, slug="checks", prose=True),
+        ]
     )
     hint = expiry_hint(failures)
     if request.no_review or hint or not stage.changed:
@@ -116,7 +109,7 @@ def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress:
     return Findings(
         stage=stage,
         pull=pull,
-        decision=threads.decision,
+        decision=discussion.decision,
         checks=checks,
         comments=comments,
         signer=signer,

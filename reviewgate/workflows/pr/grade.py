@@ -25,13 +25,13 @@ from reviewgate.matching.severity import (
     presumed_harm,
     worst_harm,
 )
+from reviewgate.model.host import Comment
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import Category, parse_severity
 from reviewgate.runners.agent import Agent, AgentError
 from reviewgate.workflows.agent import load_prompt, with_data
 from reviewgate.workflows.pr.checkout import PullCheckout
-from reviewgate.workflows.pr.claims import Origin
-from reviewgate.workflows.pr.trust import Voice
+from reviewgate.workflows.pr.claims import ReplyTarget
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import clip
 
@@ -42,7 +42,7 @@ _DIMENSION_OF: dict[Category, Dimension] = {
 }
 
 
-def estimate(entries: Sequence[Entry], origins: Sequence[Origin | None], stage: PullCheckout) -> Grade:
+def estimate(entries: Sequence[Entry], origins: Sequence[ReplyTarget | None], stage: PullCheckout) -> Grade:
     """An entry with no origin is from a check or our own review. It keeps its severity, and grounds all."""
     pairs = list(zip(entries, origins, strict=True))
     dimension, level = max((_harm(*pair) for pair in pairs), key=lambda harm: LEVELS.index(harm[1]))
@@ -70,7 +70,7 @@ def estimate(entries: Sequence[Entry], origins: Sequence[Origin | None], stage: 
     )
 
 
-def _harm(entry: Entry, origin: Origin | None) -> Harm:
+def _harm(entry: Entry, origin: ReplyTarget | None) -> Harm:
     """A reviewer's word raises nothing. It lowers anything but an exploit or lost data."""
     member, topic = entry.member, _DIMENSION_OF.get(entry.category, "correctness")
     if not origin:
@@ -87,7 +87,7 @@ def _harm(entry: Entry, origin: Origin | None) -> Harm:
     return dimension, level
 
 
-def _said_later(origins: Sequence[Origin | None]) -> tuple[Harm, str] | None:
+def _said_later(origins: Sequence[ReplyTarget | None]) -> tuple[Harm, str] | None:
     """A thread that opens with a question may come to an exploit or lost data."""
     for voice in (voice for origin in origins if origin for voice in origin.discussion):
         if harm := worst_harm(claim := read_body(voice.body).claim):
@@ -95,7 +95,7 @@ def _said_later(origins: Sequence[Origin | None]) -> tuple[Harm, str] | None:
     return None
 
 
-def _doubt(entry: Entry, origin: Origin | None, stage: PullCheckout) -> str | None:
+def _doubt(entry: Entry, origin: ReplyTarget | None, stage: PullCheckout) -> str | None:
     """Why the code does not bear the claim out."""
     member, place = entry.member, entry.place
     if not origin and (member.kind == "failing_test" or not place.path):
@@ -108,7 +108,7 @@ def _doubt(entry: Entry, origin: Origin | None, stage: PullCheckout) -> str | No
         return f"Its code cannot be found: {place.reason}."
     if origin and origin.outdated and not (place.content_checked or stage.repo.resolve(member.commit or "")):
         return "It is outdated, and the code that it was written about is not in this clone."
-    if origin and origin.review and place.path not in stage.changed:
+    if origin and not origin.thread and place.path not in stage.changed:
         return "It is about a file that this pull request does not change."
     return None
 
@@ -145,7 +145,7 @@ class Grader:
         self._instructions = load_prompt(stage.project, "grade")
         self.failures: list[str] = []
 
-    def prompt(self, entries: Sequence[Entry], discussion: Sequence[Voice]) -> str:
+    def prompt(self, entries: Sequence[Entry], discussion: Sequence[Comment]) -> str:
         stage, place = self._stage, entries[0].place
         claims = (
             "\n".join(filter(None, [f"At {wording.where(e)}:", clip(e.member.claim, 6000), e.advice]))
@@ -155,7 +155,7 @@ class Grader:
         diff = stage.repo.run("diff", *PATCH_OPTIONS, f"{stage.base}...{stage.head}", "--", *paths)
         return with_data(
             self._instructions,
-            pull_request=clip(f"{stage.pull.title or ''}\n\n{stage.pull.body or ''}".strip(), 4000),
+            pull_request=clip(stage.pull.message, 4000),
             changed_files=clip("\n".join(stage.changed), 4000),
             claim="\n\n".join(claims),
             discussion="\n\n".join(

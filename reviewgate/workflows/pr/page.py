@@ -99,10 +99,10 @@ class _Page:
     def _orientation(self) -> str:
         stage, report = self._found.stage, self._report
         pull, claims = stage.pull, sum(len(item.members) for item in self._items)
-        where = f"{code(pull.head.ref or 'its branch')} at {code(stage.head[:7])}"
+        where = f"{code(pull.head.name or 'its branch')} at {code(stage.head[:7])}"
         change = (
-            f"{_link('The change', pull.html_url)} by {_text(pull.author)} brings {where} into "
-            f"{code(pull.base.ref or 'its base')}, and touches {count(len(stage.changed), 'file')}."
+            f"{_link('The change', pull.url)} by {_text(pull.author)} brings {where} into "
+            f"{code(pull.base.name or 'its base')}, and touches {count(len(stage.changed), 'file')}."
         )
         merged = f"{count(claims, 'claim')} make " if claims > len(self._items) else ""
         found = (
@@ -136,13 +136,13 @@ class _Page:
             f"{state}: {', '.join(states[state][:10])}" for state in ("failing", "pending") if states[state]
         ]
         parts += [f"{len(states['passing'])} passed"] * bool(states["passing"])
-        before = ", before the push" * (pull.head.sha != found.stage.head)
+        before = ", before the push" * (pull.head.commit != found.stage.head)
         detail = f" ({'; '.join(parts).removeprefix(f'{build}: ')})" if parts else ""
         yield f"Build: **{build}**{before}{detail}"
         merge = "conflicting" if pull.conflicting else "mergeable" if pull.mergeable else "unknown"
-        state = pull.mergeable_state if pull.mergeable and pull.mergeable_state != "clean" else None
+        state = pull.obstacle if pull.mergeable else None
         if not pull.is_open:
-            merge = "merged" if pull.merged else "closed"
+            merge = pull.state
         yield f"Merge: **{merge}**{f' ({_text(state)})' if state else ''}{', draft' * bool(pull.draft)}"
         if comments.blocking:
             yield f"Reviews: changes requested by {_text(some(comments.blocking))}, which raises no grade"
@@ -214,7 +214,8 @@ class _Page:
                 marks.append("changes requested" * (origin.review_state == "CHANGES_REQUESTED"))
                 marks.append(f"{len(origin.discussion)} more in the thread" * bool(origin.discussion))
                 said = ", ".join(filter(None, marks))
-                yield f"{_link(_text(origin.voice.author), origin.url)}{f' ({_text(said)})' if said else ''}"
+                link = _link(_text(origin.comment.author), origin.comment.url)
+                yield f"{link} ({_text(said)})" if said else link
 
     def _confidence(self) -> str:
         items, agent = self._items, self._found.agent

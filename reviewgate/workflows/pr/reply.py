@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from reviewgate.hosts.github import GitHub, GitHubError
+from reviewgate.hosts import Host, HostError
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.workflows.pr.claims import Origin
+from reviewgate.workflows.pr.claims import ReplyTarget
 from reviewgate.workflows.pr.request import Dialog
 from reviewgate.workflows.pr.triage import Item
 from reviewgate.workflows.pr.trust import Kind, Signer
@@ -14,13 +14,13 @@ from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import code, markdown, one_line, prose
 
 _MOST_PER_COMMENT = 8
-"""Replies to one review's body share a comment. This many fit GitHub's limit however they are escaped."""
+"""Replies to one review's body share a comment. This many fit a host's limit however they are escaped."""
 _LONGEST = 600
 _FOLLOW_UP = "This could not be settled from the diff alone. A person will follow up."
 
 
 class Reply(Struct, frozen=True):
-    origin: Origin
+    origin: ReplyTarget
     kind: Kind
     text: str
     """Markdown."""
@@ -44,34 +44,36 @@ def unfixed_replies(items: Sequence[Item]) -> Iterator[Reply]:
                 yield Reply(origin, kind, text, item)
 
 
-def fixed_reply(origin: Origin, commit: str, item: Item | None = None) -> Reply:
+def fixed_reply(origin: ReplyTarget, commit: str, item: Item | None = None) -> Reply:
     doubt = "\n\nThe cited lines did not change, so please check the fix." if item and item.unproven else ""
     return Reply(origin, "fixed", f"Fixed in {commit[:7]}.{doubt}", item)
 
 
-def reverted_reply(origin: Origin, why: str, item: Item) -> Reply:
+def reverted_reply(origin: ReplyTarget, why: str, item: Item) -> Reply:
     text = f"A fix was tried and reverted: {prose(why, _LONGEST).rstrip('.')}."
     return Reply(origin, "reverted", f"{text} A person will follow up.", item)
 
 
 class Poster:
-    def __init__(self, github: GitHub, number: int, signer: Signer, dialog: Dialog | None) -> None:
-        self._github, self._number, self._signer, self._dialog = github, number, signer, dialog
+    def __init__(self, host: Host, number: int, signer: Signer, dialog: Dialog | None) -> None:
+        self._host, self._number, self._signer, self._dialog = host, number, signer, dialog
         self.posted: list[Reply] = []
         self.failures: list[str] = []
 
     def post(self, replies: Sequence[Reply]) -> None:
         """Raises `ReviewgateError` where the next reply would fail as well. Other failures are recorded."""
-        batches: dict[tuple[str | None, str | None, Kind], list[Reply]] = {}
+        batches: dict[tuple[bool, str | None, Kind], list[Reply]] = {}
         for reply in replies:
             if reply.kind not in reply.origin.said and self._wanted(reply):
-                batches.setdefault((reply.origin.thread, reply.origin.review, reply.kind), []).append(reply)
+                batches.setdefault(
+                    (bool(reply.origin.thread), reply.origin.comment.id, reply.kind), []
+                ).append(reply)
         for batch in batches.values():
             for start in range(0, len(batch), _MOST_PER_COMMENT):
                 part = batch[start : start + _MOST_PER_COMMENT]
                 try:
                     self._send(part)
-                except GitHubError as error:
+                except HostError as error:
                     message = f"The reply to {part[0].origin.tag} was not posted: {error}"
                     if error.status not in (400, 404, 422):
                         raise ReviewgateError(message) from None
@@ -83,31 +85,33 @@ class Poster:
         if not self._dialog:
             return True
         about = f": {one_line(reply.item.entries[0].member.claim, 100)}" if reply.item else ""
-        self._dialog.show([f"To {reply.origin.voice.author} ({reply.origin.tag}){about}", f"  {reply.text}"])
+        self._dialog.show(
+            [f"To {reply.origin.comment.author} ({reply.origin.tag}){about}", f"  {reply.text}"]
+        )
         return self._dialog.confirm("Post this reply?")
 
     def _send(self, replies: Sequence[Reply]) -> None:
-        github, signer, number, first = self._github, self._signer, self._number, replies[0]
+        host, signer, number, first = self._host, self._signer, self._number, replies[0]
         kind, claims = first.kind, [reply.origin.id for reply in replies]
         if thread := first.origin.thread:
             body = signer.sign(first.text, kind, claims)
-            github.write_once(
-                lambda: github.reply(thread, body),
-                lambda: kind in signer.said_in_thread(github.thread_comments(thread)),
+            host.write_once(
+                lambda: host.reply(thread, body),
+                lambda: kind in signer.said_in_thread(host.thread_comments(thread)),
             )
             return
         body = signer.sign(_for_a_review(replies), kind, claims)
-        github.write_once(
-            lambda: github.comment(number, body),
-            lambda: kind in signer.said_in_conversation(github.conversation(number)).get(claims[0], ()),
+        host.write_once(
+            lambda: host.post(number, body),
+            lambda: kind in signer.said_in_conversation(host.conversation(number)).get(claims[0], ()),
         )
 
 
 def _for_a_review(replies: Sequence[Reply]) -> str:
     """A review's body has no thread, so the reply has to say what it is about."""
-    origin = replies[0].origin
-    review = f"[review]({origin.url})" if origin.url and origin.url.startswith("http") else "review"
-    parts = [f"On the {review} by {markdown(origin.voice.author)}:"]
+    comment = replies[0].origin.comment
+    review = f"[review]({comment.url})" if comment.url and comment.url.startswith("http") else "review"
+    parts = [f"On the {review} by {markdown(comment.author)}:"]
     for reply in replies:
         if reply.item:
             entry = reply.item.entries[0]

@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.hosts.github import GitHub, GitHubError
+from reviewgate.hosts import Host, HostError
+from reviewgate.hosts.detect import open_host, ranked, read_reference
 from reviewgate.model.config import Config
 from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Problem, Reviews
@@ -17,13 +18,13 @@ from reviewgate.project.judge import judge
 from reviewgate.project.project import Project
 from reviewgate.store.files import locked, write_atomically
 from reviewgate.workflows.check import write
-from reviewgate.workflows.pr.access import branch_pull, connect, read_reference, target_of
 from reviewgate.workflows.pr.actions import Actor
 from reviewgate.workflows.pr.checkout import FetchError, PullCheckout, state_file
 from reviewgate.workflows.pr.gather import Findings, Halt, gather
 from reviewgate.workflows.pr.page import halted_page, render_page, tally
 from reviewgate.workflows.pr.request import Dialog, Request
-from reviewgate.workflows.publish import keep_summary, summary_of
+from reviewgate.workflows.publish import keep_summary
+from reviewgate.writers.views.summary_comment import render_comment, summarise
 
 
 class Outcome(Struct, frozen=True):
@@ -36,19 +37,20 @@ class Outcome(Struct, frozen=True):
 def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progress = silent) -> Outcome:
     repo = project.require_repo("pr")
     number, url = read_reference(request.pull)
+    remotes = repo.remotes()
     with ExitStack() as stack:
         try:
-            github = stack.enter_context(connect(target_of(project, url), progress))
-            number = number or branch_pull(project, github)
+            host = stack.enter_context(open_host(remotes, url, progress))
+            number = number or host.find(project.branch, ranked(remotes))
             if request.replies or request.comment:  # Two runs at once would both find a thread unanswered.
                 lock = state_file(repo, number, "lock")
                 stack.enter_context(locked(lock, lambda: progress("pr", "waiting for another run")))
             stage = stack.enter_context(
-                PullCheckout(project, github, github.settled_pull(number), request.tests)
+                PullCheckout(project, host, host.settled_request(number), request.tests)
             )
             agent = stage.agent(request.agent, cache=not request.no_cache)
             found = gather(stage, request, agent, progress)
-        except (GitHubError, FetchError) as error:
+        except (HostError, FetchError) as error:
             if not (number or request.report):
                 raise
             return _unavailable(project, _page_path(project, request, number), number, error)
@@ -58,7 +60,7 @@ def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progres
             Actor(found, request, agent, dialog if request.safe else None, progress).act()
         _conclude(found)
         if request.comment and (not request.safe or dialog.confirm("Post the summary comment?")):
-            _comment(github, found)
+            _comment(host, found)
         _write(path, render_page(found, full=request.full))
         summary = f"#{number} at {stage.head[:7]}: {tally(found.triage.items)}."
         return Outcome(found.report, path, (summary, *found.actions))
@@ -73,16 +75,18 @@ def _conclude(found: Findings) -> None:
         found.stage.project = project.derive(options=strict, config=project.config)
     saved = state_file(found.stage.repo, found.pull.number, "json")
     report = found.triage.judge(inputs=[os.path.relpath(saved, found.stage.project.cwd)])
-    if any(step.command for step in report.steps):  # `dismiss` and the like cannot ask GitHub.
+    if any(step.command for step in report.steps):  # `dismiss` and the like cannot ask the host.
         with suppress(ReviewgateError):
             _write(saved, write(report, "json"))
 
 
-def _comment(github: GitHub, found: Findings) -> None:
+def _comment(host: Host, found: Findings) -> None:
     try:
-        state = keep_summary(github, found.pull.number, summary_of(write(found.report, "json")))
+        state = keep_summary(
+            host, found.pull.number, render_comment(summarise(found.report), host.max_comment_chars)
+        )
         found.actions.append(f"The summary comment is {state}.")
-    except GitHubError as error:
+    except HostError as error:
         found.failed = True
         found.triage.add(Reviews(problems=(Problem("pr", f"The summary comment was not posted: {error}"),)))
         _conclude(found)

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.adapters.comments import FORMAT
+from reviewgate.adapters.comments import format_of
 from reviewgate.matching import severity
 from reviewgate.matching.severity import Grade
 from reviewgate.model.member import Json, Member, Problem, Reviews
@@ -19,7 +19,7 @@ from reviewgate.runners.process import in_parallel
 from reviewgate.sarif.access import extra_of, facts_of, obj
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
 from reviewgate.workflows.pr.checkout import PullCheckout
-from reviewgate.workflows.pr.claims import Origin
+from reviewgate.workflows.pr.claims import ReplyTarget
 from reviewgate.workflows.pr.grade import Grader, estimate
 
 _WORKERS = 6
@@ -32,7 +32,7 @@ class Item(Struct, kw_only=True, eq=False):
     """As they were read, before grading."""
     entries: tuple[Entry, ...]
     """As they were last judged, in the same order."""
-    origins: tuple[Origin, ...]
+    origins: tuple[ReplyTarget, ...]
     grade: Grade
     stale: bool
     """The lines that it was written about are gone."""
@@ -60,7 +60,7 @@ class Item(Struct, kw_only=True, eq=False):
 
 
 class Triage:
-    def __init__(self, stage: PullCheckout, reviews: Reviews, origins: Mapping[str, Origin]) -> None:
+    def __init__(self, stage: PullCheckout, reviews: Reviews, origins: Mapping[str, ReplyTarget]) -> None:
         self._stage, self._reviews, self._origins = stage, reviews, origins
         self.report = judge(stage.project, reviews)
         stale = [(row.entry,) for row in self.report.ledger if row.disposition == "stale"]
@@ -75,15 +75,19 @@ class Triage:
         gone = {row.entry for row in self.report.ledger if row.disposition == "dismissed"}
         return [item for item in self._graded if not gone.issuperset(item.entries)]
 
-    def origin(self, member: Member) -> Origin | None:
+    def origin(self, member: Member) -> ReplyTarget | None:
         """None for what a check or our own review found."""
-        return self._origins.get(member.own_id or "") if member.source.format == FORMAT else None
+        return (
+            self._origins.get(member.own_id or "")
+            if member.source.format == format_of(self._stage.host.name)
+            else None
+        )
 
     def trusted(self, item: Item) -> list[Entry]:
         return [
             e
             for e in item.entries
-            if not (origin := self.origin(e.member)) or self._stage.trust(origin.voice)
+            if not (origin := self.origin(e.member)) or self._stage.trust(origin.comment)
         ]
 
     def finding(self, item: Item) -> Finding | None:

@@ -10,14 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
-
 from reviewgate.decoding.text import decode
 from reviewgate.git.repository import Repository
-from reviewgate.hosts.github import Comment, GitHub
-from reviewgate.hosts.github.parse import author_of
-from reviewgate.model.member import Json
-from reviewgate.sarif.access import obj
+from reviewgate.hosts import Host
+from reviewgate.model.host import ChangeRequest, Comment
 from reviewgate.writers.common.escape import markdown
 
 _INTERPRETER = r"(python[\d.]*|node|bun|(ba|z|da)?sh|ruby|perl|php|pwsh)(\.exe)?"
@@ -73,16 +69,7 @@ def loaded_code(command: str, root: Path, changed: Sequence[str]) -> str | None:
 Kind = Literal["rejected", "follow-up", "fixed", "reverted"]
 
 _SIGNATURE = "agent on behalf of"
-_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _MARK = r"<!-- reviewgate:(rejected|follow-up|fixed|reverted)((?: [\w=-]+)*) -->"
-
-
-class Voice(Struct, frozen=True):
-    """One comment, and who wrote it."""
-
-    author: str
-    association: str | None
-    body: str = ""
 
 
 def stated_handle() -> str:
@@ -90,12 +77,12 @@ def stated_handle() -> str:
 
 
 class Signer:
-    """Signs our replies, and recognises them again. GitHub is the only record of what was posted."""
+    """Signs our replies, and recognises them again. The host is the only record of what was posted."""
 
-    def __init__(self, github: GitHub, repo: Repository) -> None:
-        self._github = github
+    def __init__(self, host: Host, repo: Repository) -> None:
+        self._host = host
         self.handle = (
-            stated_handle() or github.user or repo.run("config", "user.name", check=False) or "reviewgate"
+            stated_handle() or host.user or repo.run("config", "user.name", check=False) or "reviewgate"
         )
 
     def sign(self, text: str, kind: Kind, claims: list[str]) -> str:
@@ -106,23 +93,22 @@ class Signer:
     def is_me(self, login: str | None) -> bool:
         return (login or "").lower().removesuffix("[bot]") == self.handle.lower().removesuffix("[bot]")
 
-    def is_ours(self, comment: Json) -> bool:
-        """For a comment in a thread. Anyone can copy a signature, so that alone proves nothing."""
-        login = obj(comment, "author").get("login")
-        by_token = comment.get("viewerDidAuthor") or (login and login == self._github.user)
-        return self.is_me(login) or bool(by_token and _SIGNATURE in (comment.get("body") or ""))
+    def is_ours(self, comment: Comment) -> bool:
+        """Tell whether a comment in a thread is ours. Anyone can copy a signature, so that is no proof."""
+        by_token = comment.by_token or (comment.login and comment.login == self._host.user)
+        return self.is_me(comment.login) or bool(by_token and _SIGNATURE in comment.body)
 
-    def said_in_thread(self, comments: list[Json]) -> set[str]:
+    def said_in_thread(self, comments: Sequence[Comment]) -> set[str]:
         """The kinds of reply that the thread has had from us."""
-        bodies = (each.get("body") or "" for each in comments if self.is_ours(each))
+        bodies = (each.body for each in comments if self.is_ours(each))
         return {kind for body in bodies for kind, _ in re.findall(_MARK, body)}
 
     def said_in_conversation(self, comments: list[Comment]) -> dict[str, set[str]]:
         """The same for each claim of a review's body."""
         said: dict[str, set[str]] = {}
         for comment in comments:
-            marks = re.findall(_MARK, comment.body or "")
-            if marks and comment.user and (self.is_me(comment.user.login) or self._github.wrote(comment)):
+            marks = re.findall(_MARK, comment.body)
+            if marks and (self.is_me(comment.login) or self._host.is_ours(comment)):
                 for kind, claims in marks:
                     for claim in claims.split():
                         said.setdefault(claim, set()).add(kind)
@@ -132,16 +118,17 @@ class Signer:
 class Trust:
     """People who could push the change themselves, and the config's bots."""
 
-    def __init__(self, github: GitHub, bots: Sequence[str]) -> None:
-        self._github = github
-        self._bots = {author_of({"login": name.lstrip("@")}).lower() for name in bots}
-        self._writers: dict[str, bool | None] = {"ghost": False}
+    def __init__(self, host: Host, bots: Sequence[str]) -> None:
+        self._host = host
+        self._bots = {host.author_name(name.lstrip("@")).lower() for name in bots}
+        self._writers: dict[str, bool | None] = {}
 
-    def __call__(self, voice: Voice) -> bool:
-        """An association does not tell reading from writing, so it counts only where GitHub says no more."""
-        if voice.author.lower() in self._bots:
+    def __call__(self, written: Comment | ChangeRequest) -> bool:
+        """An insider may have read access only, so that counts only where the host says no more."""
+        author = written.author.removesuffix("[bot]")
+        if author.lower() in self._bots:
             return True
-        if voice.author not in self._writers:
-            self._writers[voice.author] = self._github.can_write(voice.author)
-        known = self._writers[voice.author]
-        return voice.association in _INSIDERS if known is None else known
+        if author not in self._writers:
+            self._writers[author] = self._host.can_write(author)
+        known = self._writers[author]
+        return written.by_insider if known is None else known

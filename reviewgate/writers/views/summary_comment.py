@@ -1,11 +1,13 @@
-"""A pull request's summary comment, from a JSON report. It shows the verdict as saved, and judges nothing."""
+"""A pull request's summary comment, for a report or its saved JSON. It judges nothing."""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from reviewgate.model.member import Problem
+from reviewgate.model.report import Entry, Report
 from reviewgate.model.scales import Verdict
+from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import (
     bullets,
     code,
@@ -40,7 +42,7 @@ class _Conflict(Struct, frozen=True):
 
 
 class Saved(Struct, frozen=True):
-    """The keys of the JSON report that the comment shows."""
+    """The parts of a report that the comment shows, under their keys in the JSON report."""
 
     verdict: Verdict
     complete: bool
@@ -53,6 +55,25 @@ class Saved(Struct, frozen=True):
     unconfirmed: tuple[_Claim, ...] = ()
     doubts: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
+
+
+def summarise(report: Report) -> Saved:
+    def claim(entry: Entry, sources: tuple[str, ...] = ()) -> _Claim:
+        return _Claim(entry.severity, entry.member.claim, entry.place.path, entry.place.line_start, sources)
+
+    return Saved(
+        verdict=report.verdict,
+        complete=report.complete,
+        findings=tuple(claim(each.survivor, each.sources) for each in report.findings),
+        why=report.why,
+        caveats=tuple(wording.caveats(report)),
+        exit_status=report.exit_status,
+        commit=report.commit,
+        conflicts=tuple(_Conflict(p.id, p.region, p.summary, p.resolution) for p in report.conflicts),
+        unconfirmed=tuple(map(claim, report.unconfirmed)),
+        doubts=report.doubts,
+        problems=report.problems,
+    )
 
 
 def render_comment(report: Saved, limit: int) -> str:
