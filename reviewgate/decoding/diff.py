@@ -1,8 +1,9 @@
-"""Parse unified diffs: git's patches, and the single hunk that a host saves with a review comment."""
+"""Read and write unified diffs: git's patches, and the hunk that a host saves with a review comment."""
 
 import codecs
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import groupby
 
@@ -140,3 +141,22 @@ def _unquote(name: str) -> str:
         raw = codecs.decode(name[1:-1].encode("utf-8", "surrogateescape"), "unicode_escape")
         return raw.encode("latin-1").decode("utf-8", "surrogateescape")
     return name
+
+
+def write_patch(files: Mapping[str, tuple[bytes, bytes]]) -> Iterator[bytes]:
+    """Yield the lines of a patch for `git apply`, given each path's old and new content."""
+    from difflib import diff_bytes, unified_diff
+
+    for path, contents in files.items():
+        a, b = _quote(f"a/{path}"), _quote(f"b/{path}")
+        yield b"diff --git %s %s\n" % (a, b)
+        end = b"\t" * (b" " in a)
+        old, new = (re.findall(rb"[^\n]*\n|[^\n]+", content) for content in contents)
+        for line in diff_bytes(unified_diff, old, new, a + end, b + end):
+            yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _quote(path: str) -> bytes:
+    name = os.fsencode(path)
+    quoted = re.sub(rb'[\x00-\x1f"\\\x7f]', lambda found: b"\\%03o" % found[0][0], name)
+    return name if quoted == name else b'"%s"' % quoted

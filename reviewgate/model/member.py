@@ -193,6 +193,10 @@ class Member(Struct, frozen=True, kw_only=True, eq=False, gc=False):
     """`state-bug`, `compliance` or `regression`: the types that a confidence threshold applies to."""
     confidence: float | None = None
     """From 0 to 100."""
+    uncertain: bool = False
+    """It rests only on the removal of an earlier fix, so `review` lists it even where it does not count."""
+    fix_cost: str | None = None
+    """What the fix would cost now, in the reviewer's word. A `contained` fix is cheap."""
     path: str | None = None
     """Decoded, with forward slashes, but not yet matched to the repository: it may be absolute."""
     section: str | None = None

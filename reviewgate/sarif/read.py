@@ -282,7 +282,7 @@ class _Reader:
         labels += filter(None, [word(facts.get("category_hint"))])
         own_cwes = (*cwes_of(properties, array(result.get("taxa"))), *parse_cwes(facts.get("cwes")))
         cwes = tuple(dict.fromkeys((*rule.cwes, *own_cwes)))
-        kind = word(facts.get("kind"))
+        kind, extra = word(facts.get("kind")), obj(facts, "extra")
         labels += [_CATEGORY_OF_KIND[kind]] if kind in _CATEGORY_OF_KIND else []
         score = security_severity(properties)
         return replace(
@@ -297,7 +297,9 @@ class _Reader:
             hinted_category=(category_of(labels) if labels else None)
             or ("security" if score else rule.category),
             kind=kind,
-            test=word(obj(facts, "extra").get("test")) if kind == "failing_test" else None,
+            test=word(extra.get("test")) if kind == "failing_test" else None,
+            uncertain=bool(extra.get("uncertain")),
+            fix_cost=word(extra.get("fix-cost-now") or extra.get("fix_cost_now")) if extra else None,
             type=word(facts.get("type")),
             confidence=as_float(facts.get("confidence")),
             section=word(facts.get("section")),

@@ -11,6 +11,7 @@ import pytest
 from reviewgate.api import Options, Project, ReviewgateError, judge
 from reviewgate.workflows import review as workflow
 from reviewgate.workflows.review.rules import gather_rules
+from reviewgate.writers.views.summaries import with_review_summary
 from tests.support.reviewing import BUGGY, CART, FIXED, change_cart, configure, note, review
 
 RUFF = {"name": "ruff", "command": "ruff check --isolated --no-cache --select F --output-format sarif"}
@@ -30,7 +31,7 @@ def judged(repo, **options):
         scope = workflow.find_scope(project)
         reviews = workflow.review(project, scope, **options)
         with workflow.scoped(project, scope) as reviewed:
-            return workflow.with_summary(judge(reviewed, reviews), scope)
+            return with_review_summary(judge(reviewed, reviews), paths(scope), saved=True)
 
 
 def test_the_default_scope_is_unstaged_then_staged_then_the_last_commit(repo):
@@ -45,7 +46,7 @@ def test_the_default_scope_is_unstaged_then_staged_then_the_last_commit(repo):
     repo.write("new.py", "untracked\n")
     scope = scope_of(repo)
     assert paths(scope) == ["b.py"]
-    assert "staged changes" in scope.notes[0]
+    assert "staged changes" in scope.notes[0].text
     assert "new.py" in scope.notes[1]
 
 
@@ -119,7 +120,7 @@ def test_imports_from_outside_are_for_ones_own_change(repo, tmp_path):
     repo.git("commit", "-q", "--amend", "--no-edit", "--author", "Other <other@example.invalid>")
     rules, notes = rules_of(repo)
     assert "private" not in rules.values()
-    assert "../mine.md" in notes[0]
+    assert "../mine.md" in notes[0].text
 
 
 def test_a_rule_file_that_links_outside_is_not_read(repo, tmp_path):

@@ -26,7 +26,7 @@ from reviewgate.cli.interaction import show_progress
 from reviewgate.cli.output import publish, tell
 from reviewgate.model.report import Report
 from reviewgate.workflows.agent import open_agent
-from reviewgate.workflows.fix import DEFAULT, Result, Session, is_cheap, summary
+from reviewgate.workflows.fix import DEFAULT, Result, Session, is_cheap
 from reviewgate.writers.common.escape import printable, terminal
 from reviewgate.writers.views.summaries import outcome_lines, selection_lines, verdict_lines
 
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def publish_lines(report: Report, lines: Iterable[str], args: argparse.Namespace) -> int:
-    """As `publish`, with the lines as the text report. Beside another format, they go to stderr."""
+    """Publish with the lines as the text report. Beside another format, they go to stderr."""
     if args.format == "text":
         return publish(report, args, text=(f"{terminal(line)}\n".encode() for line in lines))
     for line in lines:
@@ -73,9 +73,9 @@ def publish_lines(report: Report, lines: Iterable[str], args: argparse.Namespace
 
 
 def publish_fixes(report: Report, result: Result, args: argparse.Namespace) -> int:
-    """The outcomes and the verdict. In a dry run, the diff has stdout to itself."""
+    """Publish the outcomes and the verdict. In a dry run, the diff has stdout to itself."""
     outcomes = outcome_lines(result.fixes, dry_run=result.dry_run)
-    lines = [*outcomes, summary(result), *result.notes, *verdict_lines(report)]
+    lines = [*outcomes, result.summary, *map(str, result.notes), *verdict_lines(report)]
     if not (result.dry_run and args.format == "text"):
         return publish_lines(report, lines, args)
     diff = printable(result.diff.decode("utf-8", "replace")).encode() if sys.stdout.isatty() else result.diff

@@ -19,7 +19,7 @@ from reviewgate.cli.output import publish, put, say, screen_options, tell
 from reviewgate.model.report import Finding
 from reviewgate.workflows.agent import open_agent
 from reviewgate.workflows.pr.subject import open_subject
-from reviewgate.workflows.review.run import Review, to_fix
+from reviewgate.workflows.review.run import Fixing, run_review
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.views.summaries import render_briefing
@@ -53,29 +53,37 @@ def run(args: argparse.Namespace) -> int:
             user, args.scope, agent=args.agent, cache=not args.no_cache, tests=args.tests
         ) as subject,
     ):
+        fixing = None
+        if args.fix:
+            fixing = Fixing(
+                agent=open_agent(subject.project, args.agent, cache=not args.no_cache),
+                show=partial(_show_before_fixes, args=args),
+                offer=partial(_offer, captured=args.capture),
+            )
         with show_progress() as progress:
-            review = Review(subject, progress, intent=args.intent, capture=args.capture, fix=args.fix)
-        for path in review.saved:
-            tell(f"saved {os.path.relpath(path)}")
-        return _fix(review, subject.project, args) if args.fix else _publish(review.report, args)
+            report, result = run_review(
+                subject,
+                intent=args.intent,
+                capture=args.capture,
+                fixing=fixing,
+                progress=progress,
+                on_saved=lambda path: tell(f"saved {os.path.relpath(path)}"),
+            )
+        if result is None:
+            return _publish(report, args)
+        from reviewgate.cli.commands.fix import publish_fixes
+
+        return publish_fixes(report, result, args)
 
 
-def _fix(review: Review, project: Project, args: argparse.Namespace) -> int:
-    from reviewgate.cli.commands.fix import publish_fixes
-
-    agent = open_agent(project, args.agent, cache=not args.no_cache)
-    with review.in_worktree() as session:
-        if args.format == "text":
-            _publish(review.summarised(session.report), args)
-            say("")
-        chosen = to_fix(session.report, partial(_offer, captured=args.capture))
-        with show_progress() as progress:
-            left, result = review.fix(session, chosen, agent, progress)
-        return publish_fixes(left, result, args)
+def _show_before_fixes(report: Report, args: argparse.Namespace) -> None:
+    if args.format == "text":
+        _publish(report, args)
+        say("")
 
 
 def _offer(findings: list[Finding], *, captured: bool) -> list[Finding]:
-    """Those that the user accepts. With no terminal to ask on, none."""
+    """Return the findings that the user accepts, or none if there is no terminal to ask on."""
     if findings and not can_ask():
         how = f"{'' if captured else 'reviewgate review --capture, then '}reviewgate fix --select all-high"
         tell(f"important, and left as they are: {wording.some(f.id for f in findings)}. To fix them: {how}")
@@ -94,5 +102,5 @@ def _offer(findings: list[Finding], *, captured: bool) -> list[Finding]:
 def _publish(report: Report, args: argparse.Namespace) -> int:
     if args.format != "text":
         return publish(report, args)
-    put(render_briefing(report.notes, screen_options()))
+    put(render_briefing(report.typed_notes, screen_options()))
     return publish(report, args, shown=report.with_notes(()))

@@ -1,18 +1,20 @@
-"""One run of `fix`: wave by wave, each fix is placed again, tried, and then kept or undone."""
+"""One run of `fix`: judge the working tree, try each chosen fix wave by wave, and judge what is left."""
 
-import os
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
-from difflib import diff_bytes, unified_diff
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewgate.decoding.diff import write_patch
+from reviewgate.engine.intake import distinct
 from reviewgate.engine.verify.text import squash
-from reviewgate.model.member import Problem
+from reviewgate.git.snapshots import CachedSnapshot
+from reviewgate.model.member import Note, Problem, Reviews
 from reviewgate.model.report import Finding, Fix, Report
 from reviewgate.model.results import Progress, silent
+from reviewgate.model.scales import SEVERITY_RANK
+from reviewgate.project.judge import judge
 from reviewgate.project.project import Project
 from reviewgate.runners.agent import Agent, AgentError
 from reviewgate.runners.process import interruptible, uninterrupted
@@ -22,30 +24,11 @@ from reviewgate.workflows.fix.agent_fix import Delegate, Request, beyond_task
 from reviewgate.workflows.fix.edit import NotFixedError, Splice, carry, shift
 from reviewgate.workflows.fix.guard import Guard
 from reviewgate.workflows.fix.plan import Planner, Task
+from reviewgate.workflows.fix.select import select
 from reviewgate.workflows.fix.test_fixes import Trial
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace
 from reviewgate.writers.common.wording import some
-
-
-def render_diff(files: Mapping[str, tuple[bytes, bytes]]) -> bytes:
-    """`files` has each path's old and new content."""
-    return b"".join(line for path, (old, new) in files.items() for line in _one(path, old, new))
-
-
-def _one(path: str, old: bytes, new: bytes) -> Iterator[bytes]:
-    a, b = _name(f"a/{path}"), _name(f"b/{path}")
-    yield b"diff --git %s %s\n" % (a, b)
-    end = b"\t" * (b" " in a)
-    lines = (re.findall(rb"[^\n]*\n|[^\n]+", content) for content in (old, new))
-    for line in diff_bytes(unified_diff, next(lines), next(lines), a + end, b + end):
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
-
-
-def _name(path: str) -> bytes:
-    name = os.fsencode(path)
-    quoted = re.sub(rb'[\x00-\x1f"\\\x7f]', lambda found: b"\\%03o" % found[0][0], name)
-    return name if quoted == name else b'"%s"' % quoted
-
+from reviewgate.writers.views.summaries import fixes_sentence
 
 _PATIENCE = 3
 _OVERTAKEN = "an earlier fix changed the same code; review it again"
@@ -65,9 +48,83 @@ class Result(Struct, frozen=True, kw_only=True):
     """The changed files, from the root."""
     diff: bytes = b""
     dry_run: bool = False
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
     """Failures of the agent. Any makes the run incomplete."""
+
+    @property
+    def summary(self) -> str:
+        return fixes_sentence(self.fixes, len(self.files), dry_run=self.dry_run)
+
+
+class Session:
+    """Reviews that are judged before and after their fixes. `project` is set against the working tree.
+
+    Judging the edited files would let a finding go stale merely because another's fix touched its line. So
+    the code is judged as it was, less the findings that were fixed. `inputs` go into suggested commands.
+    """
+
+    def __init__(self, project: Project, reviews: Reviews, inputs: Sequence[str] = ()) -> None:
+        self._project = project.derive(snapshot=CachedSnapshot(project.snapshot))
+        self._reviews, self._inputs = reviews, inputs
+        self.report = judge(self._project, reviews, inputs=inputs)
+        """The report before any fix."""
+
+    def select(self, selection: str) -> Sequence[Finding]:
+        """Choose findings. An id may also be one that `check` showed, which judges HEAD."""
+        head = self._project.derive(options=replace(self._project.options, against=None))
+        return select(self.report, selection, earlier=lambda: judge(head, self._reviews))
+
+    def fix(
+        self,
+        findings: Sequence[Finding],
+        *,
+        agent: Agent | None,
+        tests: bool,
+        dry_run: bool = False,
+        files: Collection[str] = (),
+        progress: Progress = silent,
+    ) -> tuple[Report, Result]:
+        """Call `apply_fixes`, and return the report of what is left beside its result."""
+        result = apply_fixes(
+            self._project,
+            self.report,
+            findings,
+            agent=agent,
+            tests=tests,
+            dry_run=dry_run,
+            files=files,
+            progress=progress,
+        )
+        return _remaining(self._project, self._reviews, result, self._inputs), result
+
+
+def _remaining(project: Project, reviews: Reviews, result: Result, inputs: Sequence[str]) -> Report:
+    """Judge the reviews again, with the run's outcomes and without the findings that it fixed."""
+    recheck = project.config.recheck
+    fixed = [
+        fix
+        for fix in result.fixes
+        if fix.status == "applied"
+        and not result.dry_run
+        and fix.finding not in result.unproven
+        and not (fix.by_agent and recheck and SEVERITY_RANK[fix.finding.severity] <= SEVERITY_RANK[recheck])
+    ]
+    reasons = {
+        entry.member: "the agent's fix was applied" if fix.by_agent else "its fix was applied"
+        for fix in fixed
+        for entry in fix.finding.entries
+    }
+    sources, members = distinct(reviews)
+    members = [replace(each, suppressed=reasons[each]) if each in reasons else each for each in members]
+    reviews = replace(reviews, sources=tuple(sources), members=tuple(members))
+    context = Reviews(problems=result.problems, notes=(result.summary,), typed_notes=result.notes)
+    report = judge(project, reviews + context, inputs=inputs)
+    unconfirmed = (
+        f.finding.survivor for f in fixed if f.by_agent and f.finding.severity in ("critical", "high")
+    )
+    diff = result.diff if result.dry_run else b""
+    return replace(report, fixes=result.fixes, diff=diff, unconfirmed=(*report.unconfirmed, *unconfirmed))
 
 
 def apply_fixes(
@@ -127,7 +184,7 @@ class _Run:
         self._fixes: dict[Finding, Fix] = {}
         self._unproven: set[Finding] = set()
         self._problems: list[Problem] = []
-        self._notes: list[str] = []
+        self._notes: list[Note] = []
         self._failures = 0
 
     def fix(self, findings: Sequence[Finding], agent: Agent | None, files: Collection[str]) -> Result:
@@ -208,7 +265,7 @@ class _Run:
             self._fixes[finding] = Fix(finding, "deferred", str(error), by_agent=True)
             if isinstance(error, AgentError):
                 self._failures = failures + 1
-                self._problems.append(Problem("agent", f"{finding.id} was not fixed: {error}"))
+                self._problems.append(Problem("agent", f"{finding.id} was not fixed: {error}", finding.id))
         else:
             self._progress(step, f"edited {some(patch)}")
             copies = _copies(task)
@@ -219,7 +276,8 @@ class _Run:
         if undone := beyond_task(delegate.undone):
             fix = self._fixes[finding]
             self._fixes[finding] = replace(fix, reason="; ".join(filter(None, [fix.reason, undone])))
-            self._notes.append(f"What was undone of the agent's work is kept in {self.guard.aside}.")
+            kept = f"What was undone of the agent's work is kept in {self.guard.aside}."
+            self._notes.append(Note("kept_work", kept))
         if lost := delegate.undone.lost:
             message = f"Its change to {some(lost)} could not be undone. Restore or rebuild that yourself."
             self._problems.append(Problem("agent", message))
@@ -254,19 +312,19 @@ class _Run:
     def _result(self, findings: Sequence[Finding]) -> Result:
         changed = self.workspace.changed()
         if changed and not self._dry_run and (doubt := self._trial.doubt()):
-            self._notes.append(doubt)
+            self._notes.append(Note("plain", doubt))
         applied = (
             fix.finding for fix in self._fixes.values() if fix.status == "applied" and not fix.by_agent
         )
         if any(
             entry.member.source.tool.lower() == "ruff" for finding in applied for entry in finding.entries
         ):
-            self._notes.append(_UNSAFE)
+            self._notes.append(Note("plain", _UNSAFE))
         return Result(
             fixes=tuple(self._fixes[finding] for finding in findings),
             unproven=frozenset(self._unproven),
             files=tuple(changed),
-            diff=render_diff(changed),
+            diff=b"".join(write_patch(changed)),
             dry_run=self._dry_run,
             notes=tuple(dict.fromkeys(self._notes)),
             problems=tuple(self._problems),

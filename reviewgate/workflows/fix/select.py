@@ -7,7 +7,6 @@ from functools import cached_property
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.model.scales import SEVERITY_RANK, Severity
-from reviewgate.sarif.access import extra_of
 from reviewgate.workflows.fix.edit import replacements_of
 
 DEFAULT = "all-medium,cheap"
@@ -45,12 +44,8 @@ def select(
 
 def is_cheap(finding: Finding) -> bool:
     """Whether it has a literal fix, or one that its reviewer calls contained."""
-    return any(replacements_of(entry.member) or _cost(entry) == "contained" for entry in finding.entries)
-
-
-def _cost(entry: Entry) -> str:
-    extra = extra_of(entry.member.raw)
-    return str(extra.get("fix-cost-now") or extra.get("fix_cost_now")).strip().lower()
+    members = (entry.member for entry in finding.entries)
+    return any(replacements_of(each) or (each.fix_cost or "").lower() == "contained" for each in members)
 
 
 class _Names:

@@ -144,14 +144,14 @@ class AutoFixer:
             progress=self._progress,
         )
         # What `fix` set aside goes with the temporary checkout.
-        self._mended.notes += [note for note in result.notes if "is kept in" not in note]
+        self._mended.notes += [str(note) for note in result.notes if note.kind != "kept_work"]
         self._mended.aftermath += Reviews(problems=result.problems)
         return result
 
     @staticmethod
     def _agent_failed(finding: Finding, result: Result) -> bool:
         """An agent that is down has tried nothing, and its error is nothing for a reviewer to read."""
-        return any(problem.message.startswith(f"{finding.id} ") for problem in result.problems)
+        return any(problem.finding == finding.id for problem in result.problems)
 
     def _review_own(self, start: str, end: str) -> str:
         """Returns the last commit. What the last pass finds is only reported: none would check its fix."""

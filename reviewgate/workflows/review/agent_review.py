@@ -253,7 +253,7 @@ class Vetting:
             quote_is_own=True,
             fix=claim.fix,
             suppressed=score.discarded,
-            extra={"verifier": verification.reason} | ({answers.UNCERTAIN: True} if score.uncertain else {}),
+            extra={"verifier": verification.reason} | ({"uncertain": True} if score.uncertain else {}),
         )
 
     def _false_citation(self, claim: Claim, site: _Site) -> str | None:

@@ -81,8 +81,6 @@ class Verification(Struct, frozen=True, kw_only=True):
 
 CAP, IMPORTANT, LIKELY, CERTAIN_ENOUGH = 50, 65, 75, 90
 NO_INTENT_PENALTY = 15
-UNCERTAIN = "uncertain"
-"""The key, in a result's `extra`, of a finding that rests only on the removal of a fix."""
 
 _DOUBTS: dict[Doubt, str] = {
     "irrelevant": "it is irrelevant to the intent",

@@ -10,7 +10,7 @@ from reviewgate.decoding.diff import Block, FileDiff, Line, parse_patch, readabl
 from reviewgate.engine.verify.text import squash
 from reviewgate.git.diff import PATCH_OPTIONS
 from reviewgate.git.repository import Repository
-from reviewgate.model.member import Json
+from reviewgate.model.member import Json, Note
 from reviewgate.runners.process import in_parallel
 from reviewgate.sarif.build import make_region, make_result
 from reviewgate.workflows.review.answers import (
@@ -18,7 +18,6 @@ from reviewgate.workflows.review.answers import (
     CERTAIN_ENOUGH,
     LIKELY,
     SILENCED,
-    UNCERTAIN,
     is_silenced,
     severity_of,
 )
@@ -245,12 +244,13 @@ class Past:
         """One for each of `relapses`."""
         return [self._result(each) for each in self.relapses]
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         notes = []
         if files := often_fixed(self._scope.changes, self._logs):
-            notes.append(f"Often fixed: {listing(files)}, and no test changes here.")
+            notes.append(Note("often_fixed", f"{listing(files)}, and no test changes here."))
         if self._repo.is_shallow:
-            notes.append("Skipped: the history that this shallow clone lacks. Fetch it to find undone fixes.")
+            text = "the history that this shallow clone lacks. Fetch it to find undone fixes."
+            notes.append(Note("skipped", text))
         return notes
 
     def describe(self, paths: Sequence[str]) -> str:
@@ -324,7 +324,7 @@ class Past:
             quote_is_own=True,
             fix=fix,
             suppressed=SILENCED if relapse.brought_back and _silenced(relapse) else None,
-            extra={UNCERTAIN: True} if confidence == CAP else None,
+            extra={"uncertain": True} if confidence == CAP else None,
         )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from reviewgate.engine.exclusion import ChangedLines
 from reviewgate.engine.verify import verify
 from reviewgate.model.config import Config, Reviewer
-from reviewgate.model.member import Json, Member, Problem, Reviews
+from reviewgate.model.member import Json, Member, Note, Problem, Reviews
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.project.inputs import Input
 from reviewgate.project.load import from_runs, read_one
@@ -79,9 +79,9 @@ def status(tests: Outcome) -> str:
     )
 
 
-def notes(tests: Outcome) -> list[str]:
-    lint = [f"Linter: not counted. {' '.join(tests.lint.split())[:400]}"] if tests.lint else []
-    return [f"Tests: {status(tests).rstrip('.')}.", *lint]
+def notes(tests: Outcome) -> list[Note]:
+    lint = [Note("linter", f"not counted. {' '.join(tests.lint.split())[:400]}")] if tests.lint else []
+    return [Note("tests", f"{status(tests).rstrip('.')}."), *lint]
 
 
 def context(tests: Outcome) -> str:

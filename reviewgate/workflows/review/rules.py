@@ -10,6 +10,7 @@ from reviewgate.decoding.text import decode
 from reviewgate.git.diff import WORKTREE
 from reviewgate.git.repository import Repository
 from reviewgate.git.snapshots import open_snapshot
+from reviewgate.model.member import Note
 from reviewgate.model.snapshot import Tree
 from reviewgate.project.project import Project
 from reviewgate.workflows.review.scope import Scope
@@ -18,7 +19,7 @@ from reviewgate.writers.common.wording import listing
 _MOST_BYTES = 2**20
 
 
-def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[str]]:
+def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[Note]]:
     """The text of each rule file by its name, highest rank first; and notes. They come with the config."""
     repo = project.require_repo("review")
     tree = open_snapshot(repo, repo.root, project.options.config_from or WORKTREE).tree
@@ -44,8 +45,8 @@ def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[s
             elif found := tree.locate(path):
                 # An ignored file, such as .env, is as private as one outside.
                 (queue if own or found in tree.paths() else refused).append(found)
-    note = "Skipped: rules from outside the repository, as this is not your own local change"
-    return rules, [f"{note}: {listing(refused)}."] if refused else []
+    note = "rules from outside the repository, as this is not your own local change"
+    return rules, [Note("skipped", f"{note}: {listing(refused)}.")] if refused else []
 
 
 def _is_own(repo: Repository, scope: Scope) -> bool:

@@ -14,6 +14,7 @@ from reviewgate.git.diff import INDEX, PATCH_OPTIONS, WORKTREE
 from reviewgate.git.repository import Repository
 from reviewgate.git.snapshots import open_snapshot, untracked
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Note
 from reviewgate.model.snapshot import Tree
 from reviewgate.project.project import Project
 from reviewgate.writers.common.wording import listing
@@ -62,7 +63,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     """The same for two reviews only if the later sees all that the earlier did, and so may supersede it."""
     left_out: tuple[str, ...] = ()
     """Each file's path, and why."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 def find_scope(project: Project, paths: Sequence[str] = (), base: str | None = None) -> Scope:
@@ -82,7 +83,9 @@ def find_scope(project: Project, paths: Sequence[str] = (), base: str | None = N
         scope = _latest(repo)
     loose = [path for path in untracked(repo) if not path.startswith((".reviewgate/", ".claude/"))]
     if loose := [path for path in loose if named is None or path in named]:
-        note = f"Not reviewed: {listing(loose)}, which git does not track. `git add -N` brings a file in."
+        note = Note(
+            "not_reviewed", f"{listing(loose)}, which git does not track. `git add -N` brings a file in."
+        )
         scope = replace(scope, notes=(*scope.notes, note))
     return scope
 
@@ -123,7 +126,7 @@ def _latest(repo: Repository) -> Scope:
         if not staged:
             return scope
         index = hashlib.sha256(repo.run_bytes("ls-files", "--stage", "-z")).hexdigest()[:12]
-        note = "Not reviewed: the staged changes. `--base HEAD` takes both."
+        note = Note("not_reviewed", "the staged changes. `--base HEAD` takes both.")
         return replace(scope, notes=(note,), target=f"since the index {index}")
     if staged:
         return _scope(repo, "the staged changes", INDEX, head, staged)

@@ -3,25 +3,88 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from reviewgate.model.report import Finding, Fix, Report
+from msgspec.structs import replace
+
+from reviewgate.model.member import NOTE_KINDS, Note
+from reviewgate.model.report import Entry, Finding, Fix, Report, Step
 from reviewgate.writers import RenderOptions
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.common.terminal import Screen
 
-_STYLES = {"CRITICAL": "critical", "IMPORTANT": "high", "UNCERTAIN": "warn", "Skipped": "warn"}
-_LONGEST_LABEL = 20
+_STYLES = {"critical": "critical", "important": "high", "uncertain": "warn", "skipped": "warn"}
 
 
-def render_briefing(notes: Sequence[str], options: RenderOptions) -> Iterator[bytes]:
-    """Each note is `Label: text`, or plain text."""
+def with_review_summary(report: Report, paths: Sequence[str], *, saved: bool) -> Report:
+    """Put the notes in reading order, and add the outcome of the review of these files after them.
+
+    The commands that the report suggests find the findings only once they are `saved` in a drop.
+    """
+    if not saved and any(step.command for step in report.steps):
+        first = Step("To use the commands below, run this review with --capture, which saves its findings.")
+        report = replace(report, steps=(first, *report.steps))
+    notes = sorted(report.typed_notes, key=lambda note: NOTE_KINDS.index(note.kind))
+    return report.with_notes((*notes, *_review_outcome(report, paths)))
+
+
+def _review_outcome(report: Report, paths: Sequence[str]) -> Iterator[Note]:
+    critical = [finding.survivor for finding in report.findings if finding.severity == "critical"]
+    important = [finding.survivor for finding in report.findings if finding.severity == "high"]
+    if critical:
+        yield Note("critical", f"{_labels(critical)}.")
+    if important:
+        yield Note("important", f"{_labels(important)}.")
+    uncounted = (row.entry for row in report.ledger if row.disposition == "below_threshold")
+    uncertain = [entry for entry in uncounted if entry.member.uncertain]
+    for entry in uncertain[:5]:
+        yield Note("uncertain", f"{_label(entry)}, not counted. {entry.member.claim}")
+    if uncertain[5:]:
+        yield Note("uncertain", f"also {_labels(uncertain[5:])}.")
+    entries = [*uncertain, *(entry for finding in report.findings for entry in finding.entries)]
+    flagged = {entry.place.path for entry in entries}
+    clean = [path for path in paths if path not in flagged]
+    # After a failed step or a failing test, no file is known to be clean.
+    if clean and report.complete and not any(entry.member.kind == "failing_test" for entry in entries):
+        yield Note("clean_areas", f"{wording.listing(clean)}, as far as these reviewers see.")
+    if serious := len(critical) + len(important):
+        needs = "finding needs" if serious == 1 else "findings need"
+        outcome = f"{serious:,} critical or important {needs} a look before this meets its intent."
+    elif report.complete:
+        outcome = "nothing critical or important was found against the intent."
+    else:
+        outcome = "the review is incomplete, so it cannot say whether the change meets its intent."
+    yield Note("in_short", outcome)
+
+
+def _labels(entries: Sequence[Entry]) -> str:
+    return wording.listing([_label(entry) for entry in entries], 6, "; ")
+
+
+def _label(entry: Entry) -> str:
+    member, place = entry.member, entry.place
+    where = f" at {place.path}{f':{place.line_start}' if place.line_start else ''}" if place.path else ""
+    sure = "" if member.confidence is None else f", confidence {member.confidence:g}"
+    return f"{entry.id}{where} ({member.type or member.source.slug}{sure})"
+
+
+def render_briefing(notes: Sequence[Note], options: RenderOptions) -> Iterator[bytes]:
+    """Draw a review's notes, each beside its label."""
     screen = Screen(options.width, options.color)
     for note in notes:
-        label, _, text = note.partition(": ")
-        if not text or len(label) > _LONGEST_LABEL:
-            label, text = "Note", note
-        screen.prose((f"{label}: ".ljust(14), _STYLES.get(label, "bold")), text=text, limit=2000)
+        label = f"{note.label or 'Note'}: ".ljust(14)
+        screen.prose((label, _STYLES.get(note.kind, "bold")), text=note.text, limit=2000)
     yield ("\n".join(screen.lines) + "\n\n").encode()
+
+
+def fixes_sentence(fixes: Sequence[Fix], files: int, *, dry_run: bool) -> str:
+    """Sum up a run of `fix` that changed this many files."""
+    if not fixes:
+        return "Nothing is selected, so nothing was changed."
+    tally = Counter[str](fix.status for fix in fixes)
+    words = {"applied": "to apply" if dry_run else "applied", "deferred": "deferred", "skipped": "skipped"}
+    parts = ", ".join(f"{tally[status]:,} {words[status]}" for status in words if tally[status])
+    changed = f"{wording.count(files, 'file')} changed" if files else "no file changed"
+    return f"Dry run: {parts}; nothing was changed." if dry_run else f"Fixes: {parts}; {changed}."
 
 
 def selection_lines(report: Report, chosen: Collection[Finding], cheap: Collection[Finding]) -> Iterator[str]:
