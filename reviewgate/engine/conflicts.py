@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.decisions import AppliedDecisions
+from reviewgate.engine.dedupe import Group
 from reviewgate.engine.dedupe.candidates import Neighbourhood, by_file
 from reviewgate.engine.dedupe.compare import gap
-from reviewgate.engine.dedupe.group import Group
 from reviewgate.engine.identify import digest
 from reviewgate.model.member import Edit
 from reviewgate.model.report import Entry, Pair, Resolution
@@ -51,7 +51,7 @@ def _lines(entry: Entry) -> dict[int, str]:
 
 
 def _edits(entry: Entry) -> list[tuple[int, int, Edit]]:
-    """Its edits to its own file, with the lines that they touch now."""
+    """Return its edits to its own file, with the lines that they touch now."""
     drift = entry.place.drift or 0
     found = []
     for edit in entry.member.edits[:20]:
@@ -89,19 +89,19 @@ LISTED = 50
 
 
 def find_pairs(
-    entries: Sequence[Entry], groups: Sequence[Group], docket: AppliedDecisions, knowledge: MatchCache
+    entries: Sequence[Entry], groups: Sequence[Group], applied: AppliedDecisions, matches: MatchCache
 ) -> tuple[list[Pair], list[Pair]]:
-    """The conflicts and the overlaps among the members of `groups`. `entries` gives their order."""
+    """Find the conflicts and the overlaps among the members of `groups`. `entries` gives their order."""
     survivor = {e: group[0] for group in groups for e in group if e.member.fix or e.member.edits}
     conflicts: list[Pair] = []
     overlaps: list[Pair] = []
     for here in by_file(e for e in entries if e in survivor and e.place.line_start):
         if not any(e.member.prose or e.member.source.slug != here[0].member.source.slug for e in here):
             continue
-        judge = _Judge(survivor, docket)
+        judge = _Judge(survivor, applied)
         for stretch in _stretches(here):
             near = Neighbourhood(stretch, 0)
-            found = [judge.pair(a, b) for a, b in near.pairs(lambda e: knowledge.claim(e.advice or "").keys)]
+            found = [judge.pair(a, b) for a, b in near.pairs(lambda e: matches.claim(e.advice or "").keys)]
             conflicts += [pair for pair in found if pair and pair.nature]
             plain = [pair for pair in found if pair and not pair.nature]
             if plain and (len(plain) > LISTED or near.crowded):
@@ -116,7 +116,7 @@ def find_pairs(
 
 
 def _stretches(entries: list[Entry]) -> list[list[Entry]]:
-    """Runs of two or more entries whose lines are joined by overlapping."""
+    """Yield the runs of two or more entries whose lines are joined by overlapping."""
     runs: list[list[Entry]] = []
     end = 0
     for entry in entries:
@@ -137,9 +137,9 @@ def _merged_but_apart(entries: list[Entry], survivor: dict[Entry, Entry]) -> Ite
 
 
 class _Judge:
-    def __init__(self, survivor: dict[Entry, Entry], docket: AppliedDecisions) -> None:
+    def __init__(self, survivor: dict[Entry, Entry], applied: AppliedDecisions) -> None:
         self._survivor = survivor
-        self._docket = docket
+        self._applied = applied
         self._advice: dict[Entry, Advice] = {}
 
     def pair(self, a: Entry, b: Entry) -> Pair | None:
@@ -151,7 +151,7 @@ class _Judge:
             return None
         nature, summary = clash or (None, None)
         resolution = self._settled(a, b) or (_by_category(a, b) if clash else None)
-        if not clash and (ruling := self._docket.ruling(a, b, settles=False)):
+        if not clash and (ruling := self._applied.ruling(a, b, settles=False)):
             decision = ruling[0]
             summary = f"{decision.who} ruled: {decision.reason}"
             if decision.action == "conflict":
@@ -199,7 +199,7 @@ class _Judge:
         return self._advice[entry]
 
     def _settled(self, a: Entry, b: Entry) -> Resolution | None:
-        if not (ruling := self._docket.ruling(a, b, settles=True)):
+        if not (ruling := self._applied.ruling(a, b, settles=True)):
             return None
         decision, first = ruling
         second = b if first is a else a

@@ -66,12 +66,14 @@ def names_a_problem(label: str) -> bool:
 
 
 class MatchCache:
+    """Looks up rules and parses claims, each only once."""
+
     def __init__(self, policy: Policy) -> None:
         self._book = RuleBook(policy.equivalent_rules)
         self._claims: dict[str, Claim] = {}
 
     def rule(self, member: Member) -> Rule:
-        """A tool's rule; for prose, the linter's rule or the CWEs that it cites."""
+        """Return a tool's rule, or for prose the linter's rule or the CWEs that it cites."""
         if not member.prose:
             return self._book.lookup(member.source.tool, member.rule_id, member.claim, member.cwes)
         if member.rule_id and "/" not in member.rule_id:

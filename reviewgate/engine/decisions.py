@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from reviewgate.engine.context import JudgeContext, MatchCache
-from reviewgate.engine.dedupe.group import Group, Ruled
+from reviewgate.engine.dedupe import Group, Ruled
 from reviewgate.engine.identify import digest
 from reviewgate.engine.rematch import rematch
 from reviewgate.model.decision import Decision, FindingRef
@@ -20,15 +20,15 @@ _PAST = {"dismiss": "dismissed", "mitigate": "mitigated", "resolve": "rejected"}
 
 
 def in_force(decisions: Sequence[Decision], today: str) -> tuple[list[Decision], list[Decision]]:
-    """Those that hold, oldest first so that a later one wins; and those that have lapsed."""
+    """Return the decisions that hold, oldest first so that a later one wins, and those that have lapsed."""
     ordered = sorted(dict.fromkeys(decisions), key=lambda each: (not each.by_model, each.when, each.id))
     lapsed = [each for each in ordered if each.until and each.until <= today]
     return [each for each in ordered if not (each.until and each.until <= today)], lapsed
 
 
-def ruled_duplicates(decisions: Sequence[Decision], recalled: Rematched) -> Ruled:
+def ruled_duplicates(decisions: Sequence[Decision], rematched: Rematched) -> Ruled:
     return {
-        frozenset(recalled[mark] for mark in each.members if mark in recalled): f"{each.who}: {each.reason}"
+        frozenset(rematched[ref] for ref in each.members if ref in rematched): f"{each.who}: {each.reason}"
         for each in decisions
         if each.action == "duplicate"
     }
@@ -37,12 +37,12 @@ def ruled_duplicates(decisions: Sequence[Decision], recalled: Rematched) -> Rule
 class AppliedDecisions:
     """The decisions in force, matched to this run's findings."""
 
-    def __init__(self, decisions: Sequence[Decision], recalled: Rematched, groups: Sequence[Group]) -> None:
+    def __init__(self, decisions: Sequence[Decision], rematched: Rematched, groups: Sequence[Group]) -> None:
         self.dismissed: dict[Entry, Decided] = {}
-        """By survivor, like `mitigated`."""
+        """Like `mitigated`, it is keyed by survivor."""
         self.mitigated: dict[Entry, str] = {}
         self.notes: list[str] = []
-        self._recalled = recalled
+        self._rematched = rematched
         self._survivor = {entry: group[0] for group in groups for entry in group} if decisions else {}
         self._pairs: dict[tuple[bool, frozenset[Entry]], tuple[Decision, Entry]] = {}
         self._outgrown: set[Decision] = set()
@@ -50,14 +50,14 @@ class AppliedDecisions:
             if decision.action in ("dismiss", "mitigate"):
                 self._cover(decision, decision.members)
             elif decision.action == "resolve" and not decision.fix_only:
-                sides = [self._finding(mark) for mark in decision.members]
+                sides = [self._finding(ref) for ref in decision.members]
                 if sides[0] is not sides[1]:
-                    for mark in decision.rejected:
-                        if not mark.fix_only:
-                            self._cover(decision, (mark,))
+                    for ref in decision.rejected:
+                        if not ref.fix_only:
+                            self._cover(decision, (ref,))
 
     def ruling(self, a: Entry, b: Entry, *, settles: bool) -> tuple[Decision, Entry] | None:
-        """The decision that settles, or classifies, this pair; with the side that it lists first."""
+        """Return the decision that settles or classifies this pair, and the side that it lists first."""
         if not (found := self._pairs.get((settles, self._key(a, b)))) or found[0] in self._outgrown:
             return None
         decision, first = found
@@ -76,22 +76,22 @@ class AppliedDecisions:
             key: object = decision
             if decision.action in ("resolve", "conflict", "compatible"):
                 settles = decision.action == "resolve"
-                key = (settles, frozenset(mark.fingerprint for mark in decision.members))
-                a, b = (self._recalled.get(mark) for mark in decision.members)
+                key = (settles, frozenset(ref.fingerprint for ref in decision.members))
+                a, b = (self._rematched.get(ref) for ref in decision.members)
                 if a in self._survivor and b in self._survivor and a and b and a is not b:
                     key = pair = (settles, self._key(a, b))
                     self._pairs[pair] = (decision, a)
             latest[key] = decision
         return list(latest.values())
 
-    def _finding(self, mark: FindingRef) -> Entry | None:
-        entry = self._recalled.get(mark)
+    def _finding(self, ref: FindingRef) -> Entry | None:
+        entry = self._rematched.get(ref)
         return self._survivor.get(entry) if entry else None
 
-    def _cover(self, decision: Decision, marks: Sequence[FindingRef]) -> None:
-        judged = min((mark.severity for mark in marks), key=SEVERITY_RANK.__getitem__)
+    def _cover(self, decision: Decision, refs: Sequence[FindingRef]) -> None:
+        judged = min((ref.severity for ref in refs), key=SEVERITY_RANK.__getitem__)
         reason = f"{_PAST[decision.action]} by {decision.who}: {decision.reason}"
-        for survivor in dict.fromkeys(filter(None, map(self._finding, marks))):
+        for survivor in dict.fromkeys(filter(None, map(self._finding, refs))):
             if SEVERITY_RANK[survivor.severity] < SEVERITY_RANK[judged]:
                 self._outgrown.add(decision)
                 self.notes.append(
@@ -105,13 +105,13 @@ class AppliedDecisions:
 
 
 def in_baseline(
-    groups: list[Group], baseline: Sequence[FindingRef], recalled: Rematched
+    groups: list[Group], baseline: Sequence[FindingRef], rematched: Rematched
 ) -> dict[Entry, InBaseline]:
-    """The survivors of the findings that the baseline holds at the same severity or a worse one."""
+    """Return the survivors of the findings that the baseline holds at the same severity or a worse one."""
     known: dict[Entry, int] = {}
-    for mark in baseline:
-        if (entry := recalled.get(mark)) and not entry.place.rivals:
-            known[entry] = min(known.get(entry, len(SEVERITY_RANK)), SEVERITY_RANK[mark.severity])
+    for ref in baseline:
+        if (entry := rematched.get(ref)) and not entry.place.rivals:
+            known[entry] = min(known.get(entry, len(SEVERITY_RANK)), SEVERITY_RANK[ref.severity])
     return {
         group[0]: InBaseline("in the baseline")
         for group in (groups if known else ())
@@ -128,32 +128,32 @@ class Fixed:
         entries: Sequence[Entry],
         live: Sequence[Entry],
         snapshot: Snapshot,
-        case: JudgeContext,
-        knowledge: MatchCache,
+        context: JudgeContext,
+        matches: MatchCache,
     ) -> None:
         self.notes: list[str] = []
         self._reports = reports = Reports(entries)
-        self._written_at = case.written_at
+        self._written_at = context.written_at
         self._holding: dict[Member, Decision] = {}
         for decision in (each for each in decisions if each.action == "fixed"):
             named = reports.named_by(decision)
-            paths = {entry.place.path for entry in named} | {mark.path for mark in decision.members}
+            paths = {entry.place.path for entry in named} | {ref.path for ref in decision.members}
             later = [e for e in live if e.place.path in paths and self._is_later(e, decision)]
-            repeats = rematch(decision.members, later, snapshot, knowledge) if later else {}
+            repeats = rematch(decision.members, later, snapshot, matches) if later else {}
             if repeats:
                 self._lapse(decision, next(iter(repeats.values())))
             else:
                 self._holding |= {entry.member: decision for entry in named}
 
     def among(self, groups: Sequence[Group]) -> dict[Entry, Decided]:
-        """The survivors of the findings that are fixed."""
+        """Return the survivors of the findings that are fixed."""
         found = {}
         for group in groups if self._holding else ():
             held = [self._holding[entry.member] for entry in group if entry.member in self._holding]
             if not held:
                 continue
             decision = max(held, key=lambda each: each.when)
-            judged = min(SEVERITY_RANK[mark.severity] for mark in decision.members)
+            judged = min(SEVERITY_RANK[ref.severity] for ref in decision.members)
             if repeat := next((entry for entry in group if self._is_later(entry, decision)), None):
                 self._lapse(decision, repeat)
             elif SEVERITY_RANK[group[0].severity] < judged:
@@ -166,10 +166,10 @@ class Fixed:
         self.notes.append(f"Decision {decision.id} has lapsed: a later review repeats it as {repeat.id}.")
 
     def _is_later(self, entry: Entry, decision: Decision) -> bool:
-        """Whether the member comes from a later review than those that were decided on. In doubt it does."""
+        """Whether the member may come from a later review than those that were decided on."""
         member, source = entry.member, entry.member.source
         decided, review = parse_moment(decision.when), self._reports.review(source)
-        if any((mark.report or "").startswith(review) for mark in decision.members):
+        if any((ref.report or "").startswith(review) for ref in decision.members):
             if member.prose or member.commit or source.captured_at:
                 return False
             # A tool that runs again writes the very same report, so only the file's age tells the two apart.
@@ -177,24 +177,24 @@ class Fixed:
             return not (written and decided and (written.committed or written.on_disk <= decided.timestamp()))
         # A reviewer's clock need not agree with ours, so it has to be earlier by the reviews' clocks too.
         stated = parse_moment(source.captured_at)
-        known = list(filter(None, (parse_moment(mark.reviewed_at) for mark in decision.members)))
+        known = list(filter(None, (parse_moment(ref.reviewed_at) for ref in decision.members)))
         return not (stated and decided and known and stated < min(decided, max(known)))
 
 
 class Reports:
-    """Knows a member of one review again, in the same file, in a plan or in a report that is read back."""
+    """Recognises a member of one review, whether it is read from its own file, a plan or a report."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._entries = entries
         self._reviews: dict[Source, str] = {}
 
     def of(self, entry: Entry) -> str:
-        """A digest of the review, and then of what the member says."""
+        """Return a digest of the review, and then of what the member says."""
         return self.review(entry.member.source) + digest(_said(entry.member), 6)
 
     def named_by(self, decision: Decision) -> list[Entry]:
-        """The very members that the decision was made on, or ones that read the same."""
-        return [entry for mark in decision.members for entry in self._by_report.get(mark.report or "", ())]
+        """Return the members that the decision was made on, and any that read the same."""
+        return [entry for ref in decision.members for entry in self._by_report.get(ref.report or "", ())]
 
     @cached_property
     def _members(self) -> dict[Source, list[Member]]:
@@ -211,7 +211,7 @@ class Reports:
         return entries
 
     def review(self, source: Source) -> str:
-        """A review that states no time is known by all that it says."""
+        """Return a digest of the review. For one that states no time, it covers all that the review says."""
         if source not in self._reviews:
             known_by = source.captured_at or digest("\n".join(sorted(map(_said, self._members[source]))))
             self._reviews[source] = digest(repr((source.slug, source.commit, source.target, known_by)), 6)

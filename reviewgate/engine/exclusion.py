@@ -12,7 +12,7 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from reviewgate.engine.context import JudgeContext, MatchCache
-from reviewgate.engine.dedupe.group import Group
+from reviewgate.engine.dedupe import Group
 from reviewgate.engine.supersede import superseded
 from reviewgate.model.config import Policy
 from reviewgate.model.evidence import (
@@ -66,20 +66,20 @@ def exclude_members(
     entries: Sequence[Entry],
     sources: Sequence[Source],
     snapshot: Snapshot,
-    case: JudgeContext,
-    knowledge: MatchCache,
+    context: JudgeContext,
+    matches: MatchCache,
 ) -> tuple[list[Entry], list[LedgerRow]]:
     """The entries that go on to dedupe, and a ledger row for each of the others."""
-    changes = None if case.changes is None else ChangedLines(case.changes)
+    changes = None if context.changes is None else ChangedLines(context.changes)
     own = {
         entry: found
         for entry in entries
-        if (found := _from_input(entry.member, case.policy) or _from_code(entry, changes))
+        if (found := _from_input(entry.member, context.policy) or _from_code(entry, changes))
     }
-    for entry in outdated((each for each in own if own[each] is _AWAY), snapshot, case):
+    for entry in outdated((each for each in own if own[each] is _AWAY), snapshot, context):
         del own[entry]
-    replaced = superseded(entries, sources, own, snapshot, knowledge)
-    recheck = SEVERITY_RANK[case.policy.recheck] if case.policy.recheck else -1
+    replaced = superseded(entries, sources, own, snapshot, matches)
+    recheck = SEVERITY_RANK[context.policy.recheck] if context.policy.recheck else -1
     live, rows = [], []
     for entry in entries:
         evidence = own.get(entry)
@@ -98,17 +98,19 @@ def exclude_members(
     return live, rows
 
 
-def outdated(entries: Iterable[Entry], snapshot: Snapshot, case: JudgeContext) -> list[Entry]:
+def outdated(entries: Iterable[Entry], snapshot: Snapshot, context: JudgeContext) -> list[Entry]:
     """The entries whose report is older than their file, and gives nothing but a line to find them by."""
-    if not (case.changes and case.written_at):
+    if not (context.changes and context.written_at):
         return []
-    is_older = cache(lambda name, path: snapshot.changed_after(path, case.written_at[name].on_disk + _SLACK))
+    is_older = cache(
+        lambda name, path: snapshot.changed_after(path, context.written_at[name].on_disk + _SLACK)
+    )
     return [
         entry
         for entry in entries
-        if entry.place.path in case.changes
+        if entry.place.path in context.changes
         and not (entry.place.content_checked or entry.member.commit)
-        and entry.member.source.input in case.written_at
+        and entry.member.source.input in context.written_at
         and is_older(entry.member.source.input, entry.place.path)
     ]
 

@@ -158,23 +158,29 @@ def _command(verb: str, name: str, arguments: tuple[str, ...]) -> tuple[str, ...
     return ("reviewgate", verb, name, *arguments, "--reason", "WHY")
 
 
-_DOUBTS_NAMED = 10
+_IDS_IN_CAUTION = 10
 
 
 def cautions(
-    entries: Sequence[Entry], rows: Sequence[LedgerRow], case: JudgeContext, snapshot: Snapshot
+    entries: Sequence[Entry], rows: Sequence[LedgerRow], context: JudgeContext, snapshot: Snapshot
 ) -> Iterator[str]:
-    """`rows` are those of the entries that the filter set aside."""
+    """Say why findings may have left the count by mistake. `rows` are those of the excluded members."""
     stale = [row.entry for row in rows if row.disposition == "stale"]
     invented = [e.id for e in stale if e.place.never_there and e.severity in ("critical", "high")]
     if invented:
-        names = ", ".join(invented[:_DOUBTS_NAMED]) + (" and more" if len(invented) > _DOUBTS_NAMED else "")
+        names = ", ".join(invented[:_IDS_IN_CAUTION]) + (
+            " and more" if len(invented) > _IDS_IN_CAUTION else ""
+        )
         yield f"Serious findings are not counted, as their code was never there: {names}. Misquoted?"
     if stale and not any(entry.place.exists for entry in entries):
         yield f"No file that the findings name is in {snapshot.label}. Check the folder and the branch."
-    if case.changes is not None and not case.changes and any(r.disposition == "pre_existing" for r in rows):
+    if (
+        context.changes is not None
+        and not context.changes
+        and any(r.disposition == "pre_existing" for r in rows)
+    ):
         yield "Nothing has changed since the base, so findings are taken as pre-existing. Check the base."
-    for name in sorted({entry.member.source.input for entry in outdated(entries, snapshot, case)}):
+    for name in sorted({entry.member.source.input for entry in outdated(entries, snapshot, context)}):
         yield f"{name} is older than the code, so its findings in files changed since count. Write it again."
 
 

@@ -14,7 +14,7 @@ from reviewgate.model.scales import CATEGORIES, SEVERITIES, Category, Severity, 
 
 
 def current_scores(sources: Sequence[Source], policy: Policy) -> dict[str, float]:
-    """One score for each reviewer that is not advisory: the lowest of its latest review of each target."""
+    """Give each reviewer that is not advisory the lowest score among its latest reviews of each target."""
     advisory = {name.lower() for name in policy.advisory}
     scored = [s for s in sources if s.score is not None and s.slug.lower() not in advisory]
     latest: dict[tuple[str, str | None], str] = {}
@@ -38,13 +38,13 @@ def _weights(scores: Mapping[str, float], policy: Policy) -> dict[str, Decimal]:
 
 
 def shares(scores: Mapping[str, float], policy: Policy) -> dict[str, float]:
-    """The weights, normalised over the reviewers present."""
+    """Return the weights, normalised over the reviewers present."""
     weights = _weights(scores, policy)
     return {slug: round(float(weight / sum(weights.values())), 4) for slug, weight in weights.items()}
 
 
 def aggregate(scores: Mapping[str, float], policy: Policy) -> float | None:
-    """Decimal arithmetic, because a mean of exactly 3.495 must not round to either side by chance."""
+    """Return the weighted mean. Decimals keep a mean of exactly 3.495 from rounding either way by chance."""
     if not scores:
         return None
     weights = _weights(scores, policy)
@@ -63,7 +63,7 @@ class GateInput(Struct, frozen=True, kw_only=True):
 
 
 def conditions(evidence: GateInput, policy: Policy) -> tuple[Condition, ...]:
-    """Every condition of PASS, then of CONDITIONAL."""
+    """Test every condition of PASS, then of CONDITIONAL."""
     counts = Counter(
         (finding.entries[0].severity, finding.category, finding.mitigation is not None)
         for finding in evidence.findings
@@ -82,7 +82,7 @@ def verdict(tested: Sequence[Condition]) -> Verdict:
 
 
 def blockers(outcome: Verdict, evidence: GateInput, policy: Policy) -> tuple[str, ...]:
-    """The `fail_on` words that are triggered."""
+    """Return the `fail_on` words that are triggered."""
     triggered = {
         "fail": outcome == "FAIL",
         "conditional": outcome != "PASS",

@@ -25,7 +25,7 @@ _BANDS: tuple[tuple[float, Severity], ...] = ((9.0, "critical"), (7.0, "high"), 
 def calibrate(
     member: Member, rule: Rule, path: str | None, overrides: tuple[Override, ...]
 ) -> tuple[Severity, Category, str | None]:
-    """The severity, the category, and what was changed and why."""
+    """Return the severity, the category, and what was changed and why."""
     severity, why = member.severity, None
     category = member.stated_category or rule.category or member.hinted_category
     if member.security_severity:
@@ -71,7 +71,7 @@ _CONTEXT = 3
 
 
 def concealed(placed: Sequence[tuple[Member, Placement]]) -> set[Member]:
-    """Of one file's members, in order of line: the secrets, and whatever stands at or beside one."""
+    """Select the members at or beside a secret, from those of one file in order of line."""
     hidden = {member for member, _ in placed if member.secret}
     spans = [(p.line_start, p.line_end or 0) for member, p in placed if member.secret and p.line_start]
     if not spans:
@@ -97,13 +97,13 @@ def digest(text: str, size: int = 16) -> str:
 
 
 def identify(
-    members: Sequence[Member], places: Sequence[Placement], policy: Policy, knowledge: MatchCache
+    members: Sequence[Member], places: Sequence[Placement], policy: Policy, matches: MatchCache
 ) -> list[Entry]:
-    """One entry for each member, in order of file and line whatever the order of the inputs."""
+    """Make one entry for each member, in order of file and line whatever the order of the inputs."""
     by_path: dict[str, list[Placed]] = defaultdict(list)
     for member, place in zip(members, places, strict=True):
         region = (member.line_start, member.column_start, member.line_end, member.column_end)
-        if region == (1, 1, 1, 1) or knowledge.rule(member).whole_file:
+        if region == (1, 1, 1, 1) or matches.rule(member).whole_file:
             # Tools pin what concerns the whole file to its start, whatever code stands there.
             place = replace(place, whole_file=True, code=None, occurrence=0, copies=1, around=None)
         by_path[place.path or ""].append((member, place))
@@ -113,8 +113,8 @@ def identify(
     for path in sorted(by_path):
         placed = sorted(by_path.pop(path), key=_order)
         hidden = concealed(placed)
-        for (member, place), fingerprint in zip(placed, _fingerprints(path, placed, knowledge), strict=True):
-            severity, category, note = calibrate(member, knowledge.rule(member), place.path, policy.overrides)
+        for (member, place), fingerprint in zip(placed, _fingerprints(path, placed, matches), strict=True):
+            severity, category, note = calibrate(member, matches.rule(member), place.path, policy.overrides)
             conceal = member in hidden
             entries.append(
                 Entry(
@@ -170,13 +170,13 @@ class _TieBreak:
         return self.key < other.key
 
 
-def _fingerprints(path: str, placed: list[Placed], knowledge: MatchCache) -> Iterator[str]:
+def _fingerprints(path: str, placed: list[Placed], matches: MatchCache) -> Iterator[str]:
     """Hash path, code, rule or claim, and occurrence: first of the code, then of the finding on that code."""
     counts: dict[tuple[str, str, str | None], int] = {}
     for member, place in placed:
         code = "".join((place.code or member.quote or "").split())
         what = member.rule_id or ""
-        if member.prose or not code or not knowledge.rule(member).specific:
+        if member.prose or not code or not matches.rule(member).specific:
             what += "\0" + " ".join(member.claim.lower().split())
         text = f"{path}\0{member.section or ''}\0{code}\0{what}\0{place.occurrence}"
         key = (text, member.source.slug, member.source.captured_at)

@@ -26,7 +26,7 @@ def _content(member: Member) -> Hashable:
 
 
 def distinct(reviews: Reviews) -> tuple[list[Source], list[Member]]:
-    """Sources in a canonical order, and their members.
+    """Return the sources in a canonical order, and their members.
 
     A report may be read beside the inputs that it was made from, so a member that another run of the same
     source already holds is the same member. Repeats within one run are separate members.
@@ -65,7 +65,7 @@ def _unseen(members: list[Member], seen: set[Hashable]) -> list[Member]:
 def problems(
     unread: Sequence[Problem], sources: Sequence[Source], members: Sequence[Member], required: Sequence[str]
 ) -> tuple[Problem, ...]:
-    """Every reason why the run is incomplete."""
+    """List every reason why the run is incomplete."""
     found = set(unread)
     found.update(Problem(source.input, failure) for source in sources for failure in source.failures)
     found.update(Problem(member.source.input, member.malformed) for member in members if member.malformed)
@@ -77,6 +77,6 @@ def problems(
 
 
 def unreported(sources: Sequence[Source], required: Sequence[str]) -> list[str]:
-    """The required names that no source goes by."""
+    """List the required names that no source goes by."""
     reported = {name.lower() for source in sources for name in (source.slug, source.tool)}
     return [name for name in required if name.lower() not in reported]

@@ -1,116 +1,185 @@
-"""The stages in order: verify, filter, dedupe, decisions, conflicts, rank, gate."""
+"""Judge reviews in four stages: place the members, group them, apply the decisions, assemble the report."""
 
 from collections.abc import Sequence
 from itertools import chain
 
+from msgspec import Struct
+
 from reviewgate.engine import explain, gate, intake
-from reviewgate.engine import explain as tally
-from reviewgate.engine import gate as scores
 from reviewgate.engine.conflicts import find_pairs
 from reviewgate.engine.context import JudgeContext, MatchCache
-from reviewgate.engine.decisions import AppliedDecisions, Fixed, in_baseline, in_force, ruled_duplicates
-from reviewgate.engine.dedupe.group import Group, Grouping, dedupe
+from reviewgate.engine.decisions import (
+    AppliedDecisions,
+    Fixed,
+    Rematched,
+    in_baseline,
+    in_force,
+    ruled_duplicates,
+)
+from reviewgate.engine.dedupe import Group, Grouping, dedupe
 from reviewgate.engine.exclusion import exclude_findings, exclude_members
-from reviewgate.engine.explain import cautions
 from reviewgate.engine.identify import identify
 from reviewgate.engine.rank import rank, risk_level
 from reviewgate.engine.rematch import rematch
 from reviewgate.engine.supersede import retried_runs
 from reviewgate.engine.verify import root_notes, verify
-from reviewgate.model.member import Member, Note, Reviews
+from reviewgate.model.decision import Decision
+from reviewgate.model.member import Member, Note, Problem, Reviews, Source
 from reviewgate.model.placement import Placement
-from reviewgate.model.report import Entry, LedgerRow, Pair, Report
+from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.model.snapshot import Snapshot
 
 
-def judge(reviews: Reviews, snapshot: Snapshot, case: JudgeContext) -> Report:
+def judge(reviews: Reviews, snapshot: Snapshot, context: JudgeContext) -> Report:
     """Judge the reviews against the code."""
-    policy = case.policy
-    knowledge = MatchCache(policy)
+    matches = MatchCache(context.policy)
+    placed = _place(reviews, snapshot, context, matches)
+    grouped = _group(placed, (*context.decisions, *reviews.rulings), snapshot, context, matches)
+    decided = _decide(placed, grouped, snapshot, context, matches)
+    report = _assemble(reviews, placed, grouped, decided, snapshot, context)
+    notes = (Note("plain", text) for text in (*reviews.notes, *placed.notes, *grouped.notes, *decided.notes))
+    return report.with_notes(sorted({*reviews.typed_notes, *notes}, key=str))
+
+
+class _Placed(Struct, frozen=True):
+    sources: list[Source]
+    entries: list[Entry]
+    live: list[Entry]
+    """The entries that no evidence takes out of the count. `excluded` has a row for each of the others."""
+    excluded: list[LedgerRow]
+    problems: tuple[Problem, ...]
+    notes: list[str]
+
+
+def _place(reviews: Reviews, snapshot: Snapshot, context: JudgeContext, matches: MatchCache) -> _Placed:
+    """Find each member's code, and set aside the members that are stale, suppressed or superseded."""
     sources, members = intake.distinct(reviews)
-    redone = retried_runs(sources, members)
-    problems = intake.problems(
-        reviews.problems, [s for s in sources if s not in redone], members, policy.require
-    )
-    retried = (
+    retried = retried_runs(sources, members)
+    current = [source for source in sources if source not in retried]
+    problems = intake.problems(reviews.problems, current, members, context.policy.require)
+    entries = identify(members, _verify(members, snapshot), context.policy, matches)
+    live, excluded = exclude_members(entries, sources, snapshot, context, matches)
+    notes = [
         f"A run of {old.slug} failed, and that of {new.captured_at} replaces it."
-        for old, new in redone.items()
-    )
+        for old, new in retried.items()
+    ]
+    return _Placed(sources, entries, live, excluded, problems, [*notes, *root_notes(entries)])
 
-    entries = identify(members, _verify(members, snapshot), policy, knowledge)
-    live, rows = exclude_members(entries, sources, snapshot, case, knowledge)
 
-    decisions, lapsed = in_force((*case.decisions, *reviews.rulings), case.today)
-    marks = chain.from_iterable(decision.members for decision in (*decisions, *lapsed))
-    recalled = rematch(marks, live, snapshot, knowledge)
-    grouping = dedupe(live, knowledge, ruled_duplicates(decisions, recalled))
-    docket = AppliedDecisions(decisions, recalled, grouping.groups)
-    known = in_baseline(grouping.groups, case.baseline, rematch(case.baseline, live, snapshot, knowledge))
-    new, old = exclude_findings(grouping.groups, known)
-    fixed = Fixed(decisions, entries, live, snapshot, case, knowledge)
-    counted, decided = exclude_findings(new, fixed.among(new) | docket.dismissed)
-    stale = [(row.entry,) for row in rows if row.disposition == "stale"]
-    _, confirmed = exclude_findings(stale, fixed.among(stale))
-    rows = list({row.entry: row for row in (*rows, *confirmed)}.values()) if confirmed else rows
+class _Grouped(Struct, frozen=True):
+    grouping: Grouping
+    decisions: list[Decision]
+    """The decisions that have not lapsed."""
+    rematched: Rematched
+    notes: list[str]
+
+
+def _group(
+    placed: _Placed,
+    recorded: Sequence[Decision],
+    snapshot: Snapshot,
+    context: JudgeContext,
+    matches: MatchCache,
+) -> _Grouped:
+    """Merge duplicates. The decisions are matched to members first, because one may rule on a duplicate."""
+    decisions, lapsed = in_force(recorded, context.today)
+    refs = chain.from_iterable(decision.members for decision in (*decisions, *lapsed))
+    rematched = rematch(refs, placed.live, snapshot, matches)
+    grouping = dedupe(placed.live, matches, ruled_duplicates(decisions, rematched))
+    notes = [
+        f"Decision {d.id} lapsed on {d.until}." for d in lapsed if any(m in rematched for m in d.members)
+    ]
+    return _Grouped(grouping, decisions, rematched, notes)
+
+
+class _Decided(Struct, frozen=True):
+    findings: list[Finding]
+    conflicts: tuple[Pair, ...]
+    overlaps: tuple[Pair, ...]
+    excluded: list[LedgerRow]
+    """The rows of `_Placed.excluded`, in which a `fixed` decision has confirmed stale members."""
+    ledger: tuple[LedgerRow, ...]
+    notes: list[str]
+
+
+def _decide(
+    placed: _Placed, grouped: _Grouped, snapshot: Snapshot, context: JudgeContext, matches: MatchCache
+) -> _Decided:
+    """Apply the baseline and the decisions, then find the conflicts and rank the findings that count."""
+    live, groups, excluded = placed.live, grouped.grouping.groups, placed.excluded
+    applied = AppliedDecisions(grouped.decisions, grouped.rematched, groups)
+    known = in_baseline(groups, context.baseline, rematch(context.baseline, live, snapshot, matches))
+    new, old = exclude_findings(groups, known)
+    fixed = Fixed(grouped.decisions, placed.entries, live, snapshot, context, matches)
+    counted, decided = exclude_findings(new, fixed.among(new) | applied.dismissed)
+    stale = [(row.entry,) for row in excluded if row.disposition == "stale"]
+    if confirmed := exclude_findings(stale, fixed.among(stale))[1]:
+        excluded = list({row.entry: row for row in (*excluded, *confirmed)}.values())
 
     dismissed = {row.entry for row in decided}
-    conflicts, overlaps = (_standing(pairs, dismissed) for pairs in find_pairs(live, new, docket, knowledge))
-    findings = rank(live, counted, [*conflicts, *overlaps], docket.mitigated, case, knowledge)
-    ledger = _ledger(entries, [*rows, *old, *decided, *_rows(counted, grouping, docket)])
+    conflicts, overlaps = (_remaining(pairs, dismissed) for pairs in find_pairs(live, new, applied, matches))
+    findings = rank(live, counted, [*conflicts, *overlaps], applied.mitigated, context, matches)
+    ledger = _ledger(placed.entries, [*excluded, *old, *decided, *_rows(counted, grouped.grouping, applied)])
+    return _Decided(findings, conflicts, overlaps, excluded, ledger, [*applied.notes, *fixed.notes])
 
-    current = scores.current_scores(sources, policy)
-    partial_allowed = case.allow_partial and bool(sources)
-    evidence = gate.GateInput(
+
+def _assemble(
+    reviews: Reviews,
+    placed: _Placed,
+    grouped: _Grouped,
+    decided: _Decided,
+    snapshot: Snapshot,
+    context: JudgeContext,
+) -> Report:
+    """Apply the gate, and explain its verdict."""
+    policy, sources, problems = context.policy, placed.sources, placed.problems
+    findings, ledger = decided.findings, decided.ledger
+    scores = gate.current_scores(sources, policy)
+    partial_allowed = context.allow_partial and bool(sources)
+    tested = gate.GateInput(
         findings=findings,
-        conflicts=conflicts,
-        overlaps=overlaps,
-        scores=current,
-        aggregate=scores.aggregate(current, policy),
+        conflicts=decided.conflicts,
+        overlaps=decided.overlaps,
+        scores=scores,
+        aggregate=gate.aggregate(scores, policy),
         problems=0 if partial_allowed else len(problems),
     )
-    conditions = gate.conditions(evidence, policy)
+    conditions = gate.conditions(tested, policy)
     verdict = gate.verdict(conditions)
-    blockers = gate.blockers(verdict, evidence, policy)
-    findings = gate.mark_findings(findings, conditions, blockers)
-    expired = [
-        f"Decision {each.id} lapsed on {each.until}."
-        for each in lapsed
-        if any(m in recalled for m in each.members)
-    ]
-    waived = {mark.fingerprint for each in decisions if each.action == "dismiss" for mark in each.members}
-    notes = (*reviews.notes, *root_notes(entries), *docket.notes, *fixed.notes, *expired, *retried)
+    blockers = gate.blockers(verdict, tested, policy)
+    waived = {ref.fingerprint for d in grouped.decisions if d.action == "dismiss" for ref in d.members}
     return Report(
         verdict=verdict,
-        why=explain.why(verdict, conditions, evidence),
+        why=explain.why(verdict, conditions, tested),
         complete=not problems,
         partial_allowed=partial_allowed,
         blockers=blockers,
         risk_level=risk_level(findings),
-        aggregate_score=evidence.aggregate,
-        scores=current,
+        aggregate_score=tested.aggregate,
+        scores=scores,
         conditions=conditions,
-        steps=explain.steps(verdict, conditions, evidence, blockers, case.arguments),
-        summary=tally.summarise(ledger, findings, conflicts),
-        scorecards=tally.scorecards(sources, ledger, findings, scores.shares(current, policy), policy),
-        findings=tuple(findings),
-        conflicts=conflicts,
-        overlaps=overlaps,
+        steps=explain.steps(verdict, conditions, tested, blockers, context.arguments),
+        summary=explain.summarise(ledger, findings, decided.conflicts),
+        scorecards=explain.scorecards(sources, ledger, findings, gate.shares(scores, policy), policy),
+        findings=tuple(gate.mark_findings(findings, conditions, blockers)),
+        conflicts=decided.conflicts,
+        overlaps=decided.overlaps,
         ledger=ledger,
         unconfirmed=tuple(
-            row.entry for row in rows if _unconfirmed(row) and row.entry.fingerprint not in waived
+            row.entry for row in decided.excluded if _unconfirmed(row) and row.entry.fingerprint not in waived
         ),
-        doubts=tuple(cautions(entries, rows, case, snapshot)),
+        doubts=tuple(explain.cautions(placed.entries, decided.excluded, context, snapshot)),
         problems=problems,
         unread=tuple(sorted(set(reviews.problems))),
         sources=tuple(sources),
         against=snapshot.label,
         commit=snapshot.commit,
         anchor=snapshot.anchor(),
-        new_decisions=case.new_decisions,
+        new_decisions=context.new_decisions,
         rulings=tuple(sorted(set(reviews.rulings), key=lambda each: (each.when, each.id))),
-        near_misses=tuple(grouping.near_misses),
+        near_misses=tuple(grouped.grouping.near_misses),
         warnings=tuple(sorted(set(reviews.warnings))),
-    ).with_notes(sorted({*reviews.typed_notes, *(Note("plain", text) for text in notes)}, key=str))
+    )
 
 
 def _verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:
@@ -118,8 +187,8 @@ def _verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:
     return [Placement(status="unanchored", path=m.path) if m.malformed else next(places) for m in members]
 
 
-def _standing(pairs: list[Pair], dismissed: set[Entry]) -> tuple[Pair, ...]:
-    """A pair goes when a side is dismissed, unless it is the pair that a person settled."""
+def _remaining(pairs: list[Pair], dismissed: set[Entry]) -> tuple[Pair, ...]:
+    """Drop each pair that has a dismissed side, unless a person settled that very pair."""
     return tuple(
         pair
         for pair in pairs
@@ -127,12 +196,12 @@ def _standing(pairs: list[Pair], dismissed: set[Entry]) -> tuple[Pair, ...]:
     )
 
 
-def _rows(groups: Sequence[Group], grouping: Grouping, docket: AppliedDecisions) -> list[LedgerRow]:
+def _rows(groups: Sequence[Group], grouping: Grouping, applied: AppliedDecisions) -> list[LedgerRow]:
     rows = []
     for group in groups:
         survivor = group[0]
         rows.append(
-            LedgerRow(survivor, "kept", None, docket.mitigated.get(survivor) or survivor.place.reason)
+            LedgerRow(survivor, "kept", None, applied.mitigated.get(survivor) or survivor.place.reason)
         )
         for entry in group[1:]:
             rows.append(LedgerRow(entry, "merged", survivor.id, grouping.reasons[entry]))

@@ -6,15 +6,15 @@ from heapq import heappop, heappush
 from itertools import chain, islice
 
 from reviewgate.engine.context import JudgeContext, MatchCache
+from reviewgate.engine.dedupe import Group
 from reviewgate.engine.dedupe.candidates import by_file
 from reviewgate.engine.dedupe.compare import gap
-from reviewgate.engine.dedupe.group import Group
 from reviewgate.model.report import Entry, Finding, Pair
 from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Priority, RiskLevel, Severity
 
 
 def assign_waves(survivors: Iterable[Entry]) -> dict[Entry, int]:
-    """Taken in order of file and line, each joins the first wave that has no overlap with it."""
+    """In order of file and line, put each in the first wave that has no overlap with it."""
     waves = {}
     for here in by_file(survivors):
         busy: list[tuple[int, int]] = []
@@ -36,14 +36,14 @@ _WORDS = 6
 _WINDOW = 5
 
 
-def relate(survivors: Sequence[Entry], knowledge: MatchCache) -> dict[Entry, tuple[str, ...]]:
-    """For each prose finding, the ids of up to ten others whose claims mean the same."""
+def relate(survivors: Sequence[Entry], matches: MatchCache) -> dict[Entry, tuple[str, ...]]:
+    """Find for each prose finding the ids of up to ten others whose claims mean the same."""
     by_claim: dict[str, list[Entry]] = defaultdict(list)
     for entry in survivors:
         if entry.member.prose:
             by_claim[entry.member.claim].append(entry)
     texts = list(by_claim)
-    alike = _alike(texts, knowledge) if len(texts) > 1 else {}
+    alike = _alike(texts, matches) if len(texts) > 1 else {}
     related = {}
     for index, text in enumerate(texts):
         kin = chain(by_claim[text], *(by_claim[texts[other]] for other in alike.get(index, ())))
@@ -59,7 +59,7 @@ def _apart(a: Entry, b: Entry) -> bool:
     return a.place.path != b.place.path or a.member.section != b.member.section or gap(a.place, b.place) != 0
 
 
-def _alike(texts: list[str], knowledge: MatchCache) -> dict[int, list[int]]:
+def _alike(texts: list[str], matches: MatchCache) -> dict[int, list[int]]:
     """Each claim is compared with the few earlier ones that share most of its telling words."""
     from reviewgate.matching.claims import compare_claims
 
@@ -67,11 +67,11 @@ def _alike(texts: list[str], knowledge: MatchCache) -> dict[int, list[int]]:
     alike: dict[int, list[int]] = defaultdict(list)
     budget = MOST if len(texts) < 100 else 2
     for index, text in enumerate(texts):
-        claim = knowledge.claim(text)
+        claim = matches.claim(text)
         words = claim.keys if len(texts) < 100 else claim.keys[:_WORDS]
         votes = Counter(chain.from_iterable(postings[word][-_WINDOW:] for word in words))
         for other, count in votes.most_common(budget):
-            if count >= min(2, len(words)) and compare_claims(claim, knowledge.claim(texts[other])).same:
+            if count >= min(2, len(words)) and compare_claims(claim, matches.claim(texts[other])).same:
                 alike[index].append(other)
                 alike[other].append(index)
         for word in words:
@@ -87,22 +87,22 @@ def rank(
     groups: Sequence[Group],
     pairs: Sequence[Pair],
     mitigated: Mapping[Entry, str],
-    case: JudgeContext,
-    knowledge: MatchCache,
+    context: JudgeContext,
+    matches: MatchCache,
 ) -> list[Finding]:
-    """The findings by priority, then severity, then place. `entries` gives the order of places."""
+    """Return the findings by priority, then severity, then place. `entries` gives the order of places."""
     group_of = {group[0]: group for group in groups}
     survivors = [entry for entry in entries if entry in group_of]
     waves = assign_waves(survivors)
-    related = relate(survivors, knowledge) if case.related else {}
+    related = relate(survivors, matches) if context.related else {}
     rejected = _rejected_fixes(pairs, groups)
-    escalating = {name.lower() for name in case.policy.escalating}
+    escalating = {name.lower() for name in context.policy.escalating}
     findings = []
     for survivor in survivors:
         group = group_of[survivor]
         member = survivor.member
         sources: tuple[str, ...]
-        if len(group) == 1:  # By far the commonest case, and worth keeping cheap.
+        if len(group) == 1:  # This is by far the commonest case, so it is kept cheap.
             sources, category, rule_id, advice = (
                 (member.source.slug,),
                 survivor.category,
@@ -117,7 +117,7 @@ def rank(
             binding = [entry for entry in group if entry.advisory == survivor.advisory]
             category = min((entry.category for entry in binding), key=CATEGORIES.index)
             ruled = [entry.member for entry in group if entry.member.rule_id]
-            rule_id = max(ruled, key=lambda each: knowledge.rule(each).specificity).rule_id if ruled else None
+            rule_id = max(ruled, key=lambda each: matches.rule(each).specificity).rule_id if ruled else None
             rule_ids = tuple(dict.fromkeys(each.rule_id for each in ruled if each.rule_id))
             fixes = tuple(dict.fromkeys(filter(None, (e.advice for e in group if e not in rejected))))
             mitigation = next(filter(None, (entry.member.mitigation for entry in binding)), None)
@@ -132,7 +132,9 @@ def rank(
                 suggested_fix=fixes,
                 wave=waves[survivor],
                 related_to=related.get(survivor, ()),
-                mitigation=mitigated.get(survivor, mitigation if case.policy.reviewer_mitigation else None),
+                mitigation=mitigated.get(
+                    survivor, mitigation if context.policy.reviewer_mitigation else None
+                ),
                 advisory=survivor.advisory,
             )
         )
@@ -149,7 +151,7 @@ def _priority(severity: Severity, sources: tuple[str, ...], escalating: Collecti
 
 
 def _rejected_fixes(pairs: Sequence[Pair], groups: Sequence[Group]) -> set[Entry]:
-    """The sides that a person rejected, or that lost to another member of their own finding."""
+    """Return the sides that a person rejected, or that lost to another member of their own finding."""
     settled = [pair for pair in pairs if pair.resolution]
     survivor = {entry: group[0] for group in groups for entry in group} if settled else {}
     return {

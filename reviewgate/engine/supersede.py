@@ -10,8 +10,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from reviewgate.engine.context import MatchCache
+from reviewgate.engine.dedupe import best_links
 from reviewgate.engine.dedupe.candidates import by_file, candidates
-from reviewgate.engine.dedupe.group import best_links
 from reviewgate.model.evidence import ChangedAndReviewed, Evidence, Repeated, RunAgain
 from reviewgate.model.member import Member, Source, parse_moment
 from reviewgate.model.placement import TOP
@@ -31,7 +31,7 @@ def superseded(
     sources: Sequence[Source],
     excluded: Mapping[Entry, Evidence],
     snapshot: Snapshot,
-    knowledge: MatchCache,
+    matches: MatchCache,
 ) -> dict[Entry, Evidence | None]:
     """The evidence for each entry that a later, complete review replaces. It is None if one is only silent.
 
@@ -55,7 +55,7 @@ def superseded(
         for runs in series:
             for review in (run for run in runs if run not in broken):
                 earlier = [e for e in waiting if e not in found and _speaks_for(review, e)]
-                repeats = dict(_repeats(earlier, held[review], order, knowledge))
+                repeats = dict(_repeats(earlier, held[review], order, matches))
                 for entry in earlier:
                     if evidence := _replaced(entry, review, repeats.get(entry), excluded, changes):
                         found[entry] = evidence
@@ -113,7 +113,7 @@ def _stands_in(new: Entry, old: Entry, excluded: Mapping[Entry, Evidence]) -> bo
 
 
 def _repeats(
-    earlier: list[Entry], later: list[Entry], order: Mapping[Entry, int], knowledge: MatchCache
+    earlier: list[Entry], later: list[Entry], order: Mapping[Entry, int], matches: MatchCache
 ) -> Iterator[tuple[Entry, Entry]]:
     """Each earlier entry that a later one repeats. A later one repeats at most one of each earlier run."""
     if not (earlier and later):
@@ -121,9 +121,9 @@ def _repeats(
     new_ones, matched = set(later), set[Entry]()
     taken: set[tuple[Entry, Source]] = set()
     for here in by_file(sorted([*earlier, *later], key=order.__getitem__)):
-        pairs = candidates(here, knowledge, across_runs=True)
+        pairs = candidates(here, matches, across_runs=True)
         across = ((a, b) for a, b in pairs if (a in new_ones) != (b in new_ones))
-        for a, b, link in best_links(across, here, knowledge):
+        for a, b, link in best_links(across, here, matches):
             old, new = (a, b) if b in new_ones else (b, a)
             alike = (old.place.status == "stale") == (new.place.status == "stale")
             if link.sure and alike and old not in matched and (new, old.member.source) not in taken:

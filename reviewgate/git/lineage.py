@@ -9,10 +9,9 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from reviewgate.git.repository import HEADS, Ask
-from reviewgate.model.stamp import Stamp
 
 _RENAMED = re.compile(rf"Branch: (?:renamed|copied) {HEADS}(\S+) to {HEADS}(\S+)")
 _SWITCHED = re.compile(rf"checkout: moving from (\S+) to (\S+)|.*\(finish\): returning to {HEADS}(\S+)")
@@ -20,6 +19,21 @@ _CREATED = re.compile(r"branch: Created from (.*)")
 
 _Entry = tuple[int, str, str]
 """The time, the new tip, and git's words for what happened."""
+
+
+class Stamp(NamedTuple):
+    """What can be told of a drop or plan without parsing it."""
+
+    branch: str
+    """The name of its folder."""
+    written: int | None
+    """In seconds since 1970. None for a committed file, whose age on disk says nothing."""
+    commits: tuple[str, ...]
+    """Those that it says were reviewed, perhaps abbreviated."""
+    seen: tuple[str, ...]
+    """The commits in which `capture` kept the uncommitted code that was reviewed."""
+    text: str
+    is_plan: bool = False
 
 
 class Branch:

@@ -28,24 +28,24 @@ from reviewgate.store.decisions import DECISIONS_PATHS
 def dated_decisions(project: Project, decisions: tuple[Decision, ...]) -> tuple[Decision, ...]:
     """Replace each commit that this clone lacks, as after a squash merge, with one that it has."""
     repo = project.repo
-    marks = [mark for decision in decisions for mark in decision.members]
-    if not (repo and (lost := lost_commits(repo, marks))):
+    refs = [ref for decision in decisions for ref in decision.members]
+    if not (repo and (lost := lost_commits(repo, refs))):
         return decisions
     brought: dict[str, str] = {}
     rev = project.options.decisions_from or "HEAD"
     options = ("-p", "-U0", "--text", "--no-ext-diff", "--no-textconv")
     for commit, patch in log(repo, rev, options, DECISIONS_PATHS):
         brought |= dict.fromkeys(lost.intersection(re.findall(r"[0-9a-f]{40,64}", patch)), commit)
-    dated = iter(with_stand_ins(repo, marks, brought.get))
+    dated = iter(with_stand_ins(repo, refs, brought.get))
     return tuple(replace(each, members=tuple(next(dated) for _ in each.members)) for each in decisions)
 
 
-def lost_commits(repo: Repository, marks: Iterable[FindingRef]) -> set[str]:
-    return {commit for commit in {mark.commit for mark in marks} if commit and not repo.resolve(commit)}
+def lost_commits(repo: Repository, refs: Iterable[FindingRef]) -> set[str]:
+    return {commit for commit in {ref.commit for ref in refs} if commit and not repo.resolve(commit)}
 
 
 def with_stand_ins(
-    repo: Repository, marks: Iterable[FindingRef], brought_by: Callable[[str], str | None]
+    repo: Repository, refs: Iterable[FindingRef], brought_by: Callable[[str], str | None]
 ) -> list[FindingRef]:
     """Give each reference the commit that added it, or that commit's parent, if its code stands there."""
 
@@ -53,23 +53,23 @@ def with_stand_ins(
     def text_at(rev: str, path: str) -> Text | None:
         return decode(repo.read(rev, path))
 
-    def dated(mark: FindingRef) -> FindingRef:
-        if not (mark.path and mark.commit and (commit := brought_by(mark.commit))):
-            return mark
-        fitting = (rev for rev in (commit, f"{commit}^") if _fits(mark, text_at(rev, mark.path)))
-        return replace(mark, commit=repo.resolve(rev)) if (rev := next(fitting, None)) else mark
+    def dated(ref: FindingRef) -> FindingRef:
+        if not (ref.path and ref.commit and (commit := brought_by(ref.commit))):
+            return ref
+        fitting = (rev for rev in (commit, f"{commit}^") if _fits(ref, text_at(rev, ref.path)))
+        return replace(ref, commit=repo.resolve(rev)) if (rev := next(fitting, None)) else ref
 
-    return [dated(mark) for mark in marks]
+    return [dated(ref) for ref in refs]
 
 
-def _fits(mark: FindingRef, text: Text | None) -> bool:
-    if not (text and mark.line):
+def _fits(ref: FindingRef, text: Text | None) -> bool:
+    if not (text and ref.line):
         return text is not None
-    last = mark.line + (mark.quote or "").count("\n")
-    if not mark.quote or not 0 < mark.line <= last <= len(text.lines):
+    last = ref.line + (ref.quote or "").count("\n")
+    if not ref.quote or not 0 < ref.line <= last <= len(text.lines):
         return False
-    code, _, copies = text.excerpt(mark.line, last)
-    return (squash(code), copies) == (squash(mark.quote), mark.copies)
+    code, _, copies = text.excerpt(ref.line, last)
+    return (squash(code), copies) == (squash(ref.quote), ref.copies)
 
 
 def log(repo: Repository, rev: str, options: Sequence[str], paths: Sequence[str]) -> list[tuple[str, str]]:
@@ -108,11 +108,11 @@ def read_baseline(project: Project, data: bytes, name: str) -> tuple[list[Findin
         reviews, folder = from_runs(record.runs), project.cwd if project.options.baseline else project.root
         record_folders(reviews, Input(name=name, path=folder / name), project)
         return _placed(project, reviews, data, name)
-    marks = _recorded(record, name)
-    if project.repo and lost_commits(project.repo, marks[:1]):
+    refs = _recorded(record, name)
+    if project.repo and lost_commits(project.repo, refs[:1]):
         commit = _Origins(project, project.repo, data).committed_by
-        marks = with_stand_ins(project.repo, marks, lambda _: commit)
-    return marks, Reviews()
+        refs = with_stand_ins(project.repo, refs, lambda _: commit)
+    return refs, Reviews()
 
 
 def _recorded(record: Record, name: str) -> list[FindingRef]:

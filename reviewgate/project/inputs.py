@@ -13,12 +13,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.decoding.files import read_limited
-from reviewgate.git.lineage import Tie, applying
+from reviewgate.git.lineage import Stamp, Tie, applying
 from reviewgate.git.repository import HEADS, tracked_folders, worktrees
 from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem
-from reviewgate.model.stamp import Stamp
 from reviewgate.project.project import Project
 from reviewgate.sarif.record import Record
 from reviewgate.store.drops import (

@@ -24,7 +24,7 @@ _POLICY_DEFAULTS: dict[str, Json] = {
 
 
 def parse_config(data: bytes, name: str) -> Json:
-    """The settings that the file gives, checked and spelt canonically."""
+    """Return the settings that the file gives, checked and spelt canonically."""
     from reviewgate.decoding.yaml import parse_yaml
     from reviewgate.store.validate import build, conform
 
@@ -35,7 +35,7 @@ def parse_config(data: bytes, name: str) -> Json:
 
 
 def make_config(*layers: Json) -> Config:
-    """The defaults of the chosen policy under checked settings, of which later layers win."""
+    """Lay checked settings over the defaults of the chosen policy. A later layer wins."""
     given: Json = {}
     for layer in layers:
         given = _overlay(given, layer)

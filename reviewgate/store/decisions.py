@@ -83,15 +83,15 @@ def _at_least(version: int, text: str) -> str:
 
 
 def _with_hints(decision: Decision, hints: dict[tuple[str, str], str]) -> Decision:
-    marks = (
-        replace(mark, around=hints.get((decision.id, str(number))))
-        for number, mark in enumerate(decision.members, 1)
+    refs = (
+        replace(ref, around=hints.get((decision.id, str(number))))
+        for number, ref in enumerate(decision.members, 1)
     )
-    return replace(decision, members=tuple(marks))
+    return replace(decision, members=tuple(refs))
 
 
 def _version_for(decision: Decision) -> int:
-    return 2 if decision.action == "fixed" or any(mark.fix_only for mark in decision.members) else 1
+    return 2 if decision.action == "fixed" or any(ref.fix_only for ref in decision.members) else 1
 
 
 def check_date(text: str, where: str) -> str:
@@ -158,9 +158,9 @@ def _insert(text: str, decision: Decision) -> str:
         if key in fields:
             lines.append(f"    {key}: {_flow(fields[key])}{tag if key == 'when' else ''}")
     lines.append(f"    members:{tag}")
-    for number, mark in enumerate(fields["members"], 1):
-        hint = f" member {number} around {mark.pop('around')}" if "around" in mark else ""
-        lines.append(f"      - {_flow(mark)}{tag}{hint}")
+    for number, ref in enumerate(fields["members"], 1):
+        hint = f" member {number} around {ref.pop('around')}" if "around" in ref else ""
+        lines.append(f"      - {_flow(ref)}{tag}{hint}")
     text = _at_least(_version_for(decision), text)
     head, marker, tail = text.partition(f"\n  # [{decision.id[-1:]}]\n")
     return head + marker + "\n".join(lines) + "\n" + tail

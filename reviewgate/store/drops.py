@@ -1,4 +1,4 @@
-"""Where a branch's drops and plans are, and how new ones get there."""
+"""Find, create and remove the files of a branch's drops and plans."""
 
 import os
 import re
@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from reviewgate.decoding.text import decode
+from reviewgate.git.lineage import Stamp
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.stamp import Stamp
 from reviewgate.store.files import draft_in, write_atomically
 
 DROPS = ".claude/review-drops"
@@ -25,14 +25,14 @@ _IGNORE = b"# Drops and plans stay local. To share them, delete the next line an
 
 
 def drop_folder(root: Path, branch: str) -> Path:
-    """The branch's folder under a root, whether or not it exists."""
+    """Return the branch's folder under a root, whether or not it exists."""
     if not branch or branch.startswith("/") or ".." in branch or "\0" in branch:
         raise ReviewgateError(f"`{branch}` is no branch name", remedy="Pass --branch NAME.")
     return root / DROPS / branch
 
 
 def saved_files(roots: Iterable[Path], folders: Collection[str]) -> dict[Path, Stamp]:
-    """The drops, plans and prose of every branch, under the worktrees' roots and these folders of theirs."""
+    """Find every branch's drops, plans and prose, under the worktrees' roots and these subfolders."""
     found = {}
     for root in dict.fromkeys(roots):
         for folder in ("", *sorted({*folders, *_names_in(root)})):
@@ -41,7 +41,7 @@ def saved_files(roots: Iterable[Path], folders: Collection[str]) -> dict[Path, S
                 continue
             if folder and os.path.lexists(root / folder / ".git"):  # It is another checkout.
                 continue
-            # Drops that are committed in a subfolder may be samples, so only their commits speak for them.
+            # Drops that are committed in a subfolder may be samples, so they apply only by their commits.
             named = not folder or f"{folder}/{DROPS}" not in folders
             for branch, path in _files(root / folder / DROPS, ""):
                 found[path] = _stamp(path, branch if named else "")
@@ -73,7 +73,7 @@ def _files(folder: Path, branch: str) -> Iterator[tuple[str, Path]]:
 
 
 def _stamp(path: Path, branch: str) -> Stamp:
-    """A file that cannot be read has no commits, so its folder speaks for it."""
+    """A file that cannot be read has no commits, so it applies by its folder alone."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:

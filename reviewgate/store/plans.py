@@ -1,4 +1,4 @@
-"""Which plan is the newest, and what the next one is called."""
+"""Find the latest plan, select what it carries forward, and name the next one."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -42,7 +42,7 @@ def is_plan(path: str | PurePath) -> bool:
 
 
 def plan_sequence(plan: Path | bytes) -> int | None:
-    """Found without the cost of parsing the plan."""
+    """Return a plan's `sequence`, without the cost of parsing the plan."""
     from reviewgate.decoding.text import decode_text
 
     try:
@@ -54,7 +54,7 @@ def plan_sequence(plan: Path | bytes) -> int | None:
 
 
 def merged_moment(text: str) -> int | None:
-    """A plan's `merged_at`, in seconds since 1970."""
+    """Return a plan's `merged_at`, in seconds since 1970."""
     from datetime import UTC, datetime
 
     found = re.search(r"""^merged_at: *['"]?([^'"\r\n]+)""", text, re.MULTILINE)
@@ -66,7 +66,7 @@ def merged_moment(text: str) -> int | None:
 
 
 def replaced_by(text: str) -> list[str]:
-    """A plan's `replaces`: the plans in other branches' folders that it took in, as `branch/name`."""
+    """Return a plan's `replaces`, which lists the other branches' plans that it took in, as `branch/name`."""
     found = re.search(r"^replaces:\s*\n((?: *- .*\n)+)", text, re.MULTILINE)
     return [row.strip()[2:].strip("'\"") for row in found[1].splitlines()] if found else []
 
@@ -85,7 +85,7 @@ def next_sequence(sequences: Iterable[int | None]) -> int:
 
 
 def plan_names(commit: str | None, moment: "datetime") -> Iterator[str]:
-    """The name for this second, then those for the following ones."""
+    """Yield the name for this second, then those for the following ones."""
     from datetime import timedelta
 
     while True:

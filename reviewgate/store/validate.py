@@ -22,12 +22,12 @@ _SCALARS: dict[type, tuple[Any, str]] = {
 
 
 def conform(data: object, shape: type[T], name: str) -> Any:
-    """`data` with keys and scalars spelt as `shape` wants them. Keys that it leaves out stay out."""
+    """Spell the keys and scalars of `data` as `shape` wants them. Missing keys are not added."""
     return _Reader(name).read(data, inspect.type_info(shape), "", None)
 
 
 def build(data: object, shape: type[T], name: str) -> T:
-    """The typed value of conformed data."""
+    """Build the typed value of conformed data."""
     try:
         return msgspec.convert(data, shape)
     except msgspec.ValidationError as error:
@@ -37,7 +37,7 @@ def build(data: object, shape: type[T], name: str) -> T:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The remedy for a word that is not among the choices."""
+    """Return the remedy for a word that is not among the choices."""
     from difflib import get_close_matches
 
     choices = list(choices)

@@ -59,23 +59,23 @@ def dismiss(project: Project, report: Report, name: str, reason: str, until: str
             raise ReviewgateError(
                 f"{until} is not in the future", remedy="Give a later day.", where="--until"
             )
-    return _record(project, "dismiss", reason, _marks(report, name), until=until)
+    return _record(project, "dismiss", reason, _refs(report, name), until=until)
 
 
 def fixed(project: Project, report: Report, name: str, reason: str) -> Recorded:
     """Record that a finding was fixed elsewhere. It holds until a later review repeats the finding."""
     reports = Reports([row.entry for row in report.ledger])
-    marks = [
+    refs = [
         replace(
             entry.mark(report.commit), report=reports.of(entry), reviewed_at=entry.member.source.captured_at
         )
         for entry in _members(report, name)
     ]
-    return _record(project, "fixed", reason, marks)
+    return _record(project, "fixed", reason, refs)
 
 
 def mitigate(project: Project, report: Report, name: str, reason: str) -> Recorded:
-    return _record(project, "mitigate", reason, _marks(report, name))
+    return _record(project, "mitigate", reason, _refs(report, name))
 
 
 def resolve(project: Project, report: Report, name: str, keep: str, reason: str) -> Recorded:
@@ -120,7 +120,7 @@ def _finding_of(report: Report, entry: Entry) -> Finding | None:
     return next((finding for finding in report.findings if entry in finding.entries), None)
 
 
-def _marks(report: Report, name: str) -> list[FindingRef]:
+def _refs(report: Report, name: str) -> list[FindingRef]:
     return [entry.mark(report.commit) for entry in _members(report, name)]
 
 
@@ -174,7 +174,7 @@ def _record(
     project: Project,
     action: Literal["dismiss", "fixed", "mitigate", "resolve"],
     reason: str,
-    marks: list[FindingRef],
+    refs: list[FindingRef],
     **details: Any,
 ) -> Recorded:
     if not reason.strip() or _is_placeholder(reason):
@@ -183,10 +183,10 @@ def _record(
         raise ReviewgateError(cause, remedy=remedy, where="--reason")
     who = project.repo.identity() if project.repo else _login()
     when = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    name = digest(" ".join([action, who, when, *(mark.fingerprint for mark in marks)]), 4)
+    name = digest(" ".join([action, who, when, *(ref.fingerprint for ref in refs)]), 4)
     reason = reason.strip().encode("utf-8", "replace").decode()
     decision = Decision(
-        id=f"D-{name}", action=action, who=who, when=when, reason=reason, members=tuple(marks), **details
+        id=f"D-{name}", action=action, who=who, when=when, reason=reason, members=tuple(refs), **details
     )
     with project.lock("decisions"):
         warnings = project.restore_settings()

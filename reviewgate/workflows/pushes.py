@@ -1,4 +1,4 @@
-"""What is being pushed, and whether there is plainly nothing to judge.
+"""Find out what is being pushed, and whether there is plainly nothing to judge.
 
 Most pushes end here, so this module imports no library and none of the engine.
 """
@@ -12,7 +12,7 @@ from reviewgate.git.repository import HEADS, peek, tracked_folders, worktrees
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.store.drops import DROPS, saved_files
 
-# Loose on purpose: a misspelt `require_review` has to reach the parser, which rejects it.
+# This is loose because a misspelt `require_review` has to reach the parser, which rejects it.
 _MAY_REQUIRE = re.compile(
     rb"^(?!require:|require_review: *false\s*$)(?:[^#\n]*requir|\w+_review)", re.IGNORECASE | re.MULTILINE
 )
@@ -25,7 +25,7 @@ class Push(NamedTuple):
 
 
 def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
-    """From git's lines, else from pre-commit's variables. Run by hand, with no stdin, it is HEAD.
+    """Read the pushes from git's lines, or else from pre-commit's variables. With neither, take HEAD.
 
     Deletions, tags and notes are left out.
     """
@@ -49,7 +49,7 @@ def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
 
 
 def unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
-    """The pushed branches, if none has a review or needs one. None at the least doubt."""
+    """Return the pushed branches if it is certain that none has a review or needs one, and else None."""
     if not pushes:
         return []
     try:
@@ -110,7 +110,7 @@ def is_lost(stdin: str | None, environ: Mapping[str, str], words: Sequence[str])
 
 
 def unpushed_lines() -> str:
-    """Git's lines for a push of each branch that no remote is known to have."""
+    """Return git's lines for a push of each branch that no remote is known to have."""
     unpushed = peek("rev-list", "HEAD", "--branches", "--not", "--remotes", "--")
     tips = peek("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/")
     commits, pairs = set(unpushed.split()), [line.split(" ") for line in tips.splitlines()]

@@ -210,7 +210,7 @@ def _ruling_shown(pair: Pair, rulings: Sequence[Decision]) -> Decision | None:
     sides = {pair.a.fingerprint, pair.b.fingerprint}
     return max(
         (r for r in rulings if r.action == "resolve" and (r.who, r.reason) == (shown.by, shown.reason)),
-        key=lambda ruling: sum(mark.fingerprint in sides for mark in ruling.members),
+        key=lambda ruling: sum(ref.fingerprint in sides for ref in ruling.members),
         default=None,
     )
 

@@ -69,14 +69,14 @@ class Neighbourhood:
 
 
 def candidates(
-    entries: Sequence[Entry], knowledge: MatchCache, *, across_runs: bool = False
+    entries: Sequence[Entry], matches: MatchCache, *, across_runs: bool = False
 ) -> Iterator[tuple[Entry, Entry]]:
     """Pairs from different reviewers (or runs), perhaps repeated. Found by rule, and by line for prose."""
     buckets: dict[str, dict[str | Source, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     open_ended = set()
     for entry in entries:
         member = entry.member
-        rule = knowledge.rule(member)
+        rule = matches.rule(member)
         if not entry.place.line_start or is_open_ended(member, rule):
             open_ended.add(entry)
         side = member.source if across_runs else member.source.slug
@@ -87,7 +87,7 @@ def candidates(
             for ours, theirs in combinations(sides.values(), 2):
                 yield from _nearest(ours, theirs)
     if open_ended:
-        for a, b in Neighbourhood(entries, REACH).pairs(lambda e: knowledge.claim(e.member.claim).keys):
+        for a, b in Neighbourhood(entries, REACH).pairs(lambda e: matches.claim(e.member.claim).keys):
             one, two = a.member.source, b.member.source
             if (a in open_ended or b in open_ended) and (
                 one is not two if across_runs else one.slug != two.slug

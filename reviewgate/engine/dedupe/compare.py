@@ -37,16 +37,14 @@ def is_open_ended(member: Member, rule: Rule) -> bool:
     return member.prose or not (rule.specific and rule.category)
 
 
-def sameness(
-    a: Member, at_a: Placement, b: Member, at_b: Placement, knowledge: MatchCache
-) -> Sameness | None:
+def sameness(a: Member, at_a: Placement, b: Member, at_b: Placement, matches: MatchCache) -> Sameness | None:
     """The evidence that two members of one file are one problem, or None."""
     distance = gap(at_a, at_b)
     if distance is None or distance > REACH:
         return None
     if not at_a.line_start:
-        return _by_claim(a, b, None, knowledge) if a.section == b.section else None
-    rule_a, rule_b = knowledge.rule(a), knowledge.rule(b)
+        return _by_claim(a, b, None, matches) if a.section == b.section else None
+    rule_a, rule_b = matches.rule(a), matches.rule(b)
     if kinship := same_rule(rule_a, rule_b):
         if a.claim == b.claim or not distinct_subjects(a.claim, b.claim):
             return Sameness(kinship.score + 0.1 * (a.claim == b.claim), kinship.reason)
@@ -58,31 +56,31 @@ def sameness(
         rule, tool, prose = (rule_b, b, a) if a.prose else (rule_a, a, b)
         if kinship := describes(rule, tool.claim, prose.claim):
             return Sameness(kinship.score, kinship.reason)
-    found = _by_claim(a, b, at_a.code or at_b.code, knowledge)
+    found = _by_claim(a, b, at_a.code or at_b.code, matches)
     if found and any(not m.prose and r.checks for m, r in ((a, rule_a), (b, rule_b))):
-        found = _beside_a_known_rule(found, a, b, knowledge)
+        found = _beside_a_known_rule(found, a, b, matches)
     if found and found.sure:
         return found
     return _by_label(a, b, distance, found) or found
 
 
-def _beside_a_known_rule(found: Sameness, a: Member, b: Member, knowledge: MatchCache) -> Sameness:
+def _beside_a_known_rule(found: Sameness, a: Member, b: Member, matches: MatchCache) -> Sameness:
     """A known rule's message mostly quotes the code, as any claim about that line would."""
     if found.score < _BEYOND_DOUBT:
         return Sameness(found.score, found.reason, sure=False)
     if a.prose == b.prose or a.claim == b.claim:
         return found
-    prose, tool = (knowledge.claim(m.claim) for m in ((a, b) if a.prose else (b, a)))
+    prose, tool = (matches.claim(m.claim) for m in ((a, b) if a.prose else (b, a)))
     # Prose that names a failure of its own is about something else.
     return Sameness(_BY_WORDS_ALONE, found.reason, found.sure and not (tool.kinds and prose.kinds - tool.kin))
 
 
-def _by_claim(a: Member, b: Member, code: str | None, knowledge: MatchCache) -> Sameness | None:
+def _by_claim(a: Member, b: Member, code: str | None, matches: MatchCache) -> Sameness | None:
     if a.claim == b.claim:
         return _SAME_WORDS
     from reviewgate.matching.claims import compare_claims
 
-    likeness = compare_claims(knowledge.claim(a.claim), knowledge.claim(b.claim), code)
+    likeness = compare_claims(matches.claim(a.claim), matches.claim(b.claim), code)
     if not (likeness.same or likeness.near):
         return None
     # Tools fill in templates, so two of their messages are alike in all but the thing that they name.

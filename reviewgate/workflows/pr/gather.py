@@ -14,13 +14,7 @@ from reviewgate.project.load import from_runs
 from reviewgate.runners.agent import Agent
 from reviewgate.sarif.build import make_run
 from reviewgate.workflows.pr.checkout import PullCheckout, conflict_result
-from reviewgate.workflows.pr.claims import (
-    Comments,
-    check_result,
-    expiry_hint,
-    read_comments,
-    read_failures,
-)
+from reviewgate.workflows.pr.claims import Comments, check_result, expiry_hint, read_comments, read_failures
 from reviewgate.workflows.pr.request import Request
 from reviewgate.workflows.pr.subject import pull_subject
 from reviewgate.workflows.pr.triage import Triage
