@@ -225,35 +225,55 @@ class _Builder:
         return value
 
 
-def dump_yaml(data: object) -> str:
-    """Write JSON-shaped data, in its key order, as YAML that versions 1.1 and 1.2 both read back exactly."""
+def dump_yaml(data: object, *, one_line: bool = False) -> str:
+    """Write JSON-shaped data, in its key order, as YAML that versions 1.1 and 1.2 both read back exactly.
+
+    With `one_line`, the result is a value in flow style, which can stand within a line of another document.
+    """
     import yaml
 
-    events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(data)]
+    events = [
+        yaml.StreamStartEvent(),
+        yaml.DocumentStartEvent(),
+        *_events([data] if one_line else data, one_line),
+    ]
     events += [yaml.DocumentEndEvent(), yaml.StreamEndEvent()]
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    # The two emitters escape different characters, and stored decisions have those of the slower one.
+    dumper = yaml.SafeDumper if one_line else getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     text: str = yaml.emit(events, Dumper=dumper, allow_unicode=True, width=2**30)
-    return text
+    return text.strip()[1:-1] if one_line else text
 
 
-def _events(value: object) -> "Iterator[yaml.Event]":
+def _events(value: object, flow: bool) -> "Iterator[yaml.Event]":
     import yaml
 
     if isinstance(value, str):
-        yield _string_event(value)
+        yield _flow_string_event(value) if flow else _string_event(value)
     elif isinstance(value, Mapping):
-        yield yaml.MappingStartEvent(None, None, True, flow_style=False)
+        yield yaml.MappingStartEvent(None, None, True, flow_style=flow)
         for key, item in value.items():
-            yield _string_event(str(key))
-            yield from _events(item)
+            yield (_flow_string_event if flow else _string_event)(str(key))
+            yield from _events(item, flow)
         yield yaml.MappingEndEvent()
     elif isinstance(value, list | tuple):
-        yield yaml.SequenceStartEvent(None, None, True, flow_style=False)
+        yield yaml.SequenceStartEvent(None, None, True, flow_style=flow)
         for item in value:
-            yield from _events(item)
+            yield from _events(item, flow)
         yield yaml.SequenceEndEvent()
     else:
         yield _scalar_event(value)
+
+
+def _flow_string_event(text: str) -> "yaml.Event":
+    import yaml
+
+    style = None if re.fullmatch(r"[A-Za-z][\w./-]*", text, re.ASCII) else '"'
+    plain = text.lower() not in _RETYPED_WORDS - {"y", "n"} or text not in (
+        text.lower(),
+        text.title(),
+        text.upper(),
+    )
+    return yaml.ScalarEvent(None, None, (plain, True), text, style=style)
 
 
 @lru_cache(maxsize=1024)

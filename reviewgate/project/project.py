@@ -69,6 +69,9 @@ class Project:
         root = repo.root if repo else _root_outside_git(cwd)
         vars(self).update(cwd=cwd, options=options or Options(), repo=repo, root=root)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A Project cannot be changed. Make another one to set `{name}`.")
+
     def derive(
         self,
         *,

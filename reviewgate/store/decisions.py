@@ -10,6 +10,7 @@ new format version, and a reader of version 1 would refuse it as a key.
 """
 
 import re
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -95,7 +96,7 @@ def _version_for(decision: Decision) -> int:
 
 
 def check_date(text: str, where: str) -> str:
-    """The day as YYYY-MM-DD."""
+    """Return the day as YYYY-MM-DD."""
     from datetime import datetime
 
     try:
@@ -151,34 +152,19 @@ def _holds(text: str, wanted: set[Decision]) -> bool:
 
 
 def _insert(text: str, decision: Decision) -> str:
+    from reviewgate.decoding.yaml import dump_yaml
+
+    flow = partial(dump_yaml, one_line=True)
     fields = msgspec.to_builtins(decision)
     tag = f"  # {decision.id.splitlines()[0]}"
-    lines = [f"  - id: {_flow(decision.id)}"]
+    lines = [f"  - id: {flow(decision.id)}"]
     for key in ("action", "keep", "fix_only", "when", "who", "reason", "until", "by_model"):
         if key in fields:
-            lines.append(f"    {key}: {_flow(fields[key])}{tag if key == 'when' else ''}")
+            lines.append(f"    {key}: {flow(fields[key])}{tag if key == 'when' else ''}")
     lines.append(f"    members:{tag}")
     for number, ref in enumerate(fields["members"], 1):
         hint = f" member {number} around {ref.pop('around')}" if "around" in ref else ""
-        lines.append(f"      - {_flow(ref)}{tag}{hint}")
+        lines.append(f"      - {flow(ref)}{tag}{hint}")
     text = _at_least(_version_for(decision), text)
     head, marker, tail = text.partition(f"\n  # [{decision.id[-1:]}]\n")
     return head + marker + "\n".join(lines) + "\n" + tail
-
-
-def _flow(value: object) -> str:
-    """YAML on one line."""
-    import yaml
-
-    class Dumper(yaml.SafeDumper):
-        pass
-
-    def text(dumper: yaml.SafeDumper, data: str) -> yaml.Node:
-        plain = re.fullmatch(r"[A-Za-z][\w./-]*", data, re.ASCII)
-        return dumper.represent_scalar("tag:yaml.org,2002:str", data, style=None if plain else '"')
-
-    Dumper.add_representer(str, text)
-    dumped = yaml.dump(
-        [value], Dumper=Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**31
-    )
-    return dumped.strip()[1:-1]
