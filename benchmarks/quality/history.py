@@ -72,7 +72,7 @@ def replay(root, most, show):
             if not parent:
                 continue
             files, logs = change(repo, parent, commit)
-            found = regression.relapses(files, logs)
+            found = regression.undone_fixes(files, logs)
             tally["commits"] += 1
             tally["speaks"] += bool(found)
             tally["counted"] += any(each.brought_back for each in found)
@@ -83,7 +83,7 @@ def replay(root, most, show):
                 print(f"          against {each.commit.sha[:7]} {each.commit.subject}")
             subject, _, body = repo.run("log", "-1", "--format=%s%n%b", commit, "--").partition("\n")
             if regression.is_fix(subject, body) and any(regression.is_code(file.path) for file in files):
-                undone = regression.relapses(*change(repo, commit, parent))
+                undone = regression.undone_fixes(*change(repo, commit, parent))
                 tally["fixes undone"] += 1
                 tally["named"] += any(each.commit.sha == commit for each in undone)
     return tally

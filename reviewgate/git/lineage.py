@@ -18,7 +18,7 @@ _SWITCHED = re.compile(rf"checkout: moving from (\S+) to (\S+)|.*\(finish\): ret
 _CREATED = re.compile(r"branch: Created from (.*)")
 
 _Entry = tuple[int, str, str]
-"""The time, the new tip, and git's words for what happened."""
+"""One entry of a reflog: the time, the new tip, and git's words for what happened."""
 
 
 class Stamp(NamedTuple):
@@ -40,7 +40,7 @@ class Branch:
     def __init__(self, name: str) -> None:
         self.name = name
         self.created: int | None = None
-        """None unless the log shows it: entries expire, and a remote's branch is older than this clone."""
+        """This is None unless the log shows it. Entries expire, and a remote's branch predates the clone."""
         self.names: dict[str, tuple[int, int | None]] = {name: (0, None)}
         """Each name that it has had, from when and until when."""
         self.tips: dict[str, int] = {}
@@ -60,7 +60,7 @@ class Branch:
 
 
 def branches(ask: Ask, names: Iterable[str]) -> tuple[dict[str, Branch], list[Branch]]:
-    """The branches that exist, and every branch that was checked out here, which includes deleted ones."""
+    """Return the branches that exist, and all that were ever checked out here, even deleted ones."""
     logs: dict[str, list[_Entry]] = {HEADS + name: [] for name in names} | {"HEAD": []}
     walk = ("log", "-g", "--no-show-signature", "--date=unix", "--format=%gD %H %gs", "--ignore-missing")
     listing = ask(*walk, "--stdin", "--", stdin="\n".join(logs) + "\n") if len(logs) > 1 else ""
@@ -108,7 +108,7 @@ _MOST_COMPARED = 500
 """Only this many of the newest commits are searched for copies."""
 _LEAST_QUOTED = 12
 _LEAST_COPIED = 40
-"""Shorter code than these two, in characters, is often the same by chance."""
+"""Code that is shorter than these two lengths, in characters, is often the same by chance."""
 _LAYOUT = re.compile(r"""[\s"'\\]+""")
 _CITES = re.compile(r"""\b(?:file|uri|path)\\?["']?\s*:""")
 
@@ -116,7 +116,7 @@ _CITES = re.compile(r"""\b(?:file|uri|path)\\?["']?\s*:""")
 def applying(
     ask: Ask, stamps: Mapping[_Key, Stamp], branch: str | None, commit: str | None
 ) -> dict[_Key, Tie]:
-    """The reviews that apply, and why. `commit` is a full SHA, or None before the first commit."""
+    """Return the reviews that apply, and why. `commit` is a full SHA, or None before the first commit."""
     if not (stamps and commit):
         return {key: "own" for key, stamp in stamps.items() if stamp.branch == branch}
     lineage = _Lineage(ask, stamps.values(), branch)
@@ -152,7 +152,7 @@ class _Lineage:
         return any(each.name == self._branch for each in self._owners(stamp))
 
     def _owners(self, stamp: Stamp) -> list[Branch]:
-        """The existing branches that a review may have been saved for."""
+        """Return the existing branches that a review may have been saved for."""
         owners = [each for each in self._named.get(stamp.branch, ()) if self._had_name(each, stamp)]
         if any(each.name == stamp.branch for each in owners) and stamp.written is not None:
             return [
@@ -182,7 +182,7 @@ class _Lineage:
         return fits or since < stamp.written or all(commits.isdisjoint(each.tips) for each in namesakes)
 
     def _origin(self, stamp: Stamp) -> tuple[Branch | None, list[str]]:
-        """The branch that a review was saved for, even a deleted one, and the commits made on it."""
+        """Return the branch that a review was saved for, even a deleted one, and the commits made on it."""
         if owners := self._owners(stamp):
             return owners[0], [commit for each in owners for commit in each.made]
         commits = self._resolved(stamp.commits)
@@ -194,7 +194,7 @@ class _Lineage:
         return None, []
 
     def _published(self, folders: Collection[str]) -> list[str]:
-        """The refs whose commits have arrived, and so are not brought again."""
+        """Return the refs whose commits have arrived, and so are not brought again."""
         trunks = [ref for ref, name in self._remote.items() if name in self._trunks]
         if same := [ref for ref in trunks if self._remote[ref] == self._branch]:
             return [ref for ref in same if ref.startswith("refs/remotes/origin/")] or same
@@ -245,7 +245,7 @@ class _Lineage:
     def _reviewed(
         self, stamp: Stamp, origin: Branch | None, made: Sequence[str], unpublished: Collection[str]
     ) -> set[str]:
-        """The commits that stand for the reviewed work: its own, and all of its branch while that is open."""
+        """Return the commits of the reviewed work: its own, and all of its branch while that is open."""
         commits = self._resolved(stamp.commits)
         if origin is None:
             return commits
@@ -267,7 +267,7 @@ class _Lineage:
         return commits | later
 
     def _shared_base(self, branch: Branch) -> str | None:
-        """The commit that a branch started from, if another branch stood there first."""
+        """Return the commit that a branch started from, if another branch stood there first."""
         start, when = next(iter(branch.tips.items()), ("", 0))
         others = (each for each in self._living.values() if each is not branch)
         older = (each for each in others if start in each.made or each.tips.get(start, when) < when)
@@ -309,7 +309,7 @@ class _Changes:
             for path, changed in lines[commit].items():
                 self._new[path] |= changed
         self.copied = {commit for commit in reviewed if self._is_copied(lines[commit], files[commit])}
-        """The reviewed commits that were squashed, picked or rebased into the brought ones."""
+        """Return the reviewed commits that were squashed, picked or rebased into the brought ones."""
 
     def _cited(self, text: str) -> list[str]:
         return [path for path in self._paths if path.rpartition("/")[2] in text]
@@ -344,7 +344,7 @@ class _Changes:
         return defaultdict(set, {commit: set(filter(None, paths)) for commit, *paths in parts})
 
     def _lines(self, commits: Collection[str], paths: Collection[str]) -> dict[str, dict[str, set[str]]]:
-        """Each changed line with its sign and without its layout. A line that only moved is left out."""
+        """Return each changed line with its sign and without its layout. Moved lines are left out."""
         found: dict[str, dict[str, set[str]]] = defaultdict(dict)
         only = [f":(literal){path}" for path in paths] if len(paths) <= 100 else []
         for part in self._diff(commits, "-U0", "--", *only) if commits else ():

@@ -187,6 +187,23 @@ class Repository:
             raise self._unreadable(f"git cannot read the object {oid}")
         return found[1]
 
+    def staged(self, path: str, *, check: bool = True) -> bytes:
+        """Return a file's content in the index."""
+        return self.run_bytes("cat-file", "blob", f":0:{path}", check=check)
+
+    def tracks(self, path: str, *, check: bool = True) -> bool:
+        """Whether the index holds this file, or a file in this folder."""
+        return bool(self.run("ls-files", "--", f":(literal){path}", check=check))
+
+    def parents(self, rev: str) -> list[str]:
+        """Return a commit's parents, even those that a shallow clone lacks."""
+        return re.findall(r"(?m)^parent (\w+)", self.run("cat-file", "commit", rev).partition("\n\n")[0])
+
+    def git_paths(self, *names: str) -> list[Path]:
+        """Return where git keeps each of these files or folders of its own."""
+        listing = self.run("rev-parse", *(word for name in names for word in ("--git-path", name)))
+        return [self.root / line for line in listing.split("\n", len(names) - 1)]
+
     def identity(self) -> str:
         """Return the author as `Name <mail>`."""
         ident = self.run("var", "GIT_AUTHOR_IDENT", check=False)
@@ -300,8 +317,9 @@ def tracked_folders(ask: Ask, commits: Iterable[str | None]) -> set[str]:
     return {name for listing in listings for name in listing.split("\0") if name}
 
 
-def worktrees(listing: str) -> dict[Path, str | None]:
-    """Map each root in the output of `git worktree list --porcelain` to the branch that it has out."""
+def worktrees(ask: Ask) -> dict[Path, str | None]:
+    """Map the root of each worktree, the main one first, to the branch that it has checked out."""
+    listing = ask("worktree", "list", "--porcelain")
     found = re.findall(r"^worktree (.*)(?:\nHEAD \w+\nbranch refs/heads/(.*))?", listing, re.MULTILINE)
     return {Path(root).resolve(): branch or None for root, branch in found}
 

@@ -1,4 +1,4 @@
-"""Files as git lists them, and as they lie on disk."""
+"""Read files as git lists them, and as they lie on disk."""
 
 import os
 import posixpath
@@ -28,12 +28,12 @@ class _Filters:
 
     @cached_property
     def paths(self) -> dict[str, str]:
-        """Their object ids in the index."""
+        """The object ids that the index has for these files."""
         rows = self._repo.run_list("ls-files", "--stage", "-z", "--", ".", ":(exclude,attr:!filter)")
         return {row.partition("\t")[2]: row.split()[1] for row in rows}
 
     def checked_out(self, path: str, oid: str) -> bytes | None:
-        """What the filter makes of this object. None unless the checkout holds just that."""
+        """Return what the filter makes of this object, if the checkout holds just that."""
         if self.paths[path] != oid or path in self._modified:
             return None
         driver = self._repo.run_list("check-attr", "-z", "filter", "--", path)[2]
@@ -57,7 +57,7 @@ class GitTree:
 
     @cached_property
     def entries(self) -> dict[str, tuple[str, str]]:
-        """Mode and object id by path."""
+        """The mode and object id of each path."""
         if self._commit:
             listing, column = self._repo.run_list("ls-tree", "-r", "-z", "--full-tree", self._commit), 2
         else:
@@ -114,7 +114,7 @@ class GitTree:
         return any(path.endswith(".gitattributes") for path in self.entries) or local.exists()
 
     def _entry_on(self, path: str) -> str | None:
-        """The path itself, or the link or submodule that it leads through."""
+        """Return the path itself, or the link or submodule that it leads through."""
         while path and path not in self.entries:
             path = path.rpartition("/")[0]
         return path or None

@@ -12,17 +12,17 @@ _AUTHOR = {f"GIT_{who}_{what}": "reviewgate" for who in ("AUTHOR", "COMMITTER") 
 
 
 def uncommitted_files(repo: Repository) -> dict[str, bool]:
-    """Each file whose content is another in the index or the working tree, and whether HEAD has it."""
+    """Map each file that differs in the index or the working tree to whether HEAD has it."""
     rows = repo.run_list("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     return {row[3:]: not {"A", "?"} & set(row[:2]) for row in rows}
 
 
 def keep(repo: Repository, *, staged: bool, new: Collection[str] = ()) -> str | None:
-    """The index, or else the tracked files and those in `new`, as a child of HEAD. None if git refuses."""
+    """Commit the index, or else the tracked files and those in `new`. Return None if git refuses."""
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": str(Path(folder, "index")), **_AUTHOR}
         try:
-            shutil.copy2(repo.root / repo.run("rev-parse", "--git-path", "index"), env["GIT_INDEX_FILE"])
+            shutil.copy2(repo.git_paths("index")[0], env["GIT_INDEX_FILE"])
             if not staged:
                 repo.run("add", "--update", env=env)
                 repo.run("update-index", "--add", "--remove", "-z", "--stdin", stdin="\0".join(new), env=env)

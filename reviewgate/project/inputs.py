@@ -180,7 +180,7 @@ def configured_inputs(project: Project) -> Found:
 
 def _worktrees(project: Project) -> list[Path]:
     """List the worktrees, the main one first. For a bare repository, that is its own folder."""
-    return list(worktrees(project.repo.run("worktree", "list", "--porcelain"))) if project.repo else []
+    return list(worktrees(project.repo.run)) if project.repo else []
 
 
 def own_folder(project: Project, command: str) -> Path:
@@ -194,7 +194,7 @@ def own_folder(project: Project, command: str) -> Path:
         raise ReviewgateError(f"{command} needs a branch, and {cause}", remedy="Pass --branch NAME.")
     if repo and (root / ".git").is_file():
         trees = _worktrees(project)
-        if root in trees[1:] and not repo.run("ls-files", "--", DROPS):
+        if root in trees[1:] and not repo.tracks(DROPS):
             root = trees[0]
     return drop_folder(root, project.branch)
 

@@ -231,7 +231,7 @@ class Project:
         if paths := self._left_out(self.root / ".reviewgate"):
             repo = self.require_repo("a sparse checkout")
             for path in paths:
-                write_atomically(self.root / path, [repo.run_bytes("cat-file", "blob", f":0:{path}")])
+                write_atomically(self.root / path, [repo.staged(path)])
             repo.run("update-index", "--no-skip-worktree", "--", *paths)
             return ["This checkout is sparse, so stage with: git add --sparse :/.reviewgate"]
         return []
@@ -256,7 +256,7 @@ class Project:
     def _from_disk(self, name: str, folder: Path, limits: Limits | None = None) -> File:
         path = folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
         if self.repo and not path.exists() and self.relative(path) in self._left_out(path):
-            return self.repo.run_bytes("cat-file", "blob", f":0:{self.relative(path)}"), name
+            return self.repo.staged(self.relative(path)), name
         return read_limited(path, limits or Limits()), name
 
 

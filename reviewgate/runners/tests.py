@@ -48,7 +48,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     failed: tuple[str, ...] = ()
     """The failed tests, where the runner's way of naming them is known."""
     output: str = ""
-    """Its last lines."""
+    """The last lines of the output."""
     note: str | None = None
     """Why it is inconclusive or skipped, or that it passed with no tests."""
     lint: str | None = None
@@ -56,7 +56,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
 
 def detect(root: Path, configured: str | None = None, review_md: str | None = None) -> Suite | None:
-    """`review_md` is the text of REVIEW.md, where that must not come from the working tree."""
+    """Find the suite. `review_md` is the text of REVIEW.md, if that must not come from the working tree."""
     if configured:
         return Suite(configured)
     if (root / "pubspec.yaml").is_file():
@@ -106,7 +106,7 @@ def run_tests(root: Path, suite: Suite | None, timeout: float, *, lint: bool = F
 
 
 def failed_tests(output: str) -> tuple[str, ...]:
-    """The names of the failed tests in the output of a well-known runner."""
+    """Find the names of the failed tests in the output of a well-known runner."""
     text = "\n".join(line[:500] for line in output.splitlines())
     names = (name.strip() for pattern in _FAILED_NAMES for name in re.findall(pattern, text, re.MULTILINE))
     return tuple(sorted({re.sub(r" \([\d.]+ ?m?s\)$", "", name) for name in names}))

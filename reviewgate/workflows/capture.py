@@ -95,7 +95,7 @@ def prepare_folder(project: Project, folder: Path) -> None:
     """Create a drop folder, and have git ignore it unless the team commits its drops."""
     root = folder.parents[len(Path(DROPS, project.branch or "").parts) - 1]
     ignore = root / DROPS / ".gitignore"
-    settled = os.path.lexists(ignore) or (project.repo and project.repo.run("ls-files", "--", DROPS))
+    settled = os.path.lexists(ignore) or (project.repo and project.repo.tracks(DROPS))
     make_folder(folder, None if settled else ignore)
 
 

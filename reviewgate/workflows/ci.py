@@ -63,8 +63,7 @@ def config_notes(project: Project) -> tuple[str, ...]:
 
 def _base(repo: Repository, change: Change) -> str:
     # A shallow clone hides the parents from everything but the commit's own text.
-    header = repo.run("cat-file", "commit", "HEAD").partition("\n\n")[0]
-    parents = [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+    parents = repo.parents("HEAD")
     base = change.base
     if parents[1:] == [change.head]:
         # The service's trial merge. The base that it announces may be older than the one that it merged.

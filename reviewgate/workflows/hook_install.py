@@ -161,7 +161,7 @@ def _manager(project: Project, hook: Path) -> Manager | None:
         return manager
     # A hook in the git folder may be a link to a committed script, which no checkout replaces.
     name = project.relative(hook)
-    tracked = project.require_repo("the hook").run("ls-files", "--", f":(literal){name}", check=False)
+    tracked = project.require_repo("the hook").tracks(name, check=False)
     return hand_written(name) if tracked and not _is_ours(hook) else None
 
 
@@ -220,7 +220,7 @@ def uninstall(project: Project) -> Path | None:
 
 def _hook(project: Project) -> Path:
     """Git knows about core.hooksPath and linked worktrees."""
-    folder = project.root / project.require_repo("the hook").run("rev-parse", "--git-path", "hooks")
+    folder = project.require_repo("the hook").git_paths("hooks")[0]
     if folder.exists() and not folder.is_dir():
         raise ReviewgateError(
             f"hooks are turned off: {folder} is no folder", remedy="Run: git config --unset core.hooksPath"

@@ -59,7 +59,7 @@ def unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
 
 
 def _unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
-    trees = worktrees(peek("worktree", "list", "--porcelain"))
+    trees = worktrees(peek)
     if root not in trees or not all(re.fullmatch("[0-9a-f]{40,}", push.local_sha) for push in pushes):
         return None
     branches = []

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from reviewgate.git.repository import Repository
+from reviewgate.git.repository import Repository, run_git
 from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.errors import ReviewgateError
 from tests.support.repo import Repo
@@ -163,3 +163,15 @@ def test_changes_since_whatever_the_settings(repo, find, against, monkeypatch):
         "new.py": [(-2, -2)],
     } | ({"untracked": [(1, 3)]} if against == "worktree" else {})
     assert (repo.root / ".git/index").read_bytes() == index
+
+
+def test_objects_are_read_in_a_sha256_repository(tmp_path):
+    (tmp_path / "a b.txt").write_bytes(b"one\n")
+    author = ("-c", "user.name=A", "-c", "user.email=a@example.com")
+    for words in (("init", "--object-format=sha256"), ("add", "."), (*author, "commit", "-m", "One")):
+        assert run_git(tmp_path, *words).status == 0
+    with Repository.find(tmp_path) as found:
+        assert len(found.resolve("HEAD")) == 64
+        assert found.read("HEAD", "no such.txt") is None
+        assert found.blob("HEAD:a b.txt", 1) is None
+        assert found.read("HEAD", "a b.txt") == b"one\n"

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec import Struct
 
+from reviewgate.git.repository import run_git
 from reviewgate.runners import process
 from reviewgate.runners.agent import Agent, parse_answer
 from tests.support.reviewing import put_on_path
@@ -69,11 +70,12 @@ def test_the_answer_is_found(text):
         "",
         "No issues [] here.",
         '{"findings": null}',
+        '{"findings": ["a bug"], "findings": []}',
         '{"error": "quota"}',
         '{"findings": []} or rather {"findings": ["a bug that was cut o',
         '{"findings": ' + "[" * 100_000,
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_is_no_answer_is_refused(text):
     with pytest.raises(ValueError, match=r"JSON|schema"):
@@ -96,3 +98,12 @@ def test_a_copy_of_the_token_is_removed_too(monkeypatch):
     monkeypatch.setenv("GH_TOKEN", "a-long-secret")
     monkeypatch.setenv("HEADER", "Bearer a-long-secret")
     assert not {"GH_TOKEN", "HEADER"} & process.child_environment().keys()
+
+
+def test_gitlab_tokens_are_withheld_and_only_git_keeps_the_jobs_own(monkeypatch, tmp_path):
+    monkeypatch.setenv("GITLAB_TOKEN", "personal-secret")
+    monkeypatch.setenv("CI_JOB_TOKEN", "secret-of-the-job")
+    assert b"secret" not in process.run("echo $GITLAB_TOKEN $CI_JOB_TOKEN", cwd=tmp_path, timeout=60).stdout
+    alias = ("-c", "alias.say=!echo $GITLAB_TOKEN $CI_JOB_TOKEN", "say")
+    for timeout in (None, 60):
+        assert run_git(tmp_path, *alias, timeout=timeout).stdout == b"secret-of-the-job\n"

@@ -47,7 +47,7 @@ def test_the_default_scope_is_unstaged_then_staged_then_the_last_commit(repo):
     scope = scope_of(repo)
     assert paths(scope) == ["b.py"]
     assert "staged changes" in scope.notes[0].text
-    assert "new.py" in scope.notes[1]
+    assert "new.py" in scope.notes[1].text
 
 
 def test_staged_files_before_the_first_commit(repo):

@@ -17,7 +17,7 @@ from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.common.wording import some
 
 _AROUND = 60
-"""Lines shown on each side of a finding."""
+"""How many lines are shown on each side of a finding."""
 
 
 class Rewrite(Struct, frozen=True):
@@ -38,12 +38,12 @@ class Request(Struct, frozen=True, kw_only=True):
     """The members whose advice stands."""
     file: File | None
     lines: range
-    """Where the finding is now, from 0. Empty if it has no lines."""
+    """The finding's present lines, counted from 0. The range is empty if it has no lines."""
     hidden: Collection[str]
     """Lines that hold a secret."""
 
 
-class Delegate:
+class AgentEditor:
     def __init__(
         self, project: Project, agent: Agent, workspace: Workspace, guard: Guard, paths: Sequence[str]
     ) -> None:
@@ -57,7 +57,7 @@ class Delegate:
         """What the last call did beyond its task."""
 
     def patch(self, request: Request) -> Patch:
-        """The agent's fix, with the disk as it was. Raises `NotFixedError` or `AgentError`."""
+        """Return the agent's fix, and leave the disk as it was. Raises `NotFixedError` or `AgentError`."""
         agent, prompt = self._agent, self._prompt(request)
         self.undone = Undone()
         if not agent.can_edit:
@@ -81,7 +81,7 @@ class Delegate:
                 "the agent changed no reviewed file" + (f"; it said: {words}" if words else "")
             )
         for path, splices in patch.items():
-            self._vet(self._files[path], edited[path], splices, request)
+            self._check(self._files[path], edited[path], splices, request)
         return patch
 
     def _stage(self) -> None:
@@ -116,7 +116,7 @@ class Delegate:
             edited[file.path] = SourceFile(content.replace(edit.old, edit.new), file.text.encoding)
         return edited
 
-    def _vet(self, file: File, new: SourceFile, splices: Sequence[Splice], request: Request) -> None:
+    def _check(self, file: File, new: SourceFile, splices: Sequence[Splice], request: Request) -> None:
         file.with_splices(splices)  # It raises if the file's encoding lacks a character.
         if new.content.count("\ufffd") > file.text.content.count("\ufffd"):
             raise NotFixedError(f"the agent garbled characters of {file.path}, which was undone")
@@ -153,14 +153,14 @@ class Delegate:
 
 
 def beyond_task(undone: Undone) -> str | None:
-    """What was undone, in words."""
+    """Say what was undone."""
     parts = [f"its edits outside the reviewed files ({some(undone.paths)})"] * bool(undone.paths)
     parts += ["its changes to git (commits, staging or settings)"] * undone.git
     return f"undone: {' and '.join(parts)}" if parts else None
 
 
 def _discarded(committed: list[str], before: list[str], after: list[str], own: range) -> int | None:
-    """The first line of an uncommitted change, beyond the finding, of which the agent left no trace."""
+    """Find the first line of an uncommitted change, beyond the finding, of which the agent left no trace."""
     blocks = changed_blocks(before, after)
     removed = {number for start, end, _, _ in blocks for number in range(start, end)}
     added = [line for _, _, start, end in blocks for line in after[start:end]]

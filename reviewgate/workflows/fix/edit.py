@@ -61,7 +61,7 @@ class SourceFile:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Without their endings."""
+        """The lines without their endings."""
         return [line.removesuffix("\n").removesuffix("\r") for line in self.whole_lines]
 
     @cached_property
@@ -70,7 +70,7 @@ class SourceFile:
         return [0, *accumulate(map(len, self.whole_lines))]
 
     def line_at(self, offset: int) -> int:
-        """The end of a text that ends in a line break is on a line of its own."""
+        """Return the line of an offset. The end of a text that ends in a line break is a line of its own."""
         line = bisect_right(self.starts, offset) - 1
         return line - (line == len(self.lines) and self.is_unterminated)
 
@@ -79,13 +79,13 @@ class SourceFile:
         return bool(self.lines) and self.lines[-1] == self.whole_lines[-1]
 
     def with_endings(self, text: str, line: int) -> str:
-        """`text` with the line ending that is used at this line."""
+        """Give `text` the line ending that is used at this line."""
         near = min(line, len(self.lines) - 1 - self.is_unterminated)
         ending = self.whole_lines[near][len(self.lines[near]) :] if near >= 0 else "\n"
         return text.replace("\r\n", "\n").replace("\n", ending)
 
     def splices_to(self, new: "SourceFile") -> "tuple[Splice, ...]":
-        """What makes the lines of `new` out of ours, keeping our line endings."""
+        """Return the splices that turn these lines into those of `new`, keeping the line endings."""
         ours, theirs = (
             [line + "\n" * (line != whole) for line, whole in zip(t.lines, t.whole_lines, strict=True)]
             for t in (self, new)
@@ -97,7 +97,7 @@ class SourceFile:
 
 
 def changed_blocks(old: list[str], new: list[str]) -> list[Block]:
-    """Where two lists of lines differ, in order."""
+    """Return the blocks in which two lists of lines differ, in order."""
     limit = min(len(old), len(new))
     head = next((n for n in range(limit) if old[n] != new[n]), limit)
     tail = next((n for n in range(limit - head) if old[-1 - n] != new[-1 - n]), limit - head)
@@ -111,7 +111,7 @@ class NotFixedError(Exception):
 
 
 class RefusedError(NotFixedError):
-    """It is the fix as written that cannot be made, whatever the code is like."""
+    """The fix cannot be made as it is written, whatever the code is like."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(f"refused: {reason}")
@@ -134,7 +134,7 @@ class Splice(Struct, frozen=True, order=True):
 
 
 def apply(text: str, splices: Iterable[Splice]) -> str:
-    """The text after splices that do not clash. Insertions at one point keep their order."""
+    """Make splices that do not clash. Insertions at one point keep their order."""
     parts, done = [], 0
     for splice in sorted(dict.fromkeys(splices), key=lambda each: (each.start, each.end)):
         parts += [text[done : splice.start], splice.text]
@@ -143,12 +143,12 @@ def apply(text: str, splices: Iterable[Splice]) -> str:
 
 
 def shift(start: int, made: Iterable[Splice]) -> int:
-    """Where a position is once the splices are made."""
+    """Return where a position is once the splices are made."""
     return start + sum(len(each.text) - (each.end - each.start) for each in made if each.end <= start)
 
 
 def carry(splices: Iterable[Splice], history: Sequence[frozenset[Splice]]) -> tuple[Splice, ...] | None:
-    """The splices after each set of earlier ones, less those already made. None if one is in the way."""
+    """Move splices past the earlier ones, and drop those already made. Return None if one is in the way."""
     left = tuple(splices)
     for made in history:
         left = tuple(splice for splice in left if splice not in made)
@@ -178,7 +178,7 @@ class Replacement(Struct, frozen=True):
 
 
 def replacements_of(member: Member) -> list[Replacement]:
-    """Those of its first fix that is literal throughout. Unlike `member.edits`, they may hold offsets."""
+    """Return the first fix that is literal throughout. Unlike `member.edits`, it may hold offsets."""
     for fix in array(member.raw.get("fixes")):
         paths = Paths(member.source.run)
         found = [
@@ -196,7 +196,7 @@ def replacements_of(member: Member) -> list[Replacement]:
 
 
 def units_of(source: Source) -> tuple[Unit, ...]:
-    """What its columns may count. With several, the code has to tell."""
+    """Return the units that a source's columns may count. If there are several, the code decides."""
     if stated := _STATED.get(str(source.run.get("columnKind"))):
         return (stated,)
     if source.format == "rdjson":
@@ -205,7 +205,7 @@ def units_of(source: Source) -> tuple[Unit, ...]:
 
 
 def to_splice(replacement: Replacement, text: SourceFile, unit: Unit, source: Source) -> Splice | None:
-    """None if the text has no such place."""
+    """Place a replacement in the text, or return None if the text has no such place."""
     span, new = to_span(replacement.region, text, unit), _inserted(replacement.inserted, text)
     if span is None or new is None:
         return None
@@ -217,7 +217,7 @@ def to_splice(replacement: Replacement, text: SourceFile, unit: Unit, source: So
 
 
 def to_span(region: Json, text: SourceFile, unit: Unit) -> tuple[int, int] | None:
-    """A region's first character, and the one after its last. None if the text has no such place."""
+    """Return a region's first character and the one after its last, if the text has such a place."""
     first, last, left, right = span_of(region)
     if first and last:
         start, end = _position(text, first - 1, left or 1, unit), _position(text, last - 1, right, unit)

@@ -39,8 +39,7 @@ class GitState:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         names = (*_FILES, _STASHES, "hooks")
-        listed = repo.run("rev-parse", *(word for name in names for word in ("--git-path", name)))
-        places = dict(zip(names, (repo.root / line for line in listed.split("\n")), strict=True))
+        places = dict(zip(names, repo.git_paths(*names), strict=True))
         self._hooks, self._index = places["config"].with_name("hooks"), places["index"]
         self._places = [place for name, place in places.items() if name != "hooks"]
         self._files = self._read()
@@ -49,7 +48,7 @@ class GitState:
         self.other_worktrees = set(self._worktrees())
 
     def restore(self) -> bool:
-        """Returns whether anything had changed. An undone commit stays in the reflog."""
+        """Put git back, and return whether anything had changed. An undone commit stays in the reflog."""
         changed = self._list_staged() != self._staged
         refs = self._list_refs()
         theirs = {f"refs/heads/{branch}" for branch in self._worktrees().values() if branch}
@@ -83,8 +82,8 @@ class GitState:
         return dict(line.split(" ") for line in listed.split("\n") if line)
 
     def _worktrees(self) -> dict[Path, str | None]:
-        """The other ones."""
-        found = worktrees(self._repo.run("worktree", "list", "--porcelain"))
+        """Return the other worktrees, each with its branch."""
+        found = worktrees(self._repo.run)
         return {root: branch for root, branch in found.items() if root != self._repo.root}
 
 
@@ -99,7 +98,7 @@ class _Stamp(Struct, frozen=True):
     size: int = 0
     modified: int = 0
     changed: int = 0
-    """The ctime, which no program can set back. Unused for files that are linked, since linking moves it."""
+    """The ctime, which no program can set back. It is unused for linked files, since linking moves it."""
 
 
 class Undone(Struct):
@@ -129,7 +128,7 @@ class Guard:
 
     @contextmanager
     def watching(self, expected: Collection[str]) -> Iterator[Undone]:
-        """The `expected` files are put back too, but not reported."""
+        """Put back whatever the block changes. The `expected` files are put back too, but not reported."""
         repo = self._project.repo
         git = GitState(repo) if repo else None
         skipped = {self._journal.folder, *(git.other_worktrees if git else ())}
@@ -146,14 +145,14 @@ class Guard:
 
     def close(self) -> None:
         if self._saved:
-            shutil.rmtree(self._vault, ignore_errors=True)
+            shutil.rmtree(self._backup, ignore_errors=True)
 
     @property
-    def _vault(self) -> Path:
+    def _backup(self) -> Path:
         return self._journal.run_folder / "checkout"
 
     def _scan(self, skipped: Collection[Path]) -> dict[str, _Stamp]:
-        """Every file, link and folder, parents first, less a file that our own output goes to."""
+        """List every file, link and folder, parents first, except a file that our own output goes to."""
         ours = set()
         for stream in (1, 2):
             with suppress(OSError):
@@ -179,16 +178,16 @@ class Guard:
         return found
 
     def _save(self, skipped: Collection[Path], expected: Collection[str]) -> dict[str, _Stamp]:
-        """Bring the vault up to date. After the first time, only what has changed is copied."""
+        """Bring the backup up to date. After the first time, only what has changed is copied."""
         found = self._scan(skipped)
         if not self._saved:
             self._linked = self._too_large(found).difference(expected)
             found = self._scan(skipped) if self._linked else found
-        self._vault.mkdir(exist_ok=True)
+        self._backup.mkdir(exist_ok=True)
         for path, stamp in found.items():
             if self._saved.get(path) == stamp and path not in expected:
                 continue
-            place, copy = self._root / path, self._vault / path
+            place, copy = self._root / path, self._backup / path
             if copy.is_symlink() or copy.is_file():
                 copy.unlink()
             self._saved[path] = stamp
@@ -249,8 +248,8 @@ class Guard:
             undone.lost.append(path)
 
     def _put_back(self, path: str, stamp: _Stamp | None) -> bool:
-        """Returns whether there was a difference."""
-        place, copy = self._root / path, self._vault / path
+        """Put the entry back, and return whether there was a difference."""
+        place, copy = self._root / path, self._backup / path
         if place.parent.resolve() != place.parent:
             raise NotADirectoryError(path)
         if stamp and stat.S_ISDIR(stamp.mode):

@@ -49,8 +49,8 @@ class _Reading(Struct, frozen=True):
     """No range starts or ends inside a word."""
 
 
-class Anchor:
-    """For the members that one run of one reviewer has in one file, at one commit."""
+class FixLocator:
+    """Places the fixes of the members that one run of one reviewer has in one file, at one commit."""
 
     def __init__(self, project: Project, journal: Journal, file: File, members: Sequence[Member]) -> None:
         self._project, self._journal, self._file, self._members = project, journal, file, members
@@ -60,7 +60,7 @@ class Anchor:
         self._rewrites = cache(self._find_rewrites)
 
     def place(self, member: Member, place: Placement) -> tuple[Splice, ...]:
-        """The fix as splices of the file as this run found it. Raises `NotFixedError`."""
+        """Return the fix as splices of the file as this run found it. Raises `NotFixedError`."""
         versions, known = self._reviewed
         readings = [(v, r) for v, unit in versions if (r := _read(member, v, unit))]
         if not readings:
@@ -82,7 +82,7 @@ class Anchor:
 
     @cached_property
     def _reviewed(self) -> tuple[list[tuple[SourceFile, Unit]], bool]:
-        """The versions and units that fit best, and whether the reviewed version is surely among them."""
+        """Return the versions and units that fit best, and whether the reviewed one is surely among them."""
         member, file, repo = self._members[0], self._file, self._project.repo
         written = self._written(member)
         recalled = self._journal.recall(self._members)
@@ -141,7 +141,7 @@ class Anchor:
         )
 
     def _written(self, member: Member) -> float | None:
-        """When the review was saved. None for one that comes straight from its reviewer."""
+        """When the review was saved, or None if it comes straight from its reviewer."""
         for folder in (self._project.cwd, self._project.root):
             try:
                 if (folder / member.source.input).is_file():
@@ -151,11 +151,11 @@ class Anchor:
         return None
 
     def _stored(self, written: float | None) -> Iterator[SourceFile]:
-        """The file in the index, in HEAD, and in each commit that was HEAD since the review."""
+        """Yield the file in the index, in HEAD, and in each commit that was HEAD since the review."""
         repo, path = self._project.repo, self._file.path
         if repo is None:
             return
-        staged = repo.run_bytes("cat-file", "blob", f":0:{path}", check=False)
+        staged = repo.staged(path, check=False)
         if staged and (text := SourceFile.decode(staged)):
             yield text
         yield from self._versions(["HEAD"])
@@ -163,7 +163,7 @@ class Anchor:
             yield from self._committed(f"--since=@{int(written)}")
 
     def _committed(self, *limits: str) -> Iterator[SourceFile]:
-        """The file before each of the last few commits that changed it."""
+        """Yield the file as it was before each of the last few commits that changed it."""
         repo = self._project.repo
         if repo and repo.resolve("HEAD"):
             query = (f"-{_EARLIER_VERSIONS}", *limits, "HEAD", "--", f":(literal){self._file.path}")
@@ -231,7 +231,7 @@ class Anchor:
         return {each for each in splices if len(set(_rows(version, each.start, each.end))) > 1}
 
     def _drift(self, version: SourceFile, first: int, last: int) -> int:
-        """How far these lines have moved, provided that they are still the same and together."""
+        """Return how far these lines have moved, provided that they are still the same and together."""
         if version is self._now:
             return 0
         blocks = self._blocks(version)
@@ -255,7 +255,7 @@ class Anchor:
 
 
 def _read(member: Member, text: SourceFile, unit: Unit) -> _Reading | None:
-    """None if the member cannot be about this text."""
+    """Weigh how well the member fits this text. Return None if it cannot be about this text."""
     splices = []
     for replacement in replacements_of(member):
         splice = to_splice(replacement, text, unit, member.source)
@@ -307,7 +307,7 @@ def _quote_fits(quote: str, text: SourceFile, cited: tuple[int, int]) -> bool:
 
 
 def _names(member: Member) -> set[str]:
-    """The words that its claim sets in backticks or quotation marks."""
+    """Return the words that the claim sets in backticks or quotation marks."""
     quoted = re.findall(r"`([^`\n]+)`|(?<!\w)['\"]([\w.]+)['\"]", member.claim[:1000])
     return set(re.findall(r"\w+", " ".join(map("".join, quoted))))
 
@@ -317,7 +317,7 @@ def _rows(text: SourceFile, start: int, end: int) -> tuple[int, int]:
 
 
 def _opener(lines: list[str], line: int) -> str | None:
-    """The line that opens the brackets around an indented one."""
+    """Find the line that opens the brackets around an indented one."""
     own = lines[line] if line < len(lines) else ""
     depth = len(own) - len(own.lstrip())
     above = (lines[n] for n in range(line - 1, -1, -1) if lines[n].strip()) if depth else ()

@@ -1,4 +1,4 @@
-"""For each chosen finding: whose advice is followed, in which file, or why nobody's."""
+"""Decide for each chosen finding whose advice is followed and in which file, or why none is."""
 
 import os
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from reviewgate.model.report import Entry, Finding, Pair, Report
 from reviewgate.project.project import Project
 from reviewgate.store.fix_runs import Journal
 from reviewgate.workflows.fix.edit import NotFixedError, RefusedError, Splice, apply, replacements_of
-from reviewgate.workflows.fix.locate import ALREADY, Anchor
+from reviewgate.workflows.fix.locate import ALREADY, FixLocator
 from reviewgate.workflows.fix.workspace import File, Workspace
 
 
@@ -27,9 +27,9 @@ class Task(Struct, frozen=True, kw_only=True, eq=False):
     """The members whose advice stands."""
     file: File | None = None
     splices: tuple[Splice, ...] = ()
-    """Empty for a fix in words."""
+    """These are empty for a fix in words."""
     span: tuple[int, int] | None = None
-    """For a fix in words: the characters of the finding's lines."""
+    """The characters of the finding's lines, for a fix in words."""
 
 
 class Planner:
@@ -55,10 +55,10 @@ class Planner:
         members = list(dict.fromkeys([*chosen, *others]))
         places = verify(members, open_snapshot(project.repo, project.root, "worktree"))
         self._places = dict(zip(members, places, strict=True))
-        self._anchors: dict[tuple[object, ...], Anchor] = {}
+        self._locators: dict[tuple[object, ...], FixLocator] = {}
 
     def task(self, finding: Finding) -> Task:
-        """Raises `NotFixedError`."""
+        """Plan the fix of one finding, or raise `NotFixedError`."""
         entries = self._standing(finding)
         literal = [entry.member for entry in entries if replacements_of(entry.member)]
         refusals = []
@@ -94,7 +94,7 @@ class Planner:
         for key, entries in self._groups.items():
             path = entries[0].place.path
             if path in wanted and any("fixes" in entry.member.raw for entry in entries):
-                self._anchor(key, self._workspace.files[path]).remember()
+                self._locator(key, self._workspace.files[path]).remember()
 
     def _standing(self, finding: Finding) -> list[Entry]:
         entries = list(finding.entries)
@@ -146,7 +146,7 @@ class Planner:
                 raise RefusedError(f"its fix edits {path}, which is not the file of the finding")
         if file.path.endswith(".ipynb"):
             raise RefusedError("in a notebook, tools count the lines of a cell and not of the file")
-        splices = self._anchor(_key(member), file).place(member, place)
+        splices = self._locator(_key(member), file).place(member, place)
         if any(a.start < b.end and b.start < a.end and a != b for a in splices for b in splices):
             raise RefusedError("the replacements of its fix overlap each other")
         if apply(file.original.content, splices) == file.original.content:
@@ -155,11 +155,11 @@ class Planner:
             file.original.encode(splice.text)
         return splices
 
-    def _anchor(self, key: tuple[object, ...], file: File) -> Anchor:
-        if key not in self._anchors:
+    def _locator(self, key: tuple[object, ...], file: File) -> FixLocator:
+        if key not in self._locators:
             members = [entry.member for entry in self._groups[key]]
-            self._anchors[key] = Anchor(self._project, self._journal, file, members)
-        return self._anchors[key]
+            self._locators[key] = FixLocator(self._project, self._journal, file, members)
+        return self._locators[key]
 
     @cached_property
     def _groups(self) -> dict[tuple[object, ...], list[Entry]]:

@@ -20,17 +20,17 @@ from reviewgate.runners.agent import Agent, AgentError
 from reviewgate.runners.process import interruptible, uninterrupted
 from reviewgate.store.files import locked
 from reviewgate.store.fix_runs import Journal
-from reviewgate.workflows.fix.agent_fix import Delegate, Request, beyond_task
+from reviewgate.workflows.fix.agent_fix import AgentEditor, Request, beyond_task
 from reviewgate.workflows.fix.edit import NotFixedError, Splice, carry, shift
 from reviewgate.workflows.fix.guard import Guard
 from reviewgate.workflows.fix.plan import Planner, Task
 from reviewgate.workflows.fix.select import select
-from reviewgate.workflows.fix.test_fixes import Trial
+from reviewgate.workflows.fix.test_fixes import FixTester
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace
 from reviewgate.writers.common.wording import some
 from reviewgate.writers.views.summaries import fixes_sentence
 
-_PATIENCE = 3
+_MOST_FAILURES = 3
 _OVERTAKEN = "an earlier fix changed the same code; review it again"
 _NO_AGENT = "it has no literal fix, and no agent is set; pass --agent, or set `agent` in the config"
 _UNPROVEN = "no code that it cites has changed, so it still counts; review it again, or dismiss it"
@@ -41,7 +41,7 @@ class Result(Struct, frozen=True, kw_only=True):
     """What a run did, or in a dry run would do."""
 
     fixes: tuple[Fix, ...] = ()
-    """One for each chosen finding, in the order given."""
+    """The outcome for each chosen finding, in the order given."""
     unproven: frozenset[Finding] = frozenset()
     """The agent's edit for these was kept, but left their own code as it was. They still count."""
     files: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Result(Struct, frozen=True, kw_only=True):
     dry_run: bool = False
     notes: tuple[Note, ...] = ()
     problems: tuple[Problem, ...] = ()
-    """Failures of the agent. Any makes the run incomplete."""
+    """Failures of the agent, each of which makes the run incomplete."""
 
     @property
     def summary(self) -> str:
@@ -180,7 +180,7 @@ class _Run:
         self._dry_run, self._progress = dry_run, progress
         self.workspace = Workspace(project.root, journal)
         self.guard = Guard(project, journal)
-        self._trial = Trial(project, self.workspace, tests, progress)
+        self._tester = FixTester(project, self.workspace, tests, progress)
         self._fixes: dict[Finding, Fix] = {}
         self._unproven: set[Finding] = set()
         self._problems: list[Problem] = []
@@ -192,10 +192,10 @@ class _Run:
         tasks = sorted(
             self._plan(planner, findings, agent, files), key=lambda t: (t.finding.wave, not t.splices)
         )
-        delegate = None
+        editor = None
         if agent and not all(task.splices for task in tasks):
             paths = sorted({*files, *(task.file.path for task in tasks if task.file)})
-            delegate = Delegate(self._project, agent, self.workspace, self.guard, paths)
+            editor = AgentEditor(self._project, agent, self.workspace, self.guard, paths)
         if not self._dry_run:
             planner.remember(list(self.workspace.files))
         # Literal fixes wait until the agent needs to see them, so that one test run serves many waves.
@@ -203,10 +203,10 @@ class _Run:
         for task in tasks:
             if task.splices:
                 waiting.append(task)
-            elif delegate:
+            elif editor:
                 self._literal(waiting)
                 waiting = []
-                self._prose(task, delegate)
+                self._prose(task, editor)
         self._literal(waiting)
         return self._result(findings)
 
@@ -245,11 +245,13 @@ class _Run:
             self._settle([({path: splices}, same) for (path, splices), same in edits.items()])
             tasks = later
 
-    def _prose(self, task: Task, delegate: Delegate) -> None:
+    def _prose(self, task: Task, editor: AgentEditor) -> None:
         finding, step = task.finding, f"agent on {task.finding.id}"
         try:
-            if self._failures >= _PATIENCE:
-                raise NotFixedError(f"the agent failed {_PATIENCE} times in a row, and was not asked again")
+            if self._failures >= _MOST_FAILURES:
+                raise NotFixedError(
+                    f"the agent failed {_MOST_FAILURES} times in a row, and was not asked again"
+                )
             request = Request(
                 entries=task.entries, file=task.file, lines=_lines(task), hidden=self._secrets()
             )
@@ -259,7 +261,7 @@ class _Run:
         self._progress(step, None)
         failures, self._failures = self._failures, 0
         try:
-            patch = delegate.patch(request)
+            patch = editor.patch(request)
         except (NotFixedError, AgentError) as error:
             self._progress(step, "no fix")
             self._fixes[finding] = Fix(finding, "deferred", str(error), by_agent=True)
@@ -273,18 +275,18 @@ class _Run:
             if self._fixes[finding].status == "applied" and not (_rewritten(task) and _copies(task) < copies):
                 self._unproven.add(finding)
                 self._fixes[finding] = replace(self._fixes[finding], reason=_UNPROVEN)
-        if undone := beyond_task(delegate.undone):
+        if undone := beyond_task(editor.undone):
             fix = self._fixes[finding]
             self._fixes[finding] = replace(fix, reason="; ".join(filter(None, [fix.reason, undone])))
             kept = f"What was undone of the agent's work is kept in {self.guard.aside}."
             self._notes.append(Note("kept_work", kept))
-        if lost := delegate.undone.lost:
+        if lost := editor.undone.lost:
             message = f"Its change to {some(lost)} could not be undone. Restore or rebuild that yourself."
             self._problems.append(Problem("agent", message))
 
     def _settle(self, edits: Sequence[tuple[Patch, Sequence[Finding]]], *, by_agent: bool = False) -> None:
         patches = [patch for patch, _ in edits]
-        rejected = self._trial.rejects(patches)
+        rejected = self._tester.rejects(patches)
         self.workspace.accept([patch for number, patch in enumerate(patches) if number not in rejected])
         if not self._dry_run:
             self.workspace.write()
@@ -297,7 +299,7 @@ class _Run:
                 )
 
     def _secrets(self) -> set[str]:
-        """The lines at which a reviewer found a credential."""
+        """Return the lines at which a reviewer found a credential."""
         lines: set[str] = set()
         for row in self._report.ledger:
             place = row.entry.place
@@ -311,7 +313,7 @@ class _Run:
 
     def _result(self, findings: Sequence[Finding]) -> Result:
         changed = self.workspace.changed()
-        if changed and not self._dry_run and (doubt := self._trial.doubt()):
+        if changed and not self._dry_run and (doubt := self._tester.doubt()):
             self._notes.append(Note("plain", doubt))
         applied = (
             fix.finding for fix in self._fixes.values() if fix.status == "applied" and not fix.by_agent
@@ -332,7 +334,7 @@ class _Run:
 
 
 def _code(task: Task) -> str:
-    """What a finding in words cites, without whitespace."""
+    """Return the code that a finding in words cites, without whitespace."""
     if not (task.file and task.span):
         return ""
     code = squash(task.file.original.content[slice(*task.span)])
@@ -341,12 +343,12 @@ def _code(task: Task) -> str:
 
 
 def _copies(task: Task) -> int:
-    """How often that code stands in its file now. Code that only moved is not fixed."""
+    """Count how often that code stands in its file now. Code that only moved is not fixed."""
     return squash(task.file.text.content).count(_code(task)) if task.file else 0
 
 
 def _span(file: File, start: int, end: int) -> tuple[int, int]:
-    """Where these characters are after the fixes so far."""
+    """Return where these characters are after the fixes so far."""
     for made in file.history:
         touching = [each for each in made if each.start < end and start < each.end]
         start, end = min([start, *(e.start for e in touching)]), max([end, *(e.end for e in touching)])
@@ -360,7 +362,7 @@ def _rewritten(task: Task) -> bool:
 
 
 def _lines(task: Task) -> range:
-    """Where a finding's lines are after the fixes so far. Raises `NotFixedError` if one rewrote its code."""
+    """Return a finding's lines after the fixes so far, or raise `NotFixedError` if one rewrote its code."""
     if not (task.file and task.span):
         return range(0)
     if _rewritten(task):

@@ -1,4 +1,4 @@
-"""Which findings a selection such as `all-high,cheap,skip 3` means."""
+"""Find the findings that a selection such as `all-high,cheap,skip 3` means."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ _WORDS = "Join ids, list numbers, ranges, all-blocker, all-high, all-medium, che
 def select(
     report: Report, selection: str = DEFAULT, earlier: Callable[[], Report] | None = None
 ) -> list[Finding]:
-    """The chosen findings in the report's order, then the stale or dismissed ones, which `fix` skips.
+    """Return the chosen findings in the report's order, then stale or dismissed ones, which `fix` skips.
 
     An id depends on the code that was judged. `earlier` gives another report of the same reviews, and is
     asked only about an id that this one lacks.
@@ -98,7 +98,7 @@ class _Names:
 
 
 def _alone(entry: Entry) -> Finding:
-    """A member that does not count, in the shape of those that do."""
+    """Wrap a member that does not count as a finding, so that it can be selected."""
     return Finding(
         entries=(entry,),
         category=entry.category,

@@ -25,11 +25,11 @@ _PARSERS: dict[str, Callable[[bytes], object]] = {
 _FAILURE_LINE = r"(?m)^\W{0,4}(?i:fail|failed|failure|not ok)\b.*|^.*\bFAIL(?:ED)?\W*$"
 
 Check = Callable[[Sequence[Patch]], str | None]
-"""Says what is wrong with the code once these patches are made."""
+"""A function that says what is wrong with the code once these patches are made."""
 
 
 def culprits(patches: Sequence[Patch], check: Check) -> dict[int, str]:
-    """The index of each patch that has to go, and why. The others have passed the check together.
+    """Return the index of each patch that has to go, and why. The others have passed the check together.
 
     One check serves any number of harmless patches, and each culprit is found by halving.
     """
@@ -37,7 +37,7 @@ def culprits(patches: Sequence[Patch], check: Check) -> dict[int, str]:
     found: dict[int, str] = {}
 
     def search(indices: range, fault: str | None) -> bool:
-        """`fault` is given if these are already known to fail. Returns whether all of them are kept."""
+        """Return whether all of these are kept. `fault` is given if they are already known to fail."""
         fault = fault or check([*kept, *(patches[n] for n in indices)])
         if not fault:
             kept.extend(patches[n] for n in indices)
@@ -54,14 +54,14 @@ def culprits(patches: Sequence[Patch], check: Check) -> dict[int, str]:
     return found
 
 
-class Trial:
+class FixTester:
     def __init__(self, project: Project, workspace: Workspace, tests: bool, progress: Progress) -> None:
         self._project, self._workspace, self._progress = project, workspace, progress
         self._suite = find_suite(project)
         self._tests = tests
 
     def rejects(self, patches: Sequence[Patch]) -> dict[int, str]:
-        """As `culprits`. It leaves on disk whatever was tried last."""
+        """Return the patches that have to go, and why. Whatever was tried last stays on disk."""
         found = self._unparsable(patches)
         rest = [n for n in range(len(patches)) if n not in found]
         if rest and self._tests and self._baseline.status in ("passed", "failed"):
@@ -70,7 +70,7 @@ class Trial:
         return found
 
     def doubt(self) -> str | None:
-        """Why the tests do not vouch for the fixes that were kept."""
+        """Say why the tests do not vouch for the fixes that were kept."""
         if not self._tests:
             return "The fixes are untested: the tests were turned off."
         before = self._baseline
@@ -130,7 +130,7 @@ def _regression(before: testrunner.Outcome, after: testrunner.Outcome) -> str | 
 
 
 def _failures(outcome: testrunner.Outcome) -> set[str]:
-    """The failed tests. For a runner that we do not know, the lines that announce one, less their timing."""
+    """Name the failed tests. For an unknown runner, return the lines that announce one, less their timing."""
     if outcome.failed or outcome.status != "failed":
         return set(outcome.failed)
     lines = re.findall(_FAILURE_LINE, outcome.output)

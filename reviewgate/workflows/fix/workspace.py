@@ -1,4 +1,4 @@
-"""The files that a run changes. Each write is atomic, and none goes over someone else's."""
+"""Change the files of a run. Each write is atomic, and none overwrites someone else's."""
 
 import os
 import shutil
@@ -37,7 +37,7 @@ class Workspace:
         self.files: dict[str, File] = {}
 
     def open(self, path: str) -> File:
-        """Raises `NotFixedError` for what is no plain text file of the repository."""
+        """Open a plain text file of the repository, or raise `NotFixedError`."""
         if path not in self.files:
             place = self.root / path
             try:
@@ -79,7 +79,7 @@ class Workspace:
             raise errors[0]
 
     def changed(self) -> dict[str, tuple[bytes, bytes]]:
-        """Each changed file as it was found, and with the accepted fixes."""
+        """Return each changed file as it was found, and as it is with the accepted fixes."""
         both = {path: (f.found, f.with_splices()) for path, f in sorted(self.files.items()) if f.history}
         return {path: pair for path, pair in both.items() if pair[0] != pair[1]}
 

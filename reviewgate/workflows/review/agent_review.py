@@ -28,13 +28,13 @@ from reviewgate.workflows.review.answers import (
     StateBugs,
     Verification,
 )
-from reviewgate.workflows.review.regression import Past
+from reviewgate.workflows.review.regression import FileHistories
 from reviewgate.workflows.review.scope import Part, Scope
 
 REVIEWERS = ("state-bug", "compliance", "regression")
 PROMPTS = ("intent", *REVIEWERS, "verify")
 PART_SIZE = 60_000
-"""Characters of diff in one prompt."""
+"""How many characters of diff go into one prompt."""
 WORKERS = 6
 
 _SCHEMAS: dict[str, type[StateBugs | Breaches | Regressions]] = {
@@ -44,7 +44,7 @@ _SCHEMAS: dict[str, type[StateBugs | Breaches | Regressions]] = {
 }
 
 
-class Lead(Struct, frozen=True):
+class Candidate(Struct, frozen=True):
     """A reviewer's claim, before verification."""
 
     type: str
@@ -52,40 +52,42 @@ class Lead(Struct, frozen=True):
     part: Part
 
 
-class Panel:
-    """Its methods run on worker threads. A failed step is recorded in `failures`, by reviewer."""
+class AgentReviewers:
+    """Asks the agent, on worker threads. A failed step is recorded in `failures`, by reviewer."""
 
     def __init__(self, agent: Agent, prompts: Mapping[str, str], parts: Sequence[Part], state: str) -> None:
         self._agent, self._prompts, self._parts, self._state = agent, prompts, parts, state
         self._briefing: dict[str, str] = {}
-        self._past: Past | None = None
+        self._histories: FileHistories | None = None
         self.failures: dict[str, list[str]] = {}
 
     def infer_intent(self, message: str, paths: Sequence[str]) -> Intent:
-        """Raises `AgentError`. The first part of a long change is enough to tell what it is for."""
+        """Ask what the change is for, which its first part is enough to tell. Raises `AgentError`."""
         prompt = with_data(
             self._prompts["intent"], message=message, files="\n".join(paths), diff=self._parts[0].text
         )
         return self._agent.ask(prompt, Intent, context=self._state)
 
-    def brief(self, intent: Intent, rules: Mapping[str, str], tests: str, past: Past) -> None:
+    def brief(self, intent: Intent, rules: Mapping[str, str], tests: str, histories: FileHistories) -> None:
         constraints = "".join(f"\nConstraint: {each}" for each in intent.constraints)
-        self._past = past
+        self._histories = histories
         self._briefing = {
             "intent": f"({intent.clarity}) {intent.goal}{constraints}",
             "rules": "\n\n".join(f"Rule file: {name}\n{text}" for name, text in rules.items()),
             "tests": tests,
         }
 
-    def tasks(self, name: str) -> list[Callable[[], list[Lead]]]:
-        """One reviewer's work: a task for each part of the change."""
+    def tasks(self, name: str) -> list[Callable[[], list[Candidate]]]:
+        """Return one reviewer's work, as a task for each part of the change."""
         return [partial(self._review, name, part) for part in self._parts]
 
-    def verify(self, leads: Sequence[Lead], code: Sequence[str]) -> list[Verification | None]:
-        """Each lead by itself, beside the code that it points at. None where the agent failed."""
-        return in_parallel([partial(self._verify, *each) for each in zip(leads, code, strict=True)], WORKERS)
+    def verify(self, candidates: Sequence[Candidate], code: Sequence[str]) -> list[Verification | None]:
+        """Verify each candidate by itself, beside the code that it cites. A failure gives None."""
+        return in_parallel(
+            [partial(self._verify, *each) for each in zip(candidates, code, strict=True)], WORKERS
+        )
 
-    def _review(self, name: str, part: Part) -> list[Lead]:
+    def _review(self, name: str, part: Part) -> list[Candidate]:
         prompt = with_data(self._prompts[name], **self._data(name, part))
         try:
             answer: StateBugs | Breaches | Regressions = self._agent.ask(
@@ -96,12 +98,12 @@ class Panel:
             self.failures.setdefault(name, []).append(f"No review{which}: {error}")
             return []
         claims: Sequence[Claim] = answer.findings
-        return [Lead(name, claim, part) for claim in dict.fromkeys(claims)]
+        return [Candidate(name, claim, part) for claim in dict.fromkeys(claims)]
 
-    def _verify(self, lead: Lead, code: str) -> Verification | None:
-        claim = lead.claim
+    def _verify(self, candidate: Candidate, code: str) -> Verification | None:
+        claim = candidate.claim
         finding: Json = {
-            "Type": lead.type,
+            "Type": candidate.type,
             "Place": f"{claim.file}:{claim.line}",
             "Quote": claim.quote,
             "Claim": claim.claim,
@@ -109,24 +111,24 @@ class Panel:
         }
         text = "\n".join(f"{label}: {value}" for label, value in finding.items())
         prompt = with_data(
-            self._prompts["verify"], **self._data(lead.type, lead.part), code=code, finding=text
+            self._prompts["verify"], **self._data(candidate.type, candidate.part), code=code, finding=text
         )
         try:
             return self._agent.ask(prompt, Verification, context=self._state)
         except AgentError as error:
-            self.failures.setdefault(lead.type, []).append(f"A finding was not verified: {error}")
+            self.failures.setdefault(candidate.type, []).append(f"A finding was not verified: {error}")
             return None
 
     def _data(self, name: str, part: Part) -> dict[str, str]:
         data = {**self._briefing, "diff": part.text}
-        if name == "regression" and self._past:
-            data["history"] = self._past.describe(part.paths)
-            data["comments"] = self._past.describe_comments(part.paths)
+        if name == "regression" and self._histories:
+            data["history"] = self._histories.describe(part.paths)
+            data["comments"] = self._histories.describe_comments(part.paths)
         return data
 
 
 _UNVERIFIED = Verification(reason="The verifier failed.", confidence=80)
-"""Enough to count under every default threshold: a failure clears nothing."""
+"""This counts under every default threshold, so that a failure clears nothing."""
 _AROUND = 60
 
 
@@ -139,42 +141,46 @@ class _Site(Struct, frozen=True):
     invented: bool = False
 
 
-class Vetting:
-    """Use it on the main thread only, since it reads the snapshot."""
+class Verifier:
+    """Turns candidates into results. It reads the snapshot, so only the main thread may use it."""
 
     def __init__(
         self,
         scope: Scope,
         snapshot: Snapshot,
         rules: Mapping[str, str],
-        past: Past,
+        histories: FileHistories,
         *,
         no_intent: bool,
         tests_fail: bool,
     ) -> None:
-        self._snapshot, self._rules, self._past = snapshot, rules, past
+        self._snapshot, self._rules, self._histories = snapshot, rules, histories
         self._no_intent, self._tests_fail = no_intent, tests_fail
         self._files = {file.path: file for file in scope.files}
 
-    def results(self, panel: Panel, leads: Sequence[Lead], core: Sequence[Json]) -> dict[str, list[Json]]:
-        """Each reviewer's results. `core` has those of history; one that the agent outdoes is set aside."""
+    def results(
+        self, agents: AgentReviewers, candidates: Sequence[Candidate], core: Sequence[Json]
+    ) -> dict[str, list[Json]]:
+        """Return each reviewer's results. Those of history, in `core`, give way to a surer one."""
         cited = [
             make_result(c.claim, path=c.file, region=make_region(c.line), quote=c.quote, quote_is_own=True)
-            for c in (lead.claim for lead in leads)
+            for c in (candidate.claim for candidate in candidates)
         ]
         places = verify(from_runs([make_run("review", "agent", cited, prose=True)]).members, self._snapshot)
-        sites = [self._site(lead.claim, place) for lead, place in zip(leads, places, strict=True)]
-        verifications = panel.verify(leads, [self._code(site) for site in sites])
+        sites = [
+            self._site(candidate.claim, place) for candidate, place in zip(candidates, places, strict=True)
+        ]
+        verifications = agents.verify(candidates, [self._code(site) for site in sites])
         results: dict[str, list[Json]] = {}
-        for lead, site, verification in zip(leads, sites, verifications, strict=True):
-            result = self._result(lead, site, verification or _UNVERIFIED)
-            if (index := self._relapse_at(lead.claim, site)) is not None:
+        for candidate, site, verification in zip(candidates, sites, verifications, strict=True):
+            result = self._result(candidate, site, verification or _UNVERIFIED)
+            if (index := self._undone_fix_at(candidate.claim, site)) is not None:
                 _keep_surer(core[index], result)
-            results.setdefault(lead.type, []).append(result)
+            results.setdefault(candidate.type, []).append(result)
         for name in results:
-            own = [site for lead, site in zip(leads, sites, strict=True) if lead.type == name]
+            own = [site for candidate, site in zip(candidates, sites, strict=True) if candidate.type == name]
             if all(site.invented for site in own):
-                panel.failures.setdefault(name, []).append(
+                agents.failures.setdefault(name, []).append(
                     f"The agent cites only files that do not exist, such as {own[0].path}, so it has not "
                     "reviewed this change. Run it again with --no-cache, or use a stronger model."
                 )
@@ -212,11 +218,11 @@ class Vetting:
         lines = self._lines(site.path)[start - 1 : (site.last or 1) + _AROUND]
         return "\n".join(f"{number:>5}   {text[:500]}" for number, text in enumerate(lines, start))
 
-    def _relapse_at(self, claim: Claim, site: _Site) -> int | None:
-        """Which of history's own findings is about the same lines and the same commit."""
+    def _undone_fix_at(self, claim: Claim, site: _Site) -> int | None:
+        """Return the index of history's own finding about the same lines and the same commit."""
         if not (isinstance(claim, Regression) and claim.commit and site.first and not site.fault):
             return None
-        for index, each in enumerate(self._past.relapses):
+        for index, each in enumerate(self._histories.undone_fixes):
             first, last = each.block.span
             if (
                 each.path == site.path
@@ -226,9 +232,9 @@ class Vetting:
                 return index
         return None
 
-    def _result(self, lead: Lead, site: _Site, verification: Verification) -> Json:
-        claim, index = lead.claim, self._relapse_at(lead.claim, site)
-        if index is not None and not (self._past.relapses[index].brought_back or self._tests_fail):
+    def _result(self, candidate: Candidate, site: _Site, verification: Verification) -> Json:
+        claim, index = candidate.claim, self._undone_fix_at(candidate.claim, site)
+        if index is not None and not (self._histories.undone_fixes[index].brought_back or self._tests_fail):
             verification = replace(verification, doubts=(*verification.doubts, "only-removes-fix"))
         lines = ["", *self._lines(site.path)]
         at = site.first if site.quote and not site.fault and site.first and site.first < len(lines) else None
@@ -246,9 +252,9 @@ class Vetting:
             path=site.path,
             region=make_region(site.first, site.last),
             severity=answers.severity_of(score.confidence),
-            type=lead.type,
+            type=candidate.type,
             confidence=score.confidence,
-            category_hint=None if lead.type == "compliance" else "correctness",
+            category_hint=None if candidate.type == "compliance" else "correctness",
             quote=site.quote,
             quote_is_own=True,
             fix=claim.fix,
@@ -271,12 +277,14 @@ class Vetting:
     def _sources(self, claim: Regression, site: _Site) -> tuple[bool, bool]:
         """Whether its commit is real, and whether its comment is."""
         path = site.path or claim.file
-        comment = any(each.reference == claim.comment and each.path == path for each in self._past.comments)
-        return self._past.knows(path, claim.commit or ""), comment
+        comment = any(
+            each.reference == claim.comment and each.path == path for each in self._histories.comments
+        )
+        return self._histories.knows(path, claim.commit or ""), comment
 
 
 def _keep_surer(core: Json, agent: Json) -> None:
-    """Both belong to one reviewer, so the engine would count them twice."""
+    """Suppress the less sure result. Both belong to one reviewer, so the engine would count both."""
     ours, theirs = core["properties"][KEY], agent["properties"][KEY]
     if "suppressed" not in ours and "suppressed" not in theirs:
         lesser = ours if theirs["confidence"] > ours["confidence"] else theirs

@@ -120,7 +120,7 @@ def severity_of(confidence: float) -> Severity:
 def score(
     verification: Verification, *, faults: Sequence[str], silenced: bool, corroborated: bool, no_intent: bool
 ) -> Score:
-    """`faults` are the reasons for the cap that code found. `corroborated`: history and a comment agree."""
+    """Apply the caps. `faults` were found by code, and `corroborated` means history and a comment agree."""
     doubts = {doubt for doubt in verification.doubts if not (corroborated and doubt == "only-removes-fix")}
     caps = [*faults, *(_DOUBTS[doubt] for doubt in sorted(doubts))]
     confidence = verification.confidence

@@ -25,7 +25,7 @@ from reviewgate.workflows.review.scope import Scope
 from reviewgate.writers.common.wording import listing
 
 _DEPTH = 500
-"""Commits read for each file."""
+"""How many commits are read for each file."""
 _LARGEST_FIX = 150
 """A commit that changes more lines of a file is a rewrite, whatever it calls itself."""
 _WIDEST_FIX = 8
@@ -63,23 +63,23 @@ class Commit(Struct, frozen=True):
     subject: str
     is_fix: bool
     patch: str
-    """Of one file."""
+    """The commit's patch of one file."""
 
 
-class Relapse(Struct, frozen=True):
+class UndoneFix(Struct, frozen=True):
     """A place where the change undoes a fix."""
 
     path: str
     block: Block
     lines: list[Line]
-    """Those that came back; or else those of the fix that go."""
+    """The lines that came back, or else the lines of the fix that are removed."""
     brought_back: bool
     commit: Commit
     fix: Block
 
 
 def file_log(repo: Repository, base: str | None, file: FileDiff) -> list[Commit]:
-    """The commits up to `base` that changed the file, newest first, through renames."""
+    """Return the commits up to `base` that changed the file, newest first, following renames."""
     if not (base and file.old_path):
         return []
     options = ("--follow", "--no-merges", "--no-show-signature", f"-{_DEPTH}", *PATCH_OPTIONS, "-U3")
@@ -93,15 +93,15 @@ def file_log(repo: Repository, base: str | None, file: FileDiff) -> list[Commit]
 
 
 def _narrow(repo: Repository, commits: Sequence[str]) -> set[str]:
-    """Those that touch few files."""
+    """Return the commits that touch few files."""
     query = ("diff-tree", "--stdin", "-r", "--name-only", "--format=%x00%H")
     listing = repo.run(*query, stdin="\n".join([*commits, ""])) if commits else ""
     entries = (entry.split("\n") for entry in listing.split("\0")[1:])
     return {sha for sha, *paths in entries if sum(map(is_code, filter(None, paths))) <= _WIDEST_FIX}
 
 
-def relapses(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[Relapse]:
-    """At most one for each run of changed lines, naming the newest fix that it undoes."""
+def undone_fixes(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[UndoneFix]:
+    """Find at most one undone fix, the newest, for each run of changed lines."""
     blocks = {file.path: list(file.blocks()) for file in files}
     arrived = _keys(line for each in blocks.values() for block in each for line in block.added)
     found = []
@@ -113,13 +113,13 @@ def relapses(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[R
         for block in blocks[file.path] if fixes else ():
             site = _Site(file.path, block, _keys(block.added) - gone, _keys(block.removed) - arrived)
             undone = (site.brings_back(*fix) for fix in fixes), (site.removes(*fix) for fix in fixes)
-            if relapse := next((each for kind in undone for each in kind if each), None):
-                found.append(relapse)
+            if undone_fix := next((each for kind in undone for each in kind if each), None):
+                found.append(undone_fix)
     return found
 
 
 def often_fixed(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[str]:
-    """If no test changes: the files whose last ten commits were fixes at least three times, and by half."""
+    """Unless a test changes, list the files whose last ten commits hold three fixes and half are fixes."""
     if any(re.search(_TEST_PATH, file.path) for file in files):
         return []
     found = []
@@ -132,7 +132,7 @@ def often_fixed(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> lis
 
 
 def is_code(path: str) -> bool:
-    """Neither a test nor prose."""
+    """Whether the file is neither a test nor prose."""
     return not (re.search(_TEST_PATH, path) or re.search(_PROSE_PATH, path))
 
 
@@ -142,7 +142,7 @@ def is_fix(subject: str, body: str) -> bool:
 
 
 def _key(line: Line) -> str:
-    """The line without layout or comment. Empty if it carries no logic of its own."""
+    """Return the line without layout or comment, or nothing if it carries no logic of its own."""
     text = line.text.strip()[:1000]
     if re.match(_NOT_LOGIC, text) or re.fullmatch(_GO_IMPORT, text):
         return ""
@@ -183,7 +183,7 @@ class _Site:
         self.path, self.block, self.new, self.lost = path, block, new, lost
         self.around, self.removed = _keys(block.around), _keys(block.removed)
 
-    def brings_back(self, commit: Commit, fix: _Fix) -> Relapse | None:
+    def brings_back(self, commit: Commit, fix: _Fix) -> UndoneFix | None:
         back = self.new & fix.bad
         if not back:
             return None
@@ -195,10 +195,10 @@ class _Site:
         most_of_it = 2 * len(back) >= len(fix.bad) and (replaces_fix or in_place or (whole and distinctive))
         if most_of_it or (replaces_fix and back == self.new):
             lines = [line for line in self.block.added if _key(line) in back]
-            return Relapse(self.path, self.block, lines, True, commit, fix.block)
+            return UndoneFix(self.path, self.block, lines, True, commit, fix.block)
         return None
 
-    def removes(self, commit: Commit, fix: _Fix) -> Relapse | None:
+    def removes(self, commit: Commit, fix: _Fix) -> UndoneFix | None:
         if not (taken := fix.good & self.lost):
             return None
         # A rewrite of the fix, or the removal of all the code round it, is ordinary work.
@@ -207,7 +207,7 @@ class _Site:
         only_it = not (self.new or others) and len(fix.good) <= _SMALL_FIX
         if (all_of_it or only_it) and _same_place(self.around, fix.around | fix.good):
             lines = [line for line in self.block.removed if _key(line) in fix.good]
-            return Relapse(self.path, self.block, lines, False, commit, fix.block)
+            return UndoneFix(self.path, self.block, lines, False, commit, fix.block)
         return None
 
 
@@ -227,10 +227,10 @@ class EarlierComment(Struct, frozen=True, kw_only=True):
 
 
 CommentProvider = Callable[[Sequence[str]], Sequence[EarlierComment]]
-"""Gives the earlier comments on these paths. It may raise `ReviewgateError`."""
+"""A function that returns the earlier comments on these paths. It may raise `ReviewgateError`."""
 
 
-class Past:
+class FileHistories:
     """The history of the files in a scope."""
 
     def __init__(self, repo: Repository, scope: Scope, comments: Sequence[EarlierComment]) -> None:
@@ -238,11 +238,11 @@ class Past:
         self._files = {file.path: file for file in (*scope.files, *scope.changes)}
         self._logs: dict[str, list[Commit]] = {}
         in_parallel([partial(self._log, file.path) for file in scope.changes if is_code(file.path)], 4)
-        self.relapses = relapses(scope.changes, self._logs)
+        self.undone_fixes = undone_fixes(scope.changes, self._logs)
 
     def results(self) -> list[Json]:
-        """One for each of `relapses`."""
-        return [self._result(each) for each in self.relapses]
+        """Return a result for each undone fix."""
+        return [self._result(each) for each in self.undone_fixes]
 
     def notes(self) -> list[Note]:
         notes = []
@@ -254,7 +254,7 @@ class Past:
         return notes
 
     def describe(self, paths: Sequence[str]) -> str:
-        """For the agent: each file's log, the blame of the lines that go, and its latest fixes."""
+        """Give the agent each file's log, the blame of the removed lines, and its latest fixes."""
         parts = []
         for path in paths:
             if log := self._log(path):
@@ -288,18 +288,18 @@ class Past:
         hits = [row for row in map(readable, rows.split("\n")) if row.partition(") ")[2].strip() in gone]
         return ["Blame of the removed lines:", *hits[:100]] if hits else []
 
-    def _result(self, relapse: Relapse) -> Json:
-        commit, lines = relapse.commit, relapse.lines
+    def _result(self, undone_fix: UndoneFix) -> Json:
+        commit, lines = undone_fix.commit, undone_fix.lines
         named, code = f'the fix {commit.sha[:7]} ("{commit.subject}")', _show(lines)
-        comment = next((each for each in self.comments if _agrees(each, relapse)), None)
-        confidence = CERTAIN_ENOUGH if comment else LIKELY if relapse.brought_back else CAP
-        if relapse.brought_back:
+        comment = next((each for each in self.comments if _agrees(each, undone_fix)), None)
+        confidence = CERTAIN_ENOUGH if comment else LIKELY if undone_fix.brought_back else CAP
+        if undone_fix.brought_back:
             claim = f"This brings back code that {named} removed."
             first, last = lines[0].number, lines[-1].number
-            quote = "\n".join(line.text for line in relapse.block.added if first <= line.number <= last)
+            quote = "\n".join(line.text for line in undone_fix.block.added if first <= line.number <= last)
         else:
             claim = f"This removes code that {named} added: {code}."
-            beside = [line for line in relapse.block.added + relapse.block.around if line.text.strip()]
+            beside = [line for line in undone_fix.block.added + undone_fix.block.around if line.text.strip()]
             nearest = min(beside, key=lambda line: abs(line.number - lines[0].number), default=None)
             first = last = nearest.number if nearest else 0
             quote = nearest.text if nearest else ""
@@ -308,13 +308,15 @@ class Past:
                 f" An earlier comment ({comment.reference}) agrees: {' '.join(comment.body.split())[:200]}"
             )
         fix = f"Keep the fix: see `git show {commit.sha[:7]}`."
-        if relapse.brought_back:
+        if undone_fix.brought_back:
             fix += (
-                f" It put {_show(relapse.fix.added)} here." if relapse.fix.added else " It deleted this code."
+                f" It put {_show(undone_fix.fix.added)} here."
+                if undone_fix.fix.added
+                else " It deleted this code."
             )
         return make_result(
             claim,
-            path=relapse.path,
+            path=undone_fix.path,
             region=make_region(first, last),
             severity=severity_of(confidence),
             type="regression",
@@ -323,25 +325,25 @@ class Past:
             quote=quote,
             quote_is_own=True,
             fix=fix,
-            suppressed=SILENCED if relapse.brought_back and _silenced(relapse) else None,
+            suppressed=SILENCED if undone_fix.brought_back and _silenced(undone_fix) else None,
             extra={"uncertain": True} if confidence == CAP else None,
         )
 
 
-def _silenced(relapse: Relapse) -> bool:
-    texts = {line.number: line.text for line in (*relapse.block.around, *relapse.block.added)}
-    return all(is_silenced(line.text, texts.get(line.number - 1, "")) for line in relapse.lines)
+def _silenced(undone_fix: UndoneFix) -> bool:
+    texts = {line.number: line.text for line in (*undone_fix.block.around, *undone_fix.block.added)}
+    return all(is_silenced(line.text, texts.get(line.number - 1, "")) for line in undone_fix.lines)
 
 
 def _show(lines: Sequence[Line]) -> str:
     return listing([f"`{line.text.strip()[:120]}`" for line in lines if line.text.strip()], 3)
 
 
-def _agrees(comment: EarlierComment, relapse: Relapse) -> bool:
+def _agrees(comment: EarlierComment, undone_fix: UndoneFix) -> bool:
     """Whether the comment names the fix, or was about the code that the fix removed."""
-    if comment.path != relapse.path:
+    if comment.path != undone_fix.path:
         return False
     said = squash("\n".join([*comment.code.splitlines()[-3:], comment.body]))
-    faulty = relapse.lines if relapse.brought_back else relapse.fix.removed
-    quotes = [relapse.commit.sha[:7], *(key for line in faulty if len(key := squash(line.text)) >= 10)]
+    faulty = undone_fix.lines if undone_fix.brought_back else undone_fix.fix.removed
+    quotes = [undone_fix.commit.sha[:7], *(key for line in faulty if len(key := squash(line.text)) >= 10)]
     return any(quote in said for quote in quotes)

@@ -19,7 +19,7 @@ from reviewgate.writers.stored import with_facts
 
 
 def run_reviewer(reviewer: Reviewer, root: Path, config: Config) -> Reviews:
-    """Readable output is success, whatever the exit status: linters exit 1 when they find something."""
+    """Run one reviewer. Readable output is success, since linters exit 1 when they find something."""
     name = reviewer.name
     done = process.run(reviewer.command, cwd=root, timeout=config.reviewer_timeout, env={"NO_COLOR": "1"})
     reviews = read_one(Input(name=name, content=done.stdout, slug=name), config.limits)
@@ -90,5 +90,5 @@ def context(tests: Outcome) -> str:
 
 
 def _steady(text: str) -> str:
-    """Without timings and addresses, which would make every run miss the cache."""
+    """Remove timings and addresses, which would make every run miss the cache."""
     return re.sub(r"\b\d{1,9}(\.\d{1,9})? ?m?s\b|\b0x[0-9a-f]{6,16}\b", "…", text)

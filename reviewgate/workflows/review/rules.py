@@ -1,4 +1,4 @@
-"""The project's written rules: REVIEW.md, then CLAUDE.md and AGENTS.md with their `@` imports."""
+"""Read the project's written rules: REVIEW.md, then CLAUDE.md and AGENTS.md with their `@` imports."""
 
 import os
 import posixpath
@@ -20,7 +20,7 @@ _MOST_BYTES = 2**20
 
 
 def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[Note]]:
-    """The text of each rule file by its name, highest rank first; and notes. They come with the config."""
+    """Return each rule file's text, highest rank first, and notes. Rules come from where the config does."""
     repo = project.require_repo("review")
     tree = open_snapshot(repo, repo.root, project.options.config_from or WORKTREE).tree
     own = not project.options.config_from and _is_own(repo, scope)

@@ -27,9 +27,16 @@ from reviewgate.sarif.build import KEY, make_run
 from reviewgate.workflows.agent import load_prompt
 from reviewgate.workflows.capture import save_drops
 from reviewgate.workflows.review import reviewers
-from reviewgate.workflows.review.agent_review import PART_SIZE, PROMPTS, REVIEWERS, WORKERS, Panel, Vetting
+from reviewgate.workflows.review.agent_review import (
+    PART_SIZE,
+    PROMPTS,
+    REVIEWERS,
+    WORKERS,
+    AgentReviewers,
+    Verifier,
+)
 from reviewgate.workflows.review.answers import NO_INTENT_PENALTY, Intent
-from reviewgate.workflows.review.regression import CommentProvider, EarlierComment, Past
+from reviewgate.workflows.review.regression import CommentProvider, EarlierComment, FileHistories
 from reviewgate.workflows.review.reviewers import limit_to_scope, run_reviewer
 from reviewgate.workflows.review.rules import gather_rules
 from reviewgate.workflows.review.scope import Scope, split
@@ -158,22 +165,22 @@ def review(
     snapshot = open_snapshot(repo, repo.root, scope.against)
     rules, notes = gather_rules(project, scope)
     outcome = _run_tests(project, rules, tests, progress)
-    panel = _panel(project, scope, agent, snapshot.commit) if agent and scope.files else None
-    understood = _intent(scope, intent, panel, progress)
+    agents = _agent_reviewers(project, scope, agent, snapshot.commit) if agent and scope.files else None
+    understood = _intent(scope, intent, agents, progress)
 
     progress("history", None)
-    past = Past(repo, scope, _comments(scope, earlier_comments, notes))
-    results = {"regression": past.results()}
+    histories = FileHistories(repo, scope, _comments(scope, earlier_comments, notes))
+    results = {"regression": histories.results()}
     progress("history", f"{len(results['regression'])} found")
 
-    names = [name for name in REVIEWERS if panel and (rules or name != "compliance")]
+    names = [name for name in REVIEWERS if agents and (rules or name != "compliance")]
     jobs: list[_Job] = [
         (each.name, [partial(run_reviewer, each, project.root, config)]) for each in config.reviewers
     ]
-    if panel:
-        panel.brief(understood, rules, reviewers.context(outcome), past)
-        jobs += [(name, panel.tasks(name)) for name in names]
-    failures = panel.failures if panel else {}
+    if agents:
+        agents.brief(understood, rules, reviewers.context(outcome), histories)
+        jobs += [(name, agents.tasks(name)) for name in names]
+    failures = agents.failures if agents else {}
     if config.policy == "strict" and not (agent or config.reviewers):
         failures["regression"] = [
             "Only history was read, which is no review under `policy: strict`. "
@@ -182,23 +189,23 @@ def review(
     done = _run_jobs(jobs, len(config.reviewers) + WORKERS, failures, progress)
     configured, answers = Reviews.join(done[: len(config.reviewers)]), done[len(config.reviewers) :]
 
-    if panel and (leads := [lead for answer in answers for lead in answer]):
+    if agents and (candidates := [candidate for answer in answers for candidate in answer]):
         progress("verify", None)
         missing, failing = understood.clarity == "missing", outcome.status == "failed"
-        vetting = Vetting(scope, snapshot, rules, past, no_intent=missing, tests_fail=failing)
-        for name, vetted in vetting.results(panel, leads, results["regression"]).items():
-            results.setdefault(name, []).extend(vetted)
-        progress("verify", f"{len(leads)} checked")
+        verifier = Verifier(scope, snapshot, rules, histories, no_intent=missing, tests_fail=failing)
+        for name, verified in verifier.results(agents, candidates, results["regression"]).items():
+            results.setdefault(name, []).extend(verified)
+        progress("verify", f"{len(candidates)} checked")
     if outcome.status in ("passed", "failed"):
         results["tests"] = reviewers.results(outcome)
     runs = [
-        _run(name, results.get(name, []), failures, bool(panel))
+        _run(name, results.get(name, []), failures, bool(agents))
         for name in sorted({*results, *names, *failures})
     ]
 
     ran = [*(names or ["regression (history only)"]), *(each.name for each in config.reviewers)]
-    notes += [*_scope_notes(scope), _intent_note(understood, bool(panel)), _rules_note(rules)]
-    notes += [Note("reviewers", f"{listing(ran, 20)}."), *reviewers.notes(outcome), *past.notes()]
+    notes += [*_scope_notes(scope), _intent_note(understood, bool(agents)), _rules_note(rules)]
+    notes += [Note("reviewers", f"{listing(ran, 20)}."), *reviewers.notes(outcome), *histories.notes()]
     if not agent:
         notes.append(_NO_AGENT)
     return from_runs(runs) + limit_to_scope(configured, scope, snapshot) + Reviews(typed_notes=tuple(notes))
@@ -218,23 +225,23 @@ def _run_tests(
     return outcome
 
 
-def _panel(project: Project, scope: Scope, agent: Agent, commit: str | None) -> Panel:
+def _agent_reviewers(project: Project, scope: Scope, agent: Agent, commit: str | None) -> AgentReviewers:
     parts = split(scope.files, PART_SIZE)
     # An agent with tools reads more than its prompt, so an answer is kept only for this state of the code.
     edits = project.require_repo("review").run_bytes("diff-index", "-p", "HEAD", "--", check=False)
     state = f"{commit} {hashlib.sha256(edits).hexdigest()}"
-    return Panel(agent, {name: load_prompt(project, name) for name in PROMPTS}, parts, state)
+    return AgentReviewers(agent, {name: load_prompt(project, name) for name in PROMPTS}, parts, state)
 
 
-def _intent(scope: Scope, stated: str | None, panel: Panel | None, progress: Progress) -> Intent:
+def _intent(scope: Scope, stated: str | None, agents: AgentReviewers | None, progress: Progress) -> Intent:
     if stated and stated.strip():
         return Intent(goal=stated.strip(), clarity="clear")
-    if panel:
+    if agents:
         progress("intent", None)
         try:
-            intent = panel.infer_intent(scope.message, [file.path for file in scope.files])
+            intent = agents.infer_intent(scope.message, [file.path for file in scope.files])
         except AgentError as error:
-            panel.failures["intent"] = [f"The intent was not read: {error}"]
+            agents.failures["intent"] = [f"The intent was not read: {error}"]
             progress("intent", "failed")
             # The penalty for a missing intent would let a failure take findings out of the count.
             return Intent(goal=scope.message, clarity="ambiguous")

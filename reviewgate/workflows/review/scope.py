@@ -28,7 +28,7 @@ _BANNER = r"(?im)^\s*(#|//|/?\*|<!--|--).{0,80}(@generated\b|generated\b.{0,200}
 
 
 def marked_generated(repo: Repository, paths: Sequence[str]) -> set[str]:
-    """By name, or by `linguist-generated` in .gitattributes, which can also say that one is not."""
+    """Find generated files by name, or by `linguist-generated` in .gitattributes, which outranks the name."""
     query = "".join(f"{path}\0" for path in paths)
     fields = repo.run("check-attr", "-z", "--stdin", "linguist-generated", stdin=query).split("\0")
     return {
@@ -53,21 +53,21 @@ class Scope(Struct, frozen=True, kw_only=True):
     against: str
     """Where that code is: a commit, `index` or `worktree`."""
     base: str | None
-    """The last commit before the change; None before the first."""
+    """The last commit before the change, or None if the change is the first commit."""
     files: tuple[FileDiff, ...]
     changes: tuple[FileDiff, ...]
     """What history is compared with. It differs from `files` only where those are reviewed whole."""
     message: str = ""
     """What the author said about the change."""
     target: str | None = None
-    """The same for two reviews only if the later sees all that the earlier did, and so may supersede it."""
+    """Two reviews share this only if the later sees all that the earlier did, and so may supersede it."""
     left_out: tuple[str, ...] = ()
-    """Each file's path, and why."""
+    """The path of each file that is not reviewed, with the reason."""
     notes: tuple[Note, ...] = ()
 
 
 def find_scope(project: Project, paths: Sequence[str] = (), base: str | None = None) -> Scope:
-    """The named files; else what changed since `base`; else the unstaged, staged or last change."""
+    """Choose the named files, the changes since `base`, or else the unstaged, staged or last change."""
     repo = project.require_repo("review")
     if repo.run("ls-files", "--unmerged"):
         raise ReviewgateError(
@@ -93,7 +93,7 @@ def find_scope(project: Project, paths: Sequence[str] = (), base: str | None = N
 def range_scope(
     project: Project, base: str, head: str = "HEAD", *, message: str = "", only: Sequence[str] | None = None
 ) -> Scope:
-    """What `head` changed since its merge base with `base`. `message` is a pull request's text."""
+    """Choose what `head` changed since its merge base with `base`. `message` is a pull request's text."""
     repo = project.require_repo("review")
     snapshot = open_snapshot(repo, repo.root, head)
     fork = repo.merge_base(base, snapshot.commit or "HEAD")
@@ -114,7 +114,7 @@ def range_scope(
 
 
 def between(repo: Repository, old: str, new: str) -> Scope:
-    """The difference between two commits, however they are related."""
+    """Choose the difference between two commits, however they are related."""
     return _scope(repo, f"{old[:7]}..{new[:7]}", new, old, _diff(repo, ("diff-tree", "-r", old, new)))
 
 
@@ -140,7 +140,7 @@ def _latest(repo: Repository) -> Scope:
 
 def _last_commit(repo: Repository, head: str) -> list[FileDiff]:
     parent = repo.resolve(f"{head}^")
-    if parent is None and "\nparent " in repo.run("cat-file", "commit", head).partition("\n\n")[0]:
+    if parent is None and repo.parents(head):
         raise ReviewgateError(
             "this shallow clone lacks the parent of the last commit",
             remedy="Run git fetch --unshallow, or set fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab).",
@@ -257,7 +257,7 @@ class Part(Struct, frozen=True):
 
 
 def split(files: Sequence[FileDiff], size: int) -> list[Part]:
-    """Every line of the files, in parts of about `size` characters. Only a file over that is divided."""
+    """Divide the files into parts of about `size` characters. Only a longer file is split itself."""
     parts: list[Part] = []
     for file in files:
         for piece in _pieces(file, size):
