@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import failed, malformed
-from reviewgate.adapters.markdown.body import Body, fenced, read_body
+from reviewgate.adapters.markdown import Body, fenced, read_body
 from reviewgate.adapters.markdown.summaries import Item, read_summary
 from reviewgate.hosts.github import parse as github
 from reviewgate.model.host import Anchor, Comment, Thread

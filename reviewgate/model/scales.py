@@ -5,6 +5,19 @@ from typing import Literal, get_args
 
 Severity = Literal["critical", "high", "medium", "low", "info"]
 Category = Literal["security", "correctness", "performance", "style", "other"]
+Dimension = Literal[
+    "correctness",
+    "security",
+    "encapsulation",
+    "spec",
+    "nih",
+    "efficiency",
+    "telemetry",
+    "complexity",
+    "deslop",
+    "assertions",
+]
+"""The topics under which the `pr` page and its prompt file a claim."""
 Priority = Literal["P0", "P1", "P2", "P3"]
 Verdict = Literal["FAIL", "CONDITIONAL", "PASS"]
 RiskLevel = Literal["CRITICAL", "HIGH", "MODERATE", "LOW", "CLEAN"]

@@ -17,9 +17,14 @@ from reviewgate.store.config import CONFIG_PATHS, parse_config
 from reviewgate.store.files import write_atomically
 from reviewgate.writers import RenderOptions, render
 
+MOST_RESULTS = 5000
+"""What GitHub and GitLab each keep of one run."""
+MOST_BYTES = 9_000_000
+"""Both take 10 MB, GitHub after compression. Its uploader adds a fingerprint to each result first."""
+
 
 def guarded(options: Options, change: Change, *, changed_only: bool) -> Options:
-    """The options under which the change cannot loosen its own gate. Those that the user gave stand."""
+    """Return options under which the change cannot loosen its own gate. The user's own stand."""
     with Project() as project:
         repo = project.require_repo("Judging a pull or merge request")
         base = _base(repo, change)
@@ -77,7 +82,7 @@ def _base(repo: Repository, change: Change) -> str:
             f"the config comes from the base commit {base[:12]}, which this checkout lacks and cannot fetch",
             remedy=change.remedy,
         )
-    # Else a branch could choose a looser config by setting out from an old commit.
+    # Otherwise a branch could choose a looser config by setting out from an old commit.
     tip = repo.resolve(f"refs/remotes/origin/{change.target}") if change.target else None
     return tip if tip and repo.relation(base, tip) == "ancestor" else base
 
@@ -99,20 +104,14 @@ def _fetch_tip(repo: Repository, commit: str) -> None:
 
 
 def _fetch(repo: Repository, depth: str | None, *commits: str) -> None:
-    """Try to. A private repository refuses when the checkout has kept no credentials."""
+    """Try to fetch. A private repository refuses when the checkout has kept no credentials."""
     os.environ["GIT_TERMINAL_PROMPT"] = "0"
     flags = ["--quiet", "--no-tags", "--no-recurse-submodules", *([depth] if depth else [])]
     repo.run("fetch", *flags, "--", "origin", *commits, check=False)
 
 
-MOST_RESULTS = 5000
-"""What GitHub and GitLab each keep of one run."""
-MOST_BYTES = 9_000_000
-"""Both take 10 MB, GitHub after compression. Its uploader adds a fingerprint to each result first."""
-
-
 def write_upload(report: Report, path: Path, *, gzipped: bool, most_bytes: int = MOST_BYTES) -> str | None:
-    """Write it, unless the run is incomplete. Returns a warning, if one is due."""
+    """Write the SARIF to upload, unless the run is incomplete. Return a warning if one is due."""
     if not (report.complete or report.partial_allowed):
         return (
             "The run is incomplete, so no SARIF is uploaded: that would close the missing reviewer's alerts."

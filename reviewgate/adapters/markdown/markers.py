@@ -59,7 +59,7 @@ _TOPICS = {
 
 
 def topic_of(label: str) -> str | None:
-    """The category that a reviewer's free label points to."""
+    """Return the category that a reviewer's free label points to."""
     label = label.lower()
     return next((category for word, category in _TOPICS.items() if word in label), None)
 
@@ -126,7 +126,7 @@ def _pr_agent(text: str) -> Marker | None:
 
 
 def importance(score: float) -> Severity:
-    """PR-Agent's score from 0 to 10, in the bands that its own tables use."""
+    """Read PR-Agent's score from 0 to 10, in the bands that its own tables use."""
     return "high" if score >= 9 else "medium" if score >= 7 else "low"
 
 
@@ -167,7 +167,7 @@ def _conventional(text: str) -> Marker | None:
 
 
 def _tag(text: str) -> Marker | None:
-    """`[P1] Title`, `[nitpick]`, `**Critical:**`, `Severity: high`."""
+    """Read a tag such as `[P1] Title`, `[nitpick]`, `**Critical:**`, `Severity: high`."""
     match = re.match(
         r"(?i)[^A-Za-z0-9`>\[\n]{0,12}(?:\[([a-z0-9 -]{2,12})\]:?(?!\()|severity\**:\** ?\**([a-z0-9]+)\b"
         r"|([a-z][a-z0-9 -]{1,10})\**(?::| [—–-] ))(?:\*\*(?=\s))?",
@@ -192,7 +192,7 @@ _READERS: tuple[Callable[[str], Marker | None], ...] = (
 
 
 def read_marker(body: str) -> Marker:
-    """The marker at the head of a comment. Its `word` is None where there is none."""
+    """Return the marker at the head of a comment. Its `word` is None where there is none."""
     text = body.strip()
     while text.startswith("<!--") and "-->" in text[:500]:
         text = text.partition("-->")[2].lstrip()

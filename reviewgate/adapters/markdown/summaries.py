@@ -1,4 +1,4 @@
-"""The findings that exist only in the body of a review."""
+"""Read the findings that exist only in the body of a review."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class _Section(Struct):
 
 
 def read_summary(body: str) -> tuple[list[Item], int]:
-    """The items of CodeRabbit's, Copilot's and Codex's reviews, and how many more they announce."""
+    """Return the items of CodeRabbit's, Copilot's and Codex's reviews, and how many more they announce."""
     lines = list(_unquoted(body.replace("\r\n", "\n")))
     items, sections = _sectioned(lines)
     missing = sum(max(0, each.declared - each.found) for each in sections if each.name != "additional")
@@ -47,7 +47,7 @@ def read_summary(body: str) -> tuple[list[Item], int]:
 
 
 def _unquoted(body: str) -> Iterator[tuple[str, bool]]:
-    """Each line without its block quote marks, and whether it belongs to a code fence."""
+    """Yield each line without its block quote marks, and whether it belongs to a code fence."""
     fence, quotes = "", 0
     for line in body.split("\n"):
         prefix = re.match(rf"(?: {{0,3}}> ?){{0,{quotes if fence else 8}}}", line)

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 from reviewgate.api import Project, Report
-from reviewgate.cli.ci import job
+from reviewgate.cli import ci
 from reviewgate.cli.main import COULD_NOT_JUDGE
 from reviewgate.cli.output import out_folder, put, removed_on_failure
 from reviewgate.hosts.github.environment import Event, read_event
@@ -20,23 +20,23 @@ from reviewgate.writers.common.escape import workflow_message
 def run() -> int:
     folder = Path(tempfile.mkdtemp(prefix="reviewgate-reports-", dir=os.environ.get("RUNNER_TEMP")))
     outputs: dict[str, object] = {}
-    words = job.given_words()
+    words = ci.given_words()
     try:
         with removed_on_failure(out_folder(words), words):
             event = read_event()
-            if job.switch("comment"):
+            if ci.switch("comment"):
                 outputs["comment-on"] = event.number
-            upload = job.switch("upload-sarif")
-            args = job.check_arguments("github")
+            upload = ci.switch("upload-sarif")
+            args = ci.check_arguments("github")
             args.out = Path(args.out or folder).resolve()
             _require_the_change(event, args.against)
-            report = job.check(args, event.change)
+            report = ci.run_check(args, event.change)
             if upload:
                 outputs |= _upload(report, event, folder)
             outputs |= _results(report, args.out)
             folder = args.out
     except Exception as error:
-        _annotate("error", job.explain(error, folder))
+        _annotate("error", ci.explain(error, folder))
         outputs |= {"exit-status": COULD_NOT_JUDGE, "complete": "false"}
     summary = folder / OUT_FILES["markdown"]
     outputs |= {"reports": folder, "markdown": summary}

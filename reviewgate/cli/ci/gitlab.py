@@ -1,9 +1,9 @@
-"""The GitLab job."""
+"""Run the GitLab job."""
 
 import os
 from pathlib import Path
 
-from reviewgate.cli.ci import job
+from reviewgate.cli import ci
 from reviewgate.cli.main import COULD_NOT_JUDGE
 from reviewgate.cli.output import removed_on_failure, tell
 from reviewgate.model.errors import ReviewgateError
@@ -21,16 +21,16 @@ _FULL_HISTORY = 'Set the job\'s variable `GIT_DEPTH: "0"`.'
 def run() -> int:
     try:
         (REPORTS / "upload.sarif").unlink(missing_ok=True)
-        with removed_on_failure(REPORTS, job.given_words()):
-            warn, args = job.switch("warn"), job.check_arguments("text")
+        with removed_on_failure(REPORTS, ci.given_words()):
+            warn, args = ci.switch("warn"), ci.check_arguments("text")
             if args.out:
                 raise ReviewgateError("`args` cannot hold --out", remedy=f"The reports are in {REPORTS}/.")
             args.out = REPORTS
-            report = job.check(args, _change())
+            report = ci.run_check(args, _change())
             if warning := write_upload(report, REPORTS / "upload.sarif", gzipped=False):
                 tell(f"note: {warning}")
     except Exception as error:
-        job.explain(error, REPORTS)
+        ci.explain(error, REPORTS)
         return COULD_NOT_JUDGE
     return report.exit_status or (WARNING if warn and report.verdict != "PASS" else 0)
 

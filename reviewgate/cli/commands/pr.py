@@ -20,7 +20,7 @@ from reviewgate.cli.arguments import add_gate_options, add_output_options, adder
 from reviewgate.cli.interaction import Terminal, show_progress
 from reviewgate.cli.output import publish, say, tell
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.workflows.pr.request import Request, Stake
+from reviewgate.workflows.pr import Request, Stake
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

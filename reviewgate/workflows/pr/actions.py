@@ -1,4 +1,4 @@
-"""The steps that change something on the host, in order: merge, reply, fix, push, reply."""
+"""Take the steps that change something on the host, in order: merge, reply, fix, push, reply."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from reviewgate.hosts import HostError
 from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Problem, Reviews
-from reviewgate.model.results import Progress
+from reviewgate.model.results import FailedCheck, Halt, Progress
 from reviewgate.runners import tests
 from reviewgate.runners.agent import Agent
 from reviewgate.workflows.fix.test_fixes import find_suite
-from reviewgate.workflows.pr import checkout
-from reviewgate.workflows.pr import checkout as merging
-from reviewgate.workflows.pr.autofix import AutoFixer, Mended, choose
-from reviewgate.workflows.pr.gather import Findings, Halt
+from reviewgate.workflows.pr import Dialog, Request, checkout
+from reviewgate.workflows.pr.autofix import AutoFixed, AutoFixer, choose
+from reviewgate.workflows.pr.gather import RunState
 from reviewgate.workflows.pr.reply import Poster, fixed_reply, reverted_reply, unfixed_replies
-from reviewgate.workflows.pr.request import Dialog, Request
 from reviewgate.writers.common import wording
 
 _SAID = {
@@ -26,12 +24,12 @@ _SAID = {
 }
 
 
-class Actor:
-    """It records what it does in `found`. `dialog` is given under `--safe`."""
+class Actions:
+    """The steps record what they do in `found`. `dialog` is given under `--safe`."""
 
     def __init__(
         self,
-        found: Findings,
+        found: RunState,
         request: Request,
         agent: Agent | None,
         dialog: Dialog | None,
@@ -42,11 +40,11 @@ class Actor:
         self._stage, self._triage = found.stage, found.triage
         self._poster = Poster(self._stage.host, self._stage.pull.number, found.signer, dialog)
 
-    def act(self) -> None:
+    def run(self) -> None:
         poster, failures = self._poster, []
         try:
             self._steps()
-        except HostError as error:  # A read: the poster words its own failures.
+        except HostError as error:  # A read failed. The poster words its own failures.
             self._found.halt = Halt("pr-status-unavailable", str(error))
         except ReviewgateError as error:
             failures.append(str(error))
@@ -74,28 +72,28 @@ class Actor:
         self._poster.post([*unfixed_replies(self._triage.items), *owed])
         if not fixes:
             return
-        mended = Mended()
+        done = AutoFixed()
         if chosen := choose(self._triage, self._request.stake or "medium+", self._dialog):
             self._prepare()
-            mended = AutoFixer(stage, self._agent, self._progress).mend(self._triage.report, chosen)
-            found.actions += mended.notes
-        self._triage.add(Reviews(problems=mended.aftermath.problems))
-        for item, why in mended.reverted:
+            done = AutoFixer(stage, self._agent, self._progress).run(self._triage.report, chosen)
+            found.actions += done.notes
+        self._triage.add(Reviews(problems=done.followups.problems))
+        for item, why in done.reverted:
             item.outcome = f"Tried and reverted: {why}."
-        for item in mended.applied:
+        for item in done.applied:
             item.outcome = "A fix was made, and not pushed."
-        replies = [reverted_reply(o, why, item) for item, why in mended.reverted for o in item.origins]
-        tip = self._push(mended, merged) if merged or mended.commit else None
-        if tip and mended.commit:
-            replies += [fixed_reply(o, mended.commit, item) for item in mended.applied for o in item.origins]
-            self._record(mended, mended.commit)
+        replies = [reverted_reply(o, why, item) for item, why in done.reverted for o in item.origins]
+        tip = self._push(done, merged) if merged or done.commit else None
+        if tip and done.commit:
+            replies += [fixed_reply(o, done.commit, item) for item in done.applied for o in item.origins]
+            self._record(done, done.commit)
         self._poster.post(replies)
         if tip:
             self._test_again(tip)
             self._read_again(tip, merged)
 
-    def _record(self, mended: Mended, commit: str) -> None:
-        for item in mended.applied:
+    def _record(self, done: AutoFixed, commit: str) -> None:
+        for item in done.applied:
             if item.is_failure:
                 item.outcome = f"A fix is in {commit[:7]}. It counts until the check has run again."
             elif item.unproven:
@@ -104,7 +102,7 @@ class Actor:
                 )
             else:
                 item.fixed, item.outcome = commit, f"Fixed in {commit[:7]}."
-        self._triage.add(Reviews(sources=mended.aftermath.sources, members=mended.aftermath.members))
+        self._triage.add(Reviews(sources=done.followups.sources, members=done.followups.members))
 
     def _test_again(self, tip: str) -> None:
         """Tests that failed in the fresh review may pass now, whichever fix did it."""
@@ -132,7 +130,7 @@ class Actor:
             return False
         self._prepare()
         self._progress("merge", None)
-        left = merging.settle(stage.work.root, pull, stage.base)
+        left = checkout.settle(stage.work.root, pull, stage.base)
         self._progress("merge", f"{wording.count(len(left), 'file')} left" if left else "settled")
         if left or self._tip() == stage.head:
             self._halt_on_conflict(left)
@@ -148,14 +146,14 @@ class Actor:
     def _tip(self) -> str:
         return self._stage.work.require_repo("pr").run("rev-parse", "HEAD")
 
-    def _push(self, mended: Mended, merged: bool) -> str | None:
+    def _push(self, done: AutoFixed, merged: bool) -> str | None:
         stage, pull, tip = self._stage, self._stage.pull, self._tip()
         address = checkout.push_address(stage.repo, stage.host, pull)
-        fixes = f"the fixes of {wording.count(len(mended.applied), 'finding')}"
-        what = " and ".join([f"a merge of {pull.base.name}"] * merged + [fixes] * bool(mended.commit))
+        fixes = f"the fixes of {wording.count(len(done.applied), 'finding')}"
+        what = " and ".join([f"a merge of {pull.base.name}"] * merged + [fixes] * bool(done.commit))
         if self._dialog:
-            if mended.commit:
-                diff = stage.repo.run("diff", "--no-ext-diff", f"{mended.commit}^", tip, "--")
+            if done.commit:
+                diff = stage.repo.run("diff", "--no-ext-diff", f"{done.commit}^", tip, "--")
                 self._dialog.show(diff.split("\n"))
             if not self._dialog.confirm(f"Push {what} to {pull.head.name}?"):
                 self._found.actions.append(f"Not pushed. To take the work: git merge --ff-only {tip[:12]}")
@@ -167,7 +165,7 @@ class Actor:
             self._progress("push", "failed")
             raise
         self._progress("push", "done")
-        untested = "" if stage.tests or not mended.commit else " No tests were run on them."
+        untested = "" if stage.tests or not done.commit else " No tests were run on them."
         self._found.actions.append(f"Pushed {tip[:7]} to {pull.head.name}, with {what}.{untested}")
         return tip
 
@@ -182,5 +180,5 @@ class Actor:
             self._halt_on_conflict(())
         elif merged:
             for item in self._triage.items:
-                if item.check.get("check") == merging.CONFLICT_ID:
+                if item.check == FailedCheck(checkout.CONFLICT_ID):
                     item.fixed, item.outcome = tip, f"Settled by the merge in {tip[:7]}."

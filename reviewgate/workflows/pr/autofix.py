@@ -8,21 +8,20 @@ from msgspec.structs import replace
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.model.report import Entry, Finding, Report
-from reviewgate.model.results import Progress
+from reviewgate.model.results import FailedCheck, GradedClaim, Progress
 from reviewgate.project.judge import judge
 from reviewgate.project.load import from_runs
 from reviewgate.runners.agent import Agent
-from reviewgate.sarif.access import extra_of
 from reviewgate.sarif.build import make_result, make_run
 from reviewgate.workflows.fix import DEFAULT, Result, apply_fixes, select
-from reviewgate.workflows.pr import checkout
+from reviewgate.workflows.pr import Dialog, Stake, checkout
 from reviewgate.workflows.pr.checkout import CONFLICT_ID, PullCheckout
 from reviewgate.workflows.pr.claims import is_undone, remember, trailers
-from reviewgate.workflows.pr.request import Dialog, Stake
-from reviewgate.workflows.pr.triage import Item, Triage
+from reviewgate.workflows.pr.grade import Triage
 from reviewgate.workflows.review import range_scope, review, scoped
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import one_line
+from reviewgate.writers.views.pr_page import severity_word
 
 _PASSES = 2
 _SELECTIONS: dict[Stake, str] = {
@@ -33,12 +32,12 @@ _SELECTIONS: dict[Stake, str] = {
 }
 
 
-def choose(triage: Triage, stake: Stake, dialog: Dialog | None) -> dict[Finding, Item]:
-    """The findings to hand to `fix`, cut down to the members that may instruct it."""
+def choose(triage: Triage, stake: Stake, dialog: Dialog | None) -> dict[Finding, GradedClaim]:
+    """Return the findings to hand to `fix`, cut down to the members that may instruct it."""
     items = {
         finding: item
         for item in triage.items
-        if item.grade.standing == "grounded" and item.check.get("check") != CONFLICT_ID
+        if item.grade.standing == "grounded" and item.check != FailedCheck(CONFLICT_ID)
         if (finding := triage.finding(item))
     }
     menu = replace(triage.report, findings=tuple(items), ledger=())
@@ -61,11 +60,11 @@ def choose(triage: Triage, stake: Stake, dialog: Dialog | None) -> dict[Finding,
                 item.outcome = f"Not fixed unasked: {why}."
                 continue
             entries = entries or list(item.entries)
-        chosen[replace(finding, entries=tuple(map(_with_log, entries)))] = item
+        chosen[replace(finding, entries=tuple(_with_log(item, entry) for entry in entries))] = item
     return chosen
 
 
-def _held_back(item: Item, trusted: Sequence[Entry]) -> str | None:
+def _held_back(item: GradedClaim, trusted: Sequence[Entry]) -> str | None:
     if not trusted:
         authors = wording.some(dict.fromkeys(origin.comment.author for origin in item.origins))
         return f"it comes from {authors}, with no write access and not among the config's `bots`"
@@ -76,28 +75,28 @@ def _held_back(item: Item, trusted: Sequence[Entry]) -> str | None:
     return None
 
 
-def _with_log(entry: Entry) -> Entry:
+def _with_log(item: GradedClaim, entry: Entry) -> Entry:
     """The agent needs a check's log, which the engine must not take for advice."""
-    extra = extra_of(entry.member.raw)
-    if "check" not in extra:
+    check = item.raised_by[item.entries.index(entry)]
+    if not isinstance(check, FailedCheck):
         return entry
-    evidence = "\n".join([*extra.get("diagnostics", ()), extra.get("log", "")]).strip()
+    evidence = "\n".join([*check.diagnostics, check.log]).strip()
     advice = f"Remove the cause, and leave the check itself as strict as it is. It reported:\n{evidence}"
     return replace(entry, member=replace(entry.member, fix=advice))
 
 
-def _line(number: int, item: Item) -> str:
-    entry = item.entries[0]
-    return f"{number:>3}. {item.level:<7} {wording.where(entry)}  {one_line(entry.member.claim, 90)}"
+def _line(number: int, item: GradedClaim) -> str:
+    entry, word = item.entries[0], severity_word(item.severity)
+    return f"{number:>3}. {word:<7} {wording.where(entry)}  {one_line(entry.member.claim, 90)}"
 
 
-class Mended(Struct, kw_only=True):
+class AutoFixed(Struct, kw_only=True):
     commit: str | None = None
-    """The one that holds the fixes."""
-    applied: list[Item] = []
-    reverted: list[tuple[Item, str]] = []
+    """The commit that holds the fixes."""
+    applied: list[GradedClaim] = []
+    reverted: list[tuple[GradedClaim, str]] = []
     notes: list[str] = []
-    aftermath: Reviews = Reviews()
+    followups: Reviews = Reviews()
     """What failed on the way, and what the review of the fixes still finds."""
 
 
@@ -105,32 +104,32 @@ class AutoFixer:
     def __init__(self, stage: PullCheckout, agent: Agent | None, progress: Progress) -> None:
         self._stage, self._agent, self._progress = stage, agent, progress
         self._work, self._repo = stage.work, stage.work.require_repo("pr")
-        self._mended = Mended()
+        self._done = AutoFixed()
 
-    def mend(self, report: Report, chosen: Mapping[Finding, Item]) -> Mended:
-        mended, start = self._mended, self._repo.run("rev-parse", "HEAD")
+    def run(self, report: Report, chosen: Mapping[Finding, GradedClaim]) -> AutoFixed:
+        done, start = self._done, self._repo.run("rev-parse", "HEAD")
         result = self._fix(report, list(chosen))
         applied = [fix for fix in result.fixes if fix.status == "applied"]
         for fix in result.fixes:
             if fix.status == "deferred" and not (fix.by_agent and self._agent_failed(fix.finding, result)):
-                mended.reverted.append((chosen[fix.finding], fix.reason or "it did not hold"))
+                done.reverted.append((chosen[fix.finding], fix.reason or "it did not hold"))
             elif fix.status != "applied":
                 chosen[fix.finding].outcome = f"Not fixed: {fix.reason}."
         if not result.files:
-            return mended
+            return done
         items = [chosen[fix.finding] for fix in applied]
-        mended.commit = checkout.commit(self._work.root, result.files, _message(items))
-        end = self._review_own(start, mended.commit) if self._agent else mended.commit
+        done.commit = checkout.commit(self._work.root, result.files, _message(items))
+        end = self._review_own(start, done.commit) if self._agent else done.commit
         for fix, item in zip(applied, items, strict=True):
             if all(self._repo.read(start, path) == self._repo.read(end, path) for path in fix.files):
-                mended.reverted.append((item, "the review of the fix undid it"))
-            elif any(is_undone(self._repo, path, mended.commit, end) for path in fix.files):
+                done.reverted.append((item, "the review of the fix undid it"))
+            elif any(is_undone(self._repo, path, done.commit, end) for path in fix.files):
                 item.outcome = "Not confirmed fixed: the review of the fixes undid some of those in its file."
             else:
                 item.unproven = fix.finding in result.unproven
-                mended.applied.append(item)
-        remember(self._stage, mended.commit)
-        return mended
+                done.applied.append(item)
+        remember(self._stage, done.commit)
+        return done
 
     def _fix(self, report: Report, findings: Sequence[Finding]) -> Result:
         stage = self._stage
@@ -144,8 +143,8 @@ class AutoFixer:
             progress=self._progress,
         )
         # What `fix` set aside goes with the temporary checkout.
-        self._mended.notes += [str(note) for note in result.notes if note.kind != "kept_work"]
-        self._mended.aftermath += Reviews(problems=result.problems)
+        self._done.notes += [str(note) for note in result.notes if note.kind != "kept_work"]
+        self._done.followups += Reviews(problems=result.problems)
         return result
 
     @staticmethod
@@ -154,8 +153,8 @@ class AutoFixer:
         return any(problem.finding == finding.id for problem in result.problems)
 
     def _review_own(self, start: str, end: str) -> str:
-        """Returns the last commit. What the last pass finds is only reported: none would check its fix."""
-        work, mended = self._work, self._mended
+        """Return the last commit. What the last pass finds is only reported, as none would check a fix."""
+        work, done = self._work, self._done
         for number in range(1, _PASSES + 1):
             if not self._repo.run("diff-tree", "-r", start, end):
                 return end
@@ -168,17 +167,15 @@ class AutoFixer:
                 *(Problem(s.input, why) for s in reviews.sources for why in s.failures),
             }
             problems = (Problem("review of the fixes", str(p)) for p in sorted(failures))
-            mended.aftermath += Reviews(problems=tuple(problems))
+            done.followups += Reviews(problems=tuple(problems))
             serious = [finding for finding in select(report, "all-high") if finding in report.findings]
             found = wording.count(len(serious), "serious finding")
-            mended.notes.append(
-                f"Review {number} of the fixes: {found}{', and incomplete' * bool(failures)}."
-            )
+            done.notes.append(f"Review {number} of the fixes: {found}{', and incomplete' * bool(failures)}.")
             if not serious or number == _PASSES or not (files := self._fix(report, serious).files):
                 break
             end = checkout.commit(work.root, files, "Correct what the review of the last commit found")
         if serious:
-            mended.aftermath += _left_over(serious)
+            done.followups += _left_over(serious)
         return end
 
 
@@ -198,8 +195,8 @@ def _left_over(findings: Sequence[Finding]) -> Reviews:
     return from_runs([make_run("review", "fixes", results, slug="fixes", prose=True)])
 
 
-def _message(items: Sequence[Item]) -> str:
-    """It quotes no comment, whose words could close an issue or skip the checks."""
+def _message(items: Sequence[GradedClaim]) -> str:
+    """The message quotes no comment, whose words could close an issue or skip the checks."""
     lines = (
         f"- {one_line(wording.where(item.entries[0]), 200)} "
         f"({wording.some(dict.fromkeys(entry.member.source.slug for entry in item.entries))})"

@@ -16,7 +16,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from reviewgate.git.repository import Repository
+from reviewgate.git.repository import Repository, run_git
 from reviewgate.hosts import Host
 from reviewgate.model.config import Reviewer
 from reviewgate.model.errors import ReviewgateError
@@ -32,20 +32,20 @@ from reviewgate.workflows.pr.trust import Trust, changed_script, loaded_code, sc
 from reviewgate.workflows.review import Scope, range_scope
 from reviewgate.writers.common.wording import some
 
+CONFLICT_ID = "merge-conflict"
 _TIMEOUT = 1800
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--refmap=")
 _PREFIX = "reviewgate-pr-"
 _INSTALLED = ("node_modules", ".venv", "venv")
-NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
-"""With a relative `core.hooksPath`, the hooks in a worktree would be the pull request's own code."""
 
 
 class FetchError(ReviewgateError):
     """A commit of the pull request cannot be had."""
 
 
-def git(folder: Path, *args: str) -> process.Finished:
-    return process.run(["git", *args], cwd=folder, timeout=_TIMEOUT, env={"GIT_TERMINAL_PROMPT": "0"})
+def git(folder: Path, *args: str, hooks: bool = True) -> process.Finished:
+    """In a worktree, pass `hooks=False`: with a relative `core.hooksPath` they are the request's own code."""
+    return run_git(folder, *args, timeout=_TIMEOUT, hooks=hooks)
 
 
 def must(done: process.Finished, what: str, remedy: str | None = None) -> str:
@@ -60,7 +60,7 @@ def state_file(repo: Repository, number: int, suffix: str) -> Path:
 
 
 def fetch_commits(repo: Repository, host: Host, pull: ChangeRequest) -> str:
-    """Fetch what the clone lacks, without moving any ref. Returns the base's commit."""
+    """Fetch what the clone lacks, without moving any ref. Return the base's commit."""
     base = pull.base.commit
     if pull.conflicting and host.remote:  # The host names the base as it was at the last push.
         tip = git(repo.root, "ls-remote", "--", host.remote.name, f"refs/heads/{pull.base.name}")
@@ -93,12 +93,12 @@ def _fetch(repo: Repository, host: Host, commit: str, refs: Sequence[str]) -> No
 
 @contextmanager
 def worktree(repo: Repository, commit: str) -> Iterator[Path]:
-    """A checkout of `commit` outside the repository, which goes again whatever happens."""
+    """Check `commit` out away from the repository, and remove the checkout whatever happens."""
     with process.interruptible():
         # Git names its record after the last part of the path, and a project's tools may read that too.
         folder = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-")).resolve() / repo.root.name
         try:
-            done = git(repo.root, *NO_HOOKS, "worktree", "add", "--quiet", "--detach", str(folder), commit)
+            done = git(repo.root, "worktree", "add", "--quiet", "--detach", str(folder), commit, hooks=False)
             must(done, f"{commit[:7]} cannot be checked out", "Check the space in the temporary folder.")
             yield folder
         finally:
@@ -122,7 +122,7 @@ def _remove(repo: Repository, folder: Path) -> None:
 
 
 def remove_abandoned(repo: Repository) -> None:
-    """What a run that was killed left behind."""
+    """Remove the worktrees that a killed run left behind."""
     listing = repo.run("worktree", "list", "--porcelain", check=False) if os.name == "posix" else ""
     for path, pid in re.findall(
         rf"(?m)^worktree (.*/{_PREFIX}(\d{{1,9}})-\w{{8}}/[^/\n]+)\nHEAD \w+\ndetached", listing
@@ -139,13 +139,13 @@ def commit(folder: Path, paths: Sequence[str], message: str) -> str:
     """Commit these files and nothing else that tests or an agent left lying around."""
     names = [f":(literal){path}" for path in paths]
     must(git(folder, "add", "--all", "--force", "--", *names), "the fixes cannot be committed")
-    done = git(folder, *NO_HOOKS, "commit", "--quiet", "--message", message, "--", *names)
+    done = git(folder, "commit", "--quiet", "--message", message, "--", *names, hooks=False)
     must(done, "the fixes cannot be committed")
     return must(git(folder, "rev-parse", "HEAD"), "the new commit cannot be read")
 
 
 def push_address(repo: Repository, host: Host, pull: ChangeRequest) -> str:
-    """The remote, or the URL, of the repository that holds the pull request's branch."""
+    """Return the remote, or the URL, of the repository that holds the pull request's branch."""
     if pull.home is None:
         raise ReviewgateError("the fork that the pull request came from is gone, so nothing can be pushed")
     if remote := (not pull.is_fork and host.remote) or host.remote_of(pull.home, repo.remotes()):
@@ -157,7 +157,7 @@ def push_address(repo: Repository, host: Host, pull: ChangeRequest) -> str:
 
 
 def push(repo: Repository, address: str, pull: ChangeRequest, commit: str) -> None:
-    """Never forced. It starts in the user's checkout, so that their own pre-push hook has its say."""
+    """Push without force from the user's checkout, so that their own pre-push hook runs."""
     options = ("--quiet", "--no-follow-tags", "--no-recurse-submodules")
     done = git(repo.root, "push", *options, "--", address, f"{commit}:refs/heads/{pull.head.name}")
     if b"(fetch first)" in done.stderr or b"(non-fast-forward)" in done.stderr:
@@ -166,9 +166,6 @@ def push(repo: Repository, address: str, pull: ChangeRequest, commit: str) -> No
             remedy="Run it again.",
         )
     must(done, f"nothing was pushed to {pull.head.name}", "Check that git may push there without a prompt.")
-
-
-CONFLICT_ID = "merge-conflict"
 
 
 def conflict_result(repo: Repository, pull: ChangeRequest, base: str) -> Json:
@@ -185,7 +182,7 @@ def conflict_result(repo: Repository, pull: ChangeRequest, base: str) -> Json:
 
 
 def trial_merge(repo: Repository, base: str, head: str) -> list[str]:
-    """The files that conflict. None of them where git cannot say, as before 2.38."""
+    """Return the files that conflict, or none where git cannot tell, as before version 2.38."""
     options = ("--write-tree", "--name-only", "--no-messages", "-z")
     return repo.run_list("merge-tree", *options, base, head, check=False)[1:]
 
@@ -199,10 +196,12 @@ def _changed_by_both(repo: Repository, base: str, head: str) -> list[str]:
 
 
 def settle(folder: Path, pull: ChangeRequest, base: str) -> list[str]:
-    """Merge the base into the worktree and commit. Returns the files that still need a person, if any."""
+    """Merge the base into the worktree and commit. Return the files that still need a person, if any."""
     # Git turns rerere on by itself where it has been used, unless the config says no.
-    settings = (*NO_HOOKS, "-c", "rerere.autoUpdate=true", "-c", "merge.conflictStyle=diff3")
-    merged = git(folder, *settings, "merge", "--no-ff", "--no-commit", "--no-verify-signatures", base)
+    settings = ("-c", "rerere.autoUpdate=true", "-c", "merge.conflictStyle=diff3")
+    merged = git(
+        folder, *settings, "merge", "--no-ff", "--no-commit", "--no-verify-signatures", base, hooks=False
+    )
     if not (left := _unmerged(folder)) and git(folder, "rev-parse", "--verify", "MERGE_HEAD").status:
         must(merged, f"{pull.base.name} cannot be merged")
         return []
@@ -212,10 +211,10 @@ def settle(folder: Path, pull: ChangeRequest, base: str) -> list[str]:
             if not (done.status or done.stopped or _has_markers(folder / path)):
                 git(folder, "add", "--", f":(literal){path}")
     if left := _unmerged(folder):
-        git(folder, *NO_HOOKS, "merge", "--abort")
+        git(folder, "merge", "--abort", hooks=False)
         return left
     message = f"Merge {pull.base.name} into {pull.head.name}"
-    must(git(folder, *NO_HOOKS, "commit", "--quiet", "--message", message), "the merge cannot be committed")
+    must(git(folder, "commit", "--quiet", "--message", message, hooks=False), "the merge cannot be committed")
     return []
 
 
@@ -247,7 +246,7 @@ class PullCheckout:
             "diff", "--name-only", "--no-renames", "-z", f"{self.base}...{self.head}", "--"
         )
         self._stack = ExitStack()
-        self.project = self._stack.enter_context(self._project(user))
+        self.project = self._project(user)
         """The user's checkout, set to judge the head."""
         self.trust = Trust(host, self.project.config.bots)
 
@@ -272,7 +271,7 @@ class PullCheckout:
         return replace(scope, label=f"pull request {self.pull.number}")
 
     def agent(self, given: str | None, *, cache: bool = True) -> Agent | None:
-        """It works in the temporary checkout, but a script that it names is the user's own."""
+        """The agent works in the temporary checkout, but a script that it names is the user's own."""
         if not (command := agent_command(self.project, given)):
             return None
         start = self.project.cwd if given else self.project.root
@@ -289,7 +288,7 @@ class PullCheckout:
         return Agent(command, self.work.root, self.project.config.agent_timeout, cache=cache)
 
     def caveats(self) -> Reviews:
-        """What a review has to say about someone else's pull request."""
+        """Return what a review has to say about someone else's pull request."""
         if self.own:
             return Reviews()
         note = (

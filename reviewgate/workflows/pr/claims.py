@@ -7,14 +7,16 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from reviewgate.adapters.comments import Claim, comment_runs
-from reviewgate.adapters.markdown.body import read_body
+from reviewgate.adapters.markdown import read_body
 from reviewgate.git.repository import Repository
 from reviewgate.hosts import Checks
 from reviewgate.matching.claims import compare_claims, parse_claim
-from reviewgate.model.host import Check, Comment, Diagnostic, Discussion, Thread
+from reviewgate.model.host import Check, Diagnostic, Discussion, Thread
 from reviewgate.model.member import Json
+from reviewgate.model.results import CommentCounts, FailedCheck, ReplyTarget
 from reviewgate.model.snapshot import Tree
 from reviewgate.runners.process import tail
 from reviewgate.runners.tests import failed_tests
@@ -31,44 +33,13 @@ _POINTER = (
 )
 
 
-class ReplyTarget(Struct, frozen=True, kw_only=True):
-    """Where a claim was made, and so where its reply goes."""
-
-    id: str
-    tag: str
-    """The id as the page shows it. A review with one claim goes by its own number."""
-    comment: Comment
-    thread: Thread | None = None
-    """This is None for a claim in the body of a review."""
-    said: frozenset[str] = frozenset()
-    """The kinds of reply that it has had from us."""
-
-    @property
-    def review_state(self) -> str | None:
-        return None if self.thread else self.comment.state
-
-    @property
-    def outdated(self) -> bool:
-        return bool(self.thread and self.thread.outdated)
-
-    @property
-    def discussion(self) -> tuple[Comment, ...]:
-        return self.thread.comments[1:] if self.thread else ()
-
-
-class Comments(Struct, kw_only=True):
+class Comments(Struct):
+    counts: CommentCounts
     runs: list[Json] = []
     origins: dict[str, ReplyTarget] = {}
-    """By the id of each result."""
+    """The reply targets, by the id of each result."""
     owed: list[tuple[ReplyTarget, str]] = []
-    """Claims that an earlier run fixed and did not answer, each with its commit."""
-    threads: int = 0
-    skipped_threads: Counter[str]
-    skipped_bodies: Counter[str]
-    blocking: list[str] = []
-    """Those whose latest verdict is "changes requested"."""
-    waiting: int = 0
-    """The claims that are skipped although our last word on them was that a person will follow up."""
+    """The claims that an earlier run fixed and did not answer, each with its commit."""
 
 
 def read_comments(
@@ -78,7 +49,8 @@ def read_comments(
     has_bodies = any(review.body for review in reviews)
     answered = signer.said_in_conversation(host.conversation(stage.pull.number)) if has_bodies else {}
     fixed = fixed_earlier(stage)
-    found = Comments(threads=len(threads), skipped_threads=Counter(), skipped_bodies=Counter())
+    counts = CommentCounts(threads=len(threads), skipped_threads=Counter(), skipped_bodies=Counter())
+    found = Comments(counts)
 
     def is_owed(target: ReplyTarget) -> bool:
         if owed := target.id in fixed and "fixed" not in target.said:
@@ -87,17 +59,17 @@ def read_comments(
 
     def keep_thread(thread: Thread) -> bool:
         if thread.resolved or not thread.comments:
-            found.skipped_threads["resolved" if thread.resolved else "already answered"] += 1
+            counts.skipped_threads["resolved" if thread.resolved else "already answered"] += 1
             return False
         first, said = thread.comments[0], frozenset(signer.said_in_thread(thread.comments))
         target = ReplyTarget(id=str(first.id), tag=str(first.id), comment=first, thread=thread, said=said)
         if is_owed(target):
-            found.skipped_threads["fixed by an earlier run"] += 1
+            counts.skipped_threads["fixed by an earlier run"] += 1
         elif thread.outdated and not include_outdated:
-            found.skipped_threads["outdated"] += 1
+            counts.skipped_threads["outdated"] += 1
         elif signer.is_ours(thread.comments[-1]):
-            found.skipped_threads["already answered"] += 1
-            found.waiting += _is_waiting(signer.said_in_thread(thread.comments[-1:]))
+            counts.skipped_threads["already answered"] += 1
+            counts.waiting += _is_waiting(signer.said_in_thread(thread.comments[-1:]))
         else:
             found.origins[target.id] = target
             return True
@@ -108,19 +80,19 @@ def read_comments(
         tag = own_id if claim.anchor.path else str(review.id)
         target = ReplyTarget(id=own_id, tag=tag, comment=review, said=frozenset(answered.get(own_id, ())))
         if is_owed(target):
-            found.skipped_bodies["fixed by an earlier run"] += 1
+            counts.skipped_bodies["fixed by an earlier run"] += 1
         elif target.said:
-            found.skipped_bodies["already answered"] += 1
-            found.waiting += _is_waiting(target.said) and review.state != "DISMISSED"
+            counts.skipped_bodies["already answered"] += 1
+            counts.waiting += _is_waiting(target.said) and review.state != "DISMISSED"
         elif _repeats(claim, threads):
-            found.skipped_bodies["only repeating inline comments"] += 1
+            counts.skipped_bodies["only repeating inline comments"] += 1
         else:
             found.origins[own_id] = target
             return True
         return False
 
     verdicts = {review.author: review.state for review in reviews if review.state != "COMMENTED"}
-    found.blocking = sorted(author for author, state in verdicts.items() if state == "CHANGES_REQUESTED")
+    counts.blocking = sorted(author for author, state in verdicts.items() if state == "CHANGES_REQUESTED")
     theirs = {review.id: review for review in reviews if not signer.is_me(review.login)}
     bodies = sorted(theirs.values(), key=lambda review: review.author)
     found.runs = comment_runs(
@@ -186,14 +158,14 @@ _COMPILERS = (
 class Log(Struct, frozen=True, kw_only=True):
     failed_tests: tuple[str, ...] = ()
     errors: tuple[Diagnostic, ...] = ()
-    """A compiler's."""
+    """The errors of a compiler."""
     tail: str = ""
 
 
 class Failure(Struct, frozen=True):
     check: Check
     log: Log | None
-    """None where there never was one, or it is gone."""
+    """This is None where there never was a log, or it is gone."""
     annotations: tuple[Diagnostic, ...]
 
     @property
@@ -230,7 +202,7 @@ def read_failures(results: Checks, checks: Sequence[Check]) -> list[Failure]:
 
 
 def expiry_hint(failures: Sequence[Failure]) -> str | None:
-    """What to do, if no failing job has a log left."""
+    """Say what to do if no failing job has a log left."""
     jobs = [failure for failure in failures if failure.check.has_log or failure.log]
     if not jobs or not all(failure.expired for failure in jobs):
         return None
@@ -239,7 +211,7 @@ def expiry_hint(failures: Sequence[Failure]) -> str | None:
     return f"The logs of the failing checks ({names}) have expired. Repeat them with: {'; '.join(runs)}"
 
 
-def check_result(failure: Failure, tree: Tree, commit: str) -> Json:
+def check_result(failure: Failure, tree: Tree, commit: str) -> tuple[Json, FailedCheck]:
     check, log = failure.check, failure.log or Log()
     placed = [
         Diagnostic(_in_tree(tree, d.path) or d.path, d.line, d.text)
@@ -256,7 +228,15 @@ def check_result(failure: Failure, tree: Tree, commit: str) -> Json:
         claim += f" to build: {one_line(log.errors[0].text, 200)}"
     elif said := (diagnostics[0].text if diagnostics else check.summary):
         claim += f": {one_line(said, 200)}"
-    return make_result(
+    failed = FailedCheck(
+        check=check.name,
+        url=check.url,
+        failed_tests=list(log.failed_tests),
+        diagnostics=[_describe(each) for each in diagnostics[:_MOST_DIAGNOSTICS]],
+        log=log.tail,
+        log_expired=failure.expired,
+    )
+    result = make_result(
         claim.rstrip(".") + ".",
         path=where.path if where else None,
         region=make_region(where.line) if where else None,
@@ -264,15 +244,9 @@ def check_result(failure: Failure, tree: Tree, commit: str) -> Json:
         severity="blocker",
         kind="failing_test",
         commit=commit,
-        extra={
-            "check": check.name,
-            "url": check.url,
-            "failed_tests": list(log.failed_tests),
-            "diagnostics": [_describe(each) for each in diagnostics[:_MOST_DIAGNOSTICS]],
-            "log": log.tail,
-            "log_expired": failure.expired,
-        },
+        extra=asdict(failed),
     )
+    return result, failed
 
 
 def _describe(diagnostic: Diagnostic) -> str:
@@ -281,7 +255,7 @@ def _describe(diagnostic: Diagnostic) -> str:
 
 
 def _in_tree(tree: Tree, path: str) -> str | None:
-    """A runner's absolute path, by its longest tail that is a file of ours."""
+    """Match a runner's absolute path by its longest tail that is a file of ours."""
     parts = path.removeprefix("./").split("/")
     tails = ("/".join(parts[n:]) for n in range(1, len(parts))) if not parts[0] else ["/".join(parts)]
     return next((tail for tail in tails if tail and tree.locate(tail)), None)
@@ -295,7 +269,7 @@ def trailers(claims: Sequence[str]) -> str:
 
 
 def remember(stage: PullCheckout, commit: str) -> None:
-    """Before the push. On their own branch, someone else can write our trailer and our address too."""
+    """Record a commit as ours before the push, since others can copy our trailer and our address."""
     lines = [f"{each}\n".encode() for each in (*_remembered(stage), commit)]
     write_atomically(state_file(stage.repo, stage.pull.number, "commits"), lines)
 
@@ -307,7 +281,7 @@ def _remembered(stage: PullCheckout) -> list[str]:
 
 
 def fixed_earlier(stage: PullCheckout) -> dict[str, str]:
-    """The commit that fixed each claim, among those that this user made and that still stand whole."""
+    """Return the commit that fixed each claim, among those of this user that still stand whole."""
     repo, ours = stage.repo, _remembered(stage)
     me = re.search(r"<(.*)>", repo.run("var", "GIT_COMMITTER_IDENT", check=False)) if stage.own else None
     options = ("--no-show-signature", "--no-merges", "--reverse", "-z", f"--grep=^{_KEY}: ")
@@ -323,7 +297,7 @@ def fixed_earlier(stage: PullCheckout) -> dict[str, str]:
 
 
 def is_undone(repo: Repository, path: str, commit: str, head: str) -> bool:
-    """Whether anything that `commit` changed in this file is back at `head` to what it was."""
+    """Tell whether anything that `commit` changed in this file is back at `head` to what it was."""
     before, after, now = (repo.read(rev, path) for rev in (f"{commit}^", commit, head))
     if now == after:
         return False

@@ -1,38 +1,31 @@
 """Read everything that is claimed about a pull request, and grade it. Nothing here writes."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.model.host import ChangeRequest, Check
-from reviewgate.model.member import Reviews
-from reviewgate.model.report import Report
-from reviewgate.model.results import Progress
+from reviewgate.model.member import Member, Reviews
+from reviewgate.model.results import FailedCheck, Halt, Progress, PullResult, ReplyTarget
 from reviewgate.project.load import from_runs
 from reviewgate.runners.agent import Agent
 from reviewgate.sarif.build import make_run
-from reviewgate.workflows.pr.checkout import PullCheckout, conflict_result
+from reviewgate.workflows.pr import Request
+from reviewgate.workflows.pr.checkout import CONFLICT_ID, PullCheckout, conflict_result
 from reviewgate.workflows.pr.claims import Comments, check_result, expiry_hint, read_comments, read_failures
-from reviewgate.workflows.pr.request import Request
+from reviewgate.workflows.pr.grade import Triage
 from reviewgate.workflows.pr.subject import pull_subject
-from reviewgate.workflows.pr.triage import Triage
 from reviewgate.workflows.pr.trust import Signer
 from reviewgate.writers.common.wording import count, some
 
 
-class Halt(Struct, frozen=True):
-    reason: Literal["pr-status-unavailable", "pr-status-logs-expired", "merge-conflicts-need-human"]
-    hint: str
-
-
-class Findings(Struct, kw_only=True):
-    """All that the report is written from."""
+class RunState(Struct, kw_only=True):
+    """What one run has read, and what its actions have done so far."""
 
     stage: PullCheckout
     pull: ChangeRequest
-    """As it was last read. The stage keeps the one that was judged."""
+    """The request as it was last read. The checkout keeps the one that was judged."""
     decision: str | None
     checks: list[Check]
     comments: Comments
@@ -44,15 +37,26 @@ class Findings(Struct, kw_only=True):
     failed: bool = False
     """A step that was asked for did not succeed."""
 
-    @property
-    def report(self) -> Report:
+    def result(self) -> PullResult:
         """Every format shows the verdict's reason, so that also says what the verdict does not rest on."""
         report = self.triage.report
-        return replace(report, why=" ".join([report.why, *self._doubts()]))
+        return PullResult(
+            report=replace(report, why=" ".join([report.why, *self._cautions()])),
+            items=self.triage.items,
+            judged=self.stage.pull,
+            latest=self.pull,
+            changed_files=len(self.stage.changed),
+            decision=self.decision,
+            checks=self.checks,
+            comments=self.comments.counts,
+            agent=self.agent,
+            halt=self.halt,
+            actions=self.actions,
+        )
 
-    def _doubts(self) -> Iterator[str]:
+    def _cautions(self) -> Iterator[str]:
         items, left = self.triage.items, []
-        if waiting := self.comments.waiting:
+        if waiting := self.comments.counts.waiting:
             left.append(f"{count(waiting, 'claim')} on which a person has yet to follow up")
         if gone := sum(
             not (each.fixed or each.grade.rejected or self.triage.finding(each))
@@ -73,34 +77,37 @@ class Findings(Struct, kw_only=True):
             yield f"Called critical by a reviewer but graded lower, so read it yourself: {some(lowered, 10)}."
 
 
-def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress: Progress) -> Findings:
+def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress: Progress) -> RunState:
     host, pull = stage.host, stage.pull
     signer = Signer(host, stage.repo)
     discussion = host.discussion(pull)
     comments = read_comments(stage, discussion, signer, include_outdated=request.include_outdated)
     checks = host.checks.of_commit(stage.head)
     failures = read_failures(host.checks, checks)
-    results = [check_result(failure, stage.project.snapshot.tree, stage.head) for failure in failures]
+    failed = [check_result(failure, stage.project.snapshot.tree, stage.head) for failure in failures]
     if pull.conflicting:
-        results.append(conflict_result(stage.repo, pull, stage.base))
-    claims = from_runs(
-        [
-            *comments.runs,
-            make_run(f"{host.name.lower()}-checks", "checks", results, slug="checks", prose=True),
-        ]
+        failed.append((conflict_result(stage.repo, pull, stage.base), FailedCheck(CONFLICT_ID)))
+    run = make_run(
+        f"{host.name.lower()}-checks", "checks", [each for each, _ in failed], slug="checks", prose=True
     )
+    said, reported = from_runs(comments.runs), from_runs([run])
+    raised_by: dict[Member, ReplyTarget | FailedCheck] = {
+        m: comments.origins[m.own_id or ""] for m in said.members
+    }
+    raised_by |= zip(reported.members, (check for _, check in failed), strict=True)
+    claims = said + reported
     hint = expiry_hint(failures)
     if request.no_review or hint or not stage.changed:
         claims += Reviews(notes=("Skipped: the fresh review of the diff.", *stage.caveats().notes))
     else:
         claims += pull_subject(stage, agent).review(progress)
-    triage = Triage(stage, claims, comments.origins)
+    triage = Triage(stage, claims, raised_by)
     if agent:
         triage.grade(agent, progress)
     elif comments.origins:
         triage.add(Reviews(notes=("Skipped: the agent's grading of comments, since no agent is set.",)))
-    triage.judge()
-    return Findings(
+    triage.judge(stage.project)
+    return RunState(
         stage=stage,
         pull=pull,
         decision=discussion.decision,

@@ -1,59 +1,214 @@
-"""Grade each claim: by the agent, or else by whether its code is there and by its words."""
+"""Grade each claim by the agent, or else by its code and its words, and hand the grades to the engine."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.adapters.markdown.body import read_body
+from reviewgate.adapters.markdown import read_body
 from reviewgate.decoding.text import decode
 from reviewgate.engine.verify.text import squash
 from reviewgate.git.diff import PATCH_OPTIONS
-from reviewgate.matching.severity import (
-    LEVEL_OF,
-    LEVELS,
+from reviewgate.matching.severity import Harm, classify, worst_harm
+from reviewgate.model.host import Comment
+from reviewgate.model.member import Json, Member, Problem, Reviews
+from reviewgate.model.report import Entry, Finding, Report
+from reviewgate.model.results import (
     CostLater,
     CostNow,
-    Dimension,
+    FailedCheck,
     Grade,
-    Harm,
-    Level,
+    GradedClaim,
     Location,
-    harm_of,
-    level_of,
-    presumed_harm,
-    worst_harm,
+    Progress,
+    ReplyTarget,
 )
-from reviewgate.model.host import Comment
-from reviewgate.model.report import Entry
-from reviewgate.model.scales import Category, parse_severity
+from reviewgate.model.scales import SEVERITIES, SEVERITY_RANK, Category, Dimension, Severity, parse_severity
+from reviewgate.project.judge import judge
+from reviewgate.project.project import Project
 from reviewgate.runners.agent import Agent, AgentError
+from reviewgate.runners.process import in_parallel
+from reviewgate.sarif.access import extra_of
+from reviewgate.sarif.build import LEVEL_OF, make_uri
 from reviewgate.workflows.agent import load_prompt, with_data
 from reviewgate.workflows.pr.checkout import PullCheckout
-from reviewgate.workflows.pr.claims import ReplyTarget
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import clip
+from reviewgate.writers.stored import with_facts
+from reviewgate.writers.views.pr_page import severity_word
 
 _DIMENSION_OF: dict[Category, Dimension] = {
     "security": "security",
     "performance": "efficiency",
     "style": "deslop",
 }
+_CATEGORY_OF: dict[Dimension, Category] = {
+    "correctness": "correctness",
+    "spec": "correctness",
+    **{dimension: category for category, dimension in _DIMENSION_OF.items()},
+}
+_WORSE_AT_A_CONTRACT = get_args(Dimension)[:7]
+_WORKERS = 6
+_AROUND = 60
+_DIFF_SIZE = 40_000
+_LEAST_EVIDENCE = 6
+_MOST_FAILURES = 4
+"""After these, the agent is taken to be down, and the other claims are not kept waiting for it."""
 
 
-def estimate(entries: Sequence[Entry], origins: Sequence[ReplyTarget | None], stage: PullCheckout) -> Grade:
+class Triage:
+    """The graded claims. The engine merges the claims, and judges them again once they are graded."""
+
+    def __init__(
+        self, stage: PullCheckout, reviews: Reviews, raised_by: Mapping[Member, ReplyTarget | FailedCheck]
+    ) -> None:
+        self._stage, self._reviews, self._raised_by = stage, reviews, raised_by
+        self._graded: list[GradedClaim] = []
+        self._as_read: dict[GradedClaim, list[Member]] = {}
+        self.report = judge(stage.project, reviews)
+        for finding in self.report.findings:
+            self._add(finding.entries)
+        for row in self.report.ledger:
+            if row.disposition == "stale" and isinstance(raised_by.get(row.entry.member), ReplyTarget):
+                self._add([row.entry])
+
+    @property
+    def items(self) -> list[GradedClaim]:
+        """A person's dismissal may match a claim only once that is graded."""
+        gone = {row.entry for row in self.report.ledger if row.disposition == "dismissed"}
+        return [item for item in self._graded if not gone.issuperset(item.entries)]
+
+    def trusted(self, item: GradedClaim) -> list[Entry]:
+        pairs = zip(item.entries, item.raised_by, strict=True)
+        return [e for e, by in pairs if not isinstance(by, ReplyTarget) or self._stage.trust(by.comment)]
+
+    def finding(self, item: GradedClaim) -> Finding | None:
+        return next((each for each in self.report.findings if each.survivor in item.entries), None)
+
+    def add(self, reviews: Reviews) -> None:
+        """Add the problems, notes and findings that came up later."""
+        self._reviews += reviews
+        for row in judge(self._stage.project, reviews).ledger if reviews.members else ():
+            self._add([row.entry])
+
+    def grade(self, agent: Agent, progress: Progress) -> None:
+        """A claim that a check or our own review confirms needs no second opinion."""
+        items = [item for item in self.items if len(item.origins) == len(item.entries)]
+        if not items:
+            return
+        progress("grading", None)
+        grader = Grader(self._stage, agent)
+        prompts = []
+        for item in items:
+            # The grade's advice goes to the agent that edits, so strangers get no say in an insider's claim.
+            insiders = self.trusted(item)
+            voices = [voice for origin in item.origins for voice in origin.discussion]
+            heard = [voice for voice in voices if not insiders or self._stage.trust(voice)]
+            prompts.append(grader.prompt(insiders or item.entries, heard))
+        answers = in_parallel([partial(grader.ask, prompt) for prompt in prompts], _WORKERS)
+        for item, answer in zip(items, answers, strict=True):
+            if answer:
+                item.grade = grader.grade(answer, item.entries[0], item.grade)
+        missing = sum(answer is None for answer in answers)
+        progress("grading", f"{len(items) - missing} of {len(items)} graded")
+        if missing:
+            message = f"{missing} of {len(items)} claims are graded without it: {min(grader.failures)}"
+            self.add(Reviews(problems=(Problem("agent", message),)))
+
+    def lowered(self) -> list[str]:
+        """Return the claims that a reviewer calls critical, and that were graded lower unchecked."""
+        return [
+            by.tag
+            for item in self.items
+            if not (item.grade.by_agent or item.fixed or item.severity == "critical")
+            for member, by in zip(self._as_read[item], item.raised_by, strict=True)
+            if member.severity == "critical" and isinstance(by, ReplyTarget)
+        ]
+
+    def judge(self, project: Project, inputs: Sequence[str] = ()) -> Report:
+        """Judge the claims as they are graded now. `inputs` go into the commands that the report suggests."""
+        graded = {m: self._overridden(m, item) for item, members in self._as_read.items() for m in members}
+        members = tuple(graded.get(member, member) for member in self._reviews.members)
+        self.report = judge(project, replace(self._reviews, members=members), inputs=inputs)
+        entry_of = {row.entry.member: row.entry for row in self.report.ledger}
+        for item in self._graded:
+            item.entries = tuple(entry_of[graded[member]] for member in self._as_read[item])
+        self._graded.sort(key=_order)
+        return self.report
+
+    def _add(self, entries: Sequence[Entry]) -> None:
+        raised_by = tuple(self._raised_by.get(entry.member) for entry in entries)
+        grade = _estimate(
+            entries, [by if isinstance(by, ReplyTarget) else None for by in raised_by], self._stage
+        )
+        stale = entries[0].place.status == "stale"
+        item = GradedClaim(entries=tuple(entries), raised_by=raised_by, grade=grade, stale=stale)
+        self._graded.append(item)
+        self._as_read[item] = [entry.member for entry in entries]
+
+    def _overridden(self, member: Member, item: GradedClaim) -> Member:
+        """Return the member with its grade. With a commit, `fix` can follow it through a merge."""
+        grade, is_comment = item.grade, isinstance(self._raised_by.get(member), ReplyTarget)
+        new = replace(
+            member, commit=member.commit or self._stage.head, fix_cost=grade.cost_now or member.fix_cost
+        )
+        if is_comment:
+            new = replace(new, severity=grade.severity, hinted_category=_CATEGORY_OF.get(grade.dimension))
+            if not (member.fix or member.edits):
+                new = replace(new, fix=grade.recommendation.strip() or None)
+            if grade.standing == "wrong":
+                new = replace(new, suppressed=f"rejected by the agent: {grade.reason}".strip())
+            elif item.stale and grade.by_agent and grade.standing != "needs-investigation":
+                # Its lines were rewritten and the problem was not, so it is about the file from here on.
+                new = replace(new, line_start=None, line_end=None, quote=None, commit=None, edits=())
+        if item.fixed:
+            new = replace(new, suppressed=f"fixed in {item.fixed[:7]}")
+        return replace(new, raw=_stored(member, new, is_comment))
+
+
+def _stored(old: Member, new: Member, is_comment: bool) -> Json:
+    """Write the overrides into the result too, because `dismiss` and `fix` read the saved report."""
+    raw = old.raw
+    names = (
+        name for name in ("commit", "fix", "quote", "suppressed") if getattr(new, name) != getattr(old, name)
+    )
+    facts = {name: getattr(new, name) for name in names}
+    facts["extra"] = extra_of(raw) | ({"fix-cost-now": new.fix_cost} if new.fix_cost != old.fix_cost else {})
+    if is_comment:
+        raw = raw | {"level": LEVEL_OF[new.severity]}
+        facts |= {"means": severity_word(new.severity), "category_hint": new.hinted_category or "other"}
+        if not new.commit:
+            place = {"physicalLocation": {"artifactLocation": {"uri": make_uri(new.path or "")}}}
+            raw = {key: value for key, value in raw.items() if key != "fixes"} | {"locations": [place]}
+    return with_facts(raw, facts)
+
+
+def _order(item: GradedClaim) -> tuple[int, bool, str, int, str]:
+    first = item.entries[0]
+    place = first.place
+    return (
+        SEVERITY_RANK[item.severity],
+        not item.check,
+        place.path or "",
+        place.line_start or 0,
+        first.id,
+    )
+
+
+def _estimate(entries: Sequence[Entry], origins: Sequence[ReplyTarget | None], stage: PullCheckout) -> Grade:
     """An entry with no origin is from a check or our own review. It keeps its severity, and grounds all."""
     pairs = list(zip(entries, origins, strict=True))
-    dimension, level = max((_harm(*pair) for pair in pairs), key=lambda harm: LEVELS.index(harm[1]))
+    dimension, severity = min((_harm(*pair) for pair in pairs), key=lambda harm: SEVERITY_RANK[harm.severity])
     reason = ""
-    if level != "blocker" and (later := _said_later(origins)):
-        (dimension, level), reason = later
+    if severity != "critical" and (later := _said_later(origins)):
+        (dimension, severity), reason = later
     entry, origin = min(pairs, key=lambda pair: pair[1] is not None)
     if doubt := _doubt(entry, origin, stage):
-        return Grade(standing="needs-investigation", dimension=dimension, level=level, reason=doubt)
+        return Grade(standing="needs-investigation", dimension=dimension, severity=severity, reason=doubt)
     if entry.member.kind == "failing_test" or not entry.place.path:
-        return Grade(standing="grounded", dimension=dimension, level=level, certain=True)
+        return Grade(standing="grounded", dimension=dimension, severity=severity, certain=True)
     named = {path for path in stage.changed if "." in path and path in entry.member.claim} | {
         entry.place.path
     }
@@ -61,7 +216,7 @@ def estimate(entries: Sequence[Entry], origins: Sequence[ReplyTarget | None], st
     return Grade(
         standing="grounded",
         dimension=dimension,
-        level=level,
+        severity=severity,
         location="module" if alone else "cross-module",
         cost_now="contained" if alone or len(named) <= 2 else "moderate" if len(named) <= 10 else "sprawling",
         cost_later="contained" if alone else "spreading",
@@ -74,17 +229,22 @@ def _harm(entry: Entry, origin: ReplyTarget | None) -> Harm:
     """A reviewer's word raises nothing. It lowers anything but an exploit or lost data."""
     member, topic = entry.member, _DIMENSION_OF.get(entry.category, "correctness")
     if not origin:
-        return topic, LEVEL_OF[entry.severity]
+        return Harm(topic, _within(SEVERITY_RANK[entry.severity]))
     is_approval = origin.review_state == "APPROVED"
-    harm = harm_of(member.claim) or (None if is_approval else presumed_harm(member.claim))
-    if harm and harm[1] == "blocker":
+    harm = classify(member.claim, presume=not is_approval)
+    if harm and harm.severity == "critical":
         return harm
     if member.hinted_category == "security":
-        harm = "security", "high"
-    dimension, level = harm or (topic, "low" if is_approval else "medium")
+        harm = Harm("security", "high")
+    dimension, severity = harm or Harm(topic, "low" if is_approval else "medium")
     if parse_severity(member.severity_word or "") or member.severity in ("low", "info"):
-        level = min(level, LEVEL_OF[member.severity], key=LEVELS.index)
-    return dimension, level
+        severity = _within(max(SEVERITY_RANK[severity], SEVERITY_RANK[member.severity]))
+    return Harm(dimension, severity)
+
+
+def _within(rank: int) -> Severity:
+    """Return the severity of this rank, kept between critical and low."""
+    return SEVERITIES[min(max(rank, 0), SEVERITY_RANK["low"])]
 
 
 def _said_later(origins: Sequence[ReplyTarget | None]) -> tuple[Harm, str] | None:
@@ -96,7 +256,7 @@ def _said_later(origins: Sequence[ReplyTarget | None]) -> tuple[Harm, str] | Non
 
 
 def _doubt(entry: Entry, origin: ReplyTarget | None, stage: PullCheckout) -> str | None:
-    """Why the code does not bear the claim out."""
+    """Say why the code does not bear the claim out."""
     member, place = entry.member, entry.place
     if not origin and (member.kind == "failing_test" or not place.path):
         return None
@@ -113,20 +273,13 @@ def _doubt(entry: Entry, origin: ReplyTarget | None, stage: PullCheckout) -> str
     return None
 
 
-_AROUND = 60
-_DIFF_SIZE = 40_000
-_LEAST_EVIDENCE = 6
-_MOST_FAILURES = 4
-"""After these, the agent is taken to be down, and the other claims are not kept waiting for it."""
-
-
 class Grading(Struct, frozen=True, kw_only=True):
     """The agent's answer. The prompt explains each field."""
 
     reason: str
     verdict: Literal["grounded", "needs-investigation", "wrong"]
     dimension: Dimension
-    base: Level
+    base: Literal["low", "medium", "high", "blocker"]
     location: Location
     fix_cost_now: CostNow
     fix_cost_later: CostLater
@@ -176,11 +329,13 @@ class Grader:
 
     def grade(self, answer: Grading, entry: Entry, estimated: Grade) -> Grade:
         """The agent says what it saw. The severity, and whether that is enough to reject, follow here."""
-        level = level_of(answer.base, answer.dimension, answer.location, answer.fix_cost_later)
+        at_contract = answer.location == "contract" and answer.dimension in _WORSE_AT_A_CONTRACT
+        steps = at_contract + (answer.fix_cost_later == "structural")
+        severity = _within(SEVERITY_RANK[parse_severity(answer.base) or "critical"] - steps)
         grade = Grade(
             standing=answer.verdict,
             dimension=answer.dimension,
-            level=level,
+            severity=severity,
             location=answer.location,
             cost_now=answer.fix_cost_now,
             cost_later=answer.fix_cost_later,
@@ -195,9 +350,11 @@ class Grader:
                 return replace(grade, reply=answer.reply.strip() or answer.reason)
             but = "is not certain" if is_quoted else "quotes no code that shows it"
             reason = f"The agent thinks it wrong, but {but}: {answer.reason}"
-            level = estimated.level
-            return replace(grade, standing="needs-investigation", level=level, reason=reason, certain=False)
-        if answer.verdict == "grounded" and answer.fix_cost_now == "sprawling" and level != "blocker":
+            severity = estimated.severity
+            return replace(
+                grade, standing="needs-investigation", severity=severity, reason=reason, certain=False
+            )
+        if answer.verdict == "grounded" and answer.fix_cost_now == "sprawling" and severity != "critical":
             reply = answer.reply.strip() or f"{answer.reason} The fix is too large for this pull request."
             return replace(grade, standing="too-large", reply=reply)
         return grade

@@ -1,4 +1,4 @@
-"""What is said to reviewers, and posting each reply once."""
+"""Word the replies to reviewers, and post each of them once."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from reviewgate.hosts import Host, HostError
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.workflows.pr.claims import ReplyTarget
-from reviewgate.workflows.pr.request import Dialog
-from reviewgate.workflows.pr.triage import Item
+from reviewgate.model.results import GradedClaim, ReplyTarget
+from reviewgate.workflows.pr import Dialog
 from reviewgate.workflows.pr.trust import Kind, Signer
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import code, markdown, one_line, prose
+from reviewgate.writers.views.pr_page import rejection
 
 _MOST_PER_COMMENT = 8
 """Replies to one review's body share a comment. This many fit a host's limit however they are escaped."""
@@ -23,33 +23,33 @@ class Reply(Struct, frozen=True):
     origin: ReplyTarget
     kind: Kind
     text: str
-    """Markdown."""
-    item: Item | None = None
+    """The text is Markdown."""
+    item: GradedClaim | None = None
 
 
-def draft(item: Item) -> str | None:
-    """The answer to a claim that is not going to be fixed."""
+def _draft(item: GradedClaim) -> str | None:
+    """Return the answer to a claim that is not going to be fixed."""
     if item.grade.rejected:
-        return prose(item.grade.reply, _LONGEST)
+        return rejection(item)
     return _FOLLOW_UP if item.grade.standing == "needs-investigation" else None
 
 
-def unfixed_replies(items: Sequence[Item]) -> Iterator[Reply]:
+def unfixed_replies(items: Sequence[GradedClaim]) -> Iterator[Reply]:
     """Once a thread has had an answer from us, the rest of the discussion is a person's."""
     for item in items:
         kind: Kind = "rejected" if item.grade.rejected else "follow-up"
         for origin in item.origins:
-            is_approval = origin.review_state == "APPROVED" and item.level == "low"
-            if (text := draft(item)) and not (origin.said or is_approval):
+            is_approval = origin.review_state == "APPROVED" and item.severity == "low"
+            if (text := _draft(item)) and not (origin.said or is_approval):
                 yield Reply(origin, kind, text, item)
 
 
-def fixed_reply(origin: ReplyTarget, commit: str, item: Item | None = None) -> Reply:
+def fixed_reply(origin: ReplyTarget, commit: str, item: GradedClaim | None = None) -> Reply:
     doubt = "\n\nThe cited lines did not change, so please check the fix." if item and item.unproven else ""
     return Reply(origin, "fixed", f"Fixed in {commit[:7]}.{doubt}", item)
 
 
-def reverted_reply(origin: ReplyTarget, why: str, item: Item) -> Reply:
+def reverted_reply(origin: ReplyTarget, why: str, item: GradedClaim) -> Reply:
     text = f"A fix was tried and reverted: {prose(why, _LONGEST).rstrip('.')}."
     return Reply(origin, "reverted", f"{text} A person will follow up.", item)
 
@@ -61,7 +61,7 @@ class Poster:
         self.failures: list[str] = []
 
     def post(self, replies: Sequence[Reply]) -> None:
-        """Raises `ReviewgateError` where the next reply would fail as well. Other failures are recorded."""
+        """Raise `ReviewgateError` where the next reply would fail as well, and record other failures."""
         batches: dict[tuple[bool, str | None, Kind], list[Reply]] = {}
         for reply in replies:
             if reply.kind not in reply.origin.said and self._wanted(reply):

@@ -1,4 +1,4 @@
-"""One run of `pr`. Whatever stops it, the report is written and says why."""
+"""Run `pr` once. Whatever stops it, the report is written and says why."""
 
 import os
 from contextlib import ExitStack, suppress
@@ -13,28 +13,28 @@ from reviewgate.model.config import Config
 from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.model.report import Report
-from reviewgate.model.results import Progress, silent
+from reviewgate.model.results import Halt, Progress, silent
 from reviewgate.project.judge import judge
-from reviewgate.project.project import Project
+from reviewgate.project.project import Options, Project
 from reviewgate.store.files import locked, write_atomically
 from reviewgate.workflows.check import write
-from reviewgate.workflows.pr.actions import Actor
+from reviewgate.workflows.pr import Dialog, Request
+from reviewgate.workflows.pr.actions import Actions
 from reviewgate.workflows.pr.checkout import FetchError, PullCheckout, state_file
-from reviewgate.workflows.pr.gather import Findings, Halt, gather
-from reviewgate.workflows.pr.page import halted_page, render_page, tally
-from reviewgate.workflows.pr.request import Dialog, Request
+from reviewgate.workflows.pr.gather import RunState, gather
 from reviewgate.workflows.publish import keep_summary
+from reviewgate.writers.views.pr_page import halted_page, render_page, tally
 from reviewgate.writers.views.summary_comment import render_comment, summarise
 
 
-class Outcome(Struct, frozen=True):
+class PullRun(Struct, frozen=True):
     report: Report
     page: Path
     said: tuple[str, ...] = ()
     """What was found and done, a line each."""
 
 
-def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progress = silent) -> Outcome:
+def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progress = silent) -> PullRun:
     repo = project.require_repo("pr")
     number, url = read_reference(request.pull)
     remotes = repo.remotes()
@@ -56,34 +56,33 @@ def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progres
             return _unavailable(project, _page_path(project, request, number), number, error)
         path = _page_path(project, request, number)
         if request.replies and not found.halt:
-            _write(path, render_page(found, full=request.full))
-            Actor(found, request, agent, dialog if request.safe else None, progress).act()
+            _write(path, render_page(found.result(), full=request.full))
+            Actions(found, request, agent, dialog if request.safe else None, progress).run()
         _conclude(found)
         if request.comment and (not request.safe or dialog.confirm("Post the summary comment?")):
             _comment(host, found)
-        _write(path, render_page(found, full=request.full))
+        _write(path, render_page(found.result(), full=request.full))
         summary = f"#{number} at {stage.head[:7]}: {tally(found.triage.items)}."
-        return Outcome(found.report, path, (summary, *found.actions))
+        return PullRun(found.result().report, path, (summary, *found.actions))
 
 
-def _conclude(found: Findings) -> None:
+def _conclude(found: RunState) -> None:
     if found.halt:
         found.triage.add(Reviews(problems=(Problem(found.halt.reason, found.halt.hint),)))
+    project = found.stage.project
     if found.halt or found.failed:  # --allow-partial is for inputs, and excuses neither.
-        project = found.stage.project
-        strict = replace(project.options, allow_partial=False)
-        found.stage.project = project.derive(options=strict, config=project.config)
+        project = project.derive(options=replace(project.options, allow_partial=False), config=project.config)
     saved = state_file(found.stage.repo, found.pull.number, "json")
-    report = found.triage.judge(inputs=[os.path.relpath(saved, found.stage.project.cwd)])
+    report = found.triage.judge(project, [os.path.relpath(saved, project.cwd)])
     if any(step.command for step in report.steps):  # `dismiss` and the like cannot ask the host.
         with suppress(ReviewgateError):
             _write(saved, write(report, "json"))
 
 
-def _comment(host: Host, found: Findings) -> None:
+def _comment(host: Host, found: RunState) -> None:
     try:
         state = keep_summary(
-            host, found.pull.number, render_comment(summarise(found.report), host.max_comment_chars)
+            host, found.pull.number, render_comment(summarise(found.result().report), host.max_comment_chars)
         )
         found.actions.append(f"The summary comment is {state}.")
     except HostError as error:
@@ -92,13 +91,11 @@ def _comment(host: Host, found: Findings) -> None:
         _conclude(found)
 
 
-def _unavailable(project: Project, path: Path, number: int | None, error: ReviewgateError) -> Outcome:
+def _unavailable(project: Project, path: Path, number: int | None, error: ReviewgateError) -> PullRun:
     halt = Halt("pr-status-unavailable", capitalised(str(error)))
     _write(path, halted_page(number, halt))
-    with Project(project.cwd) as plain:
-        return Outcome(
-            judge(plain.derive(config=Config()), Reviews(problems=(Problem(halt.reason, halt.hint),))), path
-        )
+    plain = project.derive(options=Options(), config=Config())
+    return PullRun(judge(plain, Reviews(problems=(Problem(halt.reason, halt.hint),))), path)
 
 
 def _page_path(project: Project, request: Request, number: int | None) -> Path:

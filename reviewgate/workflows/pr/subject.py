@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 
-from reviewgate.adapters.markdown.body import read_body
+from reviewgate.adapters.markdown import read_body
 from reviewgate.git.repository import Repository
 from reviewgate.hosts import Host, HostError
 from reviewgate.hosts.detect import open_host, optional_host, parse_reference

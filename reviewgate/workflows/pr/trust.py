@@ -25,9 +25,14 @@ _LOADERS = (
 )
 """Programs that build or test the checkout, or load plugins that a file in it names."""
 
+Kind = Literal["rejected", "follow-up", "fixed", "reverted"]
+
+_SIGNATURE = "agent on behalf of"
+_MARK = r"<!-- reviewgate:(rejected|follow-up|fixed|reverted)((?: [\w=-]+)*) -->"
+
 
 def script_of(command: str) -> str | None:
-    """The file that a command line starts by its path, or hands to an interpreter."""
+    """Return the file that a command line starts by its path, or hands to an interpreter."""
     words: Sequence[str] = ()
     with suppress(ValueError):
         words = [word for word in shlex.split(command) if "=" not in word and not word.startswith("-")]
@@ -42,7 +47,7 @@ def changed_script(command: str, changed: Sequence[str]) -> str | None:
 
 
 def loaded_code(command: str, root: Path, changed: Sequence[str]) -> str | None:
-    """How the command, or the script that it starts in `root`, would come to run the change."""
+    """Say how the command, or the script that it starts in `root`, would come to run the change."""
     script, text, folders = script_of(command) or "", command, []
     with suppress(OSError, ValueError):
         if (root / script).is_file():
@@ -66,18 +71,12 @@ def loaded_code(command: str, root: Path, changed: Sequence[str]) -> str | None:
     return None
 
 
-Kind = Literal["rejected", "follow-up", "fixed", "reverted"]
-
-_SIGNATURE = "agent on behalf of"
-_MARK = r"<!-- reviewgate:(rejected|follow-up|fixed|reverted)((?: [\w=-]+)*) -->"
-
-
 def stated_handle() -> str:
     return os.environ.get("RESPOND_GH_HANDLE", "").strip().lstrip("@")
 
 
 class Signer:
-    """Signs our replies, and recognises them again. The host is the only record of what was posted."""
+    """Sign our replies, and recognise them again. The host is the only record of what was posted."""
 
     def __init__(self, host: Host, repo: Repository) -> None:
         self._host = host
@@ -99,12 +98,12 @@ class Signer:
         return self.is_me(comment.login) or bool(by_token and _SIGNATURE in comment.body)
 
     def said_in_thread(self, comments: Sequence[Comment]) -> set[str]:
-        """The kinds of reply that the thread has had from us."""
+        """Return the kinds of reply that the thread has had from us."""
         bodies = (each.body for each in comments if self.is_ours(each))
         return {kind for body in bodies for kind, _ in re.findall(_MARK, body)}
 
     def said_in_conversation(self, comments: list[Comment]) -> dict[str, set[str]]:
-        """The same for each claim of a review's body."""
+        """Return the kinds of reply that each claim in a review's body has had from us."""
         said: dict[str, set[str]] = {}
         for comment in comments:
             marks = re.findall(_MARK, comment.body)
@@ -116,7 +115,7 @@ class Signer:
 
 
 class Trust:
-    """People who could push the change themselves, and the config's bots."""
+    """Trust the people who could push the change themselves, and the config's bots."""
 
     def __init__(self, host: Host, bots: Sequence[str]) -> None:
         self._host = host

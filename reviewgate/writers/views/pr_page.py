@@ -1,24 +1,21 @@
-"""The report of `pr`, in the layout that the `age` adapter reads back."""
+"""Draw the result of `pr` in the layout that the `age` adapter reads back."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from reviewgate.matching.severity import LEVELS
 from reviewgate.model.report import Entry
-from reviewgate.sarif.access import extra_of
-from reviewgate.workflows.pr.gather import Findings, Halt
-from reviewgate.workflows.pr.reply import draft
-from reviewgate.workflows.pr.triage import Item
+from reviewgate.model.results import FailedCheck, GradedClaim, Halt, PullResult, ReplyTarget
+from reviewgate.model.scales import Severity
 from reviewgate.writers.common import wording
-from reviewgate.writers.common.escape import bullets, code, folded, markdown, markdown_block, one_line
+from reviewgate.writers.common.escape import bullets, code, folded, markdown, markdown_block, one_line, prose
 from reviewgate.writers.common.wording import count, some
 
 _FOLD_FROM = 10
 _SPAN = "\ue000"
-"""Holds the place of a code span while the text around it is escaped."""
+"""This character holds the place of a code span while the text around it is escaped."""
 _INVESTIGATE, _REJECTED, _FIXED = "Needs-investigation", "Reviewer-rejected", "Fixed"
-_SECTIONS = (*(level.capitalize() for level in reversed(LEVELS)), _INVESTIGATE, _REJECTED, _FIXED)
+_SECTIONS = ("Blocker", "High", "Medium", "Low", _INVESTIGATE, _REJECTED, _FIXED)
 _ESTIMATED = (
     "each place was checked, the claim itself was not. Severity and cost are estimated from the harm and the "
     "files that a claim names, and nothing is rejected."
@@ -33,27 +30,37 @@ _SET_ASIDE = {
 
 
 def halted_page(number: int | None, halt: Halt) -> str:
-    """For a pull request that could not be read."""
+    """Draw the page of a pull request that could not be read."""
     head = f"status: halt: {halt.reason}\nnext: done"
     parts = [head, f"# Pull request {number or ''}".strip(), _text(halt.hint, 1000), "## Confidence"]
     return "\n\n".join([*parts, "don't know — nothing was judged."]) + "\n"
 
 
-def render_page(found: Findings, *, full: bool) -> str:
+def render_page(found: PullResult, *, full: bool) -> str:
     return "\n\n".join(_Page(found, full).blocks()) + "\n"
 
 
-def section_of(item: Item) -> str:
+def severity_word(severity: Severity) -> str:
+    """Return the word that the page and the grading prompt use."""
+    return "blocker" if severity == "critical" else severity
+
+
+def rejection(item: GradedClaim) -> str:
+    """Return the reply to a rejected claim, as Markdown."""
+    return prose(item.grade.reply, 600)
+
+
+def _section_of(item: GradedClaim) -> str:
     if item.fixed:
         return _FIXED
     if item.grade.standing == "needs-investigation":
         return _INVESTIGATE
-    return _REJECTED if item.grade.rejected else item.level.capitalize()
+    return _REJECTED if item.grade.rejected else severity_word(item.severity).capitalize()
 
 
-def tally(items: Sequence[Item]) -> str:
-    """`2 blocker, 1 high, 3 needs-investigation`."""
-    sizes = Counter(map(section_of, items))
+def tally(items: Sequence[GradedClaim]) -> str:
+    """Count the claims by section, as in `2 blocker, 1 high, 3 needs-investigation`."""
+    sizes = Counter(map(_section_of, items))
     return (
         ", ".join(f"{sizes[name]:,} {name.lower()}" for name in _SECTIONS if sizes[name])
         or "no claim is listed"
@@ -61,12 +68,12 @@ def tally(items: Sequence[Item]) -> str:
 
 
 class _Page:
-    def __init__(self, found: Findings, full: bool) -> None:
+    def __init__(self, found: PullResult, full: bool) -> None:
         self._found, self._full = found, full
-        self._items, self._report = found.triage.items, found.report
+        self._items, self._report = found.items, found.report
 
     def blocks(self) -> Iterator[str]:
-        found, pull = self._found, self._found.stage.pull
+        found, pull = self._found, self._found.judged
         status = f"halt: {found.halt.reason}" if found.halt else "ok"
         yield f"status: {status}\nnext: {'fix' if any(map(_is_worth_fixing, self._items)) else 'done'}"
         yield f"# Pull request {pull.number}: {_text(pull.title or 'untitled', 200)}"
@@ -83,7 +90,7 @@ class _Page:
             yield "## Problems"
             yield bullets(f"{code(each.input)}: {_text(each.message, 1000)}" for each in problems)
         for name in _SECTIONS:
-            if items := [item for item in self._items if section_of(item) == name]:
+            if items := [item for item in self._items if _section_of(item) == name]:
                 yield f"## {name}"
                 yield self._section(name, items)
         if conflicts := [pair for pair in self._report.conflicts if pair.open]:
@@ -97,24 +104,24 @@ class _Page:
             yield folded("What ran, and what was skipped", [bullets(map(_text, self._report.notes))])
 
     def _orientation(self) -> str:
-        stage, report = self._found.stage, self._report
-        pull, claims = stage.pull, sum(len(item.members) for item in self._items)
-        where = f"{code(pull.head.name or 'its branch')} at {code(stage.head[:7])}"
+        found, report = self._found, self._report
+        pull, claims = found.judged, sum(len(item.entries) for item in self._items)
+        where = f"{code(pull.head.name or 'its branch')} at {code(pull.head.commit[:7])}"
         change = (
             f"{_link('The change', pull.url)} by {_text(pull.author)} brings {where} into "
-            f"{code(pull.base.name or 'its base')}, and touches {count(len(stage.changed), 'file')}."
+            f"{code(pull.base.name or 'its base')}, and touches {count(found.changed_files, 'file')}."
         )
         merged = f"{count(claims, 'claim')} make " if claims > len(self._items) else ""
-        found = (
+        listed = (
             f"{merged}{count(len(self._items), 'finding')}: {tally(self._items)}"
             if claims
             else "No claim is listed"
         )
         verdict = f"The verdict is **{report.verdict}**, {wording.outcome(report)}. {_text(report.why, 1500)}"
-        return "\n\n".join([f"{change} {verdict}", bullets([found, *self._overview()])])
+        return "\n\n".join([f"{change} {verdict}", bullets([listed, *self._overview()])])
 
     def _overview(self) -> Iterator[str]:
-        authors = Counter(member.source.slug for item in self._items for member in item.members)
+        authors = Counter(entry.member.source.slug for item in self._items for entry in item.entries)
         files = Counter(path for item in self._items if (path := item.entries[0].place.path))
         if authors:
             yield f"From: {', '.join(f'{_text(name)} ({n})' for name, n in authors.most_common(12))}"
@@ -124,7 +131,7 @@ class _Page:
             yield "Graded with no agent, so the grades are estimates. `--agent` has a model check each claim"
 
     def _status(self) -> Iterator[str]:
-        found, pull, comments = self._found, self._found.pull, self._found.comments
+        found, pull, comments = self._found, self._found.latest, self._found.comments
         states = {
             state: [
                 _link(_text(check.name, 100), check.url) for check in found.checks if check.state == state
@@ -136,7 +143,7 @@ class _Page:
             f"{state}: {', '.join(states[state][:10])}" for state in ("failing", "pending") if states[state]
         ]
         parts += [f"{len(states['passing'])} passed"] * bool(states["passing"])
-        before = ", before the push" * (pull.head.commit != found.stage.head)
+        before = ", before the push" * (pull.head.commit != found.judged.head.commit)
         detail = f" ({'; '.join(parts).removeprefix(f'{build}: ')})" if parts else ""
         yield f"Build: **{build}**{before}{detail}"
         merge = "conflicting" if pull.conflicting else "mergeable" if pull.mergeable else "unknown"
@@ -158,36 +165,37 @@ class _Page:
         if aside := Counter(_SET_ASIDE.get(row.disposition, row.disposition) for row in rows):
             yield f"Set aside: {_counts(aside)}. `--format json` lists them"
 
-    def _section(self, name: str, items: Sequence[Item]) -> str:
+    def _section(self, name: str, items: Sequence[GradedClaim]) -> str:
         if name == "Low" and len(items) >= _FOLD_FROM and not self._full:
             title = f"{len(items):,} low findings, folded. --full shows them whole."
             return folded(title, [bullets(self._headline(item, 100) for item in items)])
         if name == _FIXED:  # Without a grade, so that it does not read back as a finding.
             return bullets(
-                f"{_tags(self._found, item)} {_subject(item, 160).rstrip('.')}. {_text(item.outcome or '')}"
+                f"{_tags(item)} {_subject(item, 160).rstrip('.')}. {_text(item.outcome or '')}"
                 for item in items
             )
         return "\n\n".join(map(self._entry, items))
 
-    def _entry(self, item: Item) -> str:
+    def _entry(self, item: GradedClaim) -> str:
         details = bullets(self._details(item))
         return bullets(["\n".join(filter(None, [self._headline(item, 240), details]))])
 
-    def _headline(self, item: Item, limit: int) -> str:
-        return f"**{_tags(self._found, item)} [{item.grade.dimension}:{item.level}]** {_subject(item, limit)}"
+    def _headline(self, item: GradedClaim, limit: int) -> str:
+        grade = f"{item.grade.dimension}:{severity_word(item.severity)}"
+        return f"**{_tags(item)} [{grade}]** {_subject(item, limit)}"
 
-    def _details(self, item: Item) -> Iterator[str]:
-        grade, check = item.grade, item.check
+    def _details(self, item: GradedClaim) -> Iterator[str]:
+        grade, check = item.grade, item.check or FailedCheck("")
         if rest := _split(item.entries[0].member.claim, 240)[1]:
             yield _text(rest, 4000) if self._full else _text(_gist(rest, 500), 500)
         for entry in item.entries[1:]:
             if entry.member.claim != item.entries[0].member.claim:
                 opening = _split(entry.member.claim, 200)[0]
                 yield f"{_text(entry.member.source.slug)} puts it: {_text(opening, 200)}"
-        yield from map(_text, check.get("diagnostics", ()))
-        if check.get("log"):
-            yield f"the {_link('log', check.get('url'))} ends:\n{markdown_block(check['log'], 'text')}"
-        elif check.get("log_expired"):
+        yield from map(_text, check.diagnostics)
+        if check.log:
+            yield f"the {_link('log', check.url)} ends:\n{markdown_block(check.log, 'text')}"
+        elif check.log_expired:
             yield "its log has expired"
         if grade.reason:
             yield f"{'agent' if grade.by_agent else 'why'}: {_text(grade.reason, 800)}"
@@ -200,15 +208,16 @@ class _Page:
         if grade.rejected:
             too_large = "right, but too large for this pull request, so it still counts"
             yield f"rejected as {'wrong' if grade.standing == 'wrong' else too_large}"
-            yield f"draft reply: {draft(item)}"
+            yield f"draft reply: {rejection(item)}"
         elif advice := _advice(item, 60 if self._full else 12):
             yield f"recommendation: {advice}"
         if item.outcome:
             yield f"**{_text(item.outcome, 800)}**"
 
-    def _voices(self, item: Item) -> Iterator[str]:
-        for member in item.members:
-            if origin := self._found.triage.origin(member):
+    def _voices(self, item: GradedClaim) -> Iterator[str]:
+        for entry, origin in zip(item.entries, item.raised_by, strict=True):
+            if isinstance(origin, ReplyTarget):
+                member = entry.member
                 word = member.severity_word and f"reviewer-asserted: {member.severity_word}"
                 marks = [word, "outdated" * origin.outdated]
                 marks.append("changes requested" * (origin.review_state == "CHANGES_REQUESTED"))
@@ -241,31 +250,32 @@ class _Page:
         return f"{word} — {how}"
 
 
-def _is_worth_fixing(item: Item) -> bool:
+def _is_worth_fixing(item: GradedClaim) -> bool:
     is_open = item.grade.standing == "grounded" and not item.fixed
-    return is_open and (item.level != "low" or item.grade.cost_now == "contained")
+    return is_open and (item.severity != "low" or item.grade.cost_now == "contained")
 
 
-def _tags(found: Findings, item: Item) -> str:
+def _tags(item: GradedClaim) -> str:
     tags = []
-    for member in item.members:
-        if origin := found.triage.origin(member):
+    for entry, origin in zip(item.entries, item.raised_by, strict=True):
+        member = entry.member
+        if isinstance(origin, ReplyTarget):
             tags.append(f"from-comment:{_text(origin.tag)}")
-        elif check := extra_of(member.raw).get("check"):
-            tags.append(f"from-check:{_text(check.replace('[', '(').replace(']', ')'), 150)}")
+        elif origin:
+            tags.append(f"from-check:{_text(origin.check.replace('[', '(').replace(']', ')'), 150)}")
         else:
             tags.append(f"from-review:{_text(member.type or member.source.slug, 100)}")
     return " ".join(f"[{tag}]" for tag in dict.fromkeys(tags))
 
 
-def _subject(item: Item, limit: int) -> str:
+def _subject(item: GradedClaim, limit: int) -> str:
     entry = item.entries[0]
     place = f"{code(wording.where(entry))} " if entry.place.path else ""
     return f"{place}— {_text(_split(entry.member.claim, 240)[0], limit)}"
 
 
 def _split(claim: str, limit: int) -> tuple[str, str]:
-    """A claim's title or first sentence, and the rest. If that is too long, the rest is all of it."""
+    """Split off a claim's title or first sentence. If that is too long, the rest is the whole claim."""
     claim = claim.strip()
     masked = re.sub(r"`[^`\n]*`", lambda span: "X" * len(span[0]), claim[: 2 * limit])
     end = re.search(r"\n|(?<=[^.]{12}[.!?]) (?=[A-Z])", masked)
@@ -273,7 +283,7 @@ def _split(claim: str, limit: int) -> tuple[str, str]:
     return claim[:cut], claim[cut if cut <= limit else 0 :].strip()
 
 
-def _advice(item: Item, lines: int) -> str | None:
+def _advice(item: GradedClaim, lines: int) -> str | None:
     entry = max(item.entries, key=lambda each: (bool(each.member.edits), bool(each.member.fix)))
     if proposed := _proposed_code(entry):
         text, language = proposed
@@ -297,7 +307,7 @@ def _proposed_code(entry: Entry) -> tuple[str, str] | None:
 
 
 def _gist(text: str, limit: int) -> str:
-    """The first paragraph, and those after it that fit. A table means nothing once it is on one line."""
+    """Keep the paragraphs that fit, and leave out tables, which mean nothing on one line."""
     first, *rest = [part for part in text.split("\n\n") if not part.lstrip().startswith("|")] or [""]
     for part in rest:
         if len(first) + len(part) >= limit:
@@ -307,7 +317,7 @@ def _gist(text: str, limit: int) -> str:
 
 
 def _text(text: str, limit: int = 400) -> str:
-    """As `markdown`, which has to suit table cells too, but every code span stays one."""
+    """Escape the text as `markdown` does, but keep every code span, since it is not for a table cell."""
     parts = re.split(r"(?<![`\\])(`[^`]{1,200}`)(?!`)", one_line(text, limit).replace(_SPAN, ""))
     spans = iter(parts[1::2])
     return re.sub(_SPAN, lambda _: next(spans), markdown(_SPAN.join(parts[::2])))
