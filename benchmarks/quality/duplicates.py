@@ -6,10 +6,9 @@ from collections.abc import Iterable
 
 from benchmarks.quality.claim_pairs import REAL_PAIRS, Pair, real_pairs, written_pairs
 from benchmarks.quality.learn_duplicates import learn
-from reviewgate.matching.claims import Likeness, parse_claim
-from reviewgate.matching.claims.compare import Model, compare_with, learned_model
+from reviewgate.matching.claims import Model, Similarity, compare_with, learned_model, parse_claim
 
-Judged = list[tuple[Pair, Likeness]]
+Judged = list[tuple[Pair, Similarity]]
 
 
 def judge(model: Model, pairs: list[Pair]) -> Judged:
@@ -43,7 +42,7 @@ def _best_cut(pairs: list[Pair]) -> float:
 
 
 def _row(name: str, judged: Judged, baseline: list[bool]) -> None:
-    ours = precision_recall((pair.same, likeness.same) for pair, likeness in judged)
+    ours = precision_recall((pair.same, similarity.same) for pair, similarity in judged)
     theirs = precision_recall(zip((pair.same for pair, _ in judged), baseline, strict=True))
     print(f"{name:30}{len(judged):6}{ours[0]:11.3f}{ours[1]:8.3f}{theirs[0]:19.3f}{theirs[1]:8.3f}")
 
@@ -81,11 +80,14 @@ def main() -> None:
         _row(f"model-written, {part}", fold, [_jaccard(pair) >= cut for pair, _ in fold])
         judged += fold if part == "tune" else []
     if show_errors:
-        for pair, likeness in sorted(judged, key=lambda item: -item[1].score):
-            if pair.same != likeness.same:
+        for pair, similarity in sorted(judged, key=lambda item: -item[1].score):
+            if pair.same != similarity.same:
                 fault = "missed" if pair.same else "WRONG MERGE"
                 print(
-                    f"{fault} {likeness.score:.2f} [{pair.group}] {likeness.reason}\n  {pair.a}\n  {pair.b}"
+                    f"{fault} {similarity.score:.2f} [{pair.group}] {similarity.reason}",
+                    pair.a,
+                    pair.b,
+                    sep="\n  ",
                 )
 
 

@@ -15,18 +15,23 @@ import numpy as np
 from benchmarks.quality import conflict_pairs
 from benchmarks.quality.conflict_drills import drills
 from benchmarks.quality.conflict_pairs import ADVERSARIAL, TRAINING_ONLY, TUNING, Pair
-from reviewgate.matching.advice.direct_opposites import is_textbook
-from reviewgate.matching.advice.prefilter import grounds
+from reviewgate.matching.advice import Advice
+from reviewgate.matching.advice.disagreement import is_direct_opposite, possible_conflict
 from reviewgate.matching.advice.scorer import (
+    BIAS,
     FAMILIES,
     MAX_WORDING,
     MODEL_FILE,
-    Features,
     Model,
     Signals,
-    read_features,
+    Wording,
+    conflict_chance,
+    one_thing,
+    opposition,
+    read_wording,
     strength,
-    weigh,
+    weigh_wording,
+    weighted_sum,
 )
 
 CREDIT = (
@@ -53,6 +58,26 @@ AGAINST = ("own_", "agreed_")
 STEPS = 100
 
 
+class Features(NamedTuple):
+    """What the weights are applied to."""
+
+    one_thing: Signals
+    opposition: Signals
+    wording: Wording
+
+
+def read_features(a: Advice, b: Advice) -> Features:
+    """Return the features of a pair."""
+    return Features(one_thing(a, b) | BIAS, opposition(a, b) | BIAS, read_wording(a, b))
+
+
+def weigh(features: Features, model: Model) -> float:
+    """Return the chance of a conflict."""
+    same = weighted_sum(model.one_thing, features.one_thing)
+    opposed = weighted_sum(model.opposition, features.opposition)
+    return conflict_chance(same, opposed, weigh_wording(features.wording, model))
+
+
 class Example(NamedTuple):
     """A pair, and what can be said of it without weights."""
 
@@ -60,19 +85,19 @@ class Example(NamedTuple):
     source: str
     pair: Pair
     features: Features | None
-    """None if there are no grounds to suspect it."""
-    textbook: bool
+    """None if there are no reason to suspect it."""
+    direct_opposite: bool
 
     def chance(self, model: Model) -> float:
         """How likely the conflict is."""
-        return 0.0 if not self.features else 1.0 if self.textbook else weigh(self.features, model)
+        return 0.0 if not self.features else 1.0 if self.direct_opposite else weigh(self.features, model)
 
 
 def _example(kind: str, source: str, pair: Pair) -> Example:
     a, b = sorted((pair.a, pair.b), key=lambda side: side.key)
-    if not grounds(a, b, pair.same_problem):
+    if not possible_conflict(a, b, pair.same_problem):
         return Example(kind, source, pair, None, False)
-    return Example(kind, source, pair, read_features(a, b), is_textbook(a, b))
+    return Example(kind, source, pair, read_features(a, b), is_direct_opposite(a, b))
 
 
 def examples() -> list[Example]:

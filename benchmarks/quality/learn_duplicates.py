@@ -12,8 +12,7 @@ from operator import mul
 import msgspec
 
 from benchmarks.quality.claim_pairs import Pair, real_pairs, written_pairs
-from reviewgate.matching.claims import parse_claim
-from reviewgate.matching.claims.compare import MODEL_FILE, Evidence, Model, contrast, gather, terseness
+from reviewgate.matching.claims import MODEL_FILE, Evidence, Model, contrast, gather, parse_claim, terseness
 
 CREDIT = (
     "Learned from Code Review Bench (withmartian/code-review-benchmark, MIT) and from model-written claims, "

@@ -1,1 +1,1 @@
-"""Comparison of text and rules, with its tables."""
+"""Compare the text and the rules of findings."""

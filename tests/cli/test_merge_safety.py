@@ -72,7 +72,8 @@ def test_a_drop_that_is_written_or_replaced_at_each_step(app):
         assert (done.returncode, counted(app)) == (1, ["a", "leak", "more", "new"])
 
 
-def test_a_write_that_stops_halfway(app):
+def test_a_write_that_stops_halfway(app, monkeypatch):
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # Coverage could not write its file either.
     paths = put(app, CRITICAL)
     done = shell(
         app, "reviewgate merge", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (900, 900))

@@ -1,12 +1,16 @@
+import json
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.quality import conflicts
-from benchmarks.quality.conflict_pairs import TUNING, written
+from benchmarks.quality.conflict_pairs import HELD_OUT, TUNING, written
+from benchmarks.quality.learn_conflicts import read_features, weigh
 from reviewgate.matching.advice import find_clash, parse_advice
-from reviewgate.matching.advice.prefilter import grounds
-from reviewgate.matching.advice.scorer import is_likely, read_features, shipped_model, weigh
+from reviewgate.matching.advice.disagreement import possible_conflict
+from reviewgate.matching.advice.scorer import MODEL_FILE, is_likely, shipped_model
 from reviewgate.matching.advice.tokens import lexicon, read_sections
 from tests.support.shared import needs_data
 
@@ -206,8 +210,8 @@ def test_any_text_is_read_and_compared_symmetrically(one, other, claim):
     assert find_clash(a, a) is None
 
 
-def test_every_leaning_has_two_poles():
-    for dimension, entries in read_sections("leanings.txt").items():
+def test_every_dimension_has_two_poles():
+    for dimension, entries in read_sections("directions.txt").items():
         assert len({key.rpartition(" ")[2] for key in entries}) == 2, dimension
 
 
@@ -219,10 +223,18 @@ def test_every_weight_belongs_to_a_signal():
 
 
 @pytest.mark.parametrize("name", [pytest.param("dev", marks=needs_data), "d", "h"])
-def test_the_tuning_sets_keep_their_scores(name):
+def test_alarm_if_the_scores_on_the_tuning_sets_fall(name):
+    """The weights were learned from these pairs, so the scores show a breakage and say nothing of quality."""
     precision, recall = conflicts.score(conflicts.answer(written(TUNING[name])))
     assert precision >= 0.92
     assert recall >= 0.6
+
+
+def test_quality_on_conflicts_that_were_not_tuned_on():
+    pairs = [pair for path in HELD_OUT.values() for pair in written(path)]
+    precision, recall = conflicts.score(conflicts.answer(pairs))
+    assert precision >= 0.88
+    assert recall >= 0.64
 
 
 @pytest.mark.parametrize(
@@ -239,14 +251,33 @@ def test_a_value_within_a_limit_or_another_sort_of_thing_is_no_conflict(one, oth
     assert nature(one, other) is None
 
 
+def chance_by_hand(a, b, weights):
+    """Compute the score from the file of weights, with none of the scorer's arithmetic."""
+    features = read_features(a, b)
+    wording = sum(
+        weights["wording"][family].get(pattern, 0) * math.sqrt(6 / (len(patterns) + 5))
+        for family, patterns in features.wording.items()
+        for pattern in patterns
+    )
+    chance = 1
+    for factor in ("one_thing", "opposition"):
+        signals = getattr(features, factor)
+        odds = math.exp(min(wording, 2) + sum(w * signals[name] for name, w in weights[factor].items()))
+        chance *= odds / (1 + odds)
+    return chance
+
+
 def test_the_short_cut_answers_as_the_whole_score_does():
     model = shipped_model()
     sides = [(pair.a, pair.b) for pair in written(TUNING["e"])]
     answers = [is_likely(a, b, model) for a, b in sides]
-    assert answers == [weigh(read_features(a, b), model) >= model.threshold for a, b in sides]
+    weights = json.loads(MODEL_FILE.read_bytes())
+    chances = [chance_by_hand(a, b, weights) for a, b in sides]
+    assert answers == [chance >= weights["threshold"] for chance in chances]
+    assert [weigh(read_features(a, b), model) for a, b in sides] == pytest.approx(chances)
     assert set(answers) == {True, False}
 
 
 def test_advice_in_another_script_is_never_guessed_at():
     one, other = "load_rows.py 函数太长。 => 按步骤拆成两段。", "load_rows.py 变量未使用。 => 删掉这个变量。"
-    assert grounds(read(one), read(other), False) is None
+    assert possible_conflict(read(one), read(other), False) is None

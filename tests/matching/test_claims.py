@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 
 from benchmarks.quality.claim_pairs import real_pairs, written_pairs
 from benchmarks.quality.duplicates import judge, precision_recall
-from reviewgate.matching.claims import compare_claims, parse_claim
+from reviewgate.matching.claims import Evidence, compare_claims, learned_model, parse_claim
 from reviewgate.matching.claims.claim import cut_boilerplate
-from reviewgate.matching.claims.compare import Evidence, learned_model
 from reviewgate.matching.claims.tokens import english
 from tests.support.shared import DATA, needs_data
 
@@ -153,10 +152,10 @@ TEXTS = st.text(max_size=40) | st.lists(WORDS, max_size=8).map(" ".join)
 @given(TEXTS, TEXTS, st.none() | TEXTS)
 def test_any_text_matches_itself_and_order_does_not_matter(a, b, code):
     assert compare(a, a, code).same
-    likeness = compare(a, b, code)
-    assert likeness == compare(b, a, code)
-    assert 0 <= likeness.score <= 1
-    assert not (likeness.same and likeness.near)
+    similarity = compare(a, b, code)
+    assert similarity == compare(b, a, code)
+    assert 0 <= similarity.score <= 1
+    assert not (similarity.same and similarity.near)
 
 
 def test_the_hash_seed_changes_nothing():
@@ -180,17 +179,26 @@ def test_the_data_files_agree_with_the_code():
 
 
 def measured(pairs):
-    return precision_recall((pair.same, likeness.same) for pair, likeness in judge(learned_model(), pairs))
+    return precision_recall(
+        (pair.same, similarity.same) for pair, similarity in judge(learned_model(), pairs)
+    )
 
 
-def test_quality_on_the_model_written_claims():
+def test_quality_on_claims_that_were_not_tuned_on():
+    precision, recall = measured(written_pairs("held-out"))
+    assert precision >= 0.95
+    assert recall >= 0.56
+
+
+def test_alarm_if_the_scores_on_the_written_tuning_claims_fall():
+    """The weights were learned from these pairs, so the scores show a breakage and say nothing of quality."""
     precision, recall = measured(written_pairs("tune"))
     assert precision >= 0.97
     assert recall >= 0.75
 
 
 @needs_data
-def test_quality_on_real_findings():
+def test_alarm_if_the_scores_on_the_real_tuning_claims_fall():
     precision, recall = measured(real_pairs())
     assert precision >= 0.96
     assert recall >= 0.85

@@ -1,15 +1,14 @@
-"""Whether two pieces of advice can both be followed.
+"""Decide whether two pieces of advice can both be followed.
 
-Each finding gets one `reading`. A pair that gives grounds for `suspicion` is a conflict if it is a
-`textbook` case, or if the `scorer` finds enough in its `signals` and its `wording`.
+`reading` parses each finding once. If `disagreement` finds a possible conflict in a pair, the pair is a
+conflict when the fixes are direct opposites, or when `scorer` rates it above the learned threshold.
 """
 
 import re
 
 import msgspec
 
-from reviewgate.matching.advice.direct_opposites import is_textbook
-from reviewgate.matching.advice.prefilter import grounds
+from reviewgate.matching.advice.disagreement import is_direct_opposite, possible_conflict
 from reviewgate.matching.advice.reading import Advice, parse_advice
 from reviewgate.matching.advice.scorer import is_likely, shipped_model
 from reviewgate.matching.advice.tokens import lexicon, stem
@@ -27,7 +26,7 @@ class Clash(msgspec.Struct, frozen=True):
 
 
 def _quote(fix: str) -> str:
-    """A short fix word for word, and of a long one the first sentence that gives an order."""
+    """Return a short fix whole, or else its first sentence that gives an instruction."""
     text = " ".join(fix.split())
     if len(text) > MAX_QUOTE:
         sentences = re.split(r"(?<=[.!?]) ", text)
@@ -37,14 +36,14 @@ def _quote(fix: str) -> str:
 
 
 def find_clash(a: Advice, b: Advice, *, same_problem: bool = False) -> Clash | None:
-    """The evidence that no edit can follow both fixes, if there is enough. It is the same in either order.
+    """Return why no edit can follow both fixes, or None. The order of the two does not matter.
 
-    With `same_problem`, two different remedies are no clash; only opposite advice is.
+    With `same_problem`, only opposite advice is a conflict, and two different remedies are not.
     """
     if b.key < a.key:
         a, b = b, a
-    if not (nature := grounds(a, b, same_problem)):
+    if not (nature := possible_conflict(a, b, same_problem)):
         return None
-    if not (is_textbook(a, b) or is_likely(a, b, shipped_model())):
+    if not (is_direct_opposite(a, b) or is_likely(a, b, shipped_model())):
         return None
     return Clash(nature, f'One fix says "{_quote(a.key[0])}", the other "{_quote(b.key[0])}".')

@@ -1,6 +1,6 @@
-"""Find what sort of act a fix asks for, and the plain orders that reverse each other.
+"""Find the action that a fix asks for, and the simple commands that reverse each other.
 
-Leanings take a direction from every word, so a thing's own name can cancel the verb. Here it cannot.
+`directions` reads every word, so the name of a thing can cancel the verb. This module reads the verb alone.
 """
 
 import re
@@ -22,28 +22,28 @@ _DEAD = stems("dead unreachable unused")
 _CLOSING = stems(". ; , ! entirely altogether since because")
 
 
-class Manner(msgspec.Struct, frozen=True):
+class Action(msgspec.Struct, frozen=True):
     """What a fix does."""
 
     verb: str
-    """Its first verb."""
+    """This is the first verb of the fix."""
     kind: str
-    """What that verb does: one of the kinds in `lexicon.txt`."""
+    """This is the kind that `lexicon.txt` gives to that verb."""
     forbids: bool
-    """It denies that verb."""
+    """The fix denies that verb."""
     denies: bool
     keeps: bool
     insists: bool
     removes: bool
     renames: bool
     hedges: bool
-    """It offers a choice of acts."""
+    """The fix offers a choice of actions."""
     sweeps: bool
-    """It deletes all of the quoted code."""
+    """The fix deletes all of the quoted code."""
 
 
 def _keeps(words: list[str]) -> bool:
-    """Whether something is to stay as it is, unlike in "keep a note" or "leave a comment"."""
+    """Return whether something is to stay as it is, unlike in "keep a note" or "leave a comment"."""
     return any(
         (word in _KEEPING and following not in ("a", "an"))
         or (word == "not" and lexicon().verbs.get(following) in ("remove", "rename", "replace", "move"))
@@ -52,7 +52,7 @@ def _keeps(words: list[str]) -> bool:
 
 
 def _means_all(words: list[str], claim: list[Token]) -> bool:
-    """Whether the object of the first verb is all of the quoted code."""
+    """Return whether the object of the first verb is all of the quoted code."""
     if len(words) < 3 or not _CLOSING.issuperset(words[3:4]):
         return False
     if words[1] == "this" and words[2] in _STRETCHES:
@@ -64,8 +64,8 @@ def _means_all(words: list[str], claim: list[Token]) -> bool:
     return bool(dead) and words[1] == "the" and words[2] in _STRETCHES and not any(t.code for t in claim)
 
 
-def read_manner(fix: list[Token], signs: list[int], claim: list[Token]) -> Manner:
-    """The manner of a fix, given the signs of its tokens."""
+def read_action(fix: list[Token], signs: list[int], claim: list[Token]) -> Action:
+    """Return the action of a fix, given the signs of its tokens."""
     verbs = lexicon().verbs
     words = [token.stem for token in fix if not token.code]
     acts = [(t.stem, sign) for t, sign in zip(fix, signs, strict=True) if t.stem in verbs and not t.code]
@@ -73,7 +73,7 @@ def read_manner(fix: list[Token], signs: list[int], claim: list[Token]) -> Manne
         del acts[0]
     verb, sign = acts[0] if acts else ("", 0)
     denies = not lexicon().classes["denier"].isdisjoint(words)
-    return Manner(
+    return Action(
         verb=verb,
         kind=verbs.get(verb, ""),
         forbids=sign < 0,
@@ -88,7 +88,7 @@ def read_manner(fix: list[Token], signs: list[int], claim: list[Token]) -> Manne
 
 
 Command = tuple[str, str]
-"""The verb, and the words of its object."""
+"""A command is a verb and the words of its object."""
 
 _ORDER = (
     r"(?P<verb>\w+) (?:the |an? |this )?(?P<thing>(?:[^\s;,]+ ){0,3}?[^\s;,]+?)"
@@ -110,7 +110,7 @@ def _opposites() -> dict[tuple[str, str], str]:
 
 
 def read_command(fix: str) -> Command | None:
-    """None unless the fix is a verb and a named thing."""
+    """Return the command of a fix that is only a verb and a named thing, or else None."""
     order = re.fullmatch(_ORDER, fix.strip().replace("`", "").lower())
     if not order or _NO_THING.intersection(order["thing"].split()):
         return None
@@ -120,5 +120,5 @@ def read_command(fix: str) -> Command | None:
 
 
 def reverses(one: Command | None, other: Command | None) -> str | None:
-    """The nature of the conflict, if the two do opposite things to the same thing."""
+    """Return the nature of the conflict, if the two do opposite things to the same thing."""
     return _opposites().get((one[0], other[0])) if one and other and one[1] == other[1] else None

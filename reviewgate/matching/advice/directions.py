@@ -1,4 +1,4 @@
-"""Find the directions that a finding leans in, and the words that it speaks for and against."""
+"""Find the directions that a finding asks for, such as inline or extract, and which words it rejects."""
 
 from functools import cache, lru_cache
 from math import copysign
@@ -7,14 +7,14 @@ import msgspec
 
 from reviewgate.matching.advice.tokens import Token, lexicon, read_sections, stem, stems
 
-Leaning = dict[str, float]
-"""By dimension: positive for its first pole, negative for its second."""
+Direction = dict[str, float]
+"""Each dimension has a value that is positive for its first pole and negative for its second."""
 
 AMOUNT = "raise-vs-lower"
 KEEPING = "keep-vs-delete"
-"""Nearly every fix leans on this dimension, so it is weighed apart from the others."""
+"""Nearly every fix has a value on this dimension, so it is weighed apart from the others."""
 HINT = 0.4
-"""The weight of a word that often means something else."""
+"""A word that often means something else gets this weight."""
 MAX_POLES = 3
 
 _RATES = stems("rate frequency often frequently")
@@ -25,22 +25,22 @@ _AS_NOUN = {"remov": ("the", "a"), "drop": ("the", "a"), "helper": ("the", "this
 _PARTICLES = frozenset({"up", "down", "out", "outsid", "off", "back", "away", "through"})
 
 _Index = dict[str, dict[str, dict[str, float]]]
-"""By the first word of a cue, then by the rest of it: its value on each dimension."""
+"""An index maps the first word of a cue, and then the rest, to the cue's value on each dimension."""
 
 
-class Leanings(msgspec.Struct, frozen=True):
-    """Where one finding leans."""
+class Directions(msgspec.Struct, frozen=True):
+    """The directions of one finding."""
 
-    asked: Leaning
-    """By the words of the fix."""
-    needed: Leaning
-    """By the complaints of the claim."""
-    overall: Leaning
-    """By both, and away from the state that the claim describes."""
+    asked: Direction
+    """The words of the fix ask for this direction."""
+    needed: Direction
+    """The complaints of the claim call for this direction."""
+    overall: Direction
+    """This combines both, and points away from the state that the claim describes."""
     poles: list[str]
-    """The clearest directions of the fix, each as a dimension with a sign."""
+    """These are the clearest directions of the fix, each as a dimension with a sign."""
     picks: dict[str, set[float]]
-    """By family, the numbers of the alternatives that the fix asks for."""
+    """This maps each family to the numbers of the alternatives that the fix asks for."""
 
 
 def _enter(index: _Index, cues: str, name: str, value: float) -> None:
@@ -52,11 +52,11 @@ def _enter(index: _Index, cues: str, name: str, value: float) -> None:
 
 @cache
 def _indexes() -> tuple[_Index, _Index, _Index]:
-    """The words of the poles, the complaints, and the alternatives."""
+    """Return the words of the poles, the complaints, and the alternatives."""
     asking: _Index = {}
     complaining: _Index = {}
     picking: _Index = {}
-    for dimension, entries in read_sections("leanings.txt").items():
+    for dimension, entries in read_sections("directions.txt").items():
         first = next(iter(entries))
         for key, cues in entries.items():
             role, _, pole = key.rpartition(" ")
@@ -68,8 +68,8 @@ def _indexes() -> tuple[_Index, _Index, _Index]:
     return asking, complaining, picking
 
 
-def directions(tokens: list[Token]) -> list[str]:
-    """The terms of the words that by themselves give a direction, and so do not say which thing is meant."""
+def direction_terms(tokens: list[Token]) -> list[str]:
+    """Return the terms that give a direction, and so do not say which thing is meant."""
     return [word for token in tokens if token.terms and _gives_direction(token.stem) for word in token.terms]
 
 
@@ -79,7 +79,7 @@ def _gives_direction(word: str) -> bool:
 
 
 def _throws(rest: list[Token]) -> bool:
-    """Whether "raise" before these words throws, and does not increase."""
+    """Return whether "raise" before these words throws, and does not increase."""
     if not rest or rest[0].stem in _OCCASIONS:
         return True
     named_class = bool(rest[0].name) and rest[0].text[0].isupper() and not rest[0].text.isupper()
@@ -88,7 +88,7 @@ def _throws(rest: list[Token]) -> bool:
 
 
 def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]:
-    """The words that cues are matched with, and their signs."""
+    """Return the words that cues are matched with, and their signs."""
     asking = _indexes()[0]
     words, kept = [], []
     for at, token in enumerate(tokens):
@@ -107,7 +107,7 @@ def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]
 
 
 def _hits(index: _Index, words: list[str], signs: list[int]) -> list[tuple[str, float, int]]:
-    """The name, value and sign of each cue. Of the cues that start at one word, the longest counts."""
+    """Return each cue's name, value and sign. Of the cues that start at one word, the longest counts."""
     hits = []
     for at, word in enumerate(words):
         if not (signs[at] and (cues := index.get(word))):
@@ -122,32 +122,32 @@ def _hits(index: _Index, words: list[str], signs: list[int]) -> list[tuple[str, 
     return hits
 
 
-def _lean(hits: list[tuple[str, float, int]]) -> Leaning:
-    leaning: Leaning = {}
+def _direction_of(hits: list[tuple[str, float, int]]) -> Direction:
+    direction: Direction = {}
     for name, value, sign in hits:
-        leaning[name] = leaning.get(name, 0) + value * sign
-    return leaning
+        direction[name] = direction.get(name, 0) + value * sign
+    return direction
 
 
-def read_leanings(
+def read_directions(
     fix: list[Token], signs: list[int], claim: list[Token], wishes: list[int], step: int
-) -> Leanings:
-    """The leanings of a finding, given the signs of its tokens and the way in which it moves a number."""
+) -> Directions:
+    """Return a finding's directions, given the signs of its tokens and the way it moves a number."""
     asking, complaining, picking = _indexes()
     needless = lexicon().classes["needless"]
     # "Remove the redundant check" does not ask to keep anything.
     said = _words(fix, [0 if s < 0 and t.stem in needless else s for t, s in zip(fix, signs, strict=True)])
     claimed = _words(claim, wishes)
-    asked = _lean(_hits(asking, *said))
+    asked = _direction_of(_hits(asking, *said))
     if AMOUNT in asked and not _RATES.isdisjoint(said[0]):
         asked[AMOUNT] *= -1  # A lower rate is a longer interval.
     if step:
         asked[AMOUNT] = asked.get(AMOUNT, 0) + step
-    needed = _lean(_hits(complaining, claimed[0], [1] * len(claimed[0])))
-    implied = _lean(_hits(asking, *claimed))
+    needed = _direction_of(_hits(complaining, claimed[0], [1] * len(claimed[0])))
+    implied = _direction_of(_hits(asking, *claimed))
     overall = dict(asked)
-    for leaning, share in ((needed, 0.5), (implied, 0.3)):
-        for name, value in leaning.items():
+    for direction, share in ((needed, 0.5), (implied, 0.3)):
+        for name, value in direction.items():
             overall[name] = overall.get(name, 0) + share * value
     picks: dict[str, set[float]] = {}
     for family, number, sign in _hits(picking, *said):
@@ -155,11 +155,11 @@ def read_leanings(
             picks.setdefault(family, set()).add(number)
     clearest = sorted(asked, key=lambda name: -abs(asked[name]))[:MAX_POLES]
     poles = [f"{'+' if asked[name] > 0 else '-'}{name}" for name in clearest if abs(asked[name]) > HINT]
-    return Leanings(asked, needed, overall, poles, picks)
+    return Directions(asked, needed, overall, poles, picks)
 
 
-def pulls(one: Leaning, other: Leaning) -> Leaning:
-    """By dimension, how hard two leanings pull apart; negative where they pull together."""
+def pulls(one: Direction, other: Direction) -> Direction:
+    """Return how far two directions are opposed on each dimension. Agreement is negative."""
     return {
         name: copysign((min(abs(value), 1.5) * min(abs(other[name]), 1.5)) ** 0.5, -value * other[name])
         for name, value in one.items()
@@ -167,8 +167,8 @@ def pulls(one: Leaning, other: Leaning) -> Leaning:
     }
 
 
-def other_picks(one: Leanings, other: Leanings) -> list[str]:
-    """The families from which the two fixes pick different members."""
+def other_picks(one: Directions, other: Directions) -> list[str]:
+    """Return the families from which the two fixes pick different members."""
     return [name for name, picks in one.picks.items() if picks.isdisjoint(other.picks.get(name, picks))]
 
 
@@ -181,8 +181,8 @@ _PLACES = frozenset({"from", "in", "on", "around", "insid"}) | _AWAY
 _LINKS = frozenset({"is", "are", "can", "could", "should", "seem", "look"})
 
 
-def _stretches(tokens: list[Token]) -> list[list[Token]]:
-    """The text, cut wherever the reach of a negation ends."""
+def _clauses(tokens: list[Token]) -> list[list[Token]]:
+    """Return the text, cut wherever the reach of a negation ends."""
     verbs, fillers = lexicon().verbs, lexicon().classes["filler"]
     stretches = []
     start = 0
@@ -196,7 +196,7 @@ def _stretches(tokens: list[Token]) -> list[list[Token]]:
 
 
 def _dismissed(words: list[str]) -> int:
-    """The length of the subject in "X can go" or "X is not needed"; 0 for other sentences."""
+    """Return the length of the subject in "X can go" or "X is not needed"; 0 for other sentences."""
     at = next((at for at, word in enumerate(words) if word in _LINKS), 0)
     if not at:
         return 0
@@ -213,7 +213,7 @@ def _dismissed(words: list[str]) -> int:
 
 
 def _takes_away(words: list[str], at: int) -> bool:
-    """Whether what follows this word is to go: "drop X", "swap X for Y", "turn X off", "from X to Y"."""
+    """Return whether this word removes what follows, as in "drop X", "swap X for Y" or "turn X off"."""
     word = words[at]
     if word in _PARTING and not _AWAY.isdisjoint(words[at + 1 : at + 6]):
         return True
@@ -223,14 +223,14 @@ def _takes_away(words: list[str], at: int) -> bool:
 
 
 def _switched_off(tokens: list[Token], at: int) -> bool:
-    """Whether a piece of code denies this word, as `no-store` and `ssr: false` do."""
+    """Return whether a piece of code denies this word, as `no-store` and `ssr: false` do."""
     code = tokens[at].code
     if at and tokens[at - 1].code == code and tokens[at - 1].stem == "no":
         return True
     return any(t.code == code and t.stem in ("fals", "off", "never") for t in tokens[at + 1 : at + 3])
 
 
-def _stretch_signs(tokens: list[Token]) -> list[int]:
+def _clause_signs(tokens: list[Token]) -> list[int]:
     classes = lexicon().classes
     deniers, reasons, conditions = classes["denier"], classes["reason"], classes["condition"]
     words = ["" if token.code else token.stem for token in tokens]
@@ -259,12 +259,12 @@ def _stretch_signs(tokens: list[Token]) -> list[int]:
 
 
 def fix_signs(tokens: list[Token]) -> list[int]:
-    """For each token of a fix: 1 asked for, -1 rejected, 0 only mentioned."""
-    return [sign for stretch in _stretches(tokens) for sign in _stretch_signs(stretch)]
+    """Return 1 for each token that a fix asks for, -1 for each that it rejects, and otherwise 0."""
+    return [sign for stretch in _clauses(tokens) for sign in _clause_signs(stretch)]
 
 
 def claim_signs(tokens: list[Token]) -> list[int]:
-    """For each token of a claim: -1 if it describes what is wrong, 1 if what is lacking or required."""
+    """Return -1 for each token that says what is wrong, and 1 for each that says what is needed."""
     deniers = lexicon().classes["denier"]
     signs = []
     required = denied = False

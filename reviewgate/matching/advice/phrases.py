@@ -14,21 +14,21 @@ _ARTICLES = POINTING | {"a", "an"}
 
 
 class Phrase(NamedTuple):
-    """A run of telling words."""
+    """A run of content words."""
 
     opener: str
-    """The word before it."""
+    """This is the word before the phrase."""
     terms: list[str]
 
 
 @cache
 def sorts() -> Terms:
-    """Terms like "function", which fit many things."""
+    """Return the terms like "function", which fit many things."""
     return frozenset(map(term, lexicon().classes["sort"]))
 
 
 def read_phrases(tokens: list[Token]) -> list[Phrase]:
-    """The phrases of a text, in order."""
+    """Return the phrases of a text, in order."""
     verbs, empty = lexicon().verbs, lexicon().classes["empty"]
     phrases = []
     opener = "."
@@ -45,7 +45,7 @@ def read_phrases(tokens: list[Token]) -> list[Phrase]:
 
 
 def read_modifiers(phrases: list[Phrase]) -> dict[str, set[str]]:
-    """By noun: "read" for the timeout in "read timeout", "22" for the port in "port 22"."""
+    """Map each noun to its modifiers, such as "read" in "read timeout" and "22" in "port 22"."""
     modifiers: dict[str, set[str]] = {}
     for phrase in phrases:
         for one, other in pairwise(phrase.terms):
@@ -55,7 +55,7 @@ def read_modifiers(phrases: list[Phrase]) -> dict[str, set[str]]:
 
 
 def read_order(tokens: list[Token], signs: list[int]) -> tuple[Terms, Terms]:
-    """What is to come first and what second, in a fix that says "before" or "after"."""
+    """Return what is to come first and what second, in a fix that says "before" or "after"."""
     for at, token in enumerate(tokens):
         if token.stem in ("befor", "abov", "after", "below", "then") and not token.code:
             left, right = (
@@ -91,7 +91,7 @@ _FROM = stems("atleast above over minimum beyond past exceed more")
 
 Number = tuple[float, str]
 Bound = tuple[int, Number]
-"""A number, and whether what is asked for lies at it (0), above it (1) or below it (-1)."""
+"""A bound is a number, and whether the wanted value lies at it (0), above it (1) or below it (-1)."""
 
 
 @cache
@@ -110,7 +110,7 @@ def _numeral() -> re.Pattern[str]:
 
 
 def read_numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
-    """The numbers among the tokens, with their places, in seconds or bytes where they have a unit."""
+    """Return the numbers among the tokens, with their places, in seconds or bytes where they have a unit."""
     found = []
     for at, token in enumerate(tokens):
         if token.stem[0] > "9" and token.stem not in _NUMBER_WORDS:
@@ -135,7 +135,7 @@ def read_numbers(tokens: list[Token]) -> list[tuple[int, Number]]:
 
 
 def compare_numbers(one: Number, other: Number) -> int | None:
-    """The sign of `one - other`; None where the units leave it open."""
+    """Return the sign of `one - other`; None where the units leave it open."""
     if one[1] != other[1]:
         if one[1] and other[1]:
             return None
@@ -149,7 +149,7 @@ def compare_numbers(one: Number, other: Number) -> int | None:
 
 
 def read_bound(tokens: list[Token], denied: bool) -> Bound | None:
-    """What a fix with a single number allows. With `denied`, "above 5" allows what is below."""
+    """Return what a fix with a single number allows. With `denied`, "above 5" allows what is below."""
     numbers = read_numbers(tokens)
     if len(numbers) != 1:
         return None
@@ -162,11 +162,11 @@ def read_bound(tokens: list[Token], denied: bool) -> Bound | None:
 
 
 def exclude(one: Bound, other: Bound) -> bool | None:
-    """Whether no value meets both bounds; None where the units leave it open."""
+    """Return whether no value meets both bounds; None where the units leave it open."""
     step = compare_numbers(one[1], other[1])
     return None if step is None else bool(step) and -step != one[0] and step != other[0]
 
 
 def is_amount(word: str) -> bool:
-    """Whether a term is a number or a unit."""
+    """Return whether a term is a number or a unit."""
     return word[:1].isdigit() or word in _units() or word in _SPELLED

@@ -5,8 +5,14 @@ from itertools import pairwise
 
 import msgspec
 
-from reviewgate.matching.advice.action import Command, Manner, read_command, read_manner
-from reviewgate.matching.advice.directions import Leanings, claim_signs, directions, fix_signs, read_leanings
+from reviewgate.matching.advice.action import Action, Command, read_action, read_command
+from reviewgate.matching.advice.directions import (
+    Directions,
+    claim_signs,
+    direction_terms,
+    fix_signs,
+    read_directions,
+)
 from reviewgate.matching.advice.phrases import (
     POINTING,
     Bound,
@@ -40,21 +46,21 @@ class Word(msgspec.Struct, frozen=True):
     """A word in its place. Every number is "0", and an identifier is one word for each of its parts."""
 
     part: str
-    """"f" in the fix, "c" in the claim."""
+    """This is "f" in the fix and "c" in the claim."""
     role: str
-    """The part, and "+" if the word is wanted, "-" if unwanted, or "." if only mentioned."""
+    """This is the part, then "+" if the word is wanted, "-" if unwanted, or "." if only mentioned."""
     stem: str
     term: str
-    """Empty if the word helps to identify nothing."""
+    """This is empty if the word does not help to identify anything."""
     code: bool
     before: str
     after: str
     verb: str
-    """The last verb before it."""
+    """This is the last verb before the word."""
 
 
 def read_words(part: str, tokens: list[Token], signs: list[int]) -> list[Word]:
-    """The words of one part of a finding."""
+    """Return the words of one part of a finding."""
     flat: list[tuple[str, str, bool, int]] = []
     for token, sign in zip(tokens[:MAX_WORDS], signs, strict=False):
         if len(token.terms) > 1:
@@ -75,70 +81,70 @@ def read_words(part: str, tokens: list[Token], signs: list[int]) -> list[Word]:
 
 _PRONOUNS = stems("it them its their those that")
 _LIMITING = stems("when if on for in during above below")
-_UNTELLING = stems("the a an and is to of in on for at from as consider please")
+_FILLER = stems("the a an and is to of in on for at from as consider please")
 
 
 class Advice(msgspec.Struct, frozen=True):
-    """What one finding wants, rejects and complains of, mostly as bags of terms."""
+    """What one finding wants, rejects and complains of, mostly as sets of terms."""
 
     key: tuple[str, str, str]
-    """What was read. It orders the two sides, so that a comparison is symmetric."""
+    """This is the text that was read. It orders the two sides, so that a comparison is symmetric."""
     fix: Terms
     claim: Terms
     everything: Terms
     wanted: Terms
     rejected: Terms
     proposed: Terms
-    """What the fix wants that is new: not in the claim, and not taken to exist."""
+    """The fix wants these terms, which are neither in the claim nor assumed to exist."""
     blamed: Terms
-    """What the claim finds in the code."""
+    """The claim finds these terms in the code."""
     subject: Terms
-    """The first noun phrase of the claim."""
+    """This is the first noun phrase of the claim."""
     topic: Terms
-    """What both the claim and the fix mention."""
+    """Both the claim and the fix mention these terms."""
     pointed: Terms
-    """What the fix takes to exist, as in "the timeout"."""
+    """The fix assumes that these exist, as in "the timeout"."""
     objects: Terms
-    """All that may say which thing the fix acts on, without the words that give a direction."""
+    """These terms may say which thing the fix acts on. None of them gives a direction."""
     things: Terms
-    """The nouns of the fix, likewise."""
+    """These are the nouns of the fix that give no direction."""
     case: Terms
-    """When and where the fix applies."""
+    """These terms say when and where the fix applies."""
     modifiers: dict[str, set[str]]
     order: tuple[Terms, Terms]
     names: Terms
-    """The identifiers of the fix and the claim."""
+    """These are the identifiers of the fix and the claim."""
     claimed_names: Terms
     code: Terms
-    """The words of the code in the fix."""
+    """These are the words of the code in the fix."""
     offered: Terms
-    """Those of them that the fix brings in."""
+    """The fix introduces these words of code."""
     said: Terms
-    """The stems of the fix's prose."""
-    manner: Manner
+    """These are the stems of the fix's prose."""
+    action: Action
     command: Command | None
     value: Number | None
-    """The first new number that the fix asks for."""
+    """This is the first new number that the fix asks for."""
     bound: Bound | None
     present: list[Number]
-    """The numbers of the claim."""
-    leanings: Leanings
+    """These are the numbers in the claim."""
+    directions: Directions
     words: list[Word]
     places: dict[str, Word]
-    """By term, the first word that has it."""
+    """This maps each term to the first word that has it."""
     traits: list[str]
-    """Names for its manner, and for whether it gives a number, code, a rejection or a case."""
+    """These name the action, and whether the fix gives a number, code, a rejection or a case."""
 
 
 @cache
 def _plain_verbs() -> Terms:
-    """Verbs that say what is done, and not to what."""
+    """Return the verbs that say what is done but not to which thing."""
     plain = {term(verb) for verb, kind in lexicon().verbs.items() if kind not in ("other", "improve")}
     return stems("make give return let set have take run get mark fix") | plain
 
 
 def _signed(tokens: list[Token], signs: list[int]) -> tuple[Terms, Terms, Terms]:
-    """The terms with a positive sign, those with a negative one, and those with none."""
+    """Return the terms with a positive sign, those with a negative one, and those with none."""
     bags: tuple[list[str], list[str], list[str]] = [], [], []
     for token, sign in zip(tokens, signs, strict=True):
         word = token.stem
@@ -154,7 +160,7 @@ def _signed(tokens: list[Token], signs: list[int]) -> tuple[Terms, Terms, Terms]
 
 
 def _step(value: Number | None, present: list[Number]) -> int:
-    """Whether the fix's number is above (1) or below (-1) those of the claim."""
+    """Return whether the fix's number is above (1) or below (-1) those of the claim."""
     steps = {compare_numbers(value, number) for number in present if value and number[1] == value[1]}
     return (steps.pop() or 0) if len(steps) == 1 else 0
 
@@ -175,13 +181,13 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     lacking, blamed, _ = _signed(telling, wishes)
     in_fix, in_claim = wanted | rejected | aside, lacking | blamed
     asked, told = read_phrases(asking), read_phrases(telling)
-    said = frozenset([t.stem for t in asking if not t.code and t.stem.isalpha()]) - _UNTELLING
+    said = frozenset([t.stem for t in asking if not t.code and t.stem.isalpha()]) - _FILLER
     subject = in_claim.intersection(told[0].terms[:3] if told else ())
     pointed = in_fix.intersection([word for opener, run in asked if opener in POINTING for word in run[:3]])
-    manner = read_manner(asking, signs, telling)
+    action = read_action(asking, signs, telling)
     offered = _offered(asking, signs, telling)
     named = [
-        word for t in asking if t.name and not (manner.renames and t.text in offered) for word in t.terms
+        word for t in asking if t.name and not (action.renames and t.text in offered) for word in t.terms
     ]
     objects = pointed.union(
         in_fix & in_claim, in_fix.intersection(named), subject if said & _PRONOUNS else ()
@@ -189,14 +195,14 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     claimed_names = frozenset([token.name for token in telling if token.name])
     present = [number for _, number in read_numbers(telling)]
     value = next((n for at, n in read_numbers(asking) if signs[at] > 0 and n not in present), None)
-    quoted = [word for token in code_tokens(key[2]) for word in token.terms] if manner.sweeps else []
-    vague = sorts().union(directions(asking + telling))
+    quoted = [word for token in code_tokens(key[2]) for word in token.terms] if action.sweeps else []
+    vague = sorts().union(direction_terms(asking + telling))
     placed = read_words("f", asking, signs) + read_words("c", telling, wishes)
     case = in_fix & aside.union(*[run for opener, run in asked if opener in _LIMITING])
     traits = {
-        "keeps": manner.keeps, "denies": manner.denies, "insists": manner.insists, "removes": manner.removes,
-        "renames": manner.renames, "counts": value, "offers": offered, "rejects": rejected - wanted,
-        "limits": case, manner.kind or "verbless": True,
+        "keeps": action.keeps, "denies": action.denies, "insists": action.insists, "removes": action.removes,
+        "renames": action.renames, "counts": value, "offers": offered, "rejects": rejected - wanted,
+        "limits": case, action.kind or "verbless": True,
     }  # fmt: skip
     return Advice(
         key=key,
@@ -220,12 +226,12 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
         code=frozenset([token.text for token in asking if token.code]),
         offered=offered,
         said=said,
-        manner=manner,
+        action=action,
         command=read_command(key[0]),
         value=value,
-        bound=read_bound(asking, manner.denies),
+        bound=read_bound(asking, action.denies),
         present=present,
-        leanings=read_leanings(asking, signs, telling, wishes, _step(value, present)),
+        directions=read_directions(asking, signs, telling, wishes, _step(value, present)),
         words=placed,
         places={word.term: word for word in reversed(placed) if word.term},
         traits=[name for name, held in traits.items() if held],

@@ -1,6 +1,6 @@
 """Score the chance that two fixes conflict, from signs of disagreement and from their wording.
 
-A conflict needs both kinds: the fixes are about one thing, and they pull it different ways.
+A conflict needs both kinds: the fixes are about one thing, and they ask for opposite changes to it.
 A name that starts with `own_` or `agreed_` speaks against a conflict, and every other one for it.
 
 Each pattern is read from one finding against the other, and then the other way round.
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from reviewgate.matching.advice.directions import KEEPING, Leaning, other_picks, pulls
+from reviewgate.matching.advice.directions import KEEPING, Direction, other_picks, pulls
 from reviewgate.matching.advice.phrases import Terms, compare_numbers, sorts
 from reviewgate.matching.advice.reading import Advice
 from reviewgate.matching.advice.tokens import lexicon
@@ -22,7 +22,7 @@ Signals = dict[str, float]
 
 
 def _weight(terms: Terms) -> float:
-    """How much these terms say about which thing is meant."""
+    """Return how much these terms say about which thing is meant."""
     return len(terms) - 0.6 * len(terms & sorts()) if terms else 0.0
 
 
@@ -31,13 +31,13 @@ def _some(terms: Terms) -> float:
 
 
 def _cover(terms: Terms, text: Terms) -> float:
-    """The share of the terms that the text has too."""
+    """Return the share of the terms that the text has too."""
     common = terms & text
     return _weight(common) / _weight(terms) if common else 0.0
 
 
 def _mentions(a: Advice, b: Advice) -> Signals:
-    """How much of what the first finding is about the second mentions."""
+    """Return how much of what the first finding is about the second mentions."""
     theirs = b.everything
     return {
         "shared_topic": _cover(a.topic, theirs),
@@ -53,7 +53,7 @@ def _mentions(a: Advice, b: Advice) -> Signals:
 
 
 def _combine(there: Signals, back: Signals) -> Signals:
-    """Each sign as it holds for either side, and as it holds for both."""
+    """Return each sign as it holds for either side, and as it holds for both."""
     signals: Signals = {}
     for name, value in there.items():
         other = back[name]
@@ -62,14 +62,14 @@ def _combine(there: Signals, back: Signals) -> Signals:
 
 
 def one_thing(a: Advice, b: Advice) -> Signals:
-    """Signs that the two fixes are about the same thing."""
+    """Return the signs that the two fixes are about the same thing."""
     shared = _weight(a.everything & b.everything)
     nouns = [(a.modifiers[noun], b.modifiers[noun]) for noun in a.modifiers.keys() & b.modifiers.keys()]
     return _combine(_mentions(a, b), _mentions(b, a)) | {
         "shared_word": min(shared, 1),
         "shared_words": min(shared, 2) / 2,
         "shared_phrase": any(one & other for one, other in nouns),
-        "shared_lock": all(abs(side.leanings.overall.get("lock-scope", 0)) > 0.5 for side in (a, b)),
+        "shared_lock": all(abs(side.directions.overall.get("lock-scope", 0)) > 0.5 for side in (a, b)),
         "shared_number": any(compare_numbers(one, other) == 0 for one in a.present for other in b.present),
         "own_everything": bool(a.objects and b.objects) and a.everything & b.everything <= sorts(),
         "shared_name": bool(a.names & b.names),
@@ -77,8 +77,8 @@ def one_thing(a: Advice, b: Advice) -> Signals:
     }
 
 
-def _tug(name: str, *pairs: tuple[Leaning, Leaning]) -> Signals:
-    """How far these leanings oppose each other and agree, and the same for keeping and deleting alone."""
+def _direction_signals(name: str, *pairs: tuple[Direction, Direction]) -> Signals:
+    """Return how far these directions are opposed or agree, with keep-or-delete counted apart."""
     apart, along, keeping = [0.0], [0.0], 0.0
     for pair in pairs:
         for dimension, pull in pulls(*pair).items():
@@ -97,8 +97,8 @@ def _tug(name: str, *pairs: tuple[Leaning, Leaning]) -> Signals:
 
 
 def _objections(a: Advice, b: Advice) -> Signals:
-    """What the first finding says against the second."""
-    keeps, removes = a.manner.keeps and not b.manner.keeps, a.manner.removes and not b.manner.removes
+    """Return what the first finding says against the second."""
+    keeps, removes = a.action.keeps and not b.action.keeps, a.action.removes and not b.action.removes
     return {
         "rejects_proposed": _some(a.rejected & b.proposed),
         "rejects_wanted": _some(a.rejected & b.wanted),
@@ -107,7 +107,7 @@ def _objections(a: Advice, b: Advice) -> Signals:
         "keeps_shared": _some(a.everything & b.everything) if keeps else 0,
         "removes_subject": _cover(a.rejected or a.subject, b.subject | b.topic) if removes else 0,
         # "Don't swallow it" is more often another way to say "propagate it" than an objection.
-        "agreed_denial": a.manner.denies and a.rejected.isdisjoint(b.wanted),
+        "agreed_denial": a.action.denies and a.rejected.isdisjoint(b.wanted),
     }
 
 
@@ -126,65 +126,65 @@ def _numbers(a: Advice, b: Advice) -> Signals:
 
 
 def reverse_order(a: Advice, b: Advice) -> bool:
-    """Whether each fix wants first what the other wants second."""
+    """Return whether each fix wants first what the other wants second."""
     return bool(a.order[0] & b.order[1] and a.order[1] & b.order[0])
 
 
 def other_code(a: Advice, b: Advice) -> bool:
-    """Whether each fix brings in code that the other does not."""
+    """Return whether each fix brings in code that the other does not."""
     return bool(a.offered - b.offered and b.offered - a.offered)
 
 
 def opposition(a: Advice, b: Advice) -> Signals:
-    """Signs that the two fixes pull different ways."""
-    one, other = a.leanings, b.leanings
-    same_verb = bool(a.manner.verb) and a.manner.verb == b.manner.verb
+    """Return the signs that the two fixes are opposed."""
+    one, other = a.directions, b.directions
+    same_verb = bool(a.action.verb) and a.action.verb == b.action.verb
     return (
         {
             "other_pick": bool(other_picks(one, other)),
             "other_code": other_code(a, b),
             "other_code_same_verb": same_verb and other_code(a, b),
-            "other_names": a.manner.renames and b.manner.renames and other_code(a, b),
+            "other_names": a.action.renames and b.action.renames and other_code(a, b),
             "reverse_order": reverse_order(a, b),
             "same_verb": same_verb,
             "same_frame": len(a.said & b.said) / (len(a.said | b.said) or 1),
             "agreed_rejection": _some(a.rejected & b.rejected),
             "agreed_proposal": _some(a.proposed & b.proposed),
         }
-        | _tug("asked", (one.asked, other.asked))
-        | _tug("overall", (one.overall, other.overall))
-        | _tug("crossed", (one.asked, other.needed), (other.asked, one.needed))
+        | _direction_signals("asked", (one.asked, other.asked))
+        | _direction_signals("overall", (one.overall, other.overall))
+        | _direction_signals("crossed", (one.asked, other.needed), (other.asked, one.needed))
         | _numbers(a, b)
         | _combine(_objections(a, b), _objections(b, a))
     )
 
 
 Wording = dict[str, set[str]]
-"""By family, the patterns that a pair shows."""
+"""This maps each family to the patterns that a pair shows."""
 
 
 def _words(a: Advice, b: Advice) -> list[str]:
-    """Such as "should" in a fix, which marks someone who takes a side."""
+    """Return each word with its role. "Should" in a fix, for example, marks a firm opinion."""
     return [f"{word.role} {'`' if word.code else word.stem}" for word in a.words]
 
 
-def _manners(a: Advice, b: Advice) -> list[str]:
-    """The sort of one fix with that of the other."""
+def _trait_pairs(a: Advice, b: Advice) -> list[str]:
+    """Pair each trait of one fix with each trait of the other."""
     return [f"{one} {other}" for one in a.traits for other in b.traits]
 
 
-def _replies(a: Advice, b: Advice) -> list[str]:
-    """The manner of one fix with each word of the other."""
-    return [f"{manner} {word.stem}" for word in b.words if word.part == "f" for manner in a.traits]
+def _traits_with_their_words(a: Advice, b: Advice) -> list[str]:
+    """Pair each trait of one fix with each word of the other."""
+    return [f"{action} {word.stem}" for word in b.words if word.part == "f" for action in a.traits]
 
 
-def _tones(a: Advice, b: Advice) -> list[str]:
-    """The manner of a fix with each of its own words."""
-    return _replies(a, a)
+def _traits_with_own_words(a: Advice, b: Advice) -> list[str]:
+    """Pair each trait of a fix with each of its own words."""
+    return _traits_with_their_words(a, a)
 
 
-def _echoes(a: Advice, b: Advice) -> list[str]:
-    """The words that both use, however small."""
+def _shared_words(a: Advice, b: Advice) -> list[str]:
+    """Return the words that both use, however small."""
     theirs = {(word.part, word.stem) for word in b.words}
     return [
         f"{word.part}{part} {'`' if word.code else word.stem}"
@@ -195,7 +195,7 @@ def _echoes(a: Advice, b: Advice) -> list[str]:
 
 
 def _wording_mentions(a: Advice, b: Advice) -> Iterator[str]:
-    """Which words the other finding shares or lacks, and what stands before them."""
+    """Yield which words the other finding shares or lacks, and what stands before them."""
     for word in a.words:
         if word.term:
             state = f"{word.part}{'=' if word.term in b.places else '*'}"
@@ -207,7 +207,7 @@ def _wording_mentions(a: Advice, b: Advice) -> Iterator[str]:
 
 
 def _treatments(a: Advice, b: Advice) -> Iterator[str]:
-    """What each does to a thing that both mention, such as "add" against "remove"."""
+    """Yield what each does to a thing that both mention, such as "add" against "remove"."""
     verbs = lexicon().verbs
     for word in a.words:
         if other := b.places.get(word.term):
@@ -222,7 +222,7 @@ def _treatments(a: Advice, b: Advice) -> Iterator[str]:
 
 
 def _slots(a: Advice, b: Advice) -> Iterator[str]:
-    """Places where the two put different words, as in "the read timeout" and "the connect timeout"."""
+    """Yield the places where the two differ, as in "the read timeout" and "the connect timeout"."""
     ours = [word for word in a.words if word.term and word.term not in b.places]
     for other in b.words:
         if not other.term or other.term in a.places:
@@ -235,42 +235,42 @@ def _slots(a: Advice, b: Advice) -> Iterator[str]:
                 yield f"{word.part}{side} {topical:d}{word.code and other.code:d}{beside in a.places:d}"
 
 
-def _tugs(a: Advice, b: Advice) -> list[str]:
-    """The dimensions on which the two pull apart or together, since some tell more than others."""
-    tugs = pulls(a.leanings.overall, b.leanings.overall)
-    return [f"{name} {pull > 0:d}{abs(pull) > 0.75:d}" for name, pull in tugs.items()]
+def _direction_patterns(a: Advice, b: Advice) -> list[str]:
+    """Return each dimension on which the two differ or agree, since some matter more than others."""
+    by_dimension = pulls(a.directions.overall, b.directions.overall)
+    return [f"{name} {pull > 0:d}{abs(pull) > 0.75:d}" for name, pull in by_dimension.items()]
 
 
 def _poles(a: Advice, b: Advice) -> Iterator[str]:
-    """The directions of one fix, alone and with the manner and directions of the other."""
-    for pole in a.leanings.poles:
+    """Yield the directions of one fix, alone and with the traits and directions of the other."""
+    for pole in a.directions.poles:
         yield pole
-        yield from (f"{pole} {other}" for other in (*b.traits, *b.leanings.poles))
+        yield from (f"{pole} {other}" for other in (*b.traits, *b.directions.poles))
 
 
 FAMILIES: dict[str, Callable[[Advice, Advice], Iterable[str]]] = {
     "words": _words,
-    "manners": _manners,
-    "replies": _replies,
-    "tones": _tones,
-    "echoes": _echoes,
+    "manners": _trait_pairs,
+    "replies": _traits_with_their_words,
+    "tones": _traits_with_own_words,
+    "echoes": _shared_words,
     "mentions": _wording_mentions,
     "treatments": _treatments,
     "slots": _slots,
-    "tugs": _tugs,
+    "tugs": _direction_patterns,
     "poles": _poles,
 }
 
 
 def read_wording(a: Advice, b: Advice) -> Wording:
-    """The patterns of a pair, which are the same in either order."""
+    """Return the patterns of a pair, which are the same in either order."""
     return {name: {*family(a, b), *family(b, a)} for name, family in FAMILIES.items()}
 
 
 MODEL_FILE = Path(__file__).parent / "data" / "scorer.json"
 MAX_WORDING = 2.0
-"""A firm tone may tip the balance, but must not outweigh the signals."""
-_BIAS: Signals = {"bias": 1}
+"""The wording may decide a close case, but it must not outweigh the signals."""
+BIAS: Signals = {"bias": 1}
 
 
 class Model(msgspec.Struct, frozen=True):
@@ -281,61 +281,42 @@ class Model(msgspec.Struct, frozen=True):
     one_thing: Signals
     opposition: Signals
     wording: dict[str, Signals]
-    """By family and pattern. It counts in both factors."""
-
-
-class Features(msgspec.Struct, frozen=True):
-    """What the weights are applied to."""
-
-    one_thing: Signals
-    opposition: Signals
-    wording: Wording
+    """These weights are keyed by family and pattern, and count in both factors."""
 
 
 @cache
 def shipped_model() -> Model:
-    """The weights in `data/scorer.json`."""
+    """Return the weights in `data/scorer.json`."""
     return msgspec.json.decode(MODEL_FILE.read_bytes(), type=Model)
 
 
-def read_features(a: Advice, b: Advice) -> Features:
-    """The features of a pair."""
-    return Features(one_thing(a, b) | _BIAS, opposition(a, b) | _BIAS, read_wording(a, b))
-
-
 def strength(patterns: set[str]) -> float:
-    """What each of a family's patterns counts, so that a long review does not outweigh the signals."""
+    """Return the weight of each pattern in a family. It shrinks so that a long review cannot dominate."""
     return float((6 / (len(patterns) + 5)) ** 0.5)
 
 
-def _total(weights: Signals, signals: Signals) -> float:
+def weighted_sum(weights: Signals, signals: Signals) -> float:
     return fsum([weights[name] * value for name, value in signals.items() if value and name in weights])
 
 
-def _chance(same: float, opposed: float, wording: float) -> float:
-    """The product of two logistic factors."""
+def conflict_chance(same: float, opposed: float, wording: float) -> float:
+    """Return the product of two logistic factors."""
     wording = min(wording, MAX_WORDING)
     return 1 / (1 + exp(-(same + wording))) / (1 + exp(-(opposed + wording)))
 
 
 def is_likely(a: Advice, b: Advice, model: Model) -> bool:
-    """Whether the pair reaches the threshold. Its wording costs most, so it is read only if it can decide."""
-    same = _total(model.one_thing, one_thing(a, b) | _BIAS)
-    opposed = _total(model.opposition, opposition(a, b) | _BIAS)
-    if _chance(same, opposed, MAX_WORDING) < model.threshold:
+    """Return whether the pair reaches the threshold. The costly wording is read only if it can decide."""
+    same = weighted_sum(model.one_thing, one_thing(a, b) | BIAS)
+    opposed = weighted_sum(model.opposition, opposition(a, b) | BIAS)
+    if conflict_chance(same, opposed, MAX_WORDING) < model.threshold:
         return False
-    return _chance(same, opposed, _weigh_wording(read_wording(a, b), model)) >= model.threshold
+    return conflict_chance(same, opposed, weigh_wording(read_wording(a, b), model)) >= model.threshold
 
 
-def _weigh_wording(wording: Wording, model: Model) -> float:
+def weigh_wording(wording: Wording, model: Model) -> float:
     total = 0.0
     for family, weights in model.wording.items():
         patterns = wording[family]
         total += strength(patterns) * fsum(filter(None, map(weights.get, patterns)))
     return total
-
-
-def weigh(features: Features, model: Model) -> float:
-    """The chance of a conflict."""
-    same, opposed = _total(model.one_thing, features.one_thing), _total(model.opposition, features.opposition)
-    return _chance(same, opposed, _weigh_wording(features.wording, model))

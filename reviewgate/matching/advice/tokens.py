@@ -28,7 +28,7 @@ _WHOLE = frozenset({
 
 @lru_cache(maxsize=8192)
 def stem(word: str) -> str:
-    """One spelling for the inflections of a lower-case word."""
+    """Return one spelling for the inflections of a lower-case word."""
     if word in _IRREGULAR:
         return _IRREGULAR[word]
     if len(word) < 4 or word in _WHOLE or not word.isalpha():
@@ -47,12 +47,12 @@ def stem(word: str) -> str:
 
 
 def stems(text: str) -> frozenset[str]:
-    """The stems of a list of words."""
+    """Return the stems of a list of words."""
     return frozenset(map(stem, text.split()))
 
 
 def read_sections(name: str) -> Sections:
-    """A data file as `{section: {key: value}}`, in the order written."""
+    """Return a data file as `{section: {key: value}}`, in the order written."""
     sections: Sections = {}
     entries: dict[str, str] = {}
     key = ""
@@ -71,18 +71,18 @@ class Lexicon(msgspec.Struct, frozen=True):
     """What the reader knows about English. All words are stems."""
 
     phrases: dict[str, list[tuple[list[str], str]]]
-    """By first word, longest first: a phrase, and the word that it is read as."""
+    """This maps a first word to its phrases, longest first, each with the word that it is read as."""
     synonyms: dict[str, str]
     verbs: dict[str, str]
-    """What each verb does to its object: remove, add, keep, use, replace, rename, move, improve or other."""
+    """Each verb is one of remove, add, keep, use, replace, rename, move, improve or other."""
     classes: dict[str, frozenset[str]]
     blank: frozenset[str]
-    """Words that help to identify nothing."""
+    """These words do not help to identify anything."""
 
 
 @cache
 def lexicon() -> Lexicon:
-    """The contents of `lexicon.txt`."""
+    """Return the contents of `lexicon.txt`."""
     sections = read_sections("lexicon.txt")
     phrases: dict[str, list[tuple[list[str], str]]] = {}
     for meaning, listed in sections["phrases"].items():
@@ -124,11 +124,11 @@ class Token(msgspec.Struct, frozen=True):
     text: str
     stem: str
     terms: tuple[str, ...] = ()
-    """What it adds to the description of a thing: `readTimeout` gives `read` and `timeout`."""
+    """These terms describe a thing. `readTimeout` gives `read` and `timeout`."""
     name: str = ""
-    """The identifier, without case and underscores."""
+    """This is the identifier, without case and underscores."""
     code: str = ""
-    """The whole piece of code that it is part of."""
+    """This is the whole piece of code that the token is part of."""
 
 
 @cache
@@ -145,7 +145,7 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
 
 @lru_cache(maxsize=8192)
 def term(word: str) -> str:
-    """One spelling for a stem, its synonyms and the words derived from it."""
+    """Return one spelling for a stem, its synonyms and the words derived from it."""
     word = lexicon().synonyms.get(word, word)
     for ending in _DERIVED:
         if word.endswith(ending) and len(word) - len(ending) >= 4:
@@ -154,7 +154,7 @@ def term(word: str) -> str:
 
 
 def code_tokens(code: str) -> tuple[Token, ...]:
-    """The words, numbers and telling operators of a piece of code."""
+    """Return the words, numbers and meaningful operators of a piece of code."""
     _, pieces, humps = _patterns()
     tokens = []
     for text in pieces.findall(code)[:60]:
@@ -207,7 +207,7 @@ def _read(text: str) -> tuple[Token, ...]:
 
 
 def tokenize(text: str) -> list[Token]:
-    """The tokens of the start of a text, with set phrases read as single words."""
+    """Return the tokens of the start of a text, with set phrases read as single words."""
     found = [
         token
         for piece in _patterns()[0].findall(text[:MAX_CHARS].replace("’", "'"))
@@ -236,7 +236,7 @@ MAX_CHANGED = 10
 
 
 def _split(fix: str) -> tuple[str, str]:
-    """The prose of a fix, and the code that it proposes."""
+    """Return the prose of a fix, and the code that it proposes."""
     if fix.startswith(_PREFIX) and "```" not in fix:
         return "", fix.removeprefix(_PREFIX).strip().strip("`")
     before, fence, rest = fix.partition("```")
@@ -250,7 +250,7 @@ def _split(fix: str) -> tuple[str, str]:
 
 
 def fix_tokens(fix: str, code: str) -> list[Token]:
-    """The tokens of a fix, with proposed code read as "use what is new, remove what is gone"."""
+    """Return the tokens of a fix, with proposed code read as "use what is new, remove what is gone"."""
     prose, proposed = _split(fix)
     tokens = tokenize(prose)
     if not proposed or (not code and "\n" in proposed):

@@ -1,6 +1,301 @@
-"""Whether two claims in prose describe the same problem."""
+"""Decide whether two claims in prose describe one problem, and say why."""
+
+from functools import cache, lru_cache
+from math import exp, sqrt
+from operator import mul
+from typing import NamedTuple
+
+import msgspec
 
 from reviewgate.matching.claims.claim import Claim, parse_claim
-from reviewgate.matching.claims.compare import Likeness, compare_claims
+from reviewgate.matching.claims.tokens import DATA, english, tokenize
 
-__all__ = ["Claim", "Likeness", "compare_claims", "parse_claim"]
+__all__ = ["Claim", "Similarity", "compare_claims", "parse_claim"]
+
+_SHORT = 8
+"""Up to this many terms, a claim is about one thing and says one thing of it."""
+_SWAPPED = 2
+_CODE_READ = 2_000
+
+
+def contrast(a: Claim, b: Claim, code: str | None) -> str | None:
+    """Return why the claims cannot be one problem, if something shows that."""
+    if a.poles.isdisjoint(b.poles) and any(english().opposites[pole] in b.poles for pole in a.poles):
+        return "the claims say opposite things"
+    if _denies(a, b) or _denies(b, a):
+        return "one claim denies what the other says"
+    if "typo" in a.kinds & b.kinds and (a.names & b.place - b.names or b.names & a.place - a.names):
+        return None  # One quotes the word, and the other the name that holds it.
+    in_code = _terms_of(code[:_CODE_READ]) if code else frozenset[str]()
+    if _one_template(a, b) or _one_frame(a, b) or _name_other_things(a, b, in_code):
+        return "the claims are about different things"
+    if in_code and _share_only(a, b, in_code):
+        return "the claims share only words of the code"
+    return None
+
+
+@lru_cache(maxsize=256)
+def _terms_of(code: str) -> frozenset[str]:
+    return frozenset(token.term for token in tokenize(code) if token.weight)
+
+
+def _denies(a: Claim, b: Claim) -> bool:
+    """Return whether one claim denies the other, as "is not cached" denies "is cached"."""
+    if a.denied and not b.denied and a.sequence == b.sequence and a.advises == b.advises:
+        return a.kinds != b.kinds or not a.kinds or "null dereference" in a.kinds
+    if max(len(a.sequence), len(b.sequence)) > _SHORT:
+        return False
+    if "needless code" in b.kinds and a.kinds.isdisjoint(english().upkeep):
+        return bool(a.denied or a.kinds) and "needless code" not in a.kin
+    plainly_said = not (b.denied or b.advises or b.kinds)
+    return plainly_said and bool(a.denied) and a.denied.issubset(b.sequence)
+
+
+def _one_template(a: Claim, b: Claim) -> bool:
+    """Return whether only a word or two differ, as in "timeout is unchecked" and "size is unchecked"."""
+    if len(a.tokens) != len(b.tokens):
+        return False
+    swaps = {(x, y) for x, y in zip(a.tokens, b.tokens, strict=True) if x.term != y.term}
+    if len(swaps) > min(_SWAPPED, len(a.tokens) // 2 or 1):
+        return False
+    return any(
+        (x.is_name and y.is_name)
+        or (_is_content(a, x.term, b) and y.weight)
+        or (_is_content(b, y.term, a) and x.weight)
+        for x, y in swaps
+        if not (x.term in b.sequence and y.term in a.sequence) or len(swaps) == 1
+    )
+
+
+def _one_frame(a: Claim, b: Claim) -> bool:
+    """Return whether only the core differs, as in "not checked for size" and "not checked for type"."""
+    if a.kinds & b.kinds - english().repeatable:
+        return False
+    ours, theirs = a.sequence, b.sequence
+    while ours and theirs and ours[0] == theirs[0]:
+        ours, theirs = ours[1:], theirs[1:]
+    while ours and theirs and ours[-1] == theirs[-1]:
+        ours, theirs = ours[:-1], theirs[:-1]
+    if max(len(ours), len(theirs)) > _SWAPPED or not set(ours).isdisjoint(theirs):
+        return False
+    return any(_is_content(a, term, b) for term in ours) and any(_is_content(b, term, a) for term in theirs)
+
+
+def _is_content(claim: Claim, term: str, other: Claim) -> bool:
+    """Return whether a term is content, rather than filler or one more way to spell a kind that both have."""
+    if term in claim.things:
+        return True
+    if term in claim.spelling:
+        return not claim.kinds <= other.kin
+    return term in claim.sequence
+
+
+def _name_other_things(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
+    """Return whether each of two short claims names code that the other does not mention."""
+    shorter, longer = sorted((len(a.sequence), len(b.sequence)))
+    common = a.kinds & b.kinds
+    if shorter > _SHORT or common - english().repeatable:
+        return False
+    ours, theirs = a.names | a.things & in_code, b.names | b.things & in_code
+    if longer <= _SHORT and common:
+        if a.names.difference(b.weights) and b.names.difference(a.weights):
+            return True
+        if shorter <= _SHORT // 2:
+            ours, theirs = ours or a.things, theirs or b.things
+    elif longer > _SHORT and not common:
+        return False
+    return bool(ours and theirs) and ours.isdisjoint(b.weights) and theirs.isdisjoint(a.weights)
+
+
+def _share_only(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
+    """Return whether the claims share only their place, and each says something else about it."""
+    ours, theirs = set(a.sequence) - in_code, set(b.sequence) - in_code
+    return bool(ours and theirs) and ours.isdisjoint(theirs) and a.kinds.isdisjoint(b.kin)
+
+
+MODEL_FILE = DATA / "model.json"
+
+_TERSE, _FULL = 4.0, 14.0
+_OPENING = 6
+
+
+class Evidence(NamedTuple):
+    """The model's features, each from 0 to 1. None depends on the claims' order or on a project's words.
+
+    Those named `other_`, `own_`, `lone_` or `only_` count against a merge.
+    """
+
+    bias: float
+    overlap: float
+    """This is the shared weight over the geometric mean of both claims' weights."""
+    containment: float
+    """This is the shared weight over the shorter claim's weight."""
+    amount: float
+    """This is the shared weight itself, because much in common is rarely chance."""
+    prose_overlap: float
+    """This is the overlap without the names, which mostly tell where a problem is."""
+    rare_words: float
+    only_place: float
+    """The claims share little but names."""
+    phrases: float
+    both_openings: float
+    """Each claim's first terms, which state the problem, are in the other."""
+    one_opening: float
+    own_words: float
+    """Each claim says much that the other does not."""
+    same_kind: float
+    narrow_kind: float
+    """They share a kind that one line rarely has twice."""
+    other_kind: float
+    own_kinds: float
+    lone_kind: float
+    other_things: float
+    other_names: float
+    same_wanted: float
+    other_wanted: float
+    same_denied: float
+    other_denied: float
+
+
+class Model(msgspec.Struct, frozen=True):
+    """A logistic model over `Evidence`, with one set of weights for one-liners and one for paragraphs.
+
+    A one-liner has few words to share, so its kinds decide; a paragraph names many kinds in passing.
+    """
+
+    credit: str
+    threshold: float
+    terse: dict[str, float]
+    full: dict[str, float]
+
+    def score(self, evidence: Evidence, terse: float) -> float:
+        """Return a score from 0 to 1. Claims are the same from `threshold` up."""
+        logit: float = terse * sum(map(mul, self.terse.values(), evidence))
+        logit += (1 - terse) * sum(map(mul, self.full.values(), evidence))
+        return 1 / (1 + exp(-logit))
+
+
+@cache
+def learned_model() -> Model:
+    """Return the model that `benchmarks.quality.learn_duplicates` wrote."""
+    return msgspec.json.decode(MODEL_FILE.read_bytes(), type=Model)
+
+
+def terseness(a: Claim, b: Claim) -> float:
+    """Return 1 for a pair of one-liners, falling to 0 for a pair of paragraphs."""
+    return min(max((_FULL - sqrt(a.total * b.total)) / (_FULL - _TERSE), 0.0), 1.0)
+
+
+def gather(a: Claim, b: Claim, shared: list[str]) -> Evidence:
+    """Measure two claims that share these terms, given in sorted order so that sums are repeatable."""
+    both = prose = 0.0
+    rare = 0
+    for term in shared:
+        weight = (a.weights[term] + b.weights[term]) / 2
+        both += weight
+        if term not in a.place and term not in b.place:
+            prose += weight
+            rare += term in a.things and term in b.things
+    named = both - prose
+    lighter = min(a.total, b.total)
+    kinds = a.kinds & b.kinds
+    openings = sorted((_opening_in(a, b), _opening_in(b, a)))
+    same_wanted, other_wanted = _agreement(a.wanted, b.wanted)
+    same_denied, other_denied = _agreement(a.denied, b.denied)
+    return Evidence(
+        bias=1.0,
+        overlap=sqrt(both / sqrt(a.total * b.total)),
+        containment=min(both / lighter, 1.0),
+        amount=sqrt(min(both / 9, 1.0)),
+        prose_overlap=sqrt(min(prose / sqrt(max(a.total - named, 1.0) * max(b.total - named, 1.0)), 1.0)),
+        rare_words=sqrt(min(rare / 6, 1.0)),
+        only_place=max(1 - prose / 1.5, 0.0),
+        phrases=sqrt(len(a.pairs & b.pairs) / (min(len(a.pairs), len(b.pairs)) + 2)),
+        both_openings=openings[0],
+        one_opening=openings[1],
+        own_words=sqrt(min(max(lighter - both, 0.0) / 9, 1.0)),
+        same_kind=len(kinds) / sqrt(len(a.kinds) * len(b.kinds)) if kinds else 0.0,
+        narrow_kind=bool(kinds and kinds - english().repeatable),
+        other_kind=bool(a.kinds and b.kinds) and a.kinds.isdisjoint(b.kin),
+        own_kinds=not (a.kinds <= b.kin or b.kinds <= a.kin),
+        lone_kind=bool(a.kinds) != bool(b.kinds),
+        other_things=bool(a.things and b.things)
+        and a.things.isdisjoint(shared)
+        and b.things.isdisjoint(shared),
+        other_names=min(_names_missing(a, b), _names_missing(b, a)),
+        same_wanted=same_wanted,
+        other_wanted=other_wanted,
+        same_denied=same_denied,
+        other_denied=other_denied and not kinds,
+    )
+
+
+def _agreement(ours: frozenset[str], theirs: frozenset[str]) -> tuple[bool, bool]:
+    """Return whether two sets meet, and whether they fail to; neither where one is empty."""
+    if not (ours and theirs):
+        return False, False
+    apart = ours.isdisjoint(theirs)
+    return not apart, apart
+
+
+def _opening_in(claim: Claim, other: Claim) -> float:
+    opening = claim.sequence[:_OPENING]
+    return sum(map(other.weights.__contains__, opening)) / len(opening) if opening else 0.0
+
+
+def _names_missing(claim: Claim, other: Claim) -> float:
+    return len(claim.names.difference(other.weights)) / len(claim.names) if claim.names else 0.0
+
+
+_NEAR = 0.2
+_TERMS_SHOWN = 4
+
+
+class Similarity(msgspec.Struct, frozen=True):
+    """How alike two claims are."""
+
+    score: float
+    """The score runs from 0 to 1. Only identical claims reach 1."""
+    same: bool
+    near: bool
+    """The claims are not the same on this evidence, but are close enough to ask a model about."""
+    reason: str
+
+
+_IDENTICAL = Similarity(1.0, True, False, "the claims are identical")
+_UNRELATED = Similarity(0.0, False, False, "the claims have little in common")
+
+
+def compare_claims(a: Claim, b: Claim, code: str | None = None) -> Similarity:
+    """Compare two claims about one place, whose source text is `code`. The order does not matter."""
+    return compare_with(learned_model(), a, b, code)
+
+
+def compare_with(model: Model, a: Claim, b: Claim, code: str | None = None) -> Similarity:
+    """Compare under a given model, which cross-validation needs."""
+    if a.text == b.text:
+        return _IDENTICAL
+    shared = sorted(a.weights.keys() & b.weights.keys())
+    if not shared:
+        return _UNRELATED
+    score = min(model.score(gather(a, b, shared), terseness(a, b)), 0.9999)
+    if score < _NEAR:
+        return Similarity(score, False, False, _UNRELATED.reason)
+    if difference := contrast(a, b, code):
+        return Similarity(score * _NEAR, False, score >= model.threshold, difference)
+    if score < model.threshold:
+        return Similarity(score, False, True, "the claims have too little in common")
+    return Similarity(score, True, False, _common_ground(a, b, shared))
+
+
+def _common_ground(a: Claim, b: Claim, shared: list[str]) -> str:
+    written = [{token.term: token.shown for token in claim.tokens} for claim in (a, b)]
+    words: list[str] = []
+    for term in sorted(shared, key=lambda term: -a.weights[term] - b.weights[term]):
+        spellings = [shown[term] for shown in written if term in shown]
+        word = min(spellings, default=term if term in a.kinds else "")[:40]
+        if word and word not in words and not (term in a.spelling and term in b.spelling):
+            words.append(word)
+        if len(words) == _TERMS_SHOWN:
+            break
+    return "both claims speak of " + ", ".join(words or shared[:_TERMS_SHOWN])

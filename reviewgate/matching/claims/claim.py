@@ -1,4 +1,4 @@
-"""Read a claim as what is wrong, what it is wrong with, and its other words, less any boilerplate."""
+"""Cut the boilerplate from a claim, and read its kinds of fault, its names and its other words."""
 
 import re
 from functools import cache
@@ -58,7 +58,7 @@ def _label() -> re.Pattern[str]:
 
 
 def cut_boilerplate(text: str) -> str:
-    """The start of what the reviewer says, or of the whole text where nothing else would be left."""
+    """Return the start of what the reviewer says, or of the whole text where nothing else would be left."""
     said = text[:_SCANNED]
     if "<" in said or "```" in said:
         said = _outside_blocks(said)
@@ -104,7 +104,7 @@ class Faults(NamedTuple):
 
     kinds: set[str]
     spelling: set[int]
-    """The positions of the tokens that spell the kinds."""
+    """These are the positions of the tokens that state the kinds."""
     denied: set[str]
 
 
@@ -133,7 +133,7 @@ def find_faults(tokens: list[Token]) -> Faults:
 
 
 def _reach(tokens: list[Token], at: int) -> list[int]:
-    """The words that a negation denies: those after it, or those before where it ends its clause."""
+    """Return the words that a negation denies: those after it, or those before where it ends its clause."""
     ends_clause = at + 1 == len(tokens) or tokens[at + 1] is BREAK
     step = -1 if ends_clause or tokens[at].term == NOT_BEFORE else 1
     reached: list[int] = []
@@ -150,7 +150,7 @@ def _reach(tokens: list[Token], at: int) -> list[int]:
 _KEYS = 12
 _KIND = 1.25
 _SPELLS_KIND = 0.2
-"""The share of its weight that a word keeps when it spells a kind, which is counted in its own right."""
+"""A word that states a kind keeps this share of its weight, because the kind is counted too."""
 _NAME_PARTS = 0.7
 _FADE, _FADE_OVER = 0.5, 50
 """Words lose half their weight over 50 tokens: a claim goes from the problem to its effects and its fix."""
@@ -161,29 +161,29 @@ class Claim(msgspec.Struct, frozen=True):
     """A claim, ready to compare. Only `keys` is for use outside this package."""
 
     keys: tuple[str, ...]
-    """Its content terms, the most distinctive first."""
+    """These are the content terms, the most distinctive first."""
     text: str
     tokens: tuple[Token, ...]
     weights: dict[str, float]
     total: float
     sequence: tuple[str, ...]
-    """Its terms in order, without filler."""
+    """These are the terms in order, without filler."""
     pairs: frozenset[tuple[str, str]]
     kinds: frozenset[str]
     kin: frozenset[str]
-    """Its kinds, and those that another reviewer might give to the same fault."""
+    """These are its kinds, and those that another reviewer might give to the same fault."""
     spelling: frozenset[str]
-    """The terms that spell its kinds."""
+    """These terms state its kinds."""
     poles: frozenset[str]
-    """Its sides of opposites, such as "too large"."""
+    """The claim takes these sides of a pair of opposites, such as "too large"."""
     names: frozenset[str]
     place: frozenset[str]
-    """The names and the words inside them."""
+    """These are the names and the words inside them."""
     things: frozenset[str]
-    """What the claim may be about: names, uncommon words, and plain words that often name a variable."""
+    """The claim may be about these names, uncommon words, and words that often name a variable."""
     denied: frozenset[str]
     wanted: frozenset[str]
-    """What follows "instead of" or "rather than"."""
+    """These terms follow "instead of" or "rather than"."""
     advises: bool
 
 
@@ -241,14 +241,14 @@ def parse_claim(text: str) -> Claim:
 
 
 def _frozen(terms: set[str]) -> frozenset[str]:
-    """Most of these sets are empty, and a run can hold 100,000 claims."""
+    """Freeze a set. Empty sets share one object, because a run can hold 100,000 claims."""
     return frozenset(terms) if terms else _NONE
 
 
 def _keys(
     weights: dict[str, float], names: set[str], kinds: frozenset[str], sequence: list[str]
 ) -> tuple[str, ...]:
-    """Up to half names, so that a claim that quotes much code keeps its kinds and its words too."""
+    """Choose the keys. At most half are names, so that a claim with much code keeps its other terms."""
     ranked = sorted(
         dict.fromkeys([*sorted(kinds), *sequence]) or weights, key=weights.__getitem__, reverse=True
     )

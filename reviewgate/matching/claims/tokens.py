@@ -12,7 +12,7 @@ DATA = Path(__file__).with_name("data")
 
 NOT = "not"
 NOT_BEFORE = "not-before"
-"""A negation that follows what it denies, as in Japanese and Korean."""
+"""This negation follows what it denies, as in Japanese and Korean."""
 
 HARMLESS = "none"
 
@@ -25,7 +25,7 @@ _UNSTEMMED = frozenset(
 
 
 def stem(word: str) -> str:
-    """A lower-case word without its inflection. Crude, and enough to make forms of one word meet."""
+    """Return a lower-case word without its inflection, so that the forms of one word match."""
     if not word.isascii():
         return word[:5] if len(word) > 6 else word[: max(len(word) - 1, 4)]
     if len(word) < 4 or word in _UNSTEMMED:
@@ -67,7 +67,7 @@ def _rows(lines: list[str]) -> Iterator[tuple[str, str]]:
 
 
 class English:
-    """Failure kinds, synonyms and how much each word tells, all by stem."""
+    """Failure kinds, synonyms and the weight of each word, all by stem."""
 
     def __init__(self) -> None:
         data = _sections("english.txt")
@@ -98,7 +98,7 @@ class English:
             phrases.sort(key=lambda phrase: -len(phrase[0]))
 
     def knows(self, root: str) -> bool:
-        """Whether a stem is in any list."""
+        """Return whether a stem is in any list."""
         return root in self.weights or root in self.phrases or root in self.synonyms
 
 
@@ -112,7 +112,7 @@ class Foreign:
         self._starts = {entry[:3] for entry in self.words if entry[-1] == "*"}
 
     def translate(self, word: str) -> str:
-        """The English for a word that is known whole or by its start, else the word."""
+        """Return the English for a word that is known whole or by its start, else the word."""
         if word in self.words:
             return self.words[word]
         if word[:3] in self._starts:
@@ -128,7 +128,7 @@ foreign = cache(Foreign)
 
 @lru_cache(maxsize=1 << 15)
 def look_up(word: str) -> tuple[str, str, float]:
-    """A lower-case word's stem, the term that it shares with its synonyms, and its weight."""
+    """Return a lower-case word's stem, the term that it shares with its synonyms, and its weight."""
     table = english()
     root = stem(word)
     if word in table.negators:
@@ -150,7 +150,7 @@ class Token(NamedTuple):
     weight: float
     is_name: bool = False
     parts: tuple[tuple[str, float], ...] = ()
-    """The words inside a name, with their weights: `retryCount` should meet "the retry count"."""
+    """These are the words inside a name, with weights, so that `retryCount` matches "the retry count"."""
 
 
 BREAK = Token("", ",", ",", 0.0)
@@ -176,7 +176,7 @@ _ENGLISH = frozenset(
 _WORDS_READ = 110
 """Long comments on one piece of code share many words by chance, and state their problem early."""
 _PIECE = 0.5
-"""The weight of two characters from a script without spaces: a word gives about two such pieces."""
+"""Two characters of a script without spaces get this weight, because a word gives about two pairs."""
 
 
 @cache
@@ -195,7 +195,7 @@ def _humps() -> re.Pattern[str]:
 
 
 def tokenize(text: str) -> list[Token]:
-    """The tokens of a claim, with the known words of other languages put into English."""
+    """Return the tokens of a claim, with the known words of other languages put into English."""
     plain = text.isascii()
     if not plain:
         text = "".join(_space_scripts(unicodedata.normalize("NFKC", text)))
@@ -219,7 +219,7 @@ def tokenize(text: str) -> list[Token]:
 
 
 def _is_foreign(words: list[str]) -> bool:
-    """Asked of the whole claim, since "die", "os" and "sin" mean something else in English."""
+    """Judge the language of the whole claim, since "die", "os" and "sin" are English words too."""
     if len(_ENGLISH.intersection(words)) > 1:
         return False
     origins = [_origin(word) for word in set(words)]
@@ -239,7 +239,7 @@ def _origin(word: str) -> str:
 
 
 def _is_unspaced(char: str) -> bool:
-    """Whether it is a Chinese, Japanese or Korean letter."""
+    """Return whether it is a Chinese, Japanese or Korean letter."""
     return "\u3005" <= char <= "\ud7a3" and char.isalpha()
 
 
@@ -281,7 +281,7 @@ def _read(word: str, quoted: bool, translate: bool) -> tuple[Token, ...]:
 
 
 def _unspaced(run: str) -> Iterator[Token]:
-    """The longest known words of a run, and overlapping pairs of characters for what lies between."""
+    """Yield the longest known words of a run, and overlapping pairs of characters for what lies between."""
     known = foreign().words
     unknown = ""
     at = 0

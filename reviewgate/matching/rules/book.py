@@ -6,8 +6,6 @@ from functools import cache
 
 from msgspec import Struct
 
-from reviewgate.matching.rules import rule
-from reviewgate.matching.rules import rule as spelling
 from reviewgate.matching.rules import rule as tables
 from reviewgate.matching.rules.rule import Rule
 from reviewgate.model.scales import CATEGORIES, Category
@@ -32,7 +30,7 @@ class Concept(Struct, frozen=True, kw_only=True):
     named: bool
 
     def stated_in(self, sentence: str) -> bool:
-        """Whether a lower-case sentence asserts this problem."""
+        """Return whether a lower-case sentence asserts this problem."""
         return any(
             all(_asserts(part, sentence) for part in phrase.split(" & ")) for phrase in self.says
         ) and not any(_pattern(words).search(sentence) for words in self.unless)
@@ -40,7 +38,7 @@ class Concept(Struct, frozen=True, kw_only=True):
 
 @cache
 def every() -> tuple[Concept, ...]:
-    return tuple(_read(name, lines) for name, lines in rule.sections("concepts").items() if name != "words")
+    return tuple(_read(name, lines) for name, lines in tables.sections("concepts").items() if name != "words")
 
 
 @cache
@@ -65,7 +63,7 @@ def _read(name: str, lines: list[str]) -> Concept:
 
 @cache
 def _pattern(source: str) -> re.Pattern[str]:
-    for line in rule.sections("concepts")["words"]:
+    for line in tables.sections("concepts")["words"]:
         name, _, words = line.partition(" ")
         source = source.replace(f"{{{name}}}", words)
     return re.compile(source)
@@ -100,7 +98,7 @@ class RuleBook:
                     self._configured.setdefault(handle, set()).add(key)
 
     def lookup(self, tool: str, rule_id: str | None, claim: str, cwes: tuple[int, ...] = ()) -> Rule:
-        """The rule behind a tool's result. The claim is read only where the id names no single check."""
+        """Return the rule of a result. The claim is read only where the id names no single check."""
         rule = self._rules.get((tool, rule_id, cwes))
         if rule is None:
             rule = self._rules[tool, rule_id, cwes] = self._read(tool, (rule_id or "").strip(), cwes)
@@ -123,12 +121,12 @@ class RuleBook:
                 tool=tool,
                 id=rule_id,
             )
-        return self._specific(tool, rule_id, spelling.checks_of(tool, rule_id), cwes)
+        return self._specific(tool, rule_id, tables.checks_of(tool, rule_id), cwes)
 
     def _specific(self, tool: str, rule_id: str, checks: tuple[str, ...], cwes: tuple[int, ...]) -> Rule:
-        listed = tuple(check for check in checks if spelling.is_listed(check))
+        listed = tuple(check for check in checks if tables.is_listed(check))
         keys = {*checks, *self._configured_keys(tool, rule_id, checks)}
-        if spelling.family_of(tool) is None or not listed:
+        if tables.family_of(tool) is None or not listed:
             # A bare number means nothing outside its own tool.
             keys.add(f"id:{tool}:{rule_id}" if rule_id.isdigit() else f"id:{rule_id.lower()}")
         for check in checks:
@@ -149,8 +147,8 @@ class RuleBook:
 
     def _refine(self, coarse: Rule, finer: str, cwes: tuple[int, ...]) -> Rule:
         # golangci-lint's `gosec` says whose code it is better than the tool's name does.
-        tool = coarse.id if spelling.family_of(coarse.id) else coarse.tool
-        rule = self._specific(coarse.tool, finer, spelling.checks_of(tool, finer), cwes)
+        tool = coarse.id if tables.family_of(coarse.id) else coarse.tool
+        rule = self._specific(coarse.tool, finer, tables.checks_of(tool, finer), cwes)
         configured = (key for key in coarse.keys if key.startswith("config:"))
         return Rule(
             keys=tuple(sorted({*rule.keys, *configured})),
@@ -174,13 +172,13 @@ def _id_in_claim(coarse_id: str, claim: str) -> str | None:
         name = re.match(_LEADING_NAME, claim)
         return f"{coarse_id}/{name[1]}" if name else None
     code = re.match(_LEADING_CODE, claim)
-    if code and (code[1].startswith("CVE") or any(map(spelling.is_listed, spelling.checks_of("", code[1])))):
+    if code and (code[1].startswith("CVE") or any(map(tables.is_listed, tables.checks_of("", code[1])))):
         return code[1]
     return None
 
 
 def _category(checks: tuple[str, ...]) -> Category | None:
-    """Where an id may mean several checks, the gravest, so that doubt never caps a severity."""
+    """Return the most serious category that the id may have, so that an unclear id caps no severity."""
     found = {tables.category_of(check) for check in checks}
     return next((category for category in CATEGORIES if category in found), None)
 
@@ -190,10 +188,10 @@ def _handle(tool: str, rule_id: str) -> str:
 
 
 def _entry_handles(entry: str) -> set[str]:
-    """What a configured entry matches. An id may hold a colon of its own, so both readings count."""
+    """Return what a configured entry matches. An id may hold a colon of its own, so both readings count."""
     tool, colon, rule_id = entry.partition(":")
     if not colon:
-        return {_handle("", entry), *spelling.checks_of("", entry)}
+        return {_handle("", entry), *tables.checks_of("", entry)}
     rule_id = rule_id.strip()
-    checks = spelling.checks_of(tool, rule_id) if spelling.family_of(tool) else ()
+    checks = tables.checks_of(tool, rule_id) if tables.family_of(tool) else ()
     return {_handle("", entry), _handle(tool, rule_id), *checks}

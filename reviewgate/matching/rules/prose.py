@@ -4,9 +4,8 @@ import re
 from functools import lru_cache
 
 from reviewgate.matching.rules import book
-from reviewgate.matching.rules import rule as spelling
 from reviewgate.matching.rules import rule as tables
-from reviewgate.matching.rules.rule import Kinship, Rule
+from reviewgate.matching.rules.rule import Rule, RuleMatch
 
 _LONGEST = 400
 _QUOTED = r"(?<!\w)[`'\"]+([^`'\"\n]{1,200})[`'\"]+"
@@ -24,7 +23,7 @@ _UNQUOTED_NAME = (
 
 
 def distinct_subjects(claim_a: str, claim_b: str) -> bool:
-    """Whether two tools' messages for equivalent rules name different things. In doubt, they do not."""
+    """Return whether two messages for equivalent rules clearly name different things."""
     if claim_a == claim_b:
         return False
     a, b = _subjects(claim_a[:_LONGEST]), _subjects(claim_b[:_LONGEST])
@@ -35,13 +34,13 @@ def distinct_subjects(claim_a: str, claim_b: str) -> bool:
 
 
 def name_in(claim: str) -> str | None:
-    """The import, variable or parameter that a message is about, without its module."""
+    """Return the import, variable or parameter that a message is about, without its module."""
     return _subjects(claim[:_LONGEST]).get("name")
 
 
 @lru_cache(maxsize=16384)
 def _subjects(claim: str) -> dict[str, str]:
-    """Each kind of thing that the message names, the most telling first."""
+    """Return each kind of thing that the message names, the most specific first."""
     found = {}
     quoted = re.findall(_QUOTED, claim)
     if bare := re.search(_UNQUOTED_NAME, claim):
@@ -68,8 +67,8 @@ _SUPPRESSION = r"(?i)noqa|nosec|nolint|eslint-disable|pylint: ?disable|suppress|
 _NAMES_NOTHING = r"(?i)(?:remove |delete |drop )?(?:the |this |an )?unused (?:local )?(?:import|variable)\.?"
 
 
-def describes(rule: Rule, rule_claim: str, prose_claim: str) -> Kinship | None:
-    """Whether the prose cites the rule or states its problem. None means only that neither was found."""
+def describes(rule: Rule, rule_claim: str, prose_claim: str) -> RuleMatch | None:
+    """Return a match if the prose cites the rule or states its problem. None proves nothing."""
     sentences = _opening(prose_claim[: _OPENING_CHARACTERS * 8])
     name = name_in(rule_claim)
     if name is not None:
@@ -79,10 +78,10 @@ def describes(rule: Rule, rule_claim: str, prose_claim: str) -> Kinship | None:
             return None
         sentences = naming or sentences
     if cited := _citation(rule, sentences):
-        return Kinship(0.95, f"the claim cites {cited}")
+        return RuleMatch(0.95, f"the claim cites {cited}")
     for concept in _concepts_of(rule, "" if rule.checks else rule_claim[:_OPENING_CHARACTERS]):
         if (name or not concept.named) and any(concept.stated_in(_plain(one)) for one in sentences):
-            return Kinship(0.9, f"the claim describes what {rule.id or rule.tool} reports: {concept.name}")
+            return RuleMatch(0.9, f"the claim describes what {rule.id or rule.tool} reports: {concept.name}")
     return None
 
 
@@ -116,7 +115,7 @@ def _citation(rule: Rule, sentences: tuple[str, ...]) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _citable(rule: Rule) -> frozenset[str]:
-    ids = {rule.id, *(one for check in rule.checks for one in spelling.spellings(check))}
+    ids = {rule.id, *(one for check in rule.checks for one in tables.spellings(check))}
     # A plain word or number, such as ESLint's `quotes`, turns up in prose by chance.
     return frozenset(
         one for one in ids if rule.specific and len(one) > 3 and not (one.isalpha() or one.isdigit())
@@ -125,7 +124,7 @@ def _citable(rule: Rule) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def _concepts_of(rule: Rule, claim: str) -> tuple[book.Concept, ...]:
-    """A listed rule's concepts are in the table. Another's show in its CWEs, its id or its message."""
+    """Return a rule's concepts from the table, or else from its CWEs, its id or its message."""
     if rule.checks:
         return tuple(concept for check in rule.checks for concept in book.of_check(check))
     id_words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", rule.id[:_OPENING_CHARACTERS])

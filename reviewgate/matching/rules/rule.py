@@ -1,4 +1,4 @@
-"""What the tables in `data/` say of one rule, however its tool spells it.
+"""Read what the tables in `data/` say of one rule, however its tool spells it.
 
 They are plain lines under `[headings]`, because importing a YAML or TOML parser costs more than reading them.
 """
@@ -15,7 +15,7 @@ from reviewgate.model.scales import CATEGORIES, Category
 
 @cache
 def sections(table: str) -> dict[str, list[str]]:
-    """The lines under each heading of a table, less comments."""
+    """Return the lines under each heading of a table, less comments."""
     found: dict[str, list[str]] = {}
     lines: list[str] = []
     for line in (Path(__file__).parent / "data" / f"{table}.txt").read_text(encoding="utf-8").splitlines():
@@ -33,19 +33,19 @@ def words(table: str, heading: str) -> frozenset[str]:
 
 @cache
 def codes(family: str) -> dict[str, str]:
-    """Each code and each name of ruff, pylint or bandit, to its code."""
+    """Map each code and each name of ruff, pylint or bandit to its code."""
     rows = (line.split() for line in sections(family)["names"])
     return {spelling: row[0] for row in rows for spelling in row}
 
 
 @cache
 def categories(family: str) -> dict[str, Category]:
-    """A family's ids and `prefix*` patterns, to their category."""
+    """Map a family's ids and `prefix*` patterns to their category."""
     return {entry: name for name in CATEGORIES for entry in words("categories", f"{family} {name}")}
 
 
 def category_of(check: str) -> Category | None:
-    """The category of `family:id`, by the longest entry that matches."""
+    """Return the category of `family:id`, by the longest entry that matches."""
     family, _, rule_id = check.partition(":")
     table = categories(family)
     if rule_id in table:
@@ -59,7 +59,7 @@ def category_of(check: str) -> Category | None:
 
 @cache
 def groups(heading: str) -> dict[str, list[str]]:
-    """Each `family:id`, to the keys of its groups under one heading of the equivalences."""
+    """Map each `family:id` to the keys of its groups under one heading of the equivalences."""
     found: dict[str, list[str]] = {}
     for line in sections("equivalents")[heading]:
         entries = (entry.partition(":") for entry in line.split())
@@ -83,7 +83,7 @@ def _cwe_synonyms() -> dict[str, str]:
 
 
 def cwe_keys(cwes: tuple[int, ...]) -> set[str]:
-    """One key for each weakness that is specific enough to tell a problem by."""
+    """Return one key for each weakness that is specific enough to tell a problem by."""
     numbers = set(map(str, cwes)) - words("ids", "broad cwes")
     return {f"cwe:{_cwe_synonyms().get(number, number)}" for number in numbers}
 
@@ -98,13 +98,13 @@ _WRAPPED = r"(?i)(?:\w+\.)?(ruff|flake8|pylint|bandit|gosec|eslint)(?:\.rules)?[
 
 @cache
 def family_of(tool: str) -> str | None:
-    """Whose ids a tool uses, if its name says so."""
+    """Return the family of ids that a tool uses, if its name says so."""
     named = {tool_families().get(word) for word in re.split(r"[^a-z0-9]+", tool.lower())} - {None}
     return named.pop() if len(named) == 1 else None
 
 
 def checks_of(tool: str, rule_id: str) -> tuple[str, ...]:
-    """The checks that an id may mean: several only where the tool is unknown, none where the id is."""
+    """Return the checks that an id may mean. An unknown tool may give several, and an unknown id none."""
     family = family_of(tool)
     if family == "own" or len(rule_id) > _LONGEST_ID:
         return ()
@@ -118,7 +118,7 @@ def checks_of(tool: str, rule_id: str) -> tuple[str, ...]:
 
 
 def is_listed(check: str) -> bool:
-    """Whether the tables know this very check, and so also what it is equivalent to."""
+    """Return whether the tables know this very check, and so also what it is equivalent to."""
     family, _, rule_id = check.partition(":")
     if family in _PYTHON:
         return rule_id in codes(family)
@@ -130,7 +130,7 @@ def is_listed(check: str) -> bool:
 
 
 def spellings(check: str) -> set[str]:
-    """The ids by which prose may cite a check."""
+    """Return the ids by which prose may cite a check."""
     family, _, rule_id = check.partition(":")
     if family == "bandit":
         return {rule_id, f"S{rule_id[1:]}"}
@@ -173,21 +173,21 @@ class Rule(Struct, frozen=True, kw_only=True, cache_hash=True):
     """A check, whichever tool ran it and however that tool spells it."""
 
     keys: tuple[str, ...] = ()
-    """Rules that report the same problem share a key. `same_rule` has the last word."""
+    """Rules that report the same problem share a key. `same_rule` makes the final decision."""
     category: Category | None = None
     specific: bool = False
     """The id, or failing that the start of the message, names one check."""
     specificity: int = 0
-    """The higher, the more the id tells a reader."""
+    """A higher number means that the id tells a reader more."""
     whole_file: bool = False
     """It is about the file, so the line that the tool cites is no part of its identity."""
     tool: str = ""
     id: str = ""
     checks: tuple[str, ...] = ()
-    """What the id means, as `family:id`, if the tables list it."""
+    """These are the meanings of the id, as `family:id`, if the tables list it."""
 
 
-class Kinship(Struct, frozen=True):
+class RuleMatch(Struct, frozen=True):
     """How sure it is, from 0 to 1, that two members are one problem, and the evidence in words."""
 
     score: float
@@ -196,25 +196,25 @@ class Kinship(Struct, frozen=True):
 
 @lru_cache(maxsize=1024)
 def prose_rule(cwes: tuple[int, ...]) -> Rule:
-    """The rule of a member that a person or a model wrote: no more than the weaknesses that it cites."""
+    """Return the rule of a finding in prose, which holds only the weaknesses that it cites."""
     return Rule(keys=tuple(sorted(cwe_keys(cwes)))) if cwes else Rule()
 
 
 @lru_cache(maxsize=16384)
-def same_rule(a: Rule, b: Rule) -> Kinship | None:
-    """Whether two rules report the same problem. The order of the two does not matter."""
+def same_rule(a: Rule, b: Rule) -> RuleMatch | None:
+    """Return whether two rules report the same problem. The order of the two does not matter."""
     shared = sorted(set(a.keys).intersection(b.keys))
     if not shared:
         return None
     kinds = {key.partition(":")[0] for key in shared}
     if kinds != {"cwe"}:
         if a.id == b.id:
-            return Kinship(1.0, f"same rule {a.id}")
+            return RuleMatch(1.0, f"same rule {a.id}")
         first, second = sorted((f"{a.tool} {a.id}".strip(), f"{b.tool} {b.id}".strip()))
         origin = ", by the config" if kinds <= {"config", "cwe"} else ""
         score = 0.95 if kinds <= {"close", "cwe"} else 1.0
-        return Kinship(score, f"equivalent rules {first} and {second}{origin}")
+        return RuleMatch(score, f"equivalent rules {first} and {second}{origin}")
     # A CWE is wider than a check. It decides only where nothing says that the checks differ.
     if (a.checks and b.checks) or (a.specific and b.specific and a.tool == b.tool):
         return None
-    return Kinship(0.8, f"same weakness {shared[0].replace('cwe:', 'CWE-')}")
+    return RuleMatch(0.8, f"same weakness {shared[0].replace('cwe:', 'CWE-')}")
