@@ -1,18 +1,17 @@
-"""Between plain SARIF data and sarif-om's objects.
-
-`to_json` copies the whole tree at each level, which takes seconds for 10,000 results. So only the envelope
-goes through it, and the rest is spliced in as plain data.
-"""
+"""Convert between plain SARIF data and sarif-om's objects. Both libraries are imported only when used."""
 
 import json
 from typing import Any
 
-import msgspec
-
+from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
+_KEY_ORDER = (
+    *("id", "name", "version", "semanticVersion", "shortDescription", "fullDescription", "help"),
+    *("defaultConfiguration", "helpUri"),
+)
 _CLASS_OF_FIELD = {
     "runs": "Run",
     "tool": "Tool",
@@ -31,27 +30,8 @@ _CLASS_OF_FIELD = {
 }
 
 
-def envelope(run: Json) -> tuple[bytes, bytes]:
-    """The log of one run, split where further keys of the run go.
-
-    `run` needs `tool` and has no `results`. Between head and tail, write `,"key":value` for each further key.
-    """
-    import sarif_om
-    from jschema_to_python.to_json import to_json
-
-    driver = run["tool"]["driver"]
-    plain = {key: value for key, value in driver.items() if not isinstance(value, list | dict)}
-    tool = sarif_om.Tool(driver=_build("ToolComponent", plain))
-    log = json.loads(
-        to_json(sarif_om.SarifLog(version="2.1.0", schema_uri=SCHEMA, runs=[sarif_om.Run(tool)]))
-    )
-    (made,) = log.pop("runs")
-    made = run | {"tool": run["tool"] | {"driver": driver | made["tool"]["driver"]}}
-    return msgspec.json.encode(log | {"runs": [made]})[:-3], b"}]}"
-
-
 def to_objects(log: Json) -> Any:
-    """A `sarif_om.SarifLog`. Property bags and rarely used parts stay plain data inside it."""
+    """Build a `sarif_om.SarifLog`. Property bags and rarely used parts stay plain data inside it."""
     return _build("SarifLog", log)
 
 
@@ -71,15 +51,27 @@ def _build(class_name: str, data: Json) -> Any:
 
 
 def from_objects(log: object) -> bytes:
-    """A `sarif_om.SarifLog` as JSON: what `to_json` gives, in a twentieth of the time."""
+    """Serialise a `sarif_om.SarifLog`, or the same log as plain data, which is faster if it is large."""
+    from jschema_to_python.to_json import to_json
 
-    def fields(value: Any) -> object:
-        if not hasattr(value, "__attrs_attrs__"):
-            return str(value)
-        return {
-            field.metadata["schema_property_name"]: held
-            for field in value.__attrs_attrs__
-            if (held := getattr(value, field.name)) is not None and held != field.default
-        }
+    try:
+        text: str = to_json(log)
+    except ValueError as error:
+        remedy = "Pass a `sarif_om.SarifLog` that holds only its own objects and plain data."
+        raise ReviewgateError(f"the log cannot be written as JSON: {error}", remedy=remedy) from None
+    return text.encode()
 
-    return json.dumps(log, default=fields).encode()
+
+def to_data(log: object) -> Json:
+    """Serialise a `sarif_om.SarifLog` as plain data, with the keys of its tools in reading order."""
+    data: Json = json.loads(from_objects(log))
+    data["runs"] = data.pop("runs")
+    for run in data["runs"]:
+        driver = run["tool"]["driver"]
+        driver["rules"] = [_ordered(rule) for rule in driver["rules"]]
+        run["tool"]["driver"] = _ordered(driver)
+    return data
+
+
+def _ordered(data: Json) -> Json:
+    return {key: data[key] for key in _KEY_ORDER if key in data} | data

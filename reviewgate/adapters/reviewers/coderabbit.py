@@ -4,7 +4,7 @@ import re
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import RUN_AGAIN, Fields, failed, listed, malformed, objects, paragraphs
-from reviewgate.model.member import Json
+from reviewgate.model.member import Advice, Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_region, make_result, make_run
@@ -98,6 +98,6 @@ def _finding(event: Fields) -> Json | None:
         category_hint="security" if security else None,
         cwes=parse_cwes(Fields(security).get("cwe")),
         # A suggestion does not say which lines it replaces, so it is advice and no edit.
-        fix=paragraphs(advice, f"Replace with: {suggestion}" if suggestion else None),
+        fix=paragraphs(advice, Advice.literal(suggestion).text if suggestion else None),
         extra=event.rest(),
     )

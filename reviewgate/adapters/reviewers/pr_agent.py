@@ -5,7 +5,7 @@ import re
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, failed, objects, paragraphs, read_each
 from reviewgate.adapters.markdown.markers import importance, topic_of
-from reviewgate.model.member import Json
+from reviewgate.model.member import Advice, Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.build import make_region, make_result, make_run
 
@@ -72,6 +72,6 @@ def _finding(entry: Fields) -> Json | None:
         category_hint=topic_of(label or ""),
         quote=entry.verbatim("existing_code"),
         # Either side may be elided with `...`, so this is advice and no edit.
-        fix=f"Replace with: {improved.rstrip()}" if improved else None,
+        fix=Advice.literal(improved.rstrip()).text if improved else None,
         extra=entry.rest(),
     )

@@ -1,13 +1,16 @@
 """Lines for a terminal: escaped, wrapped to its width, and coloured last."""
 
+import re
 from collections.abc import Iterator, Sequence
-from unicodedata import combining, east_asian_width
+from unicodedata import east_asian_width
 
 from reviewgate.writers.common.escape import clip, one_line, printable, terminal
 
 Span = str | tuple[str, str]
 """Text, or text and the name of its style."""
 
+_ONE_CELL = r"[ -\u02ff\u2010-\u2027\u2190-\u21ff\u2500-\u257f✓✗]*"
+"""These cover our own words and signs, so that most reports need not import wcwidth."""
 _STYLES = {
     "bold": "1",
     "dim": "2",
@@ -27,10 +30,13 @@ _STYLES = {
 
 
 def columns(text: str) -> int:
-    """The cells that text takes: two for a Chinese character, none for an accent."""
-    if text.isascii():
+    """Count the cells that text takes: two for a Chinese character, none for an accent."""
+    if text.isascii() or re.fullmatch(_ONE_CELL, text):
         return len(text)
-    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
+    from wcwidth import wcswidth
+
+    width: int = wcswidth(text)
+    return width if width >= 0 else len(text)  # A control character has no width to tell.
 
 
 def _pieces(word: str) -> Iterator[str]:

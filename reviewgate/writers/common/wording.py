@@ -219,11 +219,6 @@ def who(entry: Entry) -> str:
     return entry.id if entry.id.startswith(slug) else f"{entry.id} ({slug})"
 
 
-def is_code(fix: str) -> bool:
-    """Whether a fix is a literal replacement of several lines."""
-    return fix.startswith("Replace with: ") and "\n" in fix
-
-
 def decided(decision: Decision) -> str:
     members = some((f"{mark.id} ({mark.severity})" for mark in decision.members), 3)
     until = f" until {decision.until}" if decision.until else ""

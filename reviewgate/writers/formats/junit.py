@@ -16,8 +16,7 @@ _SIZE = 4000
 
 
 def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
-    failed = [condition for condition in report.conditions if _blocks(condition, report)]
-    limits = {condition.name for condition in failed}
+    failed = [condition for condition in report.conditions if condition.blocks(report.blockers)]
     conflicts = wording.conflict_notes(report)
     groups = {
         "gate": [_condition(each, each in failed, report) for each in report.conditions],
@@ -25,7 +24,7 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
         "overlaps": [_pair(pair, "overlaps", report) for pair in report.overlaps]
         if "overlaps" in report.blockers
         else [],
-        "findings": [_finding(each, limits, report, conflicts.get(each.id)) for each in report.findings],
+        "findings": [_finding(each, report, conflicts.get(each.id)) for each in report.findings],
         "inputs": list(_problems(report)),
     }
     if report.blocked and not any(case.failures for cases in groups.values() for case in cases):
@@ -70,12 +69,6 @@ def _case(group: str, name: str, state: str, message: str, text: str, path: str 
     return case
 
 
-def _blocks(condition: Condition, report: Report) -> bool:
-    if condition.met:
-        return False
-    return "conditional" in report.blockers or ("fail" in report.blockers and condition.verdict != "PASS")
-
-
 def _next_steps(report: Report) -> str:
     steps = (line for step in report.steps[:20] for line in (step.text, wording.command(step)) if line)
     return clip("\n".join([wording.why(report), *steps]), _SIZE)
@@ -102,21 +95,16 @@ def _pair(pair: Pair, kind: str, report: Report) -> Any:
     return _case(kind, f"{pair.id} {pair.nature or 'overlap'}", state, message, "\n".join(lines), path)
 
 
-def _finding(finding: Finding, limits: set[str], report: Report, conflict: str | None) -> Any:
+def _finding(finding: Finding, report: Report, conflict: str | None) -> Any:
     """Its name has no line number, because GitLab matches names across branches."""
     entry = finding.entries[0]
-    name = f"max_{entry.severity}"
-    blocks = name in limits or f"{finding.category}.{name}" in limits
-    barred = blocked_by(entry.severity, report.blockers)
-    if entry.severity == "critical" and not finding.mitigation:
-        blocks = blocks or any("mitigat" in limit for limit in limits)
     head = f"{finding.priority} {entry.severity} at {wording.where(entry)}, from {', '.join(finding.sources)}"
-    if barred and not finding.advisory:
-        blocks, head = True, f"{head}. Its severity blocks, by fail-on."
+    if finding.blocks and blocked_by(entry.severity, report.blockers):
+        head = f"{head}. Its severity blocks, by fail-on."
     return _case(
         "findings",
         f"{clip(wording.rule(finding), 100)} [{clip(entry.id, 200)}] {entry.fingerprint[-8:]}",
-        "failure" if blocks and not finding.advisory else "skipped",
+        "failure" if finding.blocks else "skipped",
         entry.member.claim,
         f"{clip(head, 1000)}\n{wording.describe(finding, conflict, _SIZE)}",
         wording.repository_path(entry.place),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from reviewgate.model.member import Advice
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.writers import RenderOptions
 from reviewgate.writers.common import wording
@@ -214,8 +215,8 @@ class _Markdown:
         yield from more(left)
         fixes, left = cut(wording.fixes(finding), 5)
         for fix in fixes:
-            if fix.startswith("Replace with: "):
-                literal = clip(fix.removeprefix("Replace with: "), self.budget.chars)
+            if (code := Advice.from_stored(fix).code) is not None:
+                literal = clip(code, self.budget.chars)
                 yield f"**Fix:** replace with\n{markdown_block(literal, _language(finding))}"
             else:
                 yield f"**Fix:** {self.prose(fix)}"

@@ -1,28 +1,19 @@
-"""Write SARIF that GitHub and GitLab accept: the counted findings, or the runs unjudged.
-
-Foreign runs break the schema and hold wrong indexes, so each result is rebuilt around what we read from it:
-paths resolved, message filled in, level stated. It then reads back as the same member.
-"""
+"""Write SARIF that GitHub and GitLab accept: the counted findings, or the runs unjudged."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
-import msgspec
-
-from reviewgate.model.member import Json, Member, Source
+from reviewgate.model.member import Json
 from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.sarif import sanitise
-from reviewgate.sarif.access import facts_of, obj, text_of
-from reviewgate.sarif.build import KEY, LEVEL_OF, NO_RULE, make_region, make_uri
-from reviewgate.sarif.objects import SCHEMA, envelope
-from reviewgate.sarif.places import Paths, physical_location
-from reviewgate.sarif.read import read_run
+from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
+from reviewgate.sarif.objects import SCHEMA, to_data
+from reviewgate.sarif.places import Paths
 from reviewgate.sarif.record import FINGERPRINT_KEY, pack
 from reviewgate.sarif.sanitise import CARRIED, Carrier, objects
-from reviewgate.sarif.secrets import conceal
 from reviewgate.version import __version__
 from reviewgate.writers import RenderOptions
 from reviewgate.writers.common import stream, wording
@@ -38,158 +29,7 @@ _BANDS = {
 }
 """The lowest, a typical and the highest `security-severity`."""
 _MOST_TAGS = 10
-
-
-def describe_rules(findings: Sequence[Finding]) -> list[Json]:
-    """One descriptor for each rule id, in the order of first use."""
-    worst: dict[str, Finding] = {}
-    security: set[str] = set()
-    for finding in findings:
-        name = wording.rule(finding)
-        known = worst.setdefault(name, finding)
-        if SEVERITY_RANK[finding.entries[0].severity] < SEVERITY_RANK[known.entries[0].severity]:
-            worst[name] = finding
-        if finding.category == "security":
-            security.add(name)
-    return [_rule(name, finding, name in security) for name, finding in worst.items()]
-
-
-def _rule(name: str, finding: Finding, security: bool) -> Json:
-    members = [entry.member for entry in finding.entries]
-    member = next((each for each in members if each.rule_id == name), members[0])
-    rules = member.source.rules
-    given: Json = sanitise.rule(rules.get(name) or rules.get(name.rpartition("/")[0])) or {}
-    # Where a rule has no description, a claim will not do: it would head every other finding of that rule.
-    plain = name if finding.rule_id else f"A reviewer's finding ({finding.category})"
-    short = given.get("shortDescription", {}).get("text") or given.get("name") or plain
-    full = given.get("fullDescription", {}).get("text") or short
-    rule: Json = {"id": name}
-    if given.get("name", name) != name:
-        rule["name"] = one_line(given["name"], 255)
-    rule |= {
-        "shortDescription": {"text": one_line(short, 1000) or plain},
-        "fullDescription": {"text": clip(full, 1000)},
-        "help": given.get("help") or {"text": full},
-        "defaultConfiguration": {"level": LEVEL_OF[finding.severity]},
-    }
-    if "helpUri" in given:
-        rule["helpUri"] = given["helpUri"]
-
-    properties = dict(given.get("properties", {}))
-    properties.pop("security-severity", None)
-    tags: list[str] = [finding.category] if finding.category != "other" else []
-    if security or member.security_severity is not None:
-        low, typical, high = _BANDS[finding.severity]
-        own = member.security_severity
-        properties["security-severity"] = f"{own if own is not None and low <= own <= high else typical:.1f}"
-        tags = ["security"]
-    tags += properties.get("tags", ())
-    if not member.prose and not any("cwe" in tag.lower() for tag in tags):
-        tags += (f"external/cwe/cwe-{cwe:03}" for cwe in member.cwes)
-    properties["tags"] = list(dict.fromkeys(tags))[:_MOST_TAGS]
-    return rule | {"properties": properties}
-
-
-_FACT_OF_FIELD = {
-    "cwes": "cwes",
-    "hinted_category": "category_hint",
-    "quote": "quote",
-    "fix": "fix",
-    "secret": "secret",
-    "suppressed": "suppressed",
-    "malformed": "malformed",
-}
-
-
-def render_runs(runs: Iterable[Json]) -> Iterator[bytes]:
-    """A SARIF log with these runs and their results, in order."""
-    yield stream.encode({"$schema": SCHEMA, "version": "2.1.0"})[:-1] + b',"runs":['
-    for n, run in enumerate(runs):
-        made = _rebuild(run)
-        yield b"," if n else b""
-        yield from stream.document(made | {"results": stream.array(made["results"])})
-    yield b"]}\n"
-
-
-def _rebuild(run: Json) -> Json:
-    reviews, paths = read_run(run), Paths(run)
-    uri = cache(lambda path: sanitise.web_address(path.replace("%", "%25")) or make_uri(path))
-
-    def locate(artifact: Any) -> tuple[str, int] | None:
-        path = paths.of(artifact)
-        return (uri(path), 0) if path else None
-
-    carrier = Carrier(run, locate, for_host=False)
-    made = _head(reviews.sources[0])
-    made["results"] = [_result(member, carrier) for member in reviews.members]
-    for before, after in zip(reviews.members, read_run(made).members, strict=True):
-        _restore(before, after)
-    return made
-
-
-def _head(source: Source) -> Json:
-    run = source.run
-    driver: Json = (sanitise.driver(obj(run, "tool", "driver")) or {}) | {"name": source.tool}
-    driver["rules"] = [{"id": name} | (sanitise.rule(rule) or {}) for name, rule in source.rules.items()]
-    for rule in driver["rules"]:
-        if rule.get("name") == rule["id"]:
-            del rule["name"]
-    made: Json = {"tool": {"driver": driver}} | (sanitise.run(run) or {})
-    facts = dict(facts_of(run))
-    if source.commit:
-        facts["commit"] = source.commit
-    if source.failures:
-        facts["failures"] = source.failures
-        notes = [{"level": "error", "message": {"text": failure}} for failure in source.failures]
-        made["invocations"] = [{"executionSuccessful": False, "toolExecutionNotifications": notes}]
-    made["properties"] = made.get("properties", {}) | {KEY: facts}
-    return made
-
-
-def _result(member: Member, carrier: Carrier) -> Json:
-    raw = obj(conceal(member.raw) if member.secret else member.raw)
-    made: Json = {"ruleId": member.rule_id or NO_RULE, "message": {"text": member.claim}}
-    if markdown := sanitise.words(obj(raw, "message").get("markdown")):
-        made["message"] |= {} if "arguments" in raw["message"] else {"markdown": markdown}
-    made |= sanitise.result(raw) or {}
-    if made.get("kind", "fail") == "fail":
-        made.setdefault("level", sanitise.level(member.severity_word) or LEVEL_OF[member.severity])
-    primary = physical_location(raw)
-    others = [each for each in objects(raw, "locations") if each.get("physicalLocation") is not primary]
-    own = next((each for each in objects(raw, "locations") if each.get("physicalLocation") is primary), {})
-    if member.path:
-        region = make_region(member.line_start, member.line_end, member.column_start, member.column_end)
-        if region and (snippet := text_of(obj(primary, "region").get("snippet"))):
-            region["snippet"] = {"text": snippet}
-        others.insert(0, own | {"physicalLocation": primary | ({"region": region} if region else {})})
-    parts = {
-        "locations": list(filter(None, map(carrier.location, others))),
-        "relatedLocations": carrier.related(objects(raw, "relatedLocations")),
-        "codeFlows": carrier.code_flows(raw),
-        "stacks": carrier.stacks(raw),
-        "fixes": sanitise.distinct(carrier.fixes(raw)),
-    }
-    return made | {key: part for key, part in parts.items() if part}
-
-
-def _restore(before: Member, after: Member) -> None:
-    """Write down as our own facts what stood only in the parts that were left out."""
-    facts: Json = {}
-    for field, fact in _FACT_OF_FIELD.items():
-        if (value := getattr(before, field)) and value != getattr(after, field):
-            facts[fact] = msgspec.to_builtins(value)
-    if facts or (before.severity, before.severity_word) != (after.severity, after.severity_word):
-        facts["means"] = before.severity
-        if before.severity_word:
-            facts["severity"] = before.severity_word
-    if "malformed" in facts:
-        facts["extra"] = {"entry": conceal(before.raw) if before.secret else before.raw}
-    if facts:
-        after.raw["properties"] = obj(after.raw, "properties") | {KEY: facts_of(after.raw) | facts}
-
-
-__all__ = ["render", "render_runs"]
-
+_LOG_END = b"}]}"
 _MESSAGE_SIZE = 1650
 """With the note on a pinned finding it stays under 2,048, past which GitLab drops a result."""
 _LINK = re.compile(r"\[([^\[\]]{0,500})\]\((\d{1,9})\)|[\[\]]")
@@ -200,13 +40,10 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     if cut is not None and cut >= len(report.findings):
         cut = None
     findings = report.findings[:cut]
-    rules = describe_rules(findings)
-    driver = {"name": "reviewgate", "version": __version__, "semanticVersion": __version__, "rules": rules}
-    # GitHub refuses a run that says it failed, so an incomplete one says so in its notifications.
-    invocation = {"executionSuccessful": True, "toolExecutionNotifications": _notifications(report, cut)}
-    run = {"tool": {"driver": driver}, "invocations": [invocation]}
-    head, tail = envelope(msgspec.json.decode(stream.encode(run)))
-    yield stream.defuse(head) + b',\n"results":'
+    rules = _rules(findings)
+    # The log is left open inside its run. The object model takes seconds for 10,000 results.
+    head = stream.encode(to_data(_log(rules, _notifications(report, cut))))
+    yield head.removesuffix(_LOG_END) + b',\n"results":'
     yield from stream.array(map(_Results(report, rules).result, findings))
     yield b',\n"properties":'
     yield from stream.document(
@@ -224,7 +61,79 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
             KEY: stream.document({"record": map(stream.defuse, pack(report, cut))}),
         }
     )
-    yield tail + b"\n"
+    yield _LOG_END + b"\n"
+
+
+def render_runs(runs: Iterable[Json]) -> Iterator[bytes]:
+    """Write a SARIF log with these runs and their results, in order."""
+    yield stream.encode({"$schema": SCHEMA, "version": "2.1.0"})[:-1] + b',"runs":['
+    for n, run in enumerate(runs):
+        made = sanitise.whole_run(run)
+        yield b"," if n else b""
+        yield from stream.document(made | {"results": stream.array(made["results"])})
+    yield b"]}\n"
+
+
+def _log(rules: list[Any], notifications: list[Json]) -> Any:
+    """Build the `sarif_om.SarifLog` of a report, without its results."""
+    import sarif_om
+
+    driver = sarif_om.ToolComponent(
+        name="reviewgate", version=__version__, semantic_version=__version__, rules=rules
+    )
+    # GitHub refuses a run that says it failed, so an incomplete one says so in its notifications.
+    invocation = sarif_om.Invocation(execution_successful=True, tool_execution_notifications=notifications)
+    run = sarif_om.Run(tool=sarif_om.Tool(driver=driver), invocations=[invocation])
+    return sarif_om.SarifLog(version="2.1.0", schema_uri=SCHEMA, runs=[run])
+
+
+def _rules(findings: Sequence[Finding]) -> list[Any]:
+    """Build one `sarif_om.ReportingDescriptor` for each rule id, in the order of first use."""
+    worst: dict[str, Finding] = {}
+    security: set[str] = set()
+    for finding in findings:
+        name = wording.rule(finding)
+        known = worst.setdefault(name, finding)
+        if SEVERITY_RANK[finding.entries[0].severity] < SEVERITY_RANK[known.entries[0].severity]:
+            worst[name] = finding
+        if finding.category == "security":
+            security.add(name)
+    return [_rule(name, finding, name in security) for name, finding in worst.items()]
+
+
+def _rule(name: str, finding: Finding, security: bool) -> Any:
+    import sarif_om
+
+    members = [entry.member for entry in finding.entries]
+    member = next((each for each in members if each.rule_id == name), members[0])
+    rules = member.source.rules
+    given: Json = sanitise.rule(rules.get(name) or rules.get(name.rpartition("/")[0])) or {}
+    # Where a rule has no description, a claim will not do: it would head every other finding of that rule.
+    plain = name if finding.rule_id else f"A reviewer's finding ({finding.category})"
+    short = given.get("shortDescription", {}).get("text") or given.get("name") or plain
+    full = given.get("fullDescription", {}).get("text") or short
+    properties = dict(given.get("properties", {}))
+    properties.pop("security-severity", None)
+    tags: list[str] = [finding.category] if finding.category != "other" else []
+    if security or member.security_severity is not None:
+        low, typical, high = _BANDS[finding.severity]
+        own = member.security_severity
+        properties["security-severity"] = f"{own if own is not None and low <= own <= high else typical:.1f}"
+        tags = ["security"]
+    tags += properties.get("tags", ())
+    if not member.prose and not any("cwe" in tag.lower() for tag in tags):
+        tags += (f"external/cwe/cwe-{cwe:03}" for cwe in member.cwes)
+    properties["tags"] = list(dict.fromkeys(tags))[:_MOST_TAGS]
+    return sarif_om.ReportingDescriptor(
+        id=name,
+        name=one_line(given["name"], 255) if given.get("name", name) != name else None,
+        short_description={"text": one_line(short, 1000) or plain},
+        full_description={"text": clip(full, 1000)},
+        help=given.get("help") or {"text": full},
+        default_configuration={"level": LEVEL_OF[finding.severity]},
+        help_uri=given.get("helpUri"),
+        properties=properties,
+    )
 
 
 def _notifications(report: Report, cut: int | None) -> list[Json]:
@@ -253,19 +162,19 @@ def _unlink(text: str, related: list[Json]) -> str:
 
 @cache
 def _roots(given: str, found: str) -> tuple[str, str]:
-    """What stands before the tail that a reviewer's path shares with ours."""
+    """Return what stands before the tail that a reviewer's path shares with ours."""
     theirs, ours = given.split("/"), found.split("/")
     shared = min(len(theirs), len(ours))
-    if theirs[-shared:] != ours[-shared:]:  # Renamed, so it says nothing of other files.
+    if theirs[-shared:] != ours[-shared:]:  # The file was renamed, so it says nothing of other files.
         return "", ""
     return "".join(f"{part}/" for part in theirs[:-shared]), "".join(f"{part}/" for part in ours[:-shared])
 
 
 class _Results:
-    def __init__(self, report: Report, rules: list[Json]) -> None:
+    def __init__(self, report: Report, rules: list[Any]) -> None:
         self.anchor = report.anchor
         self.conflicts = wording.conflict_notes(report)
-        self.rule_index = {rule["id"]: n for n, rule in enumerate(rules)}
+        self.rule_index = {rule.id: n for n, rule in enumerate(rules)}
         self.artifact = cache(lambda path: {"uri": make_uri(path)})
         self.paths = cache(lambda source: Paths(source.run))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from reviewgate.model.member import Advice
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.writers import RenderOptions
 from reviewgate.writers.common import wording
@@ -172,10 +173,9 @@ class _Text:
         self.more(left)
 
     def fix(self, indent: str, fix: str) -> None:
-        if wording.is_code(fix):
-            self.out.verbatim(
-                indent, ("fix: ", "good"), text=fix.replace("Replace with: ", "Replace with:\n", 1)
-            )
+        code = Advice.from_stored(fix).code
+        if code and "\n" in code:
+            self.out.verbatim(indent, ("fix: ", "good"), text=f"Replace with:\n{code}")
         else:
             self.out.prose(indent, ("fix: ", "good"), text=fix)
 
