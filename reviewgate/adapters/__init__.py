@@ -1,1 +1,1 @@
-"""Reviewers' formats, translated into SARIF."""
+"""Translate reviewers' formats into SARIF."""

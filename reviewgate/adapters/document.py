@@ -1,4 +1,4 @@
-"""One input, in whichever shape an adapter wants to see it."""
+"""Offer one input as text, data or XML, whichever its reader needs."""
 
 import re
 from functools import cached_property
@@ -41,7 +41,7 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        """With LF line ends, and without terminal colours."""
+        """Return the text with LF line ends, and without terminal colours."""
         text = decode_text(self._content, self.name)
         if "\r" in text:
             text = re.sub(r"\r+\n?", "\n", text) if "\r\r\n" in text else re.sub(r"\r\n?", "\n", text)
@@ -49,28 +49,28 @@ class Document:
 
     @cached_property
     def data(self) -> Any:
-        """The JSON or YAML in it: a list where it holds several values, None where it holds none."""
+        """Return its JSON or YAML: a list if it holds several values, and None if it holds none."""
         values = self.values
         return values[0] if len(values) == 1 else values or None
 
     @property
     def values(self) -> list[Any]:
-        """Each JSON line, YAML document or fenced block."""
+        """Return each JSON line, YAML document or fenced block."""
         return self._parsed.values
 
     @property
     def prose(self) -> str:
-        """The text around the data, if any."""
+        """Return the text around the data, if any."""
         return self._parsed.prose
 
     @property
     def fault(self) -> ReviewgateError | None:
-        """Why what looked like data could not be parsed. It matters if the text is in no format either."""
+        """Return why apparent data could not be parsed. It matters if no text format matches either."""
         return self._parsed.fault
 
     @cached_property
     def xml(self) -> "Element | None":
-        """The root element."""
+        """Return the root element."""
         if self._content[:1] in (b"{", b"[") or not re.match(r"\s*<", self.text):
             return None
         from reviewgate.decoding.xml import parse_xml
@@ -83,13 +83,13 @@ class Document:
             return None  # Markdown may begin with a tag or a comment.
 
     def holding(self, value: Any) -> "Document":
-        """A document of the same name whose data is `value`, and which has no text."""
+        """Return a document of the same name whose data is `value`, and which has no text."""
         part = Document(b"", self.name, self.limits)
         part._parsed = _Parsed([value])
         return part
 
     def as_text(self) -> "Document":
-        """The same input, with any data in it ignored."""
+        """Return the same input, with any data in it ignored."""
         plain = Document(self._content, self.name, self.limits)
         plain.text, plain._parsed = self.text, _Parsed([])
         return plain
@@ -109,7 +109,7 @@ class Document:
         return self._yaml_or_embedded()
 
     def _json_lines(self) -> _Parsed | None:
-        """Regular JSON Lines, parsed in one go."""
+        """Parse regular JSON Lines in one call."""
         lines = [line for line in self.text.split("\n") if line]
         if all(line[0] == "{" and line[-1] == "}" for line in lines):
             values = parse_regular(f"[{','.join(lines)}]", self.name, self.limits)
@@ -118,7 +118,7 @@ class Document:
         return None
 
     def _json_values(self) -> _Parsed:
-        """Every JSON value that begins a line or follows another. One that is broken fails them all."""
+        """Parse each JSON value that begins a line or follows another. A broken one fails them all."""
         text, values, prose, end = self.text, [], [], 0
         for found in find_json(text, self.name, self.limits):
             if found.error:

@@ -88,7 +88,7 @@ def _read_written(doc: Document) -> list[Json]:
 
 
 def _name(text: str | None, joiner: str) -> str | None:
-    """`Test Gap` and `test-gap` are `test_gap`."""
+    """Normalise a name, so that `Test Gap` and `test-gap` become `test_gap`."""
     return joiner.join(re.split(r"[\s_-]+", text.lower())) if text else None
 
 
@@ -176,7 +176,7 @@ def _decode(text: object, kind: type[_Origin]) -> _Origin | None:
 
 
 def _captured_result(entry: object, position: str, runs: int) -> tuple[int, Json]:
-    """A finding's run and its SARIF result."""
+    """Return a finding's run and its SARIF result."""
     if not isinstance(entry, dict) or "origin" not in entry:
         return 0, _as_written(entry, position)
     origin = _decode(entry["origin"], FindingOrigin)

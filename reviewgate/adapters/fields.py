@@ -51,7 +51,7 @@ class Fields:
         self._used: set[str] = set()
 
     def has(self, *names: str) -> bool:
-        """Whether any of the keys is there, even with no value."""
+        """Tell whether any of the keys is there, even with no value."""
         return bool(self._keys[names])
 
     def _first(self, names: tuple[str, ...], convert: Any) -> Any:
@@ -65,12 +65,12 @@ class Fields:
         return self._first(names, lambda value: value)
 
     def text(self, *names: str) -> str | None:
-        """Trimmed text. A list of texts gives one to a line."""
+        """Return trimmed text. A list of texts gives one to a line."""
         text: str | None = self._first(names, _joined)
         return text.strip() if text else None
 
     def verbatim(self, *names: str) -> str | None:
-        """Text with its indentation."""
+        """Return text with its indentation."""
         text: str | None = self._first(names, _joined)
         return text
 
@@ -83,12 +83,12 @@ class Fields:
         return number
 
     def lines(self, *names: str) -> tuple[int | None, int | None]:
-        """The first and last line of a field such as `line: 10-14`."""
+        """Return the first and last line of a field such as `line: 10-14`."""
         found = self._first(names, lambda value: pair if (pair := parse_lines(value))[0] else None)
         return found or (None, None)
 
     def severity(self) -> str | None:
-        """The word under `severity`, else under `priority`, where 0 to 3 stand for P0 to P3."""
+        """Return the word under `severity`, else under `priority`, where 0 to 3 stand for P0 to P3."""
         written = self.text("severity")
         if not self.has("priority") or (written and parse_severity_phrase(written)):
             return written
@@ -96,7 +96,7 @@ class Fields:
         return priority if parse_severity_phrase(priority) else written
 
     def place(self) -> "Place":
-        """The place, from the keys that are usual for it."""
+        """Return the place, from the keys that are usual for it."""
         written = self.text("file", "path", "file_path", "file_name")
         inner = None if written else self._first(("location",), _mapping)
         # Of a list of files, the first.
@@ -112,7 +112,7 @@ class Fields:
         return Place(place.path, start, end, self.text("section") or place.section)
 
     def rest(self) -> Json:
-        """The fields that no reader has taken."""
+        """Return the fields that no reader has taken."""
         return {
             key: value for key, value in self.entry.items() if key not in self._used and value is not None
         }
@@ -140,7 +140,7 @@ class Place(NamedTuple):
 
 
 def parse_lines(value: object) -> tuple[int | None, int | None]:
-    """The lines in `12`, `"10-14"`, `"L10-L14"`, `"lines 3 to 5"`, `[10, 14]` or `{start, end}`."""
+    """Return the lines in `12`, `"10-14"`, `"L10-L14"`, `"lines 3 to 5"`, `[10, 14]` or `{start, end}`."""
     if (number := as_int(value)) is not None:
         return (number if number > 0 else None), None
     if isinstance(value, dict):
@@ -173,7 +173,7 @@ def parse_place(text: str | None) -> Place:
 
 
 def parse_confidence(value: object) -> float | None:
-    """From 0 to 100, given a fraction or a percentage. 1 is certainty, since doubt must not filter."""
+    """Read a fraction or a percentage as 0 to 100. 1 means 100, so that it is never filtered out."""
     percent = isinstance(value, str) and value.rstrip().endswith("%")
     number = as_float(str(value).rstrip("% ") if percent else value)
     if number is None or not 0 <= number <= 100:
@@ -182,7 +182,7 @@ def parse_confidence(value: object) -> float | None:
 
 
 def read_score(fields: Fields, *names: str) -> tuple[float | None, list[str]]:
-    """A review's score, or the failure that an unusable one is: leaving it out would skip its conditions."""
+    """Return a review's score. An unusable one is a failure, since omitting it would skip its conditions."""
     written = fields.get(*names)
     score = as_float(
         re.sub(r"/ ?5(?:\.0)?$", "", written).replace(",", ".") if isinstance(written, str) else written
@@ -193,7 +193,7 @@ def read_score(fields: Fields, *names: str) -> tuple[float | None, list[str]]:
 
 
 def reported_failure(fields: Fields) -> list[str]:
-    """What a review says at its top level about having failed."""
+    """Return what a review says at its top level about having failed."""
     error = fields.get("error", "errors")
     status = (as_text(Fields(fields.entry).get("status")) or "").lower()
     if error and str(error).lower() not in ("none", "no", "false"):
@@ -206,7 +206,7 @@ def reported_failure(fields: Fields) -> list[str]:
 
 
 def malformed(entry: object, position: str, cause: str, remedy: str) -> Json:
-    """The result that stands for an entry which cannot be judged. `position` is like `findings[3]`."""
+    """Return the result that stands for an entry which cannot be judged. `position` is like `findings[3]`."""
     line = line_of(entry)
     where = f"{position}, line {line}" if line else position
     return make_result(
@@ -218,7 +218,7 @@ def malformed(entry: object, position: str, cause: str, remedy: str) -> Json:
 
 
 def as_results(entries: list[Any]) -> list[Json]:
-    """SARIF results as they are, with a malformed one in place of whatever is no object."""
+    """Return SARIF results as they are, with a malformed one in place of each that is not an object."""
     remedy = "Correct it, or run the reviewer again."
     return [
         entry if isinstance(entry, dict) else malformed(entry, f"results[{n}]", "it is not an object", remedy)
@@ -230,22 +230,22 @@ RUN_AGAIN = "Run the reviewer again."
 
 
 def listed(data: object) -> list[Any]:
-    """The entries of an array or of JSON Lines, which may have just one line."""
+    """Return the entries of an array or of JSON Lines, which may have just one line."""
     return data if isinstance(data, list) else [data] if isinstance(data, dict) else []
 
 
 def objects(data: object) -> list[Json]:
-    """Those of the entries that are objects."""
+    """Return the entries that are objects."""
     return [entry for entry in listed(data) if isinstance(entry, dict)]
 
 
 def lines_of(text: str) -> list[str]:
-    """The lines of a text report. Copying one from a web page leaves no-break spaces in its layout."""
+    """Split a text report into lines. One that was copied from a web page has no-break spaces."""
     return text.replace("\xa0", " ").split("\n")
 
 
 def paragraphs(*texts: str | None) -> str:
-    """A title and its explanation as one claim, without saying anything twice."""
+    """Return a title and its explanation as one claim, without saying anything twice."""
     kept: list[str] = []
     for text in filter(None, texts):
         if kept and text.startswith(kept[-1]):
@@ -256,7 +256,7 @@ def paragraphs(*texts: str | None) -> str:
 
 
 def read_each(entries: object, name: str, read: Callable[[Fields], Json | None], needs: str) -> list[Json]:
-    """One result for each entry. Where `read` gives None, the entry is malformed for want of `needs`."""
+    """Read each entry as a result. If `read` returns None, the entry lacks `needs` and is malformed."""
     if not isinstance(entries, list):
         return [malformed(entries, name, "it is not a list", "Write `[]` for a review with no findings.")]
     return [
@@ -267,7 +267,7 @@ def read_each(entries: object, name: str, read: Callable[[Fields], Json | None],
 
 
 def failed(who: str, detail: object = None) -> str:
-    """The message for a reviewer that reports its own failure."""
+    """Return the message for a reviewer that reports its own failure."""
     if isinstance(detail, list) and detail:
         detail = detail[0]
     if isinstance(detail, dict):
@@ -277,5 +277,5 @@ def failed(who: str, detail: object = None) -> str:
 
 
 def unlisted(verdict: str) -> str:
-    """The message for a review that rejects the change and gives nothing to count."""
+    """Return the message for a review that rejects the change and gives nothing to count."""
     return f"the review says `{verdict[:80]}` but lists no finding. Read its summary, or run it again."

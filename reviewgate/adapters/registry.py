@@ -158,7 +158,7 @@ def _named(format: str) -> Reader:
 
 
 def _read_data(doc: Document, slug: str | None, named: Reader | None) -> Input | None:
-    """The input as one review, or as several that were joined into one file."""
+    """Read the input as one review, or as several that were joined into one file."""
     data = doc.data
     if not isinstance(data, list) or not data:
         return _adapt(doc, slug, named)
@@ -224,7 +224,7 @@ def _stem(name: str) -> str:
 
 
 def _refuse_summaries(data: Json) -> None:
-    """These hold a verdict or settings but not the findings, so a lenient adapter would find them clean."""
+    """Refuse files with a verdict or settings but no findings, which a lenient reader would call clean."""
     if "verdict" in data and ("perspective_scores" in data or "findings_summary" in data):
         raise ReviewgateError(
             "it is a synthesis, which sums reviews up and does not hold them whole",

@@ -133,7 +133,7 @@ def _is_result(entry: object) -> bool:
 
 
 def _respell(value: Any) -> Any:
-    """SARIF's own spelling of the keys that a model wrote as `RuleId` or `start_line`."""
+    """Return SARIF's own spelling of the keys that a model wrote as `RuleId` or `start_line`."""
     if isinstance(value, list):
         return [_respell(item) for item in value]
     if not isinstance(value, dict):

@@ -1,1 +1,1 @@
-"""Bytes to JSON-shaped data, within limits."""
+"""Turn bytes into text and JSON-shaped data, within limits."""

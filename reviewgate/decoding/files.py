@@ -1,4 +1,4 @@
-"""Reading files within the size limits."""
+"""Read files within the size limits."""
 
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -35,7 +35,7 @@ def too_deep(where: str, limits: Limits) -> LimitError:
 
 
 def read_stream(stream: BinaryIO, name: str, limits: Limits) -> bytes:
-    """All of a stream whose size is not known beforehand, such as stdin."""
+    """Read all of a stream whose size is not known beforehand, such as stdin."""
     chunks, size = [], 0
     while chunk := stream.read(4 * MIB):
         size += len(chunk)
@@ -45,7 +45,7 @@ def read_stream(stream: BinaryIO, name: str, limits: Limits) -> bytes:
 
 
 def read_limited(path: Path | str, limits: Limits) -> bytes:
-    """A file's content. A file that is too large is refused without being read."""
+    """Return a file's content. A file that is too large is refused without being read."""
     path, name = Path(path), str(path)
     try:
         size = path.stat().st_size

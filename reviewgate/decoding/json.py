@@ -1,4 +1,4 @@
-"""JSON to plain data: fast where the text is regular, careful where it is not."""
+"""Parse JSON with msgspec where it is regular, and with a slower, tolerant parser where it is not."""
 
 import gc
 import math
@@ -29,7 +29,7 @@ class Found(NamedTuple):
 
 
 def parse_json(data: str | bytes, name: str, limits: Limits) -> Any:
-    """One JSON value. NaN and infinities become text, and lone surrogates U+FFFD."""
+    """Return one JSON value. NaN and infinities become text, and lone surrogates U+FFFD."""
     check_size(len(data), name, limits)
     value = parse_regular(data, name, limits)
     if value is not IRREGULAR:
@@ -46,7 +46,7 @@ def parse_json(data: str | bytes, name: str, limits: Limits) -> Any:
 
 
 def parse_regular(data: str | bytes, name: str, limits: Limits) -> Any:
-    """The value of strict UTF-8 JSON that repeats no key, else `IRREGULAR`."""
+    """Return the value of strict UTF-8 JSON that repeats no key, else `IRREGULAR`."""
     collecting = gc.isenabled()
     gc.disable()  # The collector would walk the growing tree again and again, and find nothing.
     try:
@@ -89,7 +89,7 @@ def find_json(text: str, name: str, limits: Limits, *, inline: bool = False) -> 
 
 
 def parse_at(text: str, start: int, name: str, limits: Limits) -> tuple[Any, int]:
-    """The JSON value that begins at `start`, and where it ends."""
+    """Return the JSON value that begins at `start`, and where it ends."""
     import json
 
     decoder = json.JSONDecoder(
@@ -121,7 +121,7 @@ def parse_at(text: str, start: int, name: str, limits: Limits) -> tuple[Any, int
 
 
 def place(text: str, offset: int, name: str) -> str:
-    """An offset as people name it."""
+    """Return an offset as people name it."""
     line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
     return f"{name}, line {line}, column {column}"
 
@@ -149,7 +149,7 @@ class _RepeatedKeyError(Exception):
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Some tools write a key twice with one value, which loses nothing."""
+    """Refuse a repeated key, unless both values are the same, as some tools write them."""
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         for key, value in pairs:
@@ -159,7 +159,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _finite(text: str) -> float | str:
-    """None would pass for a value that was left out, and a score that is left out is not checked."""
+    """Keep a number that is not finite as text. As None, it would pass for a score that was left out."""
     number = float(text)
     return number if math.isfinite(number) else text
 

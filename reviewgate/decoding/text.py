@@ -1,4 +1,4 @@
-"""Bytes to text, in the encodings that shells and editors save."""
+"""Turn bytes into text, in the encodings that shells and editors save."""
 
 import re
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Decoded(NamedTuple):
 
     @property
     def guessed(self) -> bool:
-        """Whether the bytes were not Unicode, so that only their ASCII can be trusted."""
+        """Tell whether the bytes were not Unicode, so that only their ASCII can be trusted."""
         return self.encoding in _LEGACY
 
     def encode(self, text: str) -> bytes:
@@ -64,7 +64,7 @@ def is_binary(data: bytes) -> bool:
 
 
 def is_garbled(text: str) -> bool:
-    """Whether the text shows a replacement character, or UTF-8 that was read as Windows-1252."""
+    """Tell whether the text shows a replacement character, or UTF-8 that was read as Windows-1252."""
     return not text.isascii() and re.search(_GARBLED, text) is not None
 
 

@@ -1,4 +1,4 @@
-"""Lenient reading of one value. Each function gives None for what it cannot read, and never raises."""
+"""Read one value leniently. Each function returns None for what it cannot read, and never raises."""
 
 import math
 
@@ -7,7 +7,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 
 def as_text(value: object) -> str | None:
-    """A scalar as it was written, white space included. None if it is blank."""
+    """Return a scalar as it was written, white space included, or None if it is blank."""
     if isinstance(value, str):
         return value if value and not value.isspace() else None
     if isinstance(value, bool):
@@ -16,7 +16,7 @@ def as_text(value: object) -> str | None:
 
 
 def as_float(value: object) -> float | None:
-    """A finite number, also from a string."""
+    """Return a finite number, also from a string."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
     try:
@@ -27,7 +27,7 @@ def as_float(value: object) -> float | None:
 
 
 def as_int(value: object) -> int | None:
-    """A whole number that every JSON reader can hold, also from `"12"` or `12.0`."""
+    """Return a whole number that every JSON reader can hold, also from `"12"` or `12.0`."""
     if type(value) is int:
         return value if -_LARGEST < value < _LARGEST else None
     number = as_float(value)
@@ -35,7 +35,7 @@ def as_int(value: object) -> int | None:
 
 
 def as_bool(value: object) -> bool | None:
-    """A truth value, also from `yes`, `False` and the like."""
+    """Return a truth value, also from `yes`, `False` and the like."""
     if isinstance(value, bool):
         return value
     return _BOOLEANS.get(value.strip().lower()) if isinstance(value, str) else None

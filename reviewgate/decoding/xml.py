@@ -19,7 +19,7 @@ _FORBIDDEN = (
 
 
 def parse_xml(data: str | bytes, name: str, limits: Limits) -> "Element":
-    """The root element. The bytes decide the encoding, since a shell may have changed the declared one."""
+    """Return the root element. The declared encoding is ignored, since a shell may have changed it."""
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import ParseError, fromstring
 
@@ -49,7 +49,7 @@ def parse_xml(data: str | bytes, name: str, limits: Limits) -> "Element":
 
 
 def tag(element: "Element | None") -> str:
-    """The element's name without its namespace."""
+    """Return the element's name without its namespace."""
     return "" if element is None else element.tag.rpartition("}")[2].lower()
 
 

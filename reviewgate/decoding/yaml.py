@@ -1,4 +1,4 @@
-"""YAML to JSON-shaped data and back, with nothing retyped on the way.
+"""Parse and write YAML without changing the type of any value.
 
 PyYAML's own loader turns the commit `0123456` into a number and `no` into False, and keeps only the last of a
 repeated key. So the data is built here, from its parser's events.
@@ -40,14 +40,14 @@ class _Located(dict[str, Any]):
 
 
 def line_of(mapping: object, key: str | None = None) -> int | None:
-    """The line of a key of a parsed mapping, else of the mapping. None for data from elsewhere."""
+    """Return the line of a key of a parsed mapping, else of the mapping, or None for data from elsewhere."""
     if not isinstance(mapping, _Located):
         return None
     return mapping.line if key is None else mapping.lines.get(key, mapping.line)
 
 
 def parse_yaml(text: str, name: str, limits: Limits) -> Any:
-    """The one document of `text`, or None if there is none. Keys are always strings."""
+    """Return the one document of `text`, or None if there is none. Keys are always strings."""
     documents = parse_yaml_documents(text, name, limits)
     if len(documents) > 1:
         raise ReviewgateError(
@@ -59,7 +59,7 @@ def parse_yaml(text: str, name: str, limits: Limits) -> Any:
 
 
 def parse_yaml_documents(text: str, name: str, limits: Limits) -> list[Any]:
-    """Every document of `text` that is not empty."""
+    """Return every document of `text` that is not empty."""
     import yaml
 
     check_size(len(text), name, limits, "yaml_mib")
@@ -93,7 +93,7 @@ def parse_yaml_documents(text: str, name: str, limits: Limits) -> list[Any]:
 
 
 def _plain(text: str) -> Any:
-    """A number only if writing it gives the same text back."""
+    """Read a scalar as a number only if writing that number gives the same text back."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "-0123456789" or len(text) > 400:
@@ -191,7 +191,7 @@ class _Builder:
         )
 
     def measure(self, value: Any, event: Any) -> tuple[int, int]:
-        """The size and height of an anchored value."""
+        """Return the size and height of an anchored value."""
         size, height, level = 0, -1, [value]
         while level and size <= self.limits.alias_nodes:
             size += sum(1 + (len(v) // _CHARACTERS_PER_NODE if isinstance(v, str) else 0) for v in level)

@@ -1,1 +1,1 @@
-"""SARIF to members and back, and the lossless record."""
+"""Turn SARIF into members and back, and keep the lossless record."""

@@ -1,4 +1,4 @@
-"""Looking into SARIF that may have the wrong type anywhere."""
+"""Look into SARIF that may have the wrong type anywhere."""
 
 import re
 from typing import Any
@@ -12,50 +12,50 @@ NOTHING: Json = {}
 
 
 def obj(value: object, *keys: str) -> Json:
-    """The object under `keys`, else an empty one."""
+    """Return the object under `keys`, else an empty one."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else NOTHING
 
 
 def array(value: object) -> list[Any]:
-    """The items of an array. A lone value counts as one item, as PowerShell and models write it."""
+    """Return the items of an array. A lone value counts as one item, as PowerShell and models write it."""
     if isinstance(value, list):
         return value
     return [] if value is None else list(value) if isinstance(value, tuple) else [value]
 
 
 def at(items: list[Any], index: object) -> Json:
-    """The object at a SARIF index, where -1 means none."""
+    """Return the object at a SARIF index, where -1 means none."""
     number = as_int(index)
     return obj(items[number]) if number is not None and 0 <= number < len(items) else NOTHING
 
 
 def word(value: object) -> str | None:
-    """A scalar as trimmed text."""
+    """Return a scalar as trimmed text."""
     text = as_text(value)
     return text.strip() if text else None
 
 
 def text_of(message: object) -> str | None:
-    """The text of a message or of some content, also where a bare string stands for it."""
+    """Return the text of a message or of some content, also where a bare string stands for it."""
     if isinstance(message, dict):
         return as_text(message.get("text")) or as_text(message.get("markdown"))
     return as_text(message)
 
 
 def facts_of(owner: object) -> Json:
-    """What an adapter recorded about a run or a result."""
+    """Return what an adapter recorded about a run or a result."""
     return obj(owner, "properties", KEY)
 
 
 def extra_of(owner: object) -> Json:
-    """The keys of the input that an adapter kept without reading them."""
+    """Return the keys of the input that an adapter kept without reading them."""
     return obj(owner, "properties", KEY, "extra")
 
 
 def parse_cwes(value: object) -> list[int]:
-    """The numbers in `79`, `"CWE-79: ..."` or a list of such."""
+    """Return the numbers in `79`, `"CWE-79: ..."` or a list of such."""
     found: list[int] = []
     for item in array(value):
         if (number := as_int(item)) is not None:

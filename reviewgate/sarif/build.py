@@ -1,4 +1,4 @@
-"""How adapters spell a review in SARIF.
+"""Build the SARIF runs and results that readers return.
 
 Whatever SARIF has a field for goes there. The rest goes under `properties.reviewgate`, of the run or the
 result, with the keys of `RunFacts` and `ResultFacts`.
@@ -95,7 +95,7 @@ def _present(facts: RunFacts | ResultFacts) -> Json:
 
 
 def make_run(format_name: str, tool: str, results: list[Json], **facts: Unpack[RunFacts]) -> Json:
-    """A SARIF run for one reviewer."""
+    """Return a SARIF run for one reviewer."""
     run: Json = {"tool": {"driver": {"name": tool}}, "results": results}
     if facts.get("failures"):
         run["invocations"] = [{"executionSuccessful": False}]
@@ -109,7 +109,7 @@ def make_region(
     column_start: int | None = None,
     column_end: int | None = None,
 ) -> Json:
-    """A SARIF region, empty where there is no line. Numbers below 1 mean "unknown" and are left out."""
+    """Build a SARIF region, which is empty without a line. A number below 1 is left out as unknown."""
     if not line_start or line_start < 1:
         return {}
     if line_end and 0 < line_end < line_start:
@@ -119,7 +119,7 @@ def make_region(
 
 
 def make_uri(path: str) -> str:
-    """A plain path, as a SARIF URI."""
+    """Return a plain path, as a SARIF URI."""
     path = path.replace("\\", "/")
     if path[1:3] == ":/":
         return f"file:///{path[:2]}{percent_encode(path[2:], errors='replace')}"
@@ -128,7 +128,7 @@ def make_uri(path: str) -> str:
 
 
 def make_fix(edits: Sequence[Edit]) -> Json:
-    """One SARIF fix.
+    """Return one SARIF fix.
 
     A region without columns ends before its last line break, so the text of a whole-line edit has none at
     its end. To delete whole lines, an edit runs from column 1 to column 1 of the line after them.
@@ -156,7 +156,7 @@ def make_result(
     edits: Sequence[Edit] = (),
     **facts: Unpack[ResultFacts],
 ) -> Json:
-    """A SARIF result for one finding. `path` is plain text, not a URI."""
+    """Return a SARIF result for one finding. `path` is plain text, not a URI."""
     result: Json = {"ruleId": rule_id} if rule_id else {}
     severity = parse_severity(facts.get("means") or facts.get("severity") or "") or "medium"
     result |= {"level": LEVEL_OF[severity], "message": {"text": claim}}

@@ -1,4 +1,4 @@
-"""Paths, lines and replacements, as SARIF spells them."""
+"""Read paths, lines and replacements from SARIF."""
 
 import re
 from contextlib import suppress
@@ -33,7 +33,7 @@ def record_folders(source: Source, seen: dict[str, str]) -> None:
 
 
 def working_directory(run: Json) -> str | None:
-    """The folder in which the tool says that it ran, if it names just one."""
+    """Return the folder in which the tool says that it ran, if it names just one."""
     paths = Paths(run)
     stated = {paths.of(obj(each).get("workingDirectory")) for each in array(run.get("invocations"))} - {None}
     return stated.pop() if len(stated) == 1 else None
@@ -48,7 +48,7 @@ class Paths:
         self._known: dict[object, str | None] = {}
 
     def of(self, location: object) -> str | None:
-        """The path. The `uri` outranks the index, which some tools get wrong."""
+        """Return the path. The `uri` outranks the index, which some tools get wrong."""
         if not isinstance(location, dict):
             location = {"uri": location}
         uri, base = location.get("uri"), location.get("uriBaseId")
@@ -93,7 +93,7 @@ def _decode(uri: str) -> str:
 
 
 def physical_location(result: Json) -> Json:
-    """The first location that names a file."""
+    """Return the first location that names a file."""
     locations = result.get("locations")
     for location in locations if type(locations) is list else array(locations):
         physical = location.get("physicalLocation") if isinstance(location, dict) else None
@@ -104,7 +104,7 @@ def physical_location(result: Json) -> Json:
 
 
 def span_of(region: Json) -> Span:
-    """A region's numbers. One below 1 means "unknown"."""
+    """Return a region's numbers. One below 1 means "unknown"."""
     get = region.get
     start, end, left, right = get("startLine"), get("endLine"), get("startColumn"), get("endColumn")
     if type(start) is type(end) is type(left) is type(right) is int and (
@@ -125,14 +125,14 @@ def _positive(value: object) -> int | None:
 
 
 def starts_before_context(physical: Json, start: int | None) -> bool:
-    """Bandit does that for a call over several lines, and then gives some other line as the snippet."""
+    """Detect Bandit's report of a call over several lines, whose snippet is some other line."""
     context = physical.get("contextRegion")
     first = context.get("startLine") if isinstance(context, dict) else None
     return isinstance(first, int) and start is not None and start < first
 
 
 def quote_of(region: Json, start: int | None, end: int | None) -> str | None:
-    """A region's snippet. Of one with numbered context, as gosec writes it, only the region's own lines."""
+    """Return a region's snippet, without the numbered lines of context that gosec adds."""
     text = text_of(region.get("snippet"))
     if text is None:
         return None
@@ -146,7 +146,7 @@ def quote_of(region: Json, start: int | None, end: int | None) -> str | None:
 
 
 def edits_of(fix: Json, paths: Paths, own_path: str | None) -> tuple[Edit, ...]:
-    """A fix's replacements. None at all if one cannot be placed, since part of a fix would break the code."""
+    """Return a fix's replacements, or none if one cannot be placed, since part of a fix breaks the code."""
     edits = []
     for change in array(fix.get("artifactChanges")):
         if not isinstance(change, dict):

@@ -97,7 +97,7 @@ _TAG_CATEGORIES: dict[str, Category] = {
 
 
 def read_run(run: Json) -> Reviews:
-    """One source, and one member for each of its results, in order. Nothing in the run makes it raise."""
+    """Read a run as one source, and one member for each result, in order. It never raises."""
     reader = _Reader(run)
     results = run.get("results")
     members = tuple(map(reader.member, results, range(len(results)))) if isinstance(results, list) else ()
@@ -112,7 +112,7 @@ def tool_name(run: Json) -> str | None:
 
 
 def tool_slug(name: str) -> str:
-    """`Semgrep OSS` is `semgrep`, and `Snyk Container` is `snyk-container`."""
+    """Shorten a tool's name: `Semgrep OSS` becomes `semgrep`, and `Snyk Container` `snyk-container`."""
     name = name.lower()
     if (first := name.partition(" ")[0]) in _ONE_WORD_NAMES:
         name = first
@@ -146,14 +146,14 @@ def source_of(run: Json, rules: Mapping[str, Json]) -> Source:
 
 
 def _revision(run: Json) -> str | None:
-    """The commit, where the run names just one."""
+    """Return the commit, where the run names just one."""
     revisions = {word(obj(each).get("revisionId")) for each in array(run.get("versionControlProvenance"))}
     revision = revisions.pop() if len(revisions) == 1 else None
     return revision.lower() if revision and re.fullmatch(r"[0-9a-fA-F]{7,64}", revision) else None
 
 
 def _errors(run: Json) -> Iterator[str]:
-    """Error-level notifications of either kind, each of which SARIF defines as a failed run."""
+    """Yield the error-level notifications of either kind. In SARIF, each means that the run failed."""
     for invocation in map(obj, array(run.get("invocations"))):
         keys = ("toolExecutionNotifications", "toolConfigurationNotifications")
         for note in (obj(each) for key in keys for each in array(invocation.get(key))):
@@ -227,7 +227,7 @@ class _Reader:
         return severity
 
     def member(self, result: Any, index: int) -> Member:
-        """What nearly every result of a tool has. The rest is left to `refine`, off the hot path."""
+        """Read the fields that nearly every result has. `refine` reads the rare ones, for speed."""
         if not isinstance(result, dict):
             return self.malformed(result, index, "it is not an object")
         rule = self.rules.of(result)
@@ -343,7 +343,7 @@ class _Reader:
     def graded(
         self, member: Member, facts: Json, properties: Json, prose: bool
     ) -> tuple[Severity, str | None]:
-        """The severity, and the reviewer's own word for it."""
+        """Return the severity, and the reviewer's own word for it."""
         written = word(facts.get("severity"))
         if means := word(facts.get("means")):
             return self.severity(means), written
@@ -366,7 +366,7 @@ class _Reader:
 
 
 def _mitigation(fields: Json) -> str | None:
-    """Among a result's own properties, this is the reviewer's advice, and makes nothing tolerable."""
+    """Return the stated mitigation. Among a result's own properties, it is only the reviewer's advice."""
     text = word(fields.get("mitigation"))
     return None if (text or "").lower().rstrip(".") in _NO_MITIGATION else text
 
@@ -410,7 +410,7 @@ class Rules:
         }
 
     def of(self, result: Json) -> Rule:
-        """A result's rule. Its id outranks its index, which some tools get wrong."""
+        """Return a result's rule. Its id outranks its index, which some tools get wrong."""
         rule_id = result.get("ruleId")
         if type(rule_id) is str and (rule := self._known.get(rule_id)):
             return rule
@@ -428,7 +428,7 @@ class Rules:
         return self._known[key]
 
     def default_level(self, result: Json, rule: Rule) -> str:
-        """The level of a result that states none."""
+        """Return the level of a result that states none."""
         if self._overrides:
             sole = 0 if len(self._invocations) == 1 else None
             number = obj(result, "provenance").get("invocationIndex", sole)
@@ -437,7 +437,7 @@ class Rules:
         return rule.level or "warning"
 
     def message(self, result: Json, rule: Rule) -> str | None:
-        """A result's message, with its template filled in and its links to locations made plain."""
+        """Return a result's message, with its template filled in and its links to locations made plain."""
         message = result.get("message")
         plain = message.get("text") if type(message) is dict and len(message) == 1 else None
         if type(plain) is str and "](" not in plain:
@@ -491,19 +491,19 @@ class Rules:
 
 
 def labels_of(properties: Json) -> list[str]:
-    """The tags and categories of a rule or a result."""
+    """Return the tags and categories of a rule or a result."""
     labels = (*array(properties.get("tags")), *array(properties.get("category")))
     return [label for label in labels if isinstance(label, str)]
 
 
 def category_of(labels: list[str]) -> Category | None:
-    """The weightiest category that the labels name."""
+    """Return the weightiest category that the labels name."""
     named = {parse_category(label) or _TAG_CATEGORIES.get(label.lower()) for label in labels if label}
     return next((category for category in CATEGORIES[:-1] if category in named), None)
 
 
 def cwes_of(properties: Json, taxa: list[Any]) -> tuple[int, ...]:
-    """The CWEs in properties, in tags and in references to a taxonomy."""
+    """Return the CWEs in properties, in tags and in references to a taxonomy."""
     named: list[Any] = [label for label in labels_of(properties) if "cwe" in label.lower()]
     for key in _CWE_KEYS:
         named += array(properties.get(key))
@@ -514,13 +514,13 @@ def cwes_of(properties: Json, taxa: list[Any]) -> tuple[int, ...]:
 
 
 def security_severity(properties: Json) -> float | None:
-    """GitHub's score. Tools write 0 for "not rated", which must not lower a finding."""
+    """Return GitHub's score. Tools write 0 for "not rated", which must not lower a finding."""
     score = as_float(properties.get("security-severity"))
     return score if score is not None and 0 < score <= 10 else None
 
 
 def names_a_secret(names: tuple[str, ...] | list[str], cwes: tuple[int, ...]) -> bool:
-    """Whether a rule or a finding with these names and CWEs points at a credential."""
+    """Tell whether a rule or a finding with these names and CWEs points at a credential."""
     return not _SECRET_CWES.isdisjoint(cwes) or any(
         re.search(_SECRET_RULES, name[:300].lower()) for name in names if name
     )

@@ -1,4 +1,4 @@
-"""The lossless record that reports and plans carry, and the origin that a captured drop keeps.
+"""Pack and unpack the lossless record of reports and plans, and the origin of a captured drop.
 
 It holds each source as the SARIF run that its adapter made, so reading it back takes no second parser.
 Beside each result stands what a baseline needs to know it again.
@@ -34,7 +34,7 @@ class Slot(Struct, frozen=True, kw_only=True):
 
 
 def plan_rulings(plan: Json, carried: Sequence[Decision]) -> tuple[Decision, ...]:
-    """The rulings that the plan carried, changed by whatever a person has since written into it."""
+    """Return the rulings that the plan carried, changed by whatever a person has since written into it."""
     try:
         slots = msgspec.convert(plan.get("slots") or {}, dict[str, Slot])
         pairs = msgspec.convert([*(plan.get("conflicts") or ()), *(plan.get("overlaps") or ())], list[Json])
@@ -125,7 +125,7 @@ class Record(Struct, frozen=True, kw_only=True):
 
 
 def pack(report: Report, cut: int | None = None) -> Iterator[bytes]:
-    """Encode the record as JSON, in pieces."""
+    """Yield the record as JSON. With `cut`, it holds the members of that many findings, and a problem."""
     record, encode = record_for(report, cut), msgspec.json.encode
     runs, placements = record.pop("runs"), record.pop("sightings")
     yield encode(record)[:-1] + b',"runs":['
@@ -201,7 +201,7 @@ def _placement(row: LedgerRow, severity: Severity | None) -> StoredPlacement | N
 
 
 def unpack(data: object) -> Record | None:
-    """The record in one of our own JSON reports, SARIF reports or plans. None for anything else."""
+    """Return the record in one of our own JSON reports, SARIF reports or plans, or None for anything else."""
     if not isinstance(data, dict):
         return None
     if "format_version" in data and ("waves" in data or "merged_at" in data):
@@ -245,7 +245,7 @@ def _record_of(run: object) -> object:
 
 
 def _whole(run: Json, data: object) -> Record:
-    """The record of our own run. A tool that joins logs may have added results that it does not hold."""
+    """Return the record of our own run, unless a tool that joins logs added results to that run."""
     record = _read(data)
     known = {
         str(seen[0]) for own in record.sightings or () for seen in own if isinstance(seen, list) and seen
@@ -294,7 +294,7 @@ class DropOrigin(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def seal(fields: Json) -> dict[str, int]:
-    """A checksum of each field, by which a later edit shows."""
+    """Return a checksum of each field, by which a later edit shows."""
     return {
         key: crc32(msgspec.json.encode(value))
         for key, value in fields.items()
@@ -303,6 +303,6 @@ def seal(fields: Json) -> dict[str, int]:
 
 
 def edited(fields: Json, seals: dict[str, int]) -> set[str]:
-    """The keys that were changed, added or removed since they were sealed."""
+    """Return the keys that were changed, added or removed since they were sealed."""
     now = seal(fields)
     return {key for key in now.keys() | seals.keys() if now.get(key) != seals.get(key)}

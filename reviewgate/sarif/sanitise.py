@@ -45,7 +45,7 @@ def one_of(*allowed: str) -> Cleaner:
 
 
 def web_address(value: Any) -> str | None:
-    """An http or https URL. A code host shows it as a link, so no other scheme is kept."""
+    """Return an http or https URL. A code host shows it as a link, so no other scheme is kept."""
     if not isinstance(value, str):
         return None
     try:
@@ -69,7 +69,7 @@ def web_address(value: Any) -> str | None:
 
 
 def many(cleaner: Cleaner, unique: bool = False) -> Cleaner:
-    """A list that is not empty."""
+    """Make a cleaner for a list that is not empty."""
 
     def clean(value: Any) -> list[Any] | None:
         if not isinstance(value, list):
@@ -94,7 +94,7 @@ def mapping(cleaner: Cleaner) -> Cleaner:
 
 
 def shape(*required: str, **fields: Cleaner) -> Cleaner:
-    """An object with these fields and no others. Its keys come out in the order given here."""
+    """Make a cleaner for an object with these fields and no others, in the order given here."""
     cleaners = tuple(fields.items())
 
     def clean(value: Any) -> Json | None:
@@ -116,7 +116,7 @@ strings = many(string, unique=True)
 
 
 def bag(value: Any) -> Json | None:
-    """A property bag, where only `tags` has a shape."""
+    """Clean a property bag, in which only `tags` has a shape."""
     if not isinstance(value, dict):
         return None
     if "tags" not in value:
@@ -143,7 +143,7 @@ _region = shape(
 
 
 def region(value: Any) -> Json | None:
-    """A region that starts somewhere and does not end before that."""
+    """Return a region that starts somewhere and does not end before that."""
     if type(value) is dict and value.keys() == _CORNERS:  # Nearly every fix of a linter, so worth a shortcut.
         a, b, c, d = value["startLine"], value["startColumn"], value["endLine"], value["endColumn"]
         plain = type(a) is type(b) is type(c) is type(d) is int
@@ -230,7 +230,7 @@ _identifier = integer(0)
 
 
 def objects(holder: Any, key: str) -> list[Json]:
-    """The objects in a list that may be missing or hold other things."""
+    """Return the objects in a list that may be missing or hold other things."""
     listed = holder.get(key) if isinstance(holder, dict) else None
     return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
@@ -277,7 +277,7 @@ class Carrier:
         return _with_message(made, original) or None
 
     def related(self, originals: list[Json]) -> list[Json]:
-        """They keep their ids, to which the message may link."""
+        """Copy related locations with their ids, to which the message may link."""
         kept, taken = [], set()
         for original in originals[:_MOST_LOCATIONS] if self.for_host else originals:
             if made := self.location(original):
@@ -322,7 +322,7 @@ class Carrier:
         return [fix for fix in map(self._fix, objects(result, "fixes")) if fix]
 
     def _fix(self, fix: Json) -> Json | None:
-        """Whole or not at all: half of a fix would break the code."""
+        """Copy a fix whole or not at all, since half of one would break the code."""
         changes = []
         for change in objects(fix, "artifactChanges"):
             found = self.locate(change.get("artifactLocation"))
@@ -433,7 +433,7 @@ def _facts_left_out(member: Member, own_rule: Rule, made: Json) -> Json:
 
 
 def _keeps_severity(member: Member, made: Json) -> bool:
-    """Whether `made` still says the member's severity, and the reviewer's word for it."""
+    """Tell whether `made` still says the member's severity, and the reviewer's word for it."""
     stated, written = facts_of(made), made.get("level")
     if word(stated.get("means")) or word(stated.get("severity")):
         return True

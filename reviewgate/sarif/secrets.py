@@ -1,4 +1,4 @@
-"""Keeping credentials that a scanner found out of everything that we write."""
+"""Keep credentials that a scanner found out of everything that we write."""
 
 import re
 from bisect import bisect_right
@@ -32,7 +32,7 @@ _KEPT = frozenset(
 
 
 def conceal(result: Json) -> Json:
-    """A copy without snippets, quote or replacement text. Its claim, place and advice in words stay."""
+    """Copy a result without snippets, quote or replacement text, but with its claim, place and advice."""
     copy: Json = _without_code(result, False)
     described = (text_of(obj(fix).get("description")) for fix in array(result.get("fixes")))
     if (advice := next(filter(None, described), None)) and not facts_of(copy).get("fix"):
@@ -82,7 +82,7 @@ def scrub(run: Json) -> None:
 
 
 def _scrub_rule(metadata: Json) -> None:
-    """Trivy describes a rule by the line that it matched."""
+    """Hide the credential in a rule, since Trivy describes a rule by the line that it matched."""
     if re.search(_LABELLED, text_of(metadata.get("help")) or ""):
         del metadata["help"]
         metadata.pop("fullDescription", None)
@@ -100,7 +100,7 @@ def _says_secret(result: Json) -> bool:
 def _scrub_neighbours(
     results: list[Any], lines: dict[str | None, list[tuple[int, int]]], paths: Paths
 ) -> None:
-    """The snippet or context of another result may show the same line."""
+    """Hide the credential in other results, whose snippet or context may show the same line."""
     starts = {path: sorted(start for start, _ in spans) for path, spans in lines.items()}
     reach = {path: list(accumulate((end for _, end in sorted(spans)), max)) for path, spans in lines.items()}
     for index, result in enumerate(results):
@@ -145,7 +145,7 @@ def _snippets(value: Any) -> Iterator[str]:
 
 
 def _candidates(result: Json) -> Iterator[str]:
-    """What in a result's snippets may be the credential: all of one, a string in it, or a token."""
+    """Yield what in a result's snippets may be the credential: all of one, a string in it, or a token."""
     for snippet in _snippets(result):
         if len(snippet.strip()) >= 4 and snippet != REDACTED:
             yield snippet.strip()
@@ -176,7 +176,7 @@ def _redact(value: Any, secrets: list[str], is_prose: bool) -> Any:
 
 
 def _hide_if_random(found: re.Match[str]) -> str:
-    """Names switch between letters and digits once or twice; keys do so again and again."""
+    """Hide a word that often switches between letters and digits, as keys do and names do not."""
     token = found[0]
     mixed = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", token)) >= 3
     return (

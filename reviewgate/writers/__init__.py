@@ -39,7 +39,7 @@ OUT_FILES = {
 
 
 def render(report: Report, format: str, options: RenderOptions | None = None) -> Iterator[bytes]:
-    """The report as chunks of UTF-8."""
+    """Return the report as chunks of UTF-8."""
     if format not in FORMATS:
         raise ReviewgateError(f"unknown format {format!r}", remedy=f"Choose from {', '.join(FORMATS)}.")
     chunks: Iterator[bytes] = import_module(f"{__name__}.formats.{format}").render(

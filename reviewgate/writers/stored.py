@@ -25,7 +25,7 @@ _PROSE_KEYS = ("notes", "target_raw_output")
 
 
 def finding_fields(entry: Entry, quote: str | None) -> Json:
-    """A member as a drop's finding, at the place that was reviewed."""
+    """Return a member as a drop's finding, at the place that was reviewed."""
     member = entry.member
     renamed = entry.place.exists and entry.place.renamed_from
     fields = {
@@ -56,7 +56,7 @@ def render_drop(
     filled: Mapping[Member, Json],
     rulings: tuple[Decision, ...],
 ) -> str:
-    """One drop. `stamps` has the facts that each source's run gains, and `filled` those of results."""
+    """Write one drop. `stamps` has the facts that each source's run gains, and `filled` those of results."""
     source, stamp = next(iter(stamps.items()))
     extra = extra_of(source.run) if source.is_drop else {}
     head = {
@@ -101,7 +101,7 @@ def _envelope(source: Source, stamp: Json) -> Json:
 
 
 def with_facts(owner: Json, facts: Json) -> Json:
-    """A copy of a run or a result with these facts. None removes one."""
+    """Return a copy of a run or a result with these facts. None removes one."""
     kept = {key: value for key, value in (facts_of(owner) | facts).items() if value is not None}
     return {**owner, "properties": {**obj(owner, "properties"), KEY: kept}}
 
@@ -117,7 +117,7 @@ _TOTALS = ("total_raw_findings", "verified", "stale", "unanchored", "after_dedup
 def render_plan(
     report: Report, head: Json, facts: Mapping[Source, Json], drops: Mapping[str, str], record: Report
 ) -> str:
-    """`head` has the keys from `sequence` on, `facts` what each run gains, and `drops` their text.
+    """Write a plan. `head` has the keys from `sequence` on, `facts` each run's gains, `drops` their text.
 
     `record` is the part of the report that later runs read.
     """
@@ -204,7 +204,7 @@ def _slot(pair: Pair, report: Report, finding_of: Mapping[Entry, Finding]) -> Sl
 
 
 def _ruling_shown(pair: Pair, rulings: Sequence[Decision]) -> Decision | None:
-    """The plan's own ruling that settled this pair, which an edit of its `resolution:` has to replace."""
+    """Return the plan's ruling that settled this pair, which an edit of its `resolution:` replaces."""
     if not (shown := pair.resolution):
         return None
     sides = {pair.a.fingerprint, pair.b.fingerprint}

@@ -2,11 +2,14 @@
 
 import csv
 import json
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reviewgate.adapters.registry import read_input, readers
+from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
 from tests.support.formats import FORMATS, reviews_of, row, sample
 from tests.support.reading import runs_of, slots, troubles
@@ -54,15 +57,68 @@ def test_sample_is_recognised_by_content_however_it_is_saved(name, encoding):
     assert not reviews.warnings
 
 
-@pytest.mark.parametrize("name", [name for name in SAMPLES if name.endswith(("json", "jsonl", "xml"))])
+# Markdown, text and YAML have no end mark, so a cut can leave a shorter review that is valid. Each of these
+# samples lists words of each finding, and the stretch in which a cut leaves the opening of a clean review.
+NO_END_MARK = {
+    "age.md": ([b"The cursor", b"`n` is"], (b"# Age Report", b"## High\n- ")),
+    "codex-plugin.md": ([b"Close"], (b"diff\nV", b"Verdict:")),
+    "codex.txt": ([b"Close", b"Rename"], None),
+    "list.yaml": ([b"The cursor"], None),
+    "pr-agent.yaml": ([b"Possible"], (b"key_issues_to_review:", b"review:\n    -")),
+    "staged.txt": ([b"The cursor", b"The total"], None),
+}
+
+
+def read_as_whole(content):
+    """Yield each beginning of `content` that is read with no complaint, and what it is read as."""
+    for length in range(0, len(content), 1 if len(content) < 500 else 7):
+        with suppress(ReviewgateError):
+            if not troubles(reviews := reviews_of(content[:length])):
+                yield content[:length], reviews
+
+
+@pytest.mark.parametrize("name", SAMPLES)
 def test_a_file_that_is_cut_off_is_never_whole(name):
+    """Without an end mark, no finding before the cut is lost, and only a cut in the opening looks clean."""
     content = (FORMATS / name).read_bytes().rstrip()
-    for length in range(0, len(content), 7):
-        try:
-            reviews = reviews_of(content[:length])
-        except ReviewgateError:
-            continue
-        assert troubles(reviews), content[:length]
+    for kept, reviews in read_as_whole(content):
+        assert name in NO_END_MARK, kept
+        findings, opening = NO_END_MARK[name]
+        assert len(reviews.members) >= sum(words in kept for words in findings), kept
+        assert reviews.members or (opening and opening[0] in kept and opening[1] not in kept), kept
+
+
+@pytest.mark.parametrize("name", ["list.yaml", "pr-agent.yaml"])
+def test_a_fence_is_an_end_mark_for_yaml(name):
+    content = b"My review:\n```yaml\n" + (FORMATS / name).read_bytes() + b"```"
+    assert [row(member) for member in reviews_of(content).members] == SAMPLES[name][1]
+    assert not list(read_as_whole(content))
+
+
+@pytest.mark.parametrize("wrapper", ["{}", "````markdown\n{}````\n", "Done.\n<details>\n{}</details>\n"])
+def test_a_fence_inside_a_yaml_string_does_not_end_the_review(wrapper):
+    review = "```yaml\nsummary: |\n  ```\n  code\n  ```\nfindings:\n- file: a.py\n  claim: Wrong\n```\n"
+    assert [member.claim for member in reviews_of(wrapper.format(review)).members] == ["Wrong"]
+
+
+def test_two_formats_of_one_tier_are_an_error_unless_one_is_named():
+    both = (FORMATS / "staged.txt").read_bytes() + (FORMATS / "codex-plugin.md").read_bytes()
+    with pytest.raises(ReviewgateError, match="more than one format: staged and codex-report"):
+        read_input(both, "both", Limits())
+    (run,) = read_input(both, "both", Limits(), format="codex-report").runs
+    assert run["tool"]["driver"]["name"] == "Codex"
+    with pytest.raises(ReviewgateError, match="not in the format junit"):
+        read_input(both, "both", Limits(), format="junit")
+    with pytest.raises(ReviewgateError, match="Choose from sarif"):
+        read_input(both, "both", Limits(), format="nonesuch")
+
+
+def test_a_reader_outranks_only_later_rows_of_its_own_kind():
+    table = list(readers())
+    assert len({reader.name for reader in table}) == len(table)
+    for n, reader in enumerate(table):
+        later = {row.name for row in table[n + 1 :] if (row.tier, row.syntax) == (reader.tier, reader.syntax)}
+        assert later >= set(reader.outranks)
 
 
 ODD = [None, True, -1, 1e300, "", "x", "²", [], [None], [[1]], {}, {"a": {}}, [{}]]

@@ -32,11 +32,47 @@ def test_it_takes_sarif_om_objects_and_plain_data(app):
 
 
 def test_spliced_sarif_equals_what_the_object_model_serialises(app):
-    reviews = drop("x", finding("a", 3, "Ünïcode", "high", fix="Mend it")), sarif("ruff", result("F821", 40))
-    report = reviewgate.check(save(app, *reviews), path=app.root)
+    """The expected log is built by hand, so a wrong report cannot agree with it."""
+    report = reviewgate.check(save(app, sarif("lint", result("X1", 40, "Ünïcode"))), path=app.root)
+    (found,) = report.findings
+    words = sarif_om.MultiformatMessageString(text="X1")
+    rule = sarif_om.ReportingDescriptor(
+        id="X1",
+        short_description=words,
+        full_description=words,
+        help=words,
+        default_configuration=sarif_om.ReportingConfiguration(level="error"),
+        properties={"tags": []},
+    )
+    place = sarif_om.PhysicalLocation(
+        artifact_location=sarif_om.ArtifactLocation(uri="app.py"),
+        region=sarif_om.Region(start_line=40, end_line=40),
+    )
+    graded = {"severity": "high", "priority": "P2", "category": "other", "status": "verified"}
+    expected_result = sarif_om.Result(
+        rule_id="X1",
+        rule_index=0,
+        level="error",
+        message=sarif_om.Message(text="Ünïcode"),
+        locations=[sarif_om.Location(physical_location=place)],
+        partial_fingerprints={"reviewgate/v1": found.survivor.fingerprint},
+        properties={"id": found.id, **graded, "sources": ["lint"], "relatedRuleIds": ["X1"]},
+    )
+    version = reviewgate.__version__
+    driver = sarif_om.ToolComponent(
+        name="reviewgate", version=version, semantic_version=version, rules=[rule]
+    )
+    run = sarif_om.Run(
+        tool=sarif_om.Tool(driver=driver),
+        invocations=[sarif_om.Invocation(execution_successful=True, tool_execution_notifications=[])],
+        results=[expected_result],
+    )
     log = reviewgate.to_sarif_log(report)
-    assert isinstance(log.runs[0].results[0].locations[0].physical_location.region, sarif_om.Region)
-    assert json.loads(to_json(log)) == json.loads(reviewgate.write(report, "sarif"))
+    assert log.runs[0].results[0].locations[0].physical_location == place
+    for text in (reviewgate.write(report, "sarif"), to_json(log)):
+        (written,) = json.loads(text)["runs"]
+        assert written.pop("properties")["totalFindings"] == 1
+        assert written == json.loads(to_json(run))
 
 
 def test_a_text_report_imports_no_library_that_it_does_not_use(app):
@@ -50,3 +86,4 @@ def test_a_text_report_imports_no_library_that_it_does_not_use(app):
     loaded = set(done.stderr.split())
     assert "reviewgate.engine.pipeline" in loaded
     assert not loaded & {"sarif_om", "jschema_to_python", "junit_xml", "httpx", "yaml", "shtab"}
+    assert not loaded & {"markdown_it", "wcwidth", "charset_normalizer"}

@@ -62,6 +62,10 @@ def test_examples(escaper, text, expected):
     assert escaper(text) == expected
 
 
+def test_a_joined_emoji_takes_two_cells():
+    assert [columns(text) for text in ("é…", "e\u0301", "👩\u200d💻", "⚠\ufe0f")] == [2, 1, 2, 2]
+
+
 def test_prose_without_spaces_wraps_by_its_width():
     lines = wrap("时区" * 30, 40)
     assert [columns(line) for line in lines] == [40, 40, 40]

@@ -1,1 +1,1 @@
-"""The formats of AI reviewers."""
+"""Read the formats of AI reviewers."""

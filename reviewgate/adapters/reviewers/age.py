@@ -1,4 +1,4 @@
-"""The Markdown reports of age and affinage: ``- **[security:high]** `api.py:12-14` — claim``."""
+"""Read the Markdown reports of age and affinage: ``- **[security:high]** `api.py:12-14` — claim``."""
 
 import re
 
@@ -37,7 +37,7 @@ def read(doc: Document) -> list[Json]:
 
 
 def _items(text: str) -> list[tuple[str, list[str]]]:
-    """Each finding's section and lines."""
+    """Return each finding's section and lines."""
     items: list[tuple[str, list[str]]] = []
     section, is_open = "", False
     for line in lines_of(text):
@@ -62,7 +62,7 @@ def _items(text: str) -> list[tuple[str, list[str]]]:
 
 
 def _head(head: str) -> tuple[dict[str, str], Place, str]:
-    """The tags, the place and the claim on a finding's first line."""
+    """Return the tags, the place and the claim on a finding's first line."""
     tags = re.match(rf"\**(?:{_TAG} ?){{1,6}}\**", head)
     named = dict(re.findall(_TAG, tags[0])) if tags else {}
     rest = head[tags.end() if tags else 0 :].strip()

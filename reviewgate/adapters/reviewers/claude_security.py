@@ -1,4 +1,4 @@
-"""claude-code-security-review: `findings.json` and `claudecode-results.json`."""
+"""Read `findings.json` and `claudecode-results.json` from claude-code-security-review."""
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, failed, objects, paragraphs, parse_confidence, read_each

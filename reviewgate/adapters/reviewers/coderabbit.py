@@ -1,4 +1,4 @@
-"""The JSON Lines of `coderabbit review --agent`."""
+"""Read the JSON Lines of `coderabbit review --agent`."""
 
 import re
 
@@ -64,7 +64,7 @@ def read(doc: Document) -> list[Json]:
 
 
 def _instructions(text: str, path: str | None) -> tuple[str, Json]:
-    """The advice without the boilerplate that opens it, and the lines that it names."""
+    """Return the advice without the boilerplate that opens it, and the lines that it names."""
     mention = text.find(f"@{path}") if path else -1
     if mention >= 0:
         text = text[mention + 1 + len(path or "") :]

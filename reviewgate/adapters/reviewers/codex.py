@@ -116,13 +116,13 @@ def read_text(doc: Document) -> list[Json]:
 
 
 def _split_title(title: str) -> tuple[str | None, str]:
-    """The priority tag of a title, and the rest."""
+    """Return the priority tag of a title, and the rest."""
     match = re.search(r"(?i)\[(P[0-3])\]:? ?", title[:20])
     return (match[1].upper(), title[: match.start()] + title[match.end() :]) if match else (None, title)
 
 
 def _printed_findings(text: str) -> list[Json]:
-    """The findings in Codex's last message. A clean review is prose alone."""
+    """Return the findings in Codex's last message. A clean review is prose alone."""
     text = text.replace("\r\n", "\n")
     heading = re.search(_HEADING, text)
     start = heading or re.search(_TAGGED, text)

@@ -1,4 +1,4 @@
-"""compound-engineering: one reviewer's file, or the merged `review.json`."""
+"""Read one reviewer's file from compound-engineering, or its merged `review.json`."""
 
 import re
 
@@ -83,7 +83,7 @@ def _finding(entry: Fields, old: bool = False) -> Json | None:
 
 
 def _quote(evidence: object, place: Place) -> str | None:
-    """The code in `a.py:3 -- code`, where that is the finding's own place. Other evidence is prose."""
+    """Return the code in `a.py:3 -- code`, where that is the finding's own place. Other evidence is prose."""
     for text in evidence if isinstance(evidence, list) else [evidence]:
         where, *rest = re.split(r" (?:--|—) ", text, maxsplit=2) if isinstance(text, str) else [""]
         cited = parse_place(where)

@@ -1,4 +1,4 @@
-"""A review from one perspective, with a score and with its findings nested in dimensions."""
+"""Read a review from one perspective, with a score and with its findings nested in dimensions."""
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, malformed, read_score, reported_failure

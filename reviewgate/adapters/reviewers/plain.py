@@ -1,4 +1,4 @@
-"""A plain list of findings, as a model writes one: bare, wrapped, or grouped by file or severity."""
+"""Read a plain list of findings, as a model writes one: bare, wrapped, or grouped by file or severity."""
 
 import re
 from functools import lru_cache
@@ -87,12 +87,12 @@ class Entry(Fields):
         return super()._first(present, convert) if present else None
 
     def peek(self, *names: str) -> object:
-        """A field's value, which still counts as unread and so is kept as written."""
+        """Return a field's value, which still counts as unread and so is kept as written."""
         return Fields(self.entry).get(*names) if self.has(*names) else None
 
 
 def is_finding(value: object) -> bool:
-    """Whether this is a finding even with nothing around it to say so. A log record or a file list is not."""
+    """Tell whether this is a finding by its own keys. A log record or a file list is not."""
     entry = Entry(value)
     if entry.has("claim", "finding", "problem"):
         return True
@@ -100,7 +100,7 @@ def is_finding(value: object) -> bool:
 
 
 def read_entry(entry: Entry, *, path: str | None, word: str | None, suppressed: str | None) -> Json | None:
-    """The result, None if the entry says nothing. The keywords are what its surroundings say about it."""
+    """Return the result, or None if the entry says nothing. The keywords come from the keys around it."""
     text = entry.text(*TEXTS) or Entry(entry.get("message")).text("text")
     claim = paragraphs(entry.text(*TITLES), text)
     # `issue` or `message` is often a heading for a longer `description`.
@@ -145,7 +145,7 @@ def read_entry(entry: Entry, *, path: str | None, word: str | None, suppressed: 
 
 
 def _severity(entry: Entry) -> tuple[str | None, Severity | None]:
-    """The reviewer's word, and what it means where it says more than the word: `High (data loss)`."""
+    """Return the reviewer's word, and what it means where it says more than the word: `High (data loss)`."""
     words = [word for name in _SEVERITIES if (word := entry.text(name))]
     if not words and isinstance(nested := entry.peek("severity"), dict):
         words = list(filter(None, [Entry(nested).text("level", "label", "name", "value")]))
@@ -217,13 +217,13 @@ def _spaced(key: str) -> str:
 
 
 def _bucket(name: str) -> str | None:
-    """The severity that a key such as `critical`, `warnings` or `major_issues` gives its entries."""
+    """Return the severity that a key such as `critical`, `warnings` or `major_issues` gives its entries."""
     word = re.sub(r"(?: (?:priority|severity))?(?: (?:issues|findings|problems|bugs))?$", "", name)
     return next((each for each in (word, word.removesuffix("s")) if parse_severity(each)), None)
 
 
 def _failure(top: Fields) -> object:
-    """What an object says went wrong with the review, if anything."""
+    """Return what an object says went wrong with the review, if anything."""
     error = top.get("error", "error_message", "exception")
     if error and as_bool(error) is not False and str(error).lower() not in ("none", "null"):
         return top.text("message") or error if error is True else error
@@ -246,13 +246,13 @@ def _failure(top: Fields) -> object:
 
 
 def _is_pointed(value: object) -> bool:
-    """Whether this is a finding even under a key that we do not know. A note on a changed file is not."""
+    """Tell whether this is a finding even under an unknown key. A note on a changed file is not."""
     entry = Fields(value)
     return is_finding(value) and entry.has(*STARTS, *FIXES, *_POINTERS)
 
 
 def _holds_findings(value: Json) -> bool:
-    """Whether an object groups findings. A finding's own `suggestions` do not count."""
+    """Tell whether an object groups findings. A finding's own `suggestions` do not count."""
     lists = [(key, items) for key, items in value.items() if isinstance(items, list)]
     if not lists:
         return False
@@ -268,7 +268,7 @@ def _holds_findings(value: Json) -> bool:
 
 
 def _is_single(value: object) -> bool:
-    """Whether this is one finding, and neither a group of them nor an error that names a path."""
+    """Tell whether this is one finding, and neither a group of them nor an error that names a path."""
     if not isinstance(value, dict) or not is_finding(value) or _holds_findings(value):
         return False
     return _is_pointed(value) or not (_failure(Fields(value)) or Fields(value).has("verdict", "review"))
@@ -375,7 +375,7 @@ class _Reader:
         return bool(items) or not (name in _VAGUE or re.search(r"[./]", name))
 
     def _embedded(self, text: str) -> bool:
-        """An agent's command line wraps the model's answer in a string."""
+        """Read the model's answer from the string in which an agent's command line wraps it."""
         answer = Document(text.encode(errors="replace"), self.doc.name, self.doc.limits)
         inner = _Reader(answer, embedded=True)
         if not inner.is_review or (answer.prose and not inner.results):

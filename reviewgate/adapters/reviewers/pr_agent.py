@@ -1,4 +1,4 @@
-"""PR-Agent's `review` and `improve` answers."""
+"""Read PR-Agent's `review` and `improve` answers."""
 
 import re
 
@@ -17,7 +17,7 @@ _NO_CONCERN = (
 
 
 def _parts(doc: Document) -> list[Fields]:
-    """The answers in a file: there are two where `review` and `improve` were saved together."""
+    """Return the answers in a file: there are two where `review` and `improve` were saved together."""
     parts = [Fields(part) for value in objects(doc.values) for part in (value, value.get("review"))]
     return [part for part in parts if part.has("key_issues_to_review", "code_suggestions") or _is_bare(part)]
 

@@ -1,4 +1,4 @@
-"""The text report of the staged code review: `CODE REVIEW —`, then findings in confidence bands."""
+"""Read the text report of the staged code review: `CODE REVIEW —`, then findings in confidence bands."""
 
 import re
 
@@ -42,7 +42,7 @@ def read(doc: Document) -> list[Json]:
 
 
 def _split(head: str) -> tuple[Place, str]:
-    """The place in brackets, which may hold brackets itself, and the title."""
+    """Return the place in brackets, which may hold brackets itself, and the title."""
     where, closed, title = f"{head} ".partition("] ")
     return (parse_place(where[1:]), title.strip()) if closed and head.startswith("[") else (Place(), head)
 

@@ -1,1 +1,1 @@
-"""The formats of linters and test runners, other than SARIF."""
+"""Read the formats of linters and test runners, other than SARIF."""

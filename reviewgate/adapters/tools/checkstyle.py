@@ -1,4 +1,4 @@
-"""Checkstyle XML, which many other linters write too."""
+"""Read Checkstyle XML, which many other linters write too."""
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import failed, malformed

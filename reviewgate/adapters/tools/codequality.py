@@ -1,4 +1,4 @@
-"""GitLab Code Quality reports, and the Code Climate issues that they are a subset of."""
+"""Read GitLab Code Quality reports, and the Code Climate issues that they are a subset of."""
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, listed, objects, read_each

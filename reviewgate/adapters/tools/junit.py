@@ -1,4 +1,4 @@
-"""The failed tests of a JUnit XML report."""
+"""Read the failed tests of a JUnit XML report."""
 
 import re
 from typing import TYPE_CHECKING
@@ -59,7 +59,7 @@ def _name(case: "Element") -> str:
 
 
 def _unfinished(root: "Element", any_failed: bool) -> str | None:
-    """Why the report does not stand for a whole run of the tests."""
+    """Say why the report does not stand for a whole run of the tests."""
     cases = [each for each in root.iter() if tag(each) == "testcase"]
     # pytest leaves a case with no name for the test that it was running.
     if any(set(case.attrib) <= {"time"} and not len(case) for case in cases):
@@ -99,7 +99,7 @@ def _finding(case: "Element", faults: "list[Element]") -> Json:
 
 
 def _place(case: "Element", trace: str) -> tuple[str | None, int | None]:
-    """The test's own frame, else the first one outside libraries."""
+    """Return the test's own frame, else the first one outside libraries."""
     frames = [
         ((match[1] or match[3]).replace("\\", "/"), int(match[2] or match[4]))
         for match in re.finditer(_FRAME, trace)

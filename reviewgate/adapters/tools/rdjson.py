@@ -1,4 +1,4 @@
-"""reviewdog's diagnostic format: rdjson and rdjsonl."""
+"""Read reviewdog's diagnostic format: rdjson and rdjsonl."""
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, listed, malformed, objects

@@ -1,1 +1,1 @@
-"""The pieces that formats and views share."""
+"""These modules hold what formats and views share."""

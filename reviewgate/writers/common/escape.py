@@ -40,12 +40,12 @@ def printable(text: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` characters, the last an ellipsis if any were cut."""
+    """Cut text to `limit` characters, the last of which is then an ellipsis."""
     return text if len(text) <= limit else text[: max(limit - 1, 0)].rstrip() + "…"
 
 
 def one_line(text: str, limit: int = 400) -> str:
-    """Printable text on one line of at most `limit` characters."""
+    """Return printable text on one line of at most `limit` characters."""
     if len(text) <= limit and text.isprintable() and "  " not in text:
         return text.strip()
     head = " ".join(printable(text[: limit * 4]).split())
@@ -53,7 +53,7 @@ def one_line(text: str, limit: int = 400) -> str:
 
 
 def terminal(text: str) -> str:
-    """Text that neither a terminal nor a CI runner takes for a command. Lines stay lines."""
+    """Return text that neither a terminal nor a CI runner takes for a command. Lines stay lines."""
     text = printable(text).replace("##[", "## [").replace("##vso[", "## vso[")
     if "::" not in text:
         return text
@@ -68,7 +68,7 @@ def _escape_markup(text: str) -> str:
 
 
 def markdown(text: str) -> str:
-    """One line of Markdown, fit for a paragraph, list item or table cell, that reads as `text` does.
+    """Return one line of Markdown, fit for a paragraph, list item or table cell, that reads as `text` does.
 
     Plain names between backticks are set as code. Nothing else in it is markup, a link or a mention.
     """
@@ -78,30 +78,30 @@ def markdown(text: str) -> str:
 
 
 def markdown_code(text: str) -> str:
-    """A path, id or rule, set as code within a line of Markdown."""
+    """Return a path, id or rule, set as code within a line of Markdown."""
     line = " ".join(printable(text).split())
     return f"`{line}`" if _regex(_PLAIN_CODE).fullmatch(line) else f"<code>{_escape_markup(line)}</code>"
 
 
 def markdown_block(text: str, language: str = "") -> str:
-    """A fenced block that `text` cannot close."""
+    """Return a fenced block that `text` cannot close."""
     text = terminal(text)
     fence = "`" * max(3, 1 + max(map(len, _regex("`+").findall(text)), default=0))
     return f"{fence}{language}\n{text}\n{fence}"
 
 
 def xml(text: str) -> str:
-    """Text that XML 1.0 can hold. The serialiser still has to escape its markup."""
+    """Return text that XML 1.0 can hold. The serialiser still has to escape its markup."""
     return terminal(text)
 
 
 def workflow_message(text: str) -> str:
-    """The message of a GitHub Actions workflow command."""
+    """Return the message of a GitHub Actions workflow command."""
     return terminal(text).replace("%", "%25").replace("\n", "%0A")
 
 
 def workflow_property(text: str) -> str:
-    """The value of a workflow command's property, such as `file`."""
+    """Return the value of a workflow command's property, such as `file`."""
     return workflow_message(text).replace(":", "%3A").replace(",", "%2C")
 
 
@@ -124,12 +124,12 @@ def heading(verdict: Verdict, outcome: str | None, caveats: Sequence[str] = ()) 
 
 
 def more(n: int) -> list[str]:
-    """The line that stands for `n` items left out, if there are any."""
+    """Return the line that stands for `n` items left out, if there are any."""
     return [f"_… and {n:,} more. {EVERYTHING}_"] if n else []
 
 
 def indent(text: str, by: int) -> str:
-    """All but the first line, which follows a list's marker."""
+    """Indent all but the first line, which follows a list's marker."""
     return text.replace("\n", "\n" + " " * by)
 
 
@@ -138,16 +138,16 @@ def bullets(items: Iterable[str]) -> str:
 
 
 def table(heads: Sequence[str], align: str, rows: Iterable[Sequence[str]]) -> str:
-    """`align` has a `<` or `>` for each column."""
+    """Build a table. `align` has a `<` or `>` for each column."""
     rule = [":--" if side == "<" else "--:" for side in align]
     return "\n".join(f"| {' | '.join(row)} |" for row in (heads, rule, *rows))
 
 
 def folded(title: str, blocks: Iterable[str]) -> str:
-    """`title` is HTML, so it must hold nothing from an input."""
+    """Build a folded section. `title` is HTML, so it must hold nothing from an input."""
     return "\n\n".join([f"<details>\n<summary>{title}</summary>", *blocks, "</details>"])
 
 
 def length(text: str) -> int:
-    """As code hosts count it: a character beyond the basic plane is two."""
+    """Count characters as code hosts do: one beyond the basic plane counts as two."""
     return len(text.encode("utf-16-le", "replace")) // 2

@@ -1,4 +1,4 @@
-"""What the reports for people show, in what order, and what they leave out."""
+"""Choose what the reports for people show, in what order, and what they leave out."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -74,14 +74,14 @@ class Outline:
                 self.in_conflict.setdefault(side.id, []).append(pair)
 
     def top(self) -> list[list[Finding]]:
-        """The three worst groups. Empty where the list itself is as short."""
+        """Return the three worst groups, or none if the whole list is that short."""
         groups = [group for section in self.sections for group in section.groups[:4]]
         return groups[:3] if len(groups) > 3 else []
 
     def share(
         self, budget: Budget
     ) -> Iterator[tuple[Section, list[list[Finding]], list[list[Finding]], int]]:
-        """For each priority: the groups shown in full, those on one line, and the findings left out."""
+        """Split each priority into groups shown in full, groups on one line, and findings left out."""
         full, brief = budget.full, budget.brief
         for section in self.sections:
             detailed = section.groups[:full]
@@ -99,7 +99,7 @@ class Outline:
         return sorted(rows.values(), key=lambda row: subjects.index(row.label.partition(" ")[0]))
 
     def skipped(self) -> str | None:
-        """A sentence on the conditions that had no score to test."""
+        """Return a sentence on the conditions that had no score to test."""
         labels = dict.fromkeys(each.label for each in self.report.conditions if each.actual is None)
         return f"No scores were given, so these were skipped: {', '.join(labels)}." if labels else None
 
@@ -111,7 +111,7 @@ class Outline:
         return f"Aggregate score {wording.number(report.aggregate_score)}, from {each}."
 
     def funnel(self) -> str:
-        """How the findings that were read became those that count."""
+        """Say how the findings that were read became those that count."""
         report = self.report
         reviewers = wording.count(len({card.slug for card in report.scorecards}), "reviewer")
         merged = sum(len(finding.entries) - 1 for finding in report.findings)
@@ -126,13 +126,13 @@ class Outline:
         return ", ".join(f"{counts[key]:,} {words}" for key, words in SET_ASIDE.items() if key in counts)
 
     def reviewer(self, card: SourceSummary) -> str:
-        """A scorecard's name, with its commit if the reviewer has several."""
+        """Return a scorecard's name, with its commit if the reviewer has several."""
         several = sum(other.slug == card.slug for other in self.report.scorecards) > 1
         name = f"{card.slug} at {card.commit[:7]}" if several and card.commit else card.slug
         return f"{name} (advisory)" if card.advisory else name
 
     def remarks(self, finding: Finding) -> Iterator[str]:
-        """What else a reader should know about a finding, a phrase each."""
+        """Yield what else a reader should know about a finding, a phrase each."""
         entry = finding.survivor
         if finding.advisory:
             yield "advisory, never blocks"
@@ -152,18 +152,18 @@ class Outline:
 
 
 def cut(items: Sequence[T], limit: int) -> tuple[Sequence[T], int]:
-    """The items to show, and how many are left out. "And 1 more" would take the room of the item itself."""
+    """Return the items to show, and how many are left out. A single item is never left out."""
     return (items, 0) if limit and len(items) <= limit + 1 else (items[:limit], max(len(items) - limit, 0))
 
 
 def spread(group: list[Finding]) -> str:
-    """`40 times in 3 files`."""
+    """Say how often a rule fired: `40 times in 3 files`."""
     files = {finding.place.path for finding in group} - {None}
     return f"{len(group):,} times" + (f" in {wording.count(len(files), 'file')}" if files else "")
 
 
 def frame(finding: Finding, most: int = 4) -> list[tuple[int | None, str]]:
-    """The first lines of its code, numbered and without their common indent. None marks a gap."""
+    """Return the first lines of its code, numbered and without their common indent. None marks a gap."""
     code, first = wording.code(finding), finding.place.line_start
     if not code or not code.strip() or not first:
         return []

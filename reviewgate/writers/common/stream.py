@@ -1,4 +1,4 @@
-"""JSON in chunks, so that a large report is never whole in memory."""
+"""Write JSON in chunks, so that a large report is never whole in memory."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ _BATCH = 1000
 
 
 def defuse(data: bytes) -> bytes:
-    """The same JSON, spelt so that neither a CI runner nor a terminal finds a command in it."""
+    """Return the same JSON, spelt so that neither a CI runner nor a terminal finds a command in it."""
     if b"\xc2" in data:  # JSON allows the C1 controls bare.
         data = re.sub(rb"\xc2[\x80-\x9f]", lambda found: b"\\u%04x" % found[0][1], data)
     if b"##" not in data:
@@ -19,7 +19,7 @@ def defuse(data: bytes) -> bytes:
 
 
 def encode(value: object) -> bytes:
-    """Compact JSON. A lone surrogate, which strict parsers refuse, becomes U+FFFD."""
+    """Return compact JSON. A lone surrogate, which strict parsers refuse, becomes U+FFFD."""
     try:
         return defuse(msgspec.json.encode(value))
     except UnicodeEncodeError:
@@ -30,7 +30,7 @@ def encode(value: object) -> bytes:
 
 
 def items(values: Iterable[object]) -> Iterator[bytes]:
-    """The inside of an array."""
+    """Yield the inside of an array."""
     rest, separator = iter(values), b"\n"
     while batch := list(islice(rest, _BATCH)):
         yield separator + encode(batch)[1:-1]
@@ -44,7 +44,7 @@ def array(values: Iterable[object]) -> Iterator[bytes]:
 
 
 def document(fields: dict[str, object]) -> Iterator[bytes]:
-    """An object with a key on each line. A value that is an iterator holds JSON chunks already."""
+    """Yield an object with a key on each line. A value that is an iterator holds JSON chunks already."""
     for n, (key, value) in enumerate(fields.items()):
         yield (b",\n" if n else b"{\n") + encode(key) + b": "
         if isinstance(value, Iterator):

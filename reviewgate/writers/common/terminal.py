@@ -1,4 +1,4 @@
-"""Lines for a terminal: escaped, wrapped to its width, and coloured last."""
+"""Escape lines for a terminal, wrap them to its width, and then colour them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,7 @@ def columns(text: str) -> int:
 
 
 def _pieces(word: str) -> Iterator[str]:
-    """Scripts without spaces break at any wide character. Paths and other long words stay whole."""
+    """Split a word at each wide character. Paths and other long words stay whole."""
     start = 0
     if not word.isascii():
         for n, char in enumerate(word):
@@ -72,7 +72,7 @@ class Screen:
         self.lines: list[str] = []
 
     def line(self, *spans: Span) -> None:
-        """One line, however long."""
+        """Add one line, however long."""
         painted = []
         for span in spans:
             text, style = (span, "") if isinstance(span, str) else span
@@ -81,7 +81,7 @@ class Screen:
         self.lines.append("".join(painted).rstrip())
 
     def brief(self, *spans: Span, tail: str, style: str = "") -> None:
-        """One line that ends in as much of `tail` as fits."""
+        """Add one line that ends in as much of `tail` as fits."""
         room = max(self.width - sum(columns(_text(span)) for span in spans), 30)
         tail = one_line(tail, room)
         while columns(tail) > room:
@@ -89,13 +89,13 @@ class Screen:
         self.line(*spans, (tail, style))
 
     def prose(self, *lead: Span, text: str, style: str = "", limit: int = 600) -> None:
-        """Text wrapped beside `lead`."""
+        """Add text that is wrapped beside `lead`."""
         indent = sum(columns(_text(span)) for span in lead)
         for n, line in enumerate(wrap(one_line(text, limit), max(self.width - indent, 20))):
             self.line(*((" " * indent,) if n else lead), (line, style))
 
     def verbatim(self, *lead: Span, text: str, most: int = 6) -> None:
-        """Text whose line breaks matter, such as a replacement."""
+        """Add text whose line breaks matter, such as a replacement."""
         indent = sum(columns(_text(span)) for span in lead)
         lines = printable(text[:4000]).expandtabs(4).split("\n")
         for n, line in enumerate(lines[:most] + ["…"] * (len(lines) > most)):
@@ -110,7 +110,7 @@ class Screen:
             self.lines.append("")
 
     def table(self, rows: Sequence[Sequence[Span]], align: str) -> None:
-        """Columns, each aligned as its character of `align` says: `<` or `>`."""
+        """Add columns, each aligned as its character of `align` says: `<` or `>`."""
         widths = [max(columns(_text(row[n])) for row in rows) for n in range(len(align))]
         for row in rows:
             spans: list[Span] = []

@@ -1,4 +1,4 @@
-"""The phrases that several formats share. They hold text from inputs, which each format must still escape."""
+"""Build the phrases that formats share. They hold text from inputs, which each format must still escape."""
 
 import shlex
 from collections import Counter
@@ -23,19 +23,19 @@ def number(value: float) -> str:
 
 
 def listing(items: Iterable[str], limit: int = 8, separator: str = ", ", last: str = " and ") -> str:
-    """The first few items, and how many more there are."""
+    """Return the first few items, and how many more there are."""
     listed = list(items)
     rest = f"{last}{len(listed) - limit:,} more" if len(listed) > limit else ""
     return separator.join(listed[:limit]) + rest
 
 
 def some(names: Iterable[str], limit: int = 5) -> str:
-    """A shorter listing, of names that may have any length."""
+    """Return a shorter listing, of names that may have any length."""
     return listing((clip(name, 100) for name in names), limit)
 
 
 def concealed(entry: Entry) -> bool:
-    """Whether its code, quotes and literal fixes must stay out of reports."""
+    """Tell whether its code, quotes and literal fixes must stay out of reports."""
     return entry.concealed or entry.member.secret
 
 
@@ -45,7 +45,7 @@ def advice(entry: Entry) -> str | None:
 
 
 def fixes(finding: Finding) -> tuple[str, ...]:
-    """Its fixes, with no literal one if any member is at a secret."""
+    """Return its fixes, with no literal one if any member is at a secret."""
     if not finding.suggested_fix or not any(map(concealed, finding.entries)):
         return finding.suggested_fix
     literal = {entry.advice for entry in finding.entries if not entry.member.fix}
@@ -57,12 +57,12 @@ def code(finding: Finding) -> str | None:
 
 
 def rule(finding: Finding) -> str:
-    """Its rule id, for formats that need one where a reviewer gave none."""
+    """Return its rule id, for formats that need one where a reviewer gave none."""
     return finding.rule_id or f"reviewgate/{finding.category}"
 
 
 def where(entry: Entry) -> str:
-    """`path:first-last`, `path:section`, a path alone, or "no file"."""
+    """Return `path:first-last`, `path:section`, a path alone, or "no file"."""
     place = entry.place
     if not place.path:
         return entry.member.section or "no file"
@@ -73,26 +73,26 @@ def where(entry: Entry) -> str:
 
 
 def inside(path: str) -> bool:
-    """Whether a path could name a file of the repository."""
+    """Tell whether a path could name a file of the repository."""
     return not (path[:1] in "/\\" or ":/" in path or path[1:2] == ":" or ".." in path.split("/"))
 
 
 def repository_path(place: Placement) -> str | None:
-    """The path, unless a code host could not show a finding there."""
+    """Return the path, unless a code host could not show a finding there."""
     if place.exists:
         return place.path
     return place.path.removeprefix("./") if place.path and inside(place.path) else None
 
 
 def pinned(entry: Entry) -> str:
-    """Why a finding is shown on a file that it is not about."""
+    """Say why a finding is shown on a file that it is not about."""
     if entry.place.path:
         return f"Reported at {clip(where(entry), 300)}, outside the repository, and pinned to this file."
     return "This finding has no place, and is pinned to this file."
 
 
 def verification(entry: Entry) -> str | None:
-    """What a reader should know about its place. None if the quoted code is where it was said to be."""
+    """Describe its place, or return None if the quoted code is where it was said to be."""
     place = entry.place
     if place.status != "verified":
         return f"{place.status}: {place.reason}" if place.reason else place.status
@@ -112,7 +112,7 @@ def outcome(report: Report) -> str:
 
 
 def caveats(report: Report) -> list[str]:
-    """What the verdict's word and its reason do not tell, as sentences for a report's first line."""
+    """Return what the verdict's word and its reason do not tell, as sentences for a report's first line."""
     said = []
     counted = Counter(finding.severity for finding in report.findings if not finding.advisory)
     if barred := {each: counted[each] for each in SEVERITIES if blocked_by(each, report.blockers)}:
@@ -142,24 +142,24 @@ def _by_severity(counts: Mapping[Severity, int]) -> str:
 
 
 def why(report: Report) -> str:
-    """The reason for the verdict, with its caveats."""
+    """Return the reason for the verdict, with its caveats."""
     return " ".join([report.why, *caveats(report)])
 
 
 def own_mitigation(finding: Finding) -> str | None:
-    """What a reviewer offers as a mitigation, where the gate did not take it for one."""
+    """Return what a reviewer offers as a mitigation, where the gate did not take it for one."""
     if finding.mitigation:
         return None
     return next(filter(None, (entry.member.mitigation for entry in finding.entries)), None)
 
 
 def risk(report: Report) -> str:
-    """Having read nothing is not the same as having found nothing."""
+    """Name the risk level. Having read nothing is not the same as having found nothing."""
     return report.risk_level if report.complete or report.findings else "unknown"
 
 
 def tally(report: Report) -> str:
-    """The counted findings by severity: `3 findings (1 high, 2 low)`."""
+    """Return the counted findings by severity: `3 findings (1 high, 2 low)`."""
     parts = [f"{n:,} {severity}" for severity, n in report.summary.by_severity.items() if n]
     return f"{count(len(report.findings), 'finding')} ({', '.join(parts)})" if parts else "no findings"
 
@@ -169,7 +169,7 @@ def limit(condition: Condition) -> str:
 
 
 def measured(condition: Condition) -> str:
-    """`high findings: 5 (at most 3)`."""
+    """Describe a condition: `high findings: 5 (at most 3)`."""
     actual = "skipped, no scores" if condition.actual is None else number(condition.actual)
     return f"{condition.label}: {actual} ({limit(condition)})"
 
@@ -179,7 +179,7 @@ def command(step: Step) -> str:
 
 
 def standing(pair: Pair) -> str:
-    """Whether and how a pair was settled."""
+    """Say whether and how a pair was settled."""
     settled = pair.resolution
     if settled is None:
         return "advisory, does not block" if pair.advisory else "unresolved"
@@ -187,7 +187,7 @@ def standing(pair: Pair) -> str:
 
 
 def conflict_notes(report: Report) -> dict[str, str]:
-    """For each finding in a conflict, by id: sentences that name the other side."""
+    """Map the id of each finding in a conflict to sentences that name the other side."""
     notes: dict[str, list[str]] = {}
     owner = {row.entry.id: row.into for row in report.ledger if row.into} if report.conflicts else {}
     for pair in report.conflicts:
@@ -201,7 +201,7 @@ def conflict_notes(report: Report) -> dict[str, str]:
 
 
 def describe(finding: Finding, conflict: str | None, size: int) -> str:
-    """A finding as one plain message of about `size` characters: claims, fixes and conflicts."""
+    """Return a finding as one plain message of about `size` characters: claims, fixes and conflicts."""
     if len(finding.entries) == 1 and not finding.suggested_fix and not conflict:
         return clip(finding.claim, size) or rule(finding)
     lines = [clip(finding.claim, size * 2 // 3) or rule(finding)]
@@ -214,7 +214,7 @@ def describe(finding: Finding, conflict: str | None, size: int) -> str:
 
 
 def who(entry: Entry) -> str:
-    """A member's id, with its source unless the id begins with that."""
+    """Return a member's id, with its source unless the id begins with that."""
     slug = entry.member.source.slug
     return entry.id if entry.id.startswith(slug) else f"{entry.id} ({slug})"
 

@@ -1,1 +1,1 @@
-"""One module for each format of `--format`, with a `render(report, options)`."""
+"""Each format of `--format` has a module here, with a `render(report, options)`."""

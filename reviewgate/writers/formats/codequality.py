@@ -1,4 +1,4 @@
-"""GitLab's Code Quality report."""
+"""Write GitLab's Code Quality report."""
 
 from collections.abc import Iterator
 from hashlib import sha256
@@ -48,7 +48,7 @@ def _issues(report: Report) -> Iterator[Json]:
 
 
 def _distinct(issues: Iterator[Json]) -> Iterator[Json]:
-    """GitLab shows only one of the issues that share a fingerprint."""
+    """Make each fingerprint distinct, since GitLab shows only one of the issues that share one."""
     seen: dict[str, int] = {}
     for issue in issues:
         key = issue["fingerprint"]

@@ -1,4 +1,4 @@
-"""Annotations for GitHub Actions, as workflow commands."""
+"""Write annotations for GitHub Actions, as workflow commands."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The whole report for programs, with the record that lets it be read back."""
+"""Write the whole report for programs, with the record that lets it be read back."""
 
 from collections.abc import Iterator
 
@@ -143,7 +143,7 @@ def _member(entry: Entry) -> Json:
 
 
 def pair_data(pair: Pair) -> Json:
-    """A conflict or an overlap."""
+    """Return a conflict or an overlap."""
     return {
         "id": pair.id,
         "region": pair.region,

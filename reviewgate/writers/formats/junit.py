@@ -1,4 +1,4 @@
-"""JUnit XML. A case fails only if it blocks the change; what is amiss and does not block is skipped."""
+"""Write JUnit XML. A case fails only if it blocks the change, and any other problem is a skipped case."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -96,7 +96,7 @@ def _pair(pair: Pair, kind: str, report: Report) -> Any:
 
 
 def _finding(finding: Finding, report: Report, conflict: str | None) -> Any:
-    """Its name has no line number, because GitLab matches names across branches."""
+    """Build a finding's case. Its name has no line, because GitLab matches names across branches."""
     entry = finding.entries[0]
     head = f"{finding.priority} {entry.severity} at {wording.where(entry)}, from {', '.join(finding.sources)}"
     if finding.blocks and blocked_by(entry.severity, report.blockers):

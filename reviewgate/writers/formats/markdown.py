@@ -1,4 +1,4 @@
-"""The report for a pull request comment or a job summary."""
+"""Write the report for a pull request comment or a job summary."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -258,6 +258,6 @@ class _Markdown:
 
 
 def _language(finding: Finding) -> str:
-    """Code hosts take a file's extension as the name of its language."""
+    """Return the file's extension, which code hosts take as the name of its language."""
     _, dot, extension = (finding.place.path or "").rpartition(".")
     return extension if dot and extension.isascii() and extension.isalnum() and len(extension) <= 5 else ""

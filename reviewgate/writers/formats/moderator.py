@@ -1,4 +1,4 @@
-"""The object that a screener pipeline's moderator writes."""
+"""Write the object that a screener pipeline's moderator writes."""
 
 from collections.abc import Iterator
 

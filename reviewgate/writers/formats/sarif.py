@@ -147,7 +147,7 @@ def _notifications(report: Report, cut: int | None) -> list[Json]:
 
 
 def _unlink(text: str, related: list[Json]) -> str:
-    """In SARIF, even plain text can hold links. Only those to the result's own locations stay links."""
+    """Escape the links that SARIF allows in plain text, except those to the result's own locations."""
     if "](" not in text:
         return text
     ids = {str(place["id"]) for place in related if "id" in place}

@@ -1,4 +1,4 @@
-"""The `review-synthesis.json` of a pipeline of perspective reviews."""
+"""Write the `review-synthesis.json` of a pipeline of perspective reviews."""
 
 from collections.abc import Iterator
 from hashlib import sha256

@@ -1,4 +1,4 @@
-"""The report for a terminal."""
+"""Write the report for a terminal."""
 
 from collections.abc import Iterator, Sequence
 
