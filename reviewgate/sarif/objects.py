@@ -30,6 +30,13 @@ _CLASS_OF_FIELD = {
 }
 
 
+class Uncopied(list[Any]):
+    """A list that `to_json` shares. It would otherwise copy all of it once for each object above it."""
+
+    def __deepcopy__(self, memo: object) -> "Uncopied":
+        return self
+
+
 def to_objects(log: Json) -> Any:
     """Build a `sarif_om.SarifLog`. Property bags and rarely used parts stay plain data inside it."""
     return _build("SarifLog", log)

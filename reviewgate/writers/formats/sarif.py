@@ -10,7 +10,7 @@ from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.sarif import sanitise
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
-from reviewgate.sarif.objects import SCHEMA, to_data
+from reviewgate.sarif.objects import SCHEMA, Uncopied, to_data
 from reviewgate.sarif.places import Paths
 from reviewgate.sarif.record import FINGERPRINT_KEY, pack
 from reviewgate.sarif.sanitise import CARRIED, Carrier, objects
@@ -79,7 +79,7 @@ def _log(rules: list[Any], notifications: list[Json]) -> Any:
     import sarif_om
 
     driver = sarif_om.ToolComponent(
-        name="reviewgate", version=__version__, semantic_version=__version__, rules=rules
+        name="reviewgate", version=__version__, semantic_version=__version__, rules=Uncopied(rules)
     )
     # GitHub refuses a run that says it failed, so an incomplete one says so in its notifications.
     invocation = sarif_om.Invocation(execution_successful=True, tool_execution_notifications=notifications)
