@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _show(result: "BranchResult") -> int:
     from reviewgate.cli.output import put, screen_options, tell_all
-    from reviewgate.writers.views.hook import render_branch
+    from reviewgate.writers.views.summaries import render_branch
 
     tell_all("note", result.notes)
     if result.report and (result.report.exit_status or not result.demand):
