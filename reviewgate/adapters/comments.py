@@ -136,7 +136,7 @@ def _result(claim: Claim) -> Json:
     }
     if claim.thread and claim.thread.id:
         extra["thread_id"] = claim.thread.id
-    elif comment.state and not claim.thread:
+    elif comment.state and not comment.anchor.path:
         extra |= {"review_id": comment.id, "review_state": comment.state}
     return make_result(
         body.claim,
