@@ -59,6 +59,11 @@ EDITED = [
     ("a.py", "get(u, verify=False)", "get(u, verify=True)"),
     ("a.py", "if size < limit: stop()", "if size <= limit: stop()"),
     ("a.py", "open(name, 'r').read()", "open(name, 'rb').read()"),
+    (
+        "a.py",
+        "execute(\n  'where n = '\n  + name,\n  timeout=1,\n)",
+        "execute('where n = ?', [name], timeout=1)",
+    ),
     ("a.go", "os.Chmod(name, 644)", "os.Chmod(name, 0644)"),
     ("a.sh", "rm -rf $folder", 'rm -rf "$folder"'),
 ]

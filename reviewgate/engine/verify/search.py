@@ -7,6 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.engine.verify.text import Text, bracket_balance, squash, words
 from reviewgate.engine.verify.tokens import View, reduce
@@ -35,6 +36,8 @@ class Pattern(Struct, frozen=True):
     gap: int = 0
     first_number: int | None = None
     """The number that the reviewer wrote before its first line."""
+    skips_lines: bool = False
+    """Whatever stands between two pieces has to be whole lines."""
 
     @property
     def source(self) -> str:
@@ -57,7 +60,10 @@ def literal(code: str, first_number: int | None = None) -> Pattern:
 def reduced(pattern: Pattern, path: str, view: View) -> Pattern:
     """The pattern as that view of the file would hold it."""
     parts = [reduce(source.replace("\r", ""), path, view) for source in pattern.sources]
-    return _in_pieces(parts, pattern.gap, pattern.first_number)
+    # Without its brackets a line is short enough to stand inside another, so a gap must not cut one.
+    return replace(
+        _in_pieces(parts, pattern.gap, pattern.first_number), skips_lines=pattern.gap == _SKIPPED_LINES
+    )
 
 
 def may_be_joined(code: str) -> bool:
@@ -251,6 +257,12 @@ class Finder:
         for piece in pattern.pieces[1:]:
             reach = text.starts[min(text.line_at(end - 1) + pattern.gap + 1, len(text.lines))]
             found = text.joined.find(piece, end, reach + len(piece) - 1)
+            while (
+                pattern.skips_lines
+                and found > end
+                and not (text.starts_line(end) and text.starts_line(found))
+            ):
+                found = text.joined.find(piece, found + 1, reach + len(piece) - 1)
             if found < 0:
                 return None
             end = found + len(piece)

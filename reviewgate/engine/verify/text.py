@@ -145,6 +145,9 @@ class Text:
         """The line that holds this character of `joined`."""
         return bisect_right(self.starts, offset)
 
+    def starts_line(self, offset: int) -> bool:
+        return self.starts[self.line_at(offset) - 1] == offset
+
     def splits_word(self, offset: int) -> bool:
         """Whether this offset of `joined` lies inside a name or a number."""
         pair = self.joined[offset - 1 : offset + 1] if offset else ""
