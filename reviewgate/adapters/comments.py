@@ -168,7 +168,7 @@ def read(doc: Document) -> list[Json]:
     failures = [*(failed(f"the request to {host}", error) for error in saved.errors), *saved.unfinished]
     runs = comment_runs(host, threads, reviews)
     if not runs:
-        failures += _gave_up(reviews)
+        failures += _gave_up(list(saved.loose))
     if strays or failures or not runs:
         runs.append(make_run(format_of(host), host, strays, prose=True, failures=failures))
     if saved.warning:

@@ -251,3 +251,8 @@ def test_reviews_without_their_inline_comments_are_warned_of():
     review = {"id": "PRR_1", "author": {"login": "bot"}, "authorAssociation": "NONE", "body": ""}
     assert "without their inline" in read({"reviews": [review | {"state": "COMMENTED"}]}).warnings[0]
     assert not read({"reviews": [review | {"state": "APPROVED"}]}).warnings
+
+
+def test_a_bot_that_gives_up_in_a_reply_has_not_reviewed():
+    reply = {"id": 2, "user": {"login": "x[bot]"}, "body": "I was unable to review.", "in_reply_to_id": 1}
+    assert "unable to review" in reviews_of([reply]).sources[0].failures[0]

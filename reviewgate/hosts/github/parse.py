@@ -207,6 +207,8 @@ class Saved(Struct, frozen=True, kw_only=True):
     """What a file of saved answers holds. Each thread has its first comment only."""
 
     discussion: Discussion
+    loose: Iterator[Comment]
+    """Every comment that was saved outside a thread, replies included. They are read on demand."""
     strays: list[tuple[str, object]]
     """The entries that are no comments, each after its position."""
     errors: list[object]
@@ -254,7 +256,14 @@ def read_saved(data: object) -> Saved:
             "it holds reviews without their inline comments. "
             "Unless you have, pass `gh api --paginate repos/OWNER/REPO/pulls/N/comments` too."
         )
-    return Saved(discussion=discussion, strays=strays, errors=errors, unfinished=unfinished, warning=warning)
+    return Saved(
+        discussion=discussion,
+        loose=map(comment_from, comments),
+        strays=strays,
+        errors=errors,
+        unfinished=unfinished,
+        warning=warning,
+    )
 
 
 def _is_thread(node: Json) -> bool:
