@@ -25,7 +25,7 @@ DAY = "2026-01-0{}T00:00:00Z".format
 
 def record(repo, verb, names, name, *words):
     with Project(repo.root) as project:
-        return verb(project, decide.report_for(project, names), name, *words, "The caller does it")
+        return verb(project, decide.report_for(project, names), name, *words, "The caller does it").decision
 
 
 def check(repo, *names):
