@@ -5,11 +5,14 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from reviewgate.decoding.text import decode
-from reviewgate.git.lineage import Stamp
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.store.files import draft_in, write_atomically
+
+# The hook imports this module on every push, and most pushes have no stamp to read.
+if TYPE_CHECKING:
+    from reviewgate.git.lineage import Stamp
 
 DROPS = ".claude/review-drops"
 NO_COMMIT = "0000000"
@@ -17,8 +20,8 @@ NO_COMMIT = "0000000"
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".sarif", ".xml", ".rdjson", ".rdjsonl")
 PROSE_SUFFIXES = (".md", ".markdown", ".txt")
 _VALUE = r"""[\\"']*\s*:[\s\\"']*([0-9a-fA-F]{7,64})\b"""
-_COMMIT = re.compile(f"(?:head_sha|head_short|merged_from_head|revisionId){_VALUE}")
-_SEEN = re.compile(f"seen{_VALUE}")
+_COMMIT = f"(?:head_sha|head_short|merged_from_head|revisionId){_VALUE}"
+_SEEN = f"seen{_VALUE}"
 _STAMP_BYTES = 2**20
 """How much of each end of a file is searched for its stamp."""
 _IGNORE = b"# Drops and plans stay local. To share them, delete the next line and commit this file.\n*\n"
@@ -31,7 +34,7 @@ def drop_folder(root: Path, branch: str) -> Path:
     return root / DROPS / branch
 
 
-def saved_files(roots: Iterable[Path], folders: Collection[str]) -> dict[Path, Stamp]:
+def saved_files(roots: Iterable[Path], folders: Collection[str]) -> "dict[Path, Stamp]":
     """Find every branch's drops, plans and prose, under the worktrees' roots and these subfolders."""
     found = {}
     for root in dict.fromkeys(roots):
@@ -72,7 +75,7 @@ def _files(folder: Path, branch: str) -> Iterator[tuple[str, Path]]:
             yield branch, path
 
 
-def _stamp(path: Path, branch: str) -> Stamp:
+def _stamp(path: Path, branch: str) -> "Stamp":
     """A file that cannot be read has no commits, so it applies by its folder alone."""
     with suppress(OSError):
         if path.is_file():
@@ -83,9 +86,12 @@ def _stamp(path: Path, branch: str) -> Stamp:
     return stamp_of(b"", branch, None)
 
 
-def stamp_of(content: bytes, branch: str, written: int | None) -> Stamp:
+def stamp_of(content: bytes, branch: str, written: int | None) -> "Stamp":
+    from reviewgate.decoding.text import decode
+    from reviewgate.git.lineage import Stamp
+
     text = decode(content).text
-    commits, seen = (tuple(dict.fromkeys(each.findall(text))) for each in (_COMMIT, _SEEN))
+    commits, seen = (tuple(dict.fromkeys(re.findall(each, text))) for each in (_COMMIT, _SEEN))
     return Stamp(branch, written, commits, seen, text)
 
 
