@@ -1,6 +1,5 @@
 """Whatever happens to `merge`, no finding is lost."""
 
-import resource
 import shutil
 import subprocess
 import sys
@@ -75,9 +74,8 @@ def test_a_drop_that_is_written_or_replaced_at_each_step(app):
 def test_a_write_that_stops_halfway(app, monkeypatch):
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # Coverage could not write its file either.
     paths = put(app, CRITICAL)
-    done = shell(
-        app, "reviewgate merge", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (900, 900))
-    )
+    # Under the limit, Python would leave cut-off bytecode files, which break every later import.
+    done = shell(app, "ulimit -f 1; PYTHONDONTWRITEBYTECODE=1 reviewgate merge")
     assert (done.returncode, "free space" in done.stdout) == (2, True)
     assert list((app.root / DROPS / "main").iterdir()) == paths
 

@@ -31,6 +31,7 @@ def fixed_environment(isolated_environment, monkeypatch):
 def scrub(tmp_path):
     def scrub(text):
         text = text.replace(str(tmp_path.resolve()), "<tmp>").replace(sys.executable, "<python>")
+        text = text.replace("a model's (`python`)", "a model's (`python3`)")  # The name varies with the venv.
         for pattern, mark in VARYING:
             text = re.sub(pattern, mark, text)
         return text.replace("\x1b", "<esc>")
