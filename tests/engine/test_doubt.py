@@ -21,7 +21,9 @@ def test_a_path_dressed_up_as_in_prose_is_found(app, path):
     assert places(judge(app, drop("bot", finding("a", 10, file=path)))) == [("app.py", "verified")]
 
 
-@pytest.mark.parametrize("path", [".", "*.py", "app.py, lib.py", "src/.../app.py", "{a,b}.py", "all of them"])
+@pytest.mark.parametrize(
+    "path", [".", "*.py", "app.py, lib.py", "src/.../app.py", "{a,b}.py", "all of them", "cafÃ©.py"]
+)
 def test_a_path_that_names_no_single_file_is_not_stale(app, path):
     assert places(judge(app, drop("bot", finding("a", file=path)))) == [(path, "unanchored")]
 

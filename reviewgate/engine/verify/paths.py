@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from reviewgate.decoding.text import is_garbled
 from reviewgate.model.placement import TOP, Root
 from reviewgate.model.snapshot import History, Snapshot, Tree
 
@@ -36,10 +37,11 @@ def undressed(path: str) -> str:
 
 
 def names_no_single_file(path: str) -> bool:
-    """The root, a pattern, a list, a shortened path or words: their absence as a file proves nothing."""
+    """The absence of the root, a pattern, a list, words, or a shortened or garbled path proves nothing."""
     name = path.rpartition("/")[2]
     return (
         path == "."
+        or is_garbled(path)
         or (" " in name and "." not in name)
         or bool(re.search(r"[*…]|(?:^|/)\.\.\./|\{[^{}]{0,200},|\.\w{1,8}[,; ]", path))
     )
