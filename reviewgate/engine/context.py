@@ -1,7 +1,7 @@
 """What one judgement takes besides the reviews and the code, and what it works out only once."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -53,16 +53,11 @@ _VAGUE_WORDS = """
 """
 
 
-@cache
-def _vague() -> frozenset[str]:
-    return frozenset(_VAGUE_WORDS.split())
-
-
 @lru_cache(maxsize=4096)
 def names_a_problem(label: str) -> bool:
     """Whether a prose finding's rule id is as telling as `sql-injection`, unlike `logic-error`."""
     words = "".join(char if char.isalpha() else " " for char in label.lower()).split()
-    return any(len(word) > 2 and word not in _vague() for word in words)
+    return any(len(word) > 2 and word not in _VAGUE_WORDS.split() for word in words)
 
 
 class MatchCache:

@@ -9,7 +9,7 @@ import subprocess
 import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, Self
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Relation = Literal["same", "ancestor", "diverged", "unknown"]
 HEADS = "refs/heads/"
+_FEW_LOOKUPS = 8
+"""So many short runs of git cost less than loading the long-lived reader."""
 
 # `git diff` rewrites the index unless told not to, whatever GIT_OPTIONAL_LOCKS says.
 _SETTINGS = ("core.quotePath=false", "color.ui=false", "diff.autoRefreshIndex=false", "core.fsmonitor=")
@@ -76,6 +78,7 @@ class Repository:
         self._env = env
         self._reader: Git | None = None
         self._commits: set[str] = set()
+        self._lookups = 0
 
     @classmethod
     def find(cls, start: Path) -> "Repository | None":
@@ -100,11 +103,6 @@ class Repository:
             raise ReviewgateError(f"git refuses this repository: {cause}", remedy=remedy, where=str(top))
         shallow, common, root = os.fsdecode(out).removesuffix("\n").split("\n", 2)
         return cls(Path(root).resolve(), (start / common).resolve(), shallow == "true", env)
-
-    @cached_property
-    def main_root(self) -> Path:
-        """The root of the main worktree, or of this one if the repository is bare."""
-        return self.common_dir.parent if self.common_dir.name == ".git" else self.root
 
     def run_bytes(
         self,
@@ -143,18 +141,28 @@ class Repository:
             return rev
         if not rev or rev.startswith(("-", "^")) or not rev.isprintable():
             return None
-        if "@{" in rev or ":" in rev:  # A bad reflog, upstream or path would end the shared reader.
-            rev = self.run("rev-parse", "--verify", "--quiet", rev, check=False).partition("\n")[0]
-            if not rev.isalnum():
-                return None
+        # A bad reflog, upstream or path would end the shared reader.
+        if ("@{" in rev or ":" in rev) and not (rev := self._parse(rev)):
+            return None
+        self._lookups += 1
         try:
-            commit = self._objects().get_object_header(f"{rev}^{{commit}}")[0]
+            if self._reader is None and self._lookups <= _FEW_LOOKUPS:
+                commit = self._parse(f"{rev}^{{commit}}")
+            else:
+                commit = self._objects().get_object_header(f"{rev}^{{commit}}")[0]
         except LookupError:
             return None
         except (EOFError, OSError) as error:
             raise self._unreadable(f"git stopped while reading {rev}") from error
+        if not commit:
+            return None
         self._commits.add(commit)
         return commit
+
+    def _parse(self, name: str) -> str:
+        """Return the id of the one object that `name` means, or an empty string."""
+        found = self.run("rev-parse", "--verify", "--quiet", name, check=False)
+        return found if found.isalnum() else ""
 
     def branch(self) -> str | None:
         """Name the branch that is checked out, even before its first commit. A detached HEAD gives None."""
@@ -176,7 +184,7 @@ class Repository:
             return None
         name = f"{commit}:{'/'.join(parts)}"
         if not name.isprintable():  # The reader takes one name a line.
-            name = self.run("rev-parse", "--verify", "--quiet", name, check=False)
+            name = self._parse(name)
         found = self._object(name) if name else None
         return found[1] if found and found[0] == "blob" else None
 

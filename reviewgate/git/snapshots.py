@@ -1,8 +1,10 @@
 """Open the code that findings are verified against, with the history that leads to it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from reviewgate.decoding.text import decode_text, looks_binary
 from reviewgate.git import diff
@@ -286,51 +288,15 @@ def _as_utf8(content: bytes | None) -> bytes:
     return b"" if not content or looks_binary(content) else content
 
 
-class _CachedTree:
-    def __init__(self, tree: Tree) -> None:
-        self._tree, self._read = tree, cache(tree.read)
+def remembering(snapshot: Snapshot) -> Snapshot:
+    """Return a copy that keeps what it has read, so that the same code can be judged again after a fix."""
 
-    def paths(self) -> Collection[str]:
-        return self._tree.paths()
+    def cached(original: Any, *methods: str) -> Any:
+        copied = copy(original)
+        vars(copied).update({name: cache(getattr(original, name)) for name in methods})
+        return copied
 
-    def locate(self, path: str) -> str | None:
-        return self._tree.locate(path)
-
-    def is_opaque(self, path: str) -> bool:
-        return self._tree.is_opaque(path)
-
-    def read(self, path: str) -> bytes | None:
-        return self._read(path)
-
-    def is_filtered(self, path: str) -> bool:
-        return self._tree.is_filtered(path)
-
-
-class CachedSnapshot:
-    """A snapshot that keeps what it has read, so that the same code can be judged again after a fix."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._changes = snapshot, cache(snapshot.changes_since)
-        self.root, self.label, self.commit = snapshot.root, snapshot.label, snapshot.commit
-        self._changed_after = cache(snapshot.changed_after)
-        self.is_shallow = snapshot.is_shallow
-        self.tree = _CachedTree(snapshot.tree)
-        self.uncommitted = snapshot.uncommitted and _CachedTree(snapshot.uncommitted)
-
-    def anchor(self) -> str:
-        return self._snapshot.anchor()
-
-    def history(self, commit: str) -> History | None:
-        return self._snapshot.history(commit)
-
-    def earlier(self, path: str) -> Sequence[History]:
-        return self._snapshot.earlier(path)
-
-    def changed_after(self, path: str, moment: float) -> bool:
-        return self._changed_after(path, moment)
-
-    def changes_since(self, base_rev: str) -> Mapping[str, Sequence[tuple[int, int]]]:
-        return self._changes(base_rev)
-
-    def file_changed(self, path: str, commit_a: str, commit_b: str) -> bool | None:
-        return self._snapshot.file_changed(path, commit_a, commit_b)
+    held: Snapshot = cached(snapshot, "changes_since", "changed_after")
+    dirty = snapshot.uncommitted and cached(snapshot.uncommitted, "read")
+    vars(held).update(tree=cached(snapshot.tree, "read"), uncommitted=dirty)
+    return held

@@ -1,5 +1,6 @@
 """Read files as git lists them, and as they lie on disk."""
 
+import hashlib
 import os
 import posixpath
 import re
@@ -54,6 +55,7 @@ class GitTree:
     def __init__(self, repo: Repository, commit: str | None) -> None:
         self._repo = repo
         self._commit = commit
+        self._disk = DiskTree(repo.root)
 
     @cached_property
     def entries(self) -> dict[str, tuple[str, str]]:
@@ -103,7 +105,10 @@ class GitTree:
             return None
         if self.is_filtered(path) and not path.endswith(".ipynb"):  # A notebook's filters leave its cells.
             return _filters(self._repo).checked_out(path, oid)
-        return self._repo.blob(oid, MAX_SOURCE_BYTES)
+        # The checkout mostly holds this very object, which its hash proves, and is quicker to read.
+        content = self._disk.read(path) or b""
+        digest = hashlib.new("sha1" if len(oid) == 40 else "sha256", b"blob %d\0" % len(content) + content)
+        return content if digest.hexdigest() == oid else self._repo.blob(oid, MAX_SOURCE_BYTES)
 
     def is_filtered(self, path: str) -> bool:
         return self._has_attributes and path in _filters(self._repo).paths

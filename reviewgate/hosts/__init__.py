@@ -1,6 +1,7 @@
 """The seam to the code hosts. Only the values of `model.host` cross it, and never a host's JSON."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 from reviewgate.model.errors import ReviewgateError
@@ -18,6 +19,16 @@ class HostError(ReviewgateError):
         """The HTTP status, or the one that a GraphQL error stands for."""
         self.uncertain = uncertain
         """The request was a write that the host may have carried out all the same."""
+
+
+@contextmanager
+def tolerated(*statuses: int) -> Iterator[None]:
+    """Leave the block quietly if the host answers with one of these statuses."""
+    try:
+        yield
+    except HostError as error:
+        if error.status not in statuses:
+            raise
 
 
 class Checks(Protocol):

@@ -14,8 +14,8 @@ from reviewgate.engine.context import MatchCache
 from reviewgate.engine.identify import identify
 from reviewgate.engine.intake import distinct, problems
 from reviewgate.engine.verify import verify
+from reviewgate.git.diff import keep, uncommitted_files
 from reviewgate.git.snapshots import open_snapshot
-from reviewgate.git.worktree import keep, uncommitted_files
 from reviewgate.model.member import Json, Member, Reviews, Source
 from reviewgate.model.report import Entry
 from reviewgate.model.results import Captured

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from reviewgate.decoding.files import read_limited
 from reviewgate.decoding.text import decode_text
 from reviewgate.engine.supersede import retried_runs
+from reviewgate.git.diff import uncommitted_files
 from reviewgate.git.lineage import Tie
-from reviewgate.git.worktree import uncommitted_files
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.evidence import Repeated
 from reviewgate.model.member import Json, Retention, Reviews, Source

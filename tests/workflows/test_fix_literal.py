@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from reviewgate.api import Options, Project, judge, load
-from reviewgate.workflows.fix import apply_fixes, select
+from reviewgate.workflows.fix.run import apply_fixes
+from reviewgate.workflows.fix.select import select
 from tests.support.fixing import columns, fix, replacing, state, statuses
 from tests.support.reviews import APP, sarif
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import reviewgate
-from reviewgate.workflows.fix import DEFAULT, select
+from reviewgate.workflows.fix.select import DEFAULT, select
 from tests.support.fixing import fix, replacing, script, state, statuses
 from tests.support.reviews import APP, drop, finding, sarif, save
 

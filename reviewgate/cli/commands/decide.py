@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from reviewgate.api import Project, Report, ReviewgateError
 from reviewgate.cli.arguments import add_inputs, add_project_options, options_from
@@ -137,15 +137,12 @@ def _show(pair: Pair) -> None:
 
 def _ask(prompt: str, letters: tuple[str, ...] = ()) -> str | None:
     """An answer that is not empty, or None at the end of input."""
-    try:
+    with suppress(EOFError):
         while True:
             answer = input(prompt).strip()
-            if answer[:1].lower() in letters:
-                return answer[:1].lower()
-            if answer and not letters:
-                return answer
-    except EOFError:
-        return None
+            if answer and (not letters or answer[0].lower() in letters):
+                return answer[0].lower() if letters else answer
+    return None
 
 
 def _add_finding_arguments(parser: argparse.ArgumentParser, description: str) -> None:

@@ -26,7 +26,8 @@ from reviewgate.cli.interaction import show_progress
 from reviewgate.cli.output import publish, tell
 from reviewgate.model.report import Report
 from reviewgate.workflows.agent import open_agent
-from reviewgate.workflows.fix import DEFAULT, Result, Session, is_cheap
+from reviewgate.workflows.fix.run import Result, Session
+from reviewgate.workflows.fix.select import DEFAULT, is_cheap
 from reviewgate.writers.common.escape import printable, terminal
 from reviewgate.writers.views.summaries import outcome_lines, selection_lines, verdict_lines
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from reviewgate.hosts import Checks, HostError
+from reviewgate.hosts import Checks, HostError, tolerated
 from reviewgate.hosts.github import parse
 from reviewgate.hosts.github.environment import Target, remote_of, slug_of
 from reviewgate.model.errors import ReviewgateError
@@ -201,32 +201,23 @@ class GitHub:
         return [*map(parse.from_run, runs), *map(parse.from_status, statuses)]
 
     def diagnostics(self, check: Check) -> list[Diagnostic]:
-        try:
+        found = []
+        with tolerated(404, 410):
             found = list(self._list(f"check-runs/{check.id}/annotations")) if check.id else []
-        except HostError as error:
-            if error.status not in (404, 410):
-                raise
-            return []
         return parse.diagnostics_from(_shaped(found, list[parse.Annotation]))
 
     def log(self, check: Check) -> bytes:
-        try:
+        with tolerated(404, 410):
             return self._http.download(self._path(f"actions/jobs/{check.job}/logs")) if check.job else b""
-        except HostError as error:
-            if error.status in (404, 410):
-                return b""
-            raise
+        return b""
 
     def can_write(self, author: str) -> bool | None:
         if author == parse.DELETED:
             return False
-        try:
+        with tolerated(403, 404):
             data = self._http.rest("GET", self._path(f"collaborators/{quote(author, safe='')}/permission"))
-        except HostError as error:
-            if error.status in (403, 404):
-                return None
-            raise
-        return obj(data).get("permission") in ("admin", "maintain", "write")
+            return obj(data).get("permission") in ("admin", "maintain", "write")
+        return None
 
     def inline_comments(self, number: int | None = None) -> Iterator[Comment]:
         if number:
@@ -234,12 +225,9 @@ class GitHub:
         return map(parse.comment_from, self._list("pulls/comments", sort="created", direction="desc"))
 
     def requests_with(self, commit: str) -> list[int]:
-        try:
+        with tolerated(404, 422):  # It has not been pushed.
             return [each["number"] for each in self._list(f"commits/{commit}/pulls")]
-        except HostError as error:
-            if error.status in (404, 422):  # It has not been pushed.
-                return []
-            raise
+        return []
 
     def reply(self, thread: Thread, body: str) -> None:
         self._http.graphql(REPLY, {"thread": thread.id, "body": body}, write=True)
@@ -256,12 +244,9 @@ class GitHub:
     @cached_property
     def _viewer(self) -> str | None:
         """Unlike REST, GraphQL names the bot behind a workflow's token."""
-        try:
+        with tolerated(400, 403, 404):
             return obj(self._http.graphql(VIEWER, {}), "viewer").get("login")
-        except HostError as error:
-            if error.status in (400, 403, 404):
-                return None
-            raise
+        return None
 
     def _query(self, query: str, variables: Json) -> Any:
         """An answer with errors is never used. If one names an extra field, ask again without that."""

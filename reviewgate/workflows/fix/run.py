@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from reviewgate.decoding.diff import write_patch
 from reviewgate.engine.intake import distinct
 from reviewgate.engine.verify.text import squash
-from reviewgate.git.snapshots import CachedSnapshot
+from reviewgate.git.snapshots import remembering
 from reviewgate.model.member import Note, Problem, Reviews
 from reviewgate.model.report import Finding, Fix, Report
 from reviewgate.model.results import Progress, silent
@@ -65,7 +65,7 @@ class Session:
     """
 
     def __init__(self, project: Project, reviews: Reviews, inputs: Sequence[str] = ()) -> None:
-        self._project = project.derive(snapshot=CachedSnapshot(project.snapshot))
+        self._project = project.derive(snapshot=remembering(project.snapshot))
         self._reviews, self._inputs = reviews, inputs
         self.report = judge(self._project, reviews, inputs=inputs)
         """The report before any fix."""

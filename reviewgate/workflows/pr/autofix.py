@@ -13,12 +13,14 @@ from reviewgate.project.judge import judge
 from reviewgate.project.load import from_runs
 from reviewgate.runners.agent import Agent
 from reviewgate.sarif.build import make_result, make_run
-from reviewgate.workflows.fix import DEFAULT, Result, apply_fixes, select
+from reviewgate.workflows.fix.run import Result, apply_fixes
+from reviewgate.workflows.fix.select import DEFAULT, select
 from reviewgate.workflows.pr import Dialog, Stake, checkout
 from reviewgate.workflows.pr.checkout import CONFLICT_ID, PullCheckout
 from reviewgate.workflows.pr.claims import is_undone, remember, trailers
 from reviewgate.workflows.pr.grade import Triage
-from reviewgate.workflows.review import range_scope, review, scoped
+from reviewgate.workflows.review.run import review, scoped
+from reviewgate.workflows.review.scope import range_scope
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.views.pr_page import severity_word

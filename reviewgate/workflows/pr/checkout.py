@@ -29,7 +29,7 @@ from reviewgate.sarif.build import make_result
 from reviewgate.store.decisions import DECISIONS_PATHS
 from reviewgate.workflows.agent import agent_command
 from reviewgate.workflows.pr.trust import Trust, changed_script, loaded_code, script_of, stated_handle
-from reviewgate.workflows.review import Scope, range_scope
+from reviewgate.workflows.review.scope import Scope, range_scope
 from reviewgate.writers.common.wording import some
 
 CONFLICT_ID = "merge-conflict"

@@ -15,7 +15,9 @@ from reviewgate.project.project import Project
 from reviewgate.runners.agent import Agent
 from reviewgate.workflows.agent import open_agent
 from reviewgate.workflows.pr.checkout import PullCheckout
-from reviewgate.workflows.review import CommentProvider, EarlierComment, Subject, find_scope
+from reviewgate.workflows.review.regression import CommentProvider, EarlierComment
+from reviewgate.workflows.review.run import Subject
+from reviewgate.workflows.review.scope import find_scope
 
 _RECENT = 300
 _COMMITS = 10

@@ -44,7 +44,7 @@ from reviewgate.writers.common.wording import listing
 from reviewgate.writers.views.summaries import with_review_summary
 
 if TYPE_CHECKING:
-    from reviewgate.workflows.fix import Result
+    from reviewgate.workflows.fix.run import Result
 
 _NO_AGENT = Note(
     "skipped",
@@ -125,7 +125,7 @@ def run_review(
     if not fixing:
         return report, None
 
-    from reviewgate.workflows.fix import Session
+    from reviewgate.workflows.fix.run import Session
 
     session = Session(scoped(subject.project, replace(scope, against=WORKTREE)), reviews)
     fixing.show(summarise(session.report))
