@@ -74,7 +74,8 @@ def exclude_members(
     own = {
         entry: found
         for entry in entries
-        if (found := _from_input(entry.member, context.policy) or _from_code(entry, changes))
+        if (found := _from_input(entry.member, context.policy))
+        or ((changes or entry.place.absence) and (found := _from_code(entry, changes)))
     }
     for entry in outdated((each for each in own if own[each] is _AWAY), snapshot, context):
         del own[entry]
@@ -82,6 +83,9 @@ def exclude_members(
     recheck = SEVERITY_RANK[context.policy.recheck] if context.policy.recheck else -1
     live, rows = [], []
     for entry in entries:
+        if not (entry in own or entry in replaced or entry.place.rivals):
+            live.append(entry)
+            continue
         evidence = own.get(entry)
         if not isinstance(evidence, Malformed | Suppressed):
             evidence = replaced.get(entry) or evidence

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from hashlib import blake2b
@@ -112,9 +112,11 @@ def identify(
     entries = []
     for path in sorted(by_path):
         placed = sorted(by_path.pop(path), key=_order)
-        hidden = concealed(placed)
-        for (member, place), fingerprint in zip(placed, _fingerprints(path, placed, matches), strict=True):
-            severity, category, note = calibrate(member, matches.rule(member), place.path, policy.overrides)
+        hidden, counts = concealed(placed), dict[object, int]()
+        for member, place in placed:
+            rule = matches.rule(member)
+            fingerprint = _fingerprint(path, member, place, rule, counts)
+            severity, category, note = calibrate(member, rule, place.path, policy.overrides)
             conceal = member in hidden
             entries.append(
                 Entry(
@@ -170,18 +172,16 @@ class _TieBreak:
         return self.key < other.key
 
 
-def _fingerprints(path: str, placed: list[Placed], matches: MatchCache) -> Iterator[str]:
+def _fingerprint(path: str, member: Member, place: Placement, rule: Rule, counts: dict[object, int]) -> str:
     """Hash path, code, rule or claim, and occurrence: first of the code, then of the finding on that code."""
-    counts: dict[tuple[str, str, str | None], int] = {}
-    for member, place in placed:
-        code = "".join((place.code or member.quote or "").split())
-        what = member.rule_id or ""
-        if member.prose or not code or not matches.rule(member).specific:
-            what += "\0" + " ".join(member.claim.lower().split())
-        text = f"{path}\0{member.section or ''}\0{code}\0{what}\0{place.occurrence}"
-        key = (text, member.source.slug, member.source.captured_at)
-        counts[key] = count = counts.get(key, 0) + 1
-        yield digest(f"{text}\0{count}")
+    code = "".join((place.code or member.quote or "").split())
+    what = member.rule_id or ""
+    if member.prose or not code or not rule.specific:
+        what += "\0" + " ".join(member.claim.lower().split())
+    text = f"{path}\0{member.section or ''}\0{code}\0{what}\0{place.occurrence}"
+    key = (text, member.source.slug, member.source.captured_at)
+    counts[key] = count = counts.get(key, 0) + 1
+    return digest(f"{text}\0{count}")
 
 
 class _Names:

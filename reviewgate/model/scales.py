@@ -105,7 +105,7 @@ def parse_severity_phrase(text: str) -> Severity | None:
 
 def blocked_by(severity: Severity, fail_on: Collection[str]) -> bool:
     """Whether the words name this severity or a lesser one."""
-    return any(each in fail_on for each in SEVERITIES[SEVERITY_RANK[severity] :])
+    return not set(SEVERITIES[SEVERITY_RANK[severity] :]).isdisjoint(fail_on)
 
 
 def parse_category(word: str) -> Category | None:

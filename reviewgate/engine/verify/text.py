@@ -198,7 +198,7 @@ _SHORT = "-"
 def surroundings(joined: str, start: int, end: int) -> str:
     """`BEFORE:AFTER` for this span of a file without whitespace. Decisions and baselines store it."""
     before, after = joined[start - _WIDTH : start], joined[end : end + _WIDTH]
-    if start >= _WIDTH == len(after) and joined.isascii():  # This runs for every member, so it is kept cheap.
+    if start >= _WIDTH == len(after) and before.isascii() and after.isascii():  # This runs for every member.
         return "%06x:%06x" % (crc32(before.encode()) >> 8, crc32(after.encode()) >> 8)  # noqa: UP031
     return f"{_side(joined[max(start - _WIDTH, 0) : start])}:{_side(joined[end : end + _WIDTH])}"
 

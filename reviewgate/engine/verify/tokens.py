@@ -7,7 +7,7 @@ count as white space. They make no difference to a match, and still show where a
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ _OPTIONAL: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], str]], ..
 _HINT_TOKEN = r"->|=>|\?[.?:]|[=!<>:]=+|\w+|\n|\S"
 
 
+@lru_cache(1024)
 def suffix(path: str) -> str:
     name = path.rpartition("/")[2].lower()
     return name[name.rfind(".") :] if "." in name else name
