@@ -88,6 +88,7 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
         metavar="F",
         help=f"{', '.join(FORMATS)} (default: text)",
     )
+    add("--verbose", action="store_true", help="also show what does not block, the gate and the scorecards")
     add(
         "--out",
         metavar="DIR",

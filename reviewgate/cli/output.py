@@ -46,13 +46,14 @@ def put(chunks: Iterable[bytes]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def screen_options(max_results: int | None = None) -> RenderOptions:
+def screen_options(max_results: int | None = None, *, verbose: bool = False) -> RenderOptions:
     forced = os.environ.get("FORCE_COLOR", "0") not in ("", "0")
     on_terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     return RenderOptions(
         color=not os.environ.get("NO_COLOR") and (forced or on_terminal),
         width=min(shutil.get_terminal_size().columns, 120) if on_terminal else 100,
         max_results=max_results,
+        verbose=verbose,
     )
 
 
@@ -74,7 +75,8 @@ def publish(
         tell_all(label, map(str, report.problems))
     if args.max_results and len(report.findings) > args.max_results and (args.out or args.format == "sarif"):
         tell(f"warning: the SARIF holds the worst {args.max_results:,} of {len(report.findings):,} findings.")
-    put(render(shown or report, args.format, screen_options(args.max_results)) if text is None else text)
+    options = screen_options(args.max_results, verbose=args.verbose)
+    put(render(shown or report, args.format, options) if text is None else text)
     if args.out:
         write_files(report, args.out, max_results=args.max_results)
     _leave_to_the_exit(report)

@@ -138,8 +138,9 @@ def _finding_step(finding: Finding, arguments: tuple[str, ...], *, bare: bool) -
     if place.edited:
         text = f"The code of {what} changed. Confirm the fix with a new review, or say how it was fixed:"
         return Step(text, _command("fixed", word, arguments), "finding")
-    verb, otherwise = ("mitigate", "say why it can wait") if bare else ("dismiss", "dismiss it")
-    return Step(f"Fix {what}, or {otherwise}:", _command(verb, word, arguments), "finding")
+    verb, case = ("mitigate", "can wait") if bare else ("dismiss", "is wrong or accepted")
+    text = f"Fix {what}, then review again. Only if it {case}, say why:"
+    return Step(text, _command(verb, word, arguments), "finding")
 
 
 def _pair_steps(kind: str, pairs: Sequence[Pair], arguments: tuple[str, ...]) -> Iterator[Step]:

@@ -1,6 +1,6 @@
 """The outcome of judging. Writers render it and decide nothing."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -236,6 +236,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     by_category: Mapping[Category, int]
 
 
+def _no_address() -> None:
+    return None
+
+
 class Report(Struct, frozen=True, kw_only=True, eq=False):
     """The verdict, with everything that it rests on. Every sequence is in a canonical order."""
 
@@ -273,6 +277,10 @@ class Report(Struct, frozen=True, kw_only=True, eq=False):
     """That code's commit, or the commit that it builds on."""
     anchor: str
     """A file of the repository, for formats that need one where a finding has none."""
+    arguments: tuple[str, ...] | None = ()
+    """The inputs and flags with which another command finds these findings. None if none could."""
+    code_url: Callable[[], str | None] = _no_address
+    """Looks up the web address under which that code's files lie, which few formats need."""
     new_decisions: tuple[Decision, ...] = ()
     """The decisions that the change under review adds."""
     rulings: tuple[Decision, ...] = ()

@@ -1,7 +1,8 @@
 """Gather what a judgement takes from the project, and run the engine."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +13,8 @@ from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Reviews, Source
 from reviewgate.model.report import Report
-from reviewgate.project.project import Project
+from reviewgate.project.code_url import code_url
+from reviewgate.project.project import Options, Project
 
 
 def judge(
@@ -67,7 +69,19 @@ def judge(
         arguments=(*sorted(inputs), *options.flags()),
     )
     reviews += Reviews(notes=tuple(notes), warnings=tuple(warnings)) + about_baseline
-    return pipeline.judge(reviews, project.snapshot, context)
+    report = pipeline.judge(reviews, project.snapshot, context)
+    if project.repo and report.commit and options.against not in ("index", "worktree"):
+        report = replace(report, code_url=partial(code_url, project.repo, report.commit))
+    return replace(report, arguments=None if "-" in inputs else (*context.arguments, *_gate_flags(options)))
+
+
+def _gate_flags(options: Options) -> Iterator[str]:
+    """Yield the flags that change what counts. A decision needs none of them, but a listing does."""
+    for name in ("base", "baseline", "decisions_from", "registry"):
+        if value := getattr(options, name):
+            yield from (f"--{name.replace('_', '-')}", value)
+    if options.fresh:
+        yield "--fresh"
 
 
 def _baseline(project: Project) -> tuple[list[FindingRef], Reviews]:

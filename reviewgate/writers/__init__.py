@@ -17,7 +17,9 @@ class RenderOptions(Struct, frozen=True):
     width: int = 100
     """Text: wrap prose at this column."""
     brief: bool = False
-    """Text: show few findings in full, and leave out the lists that ask nothing of the reader."""
+    """Text: show fewer blockers, for the hook."""
+    verbose: bool = False
+    """Text and Markdown: show the findings that do not block in full. Text adds the gate and scorecards."""
     max_results: int | None = None
     """SARIF: keep only this many findings, the worst."""
     max_chars: int | None = None

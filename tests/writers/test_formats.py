@@ -106,7 +106,7 @@ def test_text_leads_with_the_verdict_and_shows_code_and_stale_findings(root):
     text = rendered(report, "text")
     assert text.startswith(f"FAIL: {report.why}")
     assert "5 │ value_5 = compute(5)" in text
-    assert text.index("P0") < text.index("Stale") < text.index("Gone now")
+    assert text.index("Leaks") < text.index("  stale  ") < text.index("Gone now")
     assert "\x1b[" not in text
     assert "\x1b[" in rendered(report, "text", color=True)
 
@@ -114,7 +114,7 @@ def test_text_leads_with_the_verdict_and_shows_code_and_stale_findings(root):
 @pytest.mark.parametrize("name", ["text", "markdown"])
 def test_both_sides_of_a_conflict_are_shown(root, name):
     text = rendered(judged(root, INLINE, EXTRACT), name)
-    conflicts = text[text.index("Conflicts") : text.index("P3")]
+    conflicts = text[text.index("inline-vs-extract") : text.index("Next")]
     assert all(words in conflicts for words in ("Slow call", "Long body", "Inline the", "Extract the"))
 
 

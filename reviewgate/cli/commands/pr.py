@@ -15,6 +15,8 @@ import os
 from pathlib import Path
 from typing import get_args
 
+from msgspec.structs import replace
+
 from reviewgate.api import Project
 from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
 from reviewgate.cli.interaction import Terminal, show_progress
@@ -65,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
 
         with show_progress() as progress:
             outcome = run_pr(project, request, Terminal(), progress)
-        status = publish(outcome.report, args)
+        # `list` cannot ask the host, so the text has to show every claim.
+        status = publish(outcome.report, args, shown=replace(outcome.report, arguments=None))
         for line in (*outcome.said, f"wrote {os.path.relpath(outcome.page)}"):
             tell(line)
         return status

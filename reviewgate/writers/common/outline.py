@@ -24,6 +24,7 @@ SET_ASIDE = {
 }
 _GROUP_FROM = 4
 """A tool's rule that fires this often at one priority is shown once."""
+_WORST = 3
 
 
 class Budget(Struct, frozen=True, kw_only=True):
@@ -39,6 +40,10 @@ class Budget(Struct, frozen=True, kw_only=True):
     """Items of any other list."""
     chars: int
     """The length of a claim or a fix."""
+    voices: int = 5
+    """The fixes of one finding, and the claims of its other members."""
+    code: int = 4
+    """The lines of a code frame."""
 
 
 class Section(Struct, frozen=True):
@@ -73,21 +78,23 @@ class Outline:
             for side in (pair.a, pair.b):
                 self.in_conflict.setdefault(side.id, []).append(pair)
 
-    def top(self) -> list[list[Finding]]:
-        """Return the three worst groups, or none if the whole list is that short."""
-        groups = [group for section in self.sections for group in section.groups[:4]]
-        return groups[:3] if len(groups) > 3 else []
+    def lead(self) -> tuple[list[list[Finding]], list[list[Finding]]]:
+        """Split the groups into those that a report leads with, and the rest.
 
-    def share(
-        self, budget: Budget
-    ) -> Iterator[tuple[Section, list[list[Finding]], list[list[Finding]], int]]:
-        """Split each priority into groups shown in full, groups on one line, and findings left out."""
-        full, brief = budget.full, budget.brief
-        for section in self.sections:
-            detailed = section.groups[:full]
-            listed = section.groups[full : full + brief]
-            full, brief = full - len(detailed), brief - len(listed)
-            yield section, detailed, listed, section.total - sum(map(len, detailed + listed))
+        It leads with what blocks. If neither a finding nor a pair does, it leads with the worst few.
+        """
+        groups = [group for section in self.sections for group in section.groups]
+        blocking = [group for group in groups if group[0].blocks]
+        if blocking or {"conflicts", "overlaps"}.intersection(self.report.blockers):
+            return blocking, [group for group in groups if not group[0].blocks]
+        return groups[:_WORST], groups[_WORST:]
+
+    def pressing(self) -> tuple[list[Pair], list[Pair]]:
+        """Split the pairs into those that wait for a person, and the rest."""
+        barred = "overlaps" in self.report.blockers
+        waiting = [pair for pair in (*self.conflicts, *(self.overlaps if barred else ())) if pair.open]
+        shown = set(waiting)
+        return waiting, [pair for pair in (*self.conflicts, *self.overlaps) if pair not in shown]
 
     def gate(self) -> list[GateRow]:
         rows: dict[tuple[str, float], GateRow] = {}
@@ -156,6 +163,19 @@ def cut(items: Sequence[T], limit: int) -> tuple[Sequence[T], int]:
     return (items, 0) if limit and len(items) <= limit + 1 else (items[:limit], max(len(items) - limit, 0))
 
 
+def share(
+    groups: Sequence[list[Finding]], full: int, brief: int
+) -> tuple[Sequence[list[Finding]], Sequence[list[Finding]], int]:
+    """Return the groups to show in full, those to show on one line, and how many findings are left out."""
+    return groups[:full], groups[full : full + brief], sum(map(len, groups[full + brief :]))
+
+
+def by_severity(groups: Sequence[list[Finding]]) -> str:
+    """Count the groups' findings: `1 high, 2 low`."""
+    counts = Counter(finding.severity for group in groups for finding in group)
+    return ", ".join(f"{counts[each]:,} {each}" for each in SEVERITY_RANK if counts[each])
+
+
 def spread(group: list[Finding]) -> str:
     """Say how often a rule fired: `40 times in 3 files`."""
     files = {finding.place.path for finding in group} - {None}
@@ -179,7 +199,7 @@ def _sections(findings: Sequence[Finding]) -> Iterator[Section]:
     for n, finding in enumerate(findings):
         entry = finding.entries[0]
         alone = entry.member.prose or not finding.rule_id or finding.mitigation
-        key = n if alone else (finding.rule_id, entry.severity, finding.sources)
+        key = n if alone else (finding.rule_id, entry.severity, finding.sources, finding.blocks)
         by_priority[finding.priority].setdefault(key, []).append(finding)
     for priority, by_rule in by_priority.items():
         groups: list[list[Finding]] = []

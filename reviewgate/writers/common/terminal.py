@@ -101,6 +101,13 @@ class Screen:
         for n, line in enumerate(lines[:most] + ["…"] * (len(lines) > most)):
             self.line(*((" " * indent,) if n else lead), clip(line, max(self.width - indent, 20)))
 
+    def code(self, indent: str, lines: Sequence[tuple[int | None, str]]) -> None:
+        """Add a code frame, whose lines are numbered."""
+        digits = max((len(str(n)) for n, _ in lines if n), default=0)
+        for n, code in lines:
+            room = self.width - len(indent) - digits - 3
+            self.line((f"{indent}{n or '':>{digits}} │ ", "dim"), clip(printable(code), room))
+
     def heading(self, title: str, aside: str = "", style: str = "bold") -> None:
         self.gap()
         self.line((title, style), (f"  {aside}" if aside else "", "dim"))

@@ -11,6 +11,7 @@ from reviewgate.model.scales import SEVERITIES, SEVERITY_RANK, Severity, blocked
 from reviewgate.writers.common.escape import clip
 
 _SERIOUS = SEVERITIES[:2]
+_LONGEST_TITLE = 200
 _WITHHELD = "Apply the suggested replacement."
 
 
@@ -50,6 +51,43 @@ def fixes(finding: Finding) -> tuple[str, ...]:
         return finding.suggested_fix
     literal = {entry.advice for entry in finding.entries if not entry.member.fix}
     return tuple(dict.fromkeys(_WITHHELD if fix in literal else fix for fix in finding.suggested_fix))
+
+
+def title_and_description(claim: str) -> tuple[str, str]:
+    """Split a claim after a short first paragraph. Where one part repeats the other, only one is kept."""
+    title, _, description = (part.strip() for part in claim.strip().partition("\n\n"))
+    if not description or len(title) > _LONGEST_TITLE:
+        return claim.strip(), ""
+    if _bare(description[: _LONGEST_TITLE * 2]).startswith(_bare(title)):
+        return description, ""
+    return title, "" if _bare(description[: _LONGEST_TITLE * 2]) in _bare(title) else description
+
+
+def _bare(text: str) -> str:
+    """Return the words without case and without the marks around them. An operator is a word."""
+    words = (word.strip(".,:;…*`'\"") for word in text.casefold().split())
+    return f" {' '.join(filter(None, words))} "
+
+
+def claim(entry: Entry) -> str:
+    """Return its title and description as running text."""
+    title, description = title_and_description(entry.member.claim)
+    return f"{title}{'' if title[-1:] in '.!?:。' else '.'} {description}" if description else title
+
+
+def other_voices(finding: Finding) -> list[Entry]:
+    """Return the members whose claim is not the survivor's over again."""
+    return [each for each in finding.entries[1:] if _bare(each.member.claim) != _bare(finding.claim)]
+
+
+def new_fixes(finding: Finding) -> list[str]:
+    """Return its fixes, less any that is only its claim or a paragraph of that."""
+    said = {_bare(part) for part in (finding.claim, *finding.claim.split("\n\n"))}
+    return [fix for fix in fixes(finding) if _bare(fix) not in said]
+
+
+def reporters(finding: Finding) -> str:
+    return some(map(who, finding.entries))
 
 
 def code(finding: Finding) -> str | None:

@@ -6,7 +6,7 @@ from itertools import groupby
 from reviewgate.model.member import Advice
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.writers import RenderOptions
-from reviewgate.writers.common import wording
+from reviewgate.writers.common import links, wording
 from reviewgate.writers.common.escape import (
     CUT_TO_FIT,
     bullets,
@@ -21,7 +21,16 @@ from reviewgate.writers.common.escape import (
     prose,
     table,
 )
-from reviewgate.writers.common.outline import PRIORITY_MEANS, SET_ASIDE, Budget, Outline, cut, frame, spread
+from reviewgate.writers.common.outline import (
+    SET_ASIDE,
+    Budget,
+    Outline,
+    by_severity,
+    cut,
+    frame,
+    share,
+    spread,
+)
 
 _STEP_SUMMARY_BYTES = 1_000_000
 """GitHub drops a step summary over 1 MiB whole."""
@@ -39,9 +48,9 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
         short = options.max_chars is None or length(text) <= options.max_chars
         return short and len(text.encode()) <= _STEP_SUMMARY_BYTES
 
-    outline = Outline(report)
+    outline, code_url = Outline(report), report.code_url()
     for budget in _BUDGETS:
-        blocks = list(_Markdown(outline, budget).blocks())
+        blocks = list(_Markdown(outline, budget, code_url, options.verbose).blocks())
         text = "\n\n".join(blocks) + "\n"
         if fits(text):
             break
@@ -52,8 +61,12 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     yield (text if fits(text) else f"{blocks[0]}\n").encode()
 
 
-def _place(entry: Entry) -> str:
-    return code(wording.where(entry)) if entry.place.path else "no file"
+def _linked(text: str, address: str | None) -> str:
+    return f"[{text}]({address})" if address else text
+
+
+def _rule(finding: Finding) -> str:
+    return f" · {_linked(code(finding.rule_id), links.to_rule(finding))}" if finding.rule_id else ""
 
 
 def _limit(condition: Condition | None) -> str:
@@ -63,8 +76,14 @@ def _limit(condition: Condition | None) -> str:
 
 
 class _Markdown:
-    def __init__(self, outline: Outline, budget: Budget) -> None:
+    def __init__(self, outline: Outline, budget: Budget, code_url: str | None, verbose: bool) -> None:
         self.outline, self.report, self.budget = outline, outline.report, budget
+        self.code_url, self.verbose = code_url, verbose
+
+    def place(self, entry: Entry) -> str:
+        if not entry.place.path:
+            return "no file"
+        return _linked(code(wording.where(entry)), links.to_lines(self.code_url, entry.place))
 
     def prose(self, text: str, limit: int | None = None) -> str:
         return prose(text, min(limit or self.budget.chars, self.budget.chars))
@@ -76,20 +95,27 @@ class _Markdown:
         funnel = prose(outline.funnel())
         yield f"**Risk {wording.risk(report)}:** {wording.tally(report)}. {funnel}"
         yield from self.cautions()
+        (lead, rest), (waiting, settled) = outline.lead(), outline.pressing()
+        if lead:
+            yield "### What blocks" if lead[0][0].blocks else "### Worst findings"
+            yield from self.findings(lead, self.budget.full)
+        if waiting:
+            yield f"### {'Conflicts' if waiting[-1].nature else 'Conflicts and overlaps'} to settle"
+            yield from self.pairs(waiting)
         yield from self.steps()
-        yield from self.gate()
-        if outline.conflicts:
-            waiting = report.summary.unresolved_conflicts
-            yield f"### Conflicts ({waiting:,} unresolved of {len(outline.conflicts):,})"
-            yield from self.pairs(outline.conflicts)
-        yield from self.findings()
-        if outline.overlaps:
-            title = f"Overlaps ({len(outline.overlaps):,}): different fixes for the same lines"
-            yield folded(title, self.pairs(outline.overlaps))
+        if rest:
+            title = f"{wording.count(sum(map(len, rest)), 'more finding')} ({by_severity(rest)})"
+            yield folded(title, self.findings(rest, self.budget.full if self.verbose else 0))
+        if conflicts := [pair for pair in settled if pair.nature]:
+            yield folded(f"Conflicts that do not block ({len(conflicts):,})", self.pairs(conflicts))
+        if overlaps := [pair for pair in settled if not pair.nature]:
+            title = f"Overlaps ({len(overlaps):,}): different fixes for the same lines"
+            yield folded(title, self.pairs(overlaps))
         if outline.stale:
             yield folded(f"Stale ({len(outline.stale):,}): not counted", self.set_aside(outline.stale))
         if outline.filtered:
             yield folded(f"Filtered ({outline.filtered_counts()})", self.set_aside(outline.filtered))
+        yield folded("Gate", self.gate())
         if report.scorecards:
             yield folded(f"Reviewers ({len(report.scorecards):,})", self.scorecards())
 
@@ -149,7 +175,7 @@ class _Markdown:
                 ["", *(self.prose(wording.who(side), 200) for side in sides)],
                 "<<<",
                 [
-                    ["Claim", *(self.prose(side.member.claim, 400) for side in sides)],
+                    ["Claim", *(self.prose(wording.claim(side), 400) for side in sides)],
                     ["Fix", *(self.prose(wording.advice(side) or "", 400) for side in sides)],
                 ],
             )
@@ -157,69 +183,69 @@ class _Markdown:
                 yield f"_And {pair.more:,} more with fixes for these lines._"
         yield from more(left)
 
-    def row(self, entry: Entry, times: int = 1) -> str:
-        others = f" and {times - 1:,} more" if times > 1 else ""
-        return f"**{entry.severity}** {_place(entry)}{others}: {self.prose(entry.member.claim, 160)}"
+    def row(self, entry: Entry) -> str:
+        return f"**{entry.severity}** {self.place(entry)}: {self.prose(wording.claim(entry), 160)}"
 
-    def findings(self) -> Iterator[str]:
-        if top := self.outline.top():
-            yield "### Top three"
-            yield "\n".join(
-                f"{n}. {self.row(group[0].survivor, len(group))}" for n, group in enumerate(top, 1)
-            )
-        for section, detailed, listed, left in self.outline.share(self.budget):
-            yield f"### {section.priority}: {PRIORITY_MEANS[section.priority]} ({section.total:,})"
-            for group in detailed:
-                yield bullets(["\n\n".join(self.finding(group))])
-            if listed:
-                rows = (
-                    [
-                        group[0].severity,
-                        code(group[0].rule_id or group[0].id),
-                        f"{len(group):,}",
-                        _place(group[0].survivor),
-                        self.prose(group[0].claim, 160),
-                    ]
-                    for group in listed
-                )
-                yield table(["Severity", "Rule or id", "Count", "First at", "Claim"], "<<><<", rows)
-            yield from more(left)
+    def findings(self, groups: Sequence[list[Finding]], full: int) -> Iterator[str]:
+        detailed, listed, left = share(groups, full, self.budget.brief)
+        for group in detailed:
+            yield bullets(["\n\n".join(self.finding(group))])
+        if listed:
+            yield bullets(map(self.line, listed))
+        yield from more(left)
+
+    def line(self, group: list[Finding]) -> str:
+        """Return a finding without its code, on one line of the source."""
+        finding = group[0]
+        claim = self.prose(wording.claim(finding.survivor), 400)
+        times = f" · {spread(group)}" if len(group) > 1 else ""
+        head = f"**{finding.severity}** {claim} · {self.place(finding.survivor)}{_rule(finding)}{times}"
+        return "<br>".join([head, *self.advice(finding, fenced=False), self.remarks(finding)])
+
+    def remarks(self, finding: Finding) -> str:
+        remarks = [f"From {wording.reporters(finding)}", *self.outline.remarks(finding)]
+        return f"<sub>{' · '.join(self.prose(remark, 300) for remark in remarks)}</sub>"
 
     def finding(self, group: list[Finding]) -> Iterator[str]:
         finding = group[0]
-        rule = f" · {code(finding.rule_id)}" if finding.rule_id else ""
+        title, description = wording.title_and_description(finding.claim)
         times = f" · **{spread(group)}**" if len(group) > 1 else ""
-        yield f"**{finding.severity}** {_place(finding.survivor)}{rule}{times}\\\n{self.prose(finding.claim)}"
+        where = f"{self.place(finding.survivor)}{_rule(finding)}{times}"
+        head = f"**{finding.severity}** {self.prose(title)}"
+        yield "\\\n".join(filter(None, (head, self.prose(description), where)))
         if lines := frame(finding):
             yield markdown_block("\n".join(clip(line, 160) for _, line in lines), _language(finding))
         # Lines share a paragraph, to keep a finding compact. Only a fenced block stands alone.
-        for fenced, parts in groupby(self.advice(finding), key=lambda part: "\n" in part):
+        for fenced, parts in groupby(self.advice(finding, fenced=True), key=lambda part: "\n" in part):
             yield ("\n\n" if fenced else "\\\n").join(parts)
-        remarks = [wording.who(finding.survivor), *self.outline.remarks(finding)]
-        yield f"<sub>{' · '.join(self.prose(remark, 300) for remark in remarks)}</sub>"
+        yield self.remarks(finding)
         if len(group) > 1 and self.budget.places:
             others, left = cut(group[1:], self.budget.places)
             places = [
-                f"{_place(other.survivor)} {code(other.id)}"
+                f"{self.place(other.survivor)} {code(other.id)}"
                 + ("" if other.claim == finding.claim else f": {self.prose(other.claim, 160)}")
                 for other in others
             ]
             yield folded(wording.count(len(group) - 1, "other place"), [bullets(places + more(left))])
 
-    def advice(self, finding: Finding) -> Iterator[str]:
-        others, left = cut(finding.entries[1:], 5)
+    def advice(self, finding: Finding, *, fenced: bool) -> Iterator[str]:
+        limit = None if fenced else 400
+        fixes, left = cut(wording.new_fixes(finding), self.budget.voices)
+        for fix in fixes:
+            if (literal := Advice.from_stored(fix).code) is None:
+                yield f"**Fix:** {self.prose(fix, limit)}"
+            elif fenced:
+                block = markdown_block(clip(literal, self.budget.chars), _language(finding))
+                yield f"**Fix:** replace with\n{block}"
+            else:
+                yield f"**Fix:** replace with {code(literal)}"
+        yield from more(left)
+        others, left = cut(wording.other_voices(finding), self.budget.voices)
         for entry in others:
             reason = self.outline.reasons.get(entry.id)
             merged = f" _(merged: {self.prose(reason, 200)})_" if reason else ""
-            yield f"**Also** {self.prose(wording.who(entry), 200)}: {self.prose(entry.member.claim)}{merged}"
-        yield from more(left)
-        fixes, left = cut(wording.fixes(finding), 5)
-        for fix in fixes:
-            if (code := Advice.from_stored(fix).code) is not None:
-                literal = clip(code, self.budget.chars)
-                yield f"**Fix:** replace with\n{markdown_block(literal, _language(finding))}"
-            else:
-                yield f"**Fix:** {self.prose(fix)}"
+            said = self.prose(wording.claim(entry), limit)
+            yield f"**Also** {self.prose(wording.who(entry), 200)}: {said}{merged}"
         yield from more(left)
         if finding.mitigation:
             yield f"**Mitigation:** {self.prose(finding.mitigation)}"
@@ -234,8 +260,8 @@ class _Markdown:
             [
                 self.prose(wording.who(row.entry), 200),
                 row.entry.severity,
-                _place(row.entry),
-                self.prose(row.entry.member.claim, 200),
+                self.place(row.entry),
+                self.prose(wording.claim(row.entry), 200),
                 self.prose(row.reason or SET_ASIDE.get(row.disposition, "stale"), 300),
             ]
             for row in shown

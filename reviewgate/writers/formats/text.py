@@ -1,36 +1,51 @@
 """Write the report for a terminal."""
 
+import shlex
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from reviewgate.model.member import Advice
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.writers import RenderOptions
 from reviewgate.writers.common import wording
-from reviewgate.writers.common.escape import clip, one_line, printable
+from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.common.outline import (
     EVERYTHING,
     PRIORITY_MEANS,
     SET_ASIDE,
     Budget,
     Outline,
+    by_severity,
     cut,
     frame,
+    share,
     spread,
 )
 from reviewgate.writers.common.terminal import Screen, Span
 
-_BUDGET = Budget(full=25, brief=0, places=3, rows=20, chars=600)
-_CROWDED = Budget(full=10, brief=60, places=3, rows=20, chars=600)
-"""For a run that the first cannot show whole: fewer code frames, and a line for each rule."""
-_BRIEF = Budget(full=3, brief=10, places=3, rows=20, chars=600)
+_VERBOSE = Budget(full=25, brief=60, places=3, rows=20, chars=600)
+_USUAL = Budget(full=10, brief=20, places=3, rows=20, chars=600, voices=3)
+_BRIEF = Budget(full=3, brief=10, places=3, rows=20, chars=600, voices=3)
+_TIGHT = Budget(full=1, brief=0, places=1, rows=20, chars=200, voices=1, code=2)
+"""For a lone blocker that would not fit on one screen."""
+_SCREEN = 29
+"""The lines of one screen, less the line with which the hook begins."""
 _FEW = 5
 """Rows shown of a list that asks nothing of the reader."""
 
 
 def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
-    screen = Screen(options.width, options.color)
-    _Text(Outline(report), screen, options.brief).write()
-    yield ("\n".join(screen.lines) + "\n").encode()
+    outline = Outline(report)
+    text = _Text(outline, options, _VERBOSE if options.verbose else _BRIEF if options.brief else _USUAL)
+    if len(text.write()) > _SCREEN and len(text.lead) == 1 and not text.whole:
+        text = _Text(outline, options, _TIGHT)
+        text.write()
+    out = text.out
+    # The top of a long report has scrolled away by the time that the prompt is back.
+    if len(out.lines) > _SCREEN + 10:
+        out.gap()
+        out.prose(text.badge(), " ", text=f"{wording.outcome(report).capitalize()}. {wording.why(report)}")
+    yield ("\n".join(out.lines) + "\n").encode()
 
 
 def _name(text: str) -> str:
@@ -52,28 +67,34 @@ def _limit(condition: Condition | None) -> Span:
 
 
 class _Text:
-    def __init__(self, outline: Outline, screen: Screen, brief: bool) -> None:
-        self.outline, self.report, self.out, self.brief = outline, outline.report, screen, brief
+    def __init__(self, outline: Outline, options: RenderOptions, budget: Budget) -> None:
+        self.outline, self.report, self.options, self.budget = outline, outline.report, options, budget
+        self.out = Screen(options.width, options.color)
+        self.lead, self.rest = outline.lead()
+        self.whole = options.verbose or self.report.arguments is None
+        """Whether to show every finding, which is also due when no later command could list them."""
 
-    def write(self) -> None:
-        report, outline, out = self.report, self.outline, self.out
+    def write(self) -> list[str]:
+        outline, budget = self.outline, self.budget
+        waiting, settled = outline.pressing()
         self.verdict()
         self.cautions()
+        self.findings(self.lead, budget.full, budget.brief)
+        self.pairs(waiting, budget.rows if self.whole else _FEW)
         self.steps()
-        self.gate()
-        self.pairs("Conflicts", outline.conflicts, _BUDGET.rows)
-        self.findings()
-        self.pairs("Overlaps", outline.overlaps, _BUDGET.rows if "overlaps" in report.blockers else _FEW)
+        if not self.whole:
+            self.the_rest(settled)
+            return self.out.lines
+        self.by_priority()
+        if settled:
+            self.out.heading("Pairs of fixes that do not block", f"{len(settled):,}")
+            self.pairs(settled, budget.rows)
         self.set_aside("Stale", f"{len(outline.stale):,}, not counted", outline.stale, 50)
-        if not self.brief:
-            self.set_aside("Filtered", outline.filtered_counts(), outline.filtered, _FEW)
+        self.set_aside("Filtered", outline.filtered_counts(), outline.filtered, _FEW)
+        if self.options.verbose:
+            self.gate()
             self.scorecards()
-        # The top of a long report has scrolled away by the time that the prompt is back.
-        if len(out.lines) > 30:
-            out.gap()
-            steps = ' What to do is under "Next", at the top.' if report.steps else ""
-            said = f"{wording.outcome(report).capitalize()}. {wording.why(report)}{steps}"
-            out.prose(self.badge(), " ", text=said)
+        return self.out.lines
 
     def badge(self) -> Span:
         verdict = self.report.verdict
@@ -81,7 +102,7 @@ class _Text:
 
     def more(self, n: int, indent: str = "  ") -> None:
         if n:
-            where = "reviewgate check shows more" if self.brief else EVERYTHING
+            where = "reviewgate check shows more" if self.options.brief else EVERYTHING
             self.out.line((f"{indent}… and {n:,} more; {where}", "dim"))
 
     def verdict(self) -> None:
@@ -98,26 +119,26 @@ class _Text:
         report, out = self.report, self.out
         for doubt in report.doubts:
             out.prose(("Caution: ", "warn"), text=doubt, limit=1000)
-        for note in report.notes[: _BUDGET.rows]:
+        for note in report.notes[: self.budget.rows]:
             out.prose(("Note: ", "warn"), text=note)
-        self.more(max(len(report.notes) - _BUDGET.rows, 0))
+        self.more(max(len(report.notes) - self.budget.rows, 0))
         if report.problems:
             out.heading(
                 "Incomplete", "allowed by --allow-partial" if report.partial_allowed else "", "critical"
             )
-            problems, left = cut(report.problems, _BUDGET.rows)
+            problems, left = cut(report.problems, self.budget.rows)
             for problem in problems:
                 out.prose("  - ", text=str(problem), limit=1000)
             self.more(left)
         if report.unconfirmed:
             out.heading("Changed, not confirmed fixed", "no longer counted: review these again", "warn")
-            entries, left = cut(report.unconfirmed, _BUDGET.rows)
+            entries, left = cut(report.unconfirmed, self.budget.rows)
             for entry in entries:
                 self.row(entry)
             self.more(left)
         if report.new_decisions:
             out.heading("Decisions that this change adds", style="warn")
-            decisions, left = cut(report.new_decisions, _BUDGET.rows)
+            decisions, left = cut(report.new_decisions, self.budget.rows)
             for decision in decisions:
                 out.prose("  - ", text=wording.decided(decision))
             self.more(left)
@@ -125,7 +146,7 @@ class _Text:
     def steps(self) -> None:
         if self.report.steps:
             self.out.heading("Next")
-        steps, left = cut(self.report.steps, _BUDGET.rows)
+        steps, left = cut(self.report.steps, self.budget.rows)
         for n, step in enumerate(steps, 1):
             self.out.prose(f"{n:>3}. ", text=step.text)
             if step.command:
@@ -147,107 +168,127 @@ class _Text:
         if skipped := self.outline.skipped():
             out.prose("  ", text=skipped, style="dim")
 
-    def pairs(self, title: str, pairs: Sequence[Pair], most: int) -> None:
-        if not pairs:
-            return
+    def pairs(self, pairs: Sequence[Pair], most: int) -> None:
         out = self.out
-        out.heading(title, f"{sum(pair.open for pair in pairs):,} unresolved of {len(pairs):,}")
         shown, left = cut(pairs, most)
-        for n, pair in enumerate(shown):
-            if n:
-                out.gap()
+        for pair in shown:
+            out.gap()
             style = "dim" if not pair.open else "bad" if pair.nature else "warn"
-            out.line(
-                "  ", (pair.id, style), "  ", (_name(pair.region), "bold"), "  ", _name(pair.nature or "")
-            )
-            if pair.summary:
-                out.prose("    ", text=pair.summary)
+            kind = f"{'conflict' if pair.nature else 'overlap':<10}"
+            out.line((kind, style), (_name(pair.region), "bold"), (f"  {_name(pair.nature or '')}", ""))
+            if pair.summary and self.whole:
+                out.prose("  ", text=pair.summary)
             for side in (pair.a, pair.b):
-                out.prose("    - ", text=f"{wording.who(side)}: {side.member.claim}", limit=300)
+                out.prose("  - ", text=f"{wording.who(side)}: {wording.claim(side)}", limit=300)
                 if fix := wording.advice(side):
-                    self.fix("      ", fix)
+                    self.fix("    ", fix)
             if pair.more:
-                out.line((f"    and {pair.more:,} more with fixes for these lines", "dim"))
-            if not pair.open:
-                out.prose("    ", text=wording.standing(pair), style="good")
+                out.line((f"  and {pair.more:,} more with fixes for these lines", "dim"))
+            if self.whole or not pair.open:
+                out.prose("  ", text=f"{pair.id}, {wording.standing(pair)}", style="dim")
         self.more(left)
 
     def fix(self, indent: str, fix: str) -> None:
         code = Advice.from_stored(fix).code
         if code and "\n" in code:
-            self.out.verbatim(indent, ("fix: ", "good"), text=f"Replace with:\n{code}")
+            text = f"Replace with:\n{code}"
+            self.out.verbatim(indent, ("fix: ", "good"), text=text, most=self.budget.code + 2)
         else:
-            self.out.prose(indent, ("fix: ", "good"), text=fix)
+            self.out.prose(indent, ("fix: ", "good"), text=fix, limit=self.budget.chars)
 
-    def findings(self) -> None:
-        out = self.out
-        if not self.brief and (top := self.outline.top()):
-            out.heading("Top three")
-            for group in top:
-                self.row(group[0].survivor, len(group))
-        crowded = sum(len(section.groups) for section in self.outline.sections) > _BUDGET.full
-        budget = _BRIEF if self.brief else _CROWDED if crowded else _BUDGET
-        for section, detailed, listed, left in self.outline.share(budget):
-            title = f"{section.priority} {PRIORITY_MEANS[section.priority]}"
-            out.heading(title, wording.count(section.total, "finding"))
-            for group in detailed:
-                self.finding(group)
-                out.gap()
-            for group in listed:
-                self.row(group[0].survivor, len(group), group[0].rule_id)
-            self.more(left)
+    def findings(self, groups: Sequence[list[Finding]], full: int, brief: int) -> None:
+        detailed, listed, left = share(groups, full, brief)
+        for group in detailed:
+            self.out.gap()
+            self.finding(group)
+        if detailed and listed:
+            self.out.gap()
+        for group in listed:
+            self.row(group[0].survivor, len(group), group[0].rule_id)
+        self.more(left)
+
+    def by_priority(self) -> None:
+        full, brief = max(_VERBOSE.full - len(self.lead), 0), _VERBOSE.brief
+        for priority, same in groupby(self.rest, key=lambda group: group[0].priority):
+            groups = list(same)
+            total = wording.count(sum(map(len, groups)), "finding")
+            self.out.heading(f"{priority} {PRIORITY_MEANS[priority]}", total)
+            self.findings(groups, full, brief)
+            full, brief = max(full - len(groups), 0), max(brief - max(len(groups) - full, 0), 0)
+
+    def the_rest(self, pairs: Sequence[Pair]) -> None:
+        """Sum up all that does not block. A few stale findings are named, as they have left the count."""
+        outline, out = self.outline, self.out
+        total, conflicts = sum(map(len, self.rest)), sum(bool(pair.nature) for pair in pairs)
+        parts = [
+            total and f"{wording.count(total, 'more finding')} ({by_severity(self.rest)})",
+            conflicts and wording.count(conflicts, "settled or advisory conflict"),
+            len(pairs) - conflicts and wording.count(len(pairs) - conflicts, "overlap"),
+            len(outline.stale) and f"{len(outline.stale):,} stale",
+            outline.filtered_counts(),
+        ]
+        if not (said := ", ".join(str(part) for part in parts if part)):
+            return
+        out.gap()
+        command = shlex.join(("reviewgate", "list", *(self.report.arguments or ())))
+        out.line(("Not blocking: ", "bold"), f"{said}. See: ", (command, "command"))
+        for row in outline.stale[: self.budget.places]:
+            place = f"{_place(row.entry)}  {_name(row.entry.id)}  "
+            out.brief((f"  stale  {place}", "dim"), tail=wording.claim(row.entry), style="dim")
 
     def row(self, entry: Entry, times: int = 1, rule: str | None = None) -> None:
         others = f" (+{times - 1:,})" if times > 1 else ""
         self.out.brief(
             *("  ", (f"{entry.severity:<8}", entry.severity), "  ", _place(entry), (others, "dim"), "  "),
-            tail=f"{rule}: {entry.member.claim}" if rule else entry.member.claim,
+            tail=f"{rule}: {wording.claim(entry)}" if rule else wording.claim(entry),
         )
 
     def finding(self, group: list[Finding]) -> None:
-        finding, out = group[0], self.out
-        label = "  ".join(_name(part) for part in (finding.rule_id, wording.who(finding.survivor)) if part)
-        out.line(
-            "  ",
-            (finding.severity, finding.severity),
-            "  ",
-            (_place(finding.survivor), "bold"),
-            (f"  {label}", "dim"),
-        )
-        out.prose("    ", text=finding.claim)
-        lines = frame(finding)
-        digits = max((len(str(n)) for n, _ in lines if n), default=0)
-        for n, code in lines:
-            out.line((f"    {n or '':>{digits}} │ ", "dim"), clip(printable(code), out.width - digits - 7))
-        others, left = cut(finding.entries[1:], _FEW)
-        for entry in others:
-            out.prose(("    also: ", "dim"), text=f"{wording.who(entry)}: {entry.member.claim}", limit=400)
-            if reason := self.outline.reasons.get(entry.id):
-                out.prose(" " * 10, text=f"merged: {reason}", style="dim")
-        self.more(left, "    ")
-        fixes, left = cut(wording.fixes(finding), _FEW)
-        for fix in fixes:
-            self.fix("    ", fix)
-        self.more(left, "    ")
+        finding, out, budget = group[0], self.out, self.budget
+        title, description = wording.title_and_description(finding.claim)
+        out.prose((f"{finding.severity:<10}", finding.severity), text=title, style="bold", limit=budget.chars)
+        if description:
+            out.prose(" " * 10, text=description, limit=budget.chars)
+        out.line("  ", (_place(finding.survivor), "command"), (f"  {_name(finding.rule_id or '')}", "dim"))
+        out.code("  ", frame(finding, budget.code))
+        fixes = wording.new_fixes(finding)
+        for fix in fixes[: budget.voices]:
+            self.fix("  ", fix)
         if finding.mitigation:
-            out.prose(("    mitigation: ", "good"), text=finding.mitigation)
+            out.prose(("  mitigation: ", "good"), text=finding.mitigation, limit=budget.chars)
         elif offered := wording.own_mitigation(finding):
-            out.prose(("    reviewer's mitigation, not counted: ", "warn"), text=offered)
+            out.prose(("  reviewer's mitigation, not counted: ", "warn"), text=offered, limit=budget.chars)
         if conflicts := self.outline.conflicts_of(finding):
-            out.prose(("    conflict: ", "bad"), text=conflicts)
-        if remarks := "; ".join(self.outline.remarks(finding)):
-            out.prose("    ", text=remarks, style="dim")
+            out.prose(("  conflict: ", "bad"), text=conflicts)
+        remarks = [wording.reporters(finding), *self.outline.remarks(finding)]
+        if len(fixes) > budget.voices:
+            remarks.append(f"`reviewgate show` has all {len(fixes):,} fixes")
+        out.prose(("  from: ", "dim"), text="; ".join(remarks), style="dim", limit=budget.chars)
+        self.voices(finding)
         if len(group) > 1:
             self.repeats(group)
 
+    def voices(self, finding: Finding) -> None:
+        out = self.out
+        for entry in (finding.entries[1:] if self.whole else wording.other_voices(finding))[
+            : self.budget.voices
+        ]:
+            said = f"{wording.who(entry)}: {wording.claim(entry)}"
+            if not self.whole:
+                out.brief(("  also: ", "dim"), tail=said, style="dim")
+                continue
+            out.prose(("  also: ", "dim"), text=said, limit=400)
+            if reason := self.outline.reasons.get(entry.id):
+                out.prose(" " * 8, text=f"merged: {reason}", style="dim")
+
     def repeats(self, group: list[Finding]) -> None:
-        self.out.line("    ", (f"{_name(group[0].rule_id or '')} fires {spread(group)}:", "bold"))
-        others, left = cut(group[1:], _BUDGET.places)
+        self.out.line("  ", (f"{_name(group[0].rule_id or '')} fires {spread(group)}:", "bold"))
+        others, left = cut(group[1:], self.budget.places)
         for other in others:
             claim = "" if other.claim == group[0].claim else other.claim
-            self.out.brief("      ", _place(other.survivor), (f"  {_name(other.id)}  ", "dim"), tail=claim)
+            self.out.brief("    ", _place(other.survivor), (f"  {_name(other.id)}  ", "dim"), tail=claim)
         if left:
-            self.out.line((f"      … and {left:,} more", "dim"))
+            self.out.line((f"    … and {left:,} more", "dim"))
 
     def set_aside(self, title: str, aside: str, rows: Sequence[LedgerRow], most: int) -> None:
         if not rows:
@@ -267,7 +308,7 @@ class _Text:
             return
         heads = ("findings", "confirmed", "unique", "stale", "never there")
         rows: list[list[Span]] = [[("Reviewers", "bold"), *((head, "dim") for head in heads)]]
-        cards, left = cut(self.report.scorecards, _BUDGET.rows)
+        cards, left = cut(self.report.scorecards, self.budget.rows)
         for card in cards:
             numbers = (card.total, card.confirmed, card.unique, card.stale, card.never_there)
             rows.append([f"  {one_line(self.outline.reviewer(card), 50)}", *(f"{n:,}" for n in numbers)])

@@ -22,6 +22,8 @@ def with_review_summary(report: Report, paths: Sequence[str], *, saved: bool) ->
 
     The commands that the report suggests find the findings only once they are `saved` in a drop.
     """
+    if not saved:
+        report = replace(report, arguments=None)
     if not saved and any(step.command for step in report.steps):
         first = Step("To use the commands below, run this review with --capture, which saves its findings.")
         report = replace(report, steps=(first, *report.steps))
