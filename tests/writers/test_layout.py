@@ -41,7 +41,7 @@ def test_a_blocked_push_with_one_blocker_among_twenty_fits_in_30_lines(root, wid
     pushed = BranchResult(branch="topic", report=report, age="The review is 1 commit old.")
     text = b"".join(render_branch(pushed, RenderOptions(width=width), under_pre_commit=False)).decode()
     assert len(text.splitlines()) <= 30
-    assert in_order(text, "FAIL", "The handle leaks", "compute(1)", "Close it", "Next", "4 stale")
+    assert in_order(text, "FAIL", "The handle leaks", "compute(1)", "Close it", "Next", "4 stale. See")
 
 
 def test_only_verbose_text_has_the_rest_the_gate_and_the_scorecard(root):
