@@ -16,7 +16,9 @@ from reviewgate.engine.dedupe import Group
 from reviewgate.engine.supersede import superseded
 from reviewgate.model.config import Policy
 from reviewgate.model.evidence import (
+    DISCARDS,
     CodeEdited,
+    Discarded,
     Evidence,
     LowConfidence,
     Malformed,
@@ -87,7 +89,7 @@ def exclude_members(
             live.append(entry)
             continue
         evidence = own.get(entry)
-        if not isinstance(evidence, Malformed | Suppressed):
+        if not isinstance(evidence, Malformed | Suppressed | Discarded):
             evidence = replaced.get(entry) or evidence
         if evidence is None and entry in replaced:
             live.append(replace(entry, place=replace(entry.place, unrepeated=True, reason=_UNREPEATED)))
@@ -137,7 +139,8 @@ def _from_input(member: Member, policy: Policy) -> Evidence | None:
     if member.malformed:
         return Malformed(member.malformed)
     if member.suppressed:
-        return (OutsideChange if member.outside_scope else Suppressed)(member.suppressed)
+        kind = OutsideChange if member.outside_scope else DISCARDS.get(member.discard or "", Suppressed)
+        return kind(member.suppressed)
     if member.confidence is None:
         return None
     least = policy.confidence

@@ -48,6 +48,51 @@ class Suppressed(Evidence, frozen=True):
     name, disposition = "suppressed_by_input", "suppressed"
 
 
+class Discarded(Evidence, frozen=True):
+    """`review` or `pr` established why it does not count. The stored finding keeps the evidence's name."""
+
+    disposition = "suppressed"
+
+
+class Silenced(Discarded, frozen=True):
+    """An ignore comment on its line names this very problem."""
+
+    name = "ignore_comment"
+
+
+class LeftToLinter(Discarded, frozen=True):
+    """It is about imports, types or formatting, or a linter of the same run reports it."""
+
+    name = "left_to_linter"
+
+
+class NoDefect(Discarded, frozen=True):
+    """The verifier calls it a nit, style or a general wish, and it names no harm and breaks no rule."""
+
+    name = "no_defect"
+
+
+class NoClaim(Discarded, frozen=True):
+    """The comment is praise, a question or a cover note."""
+
+    name = "no_claim"
+
+
+class Answered(Discarded, frozen=True):
+    """The user had the last word on the comment, and it is no blocker on unchanged code."""
+
+    name = "answered"
+
+
+class Refuted(Discarded, frozen=True):
+    """The agent is certain that it is wrong, and quotes code that is really there."""
+
+    name = "refuted"
+
+
+DISCARDS = {kind.name: kind for kind in Discarded.__subclasses__()}
+
+
 class LowConfidence(Evidence, frozen=True):
     """The input gives it a confidence under the least for its type."""
 

@@ -219,6 +219,8 @@ class Member(Struct, frozen=True, kw_only=True, eq=False, gc=False):
     """It points at a credential, so neither its snippet nor that line may appear in a report."""
     suppressed: str | None = None
     """Why the input itself does not count it."""
+    discard: str | None = None
+    """The name of the evidence on which `review` or `pr` suppressed it."""
     outside_scope: bool = False
     """It is suppressed because `review` found it outside the reviewed change."""
     malformed: str | None = None

@@ -86,7 +86,7 @@ class BranchResult(Struct, frozen=True, kw_only=True):
 Location = Literal["class", "module", "cross-module", "contract"]
 CostNow = Literal["contained", "moderate", "sprawling"]
 CostLater = Literal["contained", "spreading", "structural"]
-Standing = Literal["grounded", "needs-investigation", "wrong", "too-large"]
+Standing = Literal["grounded", "needs-investigation", "wrong", "too-large", "no-claim"]
 
 
 class Grade(Struct, frozen=True, kw_only=True):
@@ -118,13 +118,18 @@ class ReplyTarget(Struct, frozen=True, kw_only=True):
     """The id as the page shows it. A review with one claim goes by its own number."""
     comment: "Comment"
     thread: "Thread | None" = None
-    """This is None for a claim in the body of a review."""
+    """This is None for a claim in the body of a review, or in the conversation."""
     said: frozenset[str] = frozenset()
     """The kinds of reply that it has had from us."""
+    answered: bool = False
+    """The last word on it is ours, so only a fix is worth another reply."""
+    in_conversation: bool = False
+    itemised: bool = False
+    """It is one entry of a list of findings in the comment."""
 
     @property
     def review_state(self) -> str | None:
-        return None if self.thread else self.comment.state
+        return None if self.thread or self.in_conversation else self.comment.state
 
     @property
     def outdated(self) -> bool:
@@ -144,6 +149,8 @@ class FailedCheck(Struct, frozen=True):
     diagnostics: list[str] = []
     log: str = ""
     log_expired: bool = False
+    also_in: list[str] = []
+    """The other jobs that fail in the same way."""
 
 
 class GradedClaim(Struct, kw_only=True, eq=False):
@@ -159,6 +166,8 @@ class GradedClaim(Struct, kw_only=True, eq=False):
     """The commit with its fix, once that is on the remote."""
     unproven: bool = False
     """The agent's fix left the cited code as it was, so it still counts."""
+    change: str = ""
+    """What its fix changed, in a sentence."""
     outcome: str | None = None
 
     @property
@@ -182,7 +191,7 @@ class GradedClaim(Struct, kw_only=True, eq=False):
 
 
 class CommentCounts(Struct, kw_only=True):
-    """How many threads and claims in review bodies were left out, by reason."""
+    """How many threads, and claims in review bodies and the conversation, were left out, by reason."""
 
     threads: int
     skipped_threads: Counter[str]

@@ -85,6 +85,8 @@ class ResultFacts(TypedDict, total=False):
     secret: bool | None
     """It points at a credential, though neither its rule nor its CWEs say so."""
     suppressed: str | None
+    discard: str | None
+    """Beside `suppressed`, the name of the evidence that `review` or `pr` has for it."""
     malformed: str | None
     """Place, cause and remedy. The result's `extra` then holds the entry as it was written."""
     extra: Json | None

@@ -336,6 +336,7 @@ class _Reader:
             mitigation=_mitigation(facts),
             secret=rule.secret or facts.get("secret") is True or names_a_secret(labels, cwes),
             suppressed=word(facts.get("suppressed")) or suppression_of(result),
+            discard=word(facts["discard"]) if "discard" in facts else None,
             outside_scope=facts.get("suppressed") == OUTSIDE_SCOPE,
             malformed=word(facts.get("malformed")),
         )

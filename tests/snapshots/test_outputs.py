@@ -177,8 +177,6 @@ def test_pr(repo, cli, scrub, snapshot, monkeypatch):
         agent = pull.agent(grades={"applied twice": {"verdict": "wrong"}, "typo": {"base": "low"}})
         runs = {"read": (), "graded": (*agent, "--post"), "auto": (*agent, "--auto", "--stake", "medium+")}
         for name, flags in runs.items():
-            if name == "auto":
-                pull.github.statuses.clear()
             assert cli("pr", NUMBER, "--no-review", "--comment", *flags) == snapshot(name=f"{name} output")
             assert scrub(pull.page) == snapshot(name=f"{name} page")
             (comment,) = pull.github.comments

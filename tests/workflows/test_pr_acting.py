@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -17,10 +18,10 @@ FIXED = CART.replace("-=", "+=")
 
 
 def said(pull, thread):
-    """The first line of each of our replies."""
+    """The first line of each of our replies, without what a fix changed."""
     replies = pull.github.replies(thread)
     assert all(reply.endswith(SIGNED) and reply.count("on behalf") == 1 for reply in replies)
-    return [reply.partition("\n")[0] for reply in replies]
+    return [re.match(r"Fixed in \w+\.|.*", reply)[0] for reply in replies]
 
 
 def fixed(pull):
@@ -88,10 +89,10 @@ def test_a_run_that_is_killed_is_finished_by_the_next(pull, writes):
 
 def test_post_answers_rejections_and_review_bodies_once_and_pushes_nothing(pull):
     wrong, real = pull.thread("It returns nothing", 5), pull.thread(SUBTRACTS + ADD, 4)
-    pull.github.review("Does billing cope with this?")
+    pull.github.review("Billing has to cope with this.")
     grades = {
         "returns nothing": {"verdict": "wrong", "evidence": "return result", "reply": "It returns the sum."},
-        "billing": {"verdict": "needs-investigation"},
+        "Billing": {"verdict": "needs-investigation"},
     }
     before, flags = pull.github.tip(BRANCH), ("--post", *pull.agent(grades))
     pull.run(*flags, env={"RESPOND_GH_HANDLE": "team"})
@@ -99,14 +100,14 @@ def test_post_answers_rejections_and_review_bodies_once_and_pushes_nothing(pull)
     pull.run(*flags, env={"RESPOND_GH_HANDLE": "team"})
     (reply,), (comment,) = pull.github.replies(wrong), pull.github.comments
     assert reply.startswith("It returns the sum.")
-    assert "> Does billing cope with this?" in comment["body"]
+    assert "> Billing has to cope with this." in comment["body"]
     assert all(body.endswith("---\nagent on behalf of team") for body in (reply, comment["body"]))
     assert (pull.github.replies(real), pull.github.tip(BRANCH)) == ([], before)
 
 
 def test_a_promise_to_follow_up_stands_beside_the_verdict_until_a_person_has(pull):
-    thread = pull.thread("This loses data.", 1, path="gone.py")
-    pull.github.review("Does billing cope with this?")
+    thread = pull.thread("This drops the discount.", 1, path="gone.py")
+    pull.github.review("Billing has to cope with this.")
     pull.run("--post")
     done = pull.run("--comment", "--format", "json")
     for text in (json.loads(done.stdout)["why"], pull.page, pull.github.comments[-1]["body"]):
@@ -144,7 +145,7 @@ def test_on_someone_elses_branch_only_our_own_commits_say_what_is_fixed(pull):
 def test_a_workflow_signs_with_gits_name_and_knows_its_own_replies(pull):
     pull.github.user = None
     thread = pull.thread("It is gone.", 1, path="gone.py")
-    pull.github.review("Does billing cope with this?")
+    pull.github.review("Billing has to cope with this.")
     for _ in range(2):
         pull.run("--post")
     assert pull.github.replies(thread)[0].endswith("agent on behalf of Test")

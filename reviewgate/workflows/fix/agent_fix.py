@@ -55,9 +55,11 @@ class AgentEditor:
         self._instructions = load_prompt(project, "fix")
         self.undone = Undone()
         """What the last call did beyond its task."""
+        self.said = ""
+        """The sentence with which the last call ended."""
 
     def patch(self, request: Request) -> Patch:
-        """Return the agent's fix, and leave the disk as it was. Raises `NotFixedError` or `AgentError`."""
+        """Return the agent's fix, if any, with the disk as it was. Raises `NotFixedError`, `AgentError`."""
         agent, prompt = self._agent, self._prompt(request)
         self.undone = Undone()
         if not agent.can_edit:
@@ -75,11 +77,7 @@ class AgentEditor:
         patch = {
             path: made for path, new in edited.items() if (made := self._files[path].text.splices_to(new))
         }
-        if not patch:
-            words = one_line(said.strip().rpartition("\n")[2], 300)
-            raise NotFixedError(
-                "the agent changed no reviewed file" + (f"; it said: {words}" if words else "")
-            )
+        self.said = one_line(said.strip().rpartition("\n")[2], 300)
         for path, splices in patch.items():
             self._check(self._files[path], edited[path], splices, request)
         return patch

@@ -1,6 +1,7 @@
 """One run of `fix`: judge the working tree, try each chosen fix wave by wave, and judge what is left."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
 from msgspec import Struct
@@ -34,6 +35,9 @@ _MOST_FAILURES = 3
 _OVERTAKEN = "an earlier fix changed the same code; review it again"
 _NO_AGENT = "it has no literal fix, and no agent is set; pass --agent, or set `agent` in the config"
 _UNPROVEN = "no code that it cites has changed, so it still counts; review it again, or dismiss it"
+_ALREADY_FIXED = r"(?i)\balready\b|\bnothing (?:left |more |else )?to (?:do|change|fix)|\bno longer\b"
+_NOT_FIXED = r"(?i)\b(?:not fixed|cannot|can't|could not|couldn't|unable|still|but)\b"
+"""The prompt asks for the words `Already fixed` or `Not fixed`, and models put them in their own way."""
 _UNSAFE = "Ruff's SARIF does not mark its unsafe fixes, so read the diff."
 
 
@@ -44,6 +48,10 @@ class Result(Struct, frozen=True, kw_only=True):
     """The outcome for each chosen finding, in the order given."""
     unproven: frozenset[Finding] = frozenset()
     """The agent's edit for these was kept, but left their own code as it was. They still count."""
+    reverted: frozenset[Finding] = frozenset()
+    """A fix of these was made, and taken back because it broke the syntax or a test."""
+    changes: Mapping[Finding, str] = {}
+    """What the agent says that it changed."""
     files: tuple[str, ...] = ()
     """The changed files, from the root."""
     diff: bytes = b""
@@ -183,6 +191,8 @@ class _Run:
         self._tester = FixTester(project, self.workspace, tests, progress)
         self._fixes: dict[Finding, Fix] = {}
         self._unproven: set[Finding] = set()
+        self._reverted: set[Finding] = set()
+        self._changes: dict[Finding, str] = {}
         self._problems: list[Problem] = []
         self._notes: list[Note] = []
         self._failures = 0
@@ -247,17 +257,11 @@ class _Run:
 
     def _prose(self, task: Task, editor: AgentEditor) -> None:
         finding, step = task.finding, f"agent on {task.finding.id}"
-        try:
-            if self._failures >= _MOST_FAILURES:
-                raise NotFixedError(
-                    f"the agent failed {_MOST_FAILURES} times in a row, and was not asked again"
-                )
-            request = Request(
-                entries=task.entries, file=task.file, lines=_lines(task), hidden=self._secrets()
-            )
-        except NotFixedError as error:
-            self._fixes[finding] = Fix(finding, "skipped", str(error))
+        if self._failures >= _MOST_FAILURES:
+            reason = f"the agent failed {_MOST_FAILURES} times in a row, and was not asked again"
+            self._fixes[finding] = Fix(finding, "skipped", reason)
             return
+        request = Request(entries=task.entries, file=task.file, lines=_lines(task), hidden=self._secrets())
         self._progress(step, None)
         failures, self._failures = self._failures, 0
         try:
@@ -269,12 +273,11 @@ class _Run:
                 self._failures = failures + 1
                 self._problems.append(Problem("agent", f"{finding.id} was not fixed: {error}", finding.id))
         else:
-            self._progress(step, f"edited {some(patch)}")
-            copies = _copies(task)
-            self._settle([(patch, [finding])], by_agent=True)
-            if self._fixes[finding].status == "applied" and not (_rewritten(task) and _copies(task) < copies):
-                self._unproven.add(finding)
-                self._fixes[finding] = replace(self._fixes[finding], reason=_UNPROVEN)
+            self._progress(step, f"edited {some(patch)}" if patch else "no edit")
+            if patch:
+                self._try(task, patch, editor.said)
+            else:
+                self._unedited(task, editor.said)
         if undone := beyond_task(editor.undone):
             fix = self._fixes[finding]
             self._fixes[finding] = replace(fix, reason="; ".join(filter(None, [fix.reason, undone])))
@@ -284,6 +287,30 @@ class _Run:
             message = f"Its change to {some(lost)} could not be undone. Restore or rebuild that yourself."
             self._problems.append(Problem("agent", message))
 
+    def _try(self, task: Task, patch: Patch, said: str) -> None:
+        finding, copies, overtaken = task.finding, _copies(task), _rewritten(task)
+        self._settle([(patch, [finding])], by_agent=True)
+        if self._fixes[finding].status == "applied":
+            self._changes[finding] = said or "The code is corrected"
+            if not (_rewritten(task) and (overtaken or _copies(task) < copies)):
+                self._unproven.add(finding)
+                self._fixes[finding] = replace(self._fixes[finding], reason=_UNPROVEN)
+
+    def _unedited(self, task: Task, said: str) -> None:
+        """It is fixed too if another's fix changed its file, and the agent finds nothing left to do."""
+        finding, path = task.finding, task.file.path if task.file else None
+        earlier = [fix for fix in self._fixes.values() if path in fix.files]
+        if earlier and re.search(_ALREADY_FIXED, said) and not re.search(_NOT_FIXED, said):
+            other, reason = earlier[-1], f"the fix of {earlier[-1].finding.id} settled it"
+            self._changes[finding] = self._changes.get(other.finding, "The fix of another finding settles it")
+            if not _rewritten(task):
+                self._unproven.add(finding)
+                reason = f"{reason}, the agent says; {_UNPROVEN}"
+            self._fixes[finding] = Fix(finding, "applied", reason, other.files, by_agent=True)
+        else:
+            reason = "the agent changed no file" + (f"; it said: {said}" if said else "")
+            self._fixes[finding] = Fix(finding, "deferred", reason, by_agent=True)
+
     def _settle(self, edits: Sequence[tuple[Patch, Sequence[Finding]]], *, by_agent: bool = False) -> None:
         patches = [patch for patch, _ in edits]
         rejected = self._tester.rejects(patches)
@@ -291,6 +318,7 @@ class _Run:
         if not self._dry_run:
             self.workspace.write()
         for number, (patch, findings) in enumerate(edits):
+            self._reverted.update(findings if number in rejected else ())
             for finding in findings:
                 self._fixes[finding] = (
                     Fix(finding, "deferred", rejected[number], by_agent=by_agent)
@@ -325,6 +353,8 @@ class _Run:
         return Result(
             fixes=tuple(self._fixes[finding] for finding in findings),
             unproven=frozenset(self._unproven),
+            reverted=frozenset(self._reverted),
+            changes=self._changes,
             files=tuple(changed),
             diff=b"".join(write_patch(changed)),
             dry_run=self._dry_run,
@@ -362,10 +392,8 @@ def _rewritten(task: Task) -> bool:
 
 
 def _lines(task: Task) -> range:
-    """Return a finding's lines after the fixes so far, or raise `NotFixedError` if one rewrote its code."""
+    """Return a finding's lines after the fixes so far."""
     if not (task.file and task.span):
         return range(0)
-    if _rewritten(task):
-        raise NotFixedError(_OVERTAKEN)
     (start, end), text = _span(task.file, *task.span), task.file.text
     return range(text.line_at(start), text.line_at(max(start, end - 1)) + 1)

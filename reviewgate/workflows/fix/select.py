@@ -35,7 +35,9 @@ def select(
     wanted = [term for term in terms if not term.lower().startswith("skip ")]
     for word, company in (("none", terms), ("all", wanted)):
         if word in map(str.lower, company) and len(set(map(str.lower, company))) > 1:
-            raise ReviewgateError(f"--select: `{word}` cannot be joined with other words", remedy=_WORDS)
+            raise ReviewgateError(
+                f"`{word}` cannot be joined with other words", remedy=_WORDS, where="--select"
+            )
     names = _Names(report, earlier)
     chosen = {each for term in wanted or ["all"] * bool(skipped) for each in names.matching(term)}
     chosen -= {each for term in skipped for each in names.matching(term)}
@@ -86,7 +88,8 @@ class _Names:
         close = get_close_matches(name.lower(), [*_FLOORS, "cheap", "none", *self._by_id], 1, 0.75)
         hint = f"Did you mean `{close[0]}`?" if close and not name.isdecimal() else _WORDS
         raise ReviewgateError(
-            f"--select: `{name}` is none of the {len(self._counted):,} findings",
+            f"`{name}` is none of the {len(self._counted):,} findings",
+            where="--select",
             remedy=f"{hint} `reviewgate fix --list` shows them.",
         )
 

@@ -75,7 +75,7 @@ class Actions:
         done = AutoFixed()
         if chosen := choose(self._triage, self._request.stake or "medium+", self._dialog):
             self._prepare()
-            done = AutoFixer(stage, self._agent, self._progress).run(self._triage.report, chosen)
+            done = AutoFixer(stage, self._agent, self._progress).run(self._triage, chosen)
             found.actions += done.notes
         self._triage.add(Reviews(problems=done.followups.problems))
         for item, why in done.reverted:

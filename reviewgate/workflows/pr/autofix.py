@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewgate.decoding.text import decode
+from reviewgate.engine.verify.text import squash
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.member import Problem, Reviews
+from reviewgate.model.member import Edit, Problem, Reviews
 from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.model.results import FailedCheck, GradedClaim, Progress
 from reviewgate.project.judge import judge
@@ -52,7 +54,7 @@ def choose(triage: Triage, stake: Stake, dialog: Dialog | None) -> dict[Finding,
                 picked = select(menu, "none" if answer is None else answer or _SELECTIONS[stake])
                 break
             except ReviewgateError as error:
-                dialog.show([error.cause.removeprefix("--select: ")])
+                dialog.show([error.cause])
     chosen = {}
     for finding in picked:
         item = items[finding]
@@ -70,8 +72,9 @@ def _held_back(item: GradedClaim, trusted: Sequence[Entry]) -> str | None:
     if not trusted:
         authors = wording.some(dict.fromkeys(origin.comment.author for origin in item.origins))
         return f"it comes from {authors}, with no write access and not among the config's `bots`"
-    if item.grade.cost_now == "sprawling":
-        return "its fix is sprawling"
+    is_request = len(item.origins) == len(item.entries)
+    if item.grade.cost_now == "sprawling" or (is_request and item.grade.cost_now == "moderate"):
+        return f"its fix is {item.grade.cost_now}"
     if any("fixed" in origin.said or "reverted" in origin.said for origin in item.origins):
         return "an earlier run has already tried"
     return None
@@ -108,15 +111,15 @@ class AutoFixer:
         self._work, self._repo = stage.work, stage.work.require_repo("pr")
         self._done = AutoFixed()
 
-    def run(self, report: Report, chosen: Mapping[Finding, GradedClaim]) -> AutoFixed:
+    def run(self, triage: Triage, chosen: Mapping[Finding, GradedClaim]) -> AutoFixed:
         done, start = self._done, self._repo.run("rev-parse", "HEAD")
-        result = self._fix(report, list(chosen))
+        result = self._fix(triage.report, list(chosen))
         applied = [fix for fix in result.fixes if fix.status == "applied"]
         for fix in result.fixes:
-            if fix.status == "deferred" and not (fix.by_agent and self._agent_failed(fix.finding, result)):
+            if fix.finding in result.reverted:
                 done.reverted.append((chosen[fix.finding], fix.reason or "it did not hold"))
             elif fix.status != "applied":
-                chosen[fix.finding].outcome = f"Not fixed: {fix.reason}."
+                chosen[fix.finding].outcome = f"Not fixed: {(fix.reason or '').rstrip('.')}."
         if not result.files:
             return done
         items = [chosen[fix.finding] for fix in applied]
@@ -129,9 +132,38 @@ class AutoFixer:
                 item.outcome = "Not confirmed fixed: the review of the fixes undid some of those in its file."
             else:
                 item.unproven = fix.finding in result.unproven
+                item.change = _change(result.changes.get(fix.finding, "The suggestion is applied"), fix.files)
                 done.applied.append(item)
+        done.applied += self._fixed_along(triage, start, end)
         remember(self._stage, done.commit)
         return done
+
+    def _fixed_along(self, triage: Triage, start: str, end: str) -> list[GradedClaim]:
+        """Return the comments that the fixes of other findings settle. Changed lines alone prove nothing."""
+        done, repo = self._done, self._repo
+        paths = repo.run_list("diff", "--name-only", "--no-renames", "-z", start, end, "--")
+        told = [*done.applied, *(item for item, _ in done.reverted)]
+        near = [
+            item
+            for item in triage.items
+            if item.origins and item not in told and item.grade.standing != "wrong"
+            if item.entries[0].place.path in paths
+        ]
+
+        def is_adopted(edit: Edit) -> bool:
+            old, new = (squash(decode(repo.read(rev, edit.path) or b"").text) for rev in (start, end))
+            return bool(wanted := squash(edit.text)) and wanted in new and wanted not in old
+
+        found = [
+            item for item in near if (edits := item.entries[0].member.edits) and all(map(is_adopted, edits))
+        ]
+        if self._agent and (rest := [item for item in near if item not in found]):
+            found += triage.settled_by(end, rest, self._agent)
+        for item in found:
+            path = item.entries[0].place.path or ""
+            same = (each.change for each in done.applied if path in each.change)
+            item.change = next(same, _change("The fix of another finding settles it", [path]))
+        return found
 
     def _fix(self, report: Report, findings: Sequence[Finding]) -> Result:
         stage = self._stage
@@ -148,11 +180,6 @@ class AutoFixer:
         self._done.notes += [str(note) for note in result.notes if note.kind != "kept_work"]
         self._done.followups += Reviews(problems=result.problems)
         return result
-
-    @staticmethod
-    def _agent_failed(finding: Finding, result: Result) -> bool:
-        """An agent that is down has tried nothing, and its error is nothing for a reviewer to read."""
-        return any(problem.finding == finding.id for problem in result.problems)
 
     def _review_own(self, start: str, end: str) -> str:
         """Return the last commit. What the last pass finds is only reported, as none would check a fix."""
@@ -179,6 +206,10 @@ class AutoFixer:
         if serious:
             done.followups += _left_over(serious)
         return end
+
+
+def _change(said: str, files: Sequence[str]) -> str:
+    return f"{said.rstrip('.')} (in {wording.some(files, 10)})."
 
 
 def _left_over(findings: Sequence[Finding]) -> Reviews:

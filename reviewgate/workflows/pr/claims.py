@@ -1,13 +1,13 @@
-"""Gather the claims on a request: open threads, review bodies, failing checks and earlier fixes."""
+"""Gather the claims on a request: threads, review bodies, the conversation, failing checks and fixes."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from reviewgate.adapters.comments import Claim, comment_runs
 from reviewgate.adapters.markdown import read_body
@@ -20,6 +20,7 @@ from reviewgate.model.results import CommentCounts, FailedCheck, ReplyTarget
 from reviewgate.model.snapshot import Tree
 from reviewgate.runners.process import tail
 from reviewgate.runners.tests import failed_tests
+from reviewgate.sarif.access import facts_of
 from reviewgate.sarif.build import make_region, make_result
 from reviewgate.store.files import write_atomically
 from reviewgate.workflows.pr.checkout import PullCheckout, state_file
@@ -31,6 +32,9 @@ _POINTER = (
     r"(?i)\W*(?:(?:please|i|i've|have|just|see|left|added|a|few|some|couple|of|my|the|minor|small|only)\s+)*"
     r"(?:(?:inline|below|comments?|notes?|remarks?)\W*)+"
 )
+
+
+_OUR_MARK = r"(?m)^<!-- reviewgate\b"
 
 
 class Comments(Struct):
@@ -46,8 +50,15 @@ def read_comments(
     stage: PullCheckout, discussion: Discussion, signer: Signer, *, include_outdated: bool
 ) -> Comments:
     host, threads, reviews = stage.host, discussion.threads, discussion.reviews
-    has_bodies = any(review.body for review in reviews)
-    answered = signer.said_in_conversation(host.conversation(stage.pull.number)) if has_bodies else {}
+    conversation = host.conversation(stage.pull.number)
+    answered = signer.said_in_conversation(conversation)
+    known = {(review.id, review.body) for review in reviews if review.state}
+    talk = {
+        (each.id, each.body): each
+        for each in conversation
+        if (each.id, each.body) not in known and not re.search(_OUR_MARK, each.body)
+    }
+    places: dict[str, Json] = {}
     fixed = fixed_earlier(stage)
     counts = CommentCounts(threads=len(threads), skipped_threads=Counter(), skipped_bodies=Counter())
     found = Comments(counts)
@@ -62,14 +73,18 @@ def read_comments(
             counts.skipped_threads["resolved" if thread.resolved else "already answered"] += 1
             return False
         first, said = thread.comments[0], frozenset(signer.said_in_thread(thread.comments))
-        target = ReplyTarget(id=str(first.id), tag=str(first.id), comment=first, thread=thread, said=said)
+        target = ReplyTarget(
+            id=str(first.id),
+            tag=str(first.id),
+            comment=first,
+            thread=thread,
+            said=said,
+            answered=signer.is_ours(thread.comments[-1]),
+        )
         if is_owed(target):
             counts.skipped_threads["fixed by an earlier run"] += 1
         elif thread.outdated and not include_outdated:
             counts.skipped_threads["outdated"] += 1
-        elif signer.is_ours(thread.comments[-1]):
-            counts.skipped_threads["already answered"] += 1
-            counts.waiting += _is_waiting(signer.said_in_thread(thread.comments[-1:]))
         else:
             found.origins[target.id] = target
             return True
@@ -78,31 +93,62 @@ def read_comments(
     def keep_claim(claim: Claim) -> bool:
         review, own_id = claim.comment, str(claim.id)
         tag = own_id if claim.anchor.path else str(review.id)
-        target = ReplyTarget(id=own_id, tag=tag, comment=review, said=frozenset(answered.get(own_id, ())))
+        target = ReplyTarget(
+            id=own_id,
+            tag=tag,
+            comment=talk.get((review.id, review.body), review),
+            said=frozenset(answered.get(own_id, ())),
+            answered=own_id in answered,
+            in_conversation=(review.id, review.body) in talk,
+            itemised=bool(claim.anchor.path) or claim.body.claim != read_body(review.body).claim,
+        )
         if is_owed(target):
             counts.skipped_bodies["fixed by an earlier run"] += 1
-        elif target.said:
+        elif "fixed" in target.said and own_id in fixed:
             counts.skipped_bodies["already answered"] += 1
-            counts.waiting += _is_waiting(target.said) and review.state != "DISMISSED"
         elif _repeats(claim, threads):
             counts.skipped_bodies["only repeating inline comments"] += 1
         else:
             found.origins[own_id] = target
+            if not claim.anchor.path:
+                places[own_id] = _named_place(claim.body.claim, stage.changed)
             return True
         return False
 
     verdicts = {review.author: review.state for review in reviews if review.state != "COMMENTED"}
     counts.blocking = sorted(author for author, state in verdicts.items() if state == "CHANGES_REQUESTED")
-    theirs = {review.id: review for review in reviews if not signer.is_me(review.login)}
+    # Read as the body of a person's review, no comment is left out. `read_remark` then tells what it is.
+    written = (*reviews, *(replace(each, state="COMMENTED", is_bot=False) for each in talk.values()))
+    theirs = {(each.id, each.body): each for each in written if not signer.is_me(each.login)}
     bodies = sorted(theirs.values(), key=lambda review: review.author)
     found.runs = comment_runs(
         host.name, filter(keep_thread, threads), bodies, every_body=True, keep=keep_claim
     )
+    for result in (result for run in found.runs for result in run["results"]):
+        result |= places.get(facts_of(result).get("id", ""), {})
     return found
 
 
-def _is_waiting(said: Set[str]) -> bool:
-    return "fixed" not in said and not said.isdisjoint(("follow-up", "reverted"))
+def _named_place(claim: str, changed: Sequence[str]) -> Json:
+    """Return the location of the first changed file that the words name, as part of a SARIF result."""
+    names = [match for path in changed if "." in path and (match := re.search(_naming(path), claim))]
+    if not (first := min(names, key=lambda match: (not match[2], match.start()), default=None)):
+        return {}
+    lines = (int(number) if number else None for number in (first[2], first[3]))
+    return {"locations": make_result(claim, path=first[1], region=make_region(*lines))["locations"]}
+
+
+def _naming(path: str) -> str:
+    return rf"(?<![\w./-])({re.escape(path)})(?!\w)`?(?:(?::|#L|,? lines? )(\d{{1,9}})(?:-L?(\d{{1,9}}))?)?"
+
+
+def count_answered(counts: CommentCounts, origins: Sequence[ReplyTarget], signer: Signer) -> None:
+    """Count the claims that were set aside because the last word on them is ours."""
+    for origin in origins:
+        (counts.skipped_threads if origin.thread else counts.skipped_bodies)["already answered"] += 1
+        said = signer.said_in_thread(origin.thread.comments[-1:]) if origin.thread else origin.said
+        is_promised = "fixed" not in said and not said.isdisjoint(("follow-up", "reverted"))
+        counts.waiting += is_promised and origin.review_state != "DISMISSED"
 
 
 def _repeats(said: Claim, threads: Sequence[Thread]) -> bool:
@@ -211,7 +257,32 @@ def expiry_hint(failures: Sequence[Failure]) -> str | None:
     return f"The logs of the failing checks ({names}) have expired. Repeat them with: {'; '.join(runs)}"
 
 
-def check_result(failure: Failure, tree: Tree, commit: str) -> tuple[Json, FailedCheck]:
+def check_results(failures: Sequence[Failure], tree: Tree, commit: str) -> list[tuple[Json, FailedCheck]]:
+    """Each failed test or error of a compiler is in one result, with those that fail in the same jobs."""
+    jobs_of: dict[str | tuple[Diagnostic, ...] | int, list[int]] = {}
+    for number, failure in enumerate(failures):
+        log = failure.log or Log()
+        causes = log.failed_tests or [log.errors or number]
+        for cause in causes:
+            jobs_of.setdefault(cause, []).append(number)
+    groups: dict[tuple[int, ...], list[str]] = {}
+    for cause, jobs in jobs_of.items():
+        tests = groups.setdefault(tuple(jobs), [])
+        tests += [cause] if isinstance(cause, str) else []
+    results, seen = [], Counter[int]()
+    for numbers, tests in groups.items():
+        first, *others = (failures[number] for number in numbers)
+        seen[numbers[0]] += 1
+        first = replace(first, log=first.log and replace(first.log, failed_tests=tuple(tests)))
+        results.append(
+            _check_result(first, [each.check.name for each in others], seen[numbers[0]], tree, commit)
+        )
+    return results
+
+
+def _check_result(
+    failure: Failure, also_in: list[str], part: int, tree: Tree, commit: str
+) -> tuple[Json, FailedCheck]:
     check, log = failure.check, failure.log or Log()
     placed = [
         Diagnostic(_in_tree(tree, d.path) or d.path, d.line, d.text)
@@ -228,6 +299,8 @@ def check_result(failure: Failure, tree: Tree, commit: str) -> tuple[Json, Faile
         claim += f" to build: {one_line(log.errors[0].text, 200)}"
     elif said := (diagnostics[0].text if diagnostics else check.summary):
         claim += f": {one_line(said, 200)}"
+    if also_in:
+        claim = f"{claim.rstrip('.')}. The same fails in {some([f'`{name}`' for name in also_in], 10)}"
     failed = FailedCheck(
         check=check.name,
         url=check.url,
@@ -235,12 +308,13 @@ def check_result(failure: Failure, tree: Tree, commit: str) -> tuple[Json, Faile
         diagnostics=[_describe(each) for each in diagnostics[:_MOST_DIAGNOSTICS]],
         log=log.tail,
         log_expired=failure.expired,
+        also_in=also_in,
     )
     result = make_result(
         claim.rstrip(".") + ".",
         path=where.path if where else None,
         region=make_region(where.line) if where else None,
-        id=f"check-{re.sub(r'[^0-9a-z]+', '-', check.name.lower()).strip('-')}",
+        id=f"check-{re.sub(r'[^0-9a-z]+', '-', check.name.lower()).strip('-')}{f'-{part}' * (part > 1)}",
         severity="blocker",
         kind="failing_test",
         commit=commit,

@@ -13,7 +13,14 @@ from reviewgate.runners.agent import Agent
 from reviewgate.sarif.build import make_run
 from reviewgate.workflows.pr import Request
 from reviewgate.workflows.pr.checkout import CONFLICT_ID, PullCheckout, conflict_result
-from reviewgate.workflows.pr.claims import Comments, check_result, expiry_hint, read_comments, read_failures
+from reviewgate.workflows.pr.claims import (
+    Comments,
+    check_results,
+    count_answered,
+    expiry_hint,
+    read_comments,
+    read_failures,
+)
 from reviewgate.workflows.pr.grade import Triage
 from reviewgate.workflows.pr.subject import pull_subject
 from reviewgate.workflows.pr.trust import Signer
@@ -84,7 +91,7 @@ def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress:
     comments = read_comments(stage, discussion, signer, include_outdated=request.include_outdated)
     checks = host.checks.of_commit(stage.head)
     failures = read_failures(host.checks, checks)
-    failed = [check_result(failure, stage.project.snapshot.tree, stage.head) for failure in failures]
+    failed = check_results(failures, stage.project.snapshot.tree, stage.head)
     if pull.conflicting:
         failed.append((conflict_result(stage.repo, pull, stage.base), FailedCheck(CONFLICT_ID)))
     run = make_run(
@@ -106,6 +113,7 @@ def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress:
         triage.grade(agent, progress)
     elif comments.origins:
         triage.add(Reviews(notes=("Skipped: the agent's grading of comments, since no agent is set.",)))
+    count_answered(comments.counts, triage.set_answered_aside(), signer)
     triage.judge(stage.project)
     return RunState(
         stage=stage,

@@ -11,7 +11,9 @@ from reviewgate.adapters.markdown import read_body
 from reviewgate.decoding.text import decode
 from reviewgate.engine.verify.text import squash
 from reviewgate.git.diff import PATCH_OPTIONS
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.matching.severity import Harm, classify, worst_harm
+from reviewgate.model.evidence import Answered, Discarded, NoClaim, Refuted
 from reviewgate.model.host import Comment
 from reviewgate.model.member import Json, Member, Problem, Reviews
 from reviewgate.model.report import Entry, Finding, Report
@@ -34,6 +36,7 @@ from reviewgate.sarif.access import extra_of
 from reviewgate.sarif.build import LEVEL_OF, make_uri
 from reviewgate.workflows.agent import load_prompt, with_data
 from reviewgate.workflows.pr.checkout import PullCheckout
+from reviewgate.workflows.pr.remarks import read_remark
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import clip
 from reviewgate.writers.stored import with_facts
@@ -66,6 +69,8 @@ class Triage:
     ) -> None:
         self._stage, self._reviews, self._raised_by = stage, reviews, raised_by
         self._graded: list[GradedClaim] = []
+        self._answered: set[GradedClaim] = set()
+        self._unsure: set[GradedClaim] = set()
         self._as_read: dict[GradedClaim, list[Member]] = {}
         self.report = judge(stage.project, reviews)
         for finding in self.report.findings:
@@ -78,7 +83,20 @@ class Triage:
     def items(self) -> list[GradedClaim]:
         """A person's dismissal may match a claim only once that is graded."""
         gone = {row.entry for row in self.report.ledger if row.disposition == "dismissed"}
-        return [item for item in self._graded if not gone.issuperset(item.entries)]
+        claims = (each for each in self._graded if each.grade.standing != "no-claim")
+        return [item for item in claims if not (item in self._answered or gone.issuperset(item.entries))]
+
+    def set_answered_aside(self) -> list[ReplyTarget]:
+        """A reply clears no blocker whose code is unchanged. Return the comments that it does clear."""
+        blocking = ("critical", "high") if self._stage.project.config.policy == "strict" else ("critical",)
+        self.judge(self._stage.project)
+        for item in self._graded:
+            if all(isinstance(by, ReplyTarget) and by.answered for by in item.raised_by):
+                is_gone = item.stale and not (item.grade.by_agent and item.grade.standing == "grounded")
+                is_open = item.grade.standing not in ("wrong", "no-claim") and not is_gone
+                if not (is_open and item.severity in blocking):
+                    self._answered.add(item)
+        return [origin for item in self._graded if item in self._answered for origin in item.origins]
 
     def trusted(self, item: GradedClaim) -> list[Entry]:
         pairs = zip(item.entries, item.raised_by, strict=True)
@@ -95,11 +113,36 @@ class Triage:
 
     def grade(self, agent: Agent, progress: Progress) -> None:
         """A claim that a check or our own review confirms needs no second opinion."""
-        items = [item for item in self.items if len(item.origins) == len(item.entries)]
+        unsure = [item for item in self._graded if item in self._unsure]
+        items = [item for item in (*self.items, *unsure) if len(item.origins) == len(item.entries)]
         if not items:
             return
         progress("grading", None)
         grader = Grader(self._stage, agent)
+        answers = self._ask(grader, items)
+        for item, answer in zip(items, answers, strict=True):
+            if answer:
+                grade = grader.grade(answer, item.entries[0], item.grade)
+                is_fault = answer.verdict == "grounded" and answer.base in ("high", "blocker")
+                item.grade = grade if is_fault or item not in self._unsure else item.grade
+        missing = sum(answer is None for answer in answers)
+        progress("grading", f"{len(items) - missing} of {len(items)} graded")
+        if missing:
+            message = f"{missing} of {len(items)} claims are graded without it: {min(grader.failures)}"
+            self.add(Reviews(problems=(Problem("agent", message),)))
+
+    def settled_by(self, commit: str, items: Sequence[GradedClaim], agent: Agent) -> list[GradedClaim]:
+        """Return the claims that the agent refutes by quoting code which is new in `commit`."""
+        before, after = Grader(self._stage, agent), Grader(self._stage, agent, commit)
+        return [
+            item
+            for item, answer in zip(items, self._ask(after, items), strict=True)
+            if answer
+            and after.grade(answer, item.entries[0], item.grade).standing == "wrong"
+            and before.grade(answer, item.entries[0], item.grade).standing != "wrong"
+        ]
+
+    def _ask(self, grader: "Grader", items: Sequence[GradedClaim]) -> "list[Grading | None]":
         prompts = []
         for item in items:
             # The grade's advice goes to the agent that edits, so strangers get no say in an insider's claim.
@@ -107,15 +150,7 @@ class Triage:
             voices = [voice for origin in item.origins for voice in origin.discussion]
             heard = [voice for voice in voices if not insiders or self._stage.trust(voice)]
             prompts.append(grader.prompt(insiders or item.entries, heard))
-        answers = in_parallel([partial(grader.ask, prompt) for prompt in prompts], _WORKERS)
-        for item, answer in zip(items, answers, strict=True):
-            if answer:
-                item.grade = grader.grade(answer, item.entries[0], item.grade)
-        missing = sum(answer is None for answer in answers)
-        progress("grading", f"{len(items) - missing} of {len(items)} graded")
-        if missing:
-            message = f"{missing} of {len(items)} claims are graded without it: {min(grader.failures)}"
-            self.add(Reviews(problems=(Problem("agent", message),)))
+        return in_parallel([partial(grader.ask, prompt) for prompt in prompts], _WORKERS)
 
     def lowered(self) -> list[str]:
         """Return the claims that a reviewer calls critical, and that were graded lower unchecked."""
@@ -145,6 +180,11 @@ class Triage:
         )
         stale = entries[0].place.status == "stale"
         item = GradedClaim(entries=tuple(entries), raised_by=raised_by, grade=grade, stale=stale)
+        stage = self._stage
+        readings = {read_remark(origin, stage.changed, stage.pull.author) for origin in item.origins}
+        if len(item.origins) == len(entries) and "claim" not in readings:
+            item.grade = replace(grade, standing="no-claim")
+            self._unsure |= {item} if "unsure" in readings else set()
         self._graded.append(item)
         self._as_read[item] = [entry.member for entry in entries]
 
@@ -158,8 +198,8 @@ class Triage:
             new = replace(new, severity=grade.severity, hinted_category=_CATEGORY_OF.get(grade.dimension))
             if not (member.fix or member.edits):
                 new = replace(new, fix=grade.recommendation.strip() or None)
-            if grade.standing == "wrong":
-                new = replace(new, suppressed=f"rejected by the agent: {grade.reason}".strip())
+            if evidence := self._evidence(item):
+                new = replace(new, suppressed=evidence.reason, discard=evidence.name)
             elif item.stale and grade.by_agent and grade.standing != "needs-investigation":
                 # Its lines were rewritten and the problem was not, so it is about the file from here on.
                 new = replace(new, line_start=None, line_end=None, quote=None, commit=None, edits=())
@@ -167,14 +207,19 @@ class Triage:
             new = replace(new, suppressed=f"fixed in {item.fixed[:7]}")
         return replace(new, raw=_stored(member, new, is_comment))
 
+    def _evidence(self, item: GradedClaim) -> Discarded | None:
+        if item in self._answered:
+            return Answered("the last word on it is yours")
+        if item.grade.standing == "wrong":
+            return Refuted(f"rejected by the agent: {item.grade.reason}".strip())
+        return NoClaim("praise, a question or a note") if item.grade.standing == "no-claim" else None
+
 
 def _stored(old: Member, new: Member, is_comment: bool) -> Json:
     """Write the overrides into the result too, because `dismiss` and `fix` read the saved report."""
     raw = old.raw
-    names = (
-        name for name in ("commit", "fix", "quote", "suppressed") if getattr(new, name) != getattr(old, name)
-    )
-    facts = {name: getattr(new, name) for name in names}
+    names = ("commit", "fix", "quote", "suppressed", "discard")
+    facts = {name: getattr(new, name) for name in names if getattr(new, name) != getattr(old, name)}
     facts["extra"] = extra_of(raw) | ({"fix-cost-now": new.fix_cost} if new.fix_cost != old.fix_cost else {})
     if is_comment:
         raw = raw | {"level": LEVEL_OF[new.severity]}
@@ -277,7 +322,7 @@ class Grading(Struct, frozen=True, kw_only=True):
     """The agent's answer. The prompt explains each field."""
 
     reason: str
-    verdict: Literal["grounded", "needs-investigation", "wrong"]
+    verdict: Literal["grounded", "needs-investigation", "wrong", "no-claim"]
     dimension: Dimension
     base: Literal["low", "medium", "high", "blocker"]
     location: Location
@@ -293,8 +338,10 @@ class Grading(Struct, frozen=True, kw_only=True):
 class Grader:
     """Only `ask` may run on a worker thread."""
 
-    def __init__(self, stage: PullCheckout, agent: Agent) -> None:
-        self._stage, self._agent = stage, agent
+    def __init__(self, stage: PullCheckout, agent: Agent, commit: str | None = None) -> None:
+        self._stage, self._agent, self._commit = stage, agent, commit or stage.head
+        snapshot = open_snapshot(stage.repo, stage.repo.root, commit) if commit else stage.project.snapshot
+        self._tree = snapshot.tree
         self._instructions = load_prompt(stage.project, "grade")
         self.failures: list[str] = []
 
@@ -305,7 +352,7 @@ class Grader:
             for e in entries
         )
         paths = [f":(literal){place.path}"] if place.exists else []
-        diff = stage.repo.run("diff", *PATCH_OPTIONS, f"{stage.base}...{stage.head}", "--", *paths)
+        diff = stage.repo.run("diff", *PATCH_OPTIONS, f"{stage.base}...{self._commit}", "--", *paths)
         return with_data(
             self._instructions,
             pull_request=clip(stage.pull.message, 4000),
@@ -322,7 +369,7 @@ class Grader:
         if len(self.failures) >= _MOST_FAILURES:
             return None
         try:
-            return self._agent.ask(prompt, Grading, context=self._stage.head)
+            return self._agent.ask(prompt, Grading, context=self._commit)
         except AgentError as error:
             self.failures.append(str(error))
             return None
@@ -344,6 +391,9 @@ class Grader:
             certain=answer.confidence == "certain",
             by_agent=True,
         )
+        if answer.verdict == "no-claim" and estimated.severity == "critical":
+            reason = f"The agent sees no claim in it, but it names an exploit or lost data: {answer.reason}"
+            return replace(estimated, standing="needs-investigation", reason=reason)
         if answer.verdict == "wrong":
             is_quoted = self._is_in_the_code(answer.evidence, answer.evidence_file or entry.place.path or "")
             if is_quoted and grade.certain:
@@ -354,14 +404,14 @@ class Grader:
             return replace(
                 grade, standing="needs-investigation", severity=severity, reason=reason, certain=False
             )
-        if answer.verdict == "grounded" and answer.fix_cost_now == "sprawling" and severity != "critical":
+        if answer.verdict == "grounded" and answer.fix_cost_now != "contained" and severity != "critical":
             reply = answer.reply.strip() or f"{answer.reason} The fix is too large for this pull request."
             return replace(grade, standing="too-large", reply=reply)
         return grade
 
     def _code(self, entry: Entry) -> str:
         place = entry.place
-        content = self._stage.project.snapshot.tree.read(place.path) if place.path and place.exists else None
+        content = self._tree.read(place.path) if place.path and place.exists else None
         lines = decode(content or b"").text.split("\n")
         first = max((place.line_start or 1) - _AROUND, 1)
         last = min(place.line_end or 200, first + 400) + _AROUND
@@ -369,7 +419,7 @@ class Grader:
         return f"File: {place.path}\n" + "\n".join(rows) if content else ""
 
     def _is_in_the_code(self, quote: str, path: str) -> bool:
-        tree = self._stage.project.snapshot.tree
+        tree = self._tree
         content = tree.read(found) if path and (found := tree.locate(path)) else None
         wanted = squash(quote.strip().strip("`"))
         code = squash(decode(content or b"").text)

@@ -40,13 +40,14 @@ def unfixed_replies(items: Sequence[GradedClaim]) -> Iterator[Reply]:
         kind: Kind = "rejected" if item.grade.rejected else "follow-up"
         for origin in item.origins:
             is_approval = origin.review_state == "APPROVED" and item.severity == "low"
-            if (text := _draft(item)) and not (origin.said or is_approval):
+            if (text := _draft(item)) and not (origin.said or origin.answered or is_approval):
                 yield Reply(origin, kind, text, item)
 
 
 def fixed_reply(origin: ReplyTarget, commit: str, item: GradedClaim | None = None) -> Reply:
     doubt = "\n\nThe cited lines did not change, so please check the fix." if item and item.unproven else ""
-    return Reply(origin, "fixed", f"Fixed in {commit[:7]}.{doubt}", item)
+    change = f" {prose(item.change, _LONGEST)}" if item and item.change else ""
+    return Reply(origin, "fixed", f"Fixed in {commit[:7]}.{change}{doubt}", item)
 
 
 def reverted_reply(origin: ReplyTarget, why: str, item: GradedClaim) -> Reply:
@@ -108,9 +109,10 @@ class Poster:
 
 
 def _for_a_review(replies: Sequence[Reply]) -> str:
-    """A review's body has no thread, so the reply has to say what it is about."""
+    """A review's body and the conversation have no thread, so the reply has to say what it is about."""
     comment = replies[0].origin.comment
-    review = f"[review]({comment.url})" if comment.url and comment.url.startswith("http") else "review"
+    what = "comment" if replies[0].origin.in_conversation else "review"
+    review = f"[{what}]({comment.url})" if comment.url and comment.url.startswith("http") else what
     parts = [f"On the {review} by {markdown(comment.author)}:"]
     for reply in replies:
         if reply.item:

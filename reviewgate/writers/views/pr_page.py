@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from reviewgate.model.evidence import Answered, NoClaim
 from reviewgate.model.report import Entry
 from reviewgate.model.results import FailedCheck, GradedClaim, Halt, PullResult, ReplyTarget
 from reviewgate.model.scales import Severity
@@ -159,10 +160,17 @@ class _Page:
         left = f"; {skipped.total():,} skipped ({_counts(skipped)})" if skipped else ""
         yield f"Threads: {comments.threads - skipped.total():,} open{left}"
         if comments.skipped_bodies:
-            yield f"Claims in review bodies, skipped: {_counts(comments.skipped_bodies)}"
+            yield f"Claims in review bodies and the conversation, skipped: {_counts(comments.skipped_bodies)}"
         listed = {entry for item in self._items for entry in item.entries}
         rows = (row for row in self._report.ledger if row.entry not in listed)
-        if aside := Counter(_SET_ASIDE.get(row.disposition, row.disposition) for row in rows):
+        kinds = (
+            "praise, questions or notes in threads and the conversation"
+            if isinstance(row.evidence, NoClaim)
+            else _SET_ASIDE.get(row.disposition, row.disposition)
+            for row in rows
+            if not isinstance(row.evidence, Answered)
+        )
+        if aside := Counter(kinds):
             yield f"Set aside: {_counts(aside)}. `--format json` lists them"
 
     def _section(self, name: str, items: Sequence[GradedClaim]) -> str:
@@ -219,7 +227,8 @@ class _Page:
             if isinstance(origin, ReplyTarget):
                 member = entry.member
                 word = member.severity_word and f"reviewer-asserted: {member.severity_word}"
-                marks = [word, "outdated" * origin.outdated]
+                marks = [word, "outdated" * origin.outdated, "in the conversation" * origin.in_conversation]
+                marks.append("answered, but not fixed" * origin.answered)
                 marks.append("changes requested" * (origin.review_state == "CHANGES_REQUESTED"))
                 marks.append(f"{len(origin.discussion)} more in the thread" * bool(origin.discussion))
                 said = ", ".join(filter(None, marks))
@@ -262,7 +271,8 @@ def _tags(item: GradedClaim) -> str:
         if isinstance(origin, ReplyTarget):
             tags.append(f"from-comment:{_text(origin.tag)}")
         elif origin:
-            tags.append(f"from-check:{_text(origin.check.replace('[', '(').replace(']', ')'), 150)}")
+            jobs = (job.replace("[", "(").replace("]", ")") for job in (origin.check, *origin.also_in))
+            tags += [f"from-check:{_text(job, 150)}" for job in jobs]
         else:
             tags.append(f"from-review:{_text(member.type or member.source.slug, 100)}")
     return " ".join(f"[{tag}]" for tag in dict.fromkeys(tags))
