@@ -189,11 +189,11 @@ def test_a_dry_run_shows_the_agents_edit_after_the_literal_ones(busy):
     assert state(busy) == before
 
 
-def test_a_later_wave_is_skipped_once_its_code_is_rewritten(busy):
+def test_rewritten_code_alone_does_not_fix_a_later_wave(busy):
     second = finding("b", 5, "The name value_5 says nothing", "medium")
     busy.write("second.json", drop("bob", second))
     report = fix(busy, "review.json", "second.json", "--agent", script(busy, "agent", EDIT))
-    assert sorted(statuses(report)) == ["applied", "skipped"]
+    assert sorted(statuses(report)) == ["applied", "deferred"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

@@ -22,7 +22,8 @@ _PROPOSAL = (
 )
 """A question with one of these asks for a change, or says that something is wrong."""
 _HARMLESS = (
-    r"(?:had|have) in mind|(?:can|could)(?:n't|not) (?:wait|agree more)|non-?blocking|not blocking|no blockers?"
+    r"(?:had|have) in mind|(?:can|could)(?:n't|not) (?:wait|agree more)|non-?blocking|not blocking"
+    r"|no blockers?"
     r"|(?:did not|didn't) know|only (?:a few|some|minor|small|nits?)|not bad"
 )
 _GOOD = (
@@ -34,7 +35,8 @@ _PRAISE = (
     rf"{_VERY}(?:{_GOOD})(?: (?!to\b)[\w-]+){{0,2}}(?: (?:on|here|with|of|than)\b.*)?"
     rf"|(?:(?:this|that|it|these|the|everything|overall)\b[\w `()-]{{0,40}}?)?"
     rf"(?:\b(?:is|are|looks?|reads?|seems?)|'s) {_VERY}(?:{_GOOD}|improvement)\b.*"
-    r"|(?:i |we )?(?:really )?(?:love|like|appreciate|agree|approve)d?\b.*|(?:many )?(?:thanks?|thx|ty|kudos)\b.*"
+    r"|(?:i |we )?(?:really )?(?:love|like|appreciate|agree|approve)d?\b.*|(?:many )?(?:thanks?|thx"
+    r"|ty|kudos)\b.*"
     r"|lgtm\b.*|sgtm|ship it|well done|makes sense|good to go|til\b.*|ok(?:ay)?|wow|oh|ah|yes|yay|1|overall"
 )
 _COVER = (
