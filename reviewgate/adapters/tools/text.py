@@ -1,0 +1,616 @@
+"""Read the text that linters and compilers print, by the shapes of its lines."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from urllib.parse import unquote
+
+from reviewgate.adapters.document import Document
+from reviewgate.adapters.tools import known, shapes
+from reviewgate.adapters.tools.diagnostic import Diagnostic, is_note_on, runs_of
+from reviewgate.adapters.tools.shapes import MARKS, NUMBER, PATH
+from reviewgate.model.config import PATTERN_GROUPS
+from reviewgate.model.member import Json
+
+Match = re.Match[str]
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+_LONGEST = 4000
+"""The rest of a longer line is not read."""
+_MOST_NOTES = 20
+_HEAD = 40
+_REVIEW = (
+    r"(?m)^(?:#{1,6} [A-Z\W]|#{2,6} |```|~~~\w|(?:[-*] |\d+\. )?\*\*\w|\|[ :-]{3,}\||CODE REVIEW"
+    r"|(?:findings|source_slug|source_skill|format_version|review):|- \[P\d\])"
+)
+_DATA = r'(?m)^(?:\[?\{"|\[\]$|[\[{]\n\s*["{]|<\?xml)'
+_BY_SUFFIX = (
+    ("mypy", r"\.pyi?$", r"[a-z-]+", ("error", "note")),
+    ("cppcheck", r"\.(?:c|cc|cpp|cxx|h|hpp)$|^nofile$", r"[a-z]+[A-Z]\w*|uninitvar|zerodiv|memleak", None),
+    ("gcc", r"\.(?:c|cc|cpp|cxx|h|hpp)$", r"|-f.*", ("error", "fatal error", "warning", "note")),
+    ("go-vet", r"\.go$", r"", ("",)),
+    ("clippy", r"\.rs$", r".*", ("error", "warning")),
+    ("actionlint", r"\.ya?ml$", r"[a-z-]+", ("",)),
+)
+"""Tools that print nothing else of their own: the files that they read, their rule ids, and their words."""
+
+
+@lru_cache(maxsize=4096)
+def _is_path(text: str) -> bool:
+    return bool(_compiled(shapes.IS_A_PATH).search(text)) and not _compiled(shapes.NOT_A_PATH).search(text)
+
+
+@lru_cache(maxsize=8192)
+def _tail(rest: str, in_row: bool = False) -> tuple[str, str, str, str, str]:
+    """Return the message, the severity, the rule, the tool and the fix in what follows a place."""
+    for tool, pattern in shapes.ROW_TAILS if in_row else shapes.TAILS:
+        if found := _compiled(pattern).match(rest):
+            get = found.groupdict("").get
+            rule = get("rule", "")
+            word = get("severity", "").lower() or MARKS.get(get("mark") or get("letter", ""), "")
+            tool = tool or (known.tool_of(rule) if word or " (" in rest else "")
+            fix = f"Write {get('fix')}." if get("fix") else ""
+            return get("message", "").rstrip(), word, known.spelling(tool, rule), tool, fix
+    return "", "", "", "", ""
+
+
+def _number(text: str | None) -> int:
+    return int(text) if text and text.isdecimal() and len(text) < 10 else 0
+
+
+class Scan:
+    """One pass over a text, which sorts each line into a finding, a total, a failure or the rest."""
+
+    def __init__(self, text: str, patterns: Sequence[tuple[str, str]] = ()) -> None:
+        self.found: list[Diagnostic] = []
+        self.totals: list[tuple[shapes.Summary, int]] = []
+        self.signs: dict[str, None] = {}
+        self.failures: list[tuple[int, str]] = []
+        self.gave_up: list[tuple[int, str]] = []
+        self.unread: list[tuple[int, str]] = []
+        self.others: list[int] = []
+        """The lines that have no known shape."""
+        self.closed: set[str] = set()
+        self.framed = False
+        self.matched_pattern = False
+        self._patterns = [(name, re.compile(pattern)) for name, pattern in patterns]
+        self._last: Diagnostic | None = None
+        self._heading = ""
+        self._rules_by_message: dict[str, str] = {}
+        self._waiting: Diagnostic | None = None
+        """A finding whose message or place is on a later line."""
+        self._waiting_at = 0
+        self._block = ""
+        """The tool, or `frame`, whose several lines about one finding are being read."""
+        self.lines = text.split("\n")
+        self.at = 0
+        self._scan()
+        self._name_tools()
+
+    def _scan(self) -> None:
+        placed, lines = _compiled(shapes.PLACED[0]).match, self.lines
+        for self.at, line in enumerate(lines):  # noqa: B020
+            line = line[:_LONGEST].rstrip()
+            if not line:
+                self._end_paragraph()
+            elif self._patterns and self._configured(line):
+                continue
+            elif self._block and self._in_block(line):
+                continue
+            elif not ((found := placed(line)) and self._placed(found)):
+                self._other(line)
+        self._end_paragraph()
+
+    def _end_paragraph(self) -> None:
+        if self._block == "frame":
+            self._block = ""
+        if self._waiting and not self._block:
+            if self._waiting.severity == "error":
+                self.failures.append((self._waiting_at, self.lines[self._waiting_at]))
+            elif re.search(shapes.CITATION, self._waiting.message):
+                self.unread.append((self._waiting_at, self.lines[self._waiting_at]))
+            self._waiting = None
+
+    def _add(self, each: Diagnostic) -> None:
+        self.found.append(each)
+        self._last = each
+
+    def _note(self, note: Diagnostic) -> None:
+        if self._last and len(self._last.notes) < _MOST_NOTES:
+            self._last.notes += (note,)
+
+    def _configured(self, line: str) -> bool:
+        for name, pattern in self._patterns:
+            if found := pattern.search(line):
+                get = {PATTERN_GROUPS.get(key): text for key, text in found.groupdict().items() if text}.get
+                each = Diagnostic(get("path", "").strip(), _number(get("line")), _number(get("column")))
+                each.end_line, each.end_column = _number(get("end_line")), _number(get("end_column"))
+                each.message, each.rule = get("message", "").strip() or line, get("rule", "")
+                each.severity, each.tool = MARKS.get(word := get("severity", ""), word), name
+                self.matched_pattern = True
+                self._add(each)
+                return True
+        return False
+
+    def _is_quoted(self) -> bool:
+        """Tell whether marks under this line show it to be source code."""
+        following = self.lines[self.at + 1] if self.at + 1 < len(self.lines) else ""
+        return ("^" in following or "~" in following) and bool(_compiled(shapes.CARETS).match(following))
+
+    def _placed(self, found: Match) -> bool:
+        path, line, column, end_line, end_column, rest = found.groups("")
+        if not _is_path(path):
+            return False
+        message, word, rule, tool, fix = _tail(rest)
+        each = Diagnostic(path, int(line), int(column) if column else 0, message, word, rule, tool, fix=fix)
+        if end_line:
+            each.end_line, each.end_column = int(end_line), int(end_column)
+        if not (rule or word):
+            if self._is_quoted() and self._last:
+                return True
+            if self._last and (found.start("path") or found.start("rest") - found.end("line") > 7 + len(column)):
+                if found.start("path") and self._last.tool == "" and message and not self._last.severity:
+                    self._add(each)
+                else:
+                    self._note(each)
+                return True
+            # Without a column or a colon, `example.com:80 is down` would be a finding.
+            if not message or not (column or found.string[found.end("line")] == ":"):
+                return False
+        if self._waiting:
+            self._block = ""
+            self._end_paragraph()
+        self._block = "biome" if tool == "biome" and not message else ""
+        if word == "note" and is_note_on(each, self._last):
+            self._note(each)
+        else:
+            each.message = message or rule
+            self._add(each)
+        return True
+
+    def _other(self, line: str) -> None:
+        if _compiled(shapes.GUTTER).match(line) and "Finding" not in line and "Scan S" not in line:
+            return
+        if self._last and self._is_quoted():
+            return
+        for pattern, handle in _HANDLERS:
+            if (found := _compiled(pattern).match(line)) and handle(self, found) is not False:
+                return
+        if self._summary(line):
+            return
+        if _compiled(shapes.HEADER).match(line):
+            self._header(line)
+        elif _compiled(shapes.FAILURE).match(line) and not (self._last and line[0] == " "):
+            self.failures.append((self.at, line))
+        elif _compiled(shapes.GAVE_UP).match(line):
+            self.gave_up.append((self.at, line))
+        elif not self._continues(line):
+            if re.search(shapes.CITATION, line) or re.match(_DATA, f"{line}\n{self._following()}"):
+                self.unread.append((self.at, line))
+            else:
+                self.others.append(self.at)
+                if _is_path(heading := line.strip().removeprefix("== ").removesuffix(" ==").rstrip(":")[:700]):
+                    self._heading, self._last = heading, None
+
+    def _following(self) -> str:
+        return "".join(self.lines[self.at + 1 : self.at + 2])[:_LONGEST]
+
+    def _summary(self, line: str) -> bool:
+        for summary in shapes.SUMMARIES:
+            if found := _compiled(summary.pattern).match(line):
+                self.totals.append((summary, sum(map(_number, found.groups()))))
+                if "errors prevented" in line:
+                    self.failures.append((self.at, line))
+                self._last = None
+                return True
+        for tool, pattern in shapes.SIGNS.items():
+            if _compiled(pattern).match(line):
+                self.signs[tool] = None
+                if line.startswith("Files skipped"):
+                    self.closed.add(tool)
+                elif tool == "clippy" and line.startswith("error"):
+                    self.gave_up.append((self.at, line))
+                elif tool == "semgrep" and (count := re.search(NUMBER, line)):
+                    self.totals.append((shapes.Summary("semgrep", "heading"), int(count[0])))
+                return True
+        return False
+
+    def _continues(self, line: str) -> bool:
+        """Add an indented line to the message that stands above it."""
+        last = self._waiting or self._last
+        if not last or line[0] not in " \t\xa0" or not self.lines[self.at - 1].strip():
+            return False
+        if re.search(shapes.CITATION, line) and not line.startswith(("    ", "  \xa0")):
+            return False
+        if re.match(r"\s+at .*:\d", line) or re.match(r"\s+\d+:\d", self._following()) and _is_path(line.strip()):
+            return False
+        if line[0] == " " and re.match(r"  \S.*:\d+:\d+ - ", self._following()) and _is_path(line.strip()):
+            return False
+        if found := re.search(r" \((report\w{1,80})\)$", line):
+            line, last.rule, last.tool = line[: found.start()], found[1], "pyright"
+        if len(last.message) < _LONGEST:
+            last.message += f"\n{line.strip()}"
+        return True
+
+    def _header(self, line: str) -> None:
+        if self._waiting:
+            self._block = ""
+            self._end_paragraph()
+        if _compiled(shapes.FAILURE).match(line) and line.startswith("warning"):
+            self.failures.append((self.at, line))
+            return
+        message, word, rule, tool, _ = _tail(line.strip())
+        if not (word or rule) and (named := re.match(r"([a-z-]+): (.+)", line)):
+            rule, message = named.groups()
+        self._waiting, self._waiting_at = Diagnostic("", 0, 0, message, word, rule, tool), self.at
+
+    def _arrow(self, found: Match) -> bool:
+        each, path = self._waiting, found["path"]
+        if not _is_path(path):
+            return False
+        place = Diagnostic(path, _number(found["line"]), _number(found["column"]))
+        if each and (each.rule or each.severity not in ("note", "help") or not self._last):
+            each.path, each.line, each.column = place.path, place.line, place.column
+            if each.tool == "flake8" or (each.tool == "ruff" and path.endswith(".rs")):
+                each.tool = "ruff" if not each.severity else ""
+            if path.endswith(".rs"):
+                each.rule = each.rule or self._rules_by_message.get(_skeleton(each.message), "")
+                each.tool = "clippy"
+            self._add(each)
+        elif self._last and (each or self._block):
+            place.message = each.message if each else ""
+            self._note(place)
+        else:
+            return False
+        self._waiting, self._block, self.framed = None, "frame", True
+        return True
+
+    def _in_block(self, line: str) -> bool:
+        """Read a line that belongs to the finding above it. Return False for one that does not."""
+        if self._block == "frame":
+            return self._in_frame(line)
+        if self._block == "biome":
+            if self._last and (found := re.match(r"  ([×✖!⚠iℹ]) (.+)", line)):
+                if not self._last.severity:
+                    self._last.severity, self._last.message = MARKS[found[1]], found[2]
+                elif fix := re.match(r"(?:Safe|Unsafe) fix: (.+)", found[2]):
+                    self._last.fix = fix[1]
+            if line[0] == " ":
+                return True
+        elif self._block == "shellcheck":
+            if found := re.match(rf"(\s*+)\^[-^]* (SC\d+)(?: \((\w+)\))?: (.+)", line):
+                column, word = len(found[1]) + 1, found[3] or ""
+                self._add(Diagnostic(self._heading, self._waiting_at, column, found[4], word, found[2], self._block))
+                return True
+            if self._last and self.lines[self.at - 1].rstrip() == "Did you mean:":
+                self._last.fix = f"Write `{line.strip()}`."
+            if self.lines[self.at - 1].strip() or line == "Did you mean:":
+                return True
+        elif self._block == "bandit" and self._waiting:
+            return self._in_bandit(line, self._waiting)
+        elif self._block == "semgrep" and line[0] == " ":
+            return self._in_semgrep(line)
+        self._block, self._waiting = "", None
+        return False
+
+    def _in_frame(self, line: str) -> bool:
+        last = self._last
+        if not last or _compiled(shapes.ARROW).match(line):
+            return False
+        if found := re.match(r"\s*+(?:= )?(help|note|tip): (.+)", line):
+            if _compiled(shapes.ARROW).match(self._following()):
+                return False
+            if url := re.search(r"https://\S+", found[2]):
+                last.url = last.url or url[0]
+            if lint := re.search(r"rust-clippy/.*#(\w+)|`#\[(?:warn|deny|forbid)\(([\w:]+)\)\]`|^`-[DW] ([\w:-]+)`", found[2]):
+                last.rule = last.rule or (f"clippy::{lint[1]}" if lint[1] else lint[2] or lint[3].replace("-", "_"))
+                self._rules_by_message[_skeleton(last.message)] = last.rule
+            elif found[1] == "help" and not url:
+                last.fix = last.fix or found[2]
+            return True
+        return line[0] in " .0123456789|"
+
+    def _in_bandit(self, line: str, each: Diagnostic) -> bool:
+        if found := re.match(r"\s+Severity: (\w+)", line):
+            each.severity = found[1].lower()
+        elif found := re.match(r"\s+CWE: CWE-(\d{1,5})", line):
+            each.cwes = (int(found[1]),)
+        elif found := re.match(r"\s+More Info: (\S+)", line):
+            each.url = found[1]
+        elif found := re.match(rf"\s+Location: {PATH}:({NUMBER})(?::({NUMBER}))?$", line):
+            each.path, each.line = found["path"], int(found[2])
+            each.column = int(found[3]) + 1 if found[3] else 0
+            self._add(each)
+            self._waiting, self._block = None, ""
+        return True
+
+    def _in_semgrep(self, line: str) -> bool:
+        text, each = line.strip(), self._waiting
+        indent = len(line) - len(line.lstrip())
+        if found := re.match(rf"({NUMBER})┆", text):
+            if each and not each.line:
+                each.line = int(found[1])
+                self._add(each)
+            elif each:
+                each.end_line = int(found[1])
+        elif each and text.startswith("⋮┆"):
+            # The rule's next match follows, under the same message.
+            self._waiting = Diagnostic(each.path, 0, 0, each.message, each.severity, each.rule, each.tool, url=each.url)
+        elif found := re.match(r"(❯{0,3}❱) (\S+)$", text):
+            self._waiting = Diagnostic(self._heading, 0, 0, "", MARKS[found[1]], found[2], "semgrep")
+        elif indent <= 4 and _is_path(text[:700]):
+            self._heading, self._waiting = text, None
+        elif each and text.startswith(("Details: ", "▶▶┆ Autofix ▶ ")):
+            each.url, each.fix = (text[9:], each.fix) if text[0] == "D" else (each.url, f"Write `{text[14:]}`.")
+        elif each and not each.line and not text.startswith("❰❰") and len(each.message) < _LONGEST:
+            if indent < 10 and not each.message:
+                each.rule += text  # A long id is wrapped.
+            else:
+                each.message = f"{each.message} {text}".lstrip()
+        elif text.startswith("Taint comes from"):
+            self._waiting = None
+        return True
+
+    def _row(self, found: Match) -> bool:
+        if not self._heading:
+            self.unread.append((self.at, found.string))
+            return True
+        message, word, rule, tool, _ = _tail(found["rest"], True)
+        word = word or MARKS.get(found.groupdict().get("letter", ""), "")
+        if tool not in ("yamllint", "stylelint", "rubocop", "oxlint") and found["rest"].startswith((f"{word}  ",)):
+            tool = "eslint" if re.search(r"\.(?:[cm]?[jt]sx?|vue|svelte|astro)$", self._heading) else ""
+        self._add(Diagnostic(self._heading, int(found["line"]), _number(found["column"]), message, word, rule, tool))
+        return True
+
+    def _command(self, found: Match) -> bool:
+        """Read a workflow command of GitHub Actions."""
+        pairs = (pair.partition("=") for pair in (found[2] or "").split(","))
+        get = {key.strip().lower(): _unescaped(value) for key, _, value in pairs}.get
+        path, title, message = get("file", ""), get("title", ""), _unescaped(found[3]).strip()
+        if not path:
+            if found[1] == "error":
+                gave_up = _compiled(shapes.GAVE_UP).match(message)
+                (self.gave_up if gave_up else self.failures).append((self.at, found.string))
+            return found[1] == "error"
+        each = Diagnostic(path, _number(get("line")), _number(get("col") or get("column")), "", found[1])
+        each.end_line, each.end_column = _number(get("endline")), _number(get("endcolumn"))
+        message, _, each.fix = message.partition("\n  help: ")
+        if again := _compiled(shapes.PLACED[0]).match(message):
+            message = again["rest"] + message[again.end() :] if _is_path(again["path"]) else message
+        if named := re.fullmatch(r"([\w-]+) \((\S+)\)", title):
+            each.tool, each.rule = named[1].lower(), named[2]
+        elif row := re.match(r"\d+:\d+ \[([a-z-]+)\] ", message):
+            each.tool, each.rule, message = "yamllint", row[1], message[row.end() :]
+        elif title and " " not in title:
+            each.rule, each.tool = title, known.tool_of(title)
+        elif (lead := re.match(r"(\S+?):? ", message)) and known.tool_of(lead[1]):
+            each.rule, each.tool = lead[1], known.tool_of(lead[1])
+        if each.rule:
+            message = re.sub(rf"^{re.escape(each.rule)}:? ", "", message)
+        each.message = message or title or found.string
+        self._add(each)
+        return True
+
+    def _shellcheck(self, found: Match) -> None:
+        self._block, self._heading, self._waiting_at = "shellcheck", found["path"], int(found[2])
+        self._waiting, self.framed = None, True
+
+    def _bandit(self, found: Match) -> None:
+        self._block, self._waiting = "bandit", Diagnostic("", 0, 0, found[2], "", found[1], "bandit")
+
+    def _bandit_total(self, found: Match) -> None:
+        counts = re.findall(NUMBER, " ".join(self.lines[self.at + 1 : self.at + 5])[:200])
+        self.totals.append((shapes.Summary("bandit", "metrics"), sum(map(int, counts))))
+
+    def _semgrep(self, found: Match) -> bool:
+        if self._heading:
+            self._block = "semgrep"
+        return bool(self._heading) and self._in_semgrep(found.string)
+
+    def _whole_file(self, found: Match) -> bool:
+        if not _is_path(found["path"]) or "." not in found["path"] or re.match(r"internal|config", found["rest"]):
+            return False
+        message, word, rule, tool, _ = _tail(found["rest"])
+        self._add(Diagnostic(found["path"], 0, 0, message or rule, word, rule, tool))
+        self._block = "" if message else "biome"
+        return True
+
+    def _unformatted(self, found: Match) -> bool:
+        if _is_path(found[1][:700]):
+            self._add(Diagnostic(found[1], 0, 0, "The file is not formatted.", "note", "format"))
+        return _is_path(found[1][:700])
+
+    def _vet(self, found: Match) -> bool:
+        """Read the error for which `go vet` could not check a package."""
+        inner = _compiled(shapes.PLACED[0]).match(found[1])
+        if not (inner and self._placed(inner) and self._last):
+            self.failures.append((self.at, found.string))
+        elif self._last:
+            self._last.severity, self._last.tool = "error", "go-vet"
+        return True
+
+    def _prefixed(self, found: Match) -> bool:
+        """Read a finding whose severity stands before its place, as Maven's does."""
+        count = len(self.found)
+        line = re.sub(r":\[(\d{1,9}),(\d{1,9})\]", r":\1:\2:", found[2], count=1)
+        inner = _compiled(shapes.PLACED[0]).match(line)
+        if not (inner and self._placed(inner)):
+            return False
+        for each in self.found[count:]:
+            each.severity = each.severity or found[1].lower()
+        return True
+
+    def _name_tools(self) -> None:
+        """Give each finding the tool that the rest of the text points to."""
+        named = {each.tool for each in self.found}
+        for summary, _ in self.totals:
+            candidates = summary.tools.split()
+            seen = {*named, *self.signs, *("ruff",) * ("flake8" in named)}
+            self.signs[next((tool for tool in candidates if tool in seen), candidates[0])] = None
+        shown = [tool for tool in self.signs if tool]
+        for each in self.found:
+            if not each.tool and not self.matched_pattern:
+                each.tool = _tool_by_look(each.path[-8:], each.rule, each.severity, tuple(shown))
+            elif each.tool == "flake8" and "ruff" in shown:
+                each.tool = "ruff"
+            elif each.tool == "shellcheck" and "hadolint" in named and "ockerfile" in each.path:
+                each.tool = "hadolint"
+            if each.tool == "pylint":  # It counts columns from 0.
+                each.column += 1
+
+
+@lru_cache(maxsize=4096)
+def _tool_by_look(path: str, rule: str, word: str, shown: tuple[str, ...]) -> str:
+    if len(shown) == 1 and shown[0] in ("pyright", "zizmor", "oxlint", "stylelint", "eslint", "ruff", "cppcheck"):
+        if shown[0] != "ruff" or not word:
+            return shown[0]
+    if "golangci-lint" in shown and path.endswith(".go"):
+        return "golangci-lint"
+    for tool, suffix, rules, words in _BY_SUFFIX:
+        if re.search(suffix, path) and re.fullmatch(rules, rule) and (not words or word in words):
+            return tool
+    return "mypy" if "mypy" in shown and path.endswith((".py", ".pyi")) else ""
+
+
+def _skeleton(message: str) -> str:
+    """Return a message without its names. The Rust compiler names a lint only at its first finding."""
+    return re.sub(r"`[^`]*`|s\b", "", message[:200]).partition(":")[0]
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"%(?:0[AD]|3A|2C|25)", lambda found: unquote(found[0]), text) if "%" in text else text
+
+
+_HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
+    (shapes.ARROW, Scan._arrow),
+    *((pattern, Scan._row) for pattern in shapes.ROW),
+    (r"\s*+::(error|warning|notice)(?: (.*?))?::(.*)", Scan._command),
+    (rf"In {PATH} line ({NUMBER}):$", Scan._shellcheck),
+    (r">> Issue: \[(\w+):[^\]]*\] (.+)", Scan._bandit),
+    (r"\tTotal issues \(by severity\):", Scan._bandit_total),
+    (r"\s++❯{0,3}❱ \S+$", Scan._semgrep),
+    (r"vet: (.+)", Scan._vet),
+    (r"\[?(?i:(error|warning|warn|info))(?:\]|:) (.+)", Scan._prefixed),
+    *((pattern, Scan._placed) for pattern in shapes.PLACED[1:]),
+    (rf"{PATH} (?P<rest>[\w/]+ ++(?:FIXABLE ++)?━+)$", Scan._whole_file),
+    (rf"{PATH}: (?P<rest>(?:error|warning): .+)", Scan._whole_file),
+    (r"(?:[Ww]ould reformat:?|\[warn\]) (\S+)$", Scan._unformatted),
+)
+
+
+def find_places(text: str) -> list[Diagnostic]:
+    """Return the findings in any text, such as a CI job's log, without asking whether they are all of them."""
+    plain = Document(text.encode(errors="replace"), "log").text
+    plain = re.sub(r"(?m)^(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?(?:##\[(?:error|warning)\])?", "", plain)
+    return [each for each in Scan(plain).found if each.path]
+
+
+def _scan(doc: Document) -> Scan:
+    if not isinstance(doc.scan, Scan):
+        doc.scan = Scan(doc.text, doc.patterns)
+    return doc.scan
+
+
+def is_plainly_output(doc: Document) -> bool:
+    """Tell from its first lines that an input is a tool's text, which spares parsing it as data."""
+    head = doc.text[:8000]
+    if re.match(r'\s*(?:<|\{\s*["}]|\[\s*[\[{"\]])', head) or re.search(_REVIEW, head.lstrip()[:200].split("\n")[0]):
+        return False
+    if doc.patterns and _scan(doc).matched_pattern and not re.search(_DATA, head):
+        return True
+    start = Scan("\n".join(head.split("\n")[:_HEAD]))
+    shown = start.found or start.totals or any(start.signs)
+    named = any(each.tool and each.rule for each in start.found[:1]) and len(start.others) < 2
+    return bool(shown and (named or not re.search(_REVIEW, head)) and not re.search(_DATA, head))
+
+
+def recognises(doc: Document) -> bool:
+    if not doc.text or doc.xml is not None:
+        return False
+    scan = _scan(doc)
+    if scan.matched_pattern or scan.totals:
+        return True
+    return bool(scan.found or scan.failures or any(scan.signs)) and not re.search(_REVIEW, doc.text)
+
+
+def read(doc: Document) -> list[Json]:
+    scan = _scan(doc)
+    tools = [tool for tool, _ in _totals(scan)]
+    return runs_of("text", scan.found, tools, list(_failures(scan, doc)))
+
+
+def _totals(scan: Scan) -> dict[tuple[str, str], int]:
+    """Return how many findings each tool says that it has, and of which severity."""
+    stated: Counter[tuple[str, str]] = Counter()
+    repeated = any(summary.pattern == "heading" for summary, _ in scan.totals)
+    for summary, count in scan.totals:
+        if not (repeated and summary.tools == "semgrep" and summary.pattern != "heading"):
+            named = [tool for tool in summary.tools.split() if tool in scan.signs]
+            stated[(named or summary.tools.split())[0], summary.counts] += count
+    return stated
+
+
+def _quoted(lines: list[tuple[int, str]]) -> str:
+    number, line = lines[0]
+    more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
+    return f"line {number + 1}, {line.strip()[:200]!r}{more}"
+
+
+def unread_rules(found: Sequence[Diagnostic]) -> list[str]:
+    """Return a failure if a tool reports, as a finding, that it could not do its work."""
+    rules = {(each.tool, each.rule) for each in found if each.tool in shapes.UNREAD_RULES}
+    bad = {(tool, rule) for tool, rule in rules if re.fullmatch(shapes.UNREAD_RULES[tool], rule)}
+    first = next((each for each in found if (each.tool, each.rule) in bad), None) if bad else None
+    if not first:
+        return []
+    said = f"{first.path}: {first.rule} {first.message[:200].rstrip('.')}"
+    return [f"{first.tool} could not read its files or settings: {said}. Put that right, and run it again."]
+
+
+def _failures(scan: Scan, doc: Document) -> list[str]:
+    failures = unread_rules(scan.found)
+    if crashes := scan.failures or ([] if scan.found else scan.gave_up):
+        # A traceback or a usage text names its cause last.
+        last = f", and ends with {crashes[-1][1].strip()[:200]!r}" if len(crashes) > 1 else ""
+        cause = "".join(scan.lines[crashes[0][0] + 1 : crashes[0][0] + 2]).strip()
+        last = last or (f", then {cause[:200]!r}" if cause else "")
+        return [*failures, f"The tool failed: see {_quoted(crashes[:1])}{last}. Put that right, and run it again."]
+    if scan.unread:
+        failures.append(
+            f"Its {_quoted(scan.unread)} cites code or holds data, and has no known shape. "
+            "Describe it under `patterns` in the config, or use another of the tool's formats."
+        )
+    read = Counter((each.tool, each.severity) for each in scan.found)
+    for (tool, word), stated in _totals(scan).items():
+        count = sum(n for key, n in read.items() if key[0] in (tool, "") and word in ("", key[1]))
+        if count < stated or (count > stated > 0 and all(key[0] for key in read)):
+            failures.append(
+                f"{tool} counts {stated} finding(s), but {count} were read. "
+                "Pass all that it prints, with `2>&1`, and lift any limit on how many it shows."
+            )
+    if not failures and (cause := _cut_off(scan)):
+        failures.append(f"It is cut off: {cause}. Run the tool again, and let it finish writing.")
+    if not (failures or scan.found or scan.totals or (doc.allow_empty and not scan.others)):
+        failures.append(
+            "It holds neither findings nor the tool's all-clear. Pass standard error too, with `2>&1`, "
+            "and add --allow-empty if the tool says nothing when it finds nothing."
+        )
+    return failures
+
+
+def _cut_off(scan: Scan) -> str | None:
+    closed = scan.closed | {tool for tool, _ in _totals(scan) if tool != "bandit"}
+    tools = {each.tool for each in scan.found} | ({"bandit"} & set(scan.signs))
+    for tool in sorted(tools - closed):
+        if tool in shapes.CLOSED_BY:
+            return f"the output of {tool} lacks {shapes.CLOSED_BY[tool]}"
+    if not scan.lines[-1].strip() or not scan.found or scan.found[-1].tool in closed:
+        return None
+    # An editor may drop the last line break, so its absence alone proves nothing.
+    last, before = scan.found[-1], scan.found[-2:][0]
+    if "pylint" in scan.signs and "rated at" in scan.lines[-1]:
+        return None
+    broken = len(scan.lines) - 1 in scan.others and not scan.framed and scan.lines[-1][0] != " "
+    if broken or (before.rule and not last.rule) or last.tool in ("ruff", "pylint", "mypy", "biome", "semgrep"):
+        return "it ends in the middle of a line"
+    return None
