@@ -18,7 +18,7 @@ _YAML_REVIEW_KEY = r"(?m)^(?:findings|source_slug|source_skill|format_version|re
 _YAML_FENCE = r"(?mi)^(?:`{3,}|~{3,})[ \t]*(?:ya?ml[ \t]*\n|\n(?=[a-z_]+:\s))"
 # An indented fence belongs to a YAML string, and a Markdown fence only wraps the answer.
 _NO_FENCE = r"(?mi)^(?:[ \t]|(?=[`~]{3,}+[ \t]*+(?:markdown|md)\b))"
-_COLOUR = r"\x1b\[[0-9;]*[mK]"
+_COLOUR = r"\x1b(?:\[[0-9;]*[mK]|\(B|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))"
 
 
 class _Parsed(NamedTuple):
@@ -36,6 +36,12 @@ class Document:
 
     def __init__(self, content: bytes, name: str, limits: Limits | None = None) -> None:
         self.name = name
+        self.patterns: tuple[tuple[str, str], ...] = ()
+        """The config's shapes of lines, each with its tool's name."""
+        self.allow_empty = False
+        """Whether a tool that says nothing has found nothing."""
+        self.scan: object = None
+        """The reader of tools' text keeps its work here, between recognising and reading."""
         self.limits = limits or Limits()
         self._content = content
 
@@ -46,6 +52,12 @@ class Document:
         if "\r" in text:
             text = re.sub(r"\r+\n?", "\n", text) if "\r\r\n" in text else re.sub(r"\r\n?", "\n", text)
         return re.sub(_COLOUR, "", text) if "\x1b" in text else text
+
+    @property
+    def begins_as_data(self) -> bool:
+        """Tell whether it starts as JSON, XML or a review drop does."""
+        start = rb'\s*(?:<|\{\s*["}]|\[\s*[\[{"\]]|(?:---\s+)?(?:source_slug|format_version|findings):)'
+        return re.match(start, self._content[:200]) is not None
 
     @cached_property
     def data(self) -> Any:
@@ -92,6 +104,7 @@ class Document:
         """Return the same input, with any data in it ignored."""
         plain = Document(self._content, self.name, self.limits)
         plain.text, plain._parsed = self.text, _Parsed([])
+        plain.patterns, plain.allow_empty, plain.scan = self.patterns, self.allow_empty, self.scan
         return plain
 
     @cached_property

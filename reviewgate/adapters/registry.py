@@ -13,7 +13,7 @@ from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, facts_of, obj
-from reviewgate.sarif.build import KEY
+from reviewgate.sarif.build import KEY, make_run
 from reviewgate.sarif.record import Record, unpack
 from reviewgate.sarif.secrets import scrub
 
@@ -23,6 +23,7 @@ Syntax = Literal["data", "xml", "text"]
 Tier = Literal["exact", "shaped", "fallback"]
 """An exact format has a specification, a shaped one is known by its look, and a fallback takes the rest."""
 
+_OF_TOOLS = ("text", "diff")
 _PIECE_OF_DATA = r"""(?m)["']: ?["\[{\d].*[,}\]]$|^[ \t]*[}\]],?$|(?:```|~~~)\w+\s*\Z"""
 _FAILURE = (
     r"(?im)^[^\w\n]{0,9}(?:\w*error|fatal|traceback|panic|killed)\b(?! handling)"
@@ -72,7 +73,7 @@ def readers(last: Tier = "fallback") -> Iterator[Reader]:
     from reviewgate.adapters import comments
     from reviewgate.adapters.reviewers import age, coderabbit, codex, compound, plain, pr_agent, staged
     from reviewgate.adapters.reviewers import claude_security as security
-    from reviewgate.adapters.tools import codequality, rdjson
+    from reviewgate.adapters.tools import codequality, formatter, rdjson, text
     from reviewgate.adapters.tools import native_json as native
 
     yield Reader("codex", "data", "shaped", codex.recognises, codex.read, ("claude-security", "compound"))
@@ -90,28 +91,46 @@ def readers(last: Tier = "fallback") -> Iterator[Reader]:
         "codex-report", "text", "shaped", codex.recognises_report, codex.read_report, ("codex-text",)
     )
     yield Reader("codex-text", "text", "shaped", codex.recognises_text, codex.read_text)
+    yield Reader("diff", "text", "shaped", formatter.recognises, formatter.read)
+    yield Reader("text", "text", "fallback", text.recognises, text.read)
     yield Reader("native-json", "data", "fallback", native.recognises_refused, native.refuse, ("list",))
     yield Reader("list", "data", "fallback", plain.recognises, plain.read)
 
 
 def read_input(
-    data: bytes, name: str, limits: Limits, slug: str | None = None, format: str | None = None
+    data: bytes,
+    name: str,
+    limits: Limits,
+    slug: str | None = None,
+    format: str | None = None,
+    *,
+    allow_empty: bool = False,
+    patterns: tuple[tuple[str, str], ...] = (),
 ) -> Input:
     """Read one input as SARIF runs. `format` names its reader, in place of detection.
+
+    With `allow_empty`, a tool that says nothing has found nothing.
+    `patterns` is the config's `named_patterns`.
 
     Raises `ReviewgateError` if the input is empty, cut off, past a limit or in no known format.
     """
     named = _named(format) if format else None
     check_size(len(data), name, limits)
     doc = Document(data, name, limits)
+    doc.patterns, doc.allow_empty = patterns, allow_empty
     if data[:1] not in (b"{", b"[") and not doc.text.strip():
+        if allow_empty:
+            return Input(runs=[_stamp(make_run("text", "linter", []), name, slug)])
         raise ReviewgateError(
             "it is empty",
-            remedy="Check that the reviewer ran. A clean review is `[]`.",
+            remedy="Check that the reviewer ran. A clean review is `[]`. "
+            "If the tool prints nothing when it finds nothing, add --allow-empty.",
             where=name,
         )
     try:
-        if not doc.prose:
+        if reader := named if named and named.name in _OF_TOOLS else None if named else _for_tools(doc):
+            found = _adapt(doc.as_text(), slug, reader)
+        elif not doc.prose:
             found = _read_data(doc, slug, named)
         # A report in prose may quote data, so its own format comes first.
         elif (found := _adapt(doc.as_text(), slug, named)) is None and (
@@ -127,6 +146,17 @@ def read_input(
     if found is None:
         raise doc.fault or _unrecognised(doc)
     return found
+
+
+def _for_tools(doc: Document) -> Reader | None:
+    """Return the reader of an input that is plainly a tool's text, so that it is not parsed as data."""
+    if doc.begins_as_data:
+        return None
+    from reviewgate.adapters.tools import formatter, text
+
+    if formatter.recognises(doc):
+        return Reader("diff", "text", "shaped", formatter.recognises, formatter.read)
+    return Reader("text", "text", "shaped", bool, text.read) if text.is_plainly_output(doc) else None
 
 
 def _choose(doc: Document, named: Reader | None) -> Reader | None:
@@ -266,6 +296,7 @@ def _unrecognised(doc: Document) -> ReviewgateError:
         seen = ""
     return UnrecognisedError(
         f"its format is not recognised{seen}",
-        remedy="Have the tool write SARIF, or write the findings as a review drop.",
+        remedy="Check that the tool ran. Have it write SARIF, describe its lines under `patterns` in the config, "
+        "or write the findings as a review drop.",
         where=doc.name,
     )

@@ -119,6 +119,20 @@ class Reviewer(Settings, frozen=True, kw_only=True):
     command: str
 
 
+PATTERN_GROUPS = {
+    **{
+        name: name
+        for name in ("path", "line", "column", "end_line", "end_column", "severity", "rule", "message")
+    },
+    "file": "path",
+    "col": "column",
+    "level": "severity",
+    "code": "rule",
+    "msg": "message",
+}
+"""The groups that an entry of `patterns` may name, and the field that each fills."""
+
+
 class Config(Policy, frozen=True, kw_only=True):
     """reviewgate's settings. Paths are relative to the repository's root."""
 
@@ -132,6 +146,10 @@ class Config(Policy, frozen=True, kw_only=True):
     )
     require_review: Annotated[bool, Meta(description="The hook blocks a branch with no reviews.")] = False
     limits: Limits = Limits()
+    patterns: Annotated[
+        str | tuple[str, ...] | dict[str, str],
+        Meta(description="Regular expressions for other tools' lines: one, a list, or one for each tool."),
+    ] = ()
     reviewers: tuple[Reviewer, ...] = ()
     reviewer_timeout: Annotated[float, Meta(gt=0, description="Seconds for each of `reviewers`.")] = 600
     agent: Annotated[
@@ -141,3 +159,29 @@ class Config(Policy, frozen=True, kw_only=True):
     test_command: Annotated[str | None, Meta(description="How `review` and `fix` run the tests.")] = None
     test_timeout: Annotated[float, Meta(gt=0, description="Seconds for one run of the tests.")] = 900
     bots: Annotated[tuple[str, ...], Meta(description="Bots whose comments `pr --auto` may act on.")] = ()
+
+    def __post_init__(self) -> None:
+        for _, pattern in self.named_patterns:
+            import re
+
+            try:
+                groups = re.compile(pattern).groupindex
+            except (re.error, OverflowError, RecursionError) as error:
+                raise ValueError(
+                    f"`patterns` holds {pattern!r}, which is no regular expression: {error}"
+                ) from None
+            if groups.keys() - PATTERN_GROUPS or not {"path", "message"} & set(
+                map(PATTERN_GROUPS.get, groups)
+            ):
+                raise ValueError(
+                    f"`patterns` holds {pattern!r}, which needs a group `file` or `message`, "
+                    f"and may name only {', '.join(PATTERN_GROUPS)}"
+                )
+
+    @property
+    def named_patterns(self) -> tuple[tuple[str, str], ...]:
+        """Each of `patterns` with its tool's name, which may be empty."""
+        if isinstance(self.patterns, dict):
+            return tuple(self.patterns.items())
+        listed = (self.patterns,) if isinstance(self.patterns, str) else self.patterns
+        return tuple(("", pattern) for pattern in listed)

@@ -61,16 +61,33 @@ def read_all(found: Found, limits: Limits, project: Project | None = None) -> Re
     return Reviews.join([start, *(read_one(each, limits, project) for each in found.inputs)])
 
 
-def read_one(source: Input, limits: Limits, project: Project | None = None) -> Reviews:
+def read_one(
+    source: Input,
+    limits: Limits,
+    project: Project | None = None,
+    *,
+    allow_empty: bool = False,
+    patterns: tuple[tuple[str, str], ...] = (),
+) -> Reviews:
     """Return one input's reviews, or the problem that kept it from being read.
 
     `project` is needed for an input that the user named, whose paths may start in the current folder.
+    Its options and its config then say how the input is read.
     """
     from reviewgate.adapters.registry import RegistryError, UnrecognisedError, read_input
 
+    format = None
+    if project:
+        patterns = project.config.named_patterns
+        # The flags speak of tools' output. An empty drop or plan is a write that failed.
+        if not (source.path and f"/{DROPS}/" in source.path.as_posix()):
+            format, allow_empty = project.options.input_format, allow_empty or project.options.allow_empty
+
     try:
         data = b"" if source.record else _content(source, limits)
-        record = source.record or read_input(data, source.name, limits, source.slug)
+        record = source.record or read_input(
+            data, source.name, limits, source.slug, format, allow_empty=allow_empty, patterns=patterns
+        )
     except RegistryError:
         return Reviews(registries=((data, source.name),))
     except ReviewgateError as error:

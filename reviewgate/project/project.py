@@ -38,10 +38,12 @@ class Options(Struct, frozen=True, kw_only=True):
     policy: PolicyName | None = None
     out: str | os.PathLike[str] | None = None
     """Where the reports will be written. Those that an earlier run left there are no input."""
+    allow_empty: bool = False
+    input_format: str | None = None
 
     def flags(self) -> tuple[str, ...]:
         """The flags that another command needs in order to see the same findings."""
-        names = ("against", "branch", "config", "config_from", "policy")
+        names = ("against", "branch", "config", "config_from", "policy", "input_format")
         pairs = ((f"--{name.replace('_', '-')}", getattr(self, name)) for name in names)
         return tuple(word for flag, value in pairs if value for word in (flag, value))
 

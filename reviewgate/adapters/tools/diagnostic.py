@@ -103,7 +103,11 @@ def _result(each: Diagnostic) -> Json:
         result["locations"] = [{"physicalLocation": _physical(each)}]
     if each.notes:
         result["relatedLocations"] = [
-            {"id": number, "physicalLocation": _physical(note), "message": {"text": note.message or note.path}}
+            {
+                "id": number,
+                "physicalLocation": _physical(note),
+                "message": {"text": note.message or note.path},
+            }
             for number, note in enumerate(each.notes)
             if note.path
         ]

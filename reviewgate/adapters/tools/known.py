@@ -24,14 +24,16 @@ _RULE_IDS = {
     "gcc": r"-W[\w=+,-]+",
     "rubocop": r"[A-Z][A-Za-z]+(?:/[A-Z]\w+){1,2}",
     "eslint": r"eslint\.rules\..+|@typescript-eslint/.+",
-    "golangci-lint": r"errcheck|govet|staticcheck|ineffassign|unused|gosimple|gosec|revive|gocritic|typecheck",
+    "golangci-lint": r"errcheck|govet|staticcheck|ineffassign|unused|gosimple|gosec|revive|gocritic"
+    r"|typecheck",
     "pylint": r"[CRWEFI]\d{4}",
-    "ruff": r"invalid-syntax|(?:[EWFBSDN]|UP|SIM|RUF|PL[CERW]|ANN|C|I|T|PTH|RET|TRY|PERF|ARG)\d{3}|PL[CERW]\d{4}",
+    "ruff": r"invalid-syntax|(?:[EWFBSDN]|UP|SIM|RUF|PL[CERW]|ANN|C|I|T|PTH|RET|TRY|PERF|ARG)\d{3}"
+    r"|PL[CERW]\d{4}",
 }
 """In order: hadolint also reports ShellCheck's rules, so it comes first."""
 
 _SPELLINGS = {
-    "shellcheck": ((r"^ShellCheck\.|^(?=\d+$)SC", ""), (r"^(?=\d+$)", "SC")),
+    "shellcheck": ((r"^ShellCheck\.", ""), (r"^(?=\d+$)", "SC")),
     "eslint": ((r"^eslint\.rules\.", ""),),
     "markdownlint": ((r"/.*", ""),),
     "gcc": ((r"^-Werror[=,](?:-W)?", "-W"), (r"=\d+$", "=")),

@@ -28,13 +28,19 @@ ARROW = (
     rf"(?::cell {NUMBER})?(?::(?P<line>{NUMBER})(?::(?P<column>{NUMBER}))?)?\]?$"
 )
 """The place of a code frame, under the line that holds its message."""
-HEADER = r"(?i:error|warning|info|help|note)(?:\[[^\]]{1,120}\])?: |[A-Z]{1,8}\d{1,4} |[a-z]+(?:-[a-z]+)+: | {1,2}[×x⚠!☞] "
+HEADER = (
+    r"(?i:error|warning|info|help|note)(?:\[[^\]]{1,120}\])?: |[A-Z]{1,8}\d{1,4} "
+    r"|[a-z]+(?:-[a-z]+)+: | {1,2}[×x⚠!☞] "
+)
 """The start of a line that an arrow may follow."""
-GUTTER = r"\s*+(?:> *+)?(?:\d++ *+){0,2}[|│┆·]|\d++\t|\s*+\^[\^~ -]*$|\s*+~[~^ ]*$"
+GUTTER = (
+    r"\s*+(?:> *+)?(?:\d++ *+){0,2}(?:[|│┆·]|:(?: |$))|\s*+[`╰][-─]{4}|\d++\t|\s*+\^[\^~ -]*$|\s*+~[~^ ]*$"
+)
 """A line of quoted code, or of marks under it."""
 CARETS = r"\s*+[\^~][\^~ -]*+(?:$|SC\d)"
 NOT_A_PATH = (
-    r"""["'`<>|*?=;]|^\W*$|^[\d\W]*(?:T\d+)?$|^[-+•#] |(?: \S+){6}|\d\d?/\d\d?/\d|^\[[^\]]*\] """
+    r"""["'`<>|*?=;]|^\W*$|^\W+\[|^--> |^[┌╭]|^[\d\W]*(?:T\d+)?$|^[-+•#] |(?: \S+){6}"""
+    r"""|\d\d?/\d\d?/\d|^\[[^\]]*\] """
     r"|^(?i:at|in|from|see|error|warning|note|file|on|line|the|this|and)\b[^./\\]*? |^\d+[.)] "
 )
 IS_A_PATH = r"\.\w{1,12}$|^[\w.+@/\\:-]+$|[/\\][\w.+-]+$"
@@ -64,8 +70,10 @@ TAILS = (
     Tail("", rf"\[{_WORD}\]:? {_MESSAGE}"),
     Tail("", rf"{_MESSAGE} \[(?P<severity>Error|Warning)(?:/{_RULE})?\]$"),
     Tail("stylelint", rf"{_MESSAGE} \((?P<rule>[\w/@-]{{1,80}})\) \[{_WORD}\]$"),
-    Tail("", rf"{_WORD} - {_MESSAGE} \((?P<rule>[\w/@-]{{1,80}})\)$"),
-    Tail("", rf"{_WORD}(?: ?\[| )(?P<rule>[A-Za-z]+\d+|[\w-]+\([\w/-]+\))\]?: {_MESSAGE}"),
+    Tail("eslint", rf"(?P<severity>Error|Warning) - {_MESSAGE} \((?P<rule>[\w/@-]{{1,80}})\)$"),
+    Tail("stylelint", rf"(?P<severity>error|warning) - {_MESSAGE} \((?P<rule>[\w/@-]{{1,80}})\)$"),
+    Tail("oxlint", rf"{_WORD} (?P<rule>[\w-]+\([\w/-]+\)): (?P<message>.+?)(?: help: (?P<help>.+))?$"),
+    Tail("", rf"{_WORD}(?: ?\[| )(?P<rule>[A-Za-z]+\d+)\]?: {_MESSAGE}"),
     Tail("", rf"{_WORD}\[{_RULE}\]:? (?:\[\*\] )?{_MESSAGE}"),
     Tail("", rf"{_WORD}: {_MESSAGE} \[{_RULE}\]$"),
     Tail("cppcheck", rf"(?P<severity>performance|portability): {_MESSAGE} \[{_RULE}\]$"),
@@ -90,7 +98,9 @@ MARKS = {
     **dict.fromkeys(("×", "x", "✖", "E", "F", "❯❯❱"), "error"),
     **dict.fromkeys(("⚠", "!", "‼", "W", "❯❱"), "warning"),
     **dict.fromkeys(("i", "ℹ", "☞", "I", "❱"), "info"),
-    **{"C": "convention", "R": "refactor", "❯❯❯❱": "critical"},
+    "C": "convention",
+    "R": "refactor",
+    "❯❯❯❱": "critical",
 }
 """The signs and letters that stand for a severity."""
 
@@ -122,7 +132,9 @@ SUMMARIES = (
     Summary("golangci-lint", rf"{_N} issues?[:.]$"),
     Summary("markdownlint", rf"Summary: {_N} (?:error|issue)"),
     Summary("zizmor", r"No findings to report"),
-    Summary("zizmor", rf"\d+ findings?.*: (?:{_N} unknown, )?{_N} informational, {_N} low, {_N} medium, {_N} high"),
+    Summary(
+        "zizmor", rf"\d+ findings?.*: (?:{_N} unknown, )?{_N} informational, {_N} low, {_N} medium, {_N} high"
+    ),
     Summary("pylint", r"Your code has been rated at 10\.00/10"),
     Summary("bandit", r"\tNo issues identified\."),
     Summary("clippy", r"\s+Finished .{0,80}target\(s\) in "),
@@ -137,7 +149,8 @@ SIGNS = {
     "bandit": r"\[main\]\tINFO|Run started:|Test results:|Files skipped \(0\)",
     "semgrep": r"│ (?:Scan Status|Scan Summary|\d+ .*Findings?) │",
     "cppcheck": r"Checking \S.* \.\.\.$|Checking \S+: .*\.\.\.$|\d+/\d+ files checked",
-    "clippy": r"\s+(?:Checking|Compiling) \S+ v\d|warning: `\S+` \(.*\) generated \d|error: could not compile `"
+    "clippy": r"\s+(?:Checking|Compiling) \S+ v\d|warning: `\S+` \(.*\) generated \d"
+    r"|error: could not compile `"
     r"|error: aborting due to",
     "rubocop": r"Inspecting \d+ files?$",
     "markdownlint": r"markdownlint-cli2 v",
@@ -145,6 +158,7 @@ SIGNS = {
     "oxlint": r"Finished in \S+ on [1-9]",
     "ruff": r"\[\*\] \d+ fixable|No fixes available",
     "gcc": r"(?:In file included| +) from \S|\S+: (?:In |At )|\s+inlined from |cc1\w*: \w+ warnings being",
+    "biome": r"  [×✖!⚠] Some (?:errors|warnings) were emitted",
     "": r"\s+\d+ +\S+:\d+$|::(?:group|endgroup|debug)::|##\[(?:group|endgroup)\]",
 }
 """Lines that are no findings, though some cite code or speak of errors, and whose tool they show."""
@@ -158,12 +172,17 @@ CLOSED_BY = {
 
 FAILURE = (
     r"Traceback \(most recent|Oops! Something went wrong|[Uu]sage: |panic: |thread '.*' .{0,20}panicked"
-    r"|(?:[\w./-]{1,80}: )?(?:[\w.]{0,80}(?:Error|Exception)|(?i:(?:fatal |internal )?error|fatal))(?: \w+\d)?: "
-    r"|\[(?:ERROR|FATAL)\]|\[\w+\]\tERROR|ERRO(?:R\b| )|level=(?:error|fatal)|npm (?:ERR!|error)|\S+ (?:failed|error: .*)$"
+    r"|(?:[\w./-]{1,80}: )?(?:[\w.]{0,80}(?:Error|Exception)|(?i:(?:fatal |internal )?error"
+    r"|fatal))(?: \w+\d)?: "
+    r"|\[(?:ERROR|FATAL)\]|\[\w+\]\tERROR|ERRO(?:R\b| )|level=(?:error|fatal)|npm (?:ERR!|error)"
+    r"|\S+ (?:failed|error: .*)$"
     r"|Killed|Terminated|Aborted|KeyboardInterrupt|Files skipped \([1-9]|\tTotal lines of code: 0$"
-    r"|(?:internalError|configuration|project)\S* +━|warning: (?:No Python files|Failed to )|compilation terminated"
-    r"|Found \d+ errors? in .*\(errors prevented|(?:Checked|Linting:) 0 file|0 files inspected|Finished in \S+ on 0 "
-    r"|Ran \d+ rules? on 0 |The number of diagnostics exceeds|An error occurred while|No files found"
+    r"|(?:internalError|configuration|project)\S* +━|warning: (?:No Python files|Failed to )"
+    r"|compilation terminated"
+    r"|Found \d+ errors? in .*\(errors prevented|(?:Checked|Linting:) 0 file|0 files inspected"
+    r"|Finished in \S+ on 0 "
+    r"|Ran \d+ rules? on 0 |The number of diagnostics exceeds|An error occurred while"
+    r"|No files found|invalid config"
     r"|.{0,200}(?:command not found|: not found$|Segmentation fault|INTERNAL ERROR|internal compiler error"
     r"|[Nn]o such file or directory|(?:does not|doesn't) exist[.!]?$|Permission denied|out of memory)"
 )

@@ -24,10 +24,13 @@ _REVIEW = (
     r"|(?:findings|source_slug|source_skill|format_version|review):|- \[P\d\])"
 )
 _DATA = r'(?m)^(?:\[?\{"|\[\]$|[\[{]\n\s*["{]|<\?xml)'
+_SOLE_AUTHORS = ("pyright", "zizmor", "oxlint", "stylelint", "eslint", "ruff", "cppcheck")
+_NOTES_BY_INDENT = ("tsc", "pyright")
+_C_FILE = r"\.(?:c|cc|cpp|cxx|h|hh|hpp|tcc)$|/include/"
 _BY_SUFFIX = (
     ("mypy", r"\.pyi?$", r"[a-z-]+", ("error", "note")),
     ("cppcheck", r"\.(?:c|cc|cpp|cxx|h|hpp)$|^nofile$", r"[a-z]+[A-Z]\w*|uninitvar|zerodiv|memleak", None),
-    ("gcc", r"\.(?:c|cc|cpp|cxx|h|hpp)$", r"|-f.*", ("error", "fatal error", "warning", "note")),
+    ("gcc", _C_FILE, r"|-f.*", ("error", "fatal error", "warning", "note")),
     ("go-vet", r"\.go$", r"", ("",)),
     ("clippy", r"\.rs$", r".*", ("error", "warning")),
     ("actionlint", r"\.ya?ml$", r"[a-z-]+", ("",)),
@@ -49,7 +52,7 @@ def _tail(rest: str, in_row: bool = False) -> tuple[str, str, str, str, str]:
             rule = get("rule", "")
             word = get("severity", "").lower() or MARKS.get(get("mark") or get("letter", ""), "")
             tool = tool or (known.tool_of(rule) if word or " (" in rest else "")
-            fix = f"Write {get('fix')}." if get("fix") else ""
+            fix = f"Write {get('fix')}." if get("fix") else get("help", "")
             return get("message", "").rstrip(), word, known.spelling(tool, rule), tool, fix
     return "", "", "", "", ""
 
@@ -89,13 +92,11 @@ class Scan:
 
     def _scan(self) -> None:
         placed, lines = _compiled(shapes.PLACED[0]).match, self.lines
-        for self.at, line in enumerate(lines):  # noqa: B020
+        for self.at, line in enumerate(lines):
             line = line[:_LONGEST].rstrip()
             if not line:
                 self._end_paragraph()
-            elif self._patterns and self._configured(line):
-                continue
-            elif self._block and self._in_block(line):
+            elif (self._patterns and self._configured(line)) or (self._block and self._in_block(line)):
                 continue
             elif not ((found := placed(line)) and self._placed(found)):
                 self._other(line)
@@ -148,12 +149,11 @@ class Scan:
         if not (rule or word):
             if self._is_quoted() and self._last:
                 return True
-            if self._last and (found.start("path") or found.start("rest") - found.end("line") > 7 + len(column)):
-                if found.start("path") and self._last.tool == "" and message and not self._last.severity:
-                    self._add(each)
-                else:
-                    self._note(each)
+            if found.start("path") and self._last and (not message or self._last.tool in _NOTES_BY_INDENT):
+                self._note(each)
                 return True
+            if found.string.endswith(f":   {rest}") and re.search(_C_FILE, path):
+                return True  # The compiler says how it came to the template that its next error is in.
             # Without a column or a colon, `example.com:80 is down` would be a finding.
             if not message or not (column or found.string[found.end("line")] == ":"):
                 return False
@@ -189,7 +189,9 @@ class Scan:
                 self.unread.append((self.at, line))
             else:
                 self.others.append(self.at)
-                if _is_path(heading := line.strip().removeprefix("== ").removesuffix(" ==").rstrip(":")[:700]):
+                if _is_path(
+                    heading := line.strip().removeprefix("== ").removesuffix(" ==").rstrip(":")[:700]
+                ):
                     self._heading, self._last = heading, None
 
     def _following(self) -> str:
@@ -220,9 +222,11 @@ class Scan:
         last = self._waiting or self._last
         if not last or line[0] not in " \t\xa0" or not self.lines[self.at - 1].strip():
             return False
-        if re.search(shapes.CITATION, line) and not line.startswith(("    ", "  \xa0")):
+        if re.search(shapes.CITATION, line) and last.tool not in _NOTES_BY_INDENT:
             return False
-        if re.match(r"\s+at .*:\d", line) or re.match(r"\s+\d+:\d", self._following()) and _is_path(line.strip()):
+        if re.match(r"\s+at .*:\d", line) or (
+            re.match(r"\s+\d+:\d", self._following()) and _is_path(line.strip())
+        ):
             return False
         if line[0] == " " and re.match(r"  \S.*:\d+:\d+ - ", self._following()) and _is_path(line.strip()):
             return False
@@ -278,9 +282,11 @@ class Scan:
             if line[0] == " ":
                 return True
         elif self._block == "shellcheck":
-            if found := re.match(rf"(\s*+)\^[-^]* (SC\d+)(?: \((\w+)\))?: (.+)", line):
+            if found := re.match(r"(\s*+)\^[-^]* (SC\d+)(?: \((\w+)\))?: (.+)", line):
                 column, word = len(found[1]) + 1, found[3] or ""
-                self._add(Diagnostic(self._heading, self._waiting_at, column, found[4], word, found[2], self._block))
+                self._add(
+                    Diagnostic(self._heading, self._waiting_at, column, found[4], word, found[2], self._block)
+                )
                 return True
             if self._last and self.lines[self.at - 1].rstrip() == "Did you mean:":
                 self._last.fix = f"Write `{line.strip()}`."
@@ -302,8 +308,12 @@ class Scan:
                 return False
             if url := re.search(r"https://\S+", found[2]):
                 last.url = last.url or url[0]
-            if lint := re.search(r"rust-clippy/.*#(\w+)|`#\[(?:warn|deny|forbid)\(([\w:]+)\)\]`|^`-[DW] ([\w:-]+)`", found[2]):
-                last.rule = last.rule or (f"clippy::{lint[1]}" if lint[1] else lint[2] or lint[3].replace("-", "_"))
+            if lint := re.search(
+                r"rust-clippy/.*#(\w+)|`#\[(?:warn|deny|forbid)\(([\w:]+)\)\]`|^`-[DW] ([\w:-]+)`", found[2]
+            ):
+                last.rule = last.rule or (
+                    f"clippy::{lint[1]}" if lint[1] else lint[2] or lint[3].replace("-", "_")
+                )
                 self._rules_by_message[_skeleton(last.message)] = last.rule
             elif found[1] == "help" and not url:
                 last.fix = last.fix or found[2]
@@ -335,13 +345,17 @@ class Scan:
                 each.end_line = int(found[1])
         elif each and text.startswith("⋮┆"):
             # The rule's next match follows, under the same message.
-            self._waiting = Diagnostic(each.path, 0, 0, each.message, each.severity, each.rule, each.tool, url=each.url)
+            self._waiting = Diagnostic(
+                each.path, 0, 0, each.message, each.severity, each.rule, each.tool, url=each.url
+            )
         elif found := re.match(r"(❯{0,3}❱) (\S+)$", text):
             self._waiting = Diagnostic(self._heading, 0, 0, "", MARKS[found[1]], found[2], "semgrep")
         elif indent <= 4 and _is_path(text[:700]):
             self._heading, self._waiting = text, None
         elif each and text.startswith(("Details: ", "▶▶┆ Autofix ▶ ")):
-            each.url, each.fix = (text[9:], each.fix) if text[0] == "D" else (each.url, f"Write `{text[14:]}`.")
+            each.url, each.fix = (
+                (text[9:], each.fix) if text[0] == "D" else (each.url, f"Write `{text[14:]}`.")
+            )
         elif each and not each.line and not text.startswith("❰❰") and len(each.message) < _LONGEST:
             if indent < 10 and not each.message:
                 each.rule += text  # A long id is wrapped.
@@ -356,10 +370,15 @@ class Scan:
             self.unread.append((self.at, found.string))
             return True
         message, word, rule, tool, _ = _tail(found["rest"], True)
-        word = word or MARKS.get(found.groupdict().get("letter", ""), "")
-        if tool not in ("yamllint", "stylelint", "rubocop", "oxlint") and found["rest"].startswith((f"{word}  ",)):
+        if letter := found.groupdict().get("letter"):
+            word, tool = MARKS[letter], "rubocop"
+        if tool not in ("yamllint", "stylelint", "rubocop", "oxlint") and found["rest"].startswith(
+            (f"{word}  ",)
+        ):
             tool = "eslint" if re.search(r"\.(?:[cm]?[jt]sx?|vue|svelte|astro)$", self._heading) else ""
-        self._add(Diagnostic(self._heading, int(found["line"]), _number(found["column"]), message, word, rule, tool))
+        self._add(
+            Diagnostic(self._heading, int(found["line"]), _number(found["column"]), message, word, rule, tool)
+        )
         return True
 
     def _command(self, found: Match) -> bool:
@@ -376,11 +395,13 @@ class Scan:
         each.end_line, each.end_column = _number(get("endline")), _number(get("endcolumn"))
         message, _, each.fix = message.partition("\n  help: ")
         if again := _compiled(shapes.PLACED[0]).match(message):
-            message = again["rest"] + message[again.end() :] if _is_path(again["path"]) else message
+            message = again["rest"] + message[again.end() :] if again["path"] and again["column"] else message
         if named := re.fullmatch(r"([\w-]+) \((\S+)\)", title):
             each.tool, each.rule = named[1].lower(), named[2]
         elif row := re.match(r"\d+:\d+ \[([a-z-]+)\] ", message):
             each.tool, each.rule, message = "yamllint", row[1], message[row.end() :]
+        elif title and message != (said := re.sub(r"^[^\s:]+\.ya?ml:\d+: ", "", message)):
+            each.tool, each.rule, message = "zizmor", title, said
         elif title and " " not in title:
             each.rule, each.tool = title, known.tool_of(title)
         elif (lead := re.match(r"(\S+?):? ", message)) and known.tool_of(lead[1]):
@@ -408,7 +429,11 @@ class Scan:
         return bool(self._heading) and self._in_semgrep(found.string)
 
     def _whole_file(self, found: Match) -> bool:
-        if not _is_path(found["path"]) or "." not in found["path"] or re.match(r"internal|config", found["rest"]):
+        if (
+            not _is_path(found["path"])
+            or "." not in found["path"]
+            or re.match(r"internal|config", found["rest"])
+        ):
             return False
         message, word, rule, tool, _ = _tail(found["rest"])
         self._add(Diagnostic(found["path"], 0, 0, message or rule, word, rule, tool))
@@ -461,9 +486,8 @@ class Scan:
 
 @lru_cache(maxsize=4096)
 def _tool_by_look(path: str, rule: str, word: str, shown: tuple[str, ...]) -> str:
-    if len(shown) == 1 and shown[0] in ("pyright", "zizmor", "oxlint", "stylelint", "eslint", "ruff", "cppcheck"):
-        if shown[0] != "ruff" or not word:
-            return shown[0]
+    if len(shown) == 1 and shown[0] in _SOLE_AUTHORS and not (shown[0] == "ruff" and word):
+        return shown[0]
     if "golangci-lint" in shown and path.endswith(".go"):
         return "golangci-lint"
     for tool, suffix, rules, words in _BY_SUFFIX:
@@ -499,7 +523,8 @@ _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
 
 
 def find_places(text: str) -> list[Diagnostic]:
-    """Return the findings in any text, such as a CI job's log, without asking whether they are all of them."""
+    """Return the findings in any text, such as a CI job's log, without asking whether they are"""
+    """all of them."""
     plain = Document(text.encode(errors="replace"), "log").text
     plain = re.sub(r"(?m)^(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?(?:##\[(?:error|warning)\])?", "", plain)
     return [each for each in Scan(plain).found if each.path]
@@ -514,7 +539,9 @@ def _scan(doc: Document) -> Scan:
 def is_plainly_output(doc: Document) -> bool:
     """Tell from its first lines that an input is a tool's text, which spares parsing it as data."""
     head = doc.text[:8000]
-    if re.match(r'\s*(?:<|\{\s*["}]|\[\s*[\[{"\]])', head) or re.search(_REVIEW, head.lstrip()[:200].split("\n")[0]):
+    if re.match(r'\s*(?:<|\{\s*["}]|\[\s*[\[{"\]])', head) or re.search(
+        _REVIEW, head.lstrip()[:200].split("\n")[0]
+    ):
         return False
     if doc.patterns and _scan(doc).matched_pattern and not re.search(_DATA, head):
         return True
@@ -574,7 +601,10 @@ def _failures(scan: Scan, doc: Document) -> list[str]:
         last = f", and ends with {crashes[-1][1].strip()[:200]!r}" if len(crashes) > 1 else ""
         cause = "".join(scan.lines[crashes[0][0] + 1 : crashes[0][0] + 2]).strip()
         last = last or (f", then {cause[:200]!r}" if cause else "")
-        return [*failures, f"The tool failed: see {_quoted(crashes[:1])}{last}. Put that right, and run it again."]
+        return [
+            *failures,
+            f"The tool failed: see {_quoted(crashes[:1])}{last}. Put that right, and run it again.",
+        ]
     if scan.unread:
         failures.append(
             f"Its {_quoted(scan.unread)} cites code or holds data, and has no known shape. "
@@ -588,8 +618,8 @@ def _failures(scan: Scan, doc: Document) -> list[str]:
                 f"{tool} counts {stated} finding(s), but {count} were read. "
                 "Pass all that it prints, with `2>&1`, and lift any limit on how many it shows."
             )
-    if not failures and (cause := _cut_off(scan)):
-        failures.append(f"It is cut off: {cause}. Run the tool again, and let it finish writing.")
+    if not failures and (lack := _cut_off(scan)):
+        failures.append(f"It is cut off: {lack}. Run the tool again, and let it finish writing.")
     if not (failures or scan.found or scan.totals or (doc.allow_empty and not scan.others)):
         failures.append(
             "It holds neither findings nor the tool's all-clear. Pass standard error too, with `2>&1`, "
@@ -611,6 +641,10 @@ def _cut_off(scan: Scan) -> str | None:
     if "pylint" in scan.signs and "rated at" in scan.lines[-1]:
         return None
     broken = len(scan.lines) - 1 in scan.others and not scan.framed and scan.lines[-1][0] != " "
-    if broken or (before.rule and not last.rule) or last.tool in ("ruff", "pylint", "mypy", "biome", "semgrep"):
+    if (
+        broken
+        or (before.rule and not last.rule)
+        or last.tool in ("ruff", "pylint", "mypy", "biome", "semgrep")
+    ):
         return "it ends in the middle of a line"
     return None
