@@ -296,7 +296,7 @@ def _unrecognised(doc: Document) -> ReviewgateError:
         seen = ""
     return UnrecognisedError(
         f"its format is not recognised{seen}",
-        remedy="Check that the tool ran. Have it write SARIF, describe its lines under `patterns` in the config, "
-        "or write the findings as a review drop.",
+        remedy="Check that the tool ran. Have it write SARIF, describe its lines under `patterns` "
+        "in the config, or write the findings as a review drop.",
         where=doc.name,
     )

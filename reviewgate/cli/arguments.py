@@ -41,6 +41,9 @@ def add_inputs(parser: argparse.ArgumentParser, *, required: bool = False) -> No
     text = "a file, folder or glob, or - for stdin; SLUG=INPUT names its source"
     default = "" if required else " (default: the config's inputs, and this branch's drops and plan)"
     parser.add_argument("inputs", nargs="+" if required else "*", metavar="INPUT", help=text + default)
+    add = adder(parser)
+    add("--allow-empty", action="store_true", help="take an empty input for a tool that found nothing")
+    add("--input-format", metavar="F", type=str.lower, help="read the inputs as F (default: detect it)")
 
 
 def add_arbitration(parser: argparse.ArgumentParser, help: str) -> None:

@@ -45,7 +45,8 @@ class Options(Struct, frozen=True, kw_only=True):
         """The flags that another command needs in order to see the same findings."""
         names = ("against", "branch", "config", "config_from", "policy", "input_format")
         pairs = ((f"--{name.replace('_', '-')}", getattr(self, name)) for name in names)
-        return tuple(word for flag, value in pairs if value for word in (flag, value))
+        words = tuple(word for flag, value in pairs if value for word in (flag, value))
+        return words + ("--allow-empty",) * self.allow_empty
 
 
 _CI_BRANCH = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH", "GITHUB_REF_NAME")
