@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.matching.rules import rule as tables
 from reviewgate.matching.rules.rule import Rule
@@ -17,6 +18,7 @@ _DENIED_BEFORE = (
 _DENIED_AFTER = (
     r"\w{0,12}(?: \w{1,12})? (?:is|are) (?:not (?:possible|an? (?:issue|concern|risk|problem))|fine)"
 )
+_FIELDS = ("rules", "same", "cwe", "says", "unless", "named", "common")
 
 
 class Concept(Struct, frozen=True, kw_only=True):
@@ -24,10 +26,12 @@ class Concept(Struct, frozen=True, kw_only=True):
 
     name: str
     rules: tuple[str, ...]
+    same: tuple[str, ...]
     cwes: tuple[int, ...]
     says: tuple[str, ...]
     unless: tuple[str, ...]
     named: bool
+    common: bool
 
     def stated_in(self, sentence: str) -> bool:
         """Return whether a lower-case sentence asserts this problem."""
@@ -47,17 +51,19 @@ def of_check(check: str) -> tuple[Concept, ...]:
 
 
 def _read(name: str, lines: list[str]) -> Concept:
-    fields: dict[str, list[str]] = {"rules": [], "cwe": [], "says": [], "unless": [], "named": []}
+    fields: dict[str, list[str]] = {field: [] for field in _FIELDS}
     for line in lines:
         field, _, value = line.partition(" ")
         fields[field].append(value)
     return Concept(
         name=name,
-        rules=tuple(" ".join(fields["rules"]).split()),
+        rules=tuple(" ".join(fields["rules"] + fields["same"]).split()),
+        same=tuple(" ".join(fields["same"]).split()),
         cwes=tuple(map(int, fields["cwe"])),
         says=tuple(fields["says"]),
         unless=tuple(fields["unless"]),
         named=bool(fields["named"]),
+        common=bool(fields["common"]),
     )
 
 
@@ -101,7 +107,8 @@ class RuleBook:
         """Return the rule of a result. The claim is read only where the id names no single check."""
         rule = self._rules.get((tool, rule_id, cwes))
         if rule is None:
-            rule = self._rules[tool, rule_id, cwes] = self._read(tool, (rule_id or "").strip(), cwes)
+            rule = _borrow(self._read(tool, (rule_id or "").strip(), cwes))
+            self._rules[tool, rule_id, cwes] = rule
         if rule.specific or (finer := _id_in_claim(rule.id, claim)) is None:
             return rule
         refined = self._refined.get((rule, finer, cwes))
@@ -132,7 +139,8 @@ class RuleBook:
         for check in checks:
             keys.update(tables.groups("same").get(check, ()), tables.groups("close").get(check, ()))
             cwes += tuple(cwe for concept in of_check(check) for cwe in concept.cwes)
-        if tables.words("ids", "incidental cwes").isdisjoint(checks) and not re.match(_ADVISORY, rule_id):
+        advisory = bool(re.match(_ADVISORY, rule_id))
+        if tables.words("ids", "incidental cwes").isdisjoint(checks) and not advisory:
             keys |= tables.cwe_keys(cwes)
         return Rule(
             keys=tuple(sorted(keys)),
@@ -143,6 +151,7 @@ class RuleBook:
             tool=tool,
             id=rule_id,
             checks=listed,
+            advisory=advisory,
         )
 
     def _refine(self, coarse: Rule, finer: str, cwes: tuple[int, ...]) -> Rule:
@@ -159,11 +168,37 @@ class RuleBook:
             tool=rule.tool,
             id=rule.id,
             checks=rule.checks,
+            advisory=rule.advisory,
         )
 
     def _configured_keys(self, tool: str, rule_id: str, checks: tuple[str, ...]) -> set[str]:
         handles = (_handle("", rule_id), _handle(tool, rule_id), *checks)
         return {key for handle in handles for key in self._configured.get(handle, ())}
+
+
+def _borrow(rule: Rule) -> Rule:
+    """Add the keys of the other tools' rules that report the same. What a fingerprint holds stays as it is."""
+    check = tables.borrowing_check(rule.tool, rule.id)
+    if check is None:
+        return rule
+    family = check.partition(":")[0]
+    published = tables.published(check)
+    concepts = [concept for concept in of_check(check) if check in concept.same]
+    partners = [*published, *(one for concept in concepts for one in concept.same)]
+    # A check of the same tool is no partner, or two of its rules would lend each other their keys.
+    others = {one for one in partners if not one.startswith((f"{family}:", "cwe:"))}
+    cwes = {one for one in published if one.startswith("cwe:")}
+    cwes |= tables.cwe_keys(tuple(cwe for concept in concepts for cwe in concept.cwes))
+    borrowed = others.union(*(tables.groups("same").get(one, ()) for one in others))
+    if family in tables.words("ids", "exact cwes"):
+        borrowed |= {f"exact {key}" for key in (*cwes, *rule.keys) if key.startswith("cwe:")}
+    return replace(
+        rule,
+        keys=tuple(sorted({*rule.keys, check, *cwes, *borrowed})),
+        borrowed=frozenset(borrowed.difference(rule.keys) | (set() if rule.specific else {check})),
+        family=family,
+        meanings=(check, *(one for one in published if one not in cwes)),
+    )
 
 
 def _id_in_claim(coarse_id: str, claim: str) -> str | None:

@@ -94,6 +94,15 @@ _PYTHON = ("ruff", "bandit", "pylint")
 _ESLINT_EXTENSION = r"(?:@?typescript-eslint|@stylistic(?:/[jt]s)?)/(.+)"
 # As in `eslint.rules.semi`, `eslint(no-undef)`, `gitlab.bandit.B101` and `gosec.G101-1`.
 _WRAPPED = r"(?i)(?:\w+\.)?(ruff|flake8|pylint|bandit|gosec|eslint)(?:\.rules)?[./:(](.+?)(?:-\d|\))?"
+# As in `eslint-plugin-react(jsx-key)`, `typescript(no-namespace)` and `jsx_a11y/alt-text`.
+_OXLINT_SCOPE = r"(?:eslint-plugin-)?([\w-]+)[(/]([\w/-]+)\)?"
+_PLUGIN_OF_SCOPE = {
+    "typescript": "@typescript-eslint",
+    "typescript-eslint": "@typescript-eslint",
+    "next": "@next/next",
+    "nextjs": "@next/next",
+    "node": "n",
+}
 
 
 @cache
@@ -114,7 +123,28 @@ def checks_of(tool: str, rule_id: str) -> tuple[str, ...]:
         rule_id = both[1]
     if family is None:
         return _by_shape(rule_id)
-    return (_check(family, rule_id),)
+    return (check_of(family, rule_id),)
+
+
+def borrowing_check(tool: str, rule_id: str) -> str | None:
+    """Return the check of a tool whose rules are known by the rules of others that report the same."""
+    for line in sections("ids")["borrowing ids"]:
+        family, shape = line.split()
+        if found := re.fullmatch(shape, rule_id[:_LONGEST_ID]):
+            return f"{family}:{found[1]}"
+    named = words("ids", "borrowing tools").intersection(re.split(r"[^a-z0-9]+", tool))
+    return f"{min(named)}:{rule_id}" if len(named) == 1 and rule_id else None
+
+
+def published(check: str) -> list[str]:
+    """Return the checks and weaknesses that a rule reports, by the generated table of its tool alone."""
+    family, _, rule_id = check.partition(":")
+    return _published(family).get(rule_id, []) if family in words("ids", "generated") else []
+
+
+@cache
+def _published(family: str) -> dict[str, list[str]]:
+    return {row[0]: row[1:] for row in map(str.split, sections(family)["reports"])}
 
 
 def is_listed(check: str) -> bool:
@@ -139,7 +169,8 @@ def spellings(check: str) -> set[str]:
     return {rule_id, rule_id.rpartition("/")[2]}
 
 
-def _check(family: str, rule_id: str) -> str:
+def check_of(family: str, rule_id: str) -> str:
+    """Return `family:id` in the one spelling that the tables use."""
     if family in _PYTHON:
         rule_id = codes(family).get(rule_id, rule_id)
     if family == "ruff" and re.fullmatch(r"S\d{3}", rule_id):
@@ -149,7 +180,9 @@ def _check(family: str, rule_id: str) -> str:
     if family == "go" and re.fullmatch(r"G\d{3}", rule_id):
         return f"gosec:{rule_id}"
     if family == "eslint":
-        rule_id = re.sub(r"^typescript(?:-eslint)?\((.+)\)$", r"@typescript-eslint/\1", rule_id)
+        if scoped := re.fullmatch(_OXLINT_SCOPE, rule_id):
+            scope = scoped[1].replace("_", "-")
+            rule_id = f"{_PLUGIN_OF_SCOPE.get(scope, scope)}/{scoped[2]}".removeprefix("eslint/")
         extension = re.fullmatch(_ESLINT_EXTENSION, rule_id)
         if extension and is_listed(f"eslint:{extension[1]}"):
             rule_id = extension[1]
@@ -162,8 +195,8 @@ def _by_shape(rule_id: str) -> tuple[str, ...]:
     if re.fullmatch(r"[AG]00\d|C[23]\d{3}", rule_id):
         return ()
     distinctive = not rule_id.isalpha()
-    found = {_check(family, rule_id) for family in _PYTHON if distinctive and rule_id in codes(family)}
-    found.update(check for family in ("go", "eslint") if is_listed(check := _check(family, rule_id)))
+    found = {check_of(family, rule_id) for family in _PYTHON if distinctive and rule_id in codes(family)}
+    found.update(check for family in ("go", "eslint") if is_listed(check := check_of(family, rule_id)))
     if not found and "/" in rule_id:
         found.update(check for family in ("go", "eslint") if category_of(check := f"{family}:{rule_id}"))
     return tuple(sorted(found))
@@ -185,6 +218,14 @@ class Rule(Struct, frozen=True, kw_only=True, cache_hash=True):
     id: str = ""
     checks: tuple[str, ...] = ()
     """These are the meanings of the id, as `family:id`, if the tables list it."""
+    borrowed: frozenset[str] = frozenset()
+    """It has these keys only through another tool's rule or a concept, which is weaker evidence."""
+    family: str = ""
+    """This says whose id it is, if it borrows keys."""
+    meanings: tuple[str, ...] = ()
+    """If it borrows keys, these are its own check and those that are published as its equals."""
+    advisory: bool = False
+    """The id names a published vulnerability of a dependency."""
 
 
 class RuleMatch(Struct, frozen=True):
@@ -192,6 +233,8 @@ class RuleMatch(Struct, frozen=True):
 
     score: float
     reason: str
+    borrowed: bool = False
+    """The rules are known to be alike, not to be one check, so their places have to agree as well."""
 
 
 @lru_cache(maxsize=1024)
@@ -203,14 +246,18 @@ def prose_rule(cwes: tuple[int, ...]) -> Rule:
 @lru_cache(maxsize=16384)
 def same_rule(a: Rule, b: Rule) -> RuleMatch | None:
     """Return whether two rules report the same problem. The order of the two does not matter."""
-    shared = sorted(set(a.keys).intersection(b.keys))
+    common = set(a.keys).intersection(b.keys)
+    shared = sorted(common - a.borrowed - b.borrowed)
+    first, second = sorted((f"{a.tool} {a.id}".strip(), f"{b.tool} {b.id}".strip())) if common else ("", "")
+    # Two rules of one tool differ, whatever a third rule has in common with both.
+    if a.family != b.family and len(common) > len(shared) and all(key.startswith("cwe:") for key in shared):
+        return RuleMatch(0.95, f"equivalent rules {first} and {second}", borrowed=True)
     if not shared:
         return None
     kinds = {key.partition(":")[0] for key in shared}
     if kinds != {"cwe"}:
         if a.id == b.id:
             return RuleMatch(1.0, f"same rule {a.id}")
-        first, second = sorted((f"{a.tool} {a.id}".strip(), f"{b.tool} {b.id}".strip()))
         origin = ", by the config" if kinds <= {"config", "cwe"} else ""
         score = 0.95 if kinds <= {"close", "cwe"} else 1.0
         return RuleMatch(score, f"equivalent rules {first} and {second}{origin}")
