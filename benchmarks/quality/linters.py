@@ -1,9 +1,9 @@
-"""Duplicates across linters of other languages: `python -m benchmarks.quality.linters [--held-out] [--errors]`.
+"""Duplicates across linters of other languages: `python -m benchmarks.quality.linters [--held-out]`.
 
-The truth uses none of the matcher's tables. `data/linter-pairs.txt` labels each two rules whose results met on
-a line, from their messages. Two results are one defect if their rules are labelled alike and their exact ranges
-meet, one to one and the nearest first. reviewgate reads only the tools' default text, or with `--machine` their
-machine formats. `--unlabelled` prints the pairs of rules that still need a label.
+The truth uses none of the matcher's tables. `data/linter-pairs.txt` labels the rules whose results meet, from
+their messages. Two results are one defect if their rules are labelled alike and their exact ranges meet, one
+to one and the nearest first. reviewgate reads the tools' default text, or with `--machine` their machine
+formats. `--unlabelled` prints the other pairs of rules that meet, and `--errors` what went wrong.
 """
 
 import argparse
@@ -78,13 +78,17 @@ def _from_json(tool: str, text: str) -> Iterator[Row]:
     else:
         for one in (one for each in documents for one in each if one.get("option")):
             span = one["locations"][0]
-            start, end = (_at(span.get(key, span["caret"]), column="byte-column") for key in ("start", "finish"))
+            start, end = (
+                _at(span.get(key, span["caret"]), column="byte-column") for key in ("start", "finish")
+            )
             yield one["option"], span["caret"]["file"], start, end, one["message"]
 
 
 def _rows(tool: str, text: str) -> Iterator[Row]:
     if tool == "tsc":
-        for path, line, column, rule, message in re.findall(r"(?m)^(\S+)\((\d+),(\d+)\): \w+ (\w+): (.*)", text):
+        for path, line, column, rule, message in re.findall(
+            r"(?m)^(\S+)\((\d+),(\d+)\): \w+ (\w+): (.*)", text
+        ):
             yield rule, path, (int(line), int(column)), (int(line), int(column)), message
     elif tool == "mypy":
         for path, *numbers, message, rule in re.findall(
@@ -129,15 +133,15 @@ def meeting(found: list[Result]) -> list[Pair]:
     return [pair for _, _, pair in sorted(ranked)]
 
 
-def labels() -> dict[tuple[str, str], bool]:
+def labels() -> set[tuple[str, str]]:
     rows = (line.split() for line in LABELS.read_text(encoding="utf-8").splitlines() if line[:1] != "#")
-    return {(first, other): mark == "=" for first, mark, *others in rows for other in others}
+    return {(first, other) for first, *others in rows for other in others}
 
 
-def true_pairs(found: list[Result], alike: dict[tuple[str, str], bool]) -> Iterator[Pair]:
+def true_pairs(found: list[Result], alike: set[tuple[str, str]]) -> Iterator[Pair]:
     taken = set()
     for a, b in meeting(found):
-        if alike.get((a.name, b.name)) and (a, b.tool) not in taken and (b, a.tool) not in taken:
+        if (a.name, b.name) in alike and (a, b.tool) not in taken and (b, a.tool) not in taken:
             taken |= {(a, b.tool), (b, a.tool)}
             yield a, b
 
@@ -146,12 +150,25 @@ def merged_pairs(sample: Sample, root: Path, form: str) -> Iterator[Pair]:
     inputs = [f"{tool}={report(root, tool, form)}" for tool in COMMANDS[sample.language]]
     judged = check(root, *inputs)
     assert not judged["problems"], judged["problems"]
+    source_of = {row["id"]: row["source"] for row in judged["ledger"]}
     for finding in judged["findings"]:
+        # A finding shows its most specific rule, which need not be its survivor's.
+        own = set(finding["related_rule_ids"]) - {one["rule_id"] for one in finding["also_reported"]}
+        survivor = {
+            **finding,
+            "source": source_of[finding["id"]],
+            "rule_id": min(own, default=finding["rule_id"]),
+        }
         members = {
             one["source"]: Result(
-                one["source"], _plain(one["rule"] or ""), one["file"], (one["line"], 0), (0, 0), one["claim"]
+                one["source"],
+                _plain(one["rule_id"] or ""),
+                one["file"],
+                (one["line_start"], 0),
+                (0, 0),
+                one["claim"],
             )
-            for one in finding["members"]
+            for one in (survivor, *finding["also_reported"])
         }
         yield from combinations(sorted(members.values()), 2)
 
@@ -185,8 +202,15 @@ def _print_unlabelled(samples: list[Sample]) -> None:
     for sample in samples:
         for a, b in meeting(results(sample, prepared(sample))):
             if (a.name, b.name) not in known:
-                known[a.name, b.name] = False
-                print(a.name, b.name, "|", " ".join(a.message.split())[:90], "|", " ".join(b.message.split())[:90])
+                known.add((a.name, b.name))
+                print(
+                    a.name,
+                    b.name,
+                    "|",
+                    " ".join(a.message.split())[:90],
+                    "|",
+                    " ".join(b.message.split())[:90],
+                )
 
 
 def main() -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from reviewgate.matching.rules import Rule, RuleBook, prose_rule
+from reviewgate.matching.rules import Advisory, Rule, RuleBook, advisory_of, prose_rule
 from reviewgate.model.config import Policy
 from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.member import Member
@@ -66,6 +66,7 @@ class MatchCache:
     def __init__(self, policy: Policy) -> None:
         self._book = RuleBook(policy.equivalent_rules)
         self._claims: dict[str, Claim] = {}
+        self._advisories: dict[Member, Advisory | None] = {}
 
     def rule(self, member: Member) -> Rule:
         """Return a tool's rule, or for prose the linter's rule or the CWEs that it cites."""
@@ -76,6 +77,13 @@ class MatchCache:
             if cited.category and cited.specific:
                 return cited
         return prose_rule(member.cwes)
+
+    def advisory(self, member: Member) -> Advisory | None:
+        """Return the vulnerability and the package of a result whose rule is an advisory."""
+        if member not in self._advisories:
+            metadata = member.source.rules.get(member.rule_id or "", {})
+            self._advisories[member] = advisory_of(self.rule(member).id, member.claim, metadata)
+        return self._advisories[member]
 
     def claim(self, text: str) -> "Claim":
         if (claim := self._claims.get(text)) is None:

@@ -85,7 +85,7 @@ def test_an_unlisted_rule_is_understood_by_its_cwe():
 def test_every_phrase_compiles_and_none_matches_empty_text():
     for concept in book.every():
         parts = [part for phrase in concept.says for part in phrase.split(" & ")]
-        assert parts
+        assert parts or concept.same
         assert not any(book._pattern(part).search("") for part in (*parts, *concept.unless))
 
 

@@ -82,6 +82,10 @@ def candidates(
         side = member.source if across_runs else member.source.slug
         for key in (*rule.keys, member.claim):
             buckets[key][side].append(entry)
+        if rule.advisory and (advisory := matches.advisory(member)):
+            for alias in advisory.ids:
+                buckets[f"{alias} {advisory.package} {advisory.version}"][side].append(entry)
+                buckets[f"{alias} {advisory.package}"][side].append(entry)
     for sides in buckets.values():
         if len(sides) > 1:
             for ours, theirs in combinations(sides.values(), 2):

@@ -3,7 +3,15 @@
 from msgspec import Struct
 
 from reviewgate.engine.context import MatchCache, names_a_problem
-from reviewgate.matching.rules import Rule, describes, distinct_subjects, same_rule
+from reviewgate.matching.rules import (
+    Result,
+    Rule,
+    describes,
+    distinct_subjects,
+    same_advisory,
+    same_result,
+    same_rule,
+)
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 
@@ -39,22 +47,38 @@ def is_open_ended(member: Member, rule: Rule) -> bool:
 
 def sameness(a: Member, at_a: Placement, b: Member, at_b: Placement, matches: MatchCache) -> Sameness | None:
     """The evidence that two members of one file are one problem, or None."""
+    rule_a, rule_b = matches.rule(a), matches.rule(b)
+    if rule_a.advisory and rule_b.advisory and a.source.tool != b.source.tool:
+        ours, theirs = matches.advisory(a), matches.advisory(b)
+        if ours and theirs:
+            # One scanner cites a package's line in the lock file, another its first line, and a third none.
+            shared = same_advisory(ours, theirs)
+            return Sameness(shared.score, shared.reason) if shared else None
+    return _nearby(a, at_a, rule_a, b, at_b, rule_b, matches)
+
+
+def _nearby(
+    a: Member, at_a: Placement, rule_a: Rule, b: Member, at_b: Placement, rule_b: Rule, matches: MatchCache
+) -> Sameness | None:
     distance = gap(at_a, at_b)
     if distance is None or distance > REACH:
         return None
     if not at_a.line_start:
         return _by_claim(a, b, None, matches) if a.section == b.section else None
-    rule_a, rule_b = matches.rule(a), matches.rule(b)
-    if kinship := same_rule(rule_a, rule_b):
-        if a.claim == b.claim or not distinct_subjects(a.claim, b.claim):
-            return Sameness(kinship.score + 0.1 * (a.claim == b.claim), kinship.reason)
-        if not (a.prose or b.prose):
-            return None
+    linters = not (a.prose or b.prose)
+    if same_rule(rule_a, rule_b):
+        kinship = same_result(
+            Result(rule_a, a.claim, at_a.code), Result(rule_b, b.claim, at_b.code), distance
+        )
+        if kinship or linters:
+            return Sameness(kinship.score, kinship.reason) if kinship else None
+    if linters and rule_a.family != rule_b.family and all(r.family or r.checks for r in (rule_a, rule_b)):
+        return _SAME_WORDS if a.claim == b.claim and distance == 0 else None
     if not (is_open_ended(a, rule_a) or is_open_ended(b, rule_b)):
         return _SAME_WORDS if a.claim == b.claim else None
     if a.prose != b.prose:
-        rule, tool, prose = (rule_b, b, a) if a.prose else (rule_a, a, b)
-        if kinship := describes(rule, tool.claim, prose.claim):
+        rule, tool, place, prose = (rule_b, b, at_b, a) if a.prose else (rule_a, a, at_a, b)
+        if kinship := describes(rule, tool.claim, prose.claim, place.code):
             return Sameness(kinship.score, kinship.reason)
     found = _by_claim(a, b, at_a.code or at_b.code, matches)
     if found and any(not m.prose and r.checks for m, r in ((a, rule_a), (b, rule_b))):

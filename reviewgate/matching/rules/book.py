@@ -177,7 +177,7 @@ class RuleBook:
 
 
 def _borrow(rule: Rule) -> Rule:
-    """Add the keys of the other tools' rules that report the same. What a fingerprint holds stays as it is."""
+    """Add the keys of other tools' rules that report the same. Nothing that a fingerprint holds changes."""
     check = tables.borrowing_check(rule.tool, rule.id)
     if check is None:
         return rule

@@ -16,7 +16,8 @@ _ABOUT_A_NAME = (
     r"(?i)\bunused\b|\b(?:never|not) used\b|\bundefined (?:name|variable)\b|\bis not defined\b|\bredefin"
     r"|\bshadow|\bbefore (?:assignment|it was defined)|\bprivate member\b"
     r"|\bconform to\b|\bshould be lowercase"
-    r"|\bis never (?:read|reassigned)|\bis not accessed|\bcannot find name|\bunbound\b|\balready (?:defined|declared)"
+    r"|\bis never (?:read|reassigned)|\bis not accessed|\bcannot find name|\bunbound\b"
+    r"|\balready (?:defined|declared)"
     r"|\bused before|\bis obscured by|\bduplicate (?:identifier|key|name)|\bimplicit declaration"
 )
 _UNQUOTED_NAME = (
@@ -26,11 +27,14 @@ _UNQUOTED_NAME = (
 )
 # Type checkers quote the types too, each in its own notation, so only these parts of their messages compare.
 _PARTS = {
-    "member": r"(?:has no attribute|(?:access|assign to) attribute|^Property|has no|No name) [\"']([\w$]+)[\"']"
+    "member": r"(?:has no attribute|(?:access|assign to) attribute|^Property|has no|No name)"
+    r" [\"']([\w$]+)[\"']"
     r'|^"(\w+)" is (?:not a known attribute|unknown import)',
     "parameter": r'^Argument "(\w+)" to|to parameter "(\w+)"|(?:keyword argument|parameter named) "(\w+)"',
-    "callee": r'^Argument \S+ to "(\w+)"|in function "(?!__)(\w+)"|^No overloads? (?:variant of|for) "(?!__)(\w+)"',
-    "module": r'(?:module named|^Import|stubs not installed for|Unable to import) ["\']([\w.]+)["\'](?! is not acc)',
+    "callee": r'^Argument \S+ to "(\w+)"|in function "(?!__)(\w+)"'
+    r'|^No overloads? (?:variant of|for) "(?!__)(\w+)"',
+    "module": r"(?:module named|^Import|stubs not installed for|Unable to import)"
+    r' ["\']([\w.]+)["\'](?! is not acc)',
     "expression": r'^"(\S+)" is potentially untrusted',
 }
 

@@ -250,17 +250,18 @@ def same_rule(a: Rule, b: Rule) -> RuleMatch | None:
     shared = sorted(common - a.borrowed - b.borrowed)
     first, second = sorted((f"{a.tool} {a.id}".strip(), f"{b.tool} {b.id}".strip())) if common else ("", "")
     # Two rules of one tool differ, whatever a third rule has in common with both.
-    if a.family != b.family and len(common) > len(shared) and all(key.startswith("cwe:") for key in shared):
-        return RuleMatch(0.95, f"equivalent rules {first} and {second}", borrowed=True)
+    borrowed = a.family != b.family
+    if borrowed and len(common) > len(shared) and all(key.startswith("cwe:") for key in shared):
+        return RuleMatch(0.95, f"equivalent rules {first} and {second}", borrowed)
     if not shared:
         return None
     kinds = {key.partition(":")[0] for key in shared}
     if kinds != {"cwe"}:
         if a.id == b.id:
-            return RuleMatch(1.0, f"same rule {a.id}")
+            return RuleMatch(1.0, f"same rule {a.id}", borrowed)
         origin = ", by the config" if kinds <= {"config", "cwe"} else ""
         score = 0.95 if kinds <= {"close", "cwe"} else 1.0
-        return RuleMatch(score, f"equivalent rules {first} and {second}{origin}")
+        return RuleMatch(score, f"equivalent rules {first} and {second}{origin}", borrowed and not origin)
     # A CWE is wider than a check. It decides only where nothing says that the checks differ.
     if (a.checks and b.checks) or (a.specific and b.specific and a.tool == b.tool):
         return None
