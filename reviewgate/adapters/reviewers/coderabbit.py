@@ -1,15 +1,23 @@
-"""Read the JSON Lines of `coderabbit review --agent`."""
+"""Read CodeRabbit's command line: the JSON Lines of `--agent`, and the text of `--plain`."""
 
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.fields import RUN_AGAIN, Fields, failed, listed, malformed, objects, paragraphs
+from reviewgate.adapters.fields import RUN_AGAIN, Fields, failed, listed, malformed, objects, paragraphs, parse_lines, parse_place
+from reviewgate.adapters.markdown.markers import topic_of
 from reviewgate.model.member import Advice, Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_region, make_result, make_run
 
 _LINES = r"(?:around|at|on) lines? (\d{1,9})(?: ?(?:-|–|to) ?(\d{1,9}))?"
+_OPENING = r"Starting CodeRabbit review"
+_RULE = r"(?m)^[ \t]*+[=─]{20,}+[ \t]*$"
+_HEAD = r"\s*+File: (?P<path>.+)\n+(?:Line:(?P<lines>.*)\n+)?Type: (?P<kind>.*)(?:\nSeverity: (?P<word>.*))?"
+_ARROW_HEAD = r"\s*+(?P<word>\w+) \[(?P<kind>.{1,80})\]\n\s*+\S{1,3} (?P<path>.+)(?P<lines>)"
+_END = r"(?m)^Review complete[d]?\b"
+_ADVICE = r"(?m)^(?:Prompt for AI Agents?|\[[ x]\] Task):"
+_LESSER = ("nitpick", "refactor_suggestion", "verification")
 
 
 def _is_event(event: Json) -> bool:
@@ -100,4 +108,54 @@ def _finding(event: Fields) -> Json | None:
         # A suggestion does not say which lines it replaces, so it is advice and no edit.
         fix=paragraphs(advice, Advice.literal(suggestion).text if suggestion else None),
         extra=event.rest(),
+    )
+
+
+def _head(block: str) -> re.Match[str] | None:
+    return re.match(_HEAD, block) or re.match(_ARROW_HEAD, block)
+
+
+def recognises_text(doc: Document) -> bool:
+    start = doc.text[:20_000]
+    return bool(re.search(f"(?m)^{_OPENING}", start[:2000])) or any(map(_head, re.split(_RULE, start)[1:]))
+
+
+def read_text(doc: Document) -> list[Json]:
+    """Read blocks of `File:`, `Line:` and `Type:` with a comment, between rules."""
+    ends = list(re.finditer(_END, doc.text))
+    text, closing = (doc.text[: ends[-1].start()], doc.text[ends[-1].start() :]) if ends else (doc.text, "")
+    results = []
+    for number, block in enumerate(re.split(_RULE, text)):
+        if head := _head(block):
+            results.append(_printed(head, block[head.end() :]))
+        elif re.search(r"(?m)^(?:File|Type): ", block):
+            results.append(malformed(block, f"block {number}", "its head is not whole", RUN_AGAIN))
+    failures = []
+    total = re.search(r"(\d{1,6}) findings?\b", closing[:200])
+    if error := re.search(r"(?m)^\W{0,4}(?:\[[^\]\n]{1,40}\] )?(?:REVIEW )?ERROR: .*|^(?:Rate limit exceeded|Review failed).*", doc.text):
+        failures.append(failed("CodeRabbit", error[0]))
+    elif not closing and (_OPENING in text or not results):
+        failures.append(f"CodeRabbit's output does not say `Review completed`, so it is cut off. {RUN_AGAIN}")
+    elif total and int(total[1]) != len(results):
+        failures.append(f"CodeRabbit counted {total[1]} findings and wrote {len(results)}. {RUN_AGAIN}")
+    return [make_run("coderabbit-text", "CodeRabbit", results, slug="coderabbit", prose=True, failures=failures)]
+
+
+def _printed(head: re.Match[str], body: str) -> Json:
+    place, kind = parse_place(head["path"]), head["kind"].strip()
+    comment, *prompts = re.split(_ADVICE, body)
+    advice, _ = _instructions("".join(prompts).strip(), place.path)
+    comment = comment.strip().removeprefix("Comment:").strip()
+    cut = re.search(r"(?im)^[^\w\n]{0,9}(?:(?:proposed|suggested) \w+|apply this diff)", comment)
+    claim, change = (comment[: cut.start()].strip(), comment[cut.start() :]) if cut else (comment, "")
+    is_lesser = not head["word"] and kind in _LESSER
+    return make_result(
+        claim or advice or change or f"CodeRabbit reports a {kind.replace('_', ' ')} here, without a text.",
+        path=place.path,
+        region=make_region(*parse_lines(head["lines"])) or place.region,
+        severity=kind if is_lesser else head["word"],
+        means="low" if is_lesser else None,
+        category_hint=topic_of(kind.replace("_", " ")),
+        fix=paragraphs(advice, change),
+        suppressed="the review has it ticked" if "\n[x] Task:" in body else None,
     )

@@ -1,0 +1,242 @@
+"""Read a review that is written in Markdown or plain prose.
+
+Its code blocks are as often a fix or a paraphrase as a quote, so none is taken for a quote.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
+from pathlib import PurePosixPath
+
+from reviewgate.adapters.document import Document
+from reviewgate.adapters.fields import RUN_AGAIN, failed, paragraphs, unlisted
+from reviewgate.adapters.markdown.markers import topic_of
+from reviewgate.adapters.reviewers.prose import words
+from reviewgate.adapters.reviewers.prose.findings import Finding, Search
+from reviewgate.adapters.reviewers.prose.outline import Node, Outline
+from reviewgate.decoding.files import MIB, LimitError
+from reviewgate.matching.severity import classify
+from reviewgate.model.member import Json
+from reviewgate.model.scales import SEVERITY_RANK, parse_category
+from reviewgate.sarif.access import parse_cwes
+from reviewgate.sarif.build import make_result, make_run
+
+_NOUNS = r"(?:issues?|bugs?|problems?|findings?|concerns?|comments?|defects?|regressions?|vulnerabilit(?:y|ies)|suggestions)"
+_ANY = (
+    r"(?:(?:new|actionable|significant|major|real|obvious|material|discrete|clear|further|remaining|code|review"
+    r"|correctness|functional|introduced|blocking|high-confidence|exploitable|or|and),? ){0,5}"
+)
+_CLEAN = (
+    rf"(?i)(?:^\W*|\b(?:found|generated|identified|has|have|are|were|with) |[:,;—-] )(?:no|0|zero) {_ANY}{_NOUNS}"
+    r"(?:\W*$| (?:were |was |have been )?(?:found|identified|detected|to report|in|with|posted)\b)"
+    rf"|\b(?:did not|didn['’]t|do not|don['’]t) (?:find|identify|see|spot) (?:any |an? ){_ANY}{_NOUNS}"
+    r"|^\W*(?:lgtm|approved?(?:\W*$)|(?:\w+ ){0,3}looks? good(?: to me\b|\W*$)|nothing to report)"
+    r"|^\W*(?:verdict|recommendation|decision)\W+(?:approved?|pass|lgtm|ready to merge)\W*$"
+    rf"|\bpatch is correct|^\W*(?:total |actionable )?{_NOUNS}(?: found| posted)?\W+(?:0|none)\W*$"
+)
+_REJECTS = (
+    r"(?i)\b(?:request(?:s|ing)? changes|changes (?:requested|required)|needs? (?:changes|work|attention|fixes)"
+    r"|do not merge|not ready|patch is incorrect|(?:verdict|result|status)\W+(?:fail|block|reject)\w*)"
+)
+_GAVE_UP = (
+    r"(?i)^\W*(?:api error|execution error|error: |fatal: |traceback \(most|request (?:timed out|interrupted)"
+    r"|(?:output |response )?truncated\W*$)|\breview (?:was |is )?(?:failed|interrupted|incomplete|aborted|skipped)\b"
+    r"|\b(?:i|we|copilot) (?:\w+ )?(?:unable to|not able to|wasn['’]t able to|could not|couldn['’]t|cannot|can['’]t) "
+    r"(?:review|(?:complete|finish) (?:the|this|my) review|(?:access|read|see|fetch) the (?:diff|code|changes|repo|pull))"
+    r"|\b(?:hit|reached) (?:your|the|my) (?:usage|context|output|session) limit"
+)
+_TOTAL = (
+    rf"(?i)(?:\b(?:found|identified|generated) (\d{{1,5}}) (?:potential |total |new )?{_NOUNS}(?:\W*$|:| in\b| total| across)"
+    rf"|^\W*(\d{{1,5}}) {_NOUNS} (?:were )?(?:found|identified)\b"
+    rf"|^\W*(?:total {_NOUNS}(?: found)?|{_NOUNS} found|actionable comments posted)\W{{1,4}}(\d{{1,5}})\b)"
+)
+_DANGLING = r"(?:[,(]|\b(?:the|an|of|and|or|which|because|when|if|whose|than|into|its|their|but))$"
+_WHOLE = r"(?i)(?:(?:code |review |key )?(?:review|findings|issues|results?)(?: found)?|pull request overview)\W*"
+_IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot)(?![a-z])"
+_DOCUMENT = r"(?i)(?:readme|changelog|contributing|license|code_of_conduct)\b|.*\.(?:log|json|ya?ml|xml|sarif)$"
+_DATA = r"""\s*(?:\{|\[\s*[\[{"\]]|<\?xml)"""
+_DATA_KEY = r"""(?m)["'](?:findings|severity|ruleId|claim|priority)["']: ?|^(?:findings|review):"""
+_LONGEST = 2 * MIB
+
+
+class _Review:
+    def __init__(self, text: str, name: str) -> None:
+        self.outline = Outline(text)
+        self.search = Search(self.outline.root)
+        self.nodes = [node for node in self.outline.root.walk() if node.text and node.kind != "code"]
+        opening = " ".join(node.text[:300] for node in self.nodes[:2])
+        self.is_titled = bool(re.search(_IS_REVIEW, f"{name} {opening}"))
+        self.is_security = bool(re.search(r"(?i)(?<!/)security[ _-](?:code )?(?:review|audit)", f"{name} {opening[:60]}"))
+        self.sentences = [
+            sentence[:600]
+            for node in self.search.unread
+            for sentence in re.split(r"(?<=[.!?])\s", words.unmarked(node.text))
+        ]
+        self.findings = self.search.findings()
+        self.is_clean = not self.findings and self._says_clean() and not self._doubt()
+        if not (self.findings or self.is_clean) and self.is_titled:
+            doubtful = self.search.doubtful
+            # Next steps and summaries alone do not show what was found.
+            if any(each.place.line_start or not each.context.is_recap for each in doubtful):
+                self.findings = doubtful
+
+    def _says_clean(self) -> bool:
+        """An all-clear under one topic or severity speaks for that alone, unless every section has one."""
+        unread = set(self.search.unread)
+        headings = [node for node in self.nodes if node.kind == "heading"]
+        parts = []
+        for node in (self.outline.root, *headings):
+            role = node.label.role if node.label else None
+            own = [each for each in node.children if each in unread and each.kind != "heading"]
+            is_clear = any(self._is_all_clear(each.text) for each in (node, *own))
+            is_empty = role == "findings" and bool(own) and words.is_nothing(words.unmarked(own[0].text))
+            is_whole = not node.rank or role == "recap" or re.fullmatch(_WHOLE, node.title.text[:80])
+            is_title = node in headings[:1] and re.search(_IS_REVIEW, node.text)
+            if (is_clear or is_empty) and (is_whole or is_title or self._is_all_clear(node.text)):
+                return True
+            if node in unread and own and not is_title and role in (None, "findings"):
+                parts.append(is_clear or is_empty)
+        return len(parts) > 1 and all(parts)
+
+    def _is_all_clear(self, text: str) -> bool:
+        text = words.unmarked(text[:2000])
+        text = re.sub(r"(?i)\bsecurity ", "", text) if self.is_security else text
+        return any(
+            re.search(_CLEAN, each) and not re.search(r"(?i)\b(?:but|however|except|yet|so far|other than)\b", each)
+            for each in re.split(r"(?<=[.!?])\s", text)
+        )
+
+    def _doubt(self) -> bool:
+        """Tell whether a review that calls itself clean also describes a fault."""
+        if any(each.context.role == "findings" and not each.context.is_recap for each in self.search.doubtful):
+            return True
+        texts = [(text, False) for text in self.sentences]
+        for each in self.search.doubtful:
+            if each.context.role == "findings" or each.context.role is None:
+                texts.append((each.claim[:600], bool(each.place.line_start)))
+            elif not each.settled:
+                texts.append((each.claim[:600], False))
+        for text, is_placed in texts:
+            is_contrary = re.search(r"(?i)\b(?:however|but|except|must|should|needs? to)\b", text)
+            is_denied = re.search(r"(?i)\b(?:no|checked|fix(?:es|ed)|prevents?|correctly|properly|safe\w*)\b", text)
+            if is_denied and not is_contrary:
+                continue
+            harm = classify(text, presume=False)
+            rank = SEVERITY_RANK[harm.severity if harm else "info"]
+            if rank == 0 or (rank == 1 and (is_contrary or is_placed or words.cited(text).line_start)):
+                return True
+        return False
+
+    def failures(self) -> Iterator[str]:
+        if cut := self.outline.damage or self._cut():
+            yield f"the review is not whole: {cut}. {RUN_AGAIN}"
+        last = [words.unmarked(node.text[:600]) for node in self.nodes[-1:] if node.kind == "text"]
+        if gave_up := next((text for text in (*self.sentences, *last) if re.search(_GAVE_UP, text)), None):
+            yield failed("The reviewer", gave_up)
+        remedy = "Check that the file is whole, or save the findings as a list in JSON."
+        for difference in (*self.search.shortfalls[:5], *self._totals()):
+            yield f"the review states another number of findings than could be read: {difference}. {remedy}"
+        if self.findings:
+            return
+        if verdict := next(filter(None, (re.search(_REJECTS, text) for text in self.sentences if not words.is_nothing(text))), None):
+            yield unlisted(verdict[0])
+        elif not self.is_clean:
+            yield (
+                "the review has no finding that can be read, and no plain all-clear such as `No issues found.` "
+                "Have the reviewer list each finding with its severity and `file:line`."
+            )
+
+    def _cut(self) -> str | None:
+        *_, last = self.outline.root.walk()
+        text = last.text.rstrip()
+        if last.kind == "code" or last is self.outline.root:
+            return None
+        if last.kind == "heading" and last.rank < 7 and not (words.is_nothing(text) or last.label and last.label.total == 0):
+            is_whole = any(each.node is last for each in self.findings) and sum(not each.parts for each in self.findings) > 1
+            return None if is_whole or re.search(f"{_CLEAN}|(?:verdict|score|rating|grade).*:.", text[:200].lower()) else "nothing follows its last heading, so it is cut off"
+        is_unclosed = text.count("`") % 2 or re.sub(r"`[^`]*`", "", text).count("**") % 2
+        if not text or is_unclosed or text.rstrip("*").endswith(":") or re.search(_DANGLING, text[-20:]):
+            return "its last line is cut off"
+        return None
+
+    def _totals(self) -> Iterator[str]:
+        """A total may leave out what is settled, or the lesser sections at the end."""
+        groups = Counter(each.parent for each in self.findings).values()
+        counts = {*accumulate(groups), sum(not each.settled for each in self.findings)}
+        counts |= {sum(each.rank < rank for each in self.findings) for rank in range(3, 6)}
+        stated = {int(match[match.lastindex or 0]) for text in self.sentences if (match := re.search(_TOTAL, text))}
+        if (most := max(stated, default=0)) and most not in counts and sum(stated) not in counts:
+            yield f"it says {most}, and {len(self.findings)} were read"
+        worst = min((part.rank for each in self.findings for part in (each, *each.repeats)), default=9)
+        for text in self.sentences:
+            tally = re.match(r"(?i)(critical|high)(?: \w+)?\W{1,5}([1-9]\d{0,3})\W*$", text)
+            if tally and worst > (tally[1].lower() == "high"):
+                yield f"it says {tally[2]} {tally[1].lower()}, and none was read"
+                return
+
+
+@lru_cache(maxsize=1)
+def _review(text: str, name: str) -> _Review:
+    return _Review(text, name)
+
+
+def _of(doc: Document) -> _Review:
+    return _review(doc.text, PurePosixPath(doc.name.replace("\\", "/")).name)
+
+
+def recognises(doc: Document) -> bool:
+    """Take what has findings or an all-clear, or calls itself a review. A README or a log does neither."""
+    name = PurePosixPath(doc.name.replace("\\", "/")).name
+    is_ours = re.match(r"(?:<!--.*\s*)?\W*reviewgate\b", doc.text[:200])
+    if is_ours or re.match(_DATA, doc.text) or not doc.text.strip() or re.match(_DOCUMENT, name):
+        return False
+    if not re.search(rf"(?im)^[ \t]*+(?:[-*•#|]|\d+[.)] )|{_NOUNS}|review|severity|lgtm|looks good|approve|\[P\d", doc.text[:65536]):
+        return False
+    if len(doc.text) > _LONGEST:
+        return bool(re.search(_IS_REVIEW, f"{name} {doc.text[:200]}"))
+    review = _of(doc)
+    if doc.fault and (not review.findings or re.search(_DATA_KEY, doc.text)):
+        return False  # Its findings are in the data that is broken.
+    if review.findings:
+        return review.is_titled or any(each.grade[1] or each.place.line_start for each in review.findings)
+    if review.is_clean:
+        return review.is_titled or len(review.nodes) < 8
+    return review.is_titled
+
+
+def read(doc: Document) -> list[Json]:
+    if len(doc.text) > _LONGEST:
+        raise LimitError("it is longer than the 2 MiB that a review in prose may have", remedy="Split it.")
+    review = _of(doc)
+    results = [_result(each) for each in review.findings]
+    return [make_run("markdown", "Markdown review", results, prose=True, failures=list(review.failures()))]
+
+
+def _result(finding: Finding) -> Json:
+    parts = (finding, *finding.repeats)
+    word, means = min(parts, key=lambda each: each.rank).grade
+    place = max((each.place for each in parts), key=lambda each: (bool(each.line_start), bool(each.path)))
+    label = next(iter(finding.values("category")), "")[:100].strip("`")
+    is_vulnerability = _is_security_review(finding.node)
+    number = finding.node.title.number or finding.node.number or ""
+    claim = paragraphs(*(each.claim for each in parts)) or finding.node.text or "A finding without text."
+    return make_result(
+        claim,
+        path=place.path,
+        region=place.region,
+        id=number if number[:1].isalpha() else None,
+        severity=word,
+        means="critical" if is_vulnerability and means == "high" else means,
+        category="security" if is_vulnerability else parse_category(label),
+        category_hint=topic_of(label),
+        cwes=parse_cwes(re.findall(r"CWE-\d{1,5}", claim)[:5]),
+        fix=paragraphs(*(each.fix for each in parts)),
+        suppressed=next((f"the review has it {each.settled}" for each in parts if each.settled), None),
+    )
+
+
+def _is_security_review(node: Node) -> bool:
+    """Claude Code's security review titles its findings so. HIGH is its top word, as in its JSON."""
+    return bool(re.match(r"\W*Vuln \d+:", node.text))

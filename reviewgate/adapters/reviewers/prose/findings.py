@@ -1,0 +1,386 @@
+"""Find the findings in a review's outline, by their own marks and by the section that holds them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from reviewgate.adapters.fields import Place, paragraphs, parse_lines
+from reviewgate.adapters.markdown.markers import importance
+from reviewgate.adapters.reviewers.prose import words
+from reviewgate.adapters.reviewers.prose.outline import Node
+from reviewgate.adapters.reviewers.prose.words import Field, Role
+from reviewgate.matching.severity import classify
+from reviewgate.model.scales import SEVERITY_RANK, Severity
+
+_MOST_COMPARED = 300
+_SINGLE: tuple[Field, ...] = ("place", "severity", "title", "text", "fix")
+"""Where one of these comes again, the next finding has begun."""
+
+
+class Context(NamedTuple):
+    """What the headings above a node say about it."""
+
+    role: Role | None = None
+    word: str | None = None
+    path: str | None = None
+    settled: str | None = None
+    is_recap: bool = False
+
+
+class Finding:
+    """A node with what stands under it, and the nodes after it that continue it."""
+
+    def __init__(self, node: Node, context: Context, parent: Node) -> None:
+        self.node, self.context, self.parent = node, context, parent
+        self.more: list[Node] = []
+        self.repeats: list[Finding] = []
+
+    @cached_property
+    def parts(self) -> list[tuple[Field | None, str, Node]]:
+        """Return each piece of text in order, with the field that it belongs to."""
+        found: list[tuple[Field | None, str, Node]] = []
+        current: Field | None = None
+        for node in (each for top in (*self.node.children, *self.more) for each in top.walk()):
+            if node.field:
+                found.append((*node.field, node))
+                current = node.field[0] if node.field[0] == "fix" or not node.field[1] else None
+            else:
+                is_value = current == "fix" or node.kind != "code"
+                found.append((current if is_value else None, node.text, node))
+                current = current if current == "fix" else None
+        return found
+
+    def values(self, *fields: Field | None) -> list[str]:
+        return [text for field, text, node in self.parts if field in fields and text and node.kind != "code"]
+
+    @cached_property
+    def title(self) -> str:
+        return self.node.title.text or next(iter(self.values("title") or self.values("text", None)), "")
+
+    @cached_property
+    def place(self) -> Place:
+        named = words.cited(" ".join(self.values("place")[:5]), named=True)
+        own = words.cited(self.title)
+        lines = parse_lines(next(iter(self.values("line")), "").strip("`"))
+        for text in (*self.values("place")[:1], self.title):
+            lines = lines if lines[0] else words.lines_in(text)
+        stated = named if named.path else own if own.line_start else Place(self.context.path)
+        if stated.line_start or (stated.path and lines[0]):
+            return stated if stated.line_start else Place(stated.path, *lines)
+        texts = self.values(None, "text", "detail", "place", "line")[:40]
+        fences = [re.sub(r"^(\d+):(\d+):(.+)", r"\3:\1-\2", n.info) for _, _, n in self.parts if n.kind == "code"]
+        places = [own, *map(words.cited, (*texts, *fences[:5], *self.values("fix")[:5]))]
+        places = [each for each in places if each.path and (not stated.path or stated.path.endswith(each.path))]
+        if placed := next((each for each in places if each.line_start), None):
+            return placed._replace(path=stated.path or placed.path)
+        for text in texts[:3]:
+            lines = lines if lines[0] else words.lines_in(text)
+        path = stated.path or next((each.path for each in places), None)
+        return Place(path, *lines) if path else Place()
+
+    @cached_property
+    def grade(self) -> tuple[str | None, Severity | None]:
+        """Return the reviewer's word and its meaning. The finding's own outweighs its section's."""
+        rated = [text for text in self.values("detail") if len(text) < 12 and self.node.kind == "row"]
+        tagged = [words.title_of(text).word for text in self.values(None)[:1] if not self.node.title.text.count(" ")]
+        for word in filter(None, (*self.values("severity"), self.node.title.word, *tagged, self.context.word, *rated)):
+            first = re.split(r"[(.;,]| [—–-] ", word[:200])[0].strip("`* ")
+            said = word[:60] if word == self.context.word or not words.severity_of(first) else first[:60]
+            if means := words.severity_of(said):
+                return said, means
+            if any("importance[" in node.text for _, _, node in self.parts) and word.isdecimal():
+                return f"importance {word[:2]}", importance(int(word[:2]))
+        return None, None
+
+    @property
+    def rank(self) -> int:
+        return SEVERITY_RANK[self.grade[1]] if self.grade[1] else len(SEVERITY_RANK)
+
+    @property
+    def claim(self) -> str:
+        skipped = ("place", "line", "severity", "status", "category", "fix")
+        said = [
+            words.unmarked(node.text if field == "detail" else text)
+            for field, text, node in self.parts
+            if field not in skipped and text and node.kind != "code" and "onfidence" not in node.text[:15]
+        ]
+        title = re.sub(r"^L\d+(?:-L?\d+)?: ?", "", self.title)
+        title = words.title_of(title).text if title != self.title else title
+        return paragraphs(title, *list(dict.fromkeys(said))[:200]) or self.fix
+
+    @property
+    def fix(self) -> str:
+        wanted = (
+            f"```{node.info}\n{text}\n```" if node.kind == "code" else text
+            for field, text, node in self.parts
+            if text and (field == "fix" or node.info in ("diff", "suggestion"))
+        )
+        return "\n".join(wanted)
+
+    @property
+    def settled(self) -> str | None:
+        status = next((f"marked {text[:40]}" for text in self.values("status")[:1] if words.is_done(text)), None)
+        return self.node.title.settled or status or self.context.settled
+
+
+def _fields(node: Node) -> Counter[Field]:
+    """Count the fields directly under a node. A severity counts only if it names one."""
+    return Counter(
+        child.field[0]
+        for child in node.children
+        if child.field
+        and (child.kind != "heading" or child.field[0] != "place" or not child.field[1] or not child.children)
+        and (child.field[0] != "severity" or not child.field[1] or re.search(r"\w", child.field[1]))
+    )
+
+
+def _is_marked(node: Node) -> bool:
+    """Tell whether a node shows by itself that it is a finding, wherever it stands."""
+    if node.kind == "code" or node.info == "other" or (node.field and node.kind != "heading"):
+        return False
+    fields, title = _fields(node), node.title
+    if fields["severity"] > 1 or (fields["text"] > 1 and fields["fix"] > 1) or node.label:
+        # A title such as `Memory leak risk` ends as a section's does.
+        return bool(node.label and node.label.role == "findings" and not node.label.word and node.rank != 1) and (
+            fields["severity"] == 1 or (fields["place"] == 1 and fields["fix"] + fields["text"] in (1, 2))
+        )
+    if fields["severity"] or (fields["place"] + fields["line"] and (fields["fix"] or fields["text"] or node.kind == "row")):
+        return True
+    if title.word and re.search(r"[^\W\d]{2}", title.text) and not words.is_nothing(title.text):
+        return not re.match(r"\d+\b(?: \w+)?\W*(?:$|[,|(])", title.text)
+    if node.kind == "heading" and re.match(r"(?i)\W*(?:bug|issue|finding|vuln\w*|problem) ?#?\d*:", node.text):
+        return True
+    return bool(fields["text"] and fields["fix"]) or (node.kind == "heading" and words.opens_with_place(title.text))
+
+
+def _holds_findings(node: Node) -> bool:
+    """Tell whether the findings are under this node, and it only groups them."""
+    fields = _fields(node)
+    if fields["severity"] > 1 or (fields["text"] > 1 and fields["fix"] > 1):
+        return True
+    if node.rank != 1 and (fields["severity"] or (fields["place"] and fields["fix"] + fields["text"])):
+        return any(child.kind == "heading" and _fields(child)["severity"] for child in node.children)
+    return any(
+        (_is_marked(child) and (child.kind != "text" or not (node.title.word or node.title.number)))
+        or (child.label and child.label.role == "findings" and not (node.title.word or fields["place"]))
+        or (child.kind == "heading" and not child.field and child.rank < 7 and _holds_findings(child))
+        for child in node.children
+    )
+
+
+def _file_of(node: Node) -> str | None:
+    """Return the file that a heading or bullet names, if it says nothing else."""
+    text = re.sub(r"(?i)^(?:file|in):? |\([^()]*\)$", "", node.title.text[:400]).strip("`: ")
+    place = words.cited(text, named=True)
+    return place.path if place.path == text and node.kind in ("heading", "item") else None
+
+
+def _is_topic(node: Node) -> bool:
+    """Tell whether an unmarked heading names a topic with findings under it, and is no finding's title."""
+    under = [child for child in node.children if not child.field]
+    if _fields(node).keys() & {"place", "fix", "text", "line"} or words.cited(node.text).line_start:
+        return False
+    headings = [child for child in under if child.kind == "heading"]
+    if any(child.title.number or (child.rank < 7 and not node.title.number) for child in headings):
+        return True
+    is_short = len(re.findall(r"[^\W\d]{2,}", node.title.text)) <= (2 if node.title.number else 3)
+    return is_short and bool(under) and under[0].kind in ("item", "row", "heading")
+
+
+def _records(nodes: list[Node]) -> Iterator[Node]:
+    """Yield the nodes, with each run of fields that describes a finding gathered under one item."""
+    run: list[Node] = []
+    seen: set[Field] = set()
+    for node in (*nodes, Node("heading")):
+        field = node.field[0] if node.field and node.kind != "heading" else None
+        is_body = not field and node.kind in ("text", "code") and not _is_marked(node)
+        if run and (field in seen or not (field or is_body)):
+            if "text" in seen or {"place", "severity"} <= seen or (seen and run[0].kind == "item"):
+                record = Node("item")
+                record.children, run = run, []
+                yield record
+            yield from run
+            run, seen = [], set()
+        if field or (run and is_body):
+            run.append(node)
+            seen |= {field} if field and field in _SINGLE else set()
+        elif node.text or node.children:
+            yield node
+
+
+class Search:
+    """The findings of one outline."""
+
+    def __init__(self, root: Node) -> None:
+        self._sure: list[Finding] = []
+        self.doubtful: list[Finding] = []
+        """Those that may only repeat or round off the others."""
+        self.shortfalls: list[str] = []
+        """The sections whose stated number of findings is not what they hold."""
+        self.unread: list[Node] = []
+        """The text that is neither a finding nor praise."""
+        self._under(root, Context())
+
+    def findings(self) -> list[Finding]:
+        """Return the sure ones, and any other that is graded worse than all of them."""
+        worst = min((each.rank for each in self._sure), default=len(SEVERITY_RANK))
+        bar = min(worst, SEVERITY_RANK["medium"]) if self._sure else worst
+        return _without_repeats([*self._sure, *(each for each in self.doubtful if each.rank < bar)])
+
+    def _under(self, parent: Node, context: Context) -> None:
+        last: Finding | None = None
+        is_listed = any(each.kind in ("item", "row", "heading") and not each.field for each in parent.children)
+        for node in parent.children if context.role in ("praise", "about") else ():
+            if node.kind == "heading" and (node.label or _holds_findings(node) or _is_marked(node)):
+                self._node(node, parent, context, is_listed)
+        for node in () if context.role in ("praise", "about") else self._siblings(parent):
+            if last and _continues(node, last.node):
+                last.more.append(node)
+            else:
+                last = self._node(node, parent, context, is_listed)
+                if node.kind == "text" and not last and _announces(node.text):
+                    context = context._replace(role="findings", is_recap=context.is_recap and bool(self._sure))
+
+    @staticmethod
+    def _siblings(parent: Node) -> Iterator[Node]:
+        """Fields that follow a finding belong to it. Those before any may be findings themselves."""
+        opening = (n for n, each in enumerate(parent.children) if each.kind == "heading" or (
+            not each.field and (each.number or _is_marked(each))))
+        first = next(opening, len(parent.children))
+        yield from _records(parent.children[:first])
+        yield from parent.children[first:]
+
+    def _node(self, node: Node, parent: Node, context: Context, is_listed: bool) -> Finding | None:
+        if node.kind == "code" or node.info == "other":
+            self.unread += [node] if node.kind == "row" else []
+            return None
+        is_marked = _is_marked(node)
+        if node.label and not is_marked:
+            self._section(node, context)
+            return None
+        path = _file_of(node)
+        is_group = node.kind in ("heading", "item") and _holds_findings(node)
+        if path and not is_marked and node.children and (node.kind == "heading" or node.children[0].kind == "item"):
+            is_group = is_group or not _fields(node)["fix"]
+        elif node.kind == "heading" and not is_group:
+            is_topic = _is_topic(node)
+            # `High: error handling` over a numbered list is a section.
+            is_group = is_topic and (not is_marked or any(each.number or each.title.number for each in node.children))
+        is_sure = None if is_group else self._is_sure(node, context, is_marked, is_listed)
+        if is_sure is None:
+            self.unread.append(node)
+            word = node.title.word or context.word
+            role = "findings" if node.title.word and not context.role else context.role
+            self._under(node, context._replace(path=path or context.path, word=word, role=role))
+            return None
+        finding = Finding(node, context, parent)
+        (self._sure if is_sure and not context.is_recap else self.doubtful).append(finding)
+        return finding
+
+    @staticmethod
+    def _is_sure(node: Node, context: Context, is_marked: bool, is_listed: bool) -> bool | None:
+        """Return True for a finding, False for what may be one, and None for anything else."""
+        text, fields = node.title.text, _fields(node)
+        if is_marked:
+            return True
+        if words.is_nothing(text) or (node.field and node.kind != "heading") or not (text or node.children):
+            return None
+        if re.match(r"\W{0,3}[✅✓✔]", node.text) or (node.title.settled and not context.role):
+            return None
+        if re.match(r"\W{0,3}[❌⚠🔴🟠🟡🐛]", node.text) and node.kind != "text" and len(text.split()) > 3:
+            return True
+        opens = words.opens_with_place(text) and len(text.split()) > 2
+        if context.role == "findings":
+            if node.kind == "text":
+                return True if opens or node.title.number else None if is_listed or text.endswith(":") else bool(context.word)
+            return True
+        if node.kind == "text" and not opens:
+            harm = words.cited(text).line_start and classify(text, presume=False)
+            return False if harm else None
+        is_placed = opens or any(words.cited(each.text).line_start for each in (node, *node.children[:5]))
+        if context.role == "advice":
+            is_titled = node.kind == "heading" or (context.word and re.match(r"\W{0,4}\*\*", node.text))
+            return bool(is_placed or is_titled or fields["place"])
+        if context.role:
+            return False if node.kind != "heading" or node.title.number else None
+        is_numbered = node.number or node.title.number
+        if (opens and (context.path or is_numbered or classify(text))) or (
+            (is_numbered or node.rank > 1) and (fields["place"] or fields["fix"] or fields["text"])
+        ):
+            return True
+        if is_placed and (node.kind != "heading" or is_numbered):
+            return bool(is_numbered and classify(" ".join(each.text for each in (node, *node.children[:5]))))
+        return False if node.kind == "item" and (context.path or re.match(r"\[ \] ", node.text)) else None
+
+    def _section(self, node: Node, context: Context) -> None:
+        assert node.label
+        role, word, total = node.label
+        if role == "settled":
+            context = Context("findings", settled=f"listed under {node.title.text[:40]}")
+        elif node.rank == 1 and role in ("recap", "about", "advice") and any(n.rank for n in node.children):
+            pass  # This is the document's title.
+        else:
+            # A section with a severity holds findings even under a title such as `Review summary`.
+            is_recap = role == "recap" or (context.is_recap and not (node.rank and node.rank < 7 and not self._sure))
+            inherited = context.word if role == "findings" else None
+            context = context._replace(role=role, word=word or inherited, is_recap=is_recap)
+        sure, doubtful = len(self._sure), len(self.doubtful)
+        self.unread += [node] if role != "praise" else []
+        self._under(node, context)
+        counts = (len(self._sure) - sure, len(self._sure) - sure + len(self.doubtful) - doubtful)
+        if role == "findings" and total is not None and total not in counts and not context.is_recap:
+            self.shortfalls.append(f"the section `{node.title.text[:60]}` holds {counts[0]}")
+
+
+def _announces(text: str) -> bool:
+    """Tell whether a sentence such as `I found two issues:` introduces findings."""
+    nouns = r"(?:issues?|bugs?|problems?|findings?|concerns?|vulnerabilit\w+)"
+    return len(text) < 400 and not re.search(r"(?i)\b(?:no|fix(?:es|ed))\b", text) and bool(
+        re.search(rf"(?i)\b{nouns}\b[^.]{{0,80}}:\W*$|\bfound \d+ (?:\w+ )?{nouns}", text)
+    )
+
+
+def _continues(node: Node, last: Node) -> bool:
+    if node.kind == "heading":
+        return bool(node.field and not (node.field[0] == "place" and node.field[1])) or (
+            last.kind == "item" and bool(last.number) and not (node.label or node.title.number) and node.rank > 7
+        )
+    if node.kind == "code" or (node.field and node.kind == "text"):
+        return last.kind != "row"
+    if _is_marked(node) or node.number or node.title.number or node.label:
+        return False
+    is_open = last.kind == "text" and (last.title.word or last.title.number or words.opens_with_place(last.title.text))
+    if node.kind == "text" and words.opens_with_place(node.title.text) and len(node.text.split()) > 3:
+        return False
+    return bool((last.kind == "item" and last.number) or is_open) and not _announces(node.text)
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """Join a finding to its entry in an overview. The fuller one stays, with the worse severity."""
+    if len(findings) > _MOST_COMPARED:
+        return findings
+    stems = {each: {w[:5] for w in re.findall(r"[^\W\d_]{3,}", each.title[:200].lower())} for each in findings}
+
+    def is_repeat(short: Finding, full: Finding) -> bool:
+        if short.parent is full.parent and short.node.kind == full.node.kind:
+            return False
+        if bool(short.settled) != bool(full.settled) and short.node.kind != "row":
+            return False
+        ids = [each.node.title.number or each.node.number for each in (short, full)]
+        shared = len(stems[short] & stems[full]) / max(1, min(len(stems[short]), len(stems[full])))
+        is_index = short.node.kind == "row" and full.node.kind != "row"
+        if is_index and ids[0] and ids[0] == ids[1] and (shared >= 0.3 or not ids[0].isdecimal()):
+            return True
+        agree = all(not a or not b or a == b for a, b in zip(short.place[:2], full.place[:2], strict=True))
+        is_overview = is_index or short.context.is_recap or (short.node.kind != full.node.kind)
+        return agree and is_overview and shared >= 0.7 and len(stems[short] & stems[full]) > 1
+
+    kept: list[Finding] = []
+    for each in sorted(findings, key=lambda each: (each.node.kind == "row", -len(each.parts))):
+        if full := next((other for other in kept if is_repeat(each, other)), None):
+            full.repeats.append(each)
+        else:
+            kept.append(each)
+    return sorted(kept, key=findings.index)

@@ -1,0 +1,296 @@
+"""Tell what a line of a review is: a section's label, a field, a severity tag or a citation."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from reviewgate.adapters.fields import Place
+from reviewgate.model.scales import SEVERITY_RANK, Severity, parse_severity
+
+Role = Literal["findings", "advice", "recap", "praise", "about", "settled"]
+"""`advice` lists wishes beside findings, `recap` repeats findings, and `about` describes the review."""
+Field = Literal["place", "line", "severity", "title", "text", "fix", "status", "category", "detail"]
+
+_LEVELS = r"critical|blockers?|high|major|medium|moderate|minor|low|trivial|p[0-3]|info(?:rmational)?"
+_URGENCY: dict[str, Severity] = {
+    r"must[ -](?:fix|address|change)|showstoppers?": "critical",
+    r"non[ -]?blocking|not blocking|nit(?:pick)?s?|nice[ -]to[ -]haves?|optional|suggestions?|cosmetic": "low",
+    r"should[ -](?:fix|address)|important|blocking|severe|serious|urgent|significant": "high",
+    r"non[ -]?critical|warnings?|consider|med": "medium",
+}
+_GRADE = "|".join([*_URGENCY, _LEVELS])
+_NOUNS = (
+    r"findings?|issues?|bugs?|problems?|concerns?|risks?|vulnerabilit(?:y|ies)|defects?|weakness(?:es)?|flaws?"
+    r"|violations?|smells?|comments|regressions?|errors|feedback|blockers?|nit(?:pick)?s?|warnings"
+)
+_FILLERS = (
+    r"severity|priority|impact|level|found|identified|detected|items?|fix(?:es)?|changes|to|be|before|and|or"
+    r"|merg\w+|required|improvements?|recommend\w+|observations?|notes?|style|polish|quality|code|security|the"
+    r"|hardening|remaining|new|open|other|additional|potential|gaps|production|release|for|address(?:ed)?"
+)
+_ROLES: tuple[tuple[Role, str], ...] = (
+    (
+        "settled",
+        r"^(?:already |previously |now )?(?:resolved|fixed|addressed|dismissed|rejected|withdrawn)"
+        r"(?: \w+)?(?: findings?| issues?| items| comments)?$|false positives?|^(?:issues|findings) (?:fixed|resolved)$",
+    ),
+    (
+        "praise",
+        r"\b(?:strengths?|positives?|praise|highlights|kudos|pros|commend\w+|non.?(?:issues|findings))\b"
+        r"|\b(?:done|works?|working|did|does|went|doing|handled) (?:\w+ )?(?:well|right)\b|^(?:the )?good\b|^well done"
+        r"|\b(?:is|are|s|looks?|in|verified|confirmed) (?:\w+ )?(?:good|correct|strong|solid|fine|great|right|safe|ok)\b"
+        r"|\bi liked?\b|^passed|checks passed|not (?:an? )?(?:issues?|bugs?|findings?)$|^no (?:\w+ ){0,2}(?:issues|findings|concerns)",
+    ),
+    (
+        "recap",
+        r"\b(?:summary|overview|tl dr|conclusions?|verdict|next steps|action (?:plan|items?)|roadmap|quick wins"
+        r"|fix order|bottom line|checklist|recommended (?:actions?|order|priorit\w+)|follow ups?|top \d+"
+        r"|priorit\w+ (?:\w+ )?(?:actions?|order|fixes|list|matrix|recommendations)|(?:remediation|fix) (?:plan|priorit\w+))\b"
+        r"|^(?:overall|final)\b|^(?:assessment|grade|recommendation|priorities)$",
+    ),
+    (
+        "about",
+        r"^(?:review |audit )?(?:scope|context|background|method\w*|metadata|process|legend|references?|appendix"
+        r"|walkthrough|changes|metrics|statistics|scores?|contents|description)$|table of contents|run details"
+        r"|(?:files|commits|areas) (?:reviewed|changed|examined)|(?:reviewed|changed) (?:files|changes)|\bcounts?$"
+        r"|^(?:\w+ )?(?:verification|validation)(?: performed| evidence| results| notes| run)?$|commands run"
+        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|prompts? for|additional comments \d",
+    ),
+    ("findings", rf"\b(?:{_NOUNS})$|^(?:\w+ )?(?:{_NOUNS}) (?:found|identified|to|by|in|and|that|requiring|with|from)\b"),
+    (
+        "findings",
+        r"focus areas|(?:required|requested) (?:changes|fixes)|changes (?:required|requested)|code suggestions"
+        r"|needs? (?:\w+ )?(?:attention|fixing|work|improvement)|(?:areas?|room) (?:for|of|to) (?:improve|concern)"
+        r"|^(?:\w+ ){0,2}to (?:fix|address|improve)$|s wrong$|^missing \w+$|^comments (?:suppressed|outside)",
+    ),
+    ("advice", r"\b(?:suggestions|recommendations|improvements|gaps|observations|notes|opportunities|considerations)\b"),
+)
+_FIELDS: dict[Field, str] = {
+    "place": r"(?:affected |relevant |source )?(?:files?|locations?|paths?)(?: ?\(s\)| affected| path|\W{1,3}lines?)?|where",
+    "line": r"lines?(?: ?\(s\)| numbers?| range)?",
+    "severity": r"severity(?: level)?|sev|priority|risk level|level|criticality|suggestion importance\[1-10\]",
+    "title": r"title|headline",
+    "text": r"(?:the )?(?:issue|problem)|description|finding|concern|comment|bug|vulnerability|observation|what",
+    "fix": r"(?:(?:suggested|proposed|recommended|possible|required|minimal|concrete|the) )?(?:fix(?:es)?|solution"
+    r"|remediation|recommendation|suggestion|mitigation|action)|(?:suggested|proposed|recommended) (?:change|improvement|code)"
+    r"|how to fix|fix \w+|suggested|recommended|after|better",
+    "status": r"status|resolution|state",
+    "category": r"category|type|kind|area",
+    "detail": r"impact|risk|why(?: [\w'’]+){0,4}|details?|evidence|(?:exploit|attack|failure)(?: \w+)?|scenario|confidence"
+    r"|cwe|owasp|rationale|reason(?:ing)?|explanation|example|(?:current|problematic|vulnerable)(?: \w+)?|code|before"
+    r"|effort|root cause|consequences?|repro\w*|expected|actual|proof of concept|analysis|id",
+}
+_DECOR = r"[^\w`\[(/.]{0,12}"
+_NUMBER = (
+    r"(?i)(?:(?:issue|finding|bug|vuln(?:erability)?|problem|concern|comment|suggestion) ?#?(?P<named>\d{1,4})\b[.:)]?"
+    r"|#?(?P<plain>\d{1,4}(?:\.\d{1,3}){0,2})[.:)]|#(?P<hash>\d{1,4})\b|(?P<dotted>\d{1,3}\.\d{1,3})(?= )"
+    r"|\[?(?P<id>(?-i:(?!P[0-3]\b(?!-\d)|L\d{2}|UTF|SHA|CWE|CVE|ISO|RFC)[A-Z][A-Z0-9]{0,9}-\d{1,4}"
+    r"|(?!P[0-3]\b|L\d{2}|MD5|S3 |SHA|UTF|ES\d)[A-Z]{1,4}\d{1,3}))\b\]?[.:)]?)(?=\s|$)[\s—–:|·-]*"
+)
+_TAG = (
+    rf"(?:(?:severity|priority|risk)\W{{1,3}})?(?P<word>(?:{_GRADE})(?:[ ]?[/–-][ ]?(?:{_LEVELS})\b)?)"
+    rf"(?:[ -](?:severity|priority|risk|{_NOUNS}|security|refactor)){{0,2}}(?:[ -]#?\d{{1,3}})?"
+)
+_TAGS = (
+    rf"(?i)^{_DECOR}(?:[\[(`]{_DECOR}{_TAG}(?:[,/|:][^\])]{{0,40}})?[\])`]\W?)",
+    rf"(?i)^{_DECOR}{_TAG}(?: \([^()]{{0,40}}\))?(?:\s?[:|·]|\s[—–-]+\s|[—–]|\.\s|(?<!consider)\s(?=`))",
+    rf"^{_DECOR}(?P<word>CRITICAL|BLOCKER|HIGH|MAJOR|MEDIUM|MINOR|LOW|NIT|P[0-3])\s",
+    rf"(?i)[\[(]{_DECOR}{_TAG}(?:[,/|;][^\])]{{0,40}})?[\])]",
+    rf"(?i)\s[—–|·-]{_DECOR}{_TAG}(?:\W{{0,4}}$|\s[—–|·-]\s)",
+    rf"(?i)\bseverity:{_DECOR}{_TAG}",
+)
+_DONE = r"(?:already )?(?:fixed|resolved|done|addressed|dismissed|false positive|won['’]?t fix|not applicable|withdrawn)"
+_LINES = r"L?(?P<first>\d{1,9})(?:(?:—| ?(?:-|–|\.\.|to) ?)L?(?P<last>\d{1,9}))?"
+_CITATION = (
+    r"(?<![\w./\\@~+$-])(?P<path>(?<=`)[\w.-]{1,80}/[\w./ -]{1,200}\.\w{1,10}(?=[`:#])|(?:[A-Za-z]:(?=[\\/]))?"
+    r"(?:[\w.@~+$/\\-]|\[[\w.]{1,40}\](?=[/.])|\(\w{1,40}\)(?=/)){3,300}+)"
+    rf"(?:(?:`?:~?|#(?=L)|`? \[|`?[,:]? (?:[—–-] )?\(?(?:(?:at|on|around|near) )?~?(?:[Ll]ines?:? ~?|(?=L\d))){_LINES})?"
+)
+_SUFFIXES = (
+    r"py[ix]?|[cm]?[jt]sx?|go|rs|rb|java|kts?|swift|c|cc|cpp|h|hpp|cs|php|scala|sh|bash|ps1|sql|ya?ml|toml|json|xml"
+    r"|html?|s?css|vue|svelte|mdx?|rst|txt|tf|ini|cfg|conf|lua|dart|exs?|jl|zig|proto|gradle|ipynb|sol|prisma"
+)
+
+
+class Label(NamedTuple):
+    """What a section's heading says about its content."""
+
+    role: Role
+    word: str | None = None
+    total: int | None = None
+
+
+class Title(NamedTuple):
+    """A finding's first line, taken apart."""
+
+    text: str
+    number: str | None
+    word: str | None
+    settled: str | None
+
+
+def severity_of(word: str) -> Severity | None:
+    """Return the worst level that the words name. A level outweighs a phrase, as in `Should fix (medium)`."""
+    word = word[:200].lower().replace("_", " ")
+    levels = re.findall(rf"(?<!non-)(?<!non )(?<!not )\b(?:{_LEVELS})\b(?! confidence|-level)", word)
+    if found := [level for each in levels if (level := parse_severity(each.removesuffix("s")))]:
+        return min(found, key=SEVERITY_RANK.__getitem__)
+    return next((level for each, level in _URGENCY.items() if re.search(rf"\b(?:{each})\b", word)), None)
+
+
+def unmarked(text: str) -> str:
+    """Remove emphasis, and the emoji in front."""
+    if "*" in text or "_" in text:
+        emphasis = r"(`[^`]{1,500}`)|\*\*|(?<![\w*/])([*_])([^\s*_][^*_]{0,200})\2(?![\w/])"
+        text = re.sub(emphasis, lambda match: match[1] or match[3] or "", text)
+    return re.sub(r"^[^\w`\[(/.#\"'~@$]+", "", text)
+
+
+@lru_cache(maxsize=4096)
+def label_of(line: str) -> Label | None:
+    """Read a heading as the name of a section. Return None if it says more, as a finding's title does."""
+    if len(line) > 160 or cited(line).line_start:
+        return None
+    line = re.sub(r"^(?:\d{1,3}(?:\.\d{1,3})*[.)]?|[A-Z][.)]|[IVX]{1,4}\.) ", "", unmarked(line))
+    count = re.search(rf"(?i)[(\[](\d{{1,5}})(?: (?:found|total|items?|{_NOUNS}))?[)\]]\W*$", line)
+    total = int(count[1]) if count else None
+    head = re.split(r"\s[—–-]+\s|[(:]", line.lower(), maxsplit=1)[0]
+    words, whole = (" ".join(re.findall(r"[^\W_]+", each)) for each in (head, line.lower()))
+    bare = re.sub(r"\([^()]*\)", "", line.lower())
+    rest = re.sub(rf"\b(?:{_GRADE}|{_NOUNS}|{_FILLERS}|\d+)\b|[\W_]", "", bare)
+    if not rest and severity_of(bare):
+        is_advice = not re.search(rf"\b(?!suggestion|optional)(?:{_GRADE})\b", whole) and total is None
+        return Label("advice" if is_advice else "findings", line.strip(": "), total)
+    # What follows `Bug:` or `High:` is a finding's title.
+    said = line[len(head) :].strip(": ")
+    if len(words.split()) > 7 or (said[:1] not in ("", "(") and (field_of(line) or title_of(line)[1:3] != (None, None))):
+        return None
+    role = next((role for role, pattern in _ROLES if re.search(pattern, words)), None)
+    if "additional comments" in words and total:
+        role = "about"  # CodeRabbit confirms there that code is fine.
+    is_graded = role in ("findings", "advice") and re.search(rf"(?:^|\(\W*)(?:{_GRADE})\b", line.lower())
+    return role and Label(role, line.strip(": ") if is_graded and severity_of(line) else None, total)
+
+
+@lru_cache(maxsize=4096)
+def field_named(name: str) -> Field | None:
+    name = unmarked(name[:60]).strip(": ").lower()
+    return next((field for field, pattern in _FIELDS.items() if re.fullmatch(pattern, name)), None)
+
+
+def field_of(line: str) -> tuple[Field, str] | None:
+    """Read `**File:** a.py` as a field and its value."""
+    text = unmarked(line)
+    name, colon, value = text.partition(":")
+    if bold := re.match(r"\W{0,4}\*\*([^*:]{2,40}?)\.?\*\*[\s—–-]*(?!:)", line):
+        name, colon, value = bold[1], ":", unmarked(line[bold.end() :])
+    if colon and len(name) < 50 and (field := field_named(re.sub(r" \([^()]{2,}\)$", "", name))):
+        return field, value.strip()
+    if re.fullmatch(rf"(?i)(?:{_LEVELS}) (?:severity|priority)\W*", text[:40]) and "everity" in text:
+        return "severity", text
+    return None
+
+
+@lru_cache(maxsize=4096)
+def title_of(line: str) -> Title:
+    bold = re.match(rf"(?i){_DECOR}\*\*\W{{0,4}}{_TAG}\*\*(?= [^—–:(-])", line)
+    text = unmarked(f"[{bold['word']}]{line[bold.end() :]}" if bold else line)
+    number = word = settled = None
+    if box := re.match(r"\[([ xX])\] ", text):
+        text, settled = unmarked(text[box.end() :]), None if box[1] == " " else "ticked"
+    if re.match(r"\W{0,4}~~.{3,500}~~", line):
+        text, settled = text.replace("~~", ""), "struck out"
+    for _ in range(2):
+        if not number and (found := re.match(_NUMBER, text)):
+            number, text = found[found.lastgroup or 0], unmarked(text[found.end() :])
+            word = word or (number.partition("-")[0] if re.match(rf"(?i)(?:{_LEVELS})-", number) else None)
+        tags = (re.search(tag, text[:400]) for tag in _TAGS)
+        if not word and (found := next(filter(None, tags), None)):
+            word, text = found["word"], unmarked(f"{text[: found.start()].rstrip()} {text[found.end() :].lstrip()}")
+    mark = rf"(?i)[\[(]\W{{0,3}}({_DONE})[\])]|(?:\s[—–-]|✅)\W{{1,4}}({_DONE})(?:\W*$|\s[—–(])"
+    if done := re.search(mark, text[:400]):
+        settled = f"marked {(done[1] or done[2]).lower()}"
+    return Title(text.strip(), number, word, settled)
+
+
+def is_done(status: str) -> bool:
+    return bool(re.match(rf"(?i)\W*{_DONE}(?:\W*$| in \W?[0-9a-f]{{7}}| [—–(-](?!.*(?:partial|not |but )))", status[:200]))
+
+
+def is_nothing(text: str) -> bool:
+    """Tell whether this stands where findings would, and says that there are none."""
+    return bool(
+        re.match(
+            rf"(?i)\W*(?:(?:none|n/?a|nothing)(?:\W*$|[.,;(]| [—–(-]| (?:found|identified|noted|detected|to|at|in|outstanding)\b)"
+            rf"|(?:(?:i|we) (?:found|see) |there (?:are|were) )?no (?:[\w/-]+,? ){{0,4}}?(?:{_NOUNS}|suggestions|items)"
+            r"(?:\W*$|[.;]| [—–(-]| (?:were|was|found|identified|noted|detected|observed|in|remain)\b))",
+            text[:300],
+        )
+    ) and not re.search(r"(?i)\b(?:but|however|except|other than|apart from|aside from)\b", text[:600])
+
+
+def unlinked(text: str) -> str:
+    """Replace each link by its text, and by the place that it points at."""
+
+    def target(url: str) -> str:
+        url = unquote(url.strip("<>"))
+        if blob := re.search(r"/blob/[^/]+/([^?#]+)(?:\?[^#]*)?(#L\d+(?:-L\d+)?)?", url):
+            return blob[1] + (blob[2] or "")
+        return "" if "://" in url.removeprefix("file://") else url.removeprefix("file://")
+
+    def link(match: re.Match[str]) -> str:
+        if match[1]:  # Of an image, only a badge's severity is kept.
+            return f"[{match[2].removesuffix(' Badge')}] " if severity_of(match[2]) else ""
+        place, own = cited(f"`{target(match[3])}`"), cited(f"`{match[2].strip('`')}`")
+        if not place.path or (own.line_start and "/" in (own.path or "")):
+            return match[2]
+        first, last = (own if own.line_start else place)[1:3]
+        path = own.path if own.path and "/" in own.path else place.path
+        where = f"`{path}{f':{first}' if first else ''}{f'-{last}' if last else ''}`"
+        return where if own.path else f"{match[2]} ({where})"
+
+    if "](" in text:
+        inner = r"(?:[^\[\]\n]|\[[^\[\]\n]{0,60}\]){0,300}+"
+        text = re.sub(rf"(!?)\[({inner})\]\(((?:[^()\s]|\(\w{{1,40}}\)){{1,600}}+)\)", link, text)
+    return re.sub(r"https?://[^\s<>()`]++", lambda url: f"`{to}`" if "#L" in (to := target(url[0])) else url[0], text)
+
+
+def cited(text: str, *, named: bool = False) -> Place:
+    """Return the first place with a line, else the first file. With `named`, the text is known to be a place."""
+    first = None
+    for match in re.finditer(_CITATION, text[:6000]):
+        path = match["path"].rstrip(".")
+        name = re.split(r"[/\\]", path)[-1]
+        suffix = name.rpartition(".")[2] if "." in name else ""
+        is_known = re.fullmatch(_SUFFIXES, suffix) or re.fullmatch(r"[A-Z][a-z]+file|\.env", name)
+        is_file = is_known or (
+            (named or match["first"] or "/" in path)
+            and re.fullmatch(r"(?!(?:com|org|net|io|dev|local|internal|g|e)$)[A-Za-z]\w{0,11}", suffix)
+        )
+        if path.startswith("//") or not (is_file or (match["first"] and re.search(r"[a-z]/[A-Za-z]", path))):
+            continue
+        if match["first"]:
+            return Place(path.removeprefix("@"), *_span(match))
+        is_marked = named or "/" in path or text[match.start() - 1 : match.start()] == "`" or path == text
+        first = first or (Place(path) if is_marked else None)
+    return first or Place()
+
+
+def lines_in(text: str) -> tuple[int | None, int | None]:
+    """Return the lines of `L21`, `(lines 3-5)` or `` `10-12`: ``."""
+    found = re.search(rf"(?:\b[Ll]ines?:? ~?|\b(?=L\d+(?::|-|\)))|^`(?=[\d-]+`:)){_LINES}", text[:600])
+    return _span(found) if found else (None, None)
+
+
+def _span(match: re.Match[str]) -> tuple[int | None, int | None]:
+    first, last = int(match["first"]), int(match["last"] or 0)
+    return first or None, last if last > first else None
+
+
+def opens_with_place(text: str) -> bool:
+    text = re.sub(r"^(?:In |At )?[\[(]?", "", text[:400])
+    if re.match(r"(?:[Ll]ines? ~?\d|L\d+[:-]|`[\d-]+`:)", text):
+        return True
+    first = re.match(rf"`?{_CITATION}", text)
+    return bool(first and first["first"] and cited(first[0]).line_start)
