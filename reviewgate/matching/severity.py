@@ -30,6 +30,17 @@ _LESSER = {
 """The first section of the data that a claim matches counts. `wrong` comes late, as a typo is wrong too."""
 
 
+def grade(claim: str, *, is_security: bool = False, is_approval: bool = False, topic: Dimension = "correctness") -> Harm:
+    """Grade a claim that states no severity. Every command grades prose here.
+
+    `is_security` says that the reviewer filed it so, and `is_approval` that it came with an approval.
+    """
+    harm = classify(claim, presume=not is_approval)
+    if is_security and not (harm and harm.severity == "critical"):
+        return Harm("security", "high")
+    return harm or Harm(topic, "low" if is_approval else "medium")
+
+
 def classify(claim: str, *, presume: bool = True) -> Harm | None:
     """Return the harm that the claim names, or None if its words do not tell.
 
