@@ -41,7 +41,11 @@ def main() -> None:
         return
     data = Path(folder)
     field = [json.loads(line) for line in (data / "matching/field-dev.jsonl").read_text("utf-8").splitlines()]
-    saved = [each for path in sorted(data.glob("reviewer-reports/gh-*.json")) for each in json.loads(path.read_bytes())]
+    saved = [
+        each
+        for path in sorted(data.glob("reviewer-reports/gh-*.json"))
+        for each in json.loads(path.read_bytes())
+    ]
     for name, comments in (("field", field), ("saved", saved)):
         claims = list(stated([each["body"] for each in comments]))
         pairs = [(said, SEVERITY_RANK[grade(claim).severity]) for claim, said in claims]

@@ -10,6 +10,7 @@ from reviewgate.adapters.fields import failed, malformed
 from reviewgate.adapters.markdown import Body, fenced, read_body
 from reviewgate.adapters.markdown.summaries import Item, read_summary
 from reviewgate.hosts.github import parse as github
+from reviewgate.matching.severity import grade
 from reviewgate.model.host import Anchor, Comment, Thread
 from reviewgate.model.member import Edit, Json
 from reviewgate.model.scales import parse_severity
@@ -138,14 +139,19 @@ def _result(claim: Claim) -> Json:
         extra["thread_id"] = claim.thread.id
     elif comment.state and not comment.anchor.path:
         extra |= {"review_id": comment.id, "review_state": comment.state}
+    word, means = body.marker.word or claim.default_word, body.marker.means
+    # A label such as `issue` or `Potential issue` names a kind of comment, and no severity.
+    if not word or (means == "medium" and not re.search(r"(?i)\d|medium|minor|moderate|warning", word)):
+        is_security, is_approval = body.marker.topic == "security", comment.state == "APPROVED"
+        means = grade(body.claim, is_security=is_security, is_approval=is_approval).severity
     return make_result(
         body.claim,
         path=place.path,
         region=make_region(place.line_start, place.line_end),
         edits=edits,
         id=claim.id,
-        severity=body.marker.word or claim.default_word,
-        means=body.marker.means,
+        severity=word,
+        means=means,
         category_hint=body.marker.topic,
         quote=place.quote,
         commit=place.commit,

@@ -9,7 +9,8 @@ from reviewgate.decoding.values import as_bool, as_float, as_int, as_text
 from reviewgate.decoding.yaml import line_of
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_severity_phrase
-from reviewgate.sarif.build import make_region, make_result
+from reviewgate.sarif.access import array, obj
+from reviewgate.sarif.build import KEY, LEVEL_OF, make_region, make_result
 
 _NUMBER = r"L?(\d{1,15})"
 _RANGE = rf"{_NUMBER}(?:\s*(?:-|–|—|\.\.|to)\s*{_NUMBER})?"
@@ -264,6 +265,18 @@ def read_each(entries: object, name: str, read: Callable[[Fields], Json | None],
         or malformed(entry, f"{name}[{index}]", f"the finding has no {needs}", "Add it, or remove the entry.")
         for index, entry in enumerate(entries)
     ]
+
+
+def grade_unstated(run: Json) -> None:
+    """Grade by their words those findings of a review in prose that state no severity."""
+    for result in array(run.get("results")):
+        facts = obj(result, "properties", KEY)
+        if KEY in obj(result, "properties") and not facts.keys() & {"severity", "means", "malformed"}:
+            from reviewgate.matching.severity import grade
+
+            is_security = "security" in (facts.get("category"), facts.get("category_hint"))
+            severity = grade(str(obj(result, "message").get("text")), is_security=is_security).severity
+            result["level"], result["properties"][KEY] = LEVEL_OF[severity], {**facts, "means": severity}
 
 
 def failed(who: str, detail: object = None) -> str:

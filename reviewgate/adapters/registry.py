@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple, get_args
 
 from reviewgate.adapters.document import Document
+from reviewgate.adapters.fields import grade_unstated
 from reviewgate.decoding.files import check_size
 from reviewgate.model.config import Limits
 from reviewgate.model.decision import Decision
@@ -91,10 +92,24 @@ def readers(last: Tier = "fallback") -> Iterator[Reader]:
         "codex-report", "text", "shaped", codex.recognises_report, codex.read_report, ("codex-text",)
     )
     yield Reader("codex-text", "text", "shaped", codex.recognises_text, codex.read_text)
+    yield Reader("coderabbit-text", "text", "shaped", coderabbit.recognises_text, coderabbit.read_text, ("diff",))
     yield Reader("diff", "text", "shaped", formatter.recognises, formatter.read)
+    yield Reader("markdown", "text", "fallback", _recognises_prose, _read_prose, ("text",))
     yield Reader("text", "text", "fallback", text.recognises, text.read)
     yield Reader("native-json", "data", "fallback", native.recognises_refused, native.refuse, ("list",))
     yield Reader("list", "data", "fallback", plain.recognises, plain.read)
+
+
+def _recognises_prose(doc: Document) -> bool:
+    from reviewgate.adapters.reviewers import prose
+
+    return prose.recognises(doc)
+
+
+def _read_prose(doc: Document) -> list[Json]:
+    from reviewgate.adapters.reviewers import prose
+
+    return prose.read(doc)
 
 
 def read_input(
@@ -130,13 +145,8 @@ def read_input(
     try:
         if reader := named if named and named.name in _OF_TOOLS else None if named else _for_tools(doc):
             found = _adapt(doc.as_text(), slug, reader)
-        elif not doc.prose:
-            found = _read_data(doc, slug, named)
-        # A report in prose may quote data, so its own format comes first.
-        elif (found := _adapt(doc.as_text(), slug, named)) is None and (
-            found := _read_data(doc, slug, named)
-        ):
-            _check_prose(doc, found)
+        else:
+            found = _read_mixed(doc, slug, named) if doc.prose else _read_data(doc, slug, named)
     except ReviewgateError as error:
         error.where = error.where or name
         raise
@@ -185,6 +195,31 @@ def _named(format: str) -> Reader:
     if format not in table:
         raise ReviewgateError(f"unknown input format {format!r}", remedy=f"Choose from {', '.join(table)}.")
     return table[format]
+
+
+def _read_mixed(doc: Document, slug: str | None, named: Reader | None) -> Input | None:
+    """Read text with data in it. A report in a known format may quote data, so that format comes first."""
+    text = _adapt(doc.as_text(), slug, named)
+    if text and (named or not _is_markdown(text)):
+        return text
+    data = _read_data(doc, slug, named)
+    if data is None or _is_markdown(data):
+        return text
+    said, listed = (
+        sum(len(array(run.get("results"))) for run in each.runs) if each else 0 for each in (text, data)
+    )
+    if text and said > listed:  # The text is more than a summary of the data.
+        return (
+            Input(runs=[*text.runs, *data.runs], problems=data.problems, rulings=data.rulings)
+            if listed
+            else text
+        )
+    _check_prose(doc, data)
+    return data
+
+
+def _is_markdown(found: Input) -> bool:
+    return any(facts_of(run).get("format") == "markdown" for run in found.runs)
 
 
 def _read_data(doc: Document, slug: str | None, named: Reader | None) -> Input | None:
@@ -241,6 +276,8 @@ def _stamp_foreign(run: object, doc: Document) -> None:
 def _stamp(run: Json, name: str, slug: str | None) -> Json:
     scrub(run)
     facts = run["properties"][KEY]
+    if facts.get("prose") and facts.get("format") != "drop":
+        grade_unstated(run)
     facts["input"] = facts.get("input") or name
     facts["slug"] = slug or facts.get("slug") or _stem(name)
     return run

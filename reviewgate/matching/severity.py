@@ -30,7 +30,9 @@ _LESSER = {
 """The first section of the data that a claim matches counts. `wrong` comes late, as a typo is wrong too."""
 
 
-def grade(claim: str, *, is_security: bool = False, is_approval: bool = False, topic: Dimension = "correctness") -> Harm:
+def grade(
+    claim: str, *, is_security: bool = False, is_approval: bool = False, topic: Dimension = "correctness"
+) -> Harm:
     """Grade a claim that states no severity. Every command grades prose here.
 
     `is_security` says that the reviewer filed it so, and `is_approval` that it came with an approval.
@@ -58,13 +60,21 @@ def worst_harm(claim: str) -> Harm | None:
     text, words = claim[:6000].replace("`", ""), _patterns()
     for name, dimension in _WORST.items():
         for match in re.finditer(rf"(?i)(?a:\b)(?:{words[name]})(?a:\b)|{words[f'{name} abroad']}", text):
-            if not re.search(words["denial"], text[max(match.start() - 30, 0) : match.start()]):
+            is_telemetry = name == "loss" and _has(
+                "figures", text[max(match.start() - 25, 0) : match.end() + 30]
+            )
+            if not (
+                is_telemetry or re.search(words["denial"], text[max(match.start() - 30, 0) : match.start()])
+            ):
                 return Harm(dimension, "critical")
     return None
 
 
 def _lesser_harm(claim: str) -> Harm | None:
-    """The opening says what the claim is about, unless it is a nit and a fault follows."""
+    """The opening says what the claim is about, unless it is a nit and a fault follows.
+
+    A wrong metric or log line is a lesser fault, unless it stops the program or gives a secret away.
+    """
     text = re.sub(
         r"`[^`\n]*`", lambda code: code[0] if re.search(r"(?i)\wError\b", code[0]) else " ", claim[:3000]
     )
@@ -72,6 +82,8 @@ def _lesser_harm(claim: str) -> Harm | None:
     first, whole = (
         next((_LESSER[name] for name in _LESSER if _has(name, part)), None) for part in (opening, text)
     )
+    if _has("figures", opening) and not (_has("weakness", text) or _has("stop", text)):
+        return _LESSER["telemetry"]
     is_hidden = first and first.severity == "low" and (_has("fault", text) or _has("weakness", text))
     if harm := whole if is_hidden else first or whole:
         return harm

@@ -26,6 +26,7 @@ from reviewgate.store.drops import (
     PROSE_SUFFIXES,
     drop_folder,
     is_review,
+    need_not_be_review,
     saved_files,
     stamp_of,
 )
@@ -215,7 +216,7 @@ def saved_reviews(project: Project) -> list[Saved]:
     here = PurePath(project.relative(project.cwd))
     folders |= {each.as_posix() for each in (here, *here.parents) if each.name and each.name != ".."}
     stamps = {
-        Input(name=project.relative(path), path=path): stamp
+        Input(name=project.relative(path), path=path, optional=need_not_be_review(path.name)): stamp
         for path, stamp in saved_files([project.root, *_worktrees(project)], folders).items()
     }
     for each, stamp in stamps.items():
@@ -248,7 +249,9 @@ def _committed(project: Project, commit: str, on_disk: dict[Input, Stamp]) -> di
         elif (
             (elsewhere or name in sparse) and is_review(own) and (data := repo.read(commit, name)) is not None
         ):
-            found[Input(name=name, content=data)] = stamp_of(data, branch, None)
+            found[Input(name=name, content=data, optional=need_not_be_review(own))] = stamp_of(
+                data, branch, None
+            )
     return found
 
 
@@ -269,8 +272,6 @@ def branch_inputs(
         name = each.input.name
         if not each.tie:
             older.append(name)
-        elif not is_review(PurePath(name).name):
-            found.notes.append(f"{name} is not read. If it is a review, save it with `reviewgate capture`.")
         elif not is_plan(name):
             found.inputs.append(each.input)
         elif not project.options.fresh:

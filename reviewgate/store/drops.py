@@ -71,7 +71,7 @@ def _files(folder: Path, branch: str) -> Iterator[tuple[str, Path]]:
         if path.is_dir():
             if not (path.is_symlink() and folder.resolve().is_relative_to(path.resolve())):
                 yield from _files(path, f"{branch}/{path.name}".lstrip("/"))
-        elif is_review(path.name) or (path.suffix.lower() in PROSE_SUFFIXES and path.name[0] != "."):
+        elif is_review(path.name):
             yield branch, path
 
 
@@ -97,7 +97,12 @@ def stamp_of(content: bytes, branch: str, written: int | None) -> "Stamp":
 
 def is_review(name: str) -> bool:
     """Whether a file of this name in a drop folder is read."""
-    return name.lower().endswith(DATA_SUFFIXES) and not name.startswith(".")
+    return name.lower().endswith((*DATA_SUFFIXES, *PROSE_SUFFIXES)) and not name.startswith(".")
+
+
+def need_not_be_review(name: str) -> bool:
+    """Whether a file of this name in a drop folder is left out if it turns out to be no review."""
+    return bool(re.fullmatch(r"(?i)(?:readme|notes?|todo|plan)\.(?:md|markdown)|.*\.txt", name))
 
 
 def make_folder(folder: Path, ignore: Path | None) -> None:

@@ -168,7 +168,7 @@ def _read(project: Project, source: Input, ties: Mapping[Path, Tie | None]) -> _
     except ReviewgateError as error:
         return _Read(source, Reviews(problems=(as_problem(error, source),)), path)
     reviews = read_one(source, limits)
-    drop = None if reviews.registries else path  # A plan holds no registry.
+    drop = path if reviews.sources or reviews.problems else None  # A plan holds no registry and no notes.
     return _Read(source, reviews, drop, shared=ties[path.resolve()] == "brought")
 
 

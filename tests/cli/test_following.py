@@ -103,8 +103,8 @@ def test_a_review_of_uncommitted_work_follows_the_work_and_not_the_base(topic, c
 
 
 def test_a_drop_in_a_subfolder_and_prose_that_is_not_read(topic):
-    topic.write(f"sub/{DROPS}/topic/notes.md", "A review in prose.")
-    assert "notes.md is not read" in push(topic, "--dry-run", "topic").stdout
+    topic.write(f"sub/{DROPS}/topic/notes.md", "Ask about the release.")
+    assert "notes.md is no review" in push(topic, "--dry-run", "topic").stdout
     path = review(topic, QUOTED, folder=f"sub/{DROPS}/topic")
     assert (push(topic, "topic").returncode, merge(topic)["exit"], path.exists()) == (1, 1, False)
 

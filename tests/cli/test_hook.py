@@ -220,8 +220,8 @@ def test_pre_commit_builds_the_hook_from_our_repository(app):
 def test_a_passing_push_names_what_was_left_out(native):
     branch = "topic"
     put(native, drop("one", finding("leak", 5, severity="critical", code_quote="nonsense()")), branch=branch)
-    native.write(f"{DROPS}/{branch}/two.md", "A review in prose.")
+    native.write(f"{DROPS}/{branch}/notes.md", "Ask about the release.")
     done = push(native, branch)
     assert done.returncode == 0
     assert "never there: leak" in done.stdout
-    assert "two.md is not read" in done.stdout
+    assert "notes.md is no review" in done.stdout

@@ -12,7 +12,8 @@ _LEVELS = ("blocker", "high", "medium", "low")
 _BULLET = r" ?(?:[-*+•]|\d{1,5}[.)])[ \t]+"
 _TAG = r"\[([\w -]{1,30}):([^\[\]\n]{1,200})\]"
 _FINDING = rf"(?im)^{_BULLET}\**(?:{_TAG} ?){{0,4}}\[[\w-]{{1,30}}:(?:{'|'.join(_LEVELS)})\]"
-_FINISHED = r"(?im)^status: *ok|^## (?:Confidence|Next)|no findings|^## Low\b[\W_]{1,12}none"
+_FINISHED = r"(?im)^next: *done|^## (?:Confidence|Next)|no findings|^## (?:Low|Findings)\b[\W_]{1,12}none"
+"""`status: ok` stands first, so it does not show that the rest is there."""
 _TITLE = r"(?im)^# (Age|Affinage) Report\b"
 _DETAILS = ("location", "fix-cost-now", "fix-cost-later", "confidence", "reviewer-asserted")
 _NOTHING = r"(?i)\W*(?:none|n/a|no (?:\w+ )?(?:findings|issues|blockers))\b"
@@ -32,7 +33,9 @@ def read(doc: Document) -> list[Json]:
     if halt := re.search(r"(?im)^(?:status: *)?(halt\b.*)", doc.text[:2000]):
         failures.append(failed(name, halt[1]))
     elif not results and not re.search(_FINISHED, doc.text):
-        failures.append(f"the report has no finding, and does not say that it finished. {RUN_AGAIN}")
+        failures.append(
+            f"the report has no finding, and does not say that it finished, so it may be cut off. {RUN_AGAIN}"
+        )
     return [make_run("age", name, results, slug=name, prose=True, failures=failures)]
 
 

@@ -3,7 +3,17 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.fields import RUN_AGAIN, Fields, failed, listed, malformed, objects, paragraphs, parse_lines, parse_place
+from reviewgate.adapters.fields import (
+    RUN_AGAIN,
+    Fields,
+    failed,
+    listed,
+    malformed,
+    objects,
+    paragraphs,
+    parse_lines,
+    parse_place,
+)
 from reviewgate.adapters.markdown.markers import topic_of
 from reviewgate.model.member import Advice, Json
 from reviewgate.model.scales import parse_category
@@ -132,13 +142,18 @@ def read_text(doc: Document) -> list[Json]:
             results.append(malformed(block, f"block {number}", "its head is not whole", RUN_AGAIN))
     failures = []
     total = re.search(r"(\d{1,6}) findings?\b", closing[:200])
-    if error := re.search(r"(?m)^\W{0,4}(?:\[[^\]\n]{1,40}\] )?(?:REVIEW )?ERROR: .*|^(?:Rate limit exceeded|Review failed).*", doc.text):
+    if error := re.search(
+        r"(?m)^\W{0,4}(?:\[[^\]\n]{1,40}\] )?(?:REVIEW )?ERROR: .*|^(?:Rate limit exceeded|Review failed).*",
+        doc.text,
+    ):
         failures.append(failed("CodeRabbit", error[0]))
     elif not closing and (_OPENING in text or not results):
         failures.append(f"CodeRabbit's output does not say `Review completed`, so it is cut off. {RUN_AGAIN}")
     elif total and int(total[1]) != len(results):
         failures.append(f"CodeRabbit counted {total[1]} findings and wrote {len(results)}. {RUN_AGAIN}")
-    return [make_run("coderabbit-text", "CodeRabbit", results, slug="coderabbit", prose=True, failures=failures)]
+    return [
+        make_run("coderabbit-text", "CodeRabbit", results, slug="coderabbit", prose=True, failures=failures)
+    ]
 
 
 def _printed(head: re.Match[str], body: str) -> Json:

@@ -25,6 +25,11 @@ _NO_REVIEW = (
 )
 _HEADING = r"(?m)^(?:Review comment|Full review comments):[ \t]*$"
 _TAGGED = r"(?m)^[-*] (?:\[[ x]\] )?\**\[P[0-3]\]"
+_ALL_CLEAR = (
+    r"(?i)\b(?:no|not|n['’]t|without)\b[^.\n]{0,100}\b(?:findings?|issues?|bugs?|problems?"
+    r"|regressions?|defects?)\b"
+    r"|\b(?:looks?|appears?|patch is) (?:good|correct|fine|safe)\b"
+)
 _REMEDY = "Write it as `- [P1] Title — path:4-5`."
 _TITLE = r"(?m)^# Codex [A-Za-z ]{0,30}Review\s{1,20}Target: .*"
 
@@ -173,6 +178,13 @@ def read_report(doc: Document) -> list[Json]:
 
 def _as_data(report: str) -> Json:
     verdict = re.match(r"Verdict: *(.*)", report)
+    is_clear = re.search(_ALL_CLEAR, report[:5000]) or re.search(_NO_REVIEW, report[:300])
+    has_findings = re.search(r"(?m)^- \[\w{2,12}\] " if verdict else rf"{_HEADING}|\[P[0-3]\]", report)
+    if not (has_findings or is_clear or (verdict and verdict[1] == "needs-attention")):
+        return {
+            "codex": {},
+            "parseError": "its report has neither a finding nor an all-clear, so it may be cut off",
+        }
     if not verdict:
         return {"codex": {"stdout": report}}
     findings: list[tuple[str, list[str]]] = []

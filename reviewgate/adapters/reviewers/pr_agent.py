@@ -3,7 +3,7 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.fields import Fields, failed, objects, paragraphs, read_each
+from reviewgate.adapters.fields import RUN_AGAIN, Fields, failed, objects, paragraphs, read_each
 from reviewgate.adapters.markdown.markers import importance, topic_of
 from reviewgate.model.member import Advice, Json
 from reviewgate.model.scales import parse_category
@@ -14,6 +14,7 @@ _NO_CONCERN = (
     r"(?i)\W*(?:no|none|false|n/a)(?:\s*$|\s*[.,:;!(\n-]| (?:found|identified|detected)\b"
     r"|(?: \w+){0,3} (?:concerns?|issues?|vulnerabilit\w+|risks?)\b)"
 )
+_ANSWERS = ("key_issues_to_review", "code_suggestions", "security_concerns")
 
 
 def _parts(doc: Document) -> list[Fields]:
@@ -33,7 +34,13 @@ def recognises(doc: Document) -> bool:
 def read(doc: Document) -> list[Json]:
     results: list[Json] = []
     extra: Json = {}
+    failures = []
     for part in _parts(doc):
+        last = list(part.entry)[-1]
+        if last in _ANSWERS and not (
+            part.entry[last] == [] or str(part.entry[last] or "").strip() or part.entry[last] is False
+        ):
+            failures.append(f"PR-Agent's answer ends at `{last}`, so it is cut off. {RUN_AGAIN}")
         for name, needs in (
             ("key_issues_to_review", "issue_content"),
             ("code_suggestions", "suggestion_content"),
@@ -45,7 +52,7 @@ def read(doc: Document) -> list[Json]:
         if concern and not re.match(_NO_CONCERN, concern[:200]):
             results.append(make_result(concern, category="security"))
         extra |= {key: value for key, value in part.rest().items() if key != "review"}
-    failures = [failed("PR-Agent", extra["error"])] if extra.get("error") else []
+    failures += [failed("PR-Agent", extra["error"])] if extra.get("error") else []
     return [
         make_run("pr-agent", "PR-Agent", results, slug="pr-agent", prose=True, failures=failures, extra=extra)
     ]

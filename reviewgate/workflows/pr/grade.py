@@ -12,7 +12,8 @@ from reviewgate.decoding.text import decode
 from reviewgate.engine.verify.text import squash
 from reviewgate.git.diff import PATCH_OPTIONS
 from reviewgate.git.snapshots import open_snapshot
-from reviewgate.matching.severity import Harm, classify, worst_harm
+from reviewgate.matching.severity import Harm, worst_harm
+from reviewgate.matching.severity import grade as by_words
 from reviewgate.model.evidence import Answered, Discarded, NoClaim, Refuted
 from reviewgate.model.host import Comment
 from reviewgate.model.member import Json, Member, Problem, Reviews
@@ -275,13 +276,12 @@ def _harm(entry: Entry, origin: ReplyTarget | None) -> Harm:
     member, topic = entry.member, _DIMENSION_OF.get(entry.category, "correctness")
     if not origin:
         return Harm(topic, _within(SEVERITY_RANK[entry.severity]))
-    is_approval = origin.review_state == "APPROVED"
-    harm = classify(member.claim, presume=not is_approval)
-    if harm and harm.severity == "critical":
-        return harm
-    if member.hinted_category == "security":
-        harm = Harm("security", "high")
-    dimension, severity = harm or Harm(topic, "low" if is_approval else "medium")
+    is_security, is_approval = member.hinted_category == "security", origin.review_state == "APPROVED"
+    dimension, severity = by_words(
+        member.claim, is_security=is_security, is_approval=is_approval, topic=topic
+    )
+    if severity == "critical":
+        return Harm(dimension, severity)
     if parse_severity(member.severity_word or "") or member.severity in ("low", "info"):
         severity = _within(max(SEVERITY_RANK[severity], SEVERITY_RANK[member.severity]))
     return Harm(dimension, severity)

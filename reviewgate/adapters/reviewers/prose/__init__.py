@@ -16,6 +16,7 @@ from reviewgate.adapters.markdown.markers import topic_of
 from reviewgate.adapters.reviewers.prose import words
 from reviewgate.adapters.reviewers.prose.findings import Finding, Search
 from reviewgate.adapters.reviewers.prose.outline import Node, Outline
+from reviewgate.adapters.tools import text as linters
 from reviewgate.decoding.files import MIB, LimitError
 from reviewgate.matching.severity import classify
 from reviewgate.model.member import Json
@@ -23,13 +24,18 @@ from reviewgate.model.scales import SEVERITY_RANK, parse_category
 from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_result, make_run
 
-_NOUNS = r"(?:issues?|bugs?|problems?|findings?|concerns?|comments?|defects?|regressions?|vulnerabilit(?:y|ies)|suggestions)"
+_NOUNS = (
+    r"(?:issues?|bugs?|problems?|findings?|concerns?|comments?|defects?|regressions?"
+    r"|vulnerabilit(?:y|ies)|suggestions)"
+)
 _ANY = (
-    r"(?:(?:new|actionable|significant|major|real|obvious|material|discrete|clear|further|remaining|code|review"
+    r"(?:(?:new|actionable|significant|major|real|obvious|material|discrete|clear|further"
+    r"|remaining|code|review"
     r"|correctness|functional|introduced|blocking|high-confidence|exploitable|or|and),? ){0,5}"
 )
 _CLEAN = (
-    rf"(?i)(?:^\W*|\b(?:found|generated|identified|has|have|are|were|with) |[:,;—-] )(?:no|0|zero) {_ANY}{_NOUNS}"
+    r"(?i)(?:^\W*|\b(?:found|generated|identified|has|have|are|were|with) |[:,;—-] )(?:no|0"
+    rf"|zero) {_ANY}{_NOUNS}"
     r"(?:\W*$| (?:were |was |have been )?(?:found|identified|detected|to report|in|with|posted)\b)"
     rf"|\b(?:did not|didn['’]t|do not|don['’]t) (?:find|identify|see|spot) (?:any |an? ){_ANY}{_NOUNS}"
     r"|^\W*(?:lgtm|approved?(?:\W*$)|(?:\w+ ){0,3}looks? good(?: to me\b|\W*$)|nothing to report)"
@@ -37,27 +43,37 @@ _CLEAN = (
     rf"|\bpatch is correct|^\W*(?:total |actionable )?{_NOUNS}(?: found| posted)?\W+(?:0|none)\W*$"
 )
 _REJECTS = (
-    r"(?i)\b(?:request(?:s|ing)? changes|changes (?:requested|required)|needs? (?:changes|work|attention|fixes)"
+    r"(?i)\b(?:request(?:s|ing)? changes|changes (?:requested|required)|needs? (?:changes|work"
+    r"|attention|fixes)"
     r"|do not merge|not ready|patch is incorrect|(?:verdict|result|status)\W+(?:fail|block|reject)\w*)"
 )
 _GAVE_UP = (
     r"(?i)^\W*(?:api error|execution error|error: |fatal: |traceback \(most|request (?:timed out|interrupted)"
-    r"|(?:output |response )?truncated\W*$)|\breview (?:was |is )?(?:failed|interrupted|incomplete|aborted|skipped)\b"
-    r"|\b(?:i|we|copilot) (?:\w+ )?(?:unable to|not able to|wasn['’]t able to|could not|couldn['’]t|cannot|can['’]t) "
-    r"(?:review|(?:complete|finish) (?:the|this|my) review|(?:access|read|see|fetch) the (?:diff|code|changes|repo|pull))"
+    r"|(?:output |response )?truncated\W*$)|\breview (?:was |is )?(?:failed|interrupted"
+    r"|incomplete|aborted|skipped)\b"
+    r"|\b(?:i|we|copilot) (?:\w+ )?(?:unable to|not able to|wasn['’]t able to|could not"
+    r"|couldn['’]t|cannot|can['’]t) "
+    r"(?:review|(?:complete|finish) (?:the|this|my) review|(?:access|read|see"
+    r"|fetch) the (?:diff|code|changes|repo|pull))"
     r"|\b(?:hit|reached) (?:your|the|my) (?:usage|context|output|session) limit"
 )
 _TOTAL = (
-    rf"(?i)(?:\b(?:found|identified|generated) (\d{{1,5}}) (?:potential |total |new )?{_NOUNS}(?:\W*$|:| in\b| total| across)"
+    r"(?i)(?:\b(?:found|identified|generated) (\d{1,5}) (?:potential |total "
+    rf"|new )?{_NOUNS}(?:\W*$|:| in\b| total| across)"
     rf"|^\W*(\d{{1,5}}) {_NOUNS} (?:were )?(?:found|identified)\b"
     rf"|^\W*(?:total {_NOUNS}(?: found)?|{_NOUNS} found|actionable comments posted)\W{{1,4}}(\d{{1,5}})\b)"
 )
 _DANGLING = r"(?:[,(]|\b(?:the|an|of|and|or|which|because|when|if|whose|than|into|its|their|but))$"
-_WHOLE = r"(?i)(?:(?:code |review |key )?(?:review|findings|issues|results?)(?: found)?|pull request overview)\W*"
+_WHOLE = (
+    r"(?i)(?:(?:code |review |key )?(?:review|findings|issues|results?)(?: found)?|pull request overview)\W*"
+)
 _IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot)(?![a-z])"
-_DOCUMENT = r"(?i)(?:readme|changelog|contributing|license|code_of_conduct)\b|.*\.(?:log|json|ya?ml|xml|sarif)$"
+_DOCUMENT = (
+    r"(?i)(?:readme|changelog|contributing|license|code_of_conduct)\b|.*\.(?:log|json|ya?ml|xml|sarif)$"
+)
 _DATA = r"""\s*(?:\{|\[\s*[\[{"\]]|<\?xml)"""
 _DATA_KEY = r"""(?m)["'](?:findings|severity|ruleId|claim|priority)["']: ?|^(?:findings|review):"""
+_MARKDOWN = r"(?m)^(?:#{1,6} [^\n/]*[A-Za-z] |#{1,6} [A-Z]|\*\*\w|(?:[-*•]|\d+\.) \S|\| ?:?--|<details)"
 _LONGEST = 2 * MIB
 
 
@@ -68,7 +84,9 @@ class _Review:
         self.nodes = [node for node in self.outline.root.walk() if node.text and node.kind != "code"]
         opening = " ".join(node.text[:300] for node in self.nodes[:2])
         self.is_titled = bool(re.search(_IS_REVIEW, f"{name} {opening}"))
-        self.is_security = bool(re.search(r"(?i)(?<!/)security[ _-](?:code )?(?:review|audit)", f"{name} {opening[:60]}"))
+        self.is_security = bool(
+            re.search(r"(?i)(?<!/)security[ _-](?:code )?(?:review|audit)", f"{name} {opening[:60]}")
+        )
         self.sentences = [
             sentence[:600]
             for node in self.search.unread
@@ -104,13 +122,16 @@ class _Review:
         text = words.unmarked(text[:2000])
         text = re.sub(r"(?i)\bsecurity ", "", text) if self.is_security else text
         return any(
-            re.search(_CLEAN, each) and not re.search(r"(?i)\b(?:but|however|except|yet|so far|other than)\b", each)
+            re.search(_CLEAN, each)
+            and not re.search(r"(?i)\b(?:but|however|except|yet|so far|other than)\b", each)
             for each in re.split(r"(?<=[.!?])\s", text)
         )
 
     def _doubt(self) -> bool:
         """Tell whether a review that calls itself clean also describes a fault."""
-        if any(each.context.role == "findings" and not each.context.is_recap for each in self.search.doubtful):
+        if any(
+            each.context.role == "findings" and not each.context.is_recap for each in self.search.doubtful
+        ):
             return True
         texts = [(text, False) for text in self.sentences]
         for each in self.search.doubtful:
@@ -120,7 +141,9 @@ class _Review:
                 texts.append((each.claim[:600], False))
         for text, is_placed in texts:
             is_contrary = re.search(r"(?i)\b(?:however|but|except|must|should|needs? to)\b", text)
-            is_denied = re.search(r"(?i)\b(?:no|checked|fix(?:es|ed)|prevents?|correctly|properly|safe\w*)\b", text)
+            is_denied = re.search(
+                r"(?i)\b(?:no|checked|fix(?:es|ed)|prevents?|correctly|properly|safe\w*)\b", text
+            )
             if is_denied and not is_contrary:
                 continue
             harm = classify(text, presume=False)
@@ -140,11 +163,16 @@ class _Review:
             yield f"the review states another number of findings than could be read: {difference}. {remedy}"
         if self.findings:
             return
-        if verdict := next(filter(None, (re.search(_REJECTS, text) for text in self.sentences if not words.is_nothing(text))), None):
+        if verdict := next(
+            filter(
+                None, (re.search(_REJECTS, text) for text in self.sentences if not words.is_nothing(text))
+            ),
+            None,
+        ):
             yield unlisted(verdict[0])
         elif not self.is_clean:
             yield (
-                "the review has no finding that can be read, and no plain all-clear such as `No issues found.` "
+                "the review has no finding that can be read, and no all-clear such as `No issues found.` "
                 "Have the reviewer list each finding with its severity and `file:line`."
             )
 
@@ -153,9 +181,20 @@ class _Review:
         text = last.text.rstrip()
         if last.kind == "code" or last is self.outline.root:
             return None
-        if last.kind == "heading" and last.rank < 7 and not (words.is_nothing(text) or last.label and last.label.total == 0):
-            is_whole = any(each.node is last for each in self.findings) and sum(not each.parts for each in self.findings) > 1
-            return None if is_whole or re.search(f"{_CLEAN}|(?:verdict|score|rating|grade).*:.", text[:200].lower()) else "nothing follows its last heading, so it is cut off"
+        if (
+            last.kind == "heading"
+            and last.rank < 7
+            and not (words.is_nothing(text) or (last.label and last.label.total == 0))
+        ):
+            is_whole = (
+                any(each.node is last for each in self.findings)
+                and sum(not each.parts for each in self.findings) > 1
+            )
+            return (
+                None
+                if is_whole or re.search(f"{_CLEAN}|(?:verdict|score|rating|grade).*:.", text[:200].lower())
+                else "nothing follows its last heading, so it is cut off"
+            )
         is_unclosed = text.count("`") % 2 or re.sub(r"`[^`]*`", "", text).count("**") % 2
         if not text or is_unclosed or text.rstrip("*").endswith(":") or re.search(_DANGLING, text[-20:]):
             return "its last line is cut off"
@@ -166,7 +205,9 @@ class _Review:
         groups = Counter(each.parent for each in self.findings).values()
         counts = {*accumulate(groups), sum(not each.settled for each in self.findings)}
         counts |= {sum(each.rank < rank for each in self.findings) for rank in range(3, 6)}
-        stated = {int(match[match.lastindex or 0]) for text in self.sentences if (match := re.search(_TOTAL, text))}
+        stated = {
+            int(match[match.lastindex or 0]) for text in self.sentences if (match := re.search(_TOTAL, text))
+        }
         if (most := max(stated, default=0)) and most not in counts and sum(stated) not in counts:
             yield f"it says {most}, and {len(self.findings)} were read"
         worst = min((part.rank for each in self.findings for part in (each, *each.repeats)), default=9)
@@ -192,13 +233,18 @@ def recognises(doc: Document) -> bool:
     is_ours = re.match(r"(?:<!--.*\s*)?\W*reviewgate\b", doc.text[:200])
     if is_ours or re.match(_DATA, doc.text) or not doc.text.strip() or re.match(_DOCUMENT, name):
         return False
-    if not re.search(rf"(?im)^[ \t]*+(?:[-*•#|]|\d+[.)] )|{_NOUNS}|review|severity|lgtm|looks good|approve|\[P\d", doc.text[:65536]):
+    if not re.search(
+        rf"(?im)^[ \t]*+(?:[-*•#|]|\d+[.)] )|{_NOUNS}|review|severity|lgtm|looks good|approve|\[P\d",
+        doc.text[:65536],
+    ):
         return False
     if len(doc.text) > _LONGEST:
         return bool(re.search(_IS_REVIEW, f"{name} {doc.text[:200]}"))
     review = _of(doc)
     if doc.fault and (not review.findings or re.search(_DATA_KEY, doc.text)):
         return False  # Its findings are in the data that is broken.
+    if not re.search(_MARKDOWN, doc.text[:65536]) and linters.recognises(doc):
+        return False
     if review.findings:
         return review.is_titled or any(each.grade[1] or each.place.line_start for each in review.findings)
     if review.is_clean:

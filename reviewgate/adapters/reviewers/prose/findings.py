@@ -70,9 +70,13 @@ class Finding:
         if stated.line_start or (stated.path and lines[0]):
             return stated if stated.line_start else Place(stated.path, *lines)
         texts = self.values(None, "text", "detail", "place", "line")[:40]
-        fences = [re.sub(r"^(\d+):(\d+):(.+)", r"\3:\1-\2", n.info) for _, _, n in self.parts if n.kind == "code"]
+        fences = [
+            re.sub(r"^(\d+):(\d+):(.+)", r"\3:\1-\2", n.info) for _, _, n in self.parts if n.kind == "code"
+        ]
         places = [own, *map(words.cited, (*texts, *fences[:5], *self.values("fix")[:5]))]
-        places = [each for each in places if each.path and (not stated.path or stated.path.endswith(each.path))]
+        places = [
+            each for each in places if each.path and (not stated.path or stated.path.endswith(each.path))
+        ]
         if placed := next((each for each in places if each.line_start), None):
             return placed._replace(path=stated.path or placed.path)
         for text in texts[:3]:
@@ -84,8 +88,12 @@ class Finding:
     def grade(self) -> tuple[str | None, Severity | None]:
         """Return the reviewer's word and its meaning. The finding's own outweighs its section's."""
         rated = [text for text in self.values("detail") if len(text) < 12 and self.node.kind == "row"]
-        tagged = [words.title_of(text).word for text in self.values(None)[:1] if not self.node.title.text.count(" ")]
-        for word in filter(None, (*self.values("severity"), self.node.title.word, *tagged, self.context.word, *rated)):
+        tagged = [
+            words.title_of(text).word for text in self.values(None)[:1] if not self.node.title.text.count(" ")
+        ]
+        for word in filter(
+            None, (*self.values("severity"), self.node.title.word, *tagged, self.context.word, *rated)
+        ):
             first = re.split(r"[(.;,]| [—–-] ", word[:200])[0].strip("`* ")
             said = word[:60] if word == self.context.word or not words.severity_of(first) else first[:60]
             if means := words.severity_of(said):
@@ -121,7 +129,9 @@ class Finding:
 
     @property
     def settled(self) -> str | None:
-        status = next((f"marked {text[:40]}" for text in self.values("status")[:1] if words.is_done(text)), None)
+        status = next(
+            (f"marked {text[:40]}" for text in self.values("status")[:1] if words.is_done(text)), None
+        )
         return self.node.title.settled or status or self.context.settled
 
 
@@ -143,16 +153,22 @@ def _is_marked(node: Node) -> bool:
     fields, title = _fields(node), node.title
     if fields["severity"] > 1 or (fields["text"] > 1 and fields["fix"] > 1) or node.label:
         # A title such as `Memory leak risk` ends as a section's does.
-        return bool(node.label and node.label.role == "findings" and not node.label.word and node.rank != 1) and (
-            fields["severity"] == 1 or (fields["place"] == 1 and fields["fix"] + fields["text"] in (1, 2))
-        )
-    if fields["severity"] or (fields["place"] + fields["line"] and (fields["fix"] or fields["text"] or node.kind == "row")):
+        return bool(
+            node.label and node.label.role == "findings" and not node.label.word and node.rank != 1
+        ) and (fields["severity"] == 1 or (fields["place"] == 1 and fields["fix"] + fields["text"] in (1, 2)))
+    if fields["severity"] or (
+        fields["place"] + fields["line"] and (fields["fix"] or fields["text"] or node.kind == "row")
+    ):
         return True
     if title.word and re.search(r"[^\W\d]{2}", title.text) and not words.is_nothing(title.text):
         return not re.match(r"\d+\b(?: \w+)?\W*(?:$|[,|(])", title.text)
-    if node.kind == "heading" and re.match(r"(?i)\W*(?:bug|issue|finding|vuln\w*|problem) ?#?\d*:", node.text):
+    if node.kind == "heading" and re.match(
+        r"(?i)\W*(?:bug|issue|finding|vuln\w*|problem) ?#?\d*:", node.text
+    ):
         return True
-    return bool(fields["text"] and fields["fix"]) or (node.kind == "heading" and words.opens_with_place(title.text))
+    return bool(fields["text"] and fields["fix"]) or (
+        node.kind == "heading" and words.opens_with_place(title.text)
+    )
 
 
 def _holds_findings(node: Node) -> bool:
@@ -199,7 +215,7 @@ def _records(nodes: list[Node]) -> Iterator[Node]:
         if run and (field in seen or not (field or is_body)):
             if "text" in seen or {"place", "severity"} <= seen or (seen and run[0].kind == "item"):
                 record = Node("item")
-                record.children, run = run, []
+                record.info, record.children, run = "record", run, []
                 yield record
             yield from run
             run, seen = [], set()
@@ -231,7 +247,9 @@ class Search:
 
     def _under(self, parent: Node, context: Context) -> None:
         last: Finding | None = None
-        is_listed = any(each.kind in ("item", "row", "heading") and not each.field for each in parent.children)
+        is_listed = any(
+            each.kind in ("item", "row", "heading") and not each.field for each in parent.children
+        )
         for node in parent.children if context.role in ("praise", "about") else ():
             if node.kind == "heading" and (node.label or _holds_findings(node) or _is_marked(node)):
                 self._node(node, parent, context, is_listed)
@@ -241,14 +259,19 @@ class Search:
             else:
                 last = self._node(node, parent, context, is_listed)
                 if node.kind == "text" and not last and _announces(node.text):
-                    context = context._replace(role="findings", is_recap=context.is_recap and bool(self._sure))
+                    context = context._replace(
+                        role="findings", is_recap=context.is_recap and bool(self._sure)
+                    )
 
     @staticmethod
     def _siblings(parent: Node) -> Iterator[Node]:
         """Fields that follow a finding belong to it. Those before any may be findings themselves."""
-        opening = (n for n, each in enumerate(parent.children) if each.kind == "heading" or (
-            not each.field and (each.number or _is_marked(each))))
-        first = next(opening, len(parent.children))
+        opening = (
+            n
+            for n, each in enumerate(parent.children)
+            if each.kind == "heading" or (not each.field and (each.number or _is_marked(each)))
+        )
+        first = 0 if parent.info == "record" else next(opening, len(parent.children))
         yield from _records(parent.children[:first])
         yield from parent.children[first:]
 
@@ -262,12 +285,19 @@ class Search:
             return None
         path = _file_of(node)
         is_group = node.kind in ("heading", "item") and _holds_findings(node)
-        if path and not is_marked and node.children and (node.kind == "heading" or node.children[0].kind == "item"):
+        if (
+            path
+            and not is_marked
+            and node.children
+            and (node.kind == "heading" or node.children[0].kind == "item")
+        ):
             is_group = is_group or not _fields(node)["fix"]
         elif node.kind == "heading" and not is_group:
             is_topic = _is_topic(node)
             # `High: error handling` over a numbered list is a section.
-            is_group = is_topic and (not is_marked or any(each.number or each.title.number for each in node.children))
+            is_group = is_topic and (
+                not is_marked or any(each.number or each.title.number for each in node.children)
+            )
         is_sure = None if is_group else self._is_sure(node, context, is_marked, is_listed)
         if is_sure is None:
             self.unread.append(node)
@@ -294,7 +324,13 @@ class Search:
         opens = words.opens_with_place(text) and len(text.split()) > 2
         if context.role == "findings":
             if node.kind == "text":
-                return True if opens or node.title.number else None if is_listed or text.endswith(":") else bool(context.word)
+                return (
+                    True
+                    if opens or node.title.number
+                    else None
+                    if is_listed or text.endswith(":")
+                    else bool(context.word)
+                )
             return True
         if node.kind == "text" and not opens:
             harm = words.cited(text).line_start and classify(text, presume=False)
@@ -323,7 +359,9 @@ class Search:
             pass  # This is the document's title.
         else:
             # A section with a severity holds findings even under a title such as `Review summary`.
-            is_recap = role == "recap" or (context.is_recap and not (node.rank and node.rank < 7 and not self._sure))
+            is_recap = role == "recap" or (
+                context.is_recap and not (node.rank and node.rank < 7 and not self._sure)
+            )
             inherited = context.word if role == "findings" else None
             context = context._replace(role=role, word=word or inherited, is_recap=is_recap)
         sure, doubtful = len(self._sure), len(self.doubtful)
@@ -337,21 +375,28 @@ class Search:
 def _announces(text: str) -> bool:
     """Tell whether a sentence such as `I found two issues:` introduces findings."""
     nouns = r"(?:issues?|bugs?|problems?|findings?|concerns?|vulnerabilit\w+)"
-    return len(text) < 400 and not re.search(r"(?i)\b(?:no|fix(?:es|ed))\b", text) and bool(
-        re.search(rf"(?i)\b{nouns}\b[^.]{{0,80}}:\W*$|\bfound \d+ (?:\w+ )?{nouns}", text)
+    return (
+        len(text) < 400
+        and not re.search(r"(?i)\b(?:no|fix(?:es|ed))\b", text)
+        and bool(re.search(rf"(?i)\b{nouns}\b[^.]{{0,80}}:\W*$|\bfound \d+ (?:\w+ )?{nouns}", text))
     )
 
 
 def _continues(node: Node, last: Node) -> bool:
     if node.kind == "heading":
         return bool(node.field and not (node.field[0] == "place" and node.field[1])) or (
-            last.kind == "item" and bool(last.number) and not (node.label or node.title.number) and node.rank > 7
+            last.kind == "item"
+            and bool(last.number)
+            and not (node.label or node.title.number)
+            and node.rank > 7
         )
     if node.kind == "code" or (node.field and node.kind == "text"):
         return last.kind != "row"
     if _is_marked(node) or node.number or node.title.number or node.label:
         return False
-    is_open = last.kind == "text" and (last.title.word or last.title.number or words.opens_with_place(last.title.text))
+    is_open = last.kind == "text" and (
+        last.title.word or last.title.number or words.opens_with_place(last.title.text)
+    )
     if node.kind == "text" and words.opens_with_place(node.title.text) and len(node.text.split()) > 3:
         return False
     return bool((last.kind == "item" and last.number) or is_open) and not _announces(node.text)
@@ -361,7 +406,9 @@ def _without_repeats(findings: list[Finding]) -> list[Finding]:
     """Join a finding to its entry in an overview. The fuller one stays, with the worse severity."""
     if len(findings) > _MOST_COMPARED:
         return findings
-    stems = {each: {w[:5] for w in re.findall(r"[^\W\d_]{3,}", each.title[:200].lower())} for each in findings}
+    stems = {
+        each: {w[:5] for w in re.findall(r"[^\W\d_]{3,}", each.title[:200].lower())} for each in findings
+    }
 
     def is_repeat(short: Finding, full: Finding) -> bool:
         if short.parent is full.parent and short.node.kind == full.node.kind:

@@ -30,7 +30,7 @@ class Node:
         self.kind, self.text, self.rank, self.number = kind, text, rank, number
         self.children: list[Node] = []
         self.info = ""
-        """The word after a code block's fence."""
+        """A code block's language, `other` for a row that is no finding, or `record` for a run of fields."""
 
     @cached_property
     def title(self) -> Title:
@@ -166,7 +166,9 @@ class Outline:
         for line in [*lines, ""]:
             is_rule = not line.strip("=─━═_-")
             is_free = not run or bool(re.search(r"[.!?:)`*]$", run[-1]) or _opens(run[0]))
-            if run and (is_rule or words.field_of(line) or (is_free and (_opens(line) or _rank(line, False)))):
+            if run and (
+                is_rule or words.field_of(line) or (is_free and (_opens(line) or _rank(line, False)))
+            ):
                 self._text(re.sub(r"(?<=\w/)\n", "", "\n".join(run)).replace("\n", " "))
                 run = []
             if is_rule:
@@ -191,7 +193,11 @@ class Outline:
     def _table(self, rows: list[list[str]]) -> None:
         head, *body = rows
         names = [_column(name) for name in head]
-        if len(head) == 2 and sum(bool(words.field_named(row[0])) for row in rows) * 2 > len(body) and not all(names):
+        if (
+            len(head) == 2
+            and sum(bool(words.field_named(row[0])) for row in rows) * 2 > len(body)
+            and not all(names)
+        ):
             for name, value in rows:
                 self._add(Node("text", f"{name}: {value}"))
             return
@@ -208,8 +214,8 @@ class Outline:
             node = self._add(Node("row", row[said], number=row[0].strip("*[]") if is_id else None))
             for n, cell in enumerate(row):
                 if n != said and cell and (n or not is_id):
-                    name = names[n] if names[n] in ("severity", "line", "fix", "status") else head[n]
-                    node.children.append(Node("text", f"{'File' if names[n] == 'place' else name}: {cell}"))
+                    label = names[n] if names[n] in ("severity", "line", "fix", "status") else head[n]
+                    node.children.append(Node("text", f"{'File' if names[n] == 'place' else label}: {cell}"))
 
 
 def _column(name: str) -> Field | None:
@@ -230,7 +236,11 @@ def _rank(line: str, is_alone: bool) -> int:
         return 0
     is_bold = re.fullmatch(r"[^\w`*]{0,6}\*\*(?:[^*]|\*(?!\*))+\*\*(?: ?[(\[][^()]*[)\]])?[^\w.]{0,4}", line)
     bare = words.unmarked(line).rstrip(": ")
-    label = words.label_of(line) if is_bold or (len(bare.split()) < 7 and not re.search(r"[.,!?]$|: ", bare)) else None
+    label = (
+        words.label_of(line)
+        if is_bold or (len(bare.split()) < 7 and not re.search(r"[.,!?]$|: ", bare))
+        else None
+    )
     if label and (is_bold or label.word or ((is_alone or line.endswith(":")) and bare[:1].isupper())):
         return _SECTION
     return _BOLD if is_bold else 0

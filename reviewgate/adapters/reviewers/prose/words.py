@@ -15,75 +15,106 @@ Field = Literal["place", "line", "severity", "title", "text", "fix", "status", "
 _LEVELS = r"critical|blockers?|high|major|medium|moderate|minor|low|trivial|p[0-3]|info(?:rmational)?"
 _URGENCY: dict[str, Severity] = {
     r"must[ -](?:fix|address|change)|showstoppers?": "critical",
-    r"non[ -]?blocking|not blocking|nit(?:pick)?s?|nice[ -]to[ -]haves?|optional|suggestions?|cosmetic": "low",
+    r"non[ -]?blocking|not blocking|nit(?:pick)?s?|nice[ -]to[ -]haves?|optional|suggestions?"
+    r"|cosmetic": "low",
     r"should[ -](?:fix|address)|important|blocking|severe|serious|urgent|significant": "high",
     r"non[ -]?critical|warnings?|consider|med": "medium",
 }
 _GRADE = "|".join([*_URGENCY, _LEVELS])
 _NOUNS = (
-    r"findings?|issues?|bugs?|problems?|concerns?|risks?|vulnerabilit(?:y|ies)|defects?|weakness(?:es)?|flaws?"
+    r"findings?|issues?|bugs?|problems?|concerns?|risks?|vulnerabilit(?:y|ies)|defects?"
+    r"|weakness(?:es)?|flaws?"
     r"|violations?|smells?|comments|regressions?|errors|feedback|blockers?|nit(?:pick)?s?|warnings"
 )
 _FILLERS = (
     r"severity|priority|impact|level|found|identified|detected|items?|fix(?:es)?|changes|to|be|before|and|or"
-    r"|merg\w+|required|improvements?|recommend\w+|observations?|notes?|style|polish|quality|code|security|the"
+    r"|merg\w+|required|improvements?|recommend\w+|observations?|notes?|style|polish|quality"
+    r"|code|security|the"
     r"|hardening|remaining|new|open|other|additional|potential|gaps|production|release|for|address(?:ed)?"
 )
 _ROLES: tuple[tuple[Role, str], ...] = (
     (
         "settled",
         r"^(?:already |previously |now )?(?:resolved|fixed|addressed|dismissed|rejected|withdrawn)"
-        r"(?: \w+)?(?: findings?| issues?| items| comments)?$|false positives?|^(?:issues|findings) (?:fixed|resolved)$",
+        r"(?: \w+)?(?: findings?| issues?| items| comments)?$|false positives?|^(?:issues"
+        r"|findings) (?:fixed|resolved)$",
     ),
     (
         "praise",
         r"\b(?:strengths?|positives?|praise|highlights|kudos|pros|commend\w+|non.?(?:issues|findings))\b"
-        r"|\b(?:done|works?|working|did|does|went|doing|handled) (?:\w+ )?(?:well|right)\b|^(?:the )?good\b|^well done"
-        r"|\b(?:is|are|s|looks?|in|verified|confirmed) (?:\w+ )?(?:good|correct|strong|solid|fine|great|right|safe|ok)\b"
-        r"|\bi liked?\b|^passed|checks passed|not (?:an? )?(?:issues?|bugs?|findings?)$|^no (?:\w+ ){0,2}(?:issues|findings|concerns)",
+        r"|\b(?:done|works?|working|did|does|went|doing|handled) (?:\w+ )?(?:well|right)\b"
+        r"|^(?:the )?good\b|^well done"
+        r"|\b(?:is|are|s|looks?|in|verified|confirmed) (?:\w+ )?(?:good|correct|strong|solid|fine"
+        r"|great|right|safe|ok)\b"
+        r"|\bi liked?\b|^passed|checks passed|not (?:an? )?(?:issues?|bugs?|findings?)$"
+        r"|^no (?:\w+ ){0,2}(?:issues|findings|concerns)",
     ),
     (
         "recap",
-        r"\b(?:summary|overview|tl dr|conclusions?|verdict|next steps|action (?:plan|items?)|roadmap|quick wins"
+        r"\b(?:summary|overview|tl dr|conclusions?|verdict|next steps|action (?:plan|items?)"
+        r"|roadmap|quick wins"
         r"|fix order|bottom line|checklist|recommended (?:actions?|order|priorit\w+)|follow ups?|top \d+"
-        r"|priorit\w+ (?:\w+ )?(?:actions?|order|fixes|list|matrix|recommendations)|(?:remediation|fix) (?:plan|priorit\w+))\b"
+        r"|priorit\w+ (?:\w+ )?(?:actions?|order|fixes|list|matrix|recommendations)|(?:remediation"
+        r"|fix) (?:plan|priorit\w+))\b"
         r"|^(?:overall|final)\b|^(?:assessment|grade|recommendation|priorities)$",
     ),
     (
         "about",
-        r"^(?:review |audit )?(?:scope|context|background|method\w*|metadata|process|legend|references?|appendix"
-        r"|walkthrough|changes|metrics|statistics|scores?|contents|description)$|table of contents|run details"
-        r"|(?:files|commits|areas) (?:reviewed|changed|examined)|(?:reviewed|changed) (?:files|changes)|\bcounts?$"
+        r"^(?:review |audit )?(?:scope|context|background|method\w*|metadata|process|legend"
+        r"|references?|appendix"
+        r"|walkthrough|changes|metrics|statistics|scores?|contents|description)$|table of contents"
+        r"|run details"
+        r"|(?:files|commits|areas) (?:reviewed|changed|examined)|(?:reviewed|changed) (?:files"
+        r"|changes)|\bcounts?$"
         r"|^(?:\w+ )?(?:verification|validation)(?: performed| evidence| results| notes| run)?$|commands run"
-        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|prompts? for|additional comments \d",
+        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|prompts? for"
+        r"|additional comments \d",
     ),
-    ("findings", rf"\b(?:{_NOUNS})$|^(?:\w+ )?(?:{_NOUNS}) (?:found|identified|to|by|in|and|that|requiring|with|from)\b"),
     (
         "findings",
-        r"focus areas|(?:required|requested) (?:changes|fixes)|changes (?:required|requested)|code suggestions"
-        r"|needs? (?:\w+ )?(?:attention|fixing|work|improvement)|(?:areas?|room) (?:for|of|to) (?:improve|concern)"
+        rf"\b(?:{_NOUNS})$|^(?:\w+ )?(?:{_NOUNS}) (?:found|identified|to|by|in|and|that|requiring"
+        r"|with|from)\b",
+    ),
+    (
+        "findings",
+        r"focus areas|(?:required|requested) (?:changes|fixes)|changes (?:required|requested)"
+        r"|code suggestions"
+        r"|needs? (?:\w+ )?(?:attention|fixing|work|improvement)|(?:areas?|room) (?:for|of"
+        r"|to) (?:improve|concern)"
         r"|^(?:\w+ ){0,2}to (?:fix|address|improve)$|s wrong$|^missing \w+$|^comments (?:suppressed|outside)",
     ),
-    ("advice", r"\b(?:suggestions|recommendations|improvements|gaps|observations|notes|opportunities|considerations)\b"),
+    (
+        "advice",
+        r"\b(?:suggestions|recommendations|improvements|gaps|observations|notes|opportunities"
+        r"|considerations)\b",
+    ),
 )
 _FIELDS: dict[Field, str] = {
-    "place": r"(?:affected |relevant |source )?(?:files?|locations?|paths?)(?: ?\(s\)| affected| path|\W{1,3}lines?)?|where",
+    "place": r"(?:affected |relevant |source )?(?:files?|locations?|paths?)(?: ?\(s\)| affected| path"
+    r"|\W{1,3}lines?)?|where",
     "line": r"lines?(?: ?\(s\)| numbers?| range)?",
-    "severity": r"severity(?: level)?|sev|priority|risk level|level|criticality|suggestion importance\[1-10\]",
+    "severity": r"severity(?: level)?|sev|priority|risk level|level|criticality"
+    r"|suggestion importance\[1-10\]",
     "title": r"title|headline",
-    "text": r"(?:the )?(?:issue|problem)|description|finding|concern|comment|bug|vulnerability|observation|what",
-    "fix": r"(?:(?:suggested|proposed|recommended|possible|required|minimal|concrete|the) )?(?:fix(?:es)?|solution"
-    r"|remediation|recommendation|suggestion|mitigation|action)|(?:suggested|proposed|recommended) (?:change|improvement|code)"
+    "text": r"(?:the )?(?:issue|problem)|description|finding|concern|comment|bug|vulnerability"
+    r"|observation|what",
+    "fix": r"(?:(?:suggested|proposed|recommended|possible|required|minimal|concrete|the) )?"
+    r"(?:fix(?:es)?|solution"
+    r"|remediation|recommendation|suggestion|mitigation|action)|(?:suggested|proposed"
+    r"|recommended) (?:change|improvement|code)"
     r"|how to fix|fix \w+|suggested|recommended|after|better",
     "status": r"status|resolution|state",
     "category": r"category|type|kind|area",
-    "detail": r"impact|risk|why(?: [\w'’]+){0,4}|details?|evidence|(?:exploit|attack|failure)(?: \w+)?|scenario|confidence"
-    r"|cwe|owasp|rationale|reason(?:ing)?|explanation|example|(?:current|problematic|vulnerable)(?: \w+)?|code|before"
+    "detail": r"impact|risk|why(?: [\w'’]+){0,4}|details?|evidence|(?:exploit|attack|failure)(?: \w+)?"
+    r"|scenario|confidence"
+    r"|cwe|owasp|rationale|reason(?:ing)?|explanation|example|(?:current|problematic"
+    r"|vulnerable)(?: \w+)?|code|before"
     r"|effort|root cause|consequences?|repro\w*|expected|actual|proof of concept|analysis|id",
 }
 _DECOR = r"[^\w`\[(/.]{0,12}"
 _NUMBER = (
-    r"(?i)(?:(?:issue|finding|bug|vuln(?:erability)?|problem|concern|comment|suggestion) ?#?(?P<named>\d{1,4})\b[.:)]?"
+    r"(?i)(?:(?:issue|finding|bug|vuln(?:erability)?|problem|concern|comment"
+    r"|suggestion) ?#?(?P<named>\d{1,4})\b[.:)]?"
     r"|#?(?P<plain>\d{1,4}(?:\.\d{1,3}){0,2})[.:)]|#(?P<hash>\d{1,4})\b|(?P<dotted>\d{1,3}\.\d{1,3})(?= )"
     r"|\[?(?P<id>(?-i:(?!P[0-3]\b(?!-\d)|L\d{2}|UTF|SHA|CWE|CVE|ISO|RFC)[A-Z][A-Z0-9]{0,9}-\d{1,4}"
     r"|(?!P[0-3]\b|L\d{2}|MD5|S3 |SHA|UTF|ES\d)[A-Z]{1,4}\d{1,3}))\b\]?[.:)]?)(?=\s|$)[\s—–:|·-]*"
@@ -100,15 +131,21 @@ _TAGS = (
     rf"(?i)\s[—–|·-]{_DECOR}{_TAG}(?:\W{{0,4}}$|\s[—–|·-]\s)",
     rf"(?i)\bseverity:{_DECOR}{_TAG}",
 )
-_DONE = r"(?:already )?(?:fixed|resolved|done|addressed|dismissed|false positive|won['’]?t fix|not applicable|withdrawn)"
+_DONE = (
+    r"(?:already )?(?:fixed|resolved|done|addressed|dismissed|false positive|won['’]?t fix"
+    r"|not applicable|withdrawn)"
+)
 _LINES = r"L?(?P<first>\d{1,9})(?:(?:—| ?(?:-|–|\.\.|to) ?)L?(?P<last>\d{1,9}))?"
 _CITATION = (
-    r"(?<![\w./\\@~+$-])(?P<path>(?<=`)[\w.-]{1,80}/[\w./ -]{1,200}\.\w{1,10}(?=[`:#])|(?:[A-Za-z]:(?=[\\/]))?"
+    r"(?<![\w./\\@~+$-])(?P<path>(?<=`)[\w.-]{1,80}/[\w./ -]{1,200}\.\w{1,10}(?=[`:#])"
+    r"|(?:[A-Za-z]:(?=[\\/]))?"
     r"(?:[\w.@~+$/\\-]|\[[\w.]{1,40}\](?=[/.])|\(\w{1,40}\)(?=/)){3,300}+)"
-    rf"(?:(?:`?:~?|#(?=L)|`? \[|`?[,:]? (?:[—–-] )?\(?(?:(?:at|on|around|near) )?~?(?:[Ll]ines?:? ~?|(?=L\d))){_LINES})?"
+    r"(?:(?:`?:~?|#(?=L)|`? \[|`?[,:]? (?:[—–-] )?\(?(?:(?:at|on|around|near) )?~?"
+    rf"(?:[Ll]ines?:? ~?|(?=L\d))){_LINES})?"
 )
 _SUFFIXES = (
-    r"py[ix]?|[cm]?[jt]sx?|go|rs|rb|java|kts?|swift|c|cc|cpp|h|hpp|cs|php|scala|sh|bash|ps1|sql|ya?ml|toml|json|xml"
+    r"py[ix]?|[cm]?[jt]sx?|go|rs|rb|java|kts?|swift|c|cc|cpp|h|hpp|cs|php|scala|sh|bash|ps1|sql"
+    r"|ya?ml|toml|json|xml"
     r"|html?|s?css|vue|svelte|mdx?|rst|txt|tf|ini|cfg|conf|lua|dart|exs?|jl|zig|proto|gradle|ipynb|sol|prisma"
 )
 
@@ -164,7 +201,9 @@ def label_of(line: str) -> Label | None:
         return Label("advice" if is_advice else "findings", line.strip(": "), total)
     # What follows `Bug:` or `High:` is a finding's title.
     said = line[len(head) :].strip(": ")
-    if len(words.split()) > 7 or (said[:1] not in ("", "(") and (field_of(line) or title_of(line)[1:3] != (None, None))):
+    if len(words.split()) > 7 or (
+        said[:1] not in ("", "(") and (field_of(line) or title_of(line)[1:3] != (None, None))
+    ):
         return None
     role = next((role for role, pattern in _ROLES if re.search(pattern, words)), None)
     if "additional comments" in words and total:
@@ -207,7 +246,10 @@ def title_of(line: str) -> Title:
             word = word or (number.partition("-")[0] if re.match(rf"(?i)(?:{_LEVELS})-", number) else None)
         tags = (re.search(tag, text[:400]) for tag in _TAGS)
         if not word and (found := next(filter(None, tags), None)):
-            word, text = found["word"], unmarked(f"{text[: found.start()].rstrip()} {text[found.end() :].lstrip()}")
+            word, text = (
+                found["word"],
+                unmarked(f"{text[: found.start()].rstrip()} {text[found.end() :].lstrip()}"),
+            )
     mark = rf"(?i)[\[(]\W{{0,3}}({_DONE})[\])]|(?:\s[—–-]|✅)\W{{1,4}}({_DONE})(?:\W*$|\s[—–(])"
     if done := re.search(mark, text[:400]):
         settled = f"marked {(done[1] or done[2]).lower()}"
@@ -215,15 +257,21 @@ def title_of(line: str) -> Title:
 
 
 def is_done(status: str) -> bool:
-    return bool(re.match(rf"(?i)\W*{_DONE}(?:\W*$| in \W?[0-9a-f]{{7}}| [—–(-](?!.*(?:partial|not |but )))", status[:200]))
+    return bool(
+        re.match(
+            rf"(?i)\W*{_DONE}(?:\W*$| in \W?[0-9a-f]{{7}}| [—–(-](?!.*(?:partial|not |but )))", status[:200]
+        )
+    )
 
 
 def is_nothing(text: str) -> bool:
     """Tell whether this stands where findings would, and says that there are none."""
     return bool(
         re.match(
-            rf"(?i)\W*(?:(?:none|n/?a|nothing)(?:\W*$|[.,;(]| [—–(-]| (?:found|identified|noted|detected|to|at|in|outstanding)\b)"
-            rf"|(?:(?:i|we) (?:found|see) |there (?:are|were) )?no (?:[\w/-]+,? ){{0,4}}?(?:{_NOUNS}|suggestions|items)"
+            r"(?i)\W*(?:(?:none|n/?a|nothing)(?:\W*$|[.,;(]| [—–(-]| (?:found|identified|noted"
+            r"|detected|to|at|in|outstanding)\b)"
+            rf"|(?:(?:i|we) (?:found|see) |there (?:are|were) )?no (?:[\w/-]+,? ){{0,4}}?(?:{_NOUNS}"
+            r"|suggestions|items)"
             r"(?:\W*$|[.;]| [—–(-]| (?:were|was|found|identified|noted|detected|observed|in|remain)\b))",
             text[:300],
         )
@@ -253,11 +301,13 @@ def unlinked(text: str) -> str:
     if "](" in text:
         inner = r"(?:[^\[\]\n]|\[[^\[\]\n]{0,60}\]){0,300}+"
         text = re.sub(rf"(!?)\[({inner})\]\(((?:[^()\s]|\(\w{{1,40}}\)){{1,600}}+)\)", link, text)
-    return re.sub(r"https?://[^\s<>()`]++", lambda url: f"`{to}`" if "#L" in (to := target(url[0])) else url[0], text)
+    return re.sub(
+        r"https?://[^\s<>()`]++", lambda url: f"`{to}`" if "#L" in (to := target(url[0])) else url[0], text
+    )
 
 
 def cited(text: str, *, named: bool = False) -> Place:
-    """Return the first place with a line, else the first file. With `named`, the text is known to be a place."""
+    """Return the first place with a line, else the first file. With `named`, the text is a place."""
     first = None
     for match in re.finditer(_CITATION, text[:6000]):
         path = match["path"].rstrip(".")
