@@ -92,7 +92,9 @@ def readers(last: Tier = "fallback") -> Iterator[Reader]:
         "codex-report", "text", "shaped", codex.recognises_report, codex.read_report, ("codex-text",)
     )
     yield Reader("codex-text", "text", "shaped", codex.recognises_text, codex.read_text)
-    yield Reader("coderabbit-text", "text", "shaped", coderabbit.recognises_text, coderabbit.read_text, ("diff",))
+    yield Reader(
+        "coderabbit-text", "text", "shaped", coderabbit.recognises_text, coderabbit.read_text, ("diff",)
+    )
     yield Reader("diff", "text", "shaped", formatter.recognises, formatter.read)
     yield Reader("markdown", "text", "fallback", _recognises_prose, _read_prose, ("text",))
     yield Reader("text", "text", "fallback", text.recognises, text.read)

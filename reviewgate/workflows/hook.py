@@ -87,7 +87,9 @@ def _judge(outer: Project, branch: str, code: str) -> BranchResult:
         capture = ("reviewgate", "capture", "FILE", "--source", "NAME", *flags)
         if not (reviews.sources or reviews.problems):
             return BranchResult(
-                branch=branch, demand=capture if config.require_review else (), notes=reviews.notes
+                branch=branch,
+                demand=capture if config.require_review else (),
+                notes=(*reviews.notes, *reviews.warnings),
             )
         if elsewhere:  # A branch that is not checked out also has the decisions that are committed on it.
             committed = project.decisions_at(code)

@@ -32,7 +32,7 @@ SAMPLES = {
     "lint.rdjson": ("rdjson", [(APP, 4, 6, "high")]),
     "list.json": ("findings-list", [(APP, 4, 4, "high"), (APP, 9, 9, "low")]),
     "list.yaml": ("findings-list", [(APP, 4, 6, "high")]),
-    "pr-agent.yaml": ("pr-agent", [(APP, 4, 6, "medium")]),
+    "pr-agent.yaml": ("pr-agent", [(APP, 4, 6, "high")]),
     "pylint.json": ("pylint", [(APP, 4, 4, "low")]),
     "staged.txt": ("staged-review", [(APP, 4, 6, "high"), ("src/[id]/page.py", 9, 9, "high")]),
     "tests.junit.xml": ("junit", [(APP, 4, 4, "critical")]),
@@ -58,14 +58,14 @@ def test_sample_is_recognised_by_content_however_it_is_saved(name, encoding):
 
 
 # Markdown, text and YAML have no end mark, so a cut can leave a shorter review that is valid. Each of these
-# samples lists words of each finding, and the stretch in which a cut leaves the opening of a clean review.
+# samples lists words of each finding.
 NO_END_MARK = {
-    "age.md": ([b"The cursor", b"`n` is"], (b"# Age Report", b"## High\n- ")),
-    "codex-plugin.md": ([b"Close"], (b"diff\nV", b"Verdict:")),
-    "codex.txt": ([b"Close", b"Rename"], None),
-    "list.yaml": ([b"The cursor"], None),
-    "pr-agent.yaml": ([b"Possible"], (b"key_issues_to_review:", b"review:\n    -")),
-    "staged.txt": ([b"The cursor", b"The total"], None),
+    "age.md": [b"The cursor", b"`n` is"],
+    "codex-plugin.md": [b"Close"],
+    "codex.txt": [b"Close", b"Rename"],
+    "list.yaml": [b"The cursor"],
+    "pr-agent.yaml": [b"Possible"],
+    "staged.txt": [b"The cursor", b"The total"],
 }
 
 
@@ -79,13 +79,12 @@ def read_as_whole(content):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_file_that_is_cut_off_is_never_whole(name):
-    """Without an end mark, no finding before the cut is lost, and only a cut in the opening looks clean."""
+    """Without an end mark, no finding before the cut is lost, and no cut looks clean."""
     content = (FORMATS / name).read_bytes().rstrip()
     for kept, reviews in read_as_whole(content):
         assert name in NO_END_MARK, kept
-        findings, opening = NO_END_MARK[name]
-        assert len(reviews.members) >= sum(words in kept for words in findings), kept
-        assert reviews.members or (opening and opening[0] in kept and opening[1] not in kept), kept
+        assert len(reviews.members) >= sum(words in kept for words in NO_END_MARK[name]), kept
+        assert reviews.members, kept
 
 
 @pytest.mark.parametrize("name", ["list.yaml", "pr-agent.yaml"])

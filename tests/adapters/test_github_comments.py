@@ -130,7 +130,7 @@ def thread(number, resolved=False):
         ("**[P1] It leaks.**", "high"),
         ("[nitpick] It leaks.", "low"),
         ("**Critical:** It leaks.", "critical"),
-        ("It leaks.", "medium"),
+        ("It leaks.", "high"),
     ],
 )
 def test_each_marker_is_read_and_cut(body, severity):
@@ -214,7 +214,7 @@ def test_findings_in_coderabbits_review_body():
 def test_findings_in_copilots_review_body():
     members = reviews_of(review(COPILOT_REVIEW, "copilot-pull-request-reviewer")).members
     assert [(member.source.slug, *row(member), member.claim, member.quote) for member in members] == [
-        ("Copilot", "a.py", 20, 20, "medium", "`sys` is not used.", "import sys"),
+        ("Copilot", "a.py", 20, 20, "low", "`sys` is not used.", "import sys"),
         ("Copilot", "b.py", 3, 3, "low", "Rename it.", None),
     ]
 
@@ -242,7 +242,7 @@ def test_comments_that_jq_has_trimmed_are_still_findings():
         {"user": "x[bot]", "body": "[P1] Slow."},
     ]
     assert [row(member) for member in reviews_of(trimmed).members] == [
-        ("a.py", None, None, "medium"),
+        ("a.py", None, None, "high"),
         (None, None, None, "high"),
     ]
 

@@ -67,6 +67,11 @@ _DANGLING = r"(?:[,(]|\b(?:the|an|of|and|or|which|because|when|if|whose|than|int
 _WHOLE = (
     r"(?i)(?:(?:code |review |key )?(?:review|findings|issues|results?)(?: found)?|pull request overview)\W*"
 )
+_INTRODUCTION = (
+    r"(?i)\b(?:(?:i|we|copilot)(?:['’]ve| have)? reviewed|(?:my|here(?:['’]s| is) (?:an?"
+    r"|the)) (?:\w+ ){0,2}review)\b"
+    r"|^\W*reviewed "
+)
 _IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot)(?![a-z])"
 _DOCUMENT = (
     r"(?i)(?:readme|changelog|contributing|license|code_of_conduct)\b|.*\.(?:log|json|ya?ml|xml|sarif)$"
@@ -83,7 +88,10 @@ class _Review:
         self.search = Search(self.outline.root)
         self.nodes = [node for node in self.outline.root.walk() if node.text and node.kind != "code"]
         opening = " ".join(node.text[:300] for node in self.nodes[:2])
-        self.is_titled = bool(re.search(_IS_REVIEW, f"{name} {opening}"))
+        title = "".join(node.text for node in self.nodes[:1] if node.kind == "heading" or len(node.text) < 80)
+        self.is_titled = bool(
+            re.search(_IS_REVIEW, f"{name} {title[:300]}") or re.search(_INTRODUCTION, opening)
+        )
         self.is_security = bool(
             re.search(r"(?i)(?<!/)security[ _-](?:code )?(?:review|audit)", f"{name} {opening[:60]}")
         )
