@@ -10,7 +10,7 @@ import argparse
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -119,28 +119,32 @@ def results(sample: Sample, root: Path) -> list[Result]:
     return list(dict.fromkeys(found))
 
 
-def meeting(found: list[Result]) -> list[Pair]:
+def meeting(found: list[Result], apart: Container[tuple[str, str]] = ()) -> list[Pair]:
     """Two tools' results that start on one line or overlap: those that overlap first, then the nearest."""
     ranked = []
     found = sorted(found, key=lambda one: (one.path, one.start))
     for index, a in enumerate(found):
         for b in found[index + 1 :]:
-            if b.path != a.path or b.start[0] > min(a.end[0], a.start[0] + 5):
+            if b.path != a.path or b.start[0] > a.start[0] + 5:
                 break
-            if a.tool != b.tool and (b.start[0] == a.start[0] or b.start <= a.end):
+            pair = (a, b) if a.tool < b.tool else (b, a)
+            touch = b.start[0] == a.start[0] or b.start <= a.end
+            if a.tool != b.tool and (touch or (pair[0].name, pair[1].name) in apart):
                 distance = b.start[0] - a.start[0], abs(b.start[1] - a.start[1])
-                ranked.append((b.start > a.end, distance, (a, b) if a.tool < b.tool else (b, a)))
+                ranked.append((b.start > a.end, distance, pair))
     return [pair for _, _, pair in sorted(ranked)]
 
 
-def labels() -> set[tuple[str, str]]:
-    rows = (line.split() for line in LABELS.read_text(encoding="utf-8").splitlines() if line[:1] != "#")
+def labels(heading: str = "") -> set[tuple[str, str]]:
+    """The pairs of rules that are alike, or those of them from a comment that starts with `heading`."""
+    text = LABELS.read_text(encoding="utf-8")
+    rows = (line.split() for line in text[text.index(heading) :].splitlines() if line and line[0] != "#")
     return {(first, other) for first, *others in rows for other in others}
 
 
 def true_pairs(found: list[Result], alike: set[tuple[str, str]]) -> Iterator[Pair]:
     taken = set()
-    for a, b in meeting(found):
+    for a, b in meeting(found, labels("# Two ends")):
         if (a.name, b.name) in alike and (a, b.tool) not in taken and (b, a.tool) not in taken:
             taken |= {(a, b.tool), (b, a.tool)}
             yield a, b
@@ -148,7 +152,7 @@ def true_pairs(found: list[Result], alike: set[tuple[str, str]]) -> Iterator[Pai
 
 def merged_pairs(sample: Sample, root: Path, form: str) -> Iterator[Pair]:
     inputs = [f"{tool}={report(root, tool, form)}" for tool in COMMANDS[sample.language]]
-    judged = check(root, *inputs)
+    judged = check(root, *inputs, "--allow-empty")
     assert not judged["problems"], judged["problems"]
     source_of = {row["id"]: row["source"] for row in judged["ledger"]}
     for finding in judged["findings"]:

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewgate.matching.rules import RuleBook, book, describes
+from reviewgate.matching.rules import RuleBook, book, describes, rules_out
 
 BOOK = RuleBook()
 SQL = ("bandit", "B608", "Possible SQL injection vector through string-based query construction.")
@@ -92,3 +92,25 @@ def test_every_phrase_compiles_and_none_matches_empty_text():
 def test_only_the_opening_of_a_long_claim_is_read():
     assert kinship(SQL, "a" * 1_000_000 + " SQL injection") is None
     assert kinship(SQL, "SQL injection. " + "a " * 500_000)
+
+
+OPTIONAL = ("pyright", "reportOptionalMemberAccess", '"email" is not a known attribute of "None"')
+
+
+def test_prose_about_a_common_problem_has_to_name_something_of_the_line():
+    rule = BOOK.lookup(*OPTIONAL)
+    assert describes(rule, OPTIONAL[2], "`user` can be None here.", "send(user.email)")
+    assert describes(rule, OPTIONAL[2], "`order` can be None here.", "send(user.email)") is None
+
+
+def test_a_rule_is_described_like_the_rule_that_it_was_ported_from():
+    assert kinship(
+        ("biome", "lint/suspicious/noDoubleEquals", "Using == may be unsafe."), "Use `===`, not `==`."
+    )
+
+
+def test_shared_words_count_only_if_the_prose_has_the_name():
+    claim = "Avoid unused private methods such as 'load(String)'."
+    rule = BOOK.lookup("PMD", "UnusedPrivateMethod", claim)
+    assert rules_out(rule, claim, "Unused private method `save`.")
+    assert not rules_out(rule, claim, "Nothing calls the private method `load`.")

@@ -8,6 +8,7 @@ from reviewgate.matching.rules import (
     Rule,
     describes,
     distinct_subjects,
+    rules_out,
     same_advisory,
     same_result,
     same_rule,
@@ -80,6 +81,11 @@ def _nearby(
         rule, tool, place, prose = (rule_b, b, at_b, a) if a.prose else (rule_a, a, at_a, b)
         if kinship := describes(rule, tool.claim, prose.claim, place.code):
             return Sameness(kinship.score, kinship.reason)
+        if a.claim != b.claim and rules_out(rule, tool.claim, prose.claim):
+            found = _by_claim(a, b, place.code, matches)
+            return _by_label(a, b, distance, found) or (
+                found and Sameness(found.score, found.reason, sure=False)
+            )
     found = _by_claim(a, b, at_a.code or at_b.code, matches)
     if found and any(not m.prose and r.checks for m, r in ((a, rule_a), (b, rule_b))):
         found = _beside_a_known_rule(found, a, b, matches)

@@ -2,7 +2,7 @@
 
 from reviewgate.matching.rules.advisory import Advisory, advisory_of, same_advisory
 from reviewgate.matching.rules.book import RuleBook
-from reviewgate.matching.rules.prose import Result, describes, distinct_subjects, same_result
+from reviewgate.matching.rules.prose import Result, describes, distinct_subjects, rules_out, same_result
 from reviewgate.matching.rules.rule import Rule, RuleMatch, prose_rule, same_rule
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "describes",
     "distinct_subjects",
     "prose_rule",
+    "rules_out",
     "same_advisory",
     "same_result",
     "same_rule",

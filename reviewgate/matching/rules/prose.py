@@ -24,6 +24,7 @@ _UNQUOTED_NAME = (
     r"Unused import ([\w.]+)|Unused ([\w.]+) imported|protected member (\w+)|ineffectual assignment to (\w+)"
     r"|^(?:func|var|const|type|field) (\S+) is unused|^[Uu]nused (?:variable|import|function):? ([\w$]+)\.?$"
     r"|^This [a-z ]{4,16} ([\w$]+) is unused|^The ([\w$]+) variable is undeclared|^The key (\S+) was already"
+    r"|^(?:undefined|declared and not used): (\S+)"
 )
 # Type checkers quote the types too, each in its own notation, so only these parts of their messages compare.
 _PARTS = {
@@ -68,12 +69,14 @@ def same_result(ours: Result, theirs: Result, distance: int) -> RuleMatch | None
     if not kinship.borrowed:
         return kinship
     checks = {check for one in (ours, theirs) for check in (*one.rule.checks, *one.rule.meanings)}
-    for check, _, phrase in (line.partition(" ") for line in tables.sections("ids")["only with"]):
-        if check in checks and phrase not in ours.claim and phrase not in theirs.claim:
+    own = {*ours.rule.meanings[:1], *theirs.rule.meanings[:1]}
+    for *pair, phrase in (line.split(" ", 2) for line in tables.sections("ids")["only with"]):
+        if own == set(pair) and phrase not in ours.claim and phrase not in theirs.claim:
             return None
     a, b = (set(_subjects(one.claim[:_LONGEST]).items()) for one in (ours, theirs))
-    if a & b:
-        kinship = RuleMatch(kinship.score + 0.02, kinship.reason)
+    # Of several partners on a line, the best names the same thing, and the next best is a published equal.
+    published = not set(ours.rule.meanings).isdisjoint(theirs.rule.meanings)
+    kinship = RuleMatch(kinship.score + 0.02 * bool(a & b) + 0.01 * published, kinship.reason)
     if distance == 0:
         return kinship
     if tables.words("ids", "two ends").isdisjoint(checks):
@@ -101,7 +104,7 @@ def _subjects(claim: str) -> dict[str, str]:
     if bare := re.search(_UNQUOTED_NAME, claim):
         found["name"] = bare[bare.lastindex or 0].rpartition(".")[2]
     elif quoted and re.search(_ABOUT_A_NAME, claim):
-        found["name"] = quoted[0].partition(" as ")[0].rpartition(".")[2]
+        found["name"] = quoted[0].partition(" as ")[0].partition("(")[0].rpartition(".")[2]
     for kind, shape in _PARTS.items() if quoted else ():
         if part := re.search(shape, claim):
             found[kind] = part[part.lastindex or 0]
@@ -147,6 +150,19 @@ def describes(rule: Rule, rule_claim: str, prose_claim: str, code: str | None = 
         if stating and (not concept.common or _points_at(" ".join(sentences), code, rule_claim)):
             return RuleMatch(0.9, f"the claim describes what {rule.id or rule.tool} reports: {concept.name}")
     return None
+
+
+def rules_out(rule: Rule, rule_claim: str, prose_claim: str) -> bool:
+    """Return whether shared words count for nothing, given that `describes` found no match.
+
+    They do if the prose lacks the name that the message is about, or if the message names nothing and the
+    table knows how its problem is put.
+    """
+    if name := name_in(rule_claim):
+        return name.isidentifier() and not _holds(name, prose_claim)
+    return not _subjects(rule_claim[:_LONGEST]) and any(
+        concept.says for check in rule.checks for concept in book.of_check(check)
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -200,13 +216,16 @@ def _concepts_of(rule: Rule, claim: str) -> tuple[book.Concept, ...]:
     # A rule that the table lists is not read by the rules that are published as its equals.
     for checks in (rule.checks + rule.meanings[:1], rule.meanings[1:]):
         listed = tuple(concept for check in checks for concept in book.of_check(check))
-        if rule.checks or any(concept.says for concept in listed):
+        if rule.checks:
             return listed
-    if listed := book.of_check(tables.check_of("eslint", rule.id)):
-        return listed
-    id_words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", rule.id[:_OPENING_CHARACTERS])
-    texts = [_plain(text) for text in (id_words, *_opening(claim)[:1])]
-    stated = tuple(concept for concept in book.every() if any(map(concept.stated_in, texts)))
-    return stated or tuple(
+        if any(concept.says for concept in listed):
+            return listed + _stated_by("", claim)
+    return _stated_by(rule.id, claim) or tuple(
         concept for concept in book.every() if not tables.cwe_keys(concept.cwes).isdisjoint(rule.keys)
     )
+
+
+def _stated_by(rule_id: str, claim: str) -> tuple[book.Concept, ...]:
+    id_words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", rule_id[:_OPENING_CHARACTERS])
+    texts = [_plain(text) for text in (id_words, *_opening(claim)[:1])]
+    return tuple(concept for concept in book.every() if any(map(concept.stated_in, texts)))
