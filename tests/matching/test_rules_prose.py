@@ -105,7 +105,7 @@ def test_prose_about_a_common_problem_has_to_name_something_of_the_line():
 
 def test_a_rule_is_described_like_the_rule_that_it_was_ported_from():
     assert kinship(
-        ("biome", "lint/suspicious/noDoubleEquals", "Using == may be unsafe."), "Use `===`, not `==`."
+        ("biome", "lint/suspicious/noDoubleEquals", "Using == may be unsafe."), "Use `===` rather than `==`."
     )
 
 
