@@ -12,6 +12,8 @@ from reviewgate.version import __version__
 
 COMMANDS = {
     "check": "judge reviewers' findings against the code, and report",
+    "list": "list the findings, or the decisions, one on each line",
+    "show": "show everything about one finding",
     "convert": "translate reviewers' files into SARIF, without judging",
     "capture": "save a review as a drop of this branch",
     "merge": "judge, write the plan, and remove the drops that it absorbed",
@@ -19,6 +21,7 @@ COMMANDS = {
     "dismiss": "take a finding out of the count",
     "fixed": "record that a finding was fixed elsewhere",
     "mitigate": "record why a critical finding is tolerable for now",
+    "undo": "take a decision back",
     "review": "run the tests and the reviewers on a change, and judge",
     "fix": "apply the fixes of the findings that count",
     "pr": "triage every claim on a GitHub pull request",
@@ -27,7 +30,11 @@ COMMANDS = {
     "completion": "print a script that completes commands in your shell",
 }
 
-_MODULE_OF = {"convert": "check", **dict.fromkeys(("resolve", "dismiss", "fixed", "mitigate"), "decide")}
+_MODULE_OF = {
+    "convert": "check",
+    **dict.fromkeys(("resolve", "dismiss", "fixed", "mitigate", "undo"), "decide"),
+    **dict.fromkeys(("list", "show"), "lookup"),
+}
 """A command's module has `configure` and `run`. These share one, with `configure_NAME` and `run_NAME`."""
 
 _EPILOG = """\

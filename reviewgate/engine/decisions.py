@@ -1,17 +1,17 @@
 """Match the recorded decisions and the baseline to the findings of this run."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from reviewgate.engine.context import JudgeContext, MatchCache
 from reviewgate.engine.dedupe import Group, Ruled
 from reviewgate.engine.identify import digest
 from reviewgate.engine.rematch import rematch
-from reviewgate.model.decision import Decision, FindingRef
+from reviewgate.model.decision import Decision, FindingRef, undone
 from reviewgate.model.evidence import Decided, InBaseline
 from reviewgate.model.member import Member, Source, parse_moment
-from reviewgate.model.report import Entry
+from reviewgate.model.report import Entry, Standing
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
 
@@ -21,9 +21,26 @@ _PAST = {"dismiss": "dismissed", "mitigate": "mitigated", "resolve": "rejected"}
 
 def in_force(decisions: Sequence[Decision], today: str) -> tuple[list[Decision], list[Decision]]:
     """Return the decisions that hold, oldest first so that a later one wins, and those that have lapsed."""
-    ordered = sorted(dict.fromkeys(decisions), key=lambda each: (not each.by_model, each.when, each.id))
+    taken_back = undone(decisions)
+    standing = (each for each in decisions if each.action != "undo" and each.id not in taken_back)
+    ordered = sorted(dict.fromkeys(standing), key=lambda each: (not each.by_model, each.when, each.id))
     lapsed = [each for each in ordered if each.until and each.until <= today]
     return [each for each in ordered if not (each.until and each.until <= today)], lapsed
+
+
+def standings(
+    recorded: Sequence[Decision], holding: Iterable[Decision], rematched: Rematched, fixed: "Fixed"
+) -> tuple[Standing, ...]:
+    """Say of each recorded decision whether it holds, and which members it is about."""
+    taken_back, held, found = undone(recorded), set(holding) - fixed.lapsed, []
+    for each in sorted({d for d in recorded if d.action != "undo"}, key=lambda d: (d.when, d.id)):
+        matched = (rematched[ref] for ref in each.members if ref in rematched)
+        entries = tuple(dict.fromkeys((*matched, *fixed.named.get(each, ()))))
+        undo = taken_back.get(each.id)
+        found.append(
+            Standing(each, "undone" if undo else "in force" if each in held else "lapsed", entries, undo)
+        )
+    return tuple(found)
 
 
 def ruled_duplicates(decisions: Sequence[Decision], rematched: Rematched) -> Ruled:
@@ -45,7 +62,7 @@ class AppliedDecisions:
         self._rematched = rematched
         self._survivor = {entry: group[0] for group in groups for entry in group} if decisions else {}
         self._pairs: dict[tuple[bool, frozenset[Entry]], tuple[Decision, Entry]] = {}
-        self._outgrown: set[Decision] = set()
+        self.outgrown: set[Decision] = set()
         for decision in self._latest(decisions):
             if decision.action in ("dismiss", "mitigate"):
                 self._cover(decision, decision.members)
@@ -58,7 +75,7 @@ class AppliedDecisions:
 
     def ruling(self, a: Entry, b: Entry, *, settles: bool) -> tuple[Decision, Entry] | None:
         """Return the decision that settles or classifies this pair, and the side that it lists first."""
-        if not (found := self._pairs.get((settles, self._key(a, b)))) or found[0] in self._outgrown:
+        if not (found := self._pairs.get((settles, self._key(a, b)))) or found[0] in self.outgrown:
             return None
         decision, first = found
         apart = self._survivor[a] is not self._survivor[b]
@@ -93,7 +110,7 @@ class AppliedDecisions:
         reason = f"{_PAST[decision.action]} by {decision.who}: {decision.reason}"
         for survivor in dict.fromkeys(filter(None, map(self._finding, refs))):
             if SEVERITY_RANK[survivor.severity] < SEVERITY_RANK[judged]:
-                self._outgrown.add(decision)
+                self.outgrown.add(decision)
                 self.notes.append(
                     f"Decision {decision.id} has lapsed: {survivor.id} was {judged} then, "
                     f"and is {survivor.severity} now."
@@ -132,11 +149,13 @@ class Fixed:
         matches: MatchCache,
     ) -> None:
         self.notes: list[str] = []
+        self.lapsed: set[Decision] = set()
+        self.named: dict[Decision, list[Entry]] = {}
         self._reports = reports = Reports(entries)
         self._written_at = context.written_at
         self._holding: dict[Member, Decision] = {}
         for decision in (each for each in decisions if each.action == "fixed"):
-            named = reports.named_by(decision)
+            named = self.named[decision] = reports.named_by(decision)
             paths = {entry.place.path for entry in named} | {ref.path for ref in decision.members}
             later = [e for e in live if e.place.path in paths and self._is_later(e, decision)]
             repeats = rematch(decision.members, later, snapshot, matches) if later else {}
@@ -157,12 +176,14 @@ class Fixed:
             if repeat := next((entry for entry in group if self._is_later(entry, decision)), None):
                 self._lapse(decision, repeat)
             elif SEVERITY_RANK[group[0].severity] < judged:
+                self.lapsed.add(decision)
                 self.notes.append(f"Decision {decision.id} has lapsed: {group[0].id} is more severe now.")
             else:
                 found[group[0]] = Decided(f"marked as fixed by {decision.who}: {decision.reason}")
         return found
 
     def _lapse(self, decision: Decision, repeat: Entry) -> None:
+        self.lapsed.add(decision)
         self.notes.append(f"Decision {decision.id} has lapsed: a later review repeats it as {repeat.id}.")
 
     def _is_later(self, entry: Entry, decision: Decision) -> bool:

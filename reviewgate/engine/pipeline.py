@@ -15,6 +15,7 @@ from reviewgate.engine.decisions import (
     in_baseline,
     in_force,
     ruled_duplicates,
+    standings,
 )
 from reviewgate.engine.dedupe import Group, Grouping, dedupe
 from reviewgate.engine.exclusion import exclude_findings, exclude_members
@@ -26,7 +27,7 @@ from reviewgate.engine.verify import root_notes, verify
 from reviewgate.model.decision import Decision
 from reviewgate.model.member import Member, Note, Problem, Reviews, Source
 from reviewgate.model.placement import Placement
-from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
+from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report, Standing
 from reviewgate.model.snapshot import Snapshot
 
 
@@ -99,6 +100,8 @@ class _Decided(Struct, frozen=True):
     excluded: list[LedgerRow]
     """The rows of `_Placed.excluded`, in which a `fixed` decision has confirmed stale members."""
     ledger: tuple[LedgerRow, ...]
+    uncounted: tuple[tuple[Entry, ...], ...]
+    standings: tuple[Standing, ...]
     notes: list[str]
 
 
@@ -120,7 +123,11 @@ def _decide(
     conflicts, overlaps = (_remaining(pairs, dismissed) for pairs in find_pairs(live, new, applied, matches))
     findings = rank(live, counted, [*conflicts, *overlaps], applied.mitigated, context, matches)
     ledger = _ledger(placed.entries, [*excluded, *old, *decided, *_rows(counted, grouped.grouping, applied)])
-    return _Decided(findings, conflicts, overlaps, excluded, ledger, [*applied.notes, *fixed.notes])
+    held = standings(context.decisions, set(grouped.decisions) - applied.outgrown, grouped.rematched, fixed)
+    gone = {row.entry for row in (*old, *decided)}
+    uncounted = tuple(tuple(group) for group in (groups if gone else ()) if group[1:] and group[0] in gone)
+    notes = [*applied.notes, *fixed.notes]
+    return _Decided(findings, conflicts, overlaps, excluded, ledger, uncounted, held, notes)
 
 
 def _assemble(
@@ -175,6 +182,8 @@ def _assemble(
         against=snapshot.label,
         commit=snapshot.commit,
         anchor=snapshot.anchor(),
+        uncounted=decided.uncounted,
+        decisions=decided.standings,
         new_decisions=context.new_decisions,
         rulings=tuple(sorted(set(reviews.rulings), key=lambda each: (each.when, each.id))),
         near_misses=tuple(grouped.grouping.near_misses),

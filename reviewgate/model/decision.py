@@ -1,5 +1,6 @@
 """What people, and on request a model, have ruled."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -48,14 +49,15 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     `dismiss`, `fixed` and `mitigate` name the members of one finding. The others name the sides of a pair:
     `resolve` settles it, and `conflict`, `compatible` and `duplicate` say what kind of pair it is.
+    `undo` names no member. It takes back the decision in `undoes`.
     """
 
     id: str
-    action: Literal["dismiss", "fixed", "mitigate", "resolve", "conflict", "compatible", "duplicate"]
+    action: Literal["dismiss", "fixed", "mitigate", "resolve", "conflict", "compatible", "duplicate", "undo"]
     who: str
     when: str
     reason: str
-    members: tuple[FindingRef, ...]
+    members: tuple[FindingRef, ...] = ()
     keep: Literal["first", "second", "both", "neither"] | None = None
     """For `resolve`: whose advice stands."""
     fix_only: bool = False
@@ -63,6 +65,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     until: str | None = None
     """The day, as YYYY-MM-DD, on which it lapses."""
     by_model: bool = False
+    undoes: str | None = None
 
     @property
     def is_on_pair(self) -> bool:
@@ -74,3 +77,8 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """For `resolve`: the sides whose advice does not stand."""
         sides = {"first": self.members[1:], "second": self.members[:1], "neither": self.members}
         return sides.get(self.keep or "", ())
+
+
+def undone(decisions: Iterable[Decision]) -> dict[str, Decision]:
+    """Map the id of each decision that was taken back to its `undo`."""
+    return {each.undoes: each for each in decisions if each.action == "undo" and each.undoes}

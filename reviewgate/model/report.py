@@ -171,6 +171,21 @@ class Pair(Struct, frozen=True, kw_only=True, eq=False):
         return self.resolution is None and not self.advisory
 
 
+class Standing(Struct, frozen=True):
+    """What became of one recorded decision."""
+
+    decision: Decision
+    state: Literal["in force", "lapsed", "undone"]
+    entries: tuple[Entry, ...]
+    """The members of this run that it was matched to."""
+    undo: Decision | None = None
+
+    def concerns(self, entries: Collection[Entry]) -> bool:
+        """Whether it is about one of these members. Those that do not count are known by fingerprint."""
+        known = {ref.fingerprint for ref in self.decision.members}
+        return any(entry in self.entries or entry.fingerprint in known for entry in entries)
+
+
 class Condition(Struct, frozen=True, kw_only=True):
     """One requirement of one verdict."""
 
@@ -281,6 +296,10 @@ class Report(Struct, frozen=True, kw_only=True, eq=False):
     """The inputs and flags with which another command finds these findings. None if none could."""
     code_url: Callable[[], str | None] = _no_address
     """Looks up the web address under which that code's files lie, which few formats need."""
+    uncounted: tuple[tuple[Entry, ...], ...] = ()
+    """The merged findings that a decision or the baseline took out of the count, each survivor first."""
+    decisions: tuple[Standing, ...] = ()
+    """Every decision of the decisions file, oldest first."""
     new_decisions: tuple[Decision, ...] = ()
     """The decisions that the change under review adds."""
     rulings: tuple[Decision, ...] = ()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reviewgate.engine.context import JudgeContext
 from reviewgate.git.repository import Relation
-from reviewgate.model.decision import Decision, FindingRef
+from reviewgate.model.decision import Decision, FindingRef, undone
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Reviews, Source
 from reviewgate.model.report import Report
@@ -100,7 +100,9 @@ def _new(project: Project, decisions: tuple[Decision, ...], since: str) -> tuple
         known = set(project.decisions_at(since))
     except ReviewgateError:  # No commit yet, or a file that this change mends.
         known = set()
-    return tuple(decision for decision in decisions if decision not in known)
+    new = [decision for decision in decisions if decision not in known]
+    void = undone(decisions).keys() & {decision.id for decision in new}  # It was made and taken back.
+    return tuple(decision for decision in new if decision.id not in void and decision.undoes not in void)
 
 
 class Age(Struct, frozen=True):

@@ -5,6 +5,8 @@ comments, chosen by its id, so that two rarely meet. Where they do, or where bot
 git's `union` driver keeps both. That driver writes lines which the two have in common only once, unless they
 stand within three lines of differing ones, so some lines end in a comment that holds the id.
 
+That driver can also bring deleted lines back, so a decision is taken back by a further entry, an `undo`.
+
 A member's `around` stands in that comment too. It only helps to find the code again, so it is no reason for a
 new format version, and a reader of version 1 would refuse it as a key.
 """
@@ -29,7 +31,7 @@ FORMAT_VERSION = 2
 """The newest that is read. A file keeps an older one until an entry needs more."""
 
 _EMPTY = (
-    "# What people decided about findings. Commit this folder. Delete an entry to take it back.\n"
+    "# What people decided about findings. Commit this folder. `reviewgate undo` takes an entry back.\n"
     "# The markers keep the entries of different branches apart, so that they merge.\n"
     "format_version: 1\ndecisions:\n" + "".join(f"  # [{n:x}]\n" for n in range(16))
 )
@@ -92,7 +94,7 @@ def _with_hints(decision: Decision, hints: dict[tuple[str, str], str]) -> Decisi
 
 
 def _version_for(decision: Decision) -> int:
-    return 2 if decision.action == "fixed" or any(ref.fix_only for ref in decision.members) else 1
+    return 2 if decision.action in ("fixed", "undo") or any(ref.fix_only for ref in decision.members) else 1
 
 
 def check_date(text: str, where: str) -> str:
@@ -108,6 +110,11 @@ def check_date(text: str, where: str) -> str:
 def _check(decision: Decision, where: str) -> None:
     if decision.until and check_date(decision.until, where) != decision.until[:10]:
         raise ReviewgateError(f"`{decision.until}` is no date", remedy="Write it as YYYY-MM-DD.", where=where)
+    if (decision.action == "undo") != bool(decision.undoes):
+        cause = "`undoes` belongs to `undo` alone" if decision.undoes else "`undo` needs `undoes`"
+        raise ReviewgateError(cause, remedy="Record it again.", where=where)
+    if decision.undoes:
+        return
     single = decision.action not in PAIR_ACTIONS
     if not (decision.members if single else len(decision.members) == 2):
         wanted = "at least one member" if single else "exactly two members"
@@ -158,11 +165,12 @@ def _insert(text: str, decision: Decision) -> str:
     fields = msgspec.to_builtins(decision)
     tag = f"  # {decision.id.splitlines()[0]}"
     lines = [f"  - id: {flow(decision.id)}"]
-    for key in ("action", "keep", "fix_only", "when", "who", "reason", "until", "by_model"):
+    for key in ("action", "keep", "fix_only", "when", "who", "reason", "until", "by_model", "undoes"):
         if key in fields:
-            lines.append(f"    {key}: {flow(fields[key])}{tag if key == 'when' else ''}")
-    lines.append(f"    members:{tag}")
-    for number, ref in enumerate(fields["members"], 1):
+            lines.append(f"    {key}: {flow(fields[key])}{tag if key in ('when', 'undoes') else ''}")
+    if decision.members:
+        lines.append(f"    members:{tag}")
+    for number, ref in enumerate(fields.get("members", ()), 1):
         hint = f" member {number} around {ref.pop('around')}" if "around" in ref else ""
         lines.append(f"      - {flow(ref)}{tag}{hint}")
     text = _at_least(_version_for(decision), text)

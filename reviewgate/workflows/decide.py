@@ -1,6 +1,7 @@
-"""Record a person's decision on a finding, a conflict or an overlap."""
+"""Record a person's decision on a finding, a conflict or an overlap, or take one back."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -8,29 +9,46 @@ from msgspec.structs import replace
 
 from reviewgate.engine.decisions import Reports
 from reviewgate.engine.identify import digest
-from reviewgate.model.decision import Decision, FindingRef
+from reviewgate.model.decision import Decision, FindingRef, undone
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
+from reviewgate.model.report import Entry, Finding, Pair, Report
 from reviewgate.model.results import Recorded
 from reviewgate.project.inputs import branch_inputs
 from reviewgate.project.judge import judge
 from reviewgate.project.load import load, read_all
 from reviewgate.project.project import Project
 from reviewgate.store.decisions import add_decisions, check_date
+from reviewgate.workflows.lookup import find_row, hint, members_of
+
+_LISTED = "`reviewgate list --decisions` lists the decisions."
 
 
 def report_for(project: Project, inputs: Sequence[str], name: str | None = None) -> Report:
     """Judge the inputs in order to decide on the finding or pair with the id `name`."""
     report = judge(project, load(project, inputs), inputs=inputs)
-    if name and not inputs and project.config.inputs and name not in _ids(report):
+    if name and not inputs and project.config.inputs and not _knows(report, name):
         # The hook leaves out the config's inputs, and an id that one of them also uses changes beside it.
         own = judge(project, read_all(branch_inputs(project), project.config.limits))
-        return own if name in _ids(own) else report
+        return own if _knows(own, name) else report
     return report
 
 
-def _ids(report: Report) -> set[str]:
-    return {row.entry.id for row in report.ledger} | {p.id for p in (*report.conflicts, *report.overlaps)}
+def _knows(report: Report, name: str) -> bool:
+    ids = {row.entry.id for row in report.ledger} | {p.id for p in (*report.conflicts, *report.overlaps)}
+    return name in ids or ids.issuperset(_parts(name))
+
+
+def _parts(names: str) -> list[str]:
+    return [part.strip() for part in names.split(",") if part.strip()] or [names]
+
+
+def split_ids(report: Report, names: str) -> list[str]:
+    """Return one id for each finding in a list with commas. One bad id refuses them all."""
+    whole = any(names in (row.entry.id, row.entry.member.own_id) for row in report.ledger)
+    found: dict[Entry, str] = {}
+    for name in [names] if whole else _parts(names):
+        found.setdefault(_members(report, name)[0], name)
+    return list(found.values())
 
 
 def with_local_config(project: Project) -> Project:
@@ -104,11 +122,43 @@ def resolve(project: Project, report: Report, name: str, keep: str, reason: str)
     return _record(project, "resolve", reason, sides, keep=kept, fix_only=fix_only)
 
 
+def undoable(project: Project, inputs: Sequence[str], name: str) -> list[Decision]:
+    """Return the decision with this id, which takes no review, or else those on this finding or pair."""
+    recorded = project.decisions
+    if named := next((each for each in recorded if each.id.lower() == name.lower()), None):
+        if named.undoes:
+            raise ReviewgateError(f"{named.id} is itself an undo", remedy="Record the decision again.")
+        if earlier := undone(recorded).get(named.id):
+            raise ReviewgateError(f"{named.id} is already undone, by {earlier.who}", remedy=_LISTED)
+        return [named]
+    if re.fullmatch(r"(?i)D-[0-9a-f]{8}", name):
+        raise ReviewgateError(f"there is no decision `{name}`", remedy=_LISTED)
+    report = report_for(project, inputs, name)
+    standing = [each for each in report.decisions if not each.undo]
+    if pair := next((p for p in (*report.conflicts, *report.overlaps) if p.id.lower() == name.lower()), None):
+        sides = [members_of(report, side) for side in (pair.a, pair.b)]
+        found = [s.decision for s in standing if s.decision.is_on_pair and all(map(s.concerns, sides))]
+    else:
+        members = members_of(report, find_row(report, name).entry)
+        found = [each.decision for each in standing if each.concerns(members)]
+        # A settled pair is also about another finding, so it stays while this one has a decision of its own.
+        found = [each for each in found if not each.is_on_pair] or found
+    if not found:
+        remedy = f"{_LISTED} A resolution that was written in a plan is cleared there."
+        raise ReviewgateError(f"there is no decision on {name}", remedy=remedy)
+    return found
+
+
+def undo(project: Project, decision: Decision, reason: str | None = None) -> Recorded:
+    """Take a decision back by adding an entry, as a merge could bring a deleted one back."""
+    return _record(project, "undo", "Taken back" if reason is None else reason, [], undoes=decision.id)
+
+
 def find_pair(report: Report, name: str) -> Pair:
     pairs = (*report.conflicts, *report.overlaps)
     if found := next((pair for pair in pairs if pair.id.lower() == name.lower()), None):
         return found
-    remedy = _hint(name, (pair.id for pair in pairs))
+    remedy = hint(name, (pair.id for pair in pairs))
     raise ReviewgateError(f"there is no conflict or overlap `{name}`", remedy=remedy)
 
 
@@ -125,44 +175,13 @@ def _refs(report: Report, name: str) -> list[FindingRef]:
 
 
 def _members(report: Report, name: str) -> Sequence[Entry]:
-    """Return the members of the finding that holds the member with this id or fingerprint."""
-    current = sorted(report.ledger, key=lambda row: row.disposition == "superseded")
-    rows = [row for row in current if row.entry.id == name]
-    rows = rows or [row for row in current if row.entry.fingerprint == name] or _called(report, name)
-    if not rows:
-        if any(pair.id == name for pair in (*report.conflicts, *report.overlaps)):
-            raise ReviewgateError(
-                f"{name} is a pair of findings", remedy="Settle it with `reviewgate resolve`."
-            )
-        remedy = _hint(name, (row.entry.id for row in report.ledger))
-        raise ReviewgateError(f"there is no finding `{name}`", remedy=remedy)
-    row = rows[0]
+    """Return the members of the finding with this id or fingerprint, if it can still be decided on."""
+    row = find_row(report, name)
     if row.disposition in ("malformed", "dismissed"):
-        remedy = (
-            "Mend the input." if row.disposition == "malformed" else "To change that, delete its decision."
-        )
+        remedy = "Mend the input." if row.disposition == "malformed" else "`reviewgate undo` takes that back."
         raise ReviewgateError(f"{name} is {row.disposition}: {row.reason}", remedy=remedy)
     finding = _finding_of(report, row.entry)
     return finding.entries if finding else (row.entry,)
-
-
-def _called(report: Report, name: str) -> list[LedgerRow]:
-    """Find a member by its reviewer's own id. Where reviews reuse an id, it means the one not superseded."""
-    rows = [row for row in report.ledger if row.entry.member.own_id == name]
-    live = [row for row in rows if row.disposition != "superseded"]
-    if len(live) > 1:
-        ids = ", ".join(row.entry.id for row in live[:5])
-        raise ReviewgateError(f"several findings are called `{name}`", remedy=f"Name one: {ids}.")
-    return live
-
-
-def _hint(name: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-    from itertools import islice
-
-    close = get_close_matches(name, list(islice(known, 5000)), n=1)
-    guess = f"Did you mean {close[0]}? " if close else ""
-    return f"{guess}`reviewgate check` lists the ids; give this command the same inputs."
 
 
 def _is_placeholder(reason: str) -> bool:
@@ -172,7 +191,7 @@ def _is_placeholder(reason: str) -> bool:
 
 def _record(
     project: Project,
-    action: Literal["dismiss", "fixed", "mitigate", "resolve"],
+    action: Literal["dismiss", "fixed", "mitigate", "resolve", "undo"],
     reason: str,
     refs: list[FindingRef],
     **details: Any,
@@ -183,7 +202,9 @@ def _record(
         raise ReviewgateError(cause, remedy=remedy, where="--reason")
     who = project.repo.identity() if project.repo else _login()
     when = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    name = digest(" ".join([action, who, when, *(ref.fingerprint for ref in refs)]), 4)
+    name = digest(
+        " ".join([action, who, when, details.get("undoes", ""), *(ref.fingerprint for ref in refs)]), 4
+    )
     reason = reason.strip().encode("utf-8", "replace").decode()
     decision = Decision(
         id=f"D-{name}", action=action, who=who, when=when, reason=reason, members=tuple(refs), **details

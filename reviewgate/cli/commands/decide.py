@@ -1,4 +1,4 @@
-"""The commands that record a decision: `dismiss`, `fixed`, `mitigate` and `resolve`."""
+"""The commands that record a decision: `dismiss`, `fixed`, `mitigate`, `resolve` and `undo`."""
 
 import argparse
 import re
@@ -45,31 +45,47 @@ examples:
   reviewgate resolve C-1a2b3c4d --keep perf-001 --reason "This is the hot path"
   reviewgate resolve                  on a terminal: walk through the open ones"""
 
+_UNDO = """\
+Take back the decisions on a finding or a conflict, or one decision by its own id.
+
+This adds an entry to the decisions file, so it holds when branches merge.
+
+examples:
+  reviewgate undo sec-002
+  reviewgate undo D-165fd6be          `reviewgate list --decisions` has these ids"""
+
+_SEVERAL = "the finding, by the id of any of its members; join several with commas"
+
 
 def configure_dismiss(parser: argparse.ArgumentParser) -> None:
-    _add_finding_arguments(parser, _DISMISS)
+    _add_finding_arguments(parser, _DISMISS, _SEVERAL)
     parser.add_argument("--until", metavar="DATE", help="count it again from this day, as YYYY-MM-DD (UTC)")
 
 
 def run_dismiss(args: argparse.Namespace) -> int:
     with _project(args) as project:
         report = _report(project, args.inputs, args.id)
-        recorded = decide.dismiss(project, report, args.id, args.reason, args.until)
-    return _confirm(f"Dismissed {_ids(recorded)}.", recorded)
+        for name in decide.split_ids(report, args.id):
+            recorded = decide.dismiss(project, report, name, args.reason, args.until)
+            _confirm(f"Dismissed {_ids(recorded)}.", recorded)
+    return 0
 
 
 def configure_fixed(parser: argparse.ArgumentParser) -> None:
-    _add_finding_arguments(parser, _FIXED)
+    _add_finding_arguments(parser, _FIXED, _SEVERAL)
 
 
 def run_fixed(args: argparse.Namespace) -> int:
     with _project(args) as project:
-        recorded = decide.fixed(project, _report(project, args.inputs, args.id), args.id, args.reason)
-    return _confirm(f"Marked {_ids(recorded)} as fixed, unless a later review repeats it.", recorded)
+        report = _report(project, args.inputs, args.id)
+        for name in decide.split_ids(report, args.id):
+            recorded = decide.fixed(project, report, name, args.reason)
+            _confirm(f"Marked {_ids(recorded)} as fixed, unless a later review repeats it.", recorded)
+    return 0
 
 
 def configure_mitigate(parser: argparse.ArgumentParser) -> None:
-    _add_finding_arguments(parser, _MITIGATE)
+    _add_finding_arguments(parser, _MITIGATE, "the finding, by the id of any of its members")
 
 
 def run_mitigate(args: argparse.Namespace) -> int:
@@ -78,6 +94,24 @@ def run_mitigate(args: argparse.Namespace) -> int:
     if (severity := recorded.decision.members[0].severity) != "critical":
         tell(f"warning: {args.id} is {severity}. The gate looks only at mitigations of critical findings.")
     return _confirm(f"Mitigated {args.id}.", recorded)
+
+
+def configure_undo(parser: argparse.ArgumentParser) -> None:
+    parser.description = _UNDO
+    parser.add_argument("id", metavar="ID", help="a finding, a conflict, an overlap or a decision")
+    add_inputs(parser)
+    parser.add_argument("--reason", metavar="TEXT", help="why; the reports show it")
+    add_project_options(parser)
+
+
+def run_undo(args: argparse.Namespace) -> int:
+    with _project(args) as project:
+        for decision in decide.undoable(project, args.inputs, args.id):
+            what = one_line(
+                f"{decision.id} ({decision.action} {', '.join(ref.id for ref in decision.members)})"
+            )
+            _confirm(f"Took back {what}.", decide.undo(project, decision, args.reason))
+    return 0
 
 
 def configure_resolve(parser: argparse.ArgumentParser) -> None:
@@ -145,9 +179,9 @@ def _ask(prompt: str, letters: tuple[str, ...] = ()) -> str | None:
     return None
 
 
-def _add_finding_arguments(parser: argparse.ArgumentParser, description: str) -> None:
+def _add_finding_arguments(parser: argparse.ArgumentParser, description: str, ids: str) -> None:
     parser.description = description
-    parser.add_argument("id", metavar="ID", help="the finding, by the id of any of its members")
+    parser.add_argument("id", metavar="ID", help=ids)
     add_inputs(parser)
     parser.add_argument("--reason", metavar="TEXT", required=True, help="why; the reports show it")
     add_project_options(parser)

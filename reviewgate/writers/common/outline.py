@@ -182,9 +182,8 @@ def spread(group: list[Finding]) -> str:
     return f"{len(group):,} times" + (f" in {wording.count(len(files), 'file')}" if files else "")
 
 
-def frame(finding: Finding, most: int = 4) -> list[tuple[int | None, str]]:
-    """Return the first lines of its code, numbered and without their common indent. None marks a gap."""
-    code, first = wording.code(finding), finding.place.line_start
+def frame(code: str | None, first: int | None, most: int = 4) -> list[tuple[int | None, str]]:
+    """Return the first lines of code, numbered and without their common indent. None marks a gap."""
     if not code or not code.strip() or not first:
         return []
     lines = [line[:400].rstrip().expandtabs(4) for line in code.rstrip().split("\n")]

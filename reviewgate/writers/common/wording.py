@@ -260,4 +260,4 @@ def who(entry: Entry) -> str:
 def decided(decision: Decision) -> str:
     members = some((f"{mark.id} ({mark.severity})" for mark in decision.members), 3)
     until = f" until {decision.until}" if decision.until else ""
-    return f"{decision.action} {members}{until}, by {decision.who}: {decision.reason}"
+    return f"{decision.action} {decision.undoes or members}{until}, by {decision.who}: {decision.reason}"

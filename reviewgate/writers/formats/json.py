@@ -34,12 +34,12 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
             "steps": [step.text.removesuffix(":") for step in report.steps],
             "summary": asdict(report.summary),
             "sources": stream.array(map(_source, report.scorecards)),
-            "findings": stream.array(map(_finding, report.findings)),
+            "findings": stream.array(map(finding_data, report.findings)),
             "conflicts": stream.array(map(pair_data, report.conflicts)),
             "overlaps": stream.array(map(pair_data, report.overlaps)),
             "unconfirmed": stream.array(map(_member, report.unconfirmed)),
             "doubts": report.doubts,
-            "ledger": stream.array(map(_row, report.ledger)),
+            "ledger": stream.array(map(row_data, report.ledger)),
             "problems": stream.array({"input": p.input, "message": p.message} for p in report.problems),
             "new_decisions": [
                 {
@@ -93,7 +93,7 @@ def _source(card: SourceSummary) -> Json:
     }
 
 
-def _finding(finding: Finding) -> Json:
+def finding_data(finding: Finding) -> Json:
     entries = finding.entries
     entry = entries[0]
     place, member = entry.place, entry.member
@@ -159,7 +159,7 @@ def pair_data(pair: Pair) -> Json:
     }
 
 
-def _row(row: LedgerRow) -> Json:
+def row_data(row: LedgerRow) -> Json:
     entry = row.entry
     return {
         "id": entry.id,

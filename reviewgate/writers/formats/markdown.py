@@ -213,7 +213,7 @@ class _Markdown:
         where = f"{self.place(finding.survivor)}{_rule(finding)}{times}"
         head = f"**{finding.severity}** {self.prose(title)}"
         yield "\\\n".join(filter(None, (head, self.prose(description), where)))
-        if lines := frame(finding):
+        if lines := frame(wording.code(finding), finding.place.line_start):
             yield markdown_block("\n".join(clip(line, 160) for _, line in lines), _language(finding))
         # Lines share a paragraph, to keep a finding compact. Only a fenced block stands alone.
         for fenced, parts in groupby(self.advice(finding, fenced=True), key=lambda part: "\n" in part):

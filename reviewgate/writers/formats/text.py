@@ -250,7 +250,7 @@ class _Text:
         if description:
             out.prose(" " * 10, text=description, limit=budget.chars)
         out.line("  ", (_place(finding.survivor), "command"), (f"  {_name(finding.rule_id or '')}", "dim"))
-        out.code("  ", frame(finding, budget.code))
+        out.code("  ", frame(wording.code(finding), finding.place.line_start, budget.code))
         fixes = wording.new_fixes(finding)
         for fix in fixes[: budget.voices]:
             self.fix("  ", fix)
