@@ -15,7 +15,10 @@ from tests.support.reviews import APP, drop, finding, result, sarif
 from tests.support.scripted_agent import ScriptedAgent
 
 REPORTS = ["text", "markdown", "junit", "sarif", "json", "codequality", "github", "moderator", "synthesis"]
-COMMANDS = "check convert capture merge resolve dismiss fixed mitigate review fix pr hook init completion"
+COMMANDS = (
+    "check list show undo convert capture merge resolve dismiss fixed mitigate "
+    "review fix pr hook init completion"
+)
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 KEY = "ghp_" + "Z9y8X7w6V5u4" * 3
 
@@ -93,6 +96,7 @@ def test_reports(repo, cli, snapshot, monkeypatch, scenario):
     scenario(repo, cli)
     for name in REPORTS:
         assert cli("check", "reviews", "--format", name) == snapshot(name=name)
+    assert cli("check", "reviews", "--verbose") == snapshot(name="verbose")
     monkeypatch.setenv("FORCE_COLOR", "1")
     coloured = cli("check", "reviews")
     assert "<esc>" in coloured
