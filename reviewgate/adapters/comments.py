@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import filterfalse
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from reviewgate.adapters.fields import failed, malformed
 from reviewgate.adapters.markdown import Body, fenced, read_body
 from reviewgate.adapters.markdown.summaries import Item, read_summary
 from reviewgate.hosts.github import parse as github
+from reviewgate.hosts.marks import is_published
 from reviewgate.matching.severity import grade
 from reviewgate.model.host import Anchor, Comment, Thread
 from reviewgate.model.member import Edit, Json
@@ -53,13 +55,15 @@ def comment_runs(
 ) -> list[Json]:
     """Read the first comment of each thread, and those claims of the reviews that `keep` accepts.
 
-    A person's unmarked review body is a claim where it requests changes, or with `every_body`.
+    A person's unmarked review body is a claim where it requests changes, or with `every_body`. What
+    `publish` wrote is never one.
     """
     results: dict[str, list[Json]] = {}
     failures: dict[str, list[str]] = {}
     for thread in threads:
-        results.setdefault(thread.comments[0].author, []).append(_inline(thread))
-    for review in reviews:
+        if not is_published(thread.comments[0]):
+            results.setdefault(thread.comments[0].author, []).append(_inline(thread))
+    for review in filterfalse(is_published, reviews):
         items, missing = read_summary(review.body)
         claims = [_from_item(host, review, item, n) for n, item in enumerate(items, 1)]
         claims = claims or _whole_body(review, every_body)

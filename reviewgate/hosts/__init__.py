@@ -1,24 +1,35 @@
 """The seam to the code hosts. Only the values of `model.host` cross it, and never a host's JSON."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
+import msgspec
+
+from reviewgate.decoding.diff import FileDiff
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.host import ChangeRequest, Check, Comment, Diagnostic, Discussion, Remote, Thread
+from reviewgate.model.host import ChangeRequest, Check, Comment, Diagnostic, Discussion, InlineDraft, Remote, Thread
+
+T = TypeVar("T")
+
+SETTLING = (0.5, 1.0, 2.0, 4.0)
+"""The pauses while a host works out whether a request can be merged."""
 
 
 class HostError(ReviewgateError):
     """A request to the host failed for good."""
 
     def __init__(
-        self, cause: str, *, remedy: str | None = None, status: int | None = None, uncertain: bool = False
+        self, cause: str, *, remedy: str | None = None, status: int | None = None, uncertain: bool = False, read_only: bool = False
     ) -> None:
         super().__init__(cause, remedy=remedy)
         self.status = status
         """The HTTP status, or the one that a GraphQL error stands for."""
         self.uncertain = uncertain
         """The request was a write that the host may have carried out all the same."""
+        self.read_only = read_only
+        """The request was a write that this token may not make."""
 
 
 @contextmanager
@@ -31,22 +42,47 @@ def tolerated(*statuses: int) -> Iterator[None]:
             raise
 
 
+def shaped(data: Any, shape: type[T], host: str, variable: str) -> T:
+    """Convert a host's answer. `variable` is the one with which a user sets its address."""
+    try:
+        return msgspec.convert(data, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise HostError(
+            f"{host}'s answer has an unknown shape: {error}", remedy=f"Check {variable}."
+        ) from None
+
+
+def checked_token(token: str, host: str, remedy: str) -> str:
+    if not token:
+        raise HostError(f"there is no {host} token", remedy=remedy)
+    if not re.fullmatch(r"[!-~]+", token):  # The HTTP library would quote it in its error.
+        raise HostError(f"the {host} token holds a space or a stray character", remedy="Set it again.")
+    return token
+
+
 class Checks(Protocol):
     """The CI results of one repository. Only `pr` needs them."""
+
+    unread: str | None
+    """The checks that `of_commit` had no permission to read, in words."""
 
     def of_commit(self, commit: str) -> list[Check]: ...
 
     def diagnostics(self, check: Check) -> list[Diagnostic]:
         """Return what the check attached to the code, errors first."""
 
-    def log(self, check: Check) -> bytes:
-        """Return the end of the check's log, which is empty if the host has none."""
+    def log(self, check: Check) -> bytes | None:
+        """Return the end of the check's log. It is empty if there never was one, and None if it expired."""
 
 
 class Host(Protocol):
     """One repository on one host. Any method may raise `HostError`. Close it after use."""
 
     name: str
+    sigil: str
+    """What stands before the number of a request: `#` or `!`."""
+    has_annotations: bool
+    """Its CI shows the workflow commands that a job prints on their lines."""
     max_comment_chars: int
     remote: Remote | None
     """The remote from which its commits can be fetched."""
@@ -72,6 +108,9 @@ class Host(Protocol):
 
     def discussion(self, request: ChangeRequest) -> Discussion: ...
 
+    def changed_files(self, request: ChangeRequest) -> list[FileDiff]:
+        """Return the diff as far as the host shows it. A file that is too large has no hunks."""
+
     def thread_comments(self, thread: Thread) -> list[Comment]:
         """Read the thread again."""
 
@@ -90,6 +129,17 @@ class Host(Protocol):
         """Tell whether this person may push. Return None if the host will not tell this token."""
 
     def post(self, number: int, body: str) -> None: ...
+
+    def post_inline(self, request: ChangeRequest, drafts: Sequence[InlineDraft], note: str) -> None:
+        """Open a thread for each draft, and leave out those whose lines the host refuses.
+
+        `note` heads them where the host groups them in a review.
+        """
+
+    def edit_inline(self, thread: Thread, draft: InlineDraft) -> None:
+        """Give the thread's first comment the draft's text."""
+
+    def resolve(self, thread: Thread, resolved: bool = True) -> None: ...
 
     def reply(self, thread: Thread, body: str) -> None: ...
 

@@ -15,10 +15,15 @@ from reviewgate.version import __version__
 _BACKOFF = (0.5, 1.0, 2.0)
 _PATIENCE = 300.0
 """The longest that one request waits for a rate limit, in seconds."""
-_WRITE_GAP = 1.0
-"""The seconds between two writes, which keep a host from taking them for abuse."""
 _LOG_TAIL = 4 * 2**20
-_GRAPHQL_STATUS = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404, "RATE_LIMITED": 429}
+_GRAPHQL_STATUS = {
+    **dict.fromkeys(("FORBIDDEN", "INSUFFICIENT_SCOPES"), 403),
+    "NOT_FOUND": 404,
+    **dict.fromkeys(("RATE_LIMIT", "RATE_LIMITED", "graphql_rate_limit"), 429),
+}
+_GRAPHQL_FAULT = "Something went wrong while executing your query"
+"""GitHub's passing fault has no type and no code, so only these words tell it from a refusal."""
+_REASONS = ("message", "errors", "error", "error_description")
 _LOOPBACK = ("127.0.0.1", "localhost")
 
 
@@ -28,8 +33,14 @@ class Service(Struct, frozen=True, kw_only=True):
     name: str
     server: str
     api: str
-    graphql: str
-    accept: str
+    graphql: str | None = None
+    accept: str = "application/json"
+    token_header: tuple[str, str] = ("Authorization", "Bearer ")
+    """The header's name, and what stands before the token in it."""
+    write_gap: float = 1.0
+    """The seconds between two writes, which keep a host from taking them for abuse."""
+    read_only: str
+    """What to do about a write that is refused."""
     api_variable: str
     """The variable with which a user sets `api`."""
     remedies: Mapping[int, str]
@@ -55,7 +66,7 @@ class Transport:
             headers={"User-Agent": f"reviewgate/{__version__}"},
             mounts={f"all://{host}": None for host in _LOOPBACK},  # No proxy could reach them.
         )
-        self._last_write = -_WRITE_GAP
+        self._last_write = -service.write_gap
 
     def close(self) -> None:
         self._http.close()
@@ -72,16 +83,18 @@ class Transport:
             seen.add(url)
             response = self._send("GET", str(url))
             yield self._json(response)
-            if not (link := response.links.get("next", {}).get("url")):
+            if link := response.links.get("next", {}).get("url"):
+                url = url.copy_merge_params(httpx.URL(link).params)
+            elif page := response.headers.get("x-next-page"):
+                url = url.copy_set_param("page", page)
+            else:
                 return
-            url = url.copy_merge_params(httpx.URL(link).params)
         raise HostError(f"the pages of {path} go round in a circle", remedy="Try again later.")
 
     def graphql(self, query: str, variables: Json, *, write: bool = False) -> Any:
         body = {"query": query, "variables": variables}
-        return self._json(self._send("POST", self._service.graphql, body, write=write), write=write).get(
-            "data"
-        )
+        response = self._send("POST", self._service.graphql or "", body, write=write)
+        return self._json(response, write=write).get("data")
 
     def download(self, path: str) -> bytes:
         """Return the end of a file. A host masks only a job's own secrets, so ours is masked here."""
@@ -162,9 +175,10 @@ class Transport:
             self._sleep(pause)
 
     def _once(self, method: str, url: str, body: Json | None, write: bool) -> httpx.Response:
-        headers = {"Authorization": f"Bearer {self._token}", "Accept": self._service.accept}
+        header, scheme = self._service.token_header
+        headers = {header: scheme + self._token, "Accept": self._service.accept}
         if write:
-            self._sleep(max(0.0, self._last_write + _WRITE_GAP - time.monotonic()))
+            self._sleep(max(0.0, self._last_write + self._service.write_gap - time.monotonic()))
         try:
             return self._http.request(method, url, json=body, headers=headers)
         finally:
@@ -173,17 +187,19 @@ class Transport:
 
     def _explain(self, request: httpx.Request, status: int, message: str, write: bool) -> HostError:
         remedy = "Try again later." if status >= 429 else self._service.remedies.get(status)
-        if write and status in (403, 404):
-            remedy = "The token is read-only here. It needs write permission for pull requests."
+        if read_only := write and status in (403, 404):
+            remedy = f"The token is read-only here. {self._service.read_only}"
         what = f"{self._service.name} answered {status} to {request.method} {request.url.path}"
-        if status in (400, *_GRAPHQL_STATUS.values()) and str(request.url) == self._service.graphql:
+        is_graphql = str(request.url) == self._service.graphql
+        if is_graphql and status in (400, *_GRAPHQL_STATUS.values()):
             what = f"{self._service.name} refused a GraphQL {'write' if write else 'query'} ({status})"
         message = " ".join(message.replace(self._token, "***").split())[:300]
         return HostError(
             f"{what}: {message}" if message else what,
             remedy=remedy,
             status=status,
-            uncertain=write and (status >= 500 or status == 400),
+            read_only=read_only,
+            uncertain=write and (status >= 500 or (status == 400 and is_graphql)),
         )
 
     def _json(self, response: httpx.Response, *, write: bool = False) -> Any:
@@ -206,13 +222,16 @@ def _fault(response: httpx.Response, *, graphql: bool) -> tuple[int, str]:
     except ValueError:
         data = None
     if not response.is_success:
-        return response.status_code, str(data.get("message") or "") if isinstance(data, dict) else ""
+        said = [data.get(key) for key in _REASONS] if isinstance(data, dict) else []
+        return response.status_code, ": ".join(map(str, filter(None, said)))
     if not isinstance(data, dict):
         return 502, "the answer is no JSON object"
     if not (errors := data.get("errors")):
         return 0, ""
     first = errors[0] if isinstance(errors, list) and isinstance(errors[0], dict) else {"message": errors}
-    return _GRAPHQL_STATUS.get(str(first.get("type")), 400), str(first.get("message") or first.get("type"))
+    message = str(first.get("message") or first.get("type"))
+    status = _GRAPHQL_STATUS.get(str(first.get("type"))) or _GRAPHQL_STATUS.get(str(first.get("code")))
+    return status or (502 if _GRAPHQL_FAULT in message else 400), message
 
 
 def _rate_limit(response: httpx.Response, status: int, message: str, earlier: int) -> float | None:
@@ -222,8 +241,9 @@ def _rate_limit(response: httpx.Response, status: int, message: str, earlier: in
         return None
     if (after := as_float(headers.get("retry-after"))) is not None:
         return max(after, 0.0)
-    if headers.get("x-ratelimit-remaining") == "0" and (reset := as_float(headers.get("x-ratelimit-reset"))):
-        return max(reset - time.time(), 0.0) + 1
+    for prefix in ("x-ratelimit", "ratelimit"):
+        if headers.get(f"{prefix}-remaining") == "0" and (reset := as_float(headers.get(f"{prefix}-reset"))):
+            return max(reset - time.time(), 0.0) + 1
     if response.status_code == 429 or (response.status_code == 403 and "rate limit" in message.lower()):
         return 60.0 * (earlier + 1)
     return None

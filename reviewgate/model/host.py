@@ -135,6 +135,30 @@ class Thread(Struct, frozen=True, kw_only=True):
     outdated: bool = False
     lines: tuple[int, ...] = ()
     """The lines at which it starts and ends now, and at which it was written."""
+    resolved_by: str | None = None
+
+
+class InlineDraft(Struct, frozen=True, kw_only=True):
+    """A comment to post on lines of the head, all of which lie in one hunk."""
+
+    path: str
+    old_path: str
+    lines: range
+    old_lines: tuple[int, int]
+    """The numbers in the base of the first and the last line. An added line has that of the next."""
+    added: tuple[bool, bool]
+    """Whether the change adds the first and the last line."""
+    body: str
+    replacement: tuple[str, ...] | None = None
+    """The lines that a one-click suggestion puts in place of these."""
+
+    def text(self, label: str) -> str:
+        """Return the body with its suggestion, in a fence of this label that the code cannot close."""
+        if self.replacement is None:
+            return self.body
+        code = "".join(f"{line}\n" for line in self.replacement)
+        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
+        return f"{self.body}\n\n{fence}{label}\n{code}{fence}"
 
 
 class Discussion(Struct, frozen=True, kw_only=True):
@@ -159,8 +183,6 @@ class Check(Struct, frozen=True, kw_only=True):
     id: int | None = None
     job: int | None = None
     """The job that may have its log."""
-    has_log: bool = False
-    """It is known to be such a job, so a log that is missing has expired."""
     rerun: str = ""
     """The command that runs the job again."""
 

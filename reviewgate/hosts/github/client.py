@@ -4,24 +4,23 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
-import msgspec
-
-from reviewgate.hosts import Checks, HostError, tolerated
+from reviewgate.decoding.diff import FileDiff
+from reviewgate.hosts import SETTLING, Checks, HostError, T, shaped, tolerated
 from reviewgate.hosts.github import parse
 from reviewgate.hosts.github.environment import Target, remote_of, slug_of
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.host import ChangeRequest, Check, Comment, Diagnostic, Discussion, Remote, Thread
+from reviewgate.model.host import ChangeRequest, Check, Comment, Diagnostic, Discussion, InlineDraft, Remote, Thread
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, obj
 
 _COMMENTS = """
   pageInfo { hasNextPage endCursor }
   nodes {
-    fullDatabaseId body url diffHunk authorAssociation viewerDidAuthor
-    author { login } commit { oid } originalCommit { oid }
+    fullDatabaseId body url diffHunk authorAssociation viewerDidAuthor isMinimized state
+    author { __typename login } commit { oid } originalCommit { oid }
   }
 """
 
@@ -34,6 +33,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {{
         pageInfo {{ hasNextPage endCursor }}
         nodes {{
           id isResolved isOutdated path line startLine originalLine originalStartLine diffSide startDiffSide
+          subjectType resolvedBy {{ login }}
           comments(first: 100) {{ {_COMMENTS} }}
         }}
       }}
@@ -51,29 +51,31 @@ query($id: ID!, $after: String) {{
 REPLY = """
 mutation($thread: ID!, $body: String!) {
   addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $thread, body: $body}) {
-    comment { url }
+    comment { url state }
   }
 }"""
+
+RESOLVE = "mutation($thread: ID!) { resolveReviewThread(input: {threadId: $thread}) { thread { id } } }"
+REOPEN = "mutation($thread: ID!) { unresolveReviewThread(input: {threadId: $thread}) { thread { id } } }"
 
 VIEWER = "query { viewer { login } }"
 
 CURRENT_NAME = """
 query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { nameWithOwner } }"""
 
-EXTRAS = ("diffHunk", "authorAssociation", "viewerDidAuthor", "diffSide", "startDiffSide", "reviewDecision")
+EXTRAS = (
+    *("diffHunk", "authorAssociation", "viewerDidAuthor", "diffSide", "startDiffSide", "reviewDecision"),
+    *("isMinimized", "state", "subjectType", "resolvedBy", "__typename"),
+)
 """These fields are left out of a query where a server fails on them."""
-
-
-T = TypeVar("T")
-
-_SETTLING = (0.5, 1.0, 2.0, 4.0)
-"""The pauses while GitHub works out whether a pull request can be merged."""
 
 
 class GitHub:
     """One repository on GitHub. `Host` and `Checks` describe the methods."""
 
     name = "GitHub"
+    sigil = "#"
+    has_annotations = True
     max_comment_chars = 65_000  # GitHub refuses a comment of over 65,536 characters.
 
     def __init__(
@@ -97,15 +99,19 @@ class GitHub:
             graphql=target.graphql,
             accept="application/vnd.github+json",
             api_variable="GITHUB_API_URL",
+            read_only="It needs write permission for pull requests.",
             remedies={
                 401: "The token is wrong or has expired: set GH_TOKEN, or run: gh auth login",
                 403: "The token needs read permission for pull requests, checks, "
-                "commit statuses and actions.",
+                "commit statuses and actions. A fine-grained token cannot be given that for checks: "
+                "let it read actions, or use a classic token or `gh auth login`.",
                 404: f"Check the number, and that the token can see {target.slug}.",
             },
         )
         self._http = Transport(service, token, sleep, tell, patient)
         self._lacking: set[str] = set()
+        self._has_draft_review = False
+        self.unread: str | None = None
 
     def close(self) -> None:
         self._http.close()
@@ -148,7 +154,7 @@ class GitHub:
 
     def settled_request(self, number: int, head: str | None = None) -> ChangeRequest:
         pull = self.request(number)
-        for pause in _SETTLING:
+        for pause in SETTLING:
             if not pull.is_open or (pull.mergeable is not None and head in (None, pull.head.commit)):
                 break
             self._sleep(pause)
@@ -182,12 +188,18 @@ class GitHub:
 
         found = {thread["id"]: thread for thread in _nodes(page(None), page)}
         threads = tuple(
-            parse.live_thread(node, self._thread_comments(id, obj(node, "comments")), request.head.commit)
+            parse.live_thread(node, comments, request.head.commit)
             for id, node in found.items()
+            if (comments := self._thread_comments(id, obj(node, "comments")))
         )
-        submitted = (each for each in self._list(f"pulls/{number}/reviews") if each.get("state") != "PENDING")
+        every = list(self._list(f"pulls/{number}/reviews"))
+        submitted = [each for each in every if each.get("state") != "PENDING"]
+        self._has_draft_review = len(submitted) < len(every)  # Only its author is shown a draft.
         reviews = tuple(parse.comment_from({"state": "COMMENTED"} | each) for each in submitted)
         return Discussion(threads=threads, reviews=reviews, decision=decision)
+
+    def changed_files(self, request: ChangeRequest) -> list[FileDiff]:
+        return list(map(parse.file_from, self._list(f"pulls/{request.number}/files")))
 
     def thread_comments(self, thread: Thread) -> list[Comment]:
         return list(map(parse.comment_from, self._thread_comments(thread.id, None)))
@@ -196,20 +208,34 @@ class GitHub:
         return list(map(parse.comment_from, self._list(f"issues/{number}/comments")))
 
     def of_commit(self, commit: str) -> list[Check]:
-        runs = self._list(f"commits/{commit}/check-runs", "check_runs")
+        try:
+            runs = list(self._list(f"commits/{commit}/check-runs", "check_runs"))
+        except HostError as error:  # A fine-grained token can read the jobs of Actions, but no checks.
+            if error.status != 403 or (workflows := self._workflows(commit)) is None:
+                raise
+            self.unread = "the checks of apps other than Actions, which this token cannot read"
+            runs = [job for each in workflows for job in self._jobs(each)]
+        else:
+            repeats = len({run.get("name") for run in runs}) < len(runs)
+            workflows = (repeats and self._workflows(commit)) or []
+        runs = parse.current_runs(runs, workflows)
         statuses = self._list(f"commits/{commit}/status", "statuses")
         return [*map(parse.from_run, runs), *map(parse.from_status, statuses)]
 
     def diagnostics(self, check: Check) -> list[Diagnostic]:
         found = []
-        with tolerated(404, 410):
+        with tolerated(403, 404, 410):
             found = list(self._list(f"check-runs/{check.id}/annotations")) if check.id else []
         return parse.diagnostics_from(_shaped(found, list[parse.Annotation]))
 
-    def log(self, check: Check) -> bytes:
-        with tolerated(404, 410):
+    def log(self, check: Check) -> bytes | None:
+        """A check that a job made through the API is no job itself, and has no log."""
+        try:
             return self._http.download(self._path(f"actions/jobs/{check.job}/logs")) if check.job else b""
-        return b""
+        except HostError as error:
+            if error.status not in (404, 410):
+                raise
+            return None if error.status == 410 else b""
 
     def can_write(self, author: str) -> bool | None:
         if author == parse.DELETED:
@@ -230,7 +256,36 @@ class GitHub:
         return []
 
     def reply(self, thread: Thread, body: str) -> None:
-        self._http.graphql(REPLY, {"thread": thread.id, "body": body}, write=True)
+        if self._has_draft_review:
+            raise _draft_review()
+        data = self._http.graphql(self._without_lacking(REPLY), {"thread": thread.id, "body": body}, write=True)
+        if obj(data, "addPullRequestReviewThreadReply", "comment").get("state") == "PENDING":
+            raise _draft_review()
+
+    def post_inline(self, request: ChangeRequest, drafts: Sequence[InlineDraft], note: str) -> None:
+        if self._has_draft_review:
+            raise _draft_review()
+        path, commit = self._path(f"pulls/{request.number}"), {"commit_id": request.head.commit}
+        entries = list(map(_entry, drafts))
+        with tolerated(422):
+            review = {"event": "COMMENT", "body": note, "comments": entries}
+            self._http.rest("POST", f"{path}/reviews", commit | review)
+            return
+        for entry in entries if len(entries) > 1 else ():  # One entry fails all, and GitHub does not say which.
+            with tolerated(422):
+                self._http.rest("POST", f"{path}/comments", commit | entry)
+
+    def edit_inline(self, thread: Thread, draft: InlineDraft) -> None:
+        path = self._path(f"pulls/comments/{thread.comments[0].id}")
+        self._http.rest("PATCH", path, {"body": draft.text("suggestion")})
+
+    def resolve(self, thread: Thread, resolved: bool = True) -> None:
+        try:
+            self._http.graphql(RESOLVE if resolved else REOPEN, {"thread": thread.id}, write=True)
+        except HostError as error:
+            if error.status == 403:
+                error.remedy = "For that, the token of a workflow or an app needs `contents: write`."
+            raise
 
     def post(self, number: int, body: str) -> None:
         self._http.rest("POST", self._path(f"issues/{number}/comments"), {"body": body})
@@ -251,7 +306,7 @@ class GitHub:
     def _query(self, query: str, variables: Json) -> Any:
         """An answer with errors is never used. If one names an extra field, ask again without that."""
         while True:
-            asked = re.sub(rf"\b(?:{'|'.join(self._lacking)})\b", "", query)
+            asked = self._without_lacking(query)
             try:
                 return self._http.graphql(asked, variables)
             except HostError as error:
@@ -259,6 +314,23 @@ class GitHub:
                 if error.status != 400 or not named:
                     raise
                 self._lacking |= named
+
+    def _without_lacking(self, query: str) -> str:
+        for field in self._lacking:
+            query = re.sub(rf"\b{field}\b(?: {{ login }})?", "", query)
+        return query
+
+    def _workflows(self, commit: str) -> list[Json] | None:
+        """Return the runs of Actions on a commit, or None if the token may not know."""
+        with tolerated(403, 404):
+            return list(self._list("actions/runs", "workflow_runs", head_sha=commit))
+        return None
+
+    def _jobs(self, workflow: Json) -> list[Json]:
+        """Return a run's jobs in the form of check runs. One that has no jobs stands for them itself."""
+        jobs = list(self._list(f"actions/runs/{workflow.get('id')}/jobs", "jobs")) or [workflow | {"id": None}]
+        suite = {"id": workflow.get("check_suite_id") or str(workflow.get("id"))}
+        return [job | {"check_suite": suite} for job in jobs]
 
     def _path(self, rest: str) -> str:
         return f"/repos/{self.slug}/{rest}"
@@ -275,7 +347,8 @@ class GitHub:
             data = self._query(THREAD_COMMENTS, {"id": thread, "after": after})
             return obj(data, "node", "comments")
 
-        return list(_nodes(page(None) if first is None else first, page))
+        comments = _nodes(page(None) if first is None else first, page)
+        return [each for each in comments if each.get("state") != "PENDING"]
 
 
 def _nodes(connection: Json, page: Callable[[str], Json]) -> Iterator[Json]:
@@ -294,10 +367,18 @@ def _nodes(connection: Json, page: Callable[[str], Json]) -> Iterator[Json]:
         connection = page(info["endCursor"])
 
 
+def _entry(draft: InlineDraft) -> Json:
+    start = {"start_line": draft.lines[0], "start_side": "RIGHT"} if len(draft.lines) > 1 else {}
+    return {"path": draft.path, "body": draft.text("suggestion"), "line": draft.lines[-1], "side": "RIGHT"} | start
+
+
+def _draft_review() -> HostError:
+    return HostError(
+        "the token's user has a pending review here, in which nobody else would see a new comment",
+        remedy="Submit or discard that review, and run again.",
+        status=409,
+    )
+
+
 def _shaped(data: Any, shape: type[T]) -> T:
-    try:
-        return msgspec.convert(data, shape, strict=False)
-    except msgspec.ValidationError as error:
-        raise HostError(
-            f"GitHub's answer has an unknown shape: {error}", remedy="Check GITHUB_API_URL."
-        ) from None
+    return shaped(data, shape, GitHub.name, "GITHUB_API_URL")

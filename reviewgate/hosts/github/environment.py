@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
-from reviewgate.hosts import HostError
+from reviewgate.hosts import HostError, checked_token
 from reviewgate.hosts.github.parse import Pull
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.host import Change, Remote
@@ -40,7 +40,7 @@ def find_target(remotes: Sequence[Remote], env: Mapping[str, str], url: str | No
     named = slug_of(linked) if linked else env.get("GITHUB_REPOSITORY")
     api, graphql = (env.get(name, "").rstrip("/") for name in ("GITHUB_API_URL", "GITHUB_GRAPHQL_URL"))
     stated = bool(api or graphql)
-    usable = [r for r in remotes if stated or _may_be_github(_host(r))]
+    usable = [r for r in remotes if stated or may_be_github(r)]
     if linked and not stated:
         usable = [remote for remote in usable if _host(remote) == _host(linked)]
     usable.sort(key=lambda r: (slug_of(r).lower() != (named or "").lower(), _host(r) != "github.com"))
@@ -84,13 +84,7 @@ def find_token(target: Target) -> str:
             command = ["gh", "auth", "token", "--hostname", target.host]
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
             token = "" if done.returncode else done.stdout.decode("utf-8", "replace").strip()
-    if not token:
-        raise HostError(
-            "there is no GitHub token", remedy="Set GH_TOKEN or GITHUB_TOKEN, or run: gh auth login"
-        )
-    if not re.fullmatch(r"[!-~]+", token):  # The HTTP library would quote it in its error.
-        raise HostError("the GitHub token holds a space or a stray character", remedy="Set it again.")
-    return token
+    return checked_token(token, "GitHub", "Set GH_TOKEN or GITHUB_TOKEN, or run: gh auth login")
 
 
 def slug_of(remote: Remote) -> str:
@@ -149,9 +143,15 @@ def read_event() -> Event:
     return Event()
 
 
-def _may_be_github(host: str | None) -> bool:
+def is_known(remote: Remote, env: Mapping[str, str]) -> bool:
+    """Tell whether the remote's server is certain to be a GitHub."""
+    stated = (Remote("", env.get("GITHUB_API_URL", "")).host or "").removeprefix("api.")
+    return bool((host := _host(remote)) and (_is_cloud(host) or host in (env.get("GH_HOST"), stated)))
+
+
+def may_be_github(remote: Remote) -> bool:
     """A name without a dot is an alias from an SSH or git config."""
-    return bool(host and "." in host and not re.search(_OTHER_FORGES, host))
+    return bool((host := _host(remote)) and "." in host and not re.search(_OTHER_FORGES, host))
 
 
 def _host(remote: Remote) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from reviewgate.decoding.diff import parse_hunks
+from reviewgate.decoding.diff import FileDiff, parse_hunks
 from reviewgate.decoding.values import as_int, as_text
 from reviewgate.model.host import (
     Anchor,
@@ -132,14 +132,14 @@ def comment_from(node: Json) -> Comment:
         login=login,
         body=body,
         url=_url(node),
-        is_app=user.get("type") == "Bot" or (login or "").endswith("[bot]"),
+        is_app="Bot" in (user.get("type"), user.get("__typename")) or (login or "").endswith("[bot]"),
         is_bot=_is_bot(node),
         by_insider=get(node, "authorAssociation", "author_association") in _INSIDERS,
         by_token=bool(node.get("viewerDidAuthor")),
         anchor=_anchor(node) if is_inline else Anchor(commit=_commit(node, "commit_id", "commit")),
         context="\n".join(line[1:] for line in hunk[-3:] if not line.startswith("@@")),
         request=as_int(str(node.get("pull_request_url")).rpartition("/")[2]),
-        state=as_text(node.get("state")),
+        state=None if is_inline else as_text(node.get("state")),
         set_aside=_set_aside(node),
         unread=None if body.strip() else node,
     )
@@ -158,7 +158,14 @@ def live_thread(thread: Json, comments: list[Json], head: str) -> Thread:
         resolved=bool(thread.get("isResolved")),
         outdated=bool(thread.get("isOutdated")),
         lines=tuple(thread[key] for key in ("startLine", "line", "originalLine") if thread.get(key)),
+        resolved_by=author_of({"user": thread["resolvedBy"]}) if thread.get("resolvedBy") else None,
     )
+
+
+def file_from(entry: Json) -> FileDiff:
+    path = str(entry.get("filename"))
+    old_path = str(entry.get("previous_filename") or path)
+    return FileDiff(path, old_path, hunks=parse_hunks(str(entry.get("patch") or "")))
 
 
 def diagnostics_from(annotations: list[Annotation]) -> list[Diagnostic]:
@@ -170,10 +177,39 @@ def diagnostics_from(annotations: list[Annotation]) -> list[Diagnostic]:
     ]
 
 
+def _urls(run: Json) -> list[str]:
+    return [url for key in ("html_url", "details_url") if isinstance(url := run.get(key), str)]
+
+
+def _actions_run(run: Json) -> re.Match[str] | None:
+    return re.search(r"/actions/runs/(\d+)(?:/jobs?/(\d+))?", " ".join(_urls(run)))
+
+
+def current_runs(runs: list[Json], workflows: list[Json]) -> list[Json]:
+    """Leave out the check runs that a later event on the same commit has superseded.
+
+    Two workflows may name a job alike, so a job whose workflow is unknown supersedes nothing.
+    """
+    by_suite = {each.get("check_suite_id"): each for each in workflows if each.get("check_suite_id")}
+    by_id = {str(each.get("id")): each for each in workflows}
+
+    def identity(run: Json) -> tuple[tuple[object, ...], object]:
+        actions, app = _actions_run(run), obj(run, "app").get("slug")
+        suite = obj(run, "check_suite").get("id") or (actions and actions[1]) or run.get("id")
+        workflow = by_suite.get(suite) or by_id.get(actions[1] if actions else "")
+        if workflow and (name := get(workflow, "workflow_id", "path", "name")):
+            return (app, name, workflow.get("event"), run.get("name")), suite
+        return (app, suite if app in (None, "github-actions") else None, run.get("name")), suite
+
+    # A run that is still queued has no start, and is the newest.
+    in_order = sorted(runs, key=lambda run: (str(run.get("started_at") or "~"), as_int(run.get("id")) or 0))
+    newest = dict(map(identity, in_order))
+    return [run for run in runs if newest[(found := identity(run))[0]] == found[1]]
+
+
 def from_run(run: Json) -> Check:
     conclusion = str(run.get("conclusion") or "").lower()
-    urls = [url for key in ("html_url", "details_url") if isinstance(url := run.get(key), str)]
-    actions = re.search(r"/actions/runs/(\d+)(?:/jobs?/(\d+))?", " ".join(urls))
+    urls, actions = _urls(run), _actions_run(run)
     app, output = obj(run, "app").get("slug"), obj(run, "output")
     job = (
         (int(actions[2]) if actions and actions[2] else run.get("id"))
@@ -188,7 +224,6 @@ def from_run(run: Json) -> Check:
         summary="\n".join(str(output[key]) for key in ("title", "summary") if output.get(key)),
         id=run.get("id"),
         job=job,
-        has_log=bool(job) and bool(app or actions or not urls),
         rerun=f"gh run rerun {actions[1]} --failed" if actions else f"gh run rerun --job {job}",
     )
 

@@ -1,0 +1,1 @@
+"""GitLab, behind the same seam as GitHub."""

@@ -1,0 +1,50 @@
+"""Write and read the hidden marks by which reviewgate knows the comments that it has published.
+
+A mark counts only at the very start of a comment, where no quotation and no reviewer's text can put it.
+"""
+
+import re
+from collections.abc import Iterable
+from hashlib import blake2b
+
+from reviewgate.model.host import Comment
+
+SUMMARY = "<!-- reviewgate:summary -->"
+REVIEW = "<!-- reviewgate:review -->"
+_FINDING = r"<!-- reviewgate:finding((?: [0-9a-f]{16})+) seal=([0-9a-f]{16}) -->\r?\n(.*)"
+_RESOLVED = r"\n<!-- reviewgate:resolved ([\w= -]*) -->\s*\Z"
+_MOST_KEYS = 8
+_MOST_RESOLVED = 250
+
+
+def key(text: str) -> str:
+    return blake2b(text.encode("utf-8", "replace"), digest_size=8).hexdigest()
+
+
+def mark_finding(fingerprints: Iterable[str], text: str) -> str:
+    """Put the mark before a finding's text. Its seal is a digest of the text's first line."""
+    keys = list(dict.fromkeys(map(key, fingerprints)))[:_MOST_KEYS]
+    seal = key(text.partition("\n")[0].strip())
+    return f"<!-- reviewgate:finding {' '.join(keys)} seal={seal} -->\n{text}"
+
+
+def finding_keys(comment: Comment) -> frozenset[str]:
+    """Return the `key` of each fingerprint in a comment's mark, whoever wrote it."""
+    return frozenset(match[1].split() if (match := re.match(_FINDING, comment.body)) else ())
+
+
+def is_published(comment: Comment) -> bool:
+    """Tell whether `publish` wrote this text, under any token. A mark above other words does not hide them."""
+    if match := re.match(_FINDING, comment.body):
+        return comment.by_token or match[2] == key(match[3].strip())
+    return bool(re.match(rf"(?:{SUMMARY}|{REVIEW})\s+(?:## (?:\S+ )?)?reviewgate\b", comment.body))
+
+
+def mark_summary(text: str, resolved: Iterable[str]) -> str:
+    """`resolved` names the threads that we resolved, which tells them from those that a person did."""
+    names = " ".join(sorted(resolved)[:_MOST_RESOLVED])
+    return f"{SUMMARY}\n{text}".strip() + (f"\n\n<!-- reviewgate:resolved {names} -->" if names else "")
+
+
+def resolved_by_us(summary: Comment | None) -> frozenset[str]:
+    return frozenset(match[1].split() if summary and (match := re.search(_RESOLVED, summary.body)) else ())

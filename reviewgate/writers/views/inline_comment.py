@@ -1,0 +1,62 @@
+"""Word the comment that stands on a finding's lines, read its claim back, or annotate those lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from html import unescape
+
+from reviewgate.model.member import Advice
+from reviewgate.writers.common.escape import bullets, code, one_line, prose, workflow_message, workflow_property
+from reviewgate.writers.common.wording import inside, some
+from reviewgate.writers.views.summary_comment import Saved, SavedConflict, SavedFinding
+
+_LONGEST = 1500
+_MOST = 3
+_MOST_ANNOTATIONS = 50
+"""GitHub shows no more for one job."""
+_LEVEL = {"critical": "error", "high": "error", "medium": "warning"}
+
+
+def render_inline(finding: SavedFinding, conflicts: Sequence[SavedConflict], *, suggests: bool) -> str:
+    """The text holds no line number and no commit, so that it stays the same when the code moves."""
+    return "\n\n".join(_blocks(finding, conflicts, suggests))
+
+
+def claim_of(body: str) -> str:
+    """Return the claim in a comment that `render_inline` worded."""
+    line = match[1] if (match := re.search(r"(?m)^\*\*\w+:\*\* (.*)", body)) else ""
+    return unescape(re.sub(r"\\(\W|_)", r"\1", line.replace("&#8203;", ""))).strip()
+
+
+def shown_claim(claim: str) -> str:
+    """Return what `claim_of` gives for this claim."""
+    return claim_of(f"**Any:** {prose(claim, _LONGEST)}")
+
+
+def annotations(report: Saved) -> Iterator[str]:
+    """Yield a workflow command for each of the worst findings."""
+    for each in report.findings[:_MOST_ANNOTATIONS]:
+        place = {"file": each.file, "line": each.line_start, "endLine": each.line_end}
+        named = (place if each.file and inside(each.file) else {}) | {"title": f"reviewgate: {each.severity}"}
+        listed = ",".join(f"{key}={workflow_property(str(value))}" for key, value in named.items() if value)
+        level = "notice" if each.advisory else _LEVEL.get(each.severity, "notice")
+        yield f"::{level} {listed}::{workflow_message(one_line(each.claim, _LONGEST))}"
+
+
+def _blocks(finding: SavedFinding, conflicts: Sequence[SavedConflict], suggests: bool) -> Iterator[str]:
+    yield f"**{prose(finding.severity.capitalize())}:** {prose(finding.claim, _LONGEST)}"
+    others = [each for each in finding.also_reported if one_line(each.claim) != one_line(finding.claim)]
+    if others:
+        yield bullets(f"{prose(each.source, 100)}: {prose(each.claim)}" for each in others[:_MOST])
+    for pair in conflicts[:_MOST]:
+        yield "**Conflicting advice.** No single edit can follow both, so a person has to choose:"
+        yield bullets(_fix(side) for side in (pair.fix_a, pair.fix_b) if side)
+    fixes = [each for each in finding.suggested_fix if not (suggests and Advice.from_stored(each).code)]
+    yield from (f"Fix: {_fix(each)}" for each in fixes[: 0 if conflicts else _MOST])
+    rule = f", rule {code(finding.rule_id)}" if finding.rule_id else ""
+    advisory = " It is advisory, and does not block." * finding.advisory
+    yield f"_reviewgate: reported by {prose(some(finding.sources))}{rule}.{advisory}_"
+
+
+def _fix(text: str) -> str:
+    literal = Advice.from_stored(text).code
+    return prose(text, 800) if literal is None else f"Replace with {code(literal, 800)}"
