@@ -32,7 +32,7 @@ test-newest: $(NEWEST)
 	$(NEWEST) --version
 	$(MAKE) test-quick PYTHON=$(NEWEST) VENV=.venv-newest
 
-# The tests that use SARIF Multitool, actionlint, gitlab-ci-local and GitHub's GraphQL schema.
+# The tests that use SARIF Multitool, actionlint, act, gitlab-ci-local and GitHub's schemas.
 test-external: $(VENV)/.dev tools
 	$(VENV)/bin/pytest -q -n auto -m external
 
@@ -61,8 +61,8 @@ bench-quality: $(VENV)/.bench .tools/.npm .tools/go/bin/gofmt
 	for name in duplicates tools 'conflicts --held-out' moved identity history formatters; do \
 	  $(VENV)/bin/python -m benchmarks.quality.$$name || exit; done
 
-# What pip cannot install. Needs npm, and micromamba unless actionlint is already on the PATH.
-tools: .tools/.npm .tools/conda/bin/actionlint
+# What pip cannot install. Needs npm, and micromamba unless actionlint and act are already on the PATH.
+tools: .tools/.npm .tools/conda/bin/actionlint .tools/act/bin/act
 
 clean:
 	rm -rf build dist $(VENV) .venv-newest .tools
@@ -90,6 +90,10 @@ $(VENV)/.bench: $(VENV)/.dev
 .tools/conda/bin/actionlint:
 	if command -v actionlint >/dev/null; then mkdir -p $(@D) && ln -sf "$$(command -v actionlint)" $@; \
 	else micromamba create -q -y -p $(abspath .tools/conda) -c conda-forge actionlint; fi
+
+.tools/act/bin/act:
+	if command -v act >/dev/null; then mkdir -p $(@D) && ln -sf "$$(command -v act)" $@; \
+	else micromamba create -q -y -p $(abspath .tools/act) -c conda-forge act; fi
 
 # The newest Python comes from conda-forge. Without micromamba, it is pyenv's newest, or else $(PYTHON).
 .tools/python/bin/python:

@@ -9,7 +9,16 @@ import msgspec
 
 from reviewgate.decoding.diff import FileDiff
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.host import ChangeRequest, Check, Comment, Diagnostic, Discussion, InlineDraft, Remote, Thread
+from reviewgate.model.host import (
+    ChangeRequest,
+    Check,
+    Comment,
+    Diagnostic,
+    Discussion,
+    InlineDraft,
+    Remote,
+    Thread,
+)
 
 T = TypeVar("T")
 
@@ -21,7 +30,13 @@ class HostError(ReviewgateError):
     """A request to the host failed for good."""
 
     def __init__(
-        self, cause: str, *, remedy: str | None = None, status: int | None = None, uncertain: bool = False, read_only: bool = False
+        self,
+        cause: str,
+        *,
+        remedy: str | None = None,
+        status: int | None = None,
+        uncertain: bool = False,
+        read_only: bool = False,
     ) -> None:
         super().__init__(cause, remedy=remedy)
         self.status = status

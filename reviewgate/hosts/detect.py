@@ -17,7 +17,7 @@ _PREFERRED = ("upstream", "origin", "github")
 
 
 def parse_reference(text: str) -> tuple[int, str | None] | None:
-    """Return the number in `12`, `#12`, `!12` or a request's URL, and the URL of that request's repository."""
+    """Return the number in `12`, `#12`, `!12` or a request's URL, and the URL of its repository."""
     match = re.fullmatch(r"[#!]?([1-9]\d{0,8})", text)
     return (int(match[1]), None) if match else github.parse_reference(text) or gitlab.parse_reference(text)
 

@@ -34,7 +34,7 @@ def finding_keys(comment: Comment) -> frozenset[str]:
 
 
 def is_published(comment: Comment) -> bool:
-    """Tell whether `publish` wrote this text, under any token. A mark above other words does not hide them."""
+    """Tell whether `publish` wrote this text, under any token. A mark cannot hide other words."""
     if match := re.match(_FINDING, comment.body):
         return comment.by_token or match[2] == key(match[3].strip())
     return bool(re.match(rf"(?:{SUMMARY}|{REVIEW})\s+(?:## (?:\S+ )?)?reviewgate\b", comment.body))

@@ -1,27 +1,22 @@
 """A GitHub on loopback: one pull request, whose branches are in a real bare repository.
 
-With `checked`, each GraphQL query is validated and executed on GitHub's published schema.
+With `checked`, each GraphQL query is executed on GitHub's published schema, and REST traffic is validated
+against its OpenAPI description.
 """
 
 import json
 import re
-import subprocess
-import threading
-from dataclasses import dataclass
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import graphql
 
+from tests.support.loopback import BRANCH, NUMBER, TOKEN, Loopback
+from tests.support.openapi import violations
 from tests.support.shared import TOOLS
 
-TOKEN = "made-up-token-for-loopback"
 SLUG = "OWNER/app"
-NUMBER = 7
-BRANCH = "feature"
 WEB = f"https://github.invalid/{SLUG}"
+_ORIGINAL = ("originalLine", "originalStartLine")
 
 
 @cache
@@ -30,57 +25,26 @@ def published_schema():
     return graphql.build_client_schema(data.get("data", data), assume_valid=True)
 
 
-@dataclass
-class Request:
-    method: str
-    path: str
-    query: dict
-    authorization: str | None
-    body: dict
+class FakeGitHub(Loopback):
+    """Without a `remote` it serves only comments."""
 
-    @property
-    def label(self):
-        """What `fail` matches: `GET /user`, `POST /graphql query`, `POST /graphql mutation`."""
-        operation = re.match(r"\s*(\w*)", self.body.get("query", ""))[1]
-        return f"{self.method} {self.path} {operation}".strip()
-
-    @property
-    def is_write(self):
-        return self.method != "GET" and not self.label.endswith("query")
-
-
-@dataclass
-class Fault:
-    pattern: str
-    status: int
-    body: object
-    headers: dict
-    times: int
-    carried_out: bool
-
-
-class FakeGitHub:
-    """Use it in a `with`, and give `env` to the command. Without a `remote` it serves only comments."""
+    page_size = 30
 
     def __init__(self, remote=None, *, checked=False):
-        self.remote, self.checked = remote, checked
+        super().__init__(remote)
+        self.checked = checked
         self.user = "me"
         """None for the token of a workflow, which cannot read /user."""
         self.author = "me"
-        self.read_only = False
-        self.permissions = {"me": "admin", "maintainer": "write"}
         self.pull = {}
         """Overrides for the REST form of the pull request."""
         self.unknown_polls = 0
         self.decision = None
         self.threads, self.reviews, self.comments, self.earlier = [], [], [], []
         self.check_runs, self.statuses, self.annotations, self.logs = [], [], {}, {}
-        self.requests, self.faults = [], []
-        self.on_request = lambda request: None
-        self._ids = count(5_000_000_001)
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.github = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.workflow_runs, self.jobs = [], {}
+        self.can_resolve = True
+        self.violations = []
         self.env = {
             "GITHUB_API_URL": self.url,
             "GITHUB_GRAPHQL_URL": f"{self.url}/graphql",
@@ -88,13 +52,9 @@ class FakeGitHub:
             "GH_TOKEN": TOKEN,
         }
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
     def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__exit__()
+        assert not self.violations
 
     # What tests set up.
 
@@ -110,11 +70,12 @@ class FakeGitHub:
             "line": line,
             "originalLine": line,
             "diffSide": "RIGHT",
+            "subjectType": "LINE",
             "comments": [],
         }
         own = {
             key: fields.pop(key)
-            for key in ("diffHunk", "fullDatabaseId", "authorAssociation")
+            for key in ("diffHunk", "fullDatabaseId", "authorAssociation", "isMinimized", "state")
             if key in fields
         }
         self.threads.append(thread | fields)
@@ -129,6 +90,8 @@ class FakeGitHub:
             "body": body,
             "url": f"{WEB}/pull/{NUMBER}#discussion_r{fields.get('fullDatabaseId', number)}",
             "diffHunk": "",
+            "isMinimized": False,
+            "state": "SUBMITTED",
             "author": author and {"__typename": kind, "login": author.removesuffix("[bot]")},
             "authorAssociation": "COLLABORATOR" if author in self.permissions else "NONE",
             "viewerDidAuthor": author == self.login,
@@ -157,51 +120,46 @@ class FakeGitHub:
         if log is not None:
             self.logs[number] = "".join(f"2026-01-02T03:04:05.6789012Z {line}\n" for line in log.split("\n"))
 
-    def fail(self, pattern, status, *, times=10**6, body=None, headers=None, carried_out=False):
-        """Answer matching requests with a fault. With `carried_out`, a write takes effect all the same."""
-        body = {"message": "Injected fault"} if body is None else body
-        self.faults.append(Fault(pattern, status, body, headers or {}, times, carried_out))
+    def settle(self, index, by="maintainer", resolved=True):
+        resolver = {"login": by} if resolved else None
+        self.threads[index].update(isResolved=resolved, resolvedBy=resolver)
 
     # What tests look at.
+
+    @property
+    def inline(self):
+        """The path, first line, last line, text and resolution of each thread."""
+        return [
+            (t["path"], t.get("startLine") or t["line"], t["line"], t["comments"][0]["body"], t["isResolved"])
+            for t in self._followed()
+        ]
 
     @property
     def login(self):
         return self.user or "github-actions[bot]"
 
-    @property
-    def writes(self):
-        return [request for request in self.requests if request.is_write]
-
     def replies(self, thread):
         return [comment["body"] for comment in thread["comments"][1:] if comment["viewerDidAuthor"]]
 
-    def git(self, *args):
-        return subprocess.run(["git", *args], cwd=self.remote, capture_output=True, text=True)
-
-    def tip(self, branch):
-        return self.git("rev-parse", f"refs/heads/{branch}").stdout.strip() if self.remote else "0" * 40
-
     # The server.
 
-    def handle(self, request):
-        """Status, headers and body."""
-        self.requests.append(request)
-        self.on_request(request)
-        fault = next((f for f in self.faults if f.times and re.search(f.pattern, request.label)), None)
-        answer = self._route(request) if not fault or fault.carried_out else None
-        if fault:
-            fault.times -= 1
-            return fault.status, fault.headers, fault.body
+    def _route(self, request):
+        answer = self._answer(request)
+        if self.checked and not request.path.startswith(("/graphql", "/storage")):
+            self.violations += violations(request, answer[0], answer[2])
         return answer
 
-    def _route(self, request):
+    def _answer(self, request):
         if match := re.fullmatch(r"/storage/(\d+)", request.path):
             return 200, {}, self.logs[int(match[1])].encode()
         if request.authorization != f"Bearer {TOKEN}":
             return 401, {}, {"message": "Bad credentials"}
         refusal = "Resource not accessible by integration"
+        if request.is_write and self.is_too_fast(80):
+            return 403, {"Retry-After": 60}, {"message": "You have exceeded a secondary rate limit."}
         if request.path == "/graphql":
-            if request.is_write and self.read_only:
+            unable = "resolveReviewThread" in request.body["query"] and not self.can_resolve
+            if request.is_write and (self.read_only or unable):
                 return 200, {}, {"data": None, "errors": [{"type": "FORBIDDEN", "message": refusal}]}
             return 200, {}, self._graphql(request.body["query"], request.body.get("variables") or {})
         if (request.is_write and self.read_only) or (request.path == "/user" and not self.user):
@@ -223,6 +181,10 @@ class FakeGitHub:
             return 410, {}, {"message": "Gone"}
         if match := re.fullmatch(r"check-runs/(\d+)/annotations", rest):
             return self._page(request, self.annotations[int(match[1])])
+        if rest == "actions/runs" and self.workflow_runs:
+            return self._page(request, self.workflow_runs, "workflow_runs")
+        if match := re.fullmatch(r"actions/runs/(\d+)/jobs", rest):
+            return self._page(request, self.jobs[int(match[1])], "jobs")
         if match := re.fullmatch(r"commits/(\w+)/pulls", rest):
             numbers = {_pull_number(each) for each in self.earlier if each.get("commit_id") == match[1]}
             return self._page(request, [{"number": number} for number in sorted(numbers)])
@@ -234,6 +196,12 @@ class FakeGitHub:
             return self._page(request, self.statuses, "statuses")
         if rest == "pulls":
             return self._page(request, [self._pull()] * (request.query.get("head") == f"OWNER:{BRANCH}"))
+        if rest == f"pulls/{NUMBER}/files":
+            files = [
+                {"filename": new, "previous_filename": old, "patch": hunks}
+                for old, new, hunks in self.files()
+            ]
+            return self._page(request, files)
         lists = {
             f"pulls/{NUMBER}/reviews": self.reviews,
             f"issues/{NUMBER}/comments": self.comments,
@@ -250,15 +218,53 @@ class FakeGitHub:
             if (request.method, rest) == ("PATCH", f"issues/comments/{comment['id']}"):
                 comment["body"] = request.body["body"]
                 return 200, {}, comment
+        for first in (thread["comments"][0] for thread in self.threads):
+            if (request.method, rest) == ("PATCH", f"pulls/comments/{first['fullDatabaseId']}"):
+                first["body"] = request.body["body"]
+                return 200, {}, {"body": first["body"]}
+        if request.method == "POST" and rest in (f"pulls/{NUMBER}/reviews", f"pulls/{NUMBER}/comments"):
+            return self._review(request.body, whole=rest.endswith("reviews"))
         return None
 
-    def _page(self, request, items, key=None):
-        size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
-        part, headers = items[(page - 1) * size : page * size], {}
-        if page * size < len(items):
-            query = urlencode(request.query | {"page": page + 1})
-            headers["Link"] = f'<{self.url}{request.path}?{query}>; rel="next"'
-        return 200, headers, {key: part, "total_count": len(items)} if key else part
+    def _review(self, review, *, whole):
+        entries = review["comments"] if whole else [review]
+        shown = {path: self.shown(path) for path in {entry["path"] for entry in entries}}
+
+        def fits(entry):
+            lines, last = shown[entry["path"]], entry["line"]
+            first = entry.get("start_line", last)
+            is_range = "start_line" not in entry or (first < last and entry.get("start_side") == "RIGHT")
+            in_hunk = first in lines and last in lines and lines[first][0] == lines[last][0]
+            return is_range and in_hunk and entry["side"] == "RIGHT" and len(entry["body"]) <= 65_536
+
+        if any(each["state"] == "PENDING" for each in self.reviews):
+            return _unprocessable("User can only have one pending review per pull request")
+        if review["commit_id"] != self.tip(BRANCH) or not all(map(fits, entries)):
+            return _unprocessable("Line could not be resolved")
+        state = "SUBMITTED" if "event" in review or not whole else "PENDING"
+        for entry in entries:
+            start = dict.fromkeys(("startLine", "originalStartLine"), entry.get("start_line"))
+            hunk = shown[entry["path"]][entry["line"]][3]
+            self.thread(
+                entry["body"], entry["path"], entry["line"], self.login, diffHunk=hunk, state=state, **start
+            )
+            self.threads[-1]["followed"] = True
+        number = self.review(
+            review["body"] * whole, self.login, "PENDING" if state == "PENDING" else "COMMENTED"
+        )
+        return 200 if whole else 201, {}, {"id": number}
+
+    def _followed(self):
+        """Move the threads that were posted through the API with their code, as a push does."""
+        head = self.tip(BRANCH)
+        for thread in self.threads:
+            first = thread["comments"][0]
+            if thread.get("followed") and first["commit"]["oid"] != head:
+                written = first["originalCommit"]["oid"], thread["path"]
+                line, start = (thread[key] and self.follow(*written, thread[key]) for key in _ORIGINAL)
+                thread.update(line=line, startLine=line and start, isOutdated=not line)
+                first["commit"] = {"oid": head} if line else first["commit"]
+        return self.threads
 
     def _pull(self):
         head, base, mergeable = self.tip(BRANCH), self.tip("main"), True
@@ -286,14 +292,23 @@ class FakeGitHub:
 
         def reply(input):
             node = next(each for each in self.threads if each["id"] == input["pullRequestReviewThreadId"])
-            return {"comment": self.answer(node, input["body"], self.login)}
+            state = "PENDING" if any(each["state"] == "PENDING" for each in self.reviews) else "SUBMITTED"
+            return {"comment": self.answer(node, input["body"], self.login, state=state)}
 
-        pull = {"reviewDecision": self.decision, "reviewThreads": _connection([*map(thread, self.threads)])}
+        def settle(input, resolved):
+            index = [each["id"] for each in self.threads].index(input["threadId"])
+            self.settle(index, self.login, resolved)
+            return {"thread": thread(self.threads[index])}
+
+        threads = self._followed() if any("followed" in each for each in self.threads) else self.threads
+        pull = {"reviewDecision": self.decision, "reviewThreads": _connection([*map(thread, threads)])}
         root = {
             "viewer": {"login": self.login},
             "repository": lambda **_: {"nameWithOwner": SLUG, "pullRequest": lambda number: pull},
             "node": lambda id: next(thread(each) for each in self.threads if each["id"] == id),
             "addPullRequestReviewThreadReply": reply,
+            "resolveReviewThread": lambda input: settle(input, True),
+            "unresolveReviewThread": lambda input: settle(input, False),
         }
         if not self.checked:
             return {"data": _select(root, graphql.parse(query).definitions[0], variables)}
@@ -304,6 +319,10 @@ class FakeGitHub:
             variable_values=variables,
             field_resolver=lambda source, info, **arguments: _resolve(source, info.field_name, arguments),
         ).formatted
+
+
+def _unprocessable(reason):
+    return 422, {}, {"message": "Unprocessable Entity", "errors": [reason]}
 
 
 def _user(login):
@@ -345,27 +364,3 @@ def _select(source, node, variables):
         }
         data[part.name.value] = _select(_resolve(source, part.name.value, given), part, variables)
     return data
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def answer(self):
-        url = urlsplit(self.path)
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length") or 0)) or "{}")
-        request = Request(
-            self.command, url.path, dict(parse_qsl(url.query)), self.headers["Authorization"], body
-        )
-        status, headers, data = self.server.github.handle(request)
-        content = data if isinstance(data, bytes) else json.dumps(data).encode()
-        try:
-            self.send_response(status)
-            for name, value in (headers | {"Content-Length": len(content)}).items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(content)
-        except ConnectionError:  # A test killed the client.
-            pass
-
-    do_GET = do_POST = do_PATCH = answer
-
-    def log_message(self, *_):
-        pass

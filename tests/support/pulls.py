@@ -8,6 +8,7 @@ from collections import defaultdict
 import pytest
 
 from tests.support.github import BRANCH, NUMBER, FakeGitHub
+from tests.support.gitlab import FakeGitLab
 
 CART = """\
 def total(prices):
@@ -63,14 +64,16 @@ both_servers = pytest.fixture(params=["plain", pytest.param("schema", marks=pyte
 class Pull:
     """The user has `main` checked out. The pull request adds `files`."""
 
-    def __init__(self, repo, *, checked=False, files=None):
+    def __init__(self, repo, *, checked=False, files=None, gitlab=False, base=None):
         self.repo = repo
         self.remote = repo.root.parent / "remote.git"
         repo.git("init", "-q", "--bare", "-b", "main", self.remote)
         repo.git("remote", "add", "origin", self.remote)
-        repo.commit({"README.md": "A shop.\n"})
+        repo.commit({"README.md": "A shop.\n"} | (base or {}))
         repo.git("push", "-q", "origin", "main", f"main:{BRANCH}")
-        self.github = FakeGitHub(self.remote, checked=checked)
+        self.host = self.github = (
+            FakeGitLab(self.remote) if gitlab else FakeGitHub(self.remote, checked=checked)
+        )
         self.push(files or {"cart.py": CART})
 
     def __enter__(self):

@@ -1,7 +1,7 @@
-"""Gather every claim on a GitHub pull request, grade it against the code, and answer it.
+"""Gather every claim on a pull or merge request, grade it against the code, and answer it.
 
 By default it only reads, and writes .reviewgate/pr-NUMBER.md. The token comes from GH_TOKEN,
-GITHUB_TOKEN or `gh auth token`.
+GITHUB_TOKEN or `gh auth token`, or for GitLab from GITLAB_TOKEN.
 
 examples:
   reviewgate pr                         the pull request of this branch
@@ -12,15 +12,15 @@ exit status: 0 let through, 1 blocked, 2 could not judge, or halted"""
 
 import argparse
 import os
-from pathlib import Path
 from typing import get_args
 
 from msgspec.structs import replace
 
 from reviewgate.api import Project
 from reviewgate.cli.arguments import add_gate_options, add_output_options, adder, options_from
+from reviewgate.cli.commands.publish import post
 from reviewgate.cli.interaction import Terminal, show_progress
-from reviewgate.cli.output import publish, say, tell
+from reviewgate.cli.output import publish, tell
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.workflows.pr import Request, Stake
 
@@ -59,10 +59,7 @@ def run(args: argparse.Namespace) -> int:
         raise ReviewgateError("--from-report only posts a summary", remedy="Use it with --comment alone.")
     with Project(options=options_from(args)) as project:
         if args.from_report:
-            from reviewgate.workflows.publish import post_saved
-
-            say(post_saved(project, request.pull, Path(args.from_report)))
-            return 0
+            return post(project, args.from_report, request.pull)
         from reviewgate.workflows.pr.run import run_pr
 
         with show_progress() as progress:

@@ -31,7 +31,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def post(
-    project: Project, report: str | Path, reference: str | None, *, inline: bool = False, dry_run: bool = False
+    project: Project,
+    report: str | Path,
+    reference: str | None,
+    *,
+    inline: bool = False,
+    dry_run: bool = False,
 ) -> int:
     from reviewgate.workflows.publish.run import publish
 

@@ -12,7 +12,16 @@ from reviewgate.hosts import SETTLING, Checks, HostError, T, shaped, tolerated
 from reviewgate.hosts.github import parse
 from reviewgate.hosts.github.environment import Target, remote_of, slug_of
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.host import ChangeRequest, Check, Comment, Diagnostic, Discussion, InlineDraft, Remote, Thread
+from reviewgate.model.host import (
+    ChangeRequest,
+    Check,
+    Comment,
+    Diagnostic,
+    Discussion,
+    InlineDraft,
+    Remote,
+    Thread,
+)
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, obj
 
@@ -258,7 +267,9 @@ class GitHub:
     def reply(self, thread: Thread, body: str) -> None:
         if self._has_draft_review:
             raise _draft_review()
-        data = self._http.graphql(self._without_lacking(REPLY), {"thread": thread.id, "body": body}, write=True)
+        data = self._http.graphql(
+            self._without_lacking(REPLY), {"thread": thread.id, "body": body}, write=True
+        )
         if obj(data, "addPullRequestReviewThreadReply", "comment").get("state") == "PENDING":
             raise _draft_review()
 
@@ -271,7 +282,9 @@ class GitHub:
             review = {"event": "COMMENT", "body": note, "comments": entries}
             self._http.rest("POST", f"{path}/reviews", commit | review)
             return
-        for entry in entries if len(entries) > 1 else ():  # One entry fails all, and GitHub does not say which.
+        for entry in (
+            entries if len(entries) > 1 else ()
+        ):  # One entry fails all, and GitHub does not say which.
             with tolerated(422):
                 self._http.rest("POST", f"{path}/comments", commit | entry)
 
@@ -328,7 +341,9 @@ class GitHub:
 
     def _jobs(self, workflow: Json) -> list[Json]:
         """Return a run's jobs in the form of check runs. One that has no jobs stands for them itself."""
-        jobs = list(self._list(f"actions/runs/{workflow.get('id')}/jobs", "jobs")) or [workflow | {"id": None}]
+        jobs = list(self._list(f"actions/runs/{workflow.get('id')}/jobs", "jobs")) or [
+            workflow | {"id": None}
+        ]
         suite = {"id": workflow.get("check_suite_id") or str(workflow.get("id"))}
         return [job | {"check_suite": suite} for job in jobs]
 
@@ -369,7 +384,12 @@ def _nodes(connection: Json, page: Callable[[str], Json]) -> Iterator[Json]:
 
 def _entry(draft: InlineDraft) -> Json:
     start = {"start_line": draft.lines[0], "start_side": "RIGHT"} if len(draft.lines) > 1 else {}
-    return {"path": draft.path, "body": draft.text("suggestion"), "line": draft.lines[-1], "side": "RIGHT"} | start
+    return {
+        "path": draft.path,
+        "body": draft.text("suggestion"),
+        "line": draft.lines[-1],
+        "side": "RIGHT",
+    } | start
 
 
 def _draft_review() -> HostError:

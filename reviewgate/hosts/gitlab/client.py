@@ -168,7 +168,9 @@ class GitLab:
 
     def of_commit(self, commit: str) -> list[Check]:
         # The request's own pipeline may have run on a trial merge, and in a fork.
-        own = (each.head_pipeline for each, refs in self._read.values() if commit in (each.sha, refs.head_sha))
+        own = (
+            each.head_pipeline for each, refs in self._read.values() if commit in (each.sha, refs.head_sha)
+        )
         pipeline = next(filter(None, own), None)
         if not pipeline:
             with tolerated(403, 404):  # The project has CI turned off.
@@ -184,7 +186,11 @@ class GitLab:
 
     def log(self, check: Check) -> bytes:
         with tolerated(404):
-            return parse.plain_log(self._http.download(f"{self._logs}/jobs/{check.job}/trace")) if check.job else b""
+            return (
+                parse.plain_log(self._http.download(f"{self._logs}/jobs/{check.job}/trace"))
+                if check.job
+                else b""
+            )
         return b""
 
     def post(self, number: int, body: str) -> None:

@@ -182,7 +182,9 @@ def position_of(draft: InlineDraft, refs: DiffRefs, *, with_range: bool) -> Json
     name = sha1(draft.path.encode("utf-8", "replace"), usedforsecurity=False).hexdigest()
 
     def numbers(end: int) -> Json:
-        return {"new_line": draft.lines[end]} | ({} if draft.added[end] else {"old_line": draft.old_lines[end]})
+        return {"new_line": draft.lines[end]} | (
+            {} if draft.added[end] else {"old_line": draft.old_lines[end]}
+        )
 
     def coded(end: int) -> Json:
         code = f"{name}_{draft.old_lines[end]}_{draft.lines[end]}"

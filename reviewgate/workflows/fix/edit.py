@@ -211,7 +211,8 @@ def to_splice(replacement: Replacement, text: SourceFile, unit: Unit, source: So
         return None
     first, _, left, right = span_of(replacement.region)
     # Such a region stops before its line break. A tool that sends one all the same wants no blank line.
-    if first and not (left or right) and source.format != "github-comments" and span[1] < len(text.content):
+    is_comment = source.format in ("github-comments", "gitlab-comments")
+    if first and not (left or right) and not is_comment and span[1] < len(text.content):
         new = new.replace("\r\n", "\n").removesuffix("\n")
     return Splice(*span, new)
 

@@ -213,10 +213,7 @@ class Failure(Struct, frozen=True):
     log: Log | None
     """This is None where there never was a log, or it is gone."""
     annotations: tuple[Diagnostic, ...]
-
-    @property
-    def expired(self) -> bool:
-        return self.log is None and self.check.has_log
+    expired: bool = False
 
 
 def read_log(content: bytes) -> Log:
@@ -243,18 +240,20 @@ def read_failures(results: Checks, checks: Sequence[Check]) -> list[Failure]:
     for check in sorted(checks, key=lambda check: check.name):
         if check.state == "failing":
             content, annotations = results.log(check), tuple(results.diagnostics(check))
-            failures.append(Failure(check, read_log(content) if content.strip() else None, annotations))
+            log = read_log(content) if content and content.strip() else None
+            failures.append(Failure(check, log, annotations, expired=content is None))
     return failures
 
 
 def expiry_hint(failures: Sequence[Failure]) -> str | None:
     """Say what to do if no failing job has a log left."""
-    jobs = [failure for failure in failures if failure.check.has_log or failure.log]
+    jobs = [failure for failure in failures if failure.expired or failure.log]
     if not jobs or not all(failure.expired for failure in jobs):
         return None
     runs = dict.fromkeys(job.check.rerun for job in jobs)
     names = some(job.check.name for job in jobs)
-    return f"The logs of the failing checks ({names}) have expired. Repeat them with: {'; '.join(runs)}"
+    again = f"Push a new commit, or if they are under 30 days old repeat them with: {'; '.join(runs)}"
+    return f"The logs of the failing checks ({names}) have expired. {again}"
 
 
 def check_results(failures: Sequence[Failure], tree: Tree, commit: str) -> list[tuple[Json, FailedCheck]]:

@@ -73,6 +73,8 @@ class RunState(Struct, kw_only=True):
             left.append(f"{count(gone, 'claim')} on code that has changed, not confirmed fixed")
         if pending := [check.name for check in self.checks if check.state == "pending"]:
             left.append(f"the checks that are still running ({some(pending)})")
+        if unread := self.stage.host.checks.unread:
+            left.append(unread)
         if self.pull.is_open and self.pull.mergeable is None and not self.pull.conflicting:
             left.append(f"any merge conflict that {self.stage.host.name} has yet to find")
         if left:

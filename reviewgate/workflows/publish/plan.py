@@ -98,7 +98,9 @@ def plan(report: Saved, subjects: Sequence[Subject], diff: Diff, threads: Thread
         result.standing[subject.position] = standing
     if report.complete and result.is_current:
         matched = {id(each) for each in own.values()}
-        result.resolve = [each for each in threads.ours if id(each) not in matched and _is_gone(each, report, threads)]
+        result.resolve = [
+            each for each in threads.ours if id(each) not in matched and _is_gone(each, report, threads)
+        ]
     return result
 
 
@@ -128,7 +130,11 @@ def _differs(thread: Thread, draft: InlineDraft) -> bool:
 
 
 def _draft(
-    subject: Subject, place: Place, conflicts: Sequence[SavedConflict], diff: Diff, thread: Thread | None = None
+    subject: Subject,
+    place: Place,
+    conflicts: Sequence[SavedConflict],
+    diff: Diff,
+    thread: Thread | None = None,
 ) -> InlineDraft | None:
     """A suggestion replaces the lines of its thread, so an existing `thread` has to be on exactly those."""
     finding, lines, replacement = subject.finding, visible(diff, place), None
@@ -145,7 +151,9 @@ def _draft(
     first, last = lines[0], lines[-1]
     if thread and replacement is not None:
         anchor = thread.comments[0].anchor
-        ends = (diff.carry(anchor.commit, place.path, n or 0)[1] for n in (anchor.line_start, anchor.line_end))
+        ends = (
+            diff.carry(anchor.commit, place.path, n or 0)[1] for n in (anchor.line_start, anchor.line_end)
+        )
         if thread.outdated or tuple(ends) != (first.number, last.number):
             return None
     text = render_inline(finding, conflicts, suggests=replacement is not None)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from reviewgate.decoding.diff import FileDiff
 from reviewgate.git.diff import changed_lines
 from reviewgate.git.repository import Repository
 from reviewgate.hosts import Host, HostError, marks
@@ -72,7 +73,9 @@ def publish(
             if isinstance(report, str):
                 summary = _cut(report, host.max_comment_chars - _MARKS)
             else:
-                notes, threaded = ([], set()) if subjects is None else run.inline(report, subjects, project.repo)
+                notes, threaded = (
+                    ([], set()) if subjects is None else run.inline(report, subjects, project.repo)
+                )
                 summary = render_comment(report, host.max_comment_chars - _MARKS, notes, threaded)
             run.summary(summary)
         except HostError as error:
@@ -115,11 +118,15 @@ class _Run:
             self._post(planned, request)
             self._change(planned)
         counts = planned.count()
-        notes = [words.format(count(counts[key], "finding")) for key, words in _STANDINGS.items() if counts[key]]
+        notes = [
+            words.format(count(counts[key], "finding")) for key, words in _STANDINGS.items() if counts[key]
+        ]
         if len(diff.files) >= _MOST_FILES and counts["outside"]:
             notes.append(f"{self._host.name} shows only the first {_MOST_FILES:,} changed files.")
         if not planned.is_current:
-            notes.append(f"The report is not of the newest commit, {diff.head[:7]}, so it resolves no thread.")
+            notes.append(
+                f"The report is not of the newest commit, {diff.head[:7]}, so it resolves no thread."
+            )
         self._done.said += notes
         return notes, {n for n, standing in planned.standing.items() if standing in ("ours", "raised")}
 
@@ -133,7 +140,8 @@ class _Run:
             self._done.warnings.append(f"No thread is resolved, because their state cannot be read: {error}")
             lone = tuple(Thread(id=None, comments=(each,)) for each in host.inline_comments(request.number))
             discussion = Discussion(threads=lone, reviews=())
-        ours, others = [], []
+        ours: list[Thread] = []
+        others: list[Thread] = []
         for thread in discussion.threads:
             first = thread.comments[0]
             is_ours = marks.finding_keys(first) and (first.by_token or host.is_ours(first))
@@ -197,7 +205,9 @@ def _mark(body: str) -> str:
     return body.partition("-->")[0]
 
 
-def _diff(host: Host, request: ChangeRequest, repo: Repository | None, report: Saved, threads: Threads) -> Diff:
+def _diff(
+    host: Host, request: ChangeRequest, repo: Repository | None, report: Saved, threads: Threads
+) -> Diff:
     """Take the diff from the host, and from the clone how other commits differ from the head."""
     head, files = request.head.commit, {each.path: each for each in host.changed_files(request)}
     if not repo:
@@ -205,12 +215,12 @@ def _diff(host: Host, request: ChangeRequest, repo: Repository | None, report: S
     anchors = (each.comments[0].anchor for each in reversed([*threads.others, *threads.ours]))
     named = dict.fromkeys([report.commit, *(each.commit for each in anchors)])
     commits = [each for each in named if each and each != head and each.isalnum() and repo.resolve(each)]
-    since = {
+    since: dict[str | None, dict[str | None, FileDiff]] = {
         commit: {each.old_path: each for each in changed_lines(repo, commit, head)}
         for commit in (commits[:_MOST_COMMITS] if repo.resolve(head) else ())
     }
     merges = frozenset(each for each in commits[:1] if repo.parents(each)[1:] == [head])
-    return Diff(head=head, files=files, since={**since}, trial_merges=merges)
+    return Diff(head=head, files=files, since=since, trial_merges=merges)
 
 
 def _intentions(planned: Plan, report: Saved) -> Iterator[str]:

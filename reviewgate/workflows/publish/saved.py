@@ -38,7 +38,9 @@ def parse_saved(text: str, name: str) -> Saved | str:
     try:
         return msgspec.json.decode(text, type=Saved)
     except msgspec.DecodeError as error:
-        raise ReviewgateError(f"it is no report of reviewgate's: {error}", remedy=_REMEDY, where=name) from None
+        raise ReviewgateError(
+            f"it is no report of reviewgate's: {error}", remedy=_REMEDY, where=name
+        ) from None
 
 
 def subjects_of(report: Saved, text: str, name: str) -> list[Subject]:

@@ -74,7 +74,9 @@ class Saved(Struct, frozen=True):
 
 def summarise(report: Report) -> Saved:
     def claim(entry: Entry, sources: tuple[str, ...] = ()) -> SavedFinding:
-        return SavedFinding(entry.severity, entry.member.claim, entry.place.path, entry.place.line_start, sources)
+        return SavedFinding(
+            entry.severity, entry.member.claim, entry.place.path, entry.place.line_start, sources
+        )
 
     return Saved(
         verdict=report.verdict,
@@ -94,7 +96,9 @@ def summarise(report: Report) -> Saved:
     )
 
 
-def render_comment(report: Saved, limit: int, notes: Sequence[str] = (), inline: Set[int] = frozenset()) -> str:
+def render_comment(
+    report: Saved, limit: int, notes: Sequence[str] = (), inline: Set[int] = frozenset()
+) -> str:
     """`inline` has the positions of the findings that have a thread, which are the first to be cut."""
     for rows in (300, 150, 75, 30, 10):
         text = "\n\n".join(_blocks(report, rows, notes, inline)) + "\n"
