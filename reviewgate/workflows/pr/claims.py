@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 
@@ -12,7 +12,8 @@ from msgspec.structs import asdict, replace
 from reviewgate.adapters.comments import Claim, comment_runs
 from reviewgate.adapters.markdown import read_body
 from reviewgate.git.repository import Repository
-from reviewgate.hosts import Checks
+from reviewgate.hosts import Checks, Host
+from reviewgate.hosts.marks import is_published
 from reviewgate.matching.claims import compare_claims, parse_claim
 from reviewgate.model.host import Check, Diagnostic, Discussion, Thread
 from reviewgate.model.member import Json
@@ -47,10 +48,18 @@ class Comments(Struct):
 
 
 def read_comments(
-    stage: PullCheckout, discussion: Discussion, signer: Signer, *, include_outdated: bool
+    host: Host,
+    number: int,
+    discussion: Discussion,
+    signer: Signer,
+    *,
+    changed: Sequence[str],
+    fixed: Mapping[str, str],
+    include_outdated: bool,
 ) -> Comments:
-    host, threads, reviews = stage.host, discussion.threads, discussion.reviews
-    conversation = host.conversation(stage.pull.number)
+    """`changed` are the request's files, and `fixed` is what `fixed_earlier` returns."""
+    threads = [each for each in discussion.threads if not is_published(each.comments[0])]
+    reviews, conversation = discussion.reviews, host.conversation(number)
     answered = signer.said_in_conversation(conversation)
     known = {(review.id, review.body) for review in reviews if review.state}
     talk = {
@@ -59,7 +68,6 @@ def read_comments(
         if (each.id, each.body) not in known and not re.search(_OUR_MARK, each.body)
     }
     places: dict[str, Json] = {}
-    fixed = fixed_earlier(stage)
     counts = CommentCounts(threads=len(threads), skipped_threads=Counter(), skipped_bodies=Counter())
     found = Comments(counts)
 
@@ -111,7 +119,7 @@ def read_comments(
         else:
             found.origins[own_id] = target
             if not claim.anchor.path:
-                places[own_id] = _named_place(claim.body.claim, stage.changed)
+                places[own_id] = _named_place(claim.body.claim, changed)
             return True
         return False
 

@@ -18,6 +18,7 @@ from reviewgate.workflows.pr.claims import (
     check_results,
     count_answered,
     expiry_hint,
+    fixed_earlier,
     read_comments,
     read_failures,
 )
@@ -90,7 +91,15 @@ def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress:
     host, pull = stage.host, stage.pull
     signer = Signer(host, stage.repo)
     discussion = host.discussion(pull)
-    comments = read_comments(stage, discussion, signer, include_outdated=request.include_outdated)
+    comments = read_comments(
+        host,
+        pull.number,
+        discussion,
+        signer,
+        changed=stage.changed,
+        fixed=fixed_earlier(stage),
+        include_outdated=request.include_outdated,
+    )
     checks = host.checks.of_commit(stage.head)
     failures = read_failures(host.checks, checks)
     failed = check_results(failures, stage.project.snapshot.tree, stage.head)
