@@ -31,6 +31,20 @@ _NO_TESTS = (
 _NO_GO_TESTS = r"(?m)^no packages to test"
 _NONE_COLLECTED = "no tests were collected"
 _NO_RUNNER = r"(?m)No module named '?pytest'?$|^error: no such command"
+_SETUP_ERROR = (
+    r"(?:ModuleNotFoundError|ImportError|LoadError|ConnectionRefusedError|ImproperlyConfigured): .*"
+    r"|Cannot find (?:module|package) '[^']*'|cannot load such file -- \S+|Failed to resolve import \S+"
+    r"|no required module provides package \S+|missing go\.sum entry .*|no matching package named \S+"
+    r"|failed to (?:download|get|load source for) .*|fixture '\w+' not found|unrecognized arguments: .*"
+    r"|ECONNREFUSED \S+|\S+: (?:command )?not found|ERROR at setup of .*?(?= _|$)"
+    r"|Could not resolve dependencies"
+)
+_RAISED = r"(?m)^E +([\w.]*(?:Error|Exception)\b.*)"
+_REAL_FAILURE = (
+    r"(?m)AssertionError|^E +assert |^FAIL: |^ *--- FAIL: |^test .* FAILED$|^ *● .+ › "
+    r"|\.go:\d+:\d+: (?!no req|missing)"
+    r"|^FAILED (?!\(|.* - (?:ModuleNotF|ImportErr))|^Tests:? .*\b[1-9]\d* failed|^\(fail\) |SyntaxError"
+)
 
 
 class Suite(Struct, frozen=True):
@@ -51,6 +65,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """The last lines of the output."""
     note: str | None = None
     """Why it is inconclusive or skipped, or that it passed with no tests."""
+    setup_errors: frozenset[str] = frozenset()
+    """What kept the tests from starting, such as a missing dependency, if nothing else failed."""
     lint: str | None = None
     """The linter's complaints, or why it did not run."""
 
@@ -101,6 +117,7 @@ def run_tests(root: Path, suite: Suite | None, timeout: float, *, lint: bool = F
         failed=failed,
         output=process.tail(done.stdout, 60, 6000),
         note=note or (_NONE_COLLECTED if not done.status and _ran_nothing(text) else None),
+        setup_errors=_setup_errors(text, root) if done.status and not note else frozenset(),
         lint=complaints,
     )
 
@@ -110,6 +127,15 @@ def failed_tests(output: str) -> tuple[str, ...]:
     text = "\n".join(line[:500] for line in output.splitlines())
     names = (name.strip() for pattern in _FAILED_NAMES for name in re.findall(pattern, text, re.MULTILINE))
     return tuple(sorted({re.sub(r" \([\d.]+ ?m?s\)$", "", name) for name in names}))
+
+
+def _setup_errors(output: str, root: Path) -> frozenset[str]:
+    text = "\n".join(line[:500] for line in output.replace(f"{root}{os.sep}", "").splitlines())
+    # The summary repeats each error, cut to the width of the terminal.
+    errors = re.findall(f"(?m){_SETUP_ERROR}", re.sub(r"(?m)^(?:ERROR|FAILED) \S+ - .*", "", text))
+    if not errors or re.search(_REAL_FAILURE, text):
+        return frozenset()
+    return frozenset(error.strip() for error in (*errors, *re.findall(_RAISED, text)))
 
 
 def _run(command: str, root: Path, timeout: float) -> process.Finished:

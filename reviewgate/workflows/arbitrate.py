@@ -14,17 +14,17 @@ from reviewgate.model.report import Entry
 from reviewgate.model.results import Progress
 from reviewgate.project.judge import judge
 from reviewgate.project.project import Project
-from reviewgate.runners.agent import Agent, AgentError
+from reviewgate.runners.agent import Agent, AgentError, Answer
 from reviewgate.runners.process import in_parallel
 from reviewgate.workflows.agent import load_prompt, open_agent, with_data
 
 
-class OverlapRuling(Struct, frozen=True):
+class OverlapRuling(Answer, frozen=True):
     ruling: Literal["conflict", "compatible", "unsure"]
     reason: Annotated[str, Meta(min_length=1)]
 
 
-class DuplicateRuling(Struct, frozen=True):
+class DuplicateRuling(Answer, frozen=True):
     ruling: Literal["duplicate", "distinct", "unsure"]
     reason: Annotated[str, Meta(min_length=1)]
 
@@ -72,7 +72,7 @@ def _ask(agent: Agent, question: _Question, commit: str | None, failures: list[P
     a, b = question.a, question.b
     try:
         prompt = with_data(question.instructions, first=_describe(a), second=_describe(b))
-        answer: OverlapRuling | DuplicateRuling = agent.ask(prompt, question.schema)
+        answer: OverlapRuling | DuplicateRuling = agent.ask(prompt, question.schema, step="arbitrate")
     except AgentError as error:
         failures.append(Problem("arbitrate", f"No ruling on {a.id} and {b.id}: {error}"))
         return None

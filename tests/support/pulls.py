@@ -37,6 +37,7 @@ import json, os, re, sys
 prompt = sys.stdin.read()
 plan = json.load(open(sys.argv[1]))
 editing = os.environ["REVIEWGATE_AGENT_MODE"] == "edit"
+assert (os.environ["REVIEWGATE_AGENT_STEP"] == "fix") == editing
 with open(sys.argv[1] + ".log", "a") as log:
     log.write(json.dumps({"editing": editing, "prompt": prompt, "env": dict(os.environ)}) + "\\n")
 if editing:
@@ -44,7 +45,7 @@ if editing:
         if words in prompt:
             text = open(path).read()
             open(path, "w").write(text.replace(old, new))
-elif "<<<BEGIN claim" in prompt:
+elif os.environ["REVIEWGATE_AGENT_STEP"] == "grade":
     claim = re.search(r"(?s)<<<BEGIN claim.*?<<<END", prompt)[0]
     own = next((answer for words, answer in plan["grades"].items() if words in claim), {})
     print(json.dumps({

@@ -70,6 +70,7 @@ def alive(pid):
 def main(folder):
     prompt = sys.stdin.read()
     step = next(name for name, word in STEPS.items() if word in prompt.rpartition("Its JSON Schema:")[2])
+    assert os.environ["REVIEWGATE_AGENT_STEP"] == ("arbitrate" if step in ("overlap", "duplicate") else step)
     turn = len(list(folder.glob(f"call-{step}-*")))
     with tempfile.NamedTemporaryFile("w", dir=folder, prefix=f"call-{step}-", delete=False) as record:
         json.dump({"prompt": prompt, "env": dict(os.environ)}, record)

@@ -9,8 +9,10 @@ import sys
 import pytest
 
 from reviewgate.api import Options, Project, ReviewgateError, judge
-from reviewgate.workflows import review as workflow
+from reviewgate.workflows.review import run as workflow
+from reviewgate.workflows.review.regression import EarlierComment
 from reviewgate.workflows.review.rules import gather_rules
+from reviewgate.workflows.review.scope import find_scope
 from reviewgate.writers.views.summaries import with_review_summary
 from tests.support.reviewing import BUGGY, CART, FIXED, change_cart, configure, note, review
 
@@ -19,7 +21,7 @@ RUFF = {"name": "ruff", "command": "ruff check --isolated --no-cache --select F 
 
 def scope_of(repo, *paths, base=None, cwd="."):
     with Project(repo.root / cwd) as project:
-        return workflow.find_scope(project, paths, base)
+        return find_scope(project, paths, base)
 
 
 def paths(scope):
@@ -28,7 +30,7 @@ def paths(scope):
 
 def judged(repo, **options):
     with Project(repo.root) as project:
-        scope = workflow.find_scope(project)
+        scope = find_scope(project)
         reviews = workflow.review(project, scope, **options)
         with workflow.scoped(project, scope) as reviewed:
             return with_review_summary(judge(reviewed, reviews), paths(scope), saved=True)
@@ -97,7 +99,8 @@ def test_binary_and_generated_files_are_listed_and_cannot_hide_code(repo):
 
 def rules_of(repo, **options):
     with Project(repo.root, Options(**options)) as project:
-        return gather_rules(project, workflow.find_scope(project))
+        scope = find_scope(project)
+        return gather_rules(project, [file.path for file in scope.files], scope)
 
 
 def test_rules_rank_follow_imports_and_end_cycles(repo):
@@ -211,7 +214,7 @@ def test_often_fixed_files_are_noted_unless_a_test_changes(repo):
 def test_an_earlier_comment_that_agrees_makes_it_critical_and_no_access_is_said(repo):
     fixed_once(repo)
     repo.commit({"a.py": BUGGY})
-    comment = workflow.EarlierComment(path="a.py", body="Too far", reference="#3", code="return items[count]")
+    comment = EarlierComment(path="a.py", body="Too far", reference="#3", code="return items[count]")
     (found,) = judged(repo, earlier_comments=lambda paths: [comment]).findings
     assert (found.severity, found.survivor.member.confidence) == ("critical", 90)
 

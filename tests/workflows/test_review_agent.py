@@ -8,8 +8,10 @@ import sys
 import pytest
 
 from reviewgate.api import Project, judge
-from reviewgate.workflows import review as workflow
 from reviewgate.workflows.agent import open_agent
+from reviewgate.workflows.review import run as workflow
+from reviewgate.workflows.review.regression import EarlierComment
+from reviewgate.workflows.review.scope import find_scope
 from tests.support.reviewing import (
     BUGGY,
     CART,
@@ -172,7 +174,6 @@ def test_the_github_token_reaches_no_child(repo, agent, tmp_path, monkeypatch):
     ("finding", "answer"),
     [
         (state_bug(line=3, quote="value_3 = compute(3)"), verdict(100)),
-        (state_bug(quote="total = never_written()"), verdict(100)),
         *(
             (state_bug(), verdict(100, doubts=[doubt]))
             for doubt in ("irrelevant", "untraceable", "unread-definition", "parent-owns-cleanup")
@@ -217,11 +218,43 @@ def test_a_stated_intent_is_not_asked_for(repo, agent, ask):
 
 
 @pytest.mark.parametrize(
-    ("line", "answer"), [(f"{CHANGED}  # noqa", verdict(100)), (CHANGED, verdict(100, discard="style"))]
+    ("line", "answer", "evidence"),
+    [
+        (f"{CHANGED}  # reviewgate: ignore", verdict(100), "ignore_comment"),
+        (f"{CHANGED}  # noqa: E501", verdict(100, discard="silenced"), None),
+        (CHANGED, verdict(100, discard="style"), "no_defect"),
+    ],
 )
-def test_discards_hold_whatever_the_score(repo, ask, line, answer):
+def test_a_discard_is_evidence_in_the_ledger_also_of_a_capture(repo, ask, line, answer, evidence):
     change_cart(repo, line)
-    assert fates(ask(state_bug=state_bug(), verify=answer)) == ["suppressed"]
+    for report in (ask("--capture", state_bug=state_bug(), verify=answer), repo.check()):
+        assert [row.get("evidence") for row in report["ledger"]] == [evidence]
+
+
+def test_a_finding_that_a_linter_of_this_run_reports_is_left_to_it(repo, ask):
+    change_cart(repo)
+    configure(repo, reviewers=[{"name": "lint", "command": f"echo '{json.dumps([claim()])}'"}])
+    report = ask(state_bug=state_bug(), verify=verdict(95, discard="linter"))
+    assert {row["source"]: row.get("evidence") for row in report["ledger"]} == {
+        "lint": None,
+        "state-bug": "left_to_linter",
+    }
+
+
+def test_quotes_are_verified_as_any_reviewers_are(repo, ask):
+    change_cart(repo)
+    quotes = ["total=cached_total;", f"   20 + {CHANGED}", f"`{CHANGED}`", None, "total = never_written()"]
+    findings = [state_bug(quote=quote, claim=f"Fault {n}")["findings"][0] for n, quote in enumerate(quotes)]
+    report = ask(state_bug={"findings": findings}, verify=verdict(95))
+    assert [fate in ("kept", "merged") for fate in fates(report)] == [True] * 4 + [False]
+    assert len(report["unconfirmed"]) == 1
+
+
+def test_one_bad_finding_loses_no_other_and_is_reported(repo, ask):
+    change_cart(repo)
+    report = ask(state_bug={"findings": [{"line": 3}, *state_bug()["findings"]]})
+    assert (sorted(fates(report)), report["complete"]) == (["kept", "malformed"], False)
+    assert ask(state_bug=state_bug())["complete"]
 
 
 @pytest.mark.parametrize(
@@ -267,11 +300,11 @@ def test_history_and_a_comment_that_agree_score_90(repo, agent):
     fix = repo.commit({"cart.py": f"{CART}more = 1\n"}, "Fix the sum")
     repo.commit({"cart.py": f"{CART}more = 1\n".replace("value_20 = compute(20)", CHANGED)})
     agent.script(regression={"findings": [claim(history="Was stale.", commit=fix, comment="#12")]})
-    comment = workflow.EarlierComment(path="cart.py", body="Do not cache this.", reference="#12")
+    comment = EarlierComment(path="cart.py", body="Do not cache this.", reference="#12")
     with Project(repo.root) as project:
         reviews = workflow.review(
             project,
-            workflow.find_scope(project),
+            find_scope(project),
             agent=open_agent(project, agent.command),
             earlier_comments=lambda paths: [comment],
         )
@@ -294,7 +327,9 @@ def test_answers_are_cached_by_content(repo, agent, ask):
 def test_a_large_diff_is_split_and_not_cut(repo, agent, ask):
     files = {f"{name}.py": "".join(f"{name}_{n} = {'1' * 60}\n" for n in range(900)) for name in "ab"}
     repo.commit(files)
-    ask()
+    ask(state_bug=state_bug(file="a.py", line=1, quote=f"a_0 = {'1' * 60}"))
+    assert all(len(prompt) < 15_000 and "b_0" not in prompt for prompt in agent.prompts("verify"))
+    assert agent.prompts("verify")
     prompts = agent.prompts("state-bug")
     assert len(prompts) > 1
     sent = {row.partition(" + ")[2] for prompt in prompts for row in prompt.splitlines()}

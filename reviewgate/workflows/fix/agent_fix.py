@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from reviewgate.model.report import Entry
 from reviewgate.project.project import Project
-from reviewgate.runners.agent import Agent, parse_answer
+from reviewgate.runners.agent import Agent, Answer, parse_answer
 from reviewgate.workflows.agent import load_prompt, with_data
 from reviewgate.workflows.fix.edit import NotFixedError, SourceFile, Splice, changed_blocks
 from reviewgate.workflows.fix.guard import Guard, Undone
@@ -26,7 +26,7 @@ class Rewrite(Struct, frozen=True):
     new: str
 
 
-class Answer(Struct, frozen=True):
+class Edits(Answer, frozen=True):
     """The fix, from an agent that cannot change files."""
 
     edits: list[Rewrite]
@@ -63,7 +63,7 @@ class AgentEditor:
         agent, prompt = self._agent, self._prompt(request)
         self.undone = Undone()
         if not agent.can_edit:
-            answer = agent.ask(prompt, Answer)
+            answer = agent.ask(prompt, Edits, step="fix")
             edited, said = self._rewritten(answer), answer.reason
         else:
             with self._guard.watching(self._files) as self.undone:
@@ -72,7 +72,7 @@ class AgentEditor:
                 edited = dict(self._read_back())
             if not edited and '"edits"' in said:
                 with suppress(ValueError):
-                    answer = parse_answer(said.replace(prompt, ""), Answer)
+                    answer = parse_answer(said.replace(prompt, ""), Edits)
                     edited, said = self._rewritten(answer), answer.reason
         patch = {
             path: made for path, new in edited.items() if (made := self._files[path].text.splices_to(new))
@@ -101,7 +101,7 @@ class AgentEditor:
                     raise NotFixedError(f"the agent left no text in {path}, which was undone")
                 yield path, text
 
-    def _rewritten(self, answer: Answer) -> dict[str, SourceFile]:
+    def _rewritten(self, answer: Edits) -> dict[str, SourceFile]:
         edited: dict[str, SourceFile] = {}
         for edit in answer.edits:
             if not (file := self._files.get(edit.file.removeprefix("./"))):

@@ -14,6 +14,7 @@ from reviewgate.workflows.pr import Dialog, Request, checkout
 from reviewgate.workflows.pr.autofix import AutoFixed, AutoFixer, choose
 from reviewgate.workflows.pr.gather import RunState
 from reviewgate.workflows.pr.reply import Poster, fixed_reply, reverted_reply, unfixed_replies
+from reviewgate.workflows.worktrees import git, must
 from reviewgate.writers.common import wording
 
 _SAID = {
@@ -120,9 +121,7 @@ class Actions:
     def _prepare(self) -> None:
         """Fail early where no commit can be made, and drop whatever the tests changed."""
         self._stage.repo.identity()
-        checkout.must(
-            checkout.git(self._stage.work.root, "reset", "--quiet", "--hard"), "cannot start afresh"
-        )
+        must(git(self._stage.work.root, "reset", "--quiet", "--hard"), "cannot start afresh")
 
     def _merge(self) -> bool:
         stage, pull = self._stage, self._stage.pull

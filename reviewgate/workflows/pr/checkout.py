@@ -3,20 +3,18 @@
 These git commands can start hooks and helpers, so they run as children that never see the token.
 """
 
-import os
 import re
 import shlex
 import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
-from reviewgate.git.repository import Repository, run_git
+from reviewgate.git.repository import Repository
 from reviewgate.hosts import Host
 from reviewgate.model.config import Reviewer
 from reviewgate.model.errors import ReviewgateError
@@ -30,28 +28,15 @@ from reviewgate.store.decisions import DECISIONS_PATHS
 from reviewgate.workflows.agent import agent_command
 from reviewgate.workflows.pr.trust import Trust, changed_script, loaded_code, script_of, stated_handle
 from reviewgate.workflows.review.scope import Scope, range_scope
+from reviewgate.workflows.worktrees import git, lend_dependencies, must, remove_abandoned, worktree
 from reviewgate.writers.common.wording import some
 
 CONFLICT_ID = "merge-conflict"
-_TIMEOUT = 1800
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--refmap=")
-_PREFIX = "reviewgate-pr-"
-_INSTALLED = ("node_modules", ".venv", "venv")
 
 
 class FetchError(ReviewgateError):
     """A commit of the pull request cannot be had."""
-
-
-def git(folder: Path, *args: str, hooks: bool = True) -> process.Finished:
-    """In a worktree, pass `hooks=False`: with a relative `core.hooksPath` they are the request's own code."""
-    return run_git(folder, *args, timeout=_TIMEOUT, hooks=hooks)
-
-
-def must(done: process.Finished, what: str, remedy: str | None = None) -> str:
-    if done.status or done.stopped:
-        raise ReviewgateError(f"{what}: git {done.failure()}", remedy=remedy)
-    return done.stdout.decode("utf-8", "replace").strip()
 
 
 def state_file(repo: Repository, number: int, suffix: str) -> Path:
@@ -89,50 +74,6 @@ def _fetch(repo: Repository, host: Host, commit: str, refs: Sequence[str]) -> No
             f"the commit {commit[:7]} cannot be fetched: {why}",
             remedy=f"Fetch it yourself: git fetch REMOTE {refs[0]}",
         )
-
-
-@contextmanager
-def worktree(repo: Repository, commit: str) -> Iterator[Path]:
-    """Check `commit` out away from the repository, and remove the checkout whatever happens."""
-    with process.interruptible():
-        # Git names its record after the last part of the path, and a project's tools may read that too.
-        folder = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-")).resolve() / repo.root.name
-        try:
-            done = git(repo.root, "worktree", "add", "--quiet", "--detach", str(folder), commit, hooks=False)
-            must(done, f"{commit[:7]} cannot be checked out", "Check the space in the temporary folder.")
-            yield folder
-        finally:
-            _remove(repo, folder)
-
-
-def lend_dependencies(root: Path, folder: Path) -> None:
-    """Tests and linters need what is installed in the user's checkout, and git does not bring it along."""
-    for name in _INSTALLED:
-        if (root / name).is_dir() and not os.path.lexists(folder / name):
-            with suppress(OSError):
-                # A folder of links, since `node_modules/` in .gitignore does not match one link.
-                (folder / name).mkdir()
-                for entry in (root / name).iterdir():
-                    (folder / name / entry.name).symlink_to(entry, entry.is_dir())
-
-
-def _remove(repo: Repository, folder: Path) -> None:
-    shutil.rmtree(folder.parent, ignore_errors=True)
-    repo.run("worktree", "remove", "--force", "--force", str(folder), check=False)
-
-
-def remove_abandoned(repo: Repository) -> None:
-    """Remove the worktrees that a killed run left behind."""
-    listing = repo.run("worktree", "list", "--porcelain", check=False) if os.name == "posix" else ""
-    for path, pid in re.findall(
-        rf"(?m)^worktree (.*/{_PREFIX}(\d{{1,9}})-\w{{8}}/[^/\n]+)\nHEAD \w+\ndetached", listing
-    ):
-        try:
-            os.kill(int(pid), 0)
-        except ProcessLookupError:
-            _remove(repo, Path(path))
-        except OSError:
-            continue
 
 
 def commit(folder: Path, paths: Sequence[str], message: str) -> str:
@@ -285,7 +226,7 @@ class PullCheckout:
                 )
             word = rf"(?<!\S){re.escape(script)}(?!\S)"
             command = re.sub(word, lambda _: shlex.quote(str(path)), command, count=1)
-        return Agent(command, self.work.root, self.project.config.agent_timeout, cache=cache)
+        return Agent(command, self.work.root, self.project.config.agent_timeout, cache=cache, temporary=True)
 
     def caveats(self) -> Reviews:
         """Return what a review has to say about someone else's pull request."""

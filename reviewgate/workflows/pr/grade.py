@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Literal, get_args
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewgate.adapters.fields import parse_confidence
 from reviewgate.adapters.markdown import read_body
 from reviewgate.decoding.text import decode
 from reviewgate.engine.verify.text import squash
@@ -31,7 +31,7 @@ from reviewgate.model.results import (
 from reviewgate.model.scales import SEVERITIES, SEVERITY_RANK, Category, Dimension, Severity, parse_severity
 from reviewgate.project.judge import judge
 from reviewgate.project.project import Project
-from reviewgate.runners.agent import Agent, AgentError
+from reviewgate.runners.agent import Agent, AgentError, Answer
 from reviewgate.runners.process import in_parallel
 from reviewgate.sarif.access import extra_of
 from reviewgate.sarif.build import LEVEL_OF, make_uri
@@ -318,7 +318,7 @@ def _doubt(entry: Entry, origin: ReplyTarget | None, stage: PullCheckout) -> str
     return None
 
 
-class Grading(Struct, frozen=True, kw_only=True):
+class Grading(Answer, frozen=True, kw_only=True):
     """The agent's answer. The prompt explains each field."""
 
     reason: str
@@ -333,6 +333,17 @@ class Grading(Struct, frozen=True, kw_only=True):
     evidence_file: str = ""
     recommendation: str = ""
     reply: str = ""
+
+    @classmethod
+    def respelled(cls, written: Json) -> Json:
+        found = super().respelled(written)
+        if (percent := parse_confidence(found.get("confidence"))) is not None:
+            found["confidence"] = "certain" if percent >= 90 else "speculating"
+        elif "confidence" in found and found["confidence"] != "certain":
+            found["confidence"] = "speculating"
+        if severity := parse_severity(str(found.get("base"))):
+            found["base"] = severity_word(_within(SEVERITY_RANK[severity]))
+        return found
 
 
 class Grader:
@@ -369,7 +380,7 @@ class Grader:
         if len(self.failures) >= _MOST_FAILURES:
             return None
         try:
-            return self._agent.ask(prompt, Grading, context=self._commit)
+            return self._agent.ask(prompt, Grading, step="grade", context=self._commit)
         except AgentError as error:
             self.failures.append(str(error))
             return None

@@ -1,19 +1,21 @@
 """Run the agent's three reviewers, and verify what they find."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewgate.adapters.fields import malformed
 from reviewgate.decoding.text import decode
 from reviewgate.engine.verify import verify
 from reviewgate.engine.verify.text import squash
-from reviewgate.model.member import Json
+from reviewgate.model.member import Json, Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.project.load import from_runs
-from reviewgate.runners.agent import Agent, AgentError
+from reviewgate.runners.agent import Agent, AgentError, Step
 from reviewgate.runners.process import in_parallel
 from reviewgate.sarif.build import KEY, make_region, make_result, make_run
 from reviewgate.workflows.agent import with_data
@@ -28,13 +30,12 @@ from reviewgate.workflows.review.answers import (
     StateBugs,
     Verification,
 )
+from reviewgate.workflows.review.discards import discard
 from reviewgate.workflows.review.regression import FileHistories
 from reviewgate.workflows.review.scope import Part, Scope
 
-REVIEWERS = ("state-bug", "compliance", "regression")
+REVIEWERS: tuple[Step, ...] = ("state-bug", "compliance", "regression")
 PROMPTS = ("intent", *REVIEWERS, "verify")
-PART_SIZE = 60_000
-"""How many characters of diff go into one prompt."""
 WORKERS = 6
 
 _SCHEMAS: dict[str, type[StateBugs | Breaches | Regressions]] = {
@@ -49,7 +50,6 @@ class Candidate(Struct, frozen=True):
 
     type: str
     claim: Claim
-    part: Part
 
 
 class AgentReviewers:
@@ -60,13 +60,15 @@ class AgentReviewers:
         self._briefing: dict[str, str] = {}
         self._histories: FileHistories | None = None
         self.failures: dict[str, list[str]] = {}
+        self.unread: dict[str, list[Json]] = {}
+        """A malformed result for each finding that could not be read, by reviewer."""
 
     def infer_intent(self, message: str, paths: Sequence[str]) -> Intent:
         """Ask what the change is for, which its first part is enough to tell. Raises `AgentError`."""
         prompt = with_data(
             self._prompts["intent"], message=message, files="\n".join(paths), diff=self._parts[0].text
         )
-        return self._agent.ask(prompt, Intent, context=self._state)
+        return self._agent.ask(prompt, Intent, step="intent", context=self._state)
 
     def brief(self, intent: Intent, rules: Mapping[str, str], tests: str, histories: FileHistories) -> None:
         constraints = "".join(f"\nConstraint: {each}" for each in intent.constraints)
@@ -77,30 +79,35 @@ class AgentReviewers:
             "tests": tests,
         }
 
-    def tasks(self, name: str) -> list[Callable[[], list[Candidate]]]:
+    def tasks(self, name: Step) -> list[Callable[[], list[Candidate]]]:
         """Return one reviewer's work, as a task for each part of the change."""
         return [partial(self._review, name, part) for part in self._parts]
 
-    def verify(self, candidates: Sequence[Candidate], code: Sequence[str]) -> list[Verification | None]:
+    def verify(
+        self, candidates: Sequence[Candidate], views: Sequence[Mapping[str, str]]
+    ) -> list[Verification | None]:
         """Verify each candidate by itself, beside the code that it cites. A failure gives None."""
         return in_parallel(
-            [partial(self._verify, *each) for each in zip(candidates, code, strict=True)], WORKERS
+            [partial(self._verify, *each) for each in zip(candidates, views, strict=True)], WORKERS
         )
 
-    def _review(self, name: str, part: Part) -> list[Candidate]:
+    def _review(self, name: Step, part: Part) -> list[Candidate]:
         prompt = with_data(self._prompts[name], **self._data(name, part))
         try:
             answer: StateBugs | Breaches | Regressions = self._agent.ask(
-                prompt, _SCHEMAS[name], context=self._state
+                prompt, _SCHEMAS[name], step=name, context=self._state
             )
         except AgentError as error:
             which = f" of the part with {part.paths[0]}" if len(self._parts) > 1 else ""
             self.failures.setdefault(name, []).append(f"No review{which}: {error}")
             return []
+        for entry in answer.unread:
+            cause = f"a finding names no file or says nothing: {str(entry)[:200]}"
+            self.unread.setdefault(name, []).append(malformed(entry, "the answer", cause, "Run it again."))
         claims: Sequence[Claim] = answer.findings
-        return [Candidate(name, claim, part) for claim in dict.fromkeys(claims)]
+        return [Candidate(name, claim) for claim in dict.fromkeys(claims)]
 
-    def _verify(self, candidate: Candidate, code: str) -> Verification | None:
+    def _verify(self, candidate: Candidate, view: Mapping[str, str]) -> Verification | None:
         claim = candidate.claim
         finding: Json = {
             "Type": candidate.type,
@@ -110,11 +117,10 @@ class AgentReviewers:
             "Evidence": claim.evidence(),
         }
         text = "\n".join(f"{label}: {value}" for label, value in finding.items())
-        prompt = with_data(
-            self._prompts["verify"], **self._data(candidate.type, candidate.part), code=code, finding=text
-        )
+        data = self._data(candidate.type, Part((claim.file,), "")) | dict(view)
+        prompt = with_data(self._prompts["verify"], **data, finding=text)
         try:
-            return self._agent.ask(prompt, Verification, context=self._state)
+            return self._agent.ask(prompt, Verification, step="verify", context=self._state)
         except AgentError as error:
             self.failures.setdefault(candidate.type, []).append(f"A finding was not verified: {error}")
             return None
@@ -130,6 +136,8 @@ class AgentReviewers:
 _UNVERIFIED = Verification(reason="The verifier failed.", confidence=80)
 """This counts under every default threshold, so that a failure clears nothing."""
 _AROUND = 60
+_EXCERPT = 6000
+"""The verifier sees this many characters of the changes to the cited file, and to those that it names."""
 
 
 class _Site(Struct, frozen=True):
@@ -151,17 +159,25 @@ class Verifier:
         rules: Mapping[str, str],
         histories: FileHistories,
         *,
+        linted: Sequence[Member],
         no_intent: bool,
         tests_fail: bool,
     ) -> None:
         self._snapshot, self._rules, self._histories = snapshot, rules, histories
         self._no_intent, self._tests_fail = no_intent, tests_fail
         self._files = {file.path: file for file in scope.files}
+        counted = [member for member in linted if not (member.malformed or member.suppressed)]
+        self._linted = [
+            (member, place)
+            for member, place in zip(counted, verify(counted, snapshot), strict=True)
+            if place.status == "verified" and place.line_start
+        ]
 
     def results(
         self, agents: AgentReviewers, candidates: Sequence[Candidate], core: Sequence[Json]
     ) -> dict[str, list[Json]]:
         """Return each reviewer's results. Those of history, in `core`, give way to a surer one."""
+        candidates = [replace(each, claim=self._unmarked(each.claim)) for each in candidates]
         cited = [
             make_result(c.claim, path=c.file, region=make_region(c.line), quote=c.quote, quote_is_own=True)
             for c in (candidate.claim for candidate in candidates)
@@ -170,7 +186,9 @@ class Verifier:
         sites = [
             self._site(candidate.claim, place) for candidate, place in zip(candidates, places, strict=True)
         ]
-        verifications = agents.verify(candidates, [self._code(site) for site in sites])
+        verifications = agents.verify(
+            candidates, [self._view(each.claim, site) for each, site in zip(candidates, sites, strict=True)]
+        )
         results: dict[str, list[Json]] = {}
         for candidate, site, verification in zip(candidates, sites, verifications, strict=True):
             result = self._result(candidate, site, verification or _UNVERIFIED)
@@ -186,12 +204,19 @@ class Verifier:
                 )
         return results
 
+    def _unmarked(self, claim: Claim) -> Claim:
+        """Models copy the diff's line numbers and marks into a quote, or put it in backticks."""
+        if squash(claim.quote) in squash("".join(self._lines(claim.file))):
+            return claim
+        bare = re.sub(r"\A\s*(?:```\w*\n|`)|\n?`+\s*\Z", "", claim.quote)
+        return replace(claim, quote=re.sub(r"(?m)^ *(?:\d+ [+ ] |\+ ?|\d+: )", "", bare))
+
     def _site(self, claim: Claim, place: Placement) -> _Site:
         path, quote = place.path or claim.file, squash(claim.quote.strip().removeprefix("-"))
         file = self._files.get(path)
         blocks = list(file.blocks()) if file else []
         first, last = place.line_start, place.line_end
-        found = place.status == "verified" and place.content_checked
+        found = place.status == "verified" and (place.content_checked or not quote)
         if found and first and last and any(b.span[0] <= last and first <= b.span[1] for b in blocks):
             return _Site(path, first, last, claim.quote)
         # What is wrong with a change may be what it takes away.
@@ -203,8 +228,8 @@ class Verifier:
             return _Site(path, line, line)
         if not place.exists:
             return _Site(path, claim.line, claim.line, claim.quote, "its file does not exist", file is None)
-        if not found:
-            return _Site(path, claim.line, claim.line, claim.quote, "its quote is not in the file")
+        if file and not (found and first):  # The engine judges this quote as it does any reviewer's.
+            return _Site(path, claim.line, claim.line, claim.quote)
         return _Site(path, first, last, claim.quote, "the change did not touch its lines")
 
     def _lines(self, path: str | None) -> list[str]:
@@ -212,6 +237,28 @@ class Verifier:
         found = tree.locate(path) if path and path in self._files else None
         content = tree.read(found) if found else None
         return decode(content).text.split("\n") if content else []
+
+    def _view(self, claim: Claim, site: _Site) -> dict[str, str]:
+        """Return the blocks for the verifier: the code around the claim, and only the changes it rests on."""
+        own, words = site.path or claim.file, f"{claim.claim} {claim.evidence()} {claim.fix}"
+        names = (path for path in self._files if path != own and path.rpartition("/")[2] in words)
+        others = list(names)[:3]
+        excerpts = [self._changes(own, site.first or claim.line, _EXCERPT)]
+        excerpts += [self._changes(path, 0, _EXCERPT // len(others)) for path in others]
+        return {"diff": "\n\n".join(filter(None, excerpts)), "code": self._code(site)}
+
+    def _changes(self, path: str, line: int, size: int) -> str:
+        """Return the changed lines of a file that are nearest to `line`, as many as fit."""
+        if not (file := self._files.get(path)):
+            return ""
+        changed = [each for hunk in file.hunks for each in hunk.lines if each.sign != " "]
+        rows = {}
+        for index, each in sorted(enumerate(changed), key=lambda pair: abs(pair[1].number - line)):
+            rows[index] = f"{'' if each.sign == '-' else each.number:>5} {each.sign} {each.text[:500]}"
+            if (size := size - len(rows[index])) < 0:
+                break
+        more = f" ({len(rows)} of its {len(changed)} changed lines)" * (len(rows) < len(changed))
+        return "\n".join([f"File: {path}{more}", *(rows[index] for index in sorted(rows))])
 
     def _code(self, site: _Site) -> str:
         start = max((site.first or 1) - _AROUND, 1)
@@ -237,16 +284,29 @@ class Verifier:
         if index is not None and not (self._histories.undone_fixes[index].brought_back or self._tests_fail):
             verification = replace(verification, doubts=(*verification.doubts, "only-removes-fix"))
         lines = ["", *self._lines(site.path)]
-        at = site.first if site.quote and not site.fault and site.first and site.first < len(lines) else None
+        at = site.first if site.quote and not site.fault and site.first and site.first < len(lines) else 0
+        false_citation = self._false_citation(claim, site)
+        evidence = discard(
+            claim.claim,
+            verification.discard,
+            line=lines[at],
+            line_above=lines[max(at - 1, 0)],
+            linted=[
+                member
+                for member, place in self._linted
+                if place.path == site.path and (place.line_start or 0) <= at <= (place.line_end or 0)
+            ],
+            breaks_rule=isinstance(claim, Breach) and not false_citation,
+        )
         score = answers.score(
             verification,
-            faults=[fault for fault in (site.fault, self._false_citation(claim, site)) if fault],
-            silenced=bool(at and answers.is_silenced(lines[at], lines[at - 1])),
+            faults=[fault for fault in (site.fault, false_citation) if fault],
             corroborated=self._corroborated(claim, site),
             no_intent=self._no_intent,
         )
         where = "" if site.path else f"In the deleted {claim.file}: "
-        text = f"{where}{claim.claim.strip().rstrip('.')}. Evidence: {claim.evidence().rstrip('.')}."
+        grounds = f" Evidence: {claim.evidence().rstrip('.')}." if claim.evidence() else ""
+        text = f"{where}{claim.claim.strip().rstrip('.')}.{grounds}"
         return make_result(
             " ".join([text, *score.remarks]),
             path=site.path,
@@ -258,8 +318,10 @@ class Verifier:
             quote=site.quote,
             quote_is_own=True,
             fix=claim.fix,
-            suppressed=score.discarded,
-            extra={"verifier": verification.reason} | ({"uncertain": True} if score.uncertain else {}),
+            suppressed=evidence.reason if evidence else None,
+            discard=evidence.name if evidence else None,
+            extra={"verifier": verification.reason}
+            | ({"uncertain": True} if score.uncertain and not evidence else {}),
         )
 
     def _false_citation(self, claim: Claim, site: _Site) -> str | None:

@@ -2,20 +2,34 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from urllib.parse import unquote
 
 from msgspec import Meta, Struct
 
+from reviewgate.adapters.fields import Fields, parse_confidence, reported_failure
+from reviewgate.adapters.reviewers.plain import Entry, is_finding, read_entry
+from reviewgate.model.member import Json
 from reviewgate.model.scales import Severity
+from reviewgate.runners.agent import Answer, is_nothing
+from reviewgate.sarif.access import facts_of, text_of
+from reviewgate.sarif.places import physical_location, span_of
 
 Text = Annotated[str, Meta(min_length=1)]
 
 
-class Intent(Struct, frozen=True, kw_only=True):
+class Intent(Answer, frozen=True, kw_only=True):
     goal: str
     clarity: Literal["clear", "ambiguous", "missing"]
     files: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
+
+    @classmethod
+    def respelled(cls, written: Json) -> Json:
+        found = super().respelled(written)
+        if "goal" not in found and (goal := Fields(written).text("intent", "purpose")):
+            found["goal"] = goal
+        return found | {"goal": ""} if "goal" in found and is_nothing(found["goal"]) else found
 
 
 class _Claim(Struct, frozen=True, kw_only=True):
@@ -25,26 +39,59 @@ class _Claim(Struct, frozen=True, kw_only=True):
     claim: Text
     fix: str
 
+    @classmethod
+    def read(cls, written: object) -> Self | None:
+        """Read a finding in any spelling of a plain list. Return None if it says nothing, or not where."""
+        given = {key: value for key, value in Fields(written).entry.items() if not is_nothing(value)}
+        entry = Entry(given)
+        if not (result := read_entry(entry, path=None, word=None, suppressed=None)):
+            return None
+        place, facts = physical_location(result), facts_of(result)
+        if not (file := unquote(place.get("artifactLocation", {}).get("uri", "")).removeprefix("file://")):
+            return None
+        common = {
+            "file": file,
+            "line": min(span_of(place.get("region", {}))[0] or 0, 10**9),
+            "quote": facts.get("quote") or entry.verbatim("code") or "",
+            "claim": text_of(result["message"]),
+            "fix": facts.get("fix", ""),
+        }
+        own = {name: entry.text(name, *_OTHER_NAMES.get(name, ())) or "" for name in cls.__struct_fields__}
+        fields: dict[str, Any] = own | common
+        return cls(**fields)
+
+
+_OTHER_NAMES = {
+    "variable": ("state", "var"),
+    "path": ("code_path", "execution_path", "trigger", "scenario"),
+    "rule": ("rule_text", "rule_quote", "violated_rule"),
+    "rule_file": ("rule_source", "source"),
+    "history": ("evidence",),
+    "commit": ("sha", "commit_hash", "commit_sha"),
+}
+
 
 class StateBug(_Claim, frozen=True, kw_only=True):
-    variable: Text
-    path: Text
-    invariant: Text
+    variable: str
+    path: str
+    invariant: str
 
     def evidence(self) -> str:
-        return f"variable {self.variable}; path: {self.path.rstrip('.')}; invariant: {self.invariant}"
+        route = "" if self.path == self.file else self.path.rstrip(".")
+        parts = {"variable": self.variable, "path:": route, "invariant:": self.invariant}
+        return "; ".join(f"{label} {text}" for label, text in parts.items() if text)
 
 
 class Breach(_Claim, frozen=True, kw_only=True):
-    rule: Text
-    rule_file: Text
+    rule: str
+    rule_file: str
 
     def evidence(self) -> str:
-        return f'{self.rule_file} says "{self.rule}"'
+        return f'{self.rule_file or "a rule"} says "{self.rule}"' if self.rule else ""
 
 
 class Regression(_Claim, frozen=True, kw_only=True):
-    history: Text
+    history: str
     commit: str | None = None
     comment: str | None = None
 
@@ -56,27 +103,102 @@ class Regression(_Claim, frozen=True, kw_only=True):
 Claim = StateBug | Breach | Regression
 
 
-class StateBugs(Struct, frozen=True):
+_LISTS = (
+    "findings",
+    "issues",
+    "bugs",
+    "problems",
+    "violations",
+    "breaches",
+    "regressions",
+    "results",
+    "comments",
+)
+
+
+class _Findings(Answer, frozen=True, dict=True):
+    kind: ClassVar[type[Claim]]
+
+    @classmethod
+    def respelled(cls, written: Json) -> Json:
+        fields = Fields(written)
+        lists = [fields.get(name) for name in _LISTS if fields.has(name)]
+        if not lists:
+            return {"findings": [written]} if is_finding(written) else {}
+        lists = [each if isinstance(each, list) else [each] for each in lists]
+        return {"findings": [entry for each in lists for entry in each if not is_nothing(entry)]}
+
+    @classmethod
+    def read(cls, written: Json) -> Self:
+        """A finding that cannot be read is kept in `unread`, unless none can be read."""
+        if failures := reported_failure(Fields(written)):
+            raise ValueError(f"it is no review. {failures[0]}")
+        entries = cls.respelled(written)["findings"]
+        claims = [cls.kind.read(entry) for entry in entries]
+        if entries and not any(claims):
+            raise ValueError("it does not fit the schema: each finding needs a `file` and a `claim`")
+        fields: dict[str, Any] = {"findings": tuple(filter(None, claims))}
+        answer = cls(**fields)
+        vars(answer)["unread"] = [entry for entry, claim in zip(entries, claims, strict=True) if not claim]
+        return answer
+
+    @property
+    def unread(self) -> Sequence[object]:
+        """The entries that are no findings. They are no field, so that the schema does not show them."""
+        entries: Sequence[object] = vars(self).get("unread", ())
+        return entries
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.unread
+
+
+class StateBugs(_Findings, frozen=True):
     findings: tuple[StateBug, ...]
+    kind = StateBug
 
 
-class Breaches(Struct, frozen=True):
+class Breaches(_Findings, frozen=True):
     findings: tuple[Breach, ...]
+    kind = Breach
 
 
-class Regressions(Struct, frozen=True):
+class Regressions(_Findings, frozen=True):
     findings: tuple[Regression, ...]
+    kind = Regression
 
 
 Doubt = Literal["irrelevant", "untraceable", "unread-definition", "parent-owns-cleanup", "only-removes-fix"]
 Discard = Literal["linter", "nit", "style", "wish", "silenced"]
 
 
-class Verification(Struct, frozen=True, kw_only=True):
-    reason: Text
+_SURENESS = {"certain": 95, "very high": 95, "high": 85, "medium": 65, "moderate": 65, "low": 25}
+
+
+class Verification(Answer, frozen=True, kw_only=True):
+    reason: str
     confidence: Annotated[float, Meta(ge=0, le=100)]
     doubts: tuple[Doubt, ...] = ()
     discard: Discard | None = None
+
+    @classmethod
+    def respelled(cls, written: Json) -> Json:
+        """A doubt or a discard that is not understood is left out, so that it clears nothing."""
+        fields = Fields(written)
+        if not fields.has("confidence", "confidence_score", "score", "reason"):
+            return {}
+        sure = fields.get("confidence", "confidence_score", "score")
+        if ratio := re.fullmatch(r"([\d.]+) ?(?:/|out of) ?(10|100)", str(sure)):
+            sure = f"{float(ratio[1]) * 100 / int(ratio[2])}%"
+        doubts, discard = (
+            re.sub(r"[ _]", "-", fields.text(name) or "").lower() for name in ("doubts", "discard")
+        )
+        return {
+            "reason": fields.text("reason", "reasoning", "rationale", "explanation") or "",
+            "confidence": _SURENESS.get(str(sure).lower(), parse_confidence(sure)),
+            "doubts": [doubt for doubt in get_args(Doubt) if doubt in re.split(r"\n|,-?", doubts)],
+            "discard": discard if discard in get_args(Discard) else None,
+        }
 
 
 CAP, IMPORTANT, LIKELY, CERTAIN_ENOUGH = 50, 65, 75, 90
@@ -89,27 +211,12 @@ _DOUBTS: dict[Doubt, str] = {
     "parent-owns-cleanup": "a parent object owns the clean-up",
     "only-removes-fix": "it rests only on the removal of an earlier fix",
 }
-_DISCARDS: dict[Discard, str] = {
-    "linter": "a linter or compiler reports it",
-    "nit": "it is a nit",
-    "style": "it is about style",
-    "wish": "no rule demands these tests or docs",
-    "silenced": "an ignore comment silences the line",
-}
-SILENCED = f"discarded: {_DISCARDS['silenced']}"
-_COMMENT = r"(#|//|/\*|--)\s*"
-_IGNORE = (
-    r"noqa|nosec|nosemgrep|nolint|NOLINT|NOSONAR|(type|pyright|reviewgate): ?ignore|pylint: ?disable"
-    r"|eslint-disable-line|rubocop:disable|ignore:"
-)
-_IGNORE_NEXT = r"eslint-disable-next-line|@ts-(ignore|expect-error)|NOLINTNEXTLINE|nosemgrep|ignore:"
 
 
 class Score(Struct, frozen=True):
     confidence: float
     remarks: tuple[str, ...]
     """Why it is lower than the verifier said."""
-    discarded: str | None
     uncertain: bool
 
 
@@ -117,9 +224,7 @@ def severity_of(confidence: float) -> Severity:
     return "critical" if confidence >= CERTAIN_ENOUGH else "high" if confidence >= IMPORTANT else "medium"
 
 
-def score(
-    verification: Verification, *, faults: Sequence[str], silenced: bool, corroborated: bool, no_intent: bool
-) -> Score:
+def score(verification: Verification, *, faults: Sequence[str], corroborated: bool, no_intent: bool) -> Score:
     """Apply the caps. `faults` were found by code, and `corroborated` means history and a comment agree."""
     doubts = {doubt for doubt in verification.doubts if not (corroborated and doubt == "only-removes-fix")}
     caps = [*faults, *(_DOUBTS[doubt] for doubt in sorted(doubts))]
@@ -132,13 +237,4 @@ def score(
         remarks.append(f"Capped at {CAP}: {'; '.join(caps)}.")
     if no_intent:
         confidence = max(confidence - NO_INTENT_PENALTY, 0)
-    discard = "silenced" if silenced else verification.discard
-    discarded = f"discarded: {_DISCARDS[discard]}" if discard else None
-    return Score(confidence, tuple(remarks), discarded, "only-removes-fix" in doubts and not discarded)
-
-
-def is_silenced(line: str, line_above: str) -> bool:
-    return bool(
-        re.search(rf"{_COMMENT}({_IGNORE})", line[:2000])
-        or re.match(rf"\s*{_COMMENT}({_IGNORE_NEXT})", line_above[:2000])
-    )
+    return Score(confidence, tuple(remarks), "only-removes-fix" in doubts)

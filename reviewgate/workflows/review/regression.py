@@ -10,6 +10,7 @@ from reviewgate.decoding.diff import Block, FileDiff, Line, parse_patch, readabl
 from reviewgate.engine.verify.text import squash
 from reviewgate.git.diff import PATCH_OPTIONS
 from reviewgate.git.repository import Repository
+from reviewgate.model.evidence import Silenced
 from reviewgate.model.member import Json, Note
 from reviewgate.runners.process import in_parallel
 from reviewgate.sarif.build import make_region, make_result
@@ -17,10 +18,9 @@ from reviewgate.workflows.review.answers import (
     CAP,
     CERTAIN_ENOUGH,
     LIKELY,
-    SILENCED,
-    is_silenced,
     severity_of,
 )
+from reviewgate.workflows.review.discards import silencing
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.writers.common.wording import listing
 
@@ -314,6 +314,7 @@ class FileHistories:
                 if undone_fix.fix.added
                 else " It deleted this code."
             )
+        silenced = _silenced(undone_fix) if undone_fix.brought_back else None
         return make_result(
             claim,
             path=undone_fix.path,
@@ -325,14 +326,17 @@ class FileHistories:
             quote=quote,
             quote_is_own=True,
             fix=fix,
-            suppressed=SILENCED if undone_fix.brought_back and _silenced(undone_fix) else None,
+            suppressed=silenced.reason if silenced else None,
+            discard=silenced.name if silenced else None,
             extra={"uncertain": True} if confidence == CAP else None,
         )
 
 
-def _silenced(undone_fix: UndoneFix) -> bool:
+def _silenced(undone_fix: UndoneFix) -> Silenced | None:
+    """No linter has a rule for an undone fix, so only our own comment, on each line, names it."""
     texts = {line.number: line.text for line in (*undone_fix.block.around, *undone_fix.block.added)}
-    return all(is_silenced(line.text, texts.get(line.number - 1, "")) for line in undone_fix.lines)
+    found = [silencing("", line.text, texts.get(line.number - 1, "")) for line in undone_fix.lines]
+    return found[0] if found and all(found) else None
 
 
 def _show(lines: Sequence[Line]) -> str:

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 
 from reviewgate.decoding.text import decode
@@ -19,12 +20,17 @@ from reviewgate.writers.common.wording import listing
 _MOST_BYTES = 2**20
 
 
-def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[Note]]:
-    """Return each rule file's text, highest rank first, and notes. Rules come from where the config does."""
-    repo = project.require_repo("review")
-    tree = open_snapshot(repo, repo.root, project.options.config_from or WORKTREE).tree
-    own = not project.options.config_from and _is_own(repo, scope)
-    folders = {folder.as_posix() for file in scope.files for folder in Path(file.path).parents} | {"."}
+def gather_rules(
+    project: Project, paths: Sequence[str], scope: Scope | None = None
+) -> tuple[dict[str, str], list[Note]]:
+    """Return the text of each rule file for these paths, highest rank first, and notes.
+
+    Rules come from where the config does. Only a `scope` of the user's own may import private files.
+    """
+    repo = project.repo
+    tree = open_snapshot(repo, project.root, project.options.config_from or WORKTREE).tree
+    own = bool(repo and scope and not project.options.config_from and _is_own(repo, scope))
+    folders = {folder.as_posix() for path in paths for folder in Path(path).parents} | {"."}
     names = ["REVIEW.md", ".claude/CLAUDE.md"] + [
         posixpath.normpath(f"{folder}/{name}")
         for folder in sorted(folders)
@@ -41,7 +47,7 @@ def gather_rules(project: Project, scope: Scope) -> tuple[dict[str, str], list[N
         for word in _imports(text):
             path = posixpath.normpath(posixpath.join(posixpath.dirname(name), os.path.expanduser(word)))  # noqa: PTH111 (Path's raises on an unknown user)
             if path.startswith(("/", "../")):
-                (queue if own else refused).append(os.path.realpath(repo.root / path) if own else word)
+                (queue if own else refused).append(os.path.realpath(project.root / path) if own else word)
             elif found := tree.locate(path):
                 # An ignored file, such as .env, is as private as one outside.
                 (queue if own or found in tree.paths() else refused).append(found)

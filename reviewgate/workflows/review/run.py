@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,6 @@ from reviewgate.workflows.agent import load_prompt
 from reviewgate.workflows.capture import save_drops
 from reviewgate.workflows.review import reviewers
 from reviewgate.workflows.review.agent_review import (
-    PART_SIZE,
     PROMPTS,
     REVIEWERS,
     WORKERS,
@@ -40,6 +40,7 @@ from reviewgate.workflows.review.regression import CommentProvider, EarlierComme
 from reviewgate.workflows.review.reviewers import limit_to_scope, run_reviewer
 from reviewgate.workflows.review.rules import gather_rules
 from reviewgate.workflows.review.scope import Scope, split
+from reviewgate.workflows.worktrees import lend_dependencies, remove_abandoned, worktree
 from reviewgate.writers.common.wording import listing
 from reviewgate.writers.views.summaries import with_review_summary
 
@@ -163,8 +164,8 @@ def review(
     """
     repo, config = project.require_repo("review"), project.config
     snapshot = open_snapshot(repo, repo.root, scope.against)
-    rules, notes = gather_rules(project, scope)
-    outcome = _run_tests(project, rules, tests, progress)
+    rules, notes = gather_rules(project, [file.path for file in scope.files], scope)
+    outcome = _run_tests(project, scope, rules, tests, progress)
     agents = _agent_reviewers(project, scope, agent, snapshot.commit) if agent and scope.files else None
     understood = _intent(scope, intent, agents, progress)
 
@@ -189,13 +190,18 @@ def review(
     done = _run_jobs(jobs, len(config.reviewers) + WORKERS, failures, progress)
     configured, answers = Reviews.join(done[: len(config.reviewers)]), done[len(config.reviewers) :]
 
+    linted = limit_to_scope(configured, scope, snapshot)
     if agents and (candidates := [candidate for answer in answers for candidate in answer]):
         progress("verify", None)
         missing, failing = understood.clarity == "missing", outcome.status == "failed"
-        verifier = Verifier(scope, snapshot, rules, histories, no_intent=missing, tests_fail=failing)
+        verifier = Verifier(
+            scope, snapshot, rules, histories, linted=linted.members, no_intent=missing, tests_fail=failing
+        )
         for name, verified in verifier.results(agents, candidates, results["regression"]).items():
             results.setdefault(name, []).extend(verified)
         progress("verify", f"{len(candidates)} checked")
+    for name, unread in agents.unread.items() if agents else ():
+        results.setdefault(name, []).extend(sorted(unread, key=str))
     if outcome.status in ("passed", "failed"):
         results["tests"] = reviewers.results(outcome)
     runs = [
@@ -203,16 +209,16 @@ def review(
         for name in sorted({*results, *names, *failures})
     ]
 
-    ran = [*(names or ["regression (history only)"]), *(each.name for each in config.reviewers)]
+    ran = [*names, *["regression (history only)"] * (not names), *(each.name for each in config.reviewers)]
     notes += [*_scope_notes(scope), _intent_note(understood, bool(agents)), _rules_note(rules)]
     notes += [Note("reviewers", f"{listing(ran, 20)}."), *reviewers.notes(outcome), *histories.notes()]
     if not agent:
         notes.append(_NO_AGENT)
-    return from_runs(runs) + limit_to_scope(configured, scope, snapshot) + Reviews(typed_notes=tuple(notes))
+    return from_runs(runs) + linted + Reviews(typed_notes=tuple(notes))
 
 
 def _run_tests(
-    project: Project, rules: Mapping[str, str], wanted: bool, progress: Progress
+    project: Project, scope: Scope, rules: Mapping[str, str], wanted: bool, progress: Progress
 ) -> testrunner.Outcome:
     if not wanted:
         return testrunner.Outcome(status="skipped", note="they were not asked for")
@@ -221,12 +227,21 @@ def _run_tests(
     progress = progress if suite else silent
     progress("tests", None)
     outcome = testrunner.run_tests(project.root, suite, config.test_timeout, lint=True)
+    if outcome.setup_errors and scope.base:
+        repo = project.require_repo("review")
+        remove_abandoned(repo)
+        with suppress(ReviewgateError), worktree(repo, scope.base) as folder:
+            lend_dependencies(project.root, folder)
+            if outcome.setup_errors <= testrunner.run_tests(folder, suite, config.test_timeout).setup_errors:
+                causes = listing(sorted(outcome.setup_errors), 3)
+                note = f"they cannot be set up here, nor on the base ({causes})"
+                outcome = replace(outcome, status="inconclusive", failed=(), note=note)
     progress("tests", outcome.status)
     return outcome
 
 
 def _agent_reviewers(project: Project, scope: Scope, agent: Agent, commit: str | None) -> AgentReviewers:
-    parts = split(scope.files, PART_SIZE)
+    parts = split(scope.files, agent.part_size)
     # An agent with tools reads more than its prompt, so an answer is kept only for this state of the code.
     edits = project.require_repo("review").run_bytes("diff-index", "-p", "HEAD", "--", check=False)
     state = f"{commit} {hashlib.sha256(edits).hexdigest()}"

@@ -1,0 +1,87 @@
+"""What may discard a verified finding, and the spellings in which a model may answer."""
+
+import json
+
+import pytest
+
+from reviewgate.runners.agent import parse_answer
+from reviewgate.workflows.review.answers import Intent, StateBugs, Verification
+from reviewgate.workflows.review.discards import discard
+from tests.support.reviewing import note, review
+
+HOLE, STALE = "SQL injection through name.", "The total is stale after a removal."
+
+
+@pytest.mark.parametrize(
+    ("claim", "comment", "word", "evidence"),
+    [
+        (HOLE, "# noqa: E501", "silenced", None),
+        (HOLE, "# noqa", "silenced", None),
+        (HOLE, "# type: ignore", "silenced", None),
+        (HOLE, "# nosec B101", "silenced", None),
+        (HOLE, "# pylint: disable=line-too-long", None, None),
+        (HOLE, "// eslint-disable-line max-len", "silenced", None),
+        (HOLE, '+ "# nosec"', None, None),
+        (HOLE, "", "silenced", None),
+        (STALE, "# nosec", None, None),
+        (HOLE, "# noqa: E501, S608", None, "ignore_comment"),
+        (HOLE, "# noqa: E501  # nosec B608", None, "ignore_comment"),
+        (HOLE, "# nosec", None, "ignore_comment"),
+        (
+            "The await in this loop is slow.",
+            "// eslint-disable-line no-await-in-loop",
+            "silenced",
+            "ignore_comment",
+        ),
+        (HOLE, "", "linter", None),
+        (STALE, "", "linter", None),
+        ("The import of `os` is unused.", "", "linter", "left_to_linter"),
+        (HOLE, "", "nit", None),
+        ("The name is unclear.", "", "nit", "no_defect"),
+    ],
+)
+def test_a_discard_needs_proof(claim, comment, word, evidence):
+    found = discard(claim, word, line=f"run(name)  {comment}", line_above="", linted=[], breaks_rule=False)
+    assert (found and found.name) == evidence
+
+
+@pytest.mark.parametrize("sure", [95, 0.95, "0.95", "95%", "95/100", "9.5 out of 10", "certain"])
+@pytest.mark.parametrize("nothing", [None, "none", "None", "null", False, []])
+def test_a_verification_is_read_as_models_write_it(sure, nothing):
+    text = json.dumps({"Reasoning": "So.", "Confidence": sure, "doubts": nothing, "discard": nothing})
+    assert parse_answer(text, Verification) == Verification(reason="So.", confidence=95)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"findings": [{"file": "a.py", "line": "3-4", "claim": "Bad", "fix": None}]},
+        {"issues": [{"filePath": "a.py", "startLine": 3, "description": "Bad", "quote": "none"}]},
+        {"Findings": [{"location": "a.py:3", "message": "Bad"}]},
+        {"path": "a.py", "lines": [3, 4], "title": "Bad"},
+        [{"file": "a.py", "line": "L3", "problem": "Bad"}],
+    ],
+)
+def test_findings_are_read_as_plain_lists_are(answer):
+    (found,) = parse_answer(json.dumps(answer), StateBugs).findings
+    assert (found.file, found.line, found.claim, found.quote) == ("a.py", 3, "Bad", "")
+
+
+def test_nothing_may_be_written_in_words_but_an_error_is_not_nothing():
+    assert not any(parse_answer(f'{{"findings": {word}}}', StateBugs).findings for word in ("null", '"none"'))
+    assert parse_answer('{"goal": "Go", "clarity": "Clear", "files": null}', Intent).clarity == "clear"
+    for text in ('{"findings": null, "error": "quota"}', '{"findings": "I could not read the diff"}'):
+        with pytest.raises(ValueError, match=r"no review|schema"):
+            parse_answer(text, StateBugs)
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict"), [({"app.py": "x = 2\n"}, "PASS"), ({"test_app.py": "import apq\n"}, "FAIL")]
+)
+def test_a_failure_to_set_the_tests_up_is_a_note_only_if_the_base_has_it_too(repo, change, verdict):
+    tests = {"test_app.py": "import app\n", "test_other.py": "import not_installed_here\n"}
+    repo.commit({"pyproject.toml": "", "app.py": "x = 1\n", **tests})
+    repo.commit(change)
+    report = review(repo)
+    assert (report["verdict"], "nor on the base" in note(report, "Tests")) == (verdict, verdict == "PASS")
+    assert len(repo.git("worktree", "list").splitlines()) == 1
