@@ -78,6 +78,12 @@ def test_other_names_and_problems_on_one_line_stay_apart(a, b):
     assert len(groups(result(a), result(b))) == 2
 
 
+def test_a_scanner_that_prints_no_cwe_is_known_by_its_message():
+    bandit = "bandit B602 subprocess call with shell=True identified, security issue."
+    assert len(groups(result(bandit), result("semgrep my.rule This allows command injection."))) == 1
+    assert len(groups(result(bandit), result("semgrep my.rule The exit status is not checked."))) == 2
+
+
 def test_a_problem_with_two_ends_merges_across_lines_where_the_names_agree():
     assert len(groups(result(INJECTION, 3), result(EXPANSION, 5, "echo ${{ github.head_ref }}"))) == 1
     assert len(groups(result(INJECTION, 3), result(EXPANSION, 5, "echo ${{ inputs.name }}"))) == 2

@@ -77,11 +77,15 @@ def _nearby(
         return _SAME_WORDS if a.claim == b.claim and distance == 0 else None
     if not (is_open_ended(a, rule_a) or is_open_ended(b, rule_b)):
         return _SAME_WORDS if a.claim == b.claim else None
-    if a.prose != b.prose:
-        rule, tool, place, prose = (rule_b, b, at_b, a) if a.prose else (rule_a, a, at_a, b)
-        if kinship := describes(rule, tool.claim, prose.claim, place.code):
+    # A scanner whose rule is in no table explains it in words, as a reviewer would.
+    scanner = linters and distance == 0 and _only_one_has_a_weakness(rule_a, rule_b)
+    if a.prose != b.prose or scanner:
+        second = bool(rule_b.checks) if scanner else a.prose
+        rule, tool, place, prose = (rule_b, b, at_b, a) if second else (rule_a, a, at_a, b)
+        words = f"{prose.rule_id or ''} {prose.claim}" if scanner else prose.claim
+        if kinship := describes(rule, tool.claim, words, place.code):
             return Sameness(kinship.score, kinship.reason)
-        if a.claim != b.claim and rules_out(rule, tool.claim, prose.claim):
+        if not scanner and a.claim != b.claim and rules_out(rule, tool.claim, prose.claim):
             found = _by_claim(a, b, place.code, matches)
             return _by_label(a, b, distance, found) or (
                 found and Sameness(found.score, found.reason, sure=False)
@@ -92,6 +96,13 @@ def _nearby(
     if found and found.sure:
         return found
     return _by_label(a, b, distance, found) or found
+
+
+def _only_one_has_a_weakness(a: Rule, b: Rule) -> bool:
+    """Whether one rule is listed with a specific CWE, and the other is neither listed nor has one."""
+    known, other = (a, b) if a.checks else (b, a)
+    ours, theirs = (any(key.startswith("cwe:") for key in rule.keys) for rule in (known, other))
+    return bool(known.checks) and ours and not (other.checks or theirs)
 
 
 def _beside_a_known_rule(found: Sameness, a: Member, b: Member, matches: MatchCache) -> Sameness:
