@@ -28,7 +28,18 @@ class RenderOptions(Struct, frozen=True):
 
 __all__ = ["FORMATS", "OUT_FILES", "RenderOptions", "render"]
 
-FORMATS = ("text", "json", "sarif", "junit", "markdown", "codequality", "github", "moderator", "synthesis")
+FORMATS = (
+    "text",
+    "json",
+    "sarif",
+    "junit",
+    "markdown",
+    "html",
+    "codequality",
+    "github",
+    "moderator",
+    "synthesis",
+)
 """Each is a module of this package, with a `render(report, options)`."""
 
 OUT_FILES = {
@@ -36,6 +47,7 @@ OUT_FILES = {
     "sarif": "reviewgate.sarif",
     "junit": "reviewgate.junit.xml",
     "markdown": "reviewgate.md",
+    "html": "reviewgate.html",
     "codequality": "gl-code-quality-report.json",
 }
 
