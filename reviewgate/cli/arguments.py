@@ -95,7 +95,7 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--out",
         metavar="DIR",
-        help="also write the JSON, SARIF, JUnit, Markdown and Code Quality reports there",
+        help="also write the JSON, SARIF, JUnit, Markdown, HTML and Code Quality reports there",
     )
     add(
         "--max-results",

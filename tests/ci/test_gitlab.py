@@ -17,6 +17,7 @@ REPORTS = {
     "reviewgate.json",
     "reviewgate.sarif",
     "reviewgate.md",
+    "reviewgate.html",
     "reviewgate.junit.xml",
     "gl-code-quality-report.json",
 }
