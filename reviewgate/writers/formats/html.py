@@ -119,7 +119,7 @@ def _card(outline: Outline, finding: Finding, code_url: str | None) -> Json:
 
 def _agreement(report: Report) -> Json:
     """Count the findings of each set of reviewers. One that found nothing alone still has its bar."""
-    counts = Counter({(card.slug,): 0 for card in report.scorecards})
+    counts = Counter[tuple[str, ...]]({(card.slug,): 0 for card in report.scorecards})
     counts.update(finding.sources for finding in report.findings)
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     return {
