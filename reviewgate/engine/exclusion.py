@@ -176,4 +176,6 @@ def _at_counting_place(entry: Entry, changes: ChangedLines | None) -> Entry:
 def _from_place(member: Member, place: Placement, changes: ChangedLines | None) -> Evidence | None:
     if place.absence:
         return place.absence
-    return _AWAY if changes and not member.source.is_drop and changes.are_away_from(member, place) else None
+    if not changes or member.source.is_drop or member.source.compared:
+        return None
+    return _AWAY if changes.are_away_from(member, place) else None

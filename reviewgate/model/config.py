@@ -1,5 +1,6 @@
 """The whole of `.reviewgate/config.yaml`. The descriptions end up in the config's JSON Schema."""
 
+import posixpath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -112,11 +113,35 @@ class Policy(Settings, frozen=True, kw_only=True):
     confidence: Confidence = Confidence()
 
 
+FILES = "{files}"
+
+
 class Reviewer(Settings, frozen=True, kw_only=True):
-    """A command that `review` runs, whose standard output is in any readable format."""
+    """A command that `--run` and `review` run, whose output is in any readable format."""
 
     name: str
-    command: str
+    command: Annotated[str, Meta(description="A shell line. `{files}` stands for the changed files.")]
+    files: Annotated[tuple[str, ...], Meta(description="Globs of its files. `!` excludes.")] = ()
+    folder: Annotated[str, Meta(description="Where the command runs.")] = "."
+
+    def __post_init__(self) -> None:
+        if self.prefix.startswith(("/", "../")):
+            raise ValueError("A reviewer's folder has to be inside the repository")
+        if FILES in self.command:
+            import shlex
+
+            try:  # Quotation marks around it would undo those that protect each name from the shell.
+                for end in range(1, self.command.count(FILES) + 1):
+                    shlex.split(FILES.join(self.command.split(FILES)[:end]))
+            except ValueError:
+                raise ValueError(
+                    f"{FILES} cannot stand in quotation marks, as each name gets its own"
+                ) from None
+
+    @property
+    def prefix(self) -> str:
+        """The start of the paths in its folder."""
+        return f"{posixpath.normpath(self.folder)}/".removeprefix("./")
 
 
 PATTERN_GROUPS = {

@@ -40,13 +40,15 @@ class Options(Struct, frozen=True, kw_only=True):
     """Where the reports will be written. Those that an earlier run left there are no input."""
     allow_empty: bool = False
     input_format: str | None = None
+    run_reviewers: bool = False
+    """This is `--run`."""
 
     def flags(self) -> tuple[str, ...]:
         """The flags that another command needs in order to see the same findings."""
         names = ("against", "branch", "config", "config_from", "policy", "input_format")
         pairs = ((f"--{name.replace('_', '-')}", getattr(self, name)) for name in names)
         words = tuple(word for flag, value in pairs if value for word in (flag, value))
-        return words + ("--allow-empty",) * self.allow_empty
+        return words + ("--allow-empty",) * self.allow_empty + ("--run",) * self.run_reviewers
 
 
 _CI_BRANCH = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH", "GITHUB_REF_NAME")

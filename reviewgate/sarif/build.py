@@ -46,6 +46,8 @@ class RunFacts(TypedDict, total=False):
     skipped: Sequence[str] | None
     examined: Sequence[str] | None
     """The files on which reviewgate itself ran the tool."""
+    compared: bool | None
+    """`--run` has marked the findings that the base has too."""
     folders: dict[str, str] | None
     """Set when loading: the fields of `Folders` that are not empty."""
     captured_from: str | None

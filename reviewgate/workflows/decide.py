@@ -15,9 +15,10 @@ from reviewgate.model.report import Entry, Finding, Pair, Report
 from reviewgate.model.results import Recorded
 from reviewgate.project.inputs import branch_inputs
 from reviewgate.project.judge import judge
-from reviewgate.project.load import load, read_all
+from reviewgate.project.load import read_all
 from reviewgate.project.project import Project
 from reviewgate.store.decisions import add_decisions, check_date
+from reviewgate.workflows.check import check
 from reviewgate.workflows.lookup import find_row, hint, members_of
 
 _LISTED = "`reviewgate list --decisions` lists the decisions."
@@ -25,7 +26,7 @@ _LISTED = "`reviewgate list --decisions` lists the decisions."
 
 def report_for(project: Project, inputs: Sequence[str], name: str | None = None) -> Report:
     """Judge the inputs in order to decide on the finding or pair with the id `name`."""
-    report = judge(project, load(project, inputs), inputs=inputs)
+    report = check(project, inputs)
     if name and not inputs and project.config.inputs and not _knows(report, name):
         # The hook leaves out the config's inputs, and an id that one of them also uses changes beside it.
         own = judge(project, read_all(branch_inputs(project), project.config.limits))

@@ -1,8 +1,8 @@
-"""Judge each pushed branch's drops and plan against the pushed commit."""
+"""Judge each pushed branch's drops and plan, and any fresh runs, against the pushed commit."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from reviewgate.engine.intake import unreported
 from reviewgate.git.repository import HEADS, Repository
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import Source
 from reviewgate.model.report import Report, Step
-from reviewgate.model.results import BranchResult
+from reviewgate.model.results import BranchResult, Progress, silent
+from reviewgate.project.base import is_own_branch, unpushed_base
 from reviewgate.project.inputs import Found, branch_inputs, saved_reviews
 from reviewgate.project.judge import judge, review_ages
 from reviewgate.project.load import read_all
@@ -21,7 +23,7 @@ from reviewgate.workflows.decide import with_local_config
 from reviewgate.workflows.pushes import Push
 
 
-def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[BranchResult]:
+def judge_pushes(project: Project, pushes: list[Push], progress: Progress = silent) -> Iterator[BranchResult]:
     """Yield one result for each pushed branch."""
     repo, seen = project.require_repo("the hook"), set()
     for push in pushes:
@@ -30,7 +32,7 @@ def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[BranchResult]
         outcomes: list[BranchResult] = []
         for branch, guessed in _branches(repo, push, commit):
             if not (guessed and any(each.own for each in outcomes)):
-                outcomes.append(_judge(project, branch, commit))
+                outcomes.append(_judge(project, branch, commit, push.remote_sha, progress))
         own = [each for each in outcomes if each.own]
         worst = max(outcomes, key=lambda each: (bool(each.report), each.status))
         if not own or worst.status > max(each.status for each in own):
@@ -41,12 +43,12 @@ def judge_pushes(project: Project, pushes: list[Push]) -> Iterator[BranchResult]
                 yield outcome
 
 
-def judge_staged(project: Project) -> BranchResult:
+def judge_staged(project: Project, progress: Progress = silent) -> BranchResult:
     """Judge the branch's reviews against the index. Reviews come after commits, so none is required here."""
     repo = project.require_repo("the hook")
     if not (branch := repo.branch()):
         return BranchResult(branch="HEAD")
-    return replace(_judge(project, branch, "index"), demand=())
+    return replace(_judge(project, branch, "index", "", progress), demand=())
 
 
 def _branches(repo: Repository, push: Push, commit: str) -> list[tuple[str, bool]]:
@@ -66,7 +68,7 @@ def _branches(repo: Repository, push: Push, commit: str) -> list[tuple[str, bool
     return names or [("HEAD", False)]
 
 
-def _judge(outer: Project, branch: str, code: str) -> BranchResult:
+def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Progress) -> BranchResult:
     repo = outer.require_repo("the hook")
     elsewhere = branch != repo.branch()
     against: str | None = code
@@ -76,7 +78,9 @@ def _judge(outer: Project, branch: str, code: str) -> BranchResult:
     elif code != "index":
         named = branch not in ("index", "worktree") and repo.resolve(branch) == code
         against = branch if named else code[:12]
-    config, options = outer.config, Options(against=against, branch=branch if elsewhere else None)
+    config = outer.config
+    run = outer.options.run_reviewers and bool(config.reviewers)
+    options = Options(against=against, branch=branch if elsewhere else None, run_reviewers=run)
     with Project(outer.root, options) as pushed:
         project = pushed.derive(config=config)
         saved = saved_reviews(project)
@@ -85,29 +89,50 @@ def _judge(outer: Project, branch: str, code: str) -> BranchResult:
         strict = config.require_review and config.policy == "strict" and code != "index"
         flags = options.flags() if elsewhere or strict else ()
         capture = ("reviewgate", "capture", "FILE", "--source", "NAME", *flags)
-        if not (reviews.sources or reviews.problems):
+        notes = ["The config lists no `reviewers`, so --run runs nothing."] * (
+            outer.options.run_reviewers and not run
+        )
+        if not (reviews.sources or reviews.problems or run):
+            demand = capture if config.require_review else ()
             return BranchResult(
-                branch=branch,
-                demand=capture if config.require_review else (),
-                notes=(*reviews.notes, *reviews.warnings),
+                branch=branch, demand=demand, notes=(*notes, *reviews.notes, *reviews.warnings)
             )
         if elsewhere:  # A branch that is not checked out also has the decisions that are committed on it.
             committed = project.decisions_at(code)
             project = project.derive(decisions=tuple(dict.fromkeys((*project.decisions, *committed))))
+        if run or is_own_branch(project):
+            base = _base(project, code, remote_sha)
+            project = project.derive(config=replace(config, base=config.base and base))
         project = with_local_config(project)
+        age = [_age(project, reviews.sources)] if reviews.sources or not run else []
+        if run:
+            from reviewgate.project.run import run_reviewers
+
+            reviews += run_reviewers(project, base, reviews, progress)
+            age.append(f"The reviewers ran on {f'the change since {base[:7]}' if base else 'all files'}.")
         report = judge(project, reviews, related=False)
         missing = unreported(report.sources, config.require)
-        notes = [f"No review by {', '.join(missing)}, which `check` requires."] if missing else []
+        notes += [f"No review by {', '.join(missing)}, which `check` requires."] if missing else []
         notes += () if report.exit_status else found.notes  # The report of a block shows them itself.
         steps = [step for step in report.steps if step.kind != "inputs"]
         return BranchResult(
             branch=branch,
             report=replace(report, steps=(*_clearing(project, found, report), *steps)),
             own=any(each.tie == "own" for each in saved),
-            age=_age(project, report),
-            demand=capture if strict and not _is_reviewed(repo, report, code) else (),
+            age=" ".join(age),
+            demand=capture if strict and not run and not _is_reviewed(repo, report, code) else (),
             notes=tuple(notes),
         )
+
+
+def _base(project: Project, code: str, remote_sha: str) -> str | None:
+    """Return the fork from the config's base. If none precedes the commit, take what the remote has."""
+    repo, commit = project.require_repo("the hook"), project.snapshot.commit
+    if code == "index" or not commit:
+        return commit
+    base = None if is_own_branch(project) else project.config.base
+    fork = base and repo.merge_base(base, commit)
+    return fork if fork and fork != commit else unpushed_base(repo, commit, remote_sha)
 
 
 def _is_reviewed(repo: Repository, report: Report, commit: str) -> bool:
@@ -138,16 +163,17 @@ def _clearing(project: Project, found: Found, report: Report) -> Iterator[Step]:
             )
         elif name in inputs:
             yield Step(f"Mend or delete {name} on the branch {project.branch}, and commit that.")
-    if names.keys() - inputs.keys():
+    ran = {each.name for each in project.config.reviewers if project.options.run_reviewers}
+    if names.keys() - inputs.keys() - ran:
         command = ("reviewgate", "merge", *project.options.flags())
         yield Step("The plan holds an incomplete input that is no drop. Merge again without it:", command)
 
 
-def _age(project: Project, report: Report) -> str:
+def _age(project: Project, sources: Sequence[Source]) -> str:
     """Describe the age of the oldest among the reviewers' newest reviews."""
-    distances = {commit: age.distance for commit, age in review_ages(project, report.sources).items()}
+    distances = {commit: age.distance for commit, age in review_ages(project, sources).items()}
     newest: dict[str, int] = {}
-    for source in report.sources:
+    for source in sources:
         if source.commit and (distance := distances.get(source.commit)) is not None:
             newest[source.slug] = min(distance, newest.get(source.slug, distance))
     if not newest:

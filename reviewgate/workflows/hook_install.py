@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.results import SetupFile
+from reviewgate.project.base import SINCE
 from reviewgate.project.project import Project
 from reviewgate.store.files import draft_in
 
@@ -25,8 +26,9 @@ class Manager(NamedTuple):
     activation: str
     """The command that has it write its hooks."""
 
-    def calls_reviewgate(self, root: Path) -> bool:
-        return bool(re.search(r"(?m)^[^#\n]*reviewgate\W+hook\W+pre-push", _text(root / self.home)))
+    def calls_reviewgate(self, root: Path, *, run: bool = False) -> bool:
+        call = r"(?m)^[^#\n]*reviewgate\W+hook\W+pre-push" + r".*--run" * run
+        return bool(re.search(call, _text(root / self.home)))
 
 
 def find_manager(root: Path, hooks: Path) -> Manager | None:
@@ -106,9 +108,9 @@ fi
 
 # Graphical clients have their own PATH, so the installation is named in full.
 if [ -x "$python" ] && [ -d "$package" ]; then
-    set -- "$python" -P -m reviewgate hook pre-push -- "$@"
+    set -- "$python" -P -m reviewgate hook pre-push@RUN@ -- "$@"
 elif command -v reviewgate >/dev/null; then
-    set -- reviewgate hook pre-push -- "$@"
+    set -- reviewgate hook pre-push@RUN@ -- "$@"
 else
     echo "reviewgate: error: it is no longer installed for $python, so this push cannot be judged." >&2
     echo "Install it and run 'reviewgate hook install' again, or delete $0." >&2
@@ -123,7 +125,9 @@ def install(project: Project) -> SetupFile:
 
     Where it would not last, this refuses, unless the hook's owner already calls reviewgate from the path.
     """
-    hook = _hook(project)
+    hook, repo, run = _hook(project), project.require_repo("the hook"), project.options.run_reviewers
+    if run and (head := repo.resolve("HEAD")) and not repo.run("config", SINCE, check=False):
+        repo.run("config", SINCE, head)
     if manager := _manager(project, hook):
         return _managed(project, hook, manager)
     warnings = _check_folder(project, hook)
@@ -144,6 +148,7 @@ def install(project: Project) -> SetupFile:
         "PYTHON": shlex.quote(Path(sys.executable).as_posix()),
         "PACKAGE": shlex.quote(Path(__file__).parents[1].as_posix()),
         "KEPT": _KEPT,
+        "RUN": " --run" * run,
         "RUN_KEPT": _kept_command(hook if displaced else kept),
     }
     hook.parent.mkdir(parents=True, exist_ok=True)
@@ -166,9 +171,11 @@ def _manager(project: Project, hook: Path) -> Manager | None:
 
 
 def _managed(project: Project, hook: Path, manager: Manager) -> SetupFile:
-    added = manager.calls_reviewgate(project.root)
+    run = project.options.run_reviewers
+    added = manager.calls_reviewgate(project.root, run=run)
     if not (added and os.access(hook, os.X_OK)):
-        first = "" if added else f"{manager.addition}. "
+        addition = manager.addition.replace("hook pre-push", "hook pre-push" + " --run" * run)
+        first = "" if added else f"{addition}. "
         raise ReviewgateError(
             f"the hook is not installed: {manager.name} owns this repository's pre-push hook"
             + (", and is not set up here" if added else ", so reviewgate's would not last"),

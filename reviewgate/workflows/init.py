@@ -3,36 +3,96 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.metadata import distributions
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from reviewgate.decoding.text import decode
+from reviewgate.git.repository import Repository
+from reviewgate.model.config import Reviewer
 from reviewgate.model.results import SetupFile
 from reviewgate.project.project import Project
 from reviewgate.store.config import CONFIG_PATHS
 from reviewgate.store.decisions import add_decisions, decisions_path
 from reviewgate.store.files import write_atomically
+from reviewgate.workflows.linters import Found, find_linters, install_commands
 
 Service = Literal["github", "gitlab"]
 
 _SCHEMA = "config.schema.json"
 _GITLAB_MAIN = ".gitlab-ci.yml"
 _GITLAB_PART = ".gitlab/reviewgate.yml"
-_OWN_REVIEWERS = "put your own reviewers in the place of ruff."
+_RUNTIMES = {"npm": "npm", "go": "golang", "gem": "ruby-full", "rustup": "rustup"}
+_SKILL_HEAD = """\
+---
+name: reviewgate
+description: Review a change and pass the reviewgate gate. Use before a push, and when reviewgate blocks one.
+---
+
+"""
 _URL = re.compile(r"(?:\w+://)?(?:[^/@]+@)?(?P<host>[\w.-]+)(?::\d+)?[:/](?P<path>[\w./-]+?)(?:\.git)?/?")
 
 
-def initialise(project: Project, *, ci: Service | None = None, schema: bool = False) -> Iterator[SetupFile]:
-    root = project.root
+class Survey(NamedTuple):
+    """What `init` found in the project."""
+
+    linters: list[Found]
+    base: str | None
+    config: str
+    """The config's path, whether it exists or not."""
+    runs: bool
+    """Whether the config has reviewers, or will have once it is written."""
+
+    @property
+    def installed(self) -> list[Found]:
+        return [each for each in self.linters if each.program]
+
+
+def survey(project: Project) -> Survey:
+    linters, existing = find_linters(project), next(filter(project.has_file, CONFIG_PATHS), None)
+    runs = bool(project.config.reviewers) if existing else any(each.program for each in linters)
+    return Survey(
+        linters, _default_branch(project.repo) if project.repo else None, existing or CONFIG_PATHS[0], runs
+    )
+
+
+def _default_branch(repo: Repository) -> str | None:
+    remotes = sorted(repo.run("remote").split(), key=lambda name: name != "origin")[:1]
+    heads = [
+        repo.run("symbolic-ref", "-q", "--short", f"refs/remotes/{r}/HEAD", check=False) for r in remotes
+    ]
+    usual = ["main", "master", "trunk", repo.branch() or ""]
+    names = [*heads, *(f"{remote}/{name}" for remote in remotes for name in usual), *usual]
+    return next(filter(repo.resolve, names), None)
+
+
+def describe(project: Project, found: Survey) -> Iterator[str]:
+    for each in found.linters:
+        start = f"Found {each.reviewer.name} in {each.config}"
+        if not each.program:
+            yield f"{start}, but it is not installed, so it is left out."
+        elif Path(each.program).is_relative_to(project.root):
+            yield f"{start}, installed in {project.relative(Path(each.program).parent)}."
+        else:
+            yield f"{start}, installed on PATH."
+    if not found.linters:
+        yield "Found no linter that this project configures."
+    if found.base:
+        yield f"The default branch is {found.base}."
+
+
+def initialise(
+    project: Project, found: Survey, *, ci: Service | None = None, schema: bool = False, skill: bool = False
+) -> Iterator[SetupFile]:
+    root, name = project.root, found.config
     warnings = project.restore_settings()
-    name = next((path for path in CONFIG_PATHS if os.path.lexists(root / path)), CONFIG_PATHS[0])
     modeline = f"# yaml-language-server: $schema={_SCHEMA}"
-    config = _create(root, name, f"{modeline}\n" * schema + _starter("config.yaml"))
-    yield replace(config, warnings=warnings)
+    config = _create(root, name, f"{modeline}\n" * schema + _config(found))
+    yield replace(config, advice=_config_advice(found, written=config.written), warnings=warnings)
     if schema:
         content = files("reviewgate").joinpath("schemas", _SCHEMA).read_text("utf-8")
         advice = None if config.written else f"For your editor, start {name} with: {modeline}"
@@ -46,31 +106,113 @@ def initialise(project: Project, *, ci: Service | None = None, schema: bool = Fa
 
     if ci:
         content = _ci_file(project, ci)
-        yield _github(root, content) if ci == "github" else _gitlab(root, content)
+        yield _github(root, content, found) if ci == "github" else _gitlab(root, content, found)
+    if skill:
+        yield from _skill(root, found)
 
 
-def _github(root: Path, content: str) -> SetupFile:
+def _config(found: Survey) -> str:
+    lines = ["reviewers:" if found.installed else "# reviewers:"]
+    for each in found.linters:
+        lines += (line if each.program else f"# {line}" for line in _entry(each.reviewer))
+    if not found.linters:
+        lines += (
+            f"# {line}"
+            for line in _entry(Reviewer(name="lint", command="my-linter {files}", files=("*.py",)))
+        )
+    base = f"base: {_scalar(found.base)}" if found.base else "# base: origin/main"
+    return _starter("config.yaml").replace("@BASE@", base).replace("@REVIEWERS@", "\n".join(lines))
+
+
+def _entry(reviewer: Reviewer) -> Iterator[str]:
+    yield f"  - name: {_scalar(reviewer.name)}"
+    yield f"    command: {_scalar(reviewer.command)}"
+    yield f"    files: {json.dumps(reviewer.files, ensure_ascii=False)}"
+    if reviewer.prefix:
+        yield f"    folder: {_scalar(reviewer.folder)}"
+
+
+def _scalar(text: str) -> str:
+    plain = re.fullmatch(r"(?!null$)[a-z][\w./={}-]*(?: [\w./={}-]+)*", text)
+    return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def _config_advice(found: Survey, *, written: bool) -> str | None:
+    missing = ", ".join(each.reviewer.name for each in found.linters if not each.program)
+    then = "" if found.runs else " Then have the hook run them: reviewgate hook install --run"
+    if written and missing:
+        return (
+            f"Install {missing}, and take the `# ` off their lines under `reviewers` in {found.config}.{then}"
+        )
+    if found.runs:
+        return None
+    if found.installed:
+        lines = ["reviewers:", *(line for each in found.installed for line in _entry(each.reviewer))]
+        return "\n       ".join([f"Add these reviewers to {found.config}.{then}", *lines])
+    return f"Install a linter, such as ruff or eslint, and list it under `reviewers` in {found.config}.{then}"
+
+
+def _github(root: Path, content: str, found: Survey) -> SetupFile:
     names = [f".github/workflows/reviewgate.{suffix}" for suffix in ("yml", "yaml")]
     name = next((each for each in names if os.path.lexists(root / each)), names[0])
-    return _create(root, name, content, _edit(name, content, _OWN_REVIEWERS))
+    content = _with_installs(content, install_commands(root, found.installed))
+    return _create(root, name, content, _edit(name, content, found))
 
 
-def _gitlab(root: Path, content: str) -> SetupFile:
+def _gitlab(root: Path, content: str, found: Survey) -> SetupFile:
+    # The job's image has only Python, and runs as root.
+    installers = {each.linter.package.partition(" ")[0] for each in found.installed}
+    packages = " ".join(package for installer, package in _RUNTIMES.items() if installer in installers)
+    lines = [f"apt-get update && apt-get install --yes {packages}"] * bool(packages)
+    lines += ["rustup default stable"] * ("rustup" in installers)
+    lines += (line.replace("sudo ", "") for line in install_commands(root, found.installed))
+    content = _with_installs(content, [f"{line} || exit 2" for line in lines])
     main = root / _GITLAB_MAIN
     if not os.path.lexists(main) or (main.is_file() and b"reviewgate" in main.read_bytes()):
-        return _create(root, _GITLAB_MAIN, content, _edit(_GITLAB_MAIN, content, _OWN_REVIEWERS))
-    # Its `workflow` and its jobs would change the pipeline that is there, so only the include is written.
+        return _create(root, _GITLAB_MAIN, content, _edit(_GITLAB_MAIN, content, found))
+    # Its `rules` and its `workflow` would change the pipeline that is there.
     advice = (
-        f"list your reviewers' artifacts under `inputs`. Then, in {_GITLAB_MAIN}, add "
+        f"{_edit(_GITLAB_PART, content, found)} In {_GITLAB_MAIN}, add "
         f"`- local: {_GITLAB_PART}` under `include:`, and turn on merge request pipelines."
     )
-    return _create(
-        root, _GITLAB_PART, content.partition("\n\n")[0] + "\n", _edit(_GITLAB_PART, content, advice)
+    return _create(root, _GITLAB_PART, content.partition("  # On the default")[0], advice)
+
+
+def _with_installs(content: str, lines: Sequence[str]) -> str:
+    return re.sub(r"( *)@INSTALL@\n", lambda m: "".join(f"{m[1]}{x}\n" for x in lines or ["true"]), content)
+
+
+def _edit(name: str, content: str, found: Survey) -> str:
+    unknown = ", ".join(each.reviewer.name for each in found.installed if not each.linter.package)
+    tools = (
+        f"install {unknown or 'your reviewers'}"
+        if unknown or not found.installed
+        else "check how the tools are installed"
+    )
+    return (
+        f"In {name}, {'replace OWNER and REF, and ' if 'OWNER/' in content else ''}{tools}. "
+        "CI takes the config from the default branch, so merge the config first."
     )
 
 
-def _edit(name: str, content: str, advice: str) -> str:
-    return f"In {name}, {'replace OWNER and REF, and ' if 'OWNER/' in content else ''}{advice}"
+def _skill(root: Path, found: Survey) -> Iterator[SetupFile]:
+    section = _starter("agents.md").replace("@CHECK@", "reviewgate check" + " --run" * found.runs)
+    yield _create(root, ".claude/skills/reviewgate/SKILL.md", _SKILL_HEAD + section.removeprefix("#"))
+    path = root / "AGENTS.md"
+    if not path.is_file():
+        yield _create(root, path.name, section)
+        return
+    old = path.read_bytes()
+    text = decode(old).text
+    if section.partition("\n")[0] in text:
+        yield SetupFile(path, written=False)
+    elif b"\0" in old:
+        yield SetupFile(path, False, "AGENTS.md is not UTF-8, so copy the skill's text into it yourself.")
+    else:
+        gap = "\n" * (bool(text) + (bool(text) and not text.endswith("\n")))
+        with path.open("a", encoding="utf-8", newline="\r\n" if b"\r\n" in old else "\n") as file:
+            file.write(gap + section)
+        yield SetupFile(path)
 
 
 def _ci_file(project: Project, service: Service) -> str:

@@ -22,6 +22,7 @@ class Push(NamedTuple):
     local_ref: str
     local_sha: str
     remote_ref: str
+    remote_sha: str = ""
 
 
 def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
@@ -39,21 +40,23 @@ def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
                 "stdin is not what git gives a pre-push hook",
                 remedy="Pass on its lines of LOCAL-REF LOCAL-SHA REMOTE-REF REMOTE-SHA unchanged.",
             )
-        pushes = [Push(*line[:3]) for line in lines]
+        pushes = [Push(*line) for line in lines]
     elif local or commit or stdin is None or environ.get("PRE_COMMIT"):
         # pre-commit sets no TO_REF when the push includes the root commit.
         remote = environ.get("PRE_COMMIT_REMOTE_BRANCH", "")
-        pushes = [Push(local or "HEAD", commit or local or "HEAD", remote)]
+        pushes = [
+            Push(local or "HEAD", commit or local or "HEAD", remote, environ.get("PRE_COMMIT_FROM_REF", ""))
+        ]
     quiet = ("refs/tags/", "refs/notes/")
     return [push for push in pushes if push.local_sha.strip("0") and not push.remote_ref.startswith(quiet)]
 
 
-def unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
+def unreviewed(root: Path, pushes: Sequence[Push], *, run: bool = False) -> list[str] | None:
     """Return the pushed branches if it is certain that none has a review or needs one, and else None."""
     if not pushes:
         return []
     try:
-        return _unreviewed(root, pushes)
+        return None if run else _unreviewed(root, pushes)
     except (ReviewgateError, OSError):
         return None
 

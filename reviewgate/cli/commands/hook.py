@@ -26,6 +26,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "remote", nargs="*", default=[], metavar="REMOTE", help="what git passes to the hook; not used"
     )
+    parser.add_argument(
+        "--run",
+        action="store_true",
+        dest="run_reviewers",
+        help="also run the config's reviewers on the pushed code",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -36,21 +42,22 @@ def run(args: argparse.Namespace) -> int:
             print(f"reviewgate: note: {lost_pushes.NOTE}", file=sys.stderr)
             stdin = lost_pushes.unpushed_lines()
         pushes = read_pushes(stdin, os.environ)
-        if (branches := unreviewed(Path.cwd(), pushes)) is not None:
+        if (branches := unreviewed(Path.cwd(), pushes, run=args.run_reviewers)) is not None:
             lines = (f"reviewgate: {branch}: no reviews: not judged\n" for branch in branches)
             sys.stdout.buffer.writelines(map(os.fsencode, lines))
             return 0
 
     # Importing these takes several times as long as all of the above.
-    from reviewgate.api import Project
+    from reviewgate.api import Options, Project
+    from reviewgate.cli.interaction import show_progress
     from reviewgate.cli.output import say, tell_all
     from reviewgate.workflows.hook import judge_pushes, judge_staged
 
-    with Project() as project:
+    with Project(options=Options(run_reviewers=args.run_reviewers)) as project, show_progress() as progress:
         if args.action == "pre-push":
-            return max(map(_show, judge_pushes(project, pushes)), default=0)
+            return max(map(_show, judge_pushes(project, pushes, progress)), default=0)
         if args.action == "staged":
-            return _show(judge_staged(project))
+            return _show(judge_staged(project, progress))
         from reviewgate.workflows.hook_install import install, uninstall
 
         if args.action == "install":

@@ -1,21 +1,22 @@
-"""Write a short commented config and an empty decisions file. No file that exists is replaced.
+"""Find the project's linters and its default branch, and write a config. No file that exists is replaced.
 
 examples:
-  reviewgate init
-  reviewgate init --hook --ci github"""
+  reviewgate init --hook              run those linters at every push
+  reviewgate init --ci github --skill"""
 
 import argparse
 
-from reviewgate.api import Project
+from reviewgate.api import Options, Project
 from reviewgate.cli.output import say, tell_all
 from reviewgate.workflows.hook_install import install
-from reviewgate.workflows.init import initialise
+from reviewgate.workflows.init import describe, initialise, survey
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--hook", action="store_true", help="also install the pre-push hook")
+    add("--hook", action="store_true", help="also install the pre-push hook, which runs the reviewers")
     add("--ci", choices=("github", "gitlab"), type=str.lower, help="also write a CI file for this service")
+    add("--skill", action="store_true", help="also tell coding agents how to work with the gate")
     add("--schema", action="store_true", help="also write the config's JSON Schema, for your editor")
 
 
@@ -25,20 +26,27 @@ def run(args: argparse.Namespace) -> int:
     with Project() as project:
         if args.hook:
             project.require_repo("--hook")
-        for file in initialise(project, ci=args.ci, schema=args.schema):
+        found = survey(project)
+        for line in describe(project, found):
+            say(line)
+        for file in initialise(project, found, ci=args.ci, schema=args.schema, skill=args.skill):
             name = project.relative(file.path)
             say(f"Wrote {name}." if file.written else f"Kept {name}, which exists.")
             steps += [file.advice] if file.advice else []
             warnings += file.warnings
         if args.hook:
-            hook = install(project)
-            say(f"Installed {project.relative(hook.path)}.")
+            hook = install(project.derive(options=Options(run_reviewers=found.runs)))
+            say(f"Installed {project.relative(hook.path)}{', which runs the reviewers' * found.runs}.")
             warnings += hook.warnings
     tell_all("warning", warnings)
-    steps.append("Judge a reviewer's output: reviewgate check FILE")
-    if args.hook:
-        steps.append("Save a review for the hook to judge: reviewgate capture FILE --source NAME")
-    steps.append(f"Commit .reviewgate/{' and the CI file' if args.ci else ''}.")
+    if found.runs:
+        steps.append(
+            "Push, or try it now: reviewgate check --run" if args.hook else "Try it: reviewgate check --run"
+        )
+    else:
+        steps.append("Judge any tool's output: TOOL | reviewgate check -")
+        steps += ["Save a review for the hook to judge: reviewgate capture FILE --source NAME"] * args.hook
+    steps.append(f"Commit .reviewgate/{' and the other files' if args.ci or args.skill else ''}.")
     say("\nNext:")
     for number, step in enumerate(steps, 1):
         say(f"  {number}. {step}")

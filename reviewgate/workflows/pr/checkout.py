@@ -3,6 +3,7 @@
 These git commands can start hooks and helpers, so they run as children that never see the token.
 """
 
+import posixpath
 import re
 import shlex
 import shutil
@@ -263,8 +264,11 @@ class PullCheckout:
         """The config's reviewers that would run someone else's code unasked, each with the reason."""
         author, refused = self.pull.author.removesuffix("[bot]"), {}
         for each in () if self._runs_its_code else self.project.config.reviewers:
-            if script := changed_script(each.command, self.changed):
+            changed = [posixpath.relpath(path, each.prefix or ".") for path in self.changed]
+            if script := changed_script(each.command, changed):
                 refused[each] = f"this pull request changes {script}"
-            elif (why := loaded_code(each.command, self._folder, self.changed)) and not self.trust(self.pull):
+            elif (why := loaded_code(each.command, self._folder / each.prefix, changed)) and not self.trust(
+                self.pull
+            ):
                 refused[each] = f"{why}, and {author} has no write access"
         return refused

@@ -1,47 +1,32 @@
 """Run the config's reviewers, and turn the result of the tests into a finding."""
 
 import re
-from pathlib import Path
 
 from reviewgate.engine.exclusion import ChangedLines
 from reviewgate.engine.verify import verify
-from reviewgate.model.config import Config, Reviewer
-from reviewgate.model.member import Json, Member, Note, Problem, Reviews
+from reviewgate.model.config import Reviewer
+from reviewgate.model.member import Json, Note, Reviews
 from reviewgate.model.snapshot import Snapshot
-from reviewgate.project.inputs import Input
-from reviewgate.project.load import from_runs, read_one
-from reviewgate.runners import process
+from reviewgate.project import reviewer as tool
+from reviewgate.project.project import Project
 from reviewgate.runners.tests import Outcome
-from reviewgate.sarif.build import OUTSIDE_SCOPE, make_result, make_run
+from reviewgate.sarif.build import make_result
 from reviewgate.workflows.review.scope import Scope
 from reviewgate.writers.common.wording import listing
-from reviewgate.writers.stored import with_facts
 
 
-def run_reviewer(reviewer: Reviewer, root: Path, config: Config) -> Reviews:
-    """Run one reviewer. Readable output is success, since linters exit 1 when they find something."""
-    name = reviewer.name
-    done = process.run(reviewer.command, cwd=root, timeout=config.reviewer_timeout, env={"NO_COLOR": "1"})
-    reviews = read_one(Input(name=name, content=done.stdout, slug=name), config.limits)
-    if done.stopped or done.status < 0:  # What it wrote by then counts, but may not be all.
-        remedy = "Raise `reviewer_timeout` in the config." if done.stopped else "Run it again."
-        cause = f"The command {done.failure()}. {remedy}"
-    elif not reviews.sources and reviews.problems:
-        cause = f"Its output cannot be read. {reviews.problems[0].message}"
-        if done.status:
-            cause = f"The command {done.failure().rstrip('.')}. {cause}"
-    else:
-        return reviews
-    # A failed run, unlike a problem, is kept in a drop.
-    failed = from_runs([make_run("review", name, [], slug=name, input=name, failures=[cause])])
-    return reviews + Reviews(problems=(Problem(name, cause),)) if reviews.sources else failed
+def run_reviewer(reviewer: Reviewer, project: Project, scope: Scope) -> Reviews:
+    """Run one reviewer in the working tree. Its `{files}` are those of the scope."""
+    root, config = project.root, project.config
+    present = (f.path for f in scope.files if (root / f.path).is_file() and not (root / f.path).is_symlink())
+    files = tool.in_folder(reviewer, tool.matching(reviewer, present))
+    path = tool.search_path(root, reviewer.prefix, project.repo)
+    reviews = tool.read(reviewer, tool.start(reviewer, root, files, path, config.reviewer_timeout), config)
+    return tool.with_facts_of_run(reviews, reviewer, root, files)
 
 
 def limit_to_scope(reviews: Reviews, scope: Scope, snapshot: Snapshot) -> Reviews:
-    """Mark the findings that are away from the change, and note the files that the reviewer was run on.
-
-    Both go into the run, so that they hold in a drop too.
-    """
+    """Mark the findings that are away from the change."""
     spans = {file.path: [block.span for block in file.blocks()] for file in scope.files}
     changes = ChangedLines(spans)
     members = [member for member in reviews.members if not (member.malformed or member.suppressed)]
@@ -50,15 +35,7 @@ def limit_to_scope(reviews: Reviews, scope: Scope, snapshot: Snapshot) -> Review
         for member, place in zip(members, verify(members, snapshot), strict=True)
         if all(changes.are_away_from(member, each) for each in (place, *place.rivals))
     }
-    runs = [with_facts(source.run, {"examined": sorted(spans)}) for source in reviews.sources]
-    for run, source in zip(runs, reviews.sources, strict=True):
-        if run.get("results"):
-            run["results"] = [_marked(m, m in outside) for m in reviews.members if m.source is source]
-    return Reviews.join([from_runs(runs), Reviews(problems=reviews.problems, rulings=reviews.rulings)])
-
-
-def _marked(member: Member, outside: bool) -> Json:
-    return with_facts(member.raw, {"suppressed": OUTSIDE_SCOPE}) if outside else member.raw
+    return tool.with_outside(reviews, outside)
 
 
 def results(tests: Outcome) -> list[Json]:

@@ -176,7 +176,7 @@ def review(
 
     names = [name for name in REVIEWERS if agents and (rules or name != "compliance")]
     jobs: list[_Job] = [
-        (each.name, [partial(run_reviewer, each, project.root, config)]) for each in config.reviewers
+        (each.name, [partial(run_reviewer, each, project, scope)]) for each in config.reviewers
     ]
     if agents:
         agents.brief(understood, rules, reviewers.context(outcome), histories)

@@ -4,6 +4,12 @@
 # `standard` allows a few high findings. Any key below wins over the policy.
 policy: strict
 
+# Findings that are older than the change since this branch do not count.
+@BASE@
+
+# What `--run` and `reviewgate review` run. {files} stands for the changed files that match `files`.
+@REVIEWERS@
+
 # What `reviewgate check` judges when no file is named, besides this branch's drops.
 # inputs: [ruff.sarif, reviews/]
 
@@ -25,13 +31,6 @@ fail_on: [fail, conflicts]
 #   pass: {max_critical: 0, max_high: 3}
 #   conditional: {max_critical: 2, max_high: 8}
 
-# For an older codebase: count only findings near what changed since this branch.
-# base: origin/main
-
 # Correct a reviewer's severity, by source, rule and path.
 # overrides:
 #   - {rule: S101, path: "tests/**", severity: info}
-
-# What `reviewgate review` runs.
-# reviewers:
-#   - {name: ruff, command: ruff check --no-fix --output-format sarif}

@@ -13,11 +13,12 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
 
-      # Run your own reviewers here. Their findings must not fail the step: the gate decides.
-      - run: pipx run ruff check --no-fix --exit-zero --output-format sarif --output-file ruff.sarif
+      # Install the tools that .reviewgate/config.yaml lists under `reviewers`.
+      - run: |
+          @INSTALL@
 
       # Replace OWNER with the account that holds reviewgate, and REF with a commit's SHA.
       - uses: OWNER/reviewgate@REF
         with:
-          inputs: ruff.sarif
+          run: true
           changed-only: true

@@ -1,0 +1,394 @@
+"""Find the linters that a project has configured, and say how to run each without changing a file."""
+
+import posixpath
+import re
+import shlex
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from reviewgate.git.export import is_installed
+from reviewgate.git.trees import DiskTree
+from reviewgate.model.config import FILES, Reviewer
+from reviewgate.project.project import Project
+from reviewgate.project.reviewer import matching, search_path
+
+
+class Linter(NamedTuple):
+    name: str
+    command: str
+    """`{config}` stands for the file that configures it."""
+    files: str
+    """Its globs, with spaces between them."""
+    configs: Mapping[str, str]
+    """The globs of the files that configure it, each with a pattern that the content has to match."""
+    package: str
+    """The installer and the package, such as `pip ruff`."""
+    nested: bool = False
+    """It finds the configs of subfolders itself."""
+    defaults: bool = False
+    """It needs no config, so a project chooses it by listing it as a dependency."""
+    program: str = ""
+
+
+def _named(globs: str) -> dict[str, str]:
+    return dict.fromkeys(globs.split(), "")
+
+
+def _section(name: str, holding: str = "") -> dict[str, str]:
+    pattern = rf"(?m)^\[(?:tool\.)?{name}[\].](?:.*\n(?!\[))*?{holding}"
+    return dict.fromkeys(("pyproject.toml", "setup.cfg", "tox.ini", f"{name}.ini", f".{name}.ini"), pattern)
+
+
+_PYTHON = "*.py *.pyi"
+_PYTHON_PROJECT = f"{_PYTHON} pyproject.toml"
+_SCRIPT = "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts"
+_WORKFLOWS = ".github/workflows/*.yml .github/workflows/*.yaml"
+_REFERENCE = r'"path"\s*:\s*"([^"]+\.json)"'
+_NO_FILES = r'(?s)\A(?!.*"include"\s*:\s*\[\s*").*"files"\s*:\s*\[\s*\]'
+
+LINTERS = (
+    Linter(
+        "ruff",
+        "ruff check --no-fix --no-fix-only --no-cache --force-exclude --output-format sarif {files}",
+        _PYTHON,
+        _named("ruff.toml .ruff.toml") | _section("ruff"),
+        "pip ruff",
+        nested=True,
+        defaults=True,
+    ),
+    Linter(
+        "flake8",
+        "flake8 {files}",
+        "*.py",
+        _named(".flake8") | _section("flake8"),
+        "pip flake8",
+        defaults=True,
+    ),
+    Linter(
+        "pylint",
+        "pylint --output-format json {files}",
+        "*.py",
+        _named("pylintrc .pylintrc") | _section("pylint"),
+        "pip pylint",
+        defaults=True,
+    ),
+    Linter(
+        "mypy",
+        "mypy --no-pretty",
+        _PYTHON_PROJECT,
+        _section("mypy", r"(?:files|packages|modules) *="),
+        "pip mypy",
+    ),
+    Linter("mypy", "mypy --no-pretty {files}", "*.py", _section("mypy"), "pip mypy", defaults=True),
+    Linter(
+        "pyright",
+        "pyright --outputjson",
+        _PYTHON_PROJECT,
+        _named("pyrightconfig.json") | _section("pyright"),
+        "pip pyright",
+        defaults=True,
+    ),
+    Linter(
+        "bandit",
+        "bandit -q -f json -c {config} {files}",
+        "*.py",
+        _named("bandit.y*ml .bandit.y*ml") | {"pyproject.toml": r"(?m)^\[tool\.bandit"},
+        "pip bandit",
+    ),
+    Linter("bandit", "bandit -q -f json --ini {config} {files}", "*.py", _named(".bandit"), "pip bandit"),
+    Linter("bandit", "bandit -q -f json {files}", "*.py", {}, "pip bandit", defaults=True),
+    Linter(
+        "semgrep",
+        "semgrep scan --quiet --metrics off --disable-version-check --sarif --config {config} {files}",
+        "*",
+        _named(".semgrep.y*ml semgrep.y*ml"),
+        "pip semgrep",
+    ),
+    # No flag undoes `write-changes`.
+    Linter(
+        "codespell",
+        "codespell {files}",
+        "*",
+        dict.fromkeys(
+            (".codespellrc", "pyproject.toml", "setup.cfg"),
+            r"\A(?![\s\S]*write-changes)[\s\S]*\[(?:tool\.)?codespell\]",
+        ),
+        "pip codespell",
+    ),
+    Linter(
+        "eslint",
+        "eslint --no-warn-ignored --format json {files}",
+        f"{_SCRIPT} *.vue *.svelte",
+        _named("eslint.config.*"),
+        "npm eslint",
+    ),
+    Linter(
+        "eslint",
+        "eslint --format json {files}",
+        _SCRIPT,
+        _named(".eslintrc .eslintrc.*") | {"package.json": '"eslintConfig"'},
+        "npm eslint",
+        nested=True,
+    ),
+    Linter(
+        "tsc",
+        "tsc -p {config} --noEmit --pretty false --incremental --tsBuildInfoFile /dev/null",
+        f"{_SCRIPT} *.json",
+        _named("tsconfig.json"),
+        "npm typescript",
+    ),
+    Linter(
+        "oxlint",
+        "oxlint --format json",
+        _SCRIPT,
+        _named(".oxlintrc.json* oxlint.config.*"),
+        "npm oxlint",
+        nested=True,
+        defaults=True,
+    ),
+    Linter(
+        "biome",
+        "biome lint --reporter github --max-diagnostics none",
+        f"{_SCRIPT} *.css *.json",
+        _named("biome.json biome.jsonc"),
+        "npm @biomejs/biome",
+        nested=True,
+    ),
+    Linter(
+        "stylelint",
+        "stylelint --allow-empty-input --formatter json {files}",
+        "*.css *.scss",
+        _named(".stylelintrc .stylelintrc.* stylelint.config.*") | {"package.json": r'"stylelint"\s*:\s*\{'},
+        "npm stylelint",
+        nested=True,
+    ),
+    Linter(
+        "markdownlint",
+        "markdownlint {files}",
+        "*.md",
+        _named(".markdownlint.* .markdownlintrc"),
+        "npm markdownlint-cli",
+        defaults=True,
+    ),
+    Linter(
+        "shellcheck",
+        "shellcheck --format json1 {files}",
+        "*.sh *.bash",
+        _named(".shellcheckrc shellcheckrc"),
+        "apt shellcheck",
+        nested=True,
+        defaults=True,
+    ),
+    Linter(
+        "hadolint",
+        "hadolint --format json {files}",
+        "Dockerfile Dockerfile.* *.Dockerfile !*.dockerignore",
+        _named(".hadolint.y*ml"),
+        "",
+        defaults=True,
+    ),
+    Linter(
+        "yamllint",
+        "yamllint --format parsable {files}",
+        "*.yml *.yaml",
+        _named(".yamllint .yamllint.y*ml"),
+        "pip yamllint",
+        defaults=True,
+    ),
+    Linter(
+        "actionlint",
+        "actionlint -oneline {files}",
+        _WORKFLOWS,
+        _named(".github/actionlint.y*ml"),
+        "go github.com/rhysd/actionlint/cmd/actionlint@latest",
+        defaults=True,
+    ),
+    Linter(
+        "zizmor",
+        "zizmor --quiet --offline --format sarif {files}",
+        _WORKFLOWS,
+        _named("zizmor.y*ml .github/zizmor.y*ml"),
+        "pip zizmor",
+        defaults=True,
+    ),
+    Linter(
+        "cppcheck",
+        "cppcheck --quiet --inline-suppr --enable=warning --xml {files}",
+        "*.c *.cc *.cpp *.cxx",
+        _named(".cppcheck* *.cppcheck"),
+        "apt cppcheck",
+        defaults=True,
+    ),
+    Linter(
+        "clippy",
+        "cargo clippy --quiet --locked --workspace --message-format json",
+        "*.rs Cargo.toml",
+        _named("Cargo.lock"),
+        "rustup clippy",
+        program="cargo-clippy",
+    ),
+    Linter("go-vet", "go vet ./...", "*.go go.mod", _named("go.mod"), "go"),
+    Linter(
+        "golangci-lint",
+        "golangci-lint run --fix=false --max-issues-per-linter 0 --max-same-issues 0",
+        "*.go go.mod",
+        _named(".golangci.*"),
+        "go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@latest",
+    ),
+    Linter(
+        "rubocop",
+        "rubocop --force-exclusion --format json {files}",
+        "*.rb *.rake",
+        _named(".rubocop.yml"),
+        "gem rubocop",
+        nested=True,
+    ),
+)
+"""Where two rows have one name, the first that a folder configures is used."""
+
+_MANIFESTS = ("pyproject.toml", "package.json", "*requirements*.txt", ".pre-commit-config.yaml")
+_NOT_OURS = re.compile(r"(?:^|/)_*(?:vendor|third.party|fixtures?|testdata|examples?|templates?)_*/")
+
+
+class Found(NamedTuple):
+    linter: Linter
+    reviewer: Reviewer
+    config: str
+    """The file that shows that the project uses it."""
+    program: str | None
+    """Where it is installed."""
+
+
+def find_linters(project: Project) -> list[Found]:
+    """List each linter once for every folder that configures it and has files for it."""
+    root = project.root
+    paths = sorted(
+        p for p in DiskTree(root, project.repo).paths() if not (is_installed(p) or _NOT_OURS.search(p))
+    )
+    by_name: dict[str, list[str]] = {}
+    for path in paths:
+        by_name.setdefault(re.sub(r"^(?!\.github/[^/]*$).*/", "", path), []).append(path)
+
+    @cache
+    def named(glob: str) -> list[str]:
+        return [path for name in by_name if fnmatchcase(name, glob) for path in by_name[name]]
+
+    def homes(linter: Linter, configs: Mapping[str, str]) -> Iterator[tuple[str, tuple[Linter, str]]]:
+        for glob, pattern in configs.items():
+            for path in named(glob):
+                # A workflow may have the name of the tool that it runs.
+                if ".github/workflows/" not in path and re.search(pattern, read_text(root / path)):
+                    yield re.sub(r"(?:\.github/)?[^/]*$", "", path), (linter, path)
+
+    found: list[Found] = []
+    for name in dict.fromkeys(each.name for each in LINTERS):
+        rows = [each for each in LINTERS if each.name == name]
+        listed = dict.fromkeys(
+            _MANIFESTS, rf"""(?m)(?:^|["']|id: ){name}(?:-cli|-py)?(?:\s*$|["'\[]| *[<>=~]=?)"""
+        )
+        chosen = [home for each in rows for home in homes(each, each.configs)]
+        chosen = chosen or [home for each in rows if each.defaults for home in homes(each, listed)]
+        folders = dict(reversed(chosen))
+        for folder, (linter, config) in sorted(folders.items()):
+            if not (linter.nested and any(folder != up and folder.startswith(up) for up in folders)):
+                inner = [each for each in folders if each != folder and each.startswith(folder)]
+                found += _reviewers(project, linter, config, folder, [] if linter.nested else inner)
+    found = [each for each in found if _has_files(each.reviewer, paths)]
+    counts = Counter(each.linter.name for each in found)
+    return [each if counts[each.linter.name] == 1 else _with_own_name(each) for each in found]
+
+
+def _reviewers(
+    project: Project, linter: Linter, config: str, folder: str, inner: Sequence[str]
+) -> Iterator[Found]:
+    program = shutil.which(
+        linter.program or linter.command.split()[0], path=search_path(project.root, folder, project.repo)
+    )
+    configs, text = [config], read_text(project.root / config)
+    if linter.name == "tsc" and re.search(_NO_FILES, text):  # It only refers to others, and checks nothing.
+        configs = [posixpath.normpath(folder + each) for each in re.findall(_REFERENCE, text)]
+    globs = (*linter.files.split(), *(f"!{each}" for each in sorted(inner) if FILES in linter.command))
+    for each in configs:
+        command = linter.command.replace("{config}", shlex.quote(posixpath.relpath(each, folder or ".")))
+        reviewer = Reviewer(name=linter.name, command=command, files=globs, folder=folder.rstrip("/") or ".")
+        yield Found(linter, reviewer, each, program)
+
+
+def _has_files(reviewer: Reviewer, paths: Sequence[str]) -> bool:
+    return bool(matching(reviewer, (path for path in paths if path.startswith(reviewer.prefix))))
+
+
+def _with_own_name(found: Found) -> Found:
+    variant = re.findall(r"tsconfig\.(.+)\.json$", found.config)
+    words = re.findall(r"\w+", " ".join([found.linter.name, found.reviewer.prefix, *variant]))
+    return found._replace(reviewer=replace(found.reviewer, name="-".join(words)))
+
+
+def read_text(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+
+
+_LOCKS = {
+    "pnpm-lock.yaml": "npx --yes pnpm install --frozen-lockfile",
+    "yarn.lock": "npx --yes corepack yarn install",
+    "bun.lock": "npx --yes bun install --frozen-lockfile",
+    "package-lock.json": "npm ci",
+}
+_INSTALLS = {
+    "apt": "sudo apt-get update && sudo apt-get install --yes {}",
+    "go": 'sudo env GOBIN=/usr/local/bin "$(command -v go)" install {}',
+    "gem": "sudo gem install {}",
+    "rustup": "rustup component add {}",
+}
+_IMPORTING = ("mypy", "pyright", "pylint")
+"""These read the project's dependencies too."""
+
+
+def install_commands(root: Path, found: Sequence[Found]) -> list[str]:
+    """Return the shell lines that install the linters in a fresh checkout on Debian or Ubuntu."""
+    python: list[str] = []
+    lines = []
+    for each in found:
+        installer, _, package = each.linter.package.partition(" ")
+        folder = each.reviewer.prefix
+        if installer == "pip":
+            python.append(package + _pin(each.program, package))
+            if each.linter.name in _IMPORTING and (root / folder / "requirements.txt").is_file():
+                python.append(f"-r {shlex.quote(f'{folder}requirements.txt')}")
+            elif each.linter.name in _IMPORTING and "[project]" in read_text(
+                root / folder / "pyproject.toml"
+            ):
+                python.append(f"-e {shlex.quote(f'./{folder}')}")
+        elif installer == "npm":
+            lines.append(_node_install(root, folder, package))
+        elif package:
+            lines.append(_INSTALLS[installer].format(package))
+    venv = ["python3 -m venv .venv", f".venv/bin/pip install {' '.join(dict.fromkeys(python))}"]
+    return list(dict.fromkeys([*venv * bool(python), *lines]))
+
+
+def _pin(program: str | None, package: str) -> str:
+    """Return the version of the environment that holds the program, so that CI finds the same."""
+    records = (
+        Path(program).resolve().parent.parent.glob(f"lib/*/site-packages/{package}-[0-9]*-info")
+        if program
+        else ()
+    )
+    return next((f"=={each.stem.partition('-')[2]}" for each in records), "")
+
+
+def _node_install(root: Path, folder: str, package: str) -> str:
+    places = (Path(folder), *Path(folder).parents)
+    listing = [place for place in places if f'"{package}"' in read_text(root / place / "package.json")]
+    if not listing:
+        return f"sudo npm install --global {package}"
+    locks = ((at, line) for at in places for lock, line in _LOCKS.items() if (root / at / lock).is_file())
+    place, line = next(locks, (listing[0], "npm install --no-package-lock"))
+    return f"(cd {shlex.quote(place.as_posix())} && {line})" if place.name else line
