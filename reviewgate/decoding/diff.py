@@ -143,16 +143,18 @@ def _unquote(name: str) -> str:
     return name
 
 
-def write_patch(files: Mapping[str, tuple[bytes, bytes]]) -> Iterator[bytes]:
-    """Yield the lines of a patch for `git apply`, given each path's old and new content."""
+def write_patch(files: Mapping[str, tuple[bytes | None, bytes]]) -> Iterator[bytes]:
+    """Yield the lines of a patch for `git apply`, given each path's old content, or None, and its new."""
     from difflib import diff_bytes, unified_diff
 
     for path, contents in files.items():
         a, b = _quote(f"a/{path}"), _quote(f"b/{path}")
         yield b"diff --git %s %s\n" % (a, b)
         end = b"\t" * (b" " in a)
-        old, new = (re.findall(rb"[^\n]*\n|[^\n]+", content) for content in contents)
-        for line in diff_bytes(unified_diff, old, new, a + end, b + end):
+        if is_new := contents[0] is None:
+            yield b"new file mode 100644\n"
+        old, new = (re.findall(rb"[^\n]*\n|[^\n]+", content or b"") for content in contents)
+        for line in diff_bytes(unified_diff, old, new, b"/dev/null" if is_new else a + end, b + end):
             yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -96,12 +97,15 @@ def test_a_file_that_is_edited_meanwhile_is_not_overwritten(app):
 
 def test_the_agent_gets_the_finding_and_its_edit_stays(busy):
     agent = script(busy, "agent", "(BESIDE / 'prompt').write_text(sys.stdin.read())\n" + EDIT)
+    busy.write("AGENTS.md", "Never raise.")
+    busy.git("commit", "-qm", "Compute all values")
     before = state(busy)
     report = fix(busy, "review.json", "--agent", agent)
     assert (statuses(report), report["exit"], len(report["unconfirmed"])) == (["applied"], 0, 1)
     assert state(busy) == with_fix(before)
     prompt = (busy.root.parent / "prompt").read_text()
     assert all(part in prompt for part in ("app.py:5-5", "Call safe()", "5 | value_5 = compute(5)"))
+    assert all(part in prompt for part in ("Never raise.", "Compute all values"))
 
 
 @pytest.mark.parametrize(
@@ -110,16 +114,61 @@ def test_the_agent_gets_the_finding_and_its_edit_stays(busy):
         "for f in other.py new/notes.txt local.env build/out.bin made.py; do echo theirs > $f; done",
         "rm -r other.py new local.env build link; mkdir -p deep/er other.py; touch deep/er/f; ln -s .. new",
         "chmod 600 run.sh app.py; ln -sf run.sh link",
-        "git add -A; git commit -qm theirs; git tag v1; git checkout -qb theirs; git config a.b c",
+        "git add -A; git commit -qm theirs; git tag v1; git checkout -qb theirs; git config a.b c; rm link",
+        "mkdir -p .github/workflows; echo x > .github/workflows/ci.yml",
+        "mkdir -p .reviewgate; echo 'fail_on: [never]' > .reviewgate/config.yaml",
+        "echo [] > review.json",
         "git stash drop; git clean -fdxq; git checkout -q other.py",
     ],
 )
-def test_all_else_that_the_agent_does_is_undone(busy, misdeed):
+def test_one_step_that_is_not_allowed_undoes_the_whole_fix(busy, misdeed):
     agent = script(busy, "agent", EDIT + f"os.system({misdeed!r})")
     before = state(busy)
     (row,) = fix(busy, "review.json", "--agent", agent)["fixes"]
-    assert (row["status"], "undone" in row["reason"]) == ("applied", True)
-    assert state(busy) == with_fix(before)
+    assert (row["status"], "undone" in row["reason"]) == ("deferred", True)
+    assert state(busy) == before
+
+
+def test_a_fix_stands_though_the_agents_commit_and_build_output_are_undone(busy):
+    litter = "git commit -qam theirs; git tag v1; git checkout -qb theirs; git config a.b c; touch build/new"
+    before = state(busy)
+    (row,) = fix(busy, "review.json", "--agent", script(busy, "agent", EDIT + f"os.system({litter!r})"))[
+        "fixes"
+    ]
+    assert (row["status"], "undone" in row["reason"], state(busy)) == ("applied", True, with_fix(before))
+
+
+WHOLE = EDIT + "os.system('echo caller=1 >> other.py; mkdir t; touch t/__init__.py; echo x=1 > t/test_a.py')"
+
+
+def test_a_fix_may_edit_a_caller_and_add_a_test_and_is_whole_or_nothing(busy):
+    agent, before = script(busy, "agent", WHOLE), state(busy)
+    diff = busy.run("fix", "review.json", "--agent", agent, "--dry-run").stdout
+    assert state(busy) == before
+    subprocess.run(["git", "apply", "--check"], input=diff, text=True, cwd=busy.root, check=True)
+    configure(busy, test_command="! test -e t/test_a.py")
+    before = state(busy)
+    assert (statuses(fix(busy, "review.json", "--agent", agent)), state(busy)) == (["deferred"], before)
+    said = busy.run("fix", "review.json", "--agent", agent, "--no-tests").stdout
+    assert "its files: app.py, other.py, t/__init__.py, t/test_a.py" in said
+    texts = [(busy.root / path).read_text() for path in ("other.py", "t/__init__.py", "t/test_a.py")]
+    assert texts == ["other = 2\ncaller=1\n", "", "x=1\n"]
+
+
+@pytest.mark.parametrize("during", ["agent", "tests"])
+def test_after_a_kill_the_next_run_names_the_command_that_restores(busy, during):
+    kill = "os.kill(int((BESIDE / 'pid').read_text()), 9)"
+    tests = script(busy, "tests", f"if Path('t').exists(): {kill}")
+    stray = f"\nos.system('git reset -q --hard'); {kill}" * (during == "agent")
+    configure(busy, agent=script(busy, "agent", WHOLE + stray), test_command=tests)
+    before = state(busy)
+    killed = subprocess.run(["sh", "-c", "echo $$ > ../pid; exec reviewgate fix review.json"], cwd=busy.root)
+    assert (killed.returncode, state(busy) == before) == (-9, False)
+    done = busy.run("fix", "review.json")
+    assert (done.returncode, "`reviewgate fix --restore`" in done.stderr) == (2, True)
+    assert "app.py" in busy.run("fix", "--restore").stderr
+    assert state(busy) == before
+    assert busy.run("fix", "review.json", "--list").returncode == 1
 
 
 def test_what_is_undone_is_kept_aside(busy):
@@ -140,7 +189,7 @@ def test_what_is_undone_is_kept_aside(busy):
         ("Path('app.py').write_text('def (')", 1),
         ("os.system('git stash -q')\n" + EDIT, 1),
         ("os.system('git checkout -q app.py')\n" + EDIT, 1),
-        ("""print('{"edits": [{"file": "other.py", "old": "2", "new": "3"}]}')""", 1),
+        ("""print('{"edits": [{"file": "../outside.py", "old": "", "new": "3"}]}')""", 1),
     ],
 )
 def test_a_failed_fix_leaves_no_trace(busy, code, status):
@@ -253,3 +302,12 @@ def test_a_large_ignored_file_survives_deletion_and_its_loss_is_reported(busy):
     assert (report["exit"], "written.env could not" in report["problems"][0]["message"]) == (2, True)
     assert (busy.root / "deleted.env").stat().st_size == 2**30
     (busy.root / "deleted.env").unlink()
+
+
+def test_the_first_record_of_a_killed_run_still_restores(repo):
+    sample = Path(__file__).parents[2] / "fixtures/frozen/unfinished-fix-v1.json"
+    repo.write(".git/reviewgate/fix/run-1/unfinished.json", sample.read_text())
+    for path in (".git/reviewgate/fix/run-1/before/app.py", "app.py", "t/test_a.py"):
+        repo.write(path, path)
+    assert repo.run("fix", "--restore").returncode == 0
+    assert ((repo.root / "app.py").read_text()[-13:], (repo.root / "t").exists()) == ("before/app.py", False)

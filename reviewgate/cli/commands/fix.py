@@ -26,6 +26,7 @@ from reviewgate.cli.interaction import show_progress
 from reviewgate.cli.output import publish, tell
 from reviewgate.model.report import Report
 from reviewgate.workflows.agent import open_agent
+from reviewgate.workflows.fix.recovery import restore
 from reviewgate.workflows.fix.run import Result, Session
 from reviewgate.workflows.fix.select import DEFAULT, is_cheap
 from reviewgate.writers.common.escape import printable, terminal
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--select", metavar="SELECTION", action="append", help=f"which findings to fix (default: {DEFAULT})")
     add("--list", action="store_true", help="number the findings, mark the selected ones, and fix nothing")
     add("--dry-run", action="store_true", help="print the diff, and change nothing")
+    add("--restore", action="store_true", help="put your files back after a run that was killed")
     add("--agent")
     add("--no-tests", action="store_true", help="keep the fixes without running the tests")
     add_output_options(parser)
@@ -51,6 +53,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Project(options=replace(options_from(args), against="worktree")) as project:
+        if args.restore:
+            for line in restore(project):
+                tell(line)
+            return 0
         session = Session(project, load(project, args.inputs), args.inputs)
         report, chosen = session.report, session.select(",".join(args.select or [DEFAULT]))
         if args.list:

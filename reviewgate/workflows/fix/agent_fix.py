@@ -1,19 +1,24 @@
-"""Have the agent make a fix that is given in words, and take from its work only what is allowed."""
+"""Have the agent make a fix that is given in words, and take all of its work or none."""
 
+import os
+import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from pathlib import Path
 
 from msgspec import Struct
 
 from reviewgate.model.report import Entry
+from reviewgate.model.snapshot import MAX_SOURCE_BYTES
 from reviewgate.project.project import Project
 from reviewgate.runners.agent import Agent, Answer, parse_answer
 from reviewgate.workflows.agent import load_prompt, with_data
-from reviewgate.workflows.fix.edit import NotFixedError, SourceFile, Splice, changed_blocks
+from reviewgate.workflows.fix.edit import NotFixedError, RefusedError, SourceFile, Splice, changed_blocks
 from reviewgate.workflows.fix.guard import Guard, Undone
-from reviewgate.workflows.fix.workspace import File, Patch, Workspace, replace_content
-from reviewgate.writers.common.escape import one_line
+from reviewgate.workflows.fix.workspace import File, Patch, Workspace, content_of, put_content
+from reviewgate.workflows.review.rules import gather_rules
+from reviewgate.writers.common.escape import clip, one_line
 from reviewgate.writers.common.wording import some
 
 _AROUND = 60
@@ -44,14 +49,20 @@ class Request(Struct, frozen=True, kw_only=True):
 
 
 class AgentEditor:
+    """`paths` are the reviewed files, and `intent` says what their change is for."""
+
     def __init__(
-        self, project: Project, agent: Agent, workspace: Workspace, guard: Guard, paths: Sequence[str]
+        self,
+        project: Project,
+        agent: Agent,
+        workspace: Workspace,
+        guard: Guard,
+        paths: Sequence[str],
+        intent: str,
     ) -> None:
         self._project, self._agent, self._workspace, self._guard = project, agent, workspace, guard
-        self._files: dict[str, File] = {}
-        for path in paths:
-            with suppress(NotFixedError):
-                self._files[path] = workspace.open(path)
+        self._files, self._paths, self._intent = workspace.files, paths, intent
+        self._rules = gather_rules(project, paths)[0]
         self._instructions = load_prompt(project, "fix")
         self.undone = Undone()
         """What the last call did beyond its task."""
@@ -70,13 +81,12 @@ class AgentEditor:
                 self._stage()
                 said = agent.edit(prompt)
                 edited = dict(self._read_back())
+            edited |= self._other_edits()
             if not edited and '"edits"' in said:
                 with suppress(ValueError):
                     answer = parse_answer(said.replace(prompt, ""), Edits)
                     edited, said = self._rewritten(answer), answer.reason
-        patch = {
-            path: made for path, new in edited.items() if (made := self._files[path].text.splices_to(new))
-        }
+        patch = {path: made for path, new in edited.items() if (made := _splices(self._files[path], new))}
         self.said = one_line(said.strip().rpartition("\n")[2], 300)
         for path, splices in patch.items():
             self._check(self._files[path], edited[path], splices, request)
@@ -86,32 +96,68 @@ class AgentEditor:
         """In a dry run, the earlier fixes are on disk only while the agent works."""
         for path, file in self._files.items():
             place = self._project.root / path
-            if not place.is_file() or place.read_bytes() != file.on_disk:
+            if content_of(place) != file.on_disk:
                 raise NotFixedError(f"something else changed {path} while `fix` ran")
-            if file.history and (data := file.with_splices()) != file.on_disk:
-                replace_content(place, data)
+            if file.accepted != file.on_disk:
+                put_content(place, file.accepted)
 
     def _read_back(self) -> Iterator[tuple[str, SourceFile]]:
+        """Read the files that the run has open, while the guard still watches."""
         for path, file in self._files.items():
             place = self._project.root / path
-            if place.resolve() != place or not place.is_file():
-                raise NotFixedError(f"the agent removed {path}, which was undone")
-            if (data := place.read_bytes()) != file.with_splices():
-                if not (text := SourceFile.decode(data)) or not text.content.strip():
-                    raise NotFixedError(f"the agent left no text in {path}, which was undone")
-                yield path, text
+            if place.is_symlink() or content_of(place) != file.accepted:
+                yield path, _left_text(path, place, file)
+
+    def _other_edits(self) -> dict[str, SourceFile]:
+        """Take up the edits that the guard has moved aside. One that is not allowed refuses the whole fix."""
+        root, folder = self._project.root, self.undone.folder
+        assert folder
+        if self.undone.lost:
+            raise NotFixedError(f"the agent changed {some(self.undone.lost)}, which git ignores")
+        inside = (
+            each.relative_to(folder).as_posix()
+            for path in self.undone.paths
+            if not (folder / path).is_symlink()
+            for each in (folder / path).rglob("*")
+        )
+        paths = [
+            path
+            for path in (*self.undone.paths, *sorted(inside))
+            if path not in self._files and "__pycache__" not in path
+            if (folder / path).is_symlink() or (root / path).is_file() or not (folder / path).is_dir()
+        ]
+        ignored, edited = self._ignored(paths), {}
+        for path in paths:
+            is_new = not os.path.lexists(root / path)
+            if path in ignored and is_new and not self._workspace.is_protected(path):
+                continue  # A tool's cache or output is no part of a fix.
+            file = self._open(path, ignored)
+            edited[path] = _left_text(path, folder / path, file)
+            file.executable = is_new and os.access(folder / path, os.X_OK)
+            if not is_new and (root / path).stat().st_mode != (folder / path).stat().st_mode:
+                raise NotFixedError(f"the agent changed the mode of {path}")
+        self.undone.paths = [path for path in paths if path not in edited]
+        return edited
+
+    def _ignored(self, paths: Sequence[str]) -> set[str]:
+        repo, query = self._project.repo, "".join(f"{path}\0" for path in paths)
+        listed = repo.run("check-ignore", "-z", "--stdin", stdin=query, check=False) if repo and paths else ""
+        return set(listed.split("\0"))
+
+    def _open(self, path: str, ignored: Collection[str]) -> File:
+        if path in ignored and path not in self._files:
+            raise RefusedError(f"the fix edits {path}, which git ignores")
+        return self._workspace.open(path, create=True)
 
     def _rewritten(self, answer: Edits) -> dict[str, SourceFile]:
         edited: dict[str, SourceFile] = {}
         for edit in answer.edits:
-            if not (file := self._files.get(edit.file.removeprefix("./"))):
-                raise NotFixedError(f"refused: the agent's answer edits {edit.file}, which was not reviewed")
-            content = edited.get(file.path, file.text).content.replace("\r\n", "\n")
-            if not edit.old or content.count(edit.old) != 1:
-                raise NotFixedError(
-                    f"the text that the agent would replace is not in {file.path} exactly once"
-                )
-            edited[file.path] = SourceFile(content.replace(edit.old, edit.new), file.text.encoding)
+            path = posixpath.normpath(edit.file.replace("\\", "/").replace("\0", ""))
+            file = self._open(path, self._ignored([path]))
+            content = edited.get(path, file.text).content.replace("\r\n", "\n")
+            if content.count(edit.old) != 1:  # Only an empty file holds the empty text once.
+                raise NotFixedError(f"the text that the agent would replace is not in {path} exactly once")
+            edited[path] = SourceFile(content.replace(edit.old, edit.new), file.text.encoding)
         return edited
 
     def _check(self, file: File, new: SourceFile, splices: Sequence[Splice], request: Request) -> None:
@@ -141,18 +187,34 @@ class AgentEditor:
             + (f"\nSuggested fix: {entry.advice}" if entry.advice else "")
             for entry in request.entries
         )
-        others = [path for path, each in self._files.items() if each is not file]
+        paths = dict.fromkeys([file.path, *self._paths] if file else self._paths)
         return with_data(
             self._instructions,
             finding="\n\n".join([f"Place: {place}", *said]),
-            files="\n".join([file.path, *others] if file else others),
+            files="\n".join(paths),
             code=code,
+            intent=clip(self._intent, 4000),
+            rules="\n\n".join(f"Rule file: {name}\n{text}" for name, text in self._rules.items()),
         )
+
+
+def _left_text(path: str, place: Path, file: File) -> SourceFile:
+    """Read a file as the agent left it at `place`."""
+    if place.is_symlink() or not place.is_file():
+        raise NotFixedError(f"the agent removed {path}, or made a link of it")
+    text = SourceFile.decode(place.read_bytes()) if place.stat().st_size <= MAX_SOURCE_BYTES else None
+    if not text or (file.text.content.strip() and not text.content.strip()):
+        raise NotFixedError(f"the agent left no text in {path}")
+    return text
+
+
+def _splices(file: File, new: SourceFile) -> tuple[Splice, ...]:
+    return (Splice(0, 0, new.content),) if file.accepted is None else file.text.splices_to(new)
 
 
 def beyond_task(undone: Undone) -> str | None:
     """Say what was undone."""
-    parts = [f"its edits outside the reviewed files ({some(undone.paths)})"] * bool(undone.paths)
+    parts = [f"its changes to {some(undone.paths)}"] * bool(undone.paths)
     parts += ["its changes to git (commits, staging or settings)"] * undone.git
     return f"undone: {' and '.join(parts)}" if parts else None
 

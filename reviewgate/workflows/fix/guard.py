@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from reviewgate.git.repository import Repository, worktrees
 from reviewgate.project.project import Project
@@ -69,6 +69,17 @@ class GitState:
                 place.chmod(before[1])
         return changed
 
+    def save_index(self, copy: Path) -> None:
+        if self._index in self._files:
+            write_atomically(copy, [self._files[self._index][0]])
+
+    def load_index(self, copy: Path) -> bool:
+        """Swap the index with its copy, and return whether that changes what is staged."""
+        if copy.is_file():
+            self.save_index(copy.with_suffix(".replaced"))
+            write_atomically(self._index, [copy.read_bytes()])
+        return self._list_staged() != self._staged
+
     def _read(self) -> dict[Path, tuple[bytes, int]]:
         places = (*self._places, *self._hooks.glob("*"))
         return {p: (p.read_bytes(), p.stat().st_mode) for p in places if p.is_file() and not p.is_symlink()}
@@ -105,6 +116,8 @@ class Undone(Struct):
     """What the guard found on closing."""
 
     paths: list[str] = []
+    folder: Path | None = None
+    """Where those paths lie as the agent left them, unless it removed them."""
     git: bool = False
     lost: list[str] = []
     """What it could not put back."""
@@ -133,8 +146,16 @@ class Guard:
         git = GitState(repo) if repo else None
         skipped = {self._journal.folder, *(git.other_worktrees if git else ())}
         before = self._save(skipped, expected)
-        undone = Undone()
         self._rounds += 1
+        undone = Undone(folder=self.aside / str(self._rounds))
+        if git:
+            git.save_index(self._journal.run_folder / "index")
+        watched = {
+            "stamps": {path: structs.astuple(stamp) for path, stamp in before.items()},
+            "linked": sorted(self._linked),
+            "head": repo and repo.run("rev-parse", "--quiet", "--verify", "HEAD", check=False),
+        }
+        self._journal.note(watched=watched)
         try:
             yield undone
         finally:
@@ -142,6 +163,20 @@ class Guard:
                 self._restore(before, self._scan(skipped), undone)
                 undone.paths = [path for path in undone.paths if path not in expected]
                 undone.git = bool(git and git.restore())
+                self._journal.note(watched=None)
+
+    def recover(self) -> Undone:
+        """Put back what the agent of a killed run changed. Branches stay: the user may have moved on."""
+        undone, repo = Undone(), self._project.repo
+        if watched := self._journal.state["watched"]:
+            self._saved = {path: _Stamp(*stamp) for path, stamp in watched["stamps"].items()}
+            self._linked, self._rounds = set(watched["linked"]), 0
+            git = GitState(repo) if repo else None
+            skipped = {self._journal.folder, *(git.other_worktrees if git else ())}
+            self._restore(self._saved, self._scan(skipped), undone)
+            if git and repo and repo.resolve("HEAD") == watched["head"]:
+                undone.git = git.load_index(self._journal.run_folder / "index")
+        return undone
 
     def close(self) -> None:
         if self._saved:

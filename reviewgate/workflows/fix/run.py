@@ -25,6 +25,7 @@ from reviewgate.workflows.fix.agent_fix import AgentEditor, Request, beyond_task
 from reviewgate.workflows.fix.edit import NotFixedError, Splice, carry, shift
 from reviewgate.workflows.fix.guard import Guard
 from reviewgate.workflows.fix.plan import Planner, Task
+from reviewgate.workflows.fix.recovery import refuse_after_a_kill
 from reviewgate.workflows.fix.select import select
 from reviewgate.workflows.fix.test_fixes import FixTester
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace
@@ -73,6 +74,7 @@ class Session:
     """
 
     def __init__(self, project: Project, reviews: Reviews, inputs: Sequence[str] = ()) -> None:
+        refuse_after_a_kill(project)
         self._project = project.derive(snapshot=remembering(project.snapshot))
         self._reviews, self._inputs = reviews, inputs
         self.report = judge(self._project, reviews, inputs=inputs)
@@ -91,6 +93,7 @@ class Session:
         tests: bool,
         dry_run: bool = False,
         files: Collection[str] = (),
+        intent: str = "",
         progress: Progress = silent,
     ) -> tuple[Report, Result]:
         """Call `apply_fixes`, and return the report of what is left beside its result."""
@@ -102,6 +105,7 @@ class Session:
             tests=tests,
             dry_run=dry_run,
             files=files,
+            intent=intent,
             progress=progress,
         )
         return _remaining(self._project, self._reviews, result, self._inputs), result
@@ -144,12 +148,13 @@ def apply_fixes(
     tests: bool = True,
     dry_run: bool = False,
     files: Collection[str] = (),
+    intent: str = "",
     progress: Progress = silent,
 ) -> Result:
     """Fix findings of `report` in the project's working tree. Nothing is staged or committed.
 
-    The agent may edit the files of these findings, and `files`: the others that were reviewed. On any
-    exception, an interrupt too, every file is put back.
+    `files` are the others that were reviewed. `intent` is what the change is for, which is otherwise read
+    from its commits. On any exception, an interrupt too, every file is put back.
     """
     if not findings:
         return Result(dry_run=dry_run)
@@ -162,8 +167,9 @@ def apply_fixes(
             journal.prune()
         run = _Run(project, report, journal, tests and not dry_run, dry_run, progress)
         stack.callback(run.guard.close)
+        stack.callback(journal.finish)
         try:
-            return run.fix(findings, agent, files)
+            return run.fix(findings, agent, files, intent)
         except BaseException:
             with uninterrupted():
                 run.workspace.roll_back()
@@ -186,7 +192,10 @@ class _Run:
     ) -> None:
         self._project, self._report, self._journal = project, report, journal
         self._dry_run, self._progress = dry_run, progress
-        self.workspace = Workspace(project.root, journal)
+        given = {row.entry.member.source.input for row in report.ledger} | {project.options.config or ""}
+        self.workspace = Workspace(
+            project.root, journal, {project.relative(project.cwd / name) for name in given}
+        )
         self.guard = Guard(project, journal)
         self._tester = FixTester(project, self.workspace, tests, progress)
         self._fixes: dict[Finding, Fix] = {}
@@ -197,7 +206,9 @@ class _Run:
         self._notes: list[Note] = []
         self._failures = 0
 
-    def fix(self, findings: Sequence[Finding], agent: Agent | None, files: Collection[str]) -> Result:
+    def fix(
+        self, findings: Sequence[Finding], agent: Agent | None, files: Collection[str], intent: str
+    ) -> Result:
         planner = Planner(self._project, self._report, findings, self.workspace, self._journal)
         tasks = sorted(
             self._plan(planner, findings, agent, files), key=lambda t: (t.finding.wave, not t.splices)
@@ -205,7 +216,9 @@ class _Run:
         editor = None
         if agent and not all(task.splices for task in tasks):
             paths = sorted({*files, *(task.file.path for task in tasks if task.file)})
-            editor = AgentEditor(self._project, agent, self.workspace, self.guard, paths)
+            editor = AgentEditor(
+                self._project, agent, self.workspace, self.guard, paths, intent or _messages(self._project)
+            )
         if not self._dry_run:
             planner.remember(list(self.workspace.files))
         # Literal fixes wait until the agent needs to see them, so that one test run serves many waves.
@@ -361,6 +374,14 @@ class _Run:
             notes=tuple(dict.fromkeys(self._notes)),
             problems=tuple(self._problems),
         )
+
+
+def _messages(project: Project) -> str:
+    """Return what the commits since the base say, or with no base the last one."""
+    base = project.options.base or project.config.base
+    commits = ("-20", "--end-of-options", f"{base}..HEAD") if base else ("-1", "HEAD")
+    query = ("log", "--no-show-signature", "--no-merges", "--format=%B", *commits, "--")
+    return project.repo.run(*query, check=False) if project.repo else ""
 
 
 def _code(task: Task) -> str:

@@ -174,6 +174,7 @@ class AutoFixer:
             agent=self._agent,
             tests=stage.tests,
             files=stage.changed,
+            intent=stage.pull.message,
             progress=self._progress,
         )
         # What `fix` set aside goes with the temporary checkout.

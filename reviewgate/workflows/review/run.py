@@ -133,8 +133,9 @@ def run_review(
     findings = session.report.findings
     chosen = [finding for finding in findings if finding.severity == "critical"]
     chosen += fixing.offer([finding for finding in findings if finding.severity == "high"])
+    goal = next((note.text for note in reviews.typed_notes if note.kind == "intent"), "")
     left, result = session.fix(
-        chosen, agent=fixing.agent, tests=subject.tests, files=paths, progress=progress
+        chosen, agent=fixing.agent, tests=subject.tests, files=paths, intent=goal, progress=progress
     )
     return summarise(left), result
 

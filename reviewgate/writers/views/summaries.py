@@ -107,12 +107,14 @@ def outcome_lines(fixes: Sequence[Fix], *, dry_run: bool) -> Iterator[str]:
         by_reason: dict[str | None, list[Finding]] = {}
         for fix in fixes:
             if fix.status == status:
-                by_reason.setdefault(fix.reason, []).append(fix.finding)
+                beyond = set(fix.files) - {fix.finding.place.path}
+                files = f"its files: {', '.join(fix.files)}" if beyond else None
+                by_reason.setdefault("; ".join(filter(None, [files, fix.reason])), []).append(fix.finding)
         for reason, findings in sorted(by_reason.items(), key=lambda group: -len(group[1])):
             yield from (f"{label:<8}  {_named(finding)}" for finding in findings)
             if reason:
                 these = f"these {len(findings):,}: " * (len(findings) > 1)
-                yield f"{'':<8}  {these}{one_line(reason, 1000)}"
+                yield f"{'':<8}  {these}{one_line(reason, 10_000)}"
 
 
 def verdict_lines(report: Report) -> Iterator[str]:
