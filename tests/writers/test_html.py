@@ -40,6 +40,22 @@ def test_a_page_that_is_cut_says_so(root, monkeypatch):
     assert ("the worst 5 of 8 findings" in page, "No. 5." in page, "No. 6." in page) == (True, True, False)
 
 
+def test_reviewers_that_agree_have_one_bar_whichever_is_the_more_severe(root):
+    def review(slug, *severities):
+        said = zip(
+            (3, 20),
+            ("The file handle is never closed", "The query allows SQL injection"),
+            severities,
+            strict=True,
+        )
+        return drop(
+            slug, *(finding(f"{slug}{line}", line, claim, severity) for line, claim, severity in said)
+        )
+
+    page = rendered(judged(root, review("one", "high", "low"), review("two", "low", "high")), "html")
+    assert ('one + two</th><td class="number">2<' in page, "two + one" in page) == (True, False)
+
+
 def test_out_holds_the_page_reads_back_and_loses_it_when_a_run_fails(app):
     names = save(app, drop("bot", LEAK))
     assert app.run("check", *names, "--out", "out").returncode == 1

@@ -1,5 +1,6 @@
 """Build the web addresses of a finding's lines and of its rule's documentation."""
 
+from functools import lru_cache
 from urllib.parse import quote
 
 from reviewgate.model.placement import Placement
@@ -25,6 +26,12 @@ def to_rule(finding: Finding) -> str | None:
     for member in (entry.member for entry in finding.entries):
         if (name := member.rule_id) and name == finding.rule_id:
             rule = member.source.rules.get(name) or member.source.rules.get(name.rpartition("/")[0]) or {}
-            if (address := web_address(rule.get("helpUri"))) and len(address) <= _LONGEST:
-                return quote(address, safe="%/:?#=&+,;@", errors="replace")
+            if isinstance(given := rule.get("helpUri"), str) and (address := _address(given)):
+                return address
     return None
+
+
+@lru_cache(maxsize=1024)
+def _address(text: str) -> str | None:
+    address = web_address(text) if len(text) <= _LONGEST else None
+    return address and quote(address, safe="%/:?#=&+,;@", errors="replace")

@@ -82,6 +82,8 @@ def other_voices(finding: Finding) -> list[Entry]:
 
 def new_fixes(finding: Finding) -> list[str]:
     """Return its fixes, less any that is only its claim or a paragraph of that."""
+    if not finding.suggested_fix:
+        return []
     said = {_bare(part) for part in (finding.claim, *finding.claim.split("\n\n"))}
     return [fix for fix in fixes(finding) if _bare(fix) not in said]
 

@@ -120,7 +120,8 @@ def _card(outline: Outline, finding: Finding, code_url: str | None) -> Json:
 def _agreement(report: Report) -> Json:
     """Count the findings of each set of reviewers. One that found nothing alone still has its bar."""
     counts = Counter[tuple[str, ...]]({(card.slug,): 0 for card in report.scorecards})
-    counts.update(finding.sources for finding in report.findings)
+    for sources, n in Counter(finding.sources for finding in report.findings).items():
+        counts[tuple(sorted(sources))] += n
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     return {
         "longest": max(counts.values(), default=0) or 1,

@@ -35,7 +35,7 @@ function draw(finding) {
       element("span", `tag ${finding.severity}`, finding.severity),
       element("span", "title", finding.title),
       finding.blocks && element("span", "unmet", "blocks"),
-      element("span", "place dim", finding.where),
+      element("span", "place dim", finding.where.length > 44 ? `…${finding.where.slice(-43)}` : finding.where),
     ),
     finding.description && element("p", "text", finding.description),
     element("p", "place", link(finding.where, finding.url), link(finding.rule, finding.docs)),
