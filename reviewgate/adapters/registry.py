@@ -207,9 +207,7 @@ def _read_mixed(doc: Document, slug: str | None, named: Reader | None) -> Input 
     data = _read_data(doc, slug, named)
     if data is None or _is_markdown(data):
         return text
-    said, listed = (
-        sum(len(array(run.get("results"))) for run in each.runs) if each else 0 for each in (text, data)
-    )
+    said, listed = (_count(each) if each else 0 for each in (text, data))
     if text and said > listed:  # The text is more than a summary of the data.
         return (
             Input(runs=[*text.runs, *data.runs], problems=data.problems, rulings=data.rulings)
@@ -218,6 +216,11 @@ def _read_mixed(doc: Document, slug: str | None, named: Reader | None) -> Input 
         )
     _check_prose(doc, data)
     return data
+
+
+def _count(found: Input) -> int:
+    results = (result for run in found.runs for result in array(run.get("results")))
+    return sum("malformed" not in obj(result, "properties", KEY) for result in results)
 
 
 def _is_markdown(found: Input) -> bool:

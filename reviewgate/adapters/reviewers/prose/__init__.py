@@ -88,7 +88,9 @@ class _Review:
         self.search = Search(self.outline.root)
         self.nodes = [node for node in self.outline.root.walk() if node.text and node.kind != "code"]
         opening = " ".join(node.text[:300] for node in self.nodes[:2])
-        title = "".join(node.text for node in self.nodes[:1] if node.kind == "heading" or len(node.text) < 80)
+        first = [node for node in self.nodes[:1] if len(node.text.split()) < 8]
+        first += [node for node in self.nodes if node.kind == "heading"][:1]
+        title = " ".join(node.text[:150] for node in first)
         self.is_titled = bool(
             re.search(_IS_REVIEW, f"{name} {title[:300]}") or re.search(_INTRODUCTION, opening)
         )
@@ -254,7 +256,8 @@ def recognises(doc: Document) -> bool:
     if not re.search(_MARKDOWN, doc.text[:65536]) and linters.recognises(doc):
         return False
     if review.findings:
-        return review.is_titled or any(each.grade[1] or each.place.line_start for each in review.findings)
+        marked = sum(bool(each.grade[1] or each.place.line_start) for each in review.findings)
+        return review.is_titled or marked * 3 >= len(review.findings)
     if review.is_clean:
         return review.is_titled or len(review.nodes) < 8
     return review.is_titled

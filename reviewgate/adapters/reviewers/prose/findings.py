@@ -151,11 +151,12 @@ def _is_marked(node: Node) -> bool:
     if node.kind == "code" or node.info == "other" or (node.field and node.kind != "heading"):
         return False
     fields, title = _fields(node), node.title
-    if fields["severity"] > 1 or (fields["text"] > 1 and fields["fix"] > 1) or node.label:
-        # A title such as `Memory leak risk` ends as a section's does.
-        return bool(
-            node.label and node.label.role == "findings" and not node.label.word and node.rank != 1
-        ) and (fields["severity"] == 1 or (fields["place"] == 1 and fields["fix"] + fields["text"] in (1, 2)))
+    if fields["severity"] > 1 or (fields["text"] > 1 and fields["fix"] > 1):
+        return False
+    if node.label:  # A title such as `Memory leak risk` or `Summary is stale` has a section's words.
+        is_placed = fields["place"] == 1 and (node.label.role != "about" or fields["fix"] or fields["severity"])
+        is_graded = fields["severity"] and node.label.role not in ("recap", "about")
+        return bool(node.rank != 1 and not node.label.word and (is_graded or (is_placed and fields.total() > 1)))
     if fields["severity"] or (
         fields["place"] + fields["line"] and (fields["fix"] or fields["text"] or node.kind == "row")
     ):
@@ -171,8 +172,24 @@ def _is_marked(node: Node) -> bool:
     )
 
 
+def _is_title(node: Node, context: Context) -> bool:
+    """Tell whether a heading among findings, which has a section's words, is a finding's title all the same."""
+    if not node.label or node.label.word or node.label.total is not None or node.kind != "heading":
+        return False
+    if not node.children or node.children[0].kind not in ("text", "code") or _holds_findings(node):
+        return False
+    first = words.unmarked(node.children[0].text)
+    if words.is_nothing(first) or first.endswith(":") and node.label.role != "findings" and not node.title.number:
+        return False
+    is_prose = node.label.role == "findings" and all(each.kind != "item" for each in node.children)
+    is_sentence = context.word and len(node.text.split()) > 3 and node.rank < 7
+    return bool(node.title.number or is_prose or is_sentence) and node.label.role != "settled"
+
+
 def _holds_findings(node: Node) -> bool:
     """Tell whether the findings are under this node, and it only groups them."""
+    if " " not in node.title.text and words.opens_with_place(node.title.text):
+        return False
     fields = _fields(node)
     if fields["severity"] > 1 or (fields["text"] > 1 and fields["fix"] > 1):
         return True
@@ -253,6 +270,8 @@ class Search:
         for node in parent.children if context.role in ("praise", "about") else ():
             if node.kind == "heading" and (node.label or _holds_findings(node) or _is_marked(node)):
                 self._node(node, parent, context, is_listed)
+            elif node.title.word and _is_marked(node):
+                self.doubtful.append(Finding(node, context._replace(is_recap=True), parent))
         for node in () if context.role in ("praise", "about") else self._siblings(parent):
             if last and _continues(node, last.node):
                 last.more.append(node)
@@ -279,7 +298,7 @@ class Search:
         if node.kind == "code" or node.info == "other":
             self.unread += [node] if node.kind == "row" else []
             return None
-        is_marked = _is_marked(node)
+        is_marked = _is_marked(node) or (context.role == "findings" and _is_title(node, context))
         if node.label and not is_marked:
             self._section(node, context)
             return None
@@ -360,7 +379,7 @@ class Search:
         else:
             # A section with a severity holds findings even under a title such as `Review summary`.
             is_recap = role == "recap" or (
-                context.is_recap and not (node.rank and node.rank < 7 and not self._sure)
+                context.is_recap and not (node.rank and node.rank < 8 and not self._sure)
             )
             inherited = context.word if role == "findings" else None
             context = context._replace(role=role, word=word or inherited, is_recap=is_recap)

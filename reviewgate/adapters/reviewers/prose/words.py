@@ -65,9 +65,9 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         r"|walkthrough|changes|metrics|statistics|scores?|contents|description)$|table of contents"
         r"|run details"
         r"|(?:files|commits|areas) (?:reviewed|changed|examined)|(?:reviewed|changed) (?:files"
-        r"|changes)|\bcounts?$"
-        r"|^(?:\w+ )?(?:verification|validation)(?: performed| evidence| results| notes| run)?$|commands run"
-        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|prompts? for"
+        r"|changes)|(?:findings?|issues?|severity) counts?$"
+        r"|^(?:build |test |local )?(?:verification|validation)(?: performed| evidence| results| notes| run)?$|commands run"
+        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|^residual|prompts? for"
         r"|additional comments \d",
     ),
     (
@@ -116,8 +116,8 @@ _NUMBER = (
     r"(?i)(?:(?:issue|finding|bug|vuln(?:erability)?|problem|concern|comment"
     r"|suggestion) ?#?(?P<named>\d{1,4})\b[.:)]?"
     r"|#?(?P<plain>\d{1,4}(?:\.\d{1,3}){0,2})[.:)]|#(?P<hash>\d{1,4})\b|(?P<dotted>\d{1,3}\.\d{1,3})(?= )"
-    r"|\[?(?P<id>(?-i:(?!P[0-3]\b(?!-\d)|L\d{2}|UTF|SHA|CWE|CVE|ISO|RFC)[A-Z][A-Z0-9]{0,9}-\d{1,4}"
-    r"|(?!P[0-3]\b|L\d{2}|MD5|S3 |SHA|UTF|ES\d)[A-Z]{1,4}\d{1,3}))\b\]?[.:)]?)(?=\s|$)[\s—–:|·-]*"
+    r"|\[?(?P<id>(?-i:(?!P[0-3]\b(?!-\d)|L\d{2}|L\d:|UTF|SHA|CWE|CVE|ISO|RFC)[A-Z][A-Z0-9]{0,9}-\d{1,4}"
+    r"|(?!P[0-3]\b|L\d{2}|L\d:|MD5|S3 |SHA|UTF|ES\d)[A-Z]{1,4}\d{1,3}))\b\]?[.:)]?)(?=\s|$)[\s—–:|·-]*"
 )
 _TAG = (
     rf"(?:(?:severity|priority|risk)\W{{1,3}})?(?P<word>(?:{_GRADE})(?:[ ]?[/–-][ ]?(?:{_LEVELS})\b)?)"
