@@ -4,7 +4,7 @@ import json
 
 from tests.support.loop import DROPS, merge, push, with_remote
 
-BLOCKER = "# Review\n\n## Critical\n\n### 1. The handle leaks\n\n`app.py:50`\n\n```python\nwith open(name) as handle:\n```\n"
+BLOCKER = "# Review\n\n## Critical\n\n### Leak\n\n`app.py:50`\n\n```python\nwith open(x):\n```\n"
 COMMENTS = {
     "This is an SQL injection: anyone can read all users.": "critical",
     "This raises `ZeroDivisionError` for an empty list.": "high",

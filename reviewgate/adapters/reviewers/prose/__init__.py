@@ -106,8 +106,7 @@ class _Review:
         self.is_clean = not self.findings and self._says_clean() and not self._doubt()
         if not (self.findings or self.is_clean) and self.is_titled:
             doubtful = self.search.doubtful
-            # Next steps and summaries alone do not show what was found.
-            if any(each.place.line_start or not each.context.is_recap for each in doubtful):
+            if any(_is_telling(each) for each in doubtful):
                 self.findings = doubtful
 
     def _says_clean(self) -> bool:
@@ -226,6 +225,14 @@ class _Review:
             if tally and worst > (tally[1].lower() == "high"):
                 yield f"it says {tally[2]} {tally[1].lower()}, and none was read"
                 return
+
+
+def _is_telling(finding: Finding) -> bool:
+    """Next steps, summaries and stray remarks alone do not show what was found."""
+    role = finding.context.role
+    return bool(
+        finding.place.line_start or role in ("findings", "advice") or (not role and finding.place.path)
+    )
 
 
 @lru_cache(maxsize=1)

@@ -27,6 +27,8 @@ class Context(NamedTuple):
     path: str | None = None
     settled: str | None = None
     is_recap: bool = False
+    is_remedy: bool = False
+    """It is under recommendations that follow findings, and so most likely repeats them."""
 
 
 class Finding:
@@ -129,9 +131,10 @@ class Finding:
 
     @property
     def settled(self) -> str | None:
-        status = next(
-            (f"marked {text[:40]}" for text in self.values("status")[:1] if words.is_done(text)), None
-        )
+        statuses = self.values("status")
+        status = f"marked {statuses[0][:40]}" if statuses and all(map(words.is_done, statuses)) else None
+        if not self.grade[1] and any(map(words.is_nothing, self.values("severity"))):
+            status = "graded as no problem"
         return self.node.title.settled or status or self.context.settled
 
 
@@ -154,9 +157,13 @@ def _is_marked(node: Node) -> bool:
     if fields["severity"] > 1 or (fields["text"] > 1 and fields["fix"] > 1):
         return False
     if node.label:  # A title such as `Memory leak risk` or `Summary is stale` has a section's words.
-        is_placed = fields["place"] == 1 and (node.label.role != "about" or fields["fix"] or fields["severity"])
+        is_placed = fields["place"] == 1 and (
+            node.label.role != "about" or fields["fix"] or fields["severity"]
+        )
         is_graded = fields["severity"] and node.label.role not in ("recap", "about")
-        return bool(node.rank != 1 and not node.label.word and (is_graded or (is_placed and fields.total() > 1)))
+        return bool(
+            node.rank != 1 and not node.label.word and (is_graded or (is_placed and fields.total() > 1))
+        )
     if fields["severity"] or (
         fields["place"] + fields["line"] and (fields["fix"] or fields["text"] or node.kind == "row")
     ):
@@ -173,13 +180,15 @@ def _is_marked(node: Node) -> bool:
 
 
 def _is_title(node: Node, context: Context) -> bool:
-    """Tell whether a heading among findings, which has a section's words, is a finding's title all the same."""
+    """Tell whether a heading among findings is a finding's title, though it has a section's words."""
     if not node.label or node.label.word or node.label.total is not None or node.kind != "heading":
         return False
     if not node.children or node.children[0].kind not in ("text", "code") or _holds_findings(node):
         return False
     first = words.unmarked(node.children[0].text)
-    if words.is_nothing(first) or first.endswith(":") and node.label.role != "findings" and not node.title.number:
+    if words.is_nothing(first) or (
+        first.endswith(":") and node.label.role != "findings" and not node.title.number
+    ):
         return False
     is_prose = node.label.role == "findings" and all(each.kind != "item" for each in node.children)
     is_sentence = context.word and len(node.text.split()) > 3 and node.rank < 7
@@ -257,10 +266,21 @@ class Search:
         self._under(root, Context())
 
     def findings(self) -> list[Finding]:
-        """Return the sure ones, and any other that is graded worse than all of them."""
+        """Return the sure ones, the complaints among or like them, and any that is graded worse than all."""
+        lists = {each.parent for each in self._sure if each.node.kind == "item"}
+        likely = {
+            each
+            for each in self.doubtful
+            if self._sure
+            and not (each.context.role or each.context.is_recap or each.context.path)
+            and words.is_complaint(each.title)
+            and (each.parent in lists or each.place.path)
+        }
         worst = min((each.rank for each in self._sure), default=len(SEVERITY_RANK))
         bar = min(worst, SEVERITY_RANK["medium"]) if self._sure else worst
-        return _without_repeats([*self._sure, *(each for each in self.doubtful if each.rank < bar)])
+        return _without_repeats(
+            [*self._sure, *(each for each in self.doubtful if each.rank < bar or each in likely)]
+        )
 
     def _under(self, parent: Node, context: Context) -> None:
         last: Finding | None = None
@@ -270,7 +290,7 @@ class Search:
         for node in parent.children if context.role in ("praise", "about") else ():
             if node.kind == "heading" and (node.label or _holds_findings(node) or _is_marked(node)):
                 self._node(node, parent, context, is_listed)
-            elif node.title.word and _is_marked(node):
+            elif context.role == "about" and node.title.word and _is_marked(node):
                 self.doubtful.append(Finding(node, context._replace(is_recap=True), parent))
         for node in () if context.role in ("praise", "about") else self._siblings(parent):
             if last and _continues(node, last.node):
@@ -278,9 +298,7 @@ class Search:
             else:
                 last = self._node(node, parent, context, is_listed)
                 if node.kind == "text" and not last and _announces(node.text):
-                    context = context._replace(
-                        role="findings", is_recap=context.is_recap and bool(self._sure)
-                    )
+                    context = context._replace(role="findings", is_recap=context.is_recap)
 
     @staticmethod
     def _siblings(parent: Node) -> Iterator[Node]:
@@ -325,7 +343,10 @@ class Search:
             self._under(node, context._replace(path=path or context.path, word=word, role=role))
             return None
         finding = Finding(node, context, parent)
-        (self._sure if is_sure and not context.is_recap else self.doubtful).append(finding)
+        is_repeat = context.is_recap or (
+            context.is_remedy and node.rank in (0, 9) and not finding.place.line_start
+        )
+        (self._sure if is_sure and not is_repeat else self.doubtful).append(finding)
         return finding
 
     @staticmethod
@@ -367,7 +388,8 @@ class Search:
             return True
         if is_placed and (node.kind != "heading" or is_numbered):
             return bool(is_numbered and classify(" ".join(each.text for each in (node, *node.children[:5]))))
-        return False if node.kind == "item" and (context.path or re.match(r"\[ \] ", node.text)) else None
+        is_remark = context.path or re.match(r"\[ \] ", node.text) or words.is_complaint(text)
+        return False if node.kind == "item" and is_remark else None
 
     def _section(self, node: Node, context: Context) -> None:
         assert node.label
@@ -382,7 +404,9 @@ class Search:
                 context.is_recap and not (node.rank and node.rank < 8 and not self._sure)
             )
             inherited = context.word if role == "findings" else None
-            context = context._replace(role=role, word=word or inherited, is_recap=is_recap)
+            is_remedy = bool(self._sure and re.search("(?i)recommendations", node.text) and not total)
+            is_remedy = role == "advice" if is_remedy else context.is_remedy
+            context = Context(role, word or inherited, context.path, context.settled, is_recap, is_remedy)
         sure, doubtful = len(self._sure), len(self.doubtful)
         self.unread += [node] if role != "praise" else []
         self._under(node, context)

@@ -271,6 +271,10 @@ def _unwrapped(text: str) -> str:
     text = re.sub(r"\A---\n(?:[\w-]+:.*\n| .*\n){1,50}+---\n", "", text)
     text = dedent(re.sub(r"\A[•⏺●] (?=.*\n+  )", "  ", text))
     text = re.sub(r"(?m)^([ \t]*+)[•●◦▪] ", r"\1- ", text)
+    # CodeRabbit lists its findings in a fence, under `In @file:`.
+    if re.search(r"(?m)^In `?@\S+:\n- (?:Around line|Line) \d", text):
+        text = re.sub(r"(?m)^```\w*\n(?=Verify each finding)((?:(?!```).*\n)*+)```$", r"\1", text)
+        text = re.sub(r"(?m)^In `?@([^\s`]+)`?:$", r"\n**`\1`**\n", text)
     # Cursor hides a finding's severity and place in comments.
     text = re.sub(r"<!-- (\*\*\w+ Severity\*\*) -->", r"\1", text)
     text = re.sub(r"<!-- LOCATIONS START\s+", "\nFile: ", text).replace("LOCATIONS END -->", "")

@@ -9,7 +9,7 @@ from reviewgate.adapters.fields import Place
 from reviewgate.model.scales import SEVERITY_RANK, Severity, parse_severity
 
 Role = Literal["findings", "advice", "recap", "praise", "about", "settled"]
-"""`advice` lists wishes beside findings, `recap` repeats findings, and `about` describes the review."""
+"""`advice` lists wishes, `recap` repeats findings, `about` describes the review, and `praise` holds none."""
 Field = Literal["place", "line", "severity", "title", "text", "fix", "status", "category", "detail"]
 
 _LEVELS = r"critical|blockers?|high|major|medium|moderate|minor|low|trivial|p[0-3]|info(?:rmational)?"
@@ -33,9 +33,10 @@ _FILLERS = (
     r"|hardening|remaining|new|open|other|additional|potential|gaps|production|release|for|address(?:ed)?"
 )
 _ROLES: tuple[tuple[Role, str], ...] = (
+    ("praise", r"\b(?:legend|(?:severity|priority) (?:key|scale|levels|definitions?|guide))$"),
     (
         "settled",
-        r"^(?:already |previously |now )?(?:resolved|fixed|addressed|dismissed|rejected|withdrawn)"
+        r"^(?:already |previously |now )?(?:resolved|fixed|addressed|dismissed|rejected|withdrawn|retracted)"
         r"(?: \w+)?(?: findings?| issues?| items| comments)?$|false positives?|^(?:issues"
         r"|findings) (?:fixed|resolved)$",
     ),
@@ -66,8 +67,10 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         r"|run details"
         r"|(?:files|commits|areas) (?:reviewed|changed|examined)|(?:reviewed|changed) (?:files"
         r"|changes)|(?:findings?|issues?|severity) counts?$"
-        r"|^(?:build |test |local )?(?:verification|validation)(?: performed| evidence| results| notes| run)?$|commands run"
-        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|^residual|prompts? for"
+        r"|^(?:build |test |local )?(?:verification|validation)(?: performed| evidence| results"
+        r"| notes| run)?$|commands run"
+        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|provenance"
+        r"|^residual|prompts? for"
         r"|additional comments \d",
     ),
     (
@@ -91,18 +94,19 @@ _ROLES: tuple[tuple[Role, str], ...] = (
 )
 _FIELDS: dict[Field, str] = {
     "place": r"(?:affected |relevant |source )?(?:files?|locations?|paths?)(?: ?\(s\)| affected| path"
-    r"|\W{1,3}lines?)?|where",
+    r"|\W{1,3}lines?)?|where|ar[cq]\w+vo|fichier|datei|файл|文件|位置|ファイル|파일",
     "line": r"lines?(?: ?\(s\)| numbers?| range)?",
-    "severity": r"severity(?: level)?|sev|priority|risk level|level|criticality"
+    "severity": r"severity(?: level)?|sev|priority|risk level|level|criticality|s[eé]v[eé]ri\w+"
+    r"|grav[ei]\w+|schweregrad|priori\w+|严重程度|重要度|심각도"
     r"|suggestion importance\[1-10\]",
     "title": r"title|headline",
-    "text": r"(?:the )?(?:issue|problem)|description|finding|concern|comment|bug|vulnerability"
+    "text": r"(?:the )?(?:issue|problem|gap)|description|finding|concern|comment|bug|vulnerability"
     r"|observation|what",
     "fix": r"(?:(?:suggested|proposed|recommended|possible|required|minimal|concrete|the) )?"
     r"(?:fix(?:es)?|solution"
     r"|remediation|recommendation|suggestion|mitigation|action)|(?:suggested|proposed"
     r"|recommended) (?:change|improvement|code)"
-    r"|how to fix|fix \w+|suggested|recommended|after|better",
+    r"|how to fix|improvement|fix \w+|suggested|recommended|after|better",
     "status": r"status|resolution|state",
     "category": r"category|type|kind|area",
     "detail": r"impact|risk|why(?: [\w'’]+){0,4}|details?|evidence|(?:exploit|attack|failure)(?: \w+)?"
@@ -126,7 +130,7 @@ _TAG = (
 _TAGS = (
     rf"(?i)^{_DECOR}(?:[\[(`]{_DECOR}{_TAG}(?:[,/|:][^\])]{{0,40}})?[\])`]\W?)",
     rf"(?i)^{_DECOR}{_TAG}(?: \([^()]{{0,40}}\))?(?:\s?[:|·]|\s[—–-]+\s|[—–]|\.\s|(?<!consider)\s(?=`))",
-    rf"^{_DECOR}(?P<word>CRITICAL|BLOCKER|HIGH|MAJOR|MEDIUM|MINOR|LOW|NIT|P[0-3])\s",
+    rf"^{_DECOR}(?P<word>CRITICAL|BLOCKER|HIGH|MAJOR|MEDIUM|MINOR|LOW|NIT|P[0-3])(?:[.-]\d{1, 3}[.:]?)?\s",
     rf"(?i)[\[(]{_DECOR}{_TAG}(?:[,/|;][^\])]{{0,40}})?[\])]",
     rf"(?i)\s[—–|·-]{_DECOR}{_TAG}(?:\W{{0,4}}$|\s[—–|·-]\s)",
     rf"(?i)\bseverity:{_DECOR}{_TAG}",
@@ -134,6 +138,18 @@ _TAGS = (
 _DONE = (
     r"(?:already )?(?:fixed|resolved|done|addressed|dismissed|false positive|won['’]?t fix"
     r"|not applicable|withdrawn)"
+)
+_COMPLAINT = (
+    r"(?i)\b(?:should|consider|must|needs?|missing|lacks?|avoid|prefer|instead|never|not|no"
+    r"|zero|without|but|yet"
+    r"|risks?|deprecated|duplicat\w+|unused|hard-?cod\w+|inconsistent|throws|fails?|breaks?"
+    r"|leaks?|could|mixes)\b|n['’]t\b"
+)
+_COMPLIMENT = (
+    r"(?i)\b(?:good|great|excellent|nice(?:ly)?|well|clean|solid|strong|sensible|helpful"
+    r"|clear(?:ly)?|consistent"
+    r"|correct(?:ly)?|proper(?:ly)?|appropriate(?:ly)?|pass(?:es|ed)|no (?:\w+ ){0,2}(?:issues"
+    r"|concerns|violations))\b"
 )
 _LINES = r"L?(?P<first>\d{1,9})(?:(?:—| ?(?:-|–|\.\.|to) ?)L?(?P<last>\d{1,9}))?"
 _CITATION = (
@@ -264,6 +280,12 @@ def is_done(status: str) -> bool:
     )
 
 
+def is_complaint(text: str) -> bool:
+    """Tell whether a remark finds fault or asks for a change."""
+    text = re.sub(r"`[^`]*`", "", text[:600])
+    return bool(re.search(_COMPLAINT, text)) and not re.search(_COMPLIMENT, text[:120])
+
+
 def is_nothing(text: str) -> bool:
     """Tell whether this stands where findings would, and says that there are none."""
     return bool(
@@ -340,7 +362,7 @@ def _span(match: re.Match[str]) -> tuple[int | None, int | None]:
 
 def opens_with_place(text: str) -> bool:
     text = re.sub(r"^(?:In |At )?[\[(]?", "", text[:400])
-    if re.match(r"(?:[Ll]ines? ~?\d|L\d+[:-]|`[\d-]+`:)", text):
+    if re.match(r"(?:(?:Around )?[Ll]ines? ~?\d|L\d+[:-]|`[\d-]+`:)", text):
         return True
     first = re.match(rf"`?{_CITATION}", text)
     return bool(first and first["first"] and cited(first[0]).line_start)
