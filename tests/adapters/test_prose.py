@@ -62,6 +62,10 @@ def test_a_code_block_is_no_quote():
     assert member.quote is None
 
 
+def test_codex_may_answer_its_plugin_in_markdown():
+    assert rows(read({"review": "Review", "codex": {"status": 0, "stdout": FOUND}})) == BOTH[:1]
+
+
 def test_a_review_may_show_data():
     reviews = read(FOUND + '\n```json\n{"port": 80}\n```\n\n```json\n[]\n```\n', "a.md")
     assert (rows(reviews), troubles(reviews)) == (BOTH[:1], [])

@@ -80,7 +80,7 @@ def _envelope(top: Fields, doc: Document) -> tuple[list[Json], list[str]]:
     if review is not None:
         results, own = _review(Fields(review))
         return results, failures or own
-    results = _printed_findings(stdout)
+    results = _printed_findings(stdout) or _written_findings(stdout, doc.name)
     if (
         not results
         and not failures
@@ -88,6 +88,13 @@ def _envelope(top: Fields, doc: Document) -> tuple[list[Json], list[str]]:
     ):
         failures.append(failed("Codex", stdout or "it wrote no review"))
     return results, failures
+
+
+def _written_findings(text: str, name: str) -> list[Json]:
+    """Codex may answer in a layout of its own."""
+    from reviewgate.adapters.reviewers import prose
+
+    return list(prose.read(Document(text.encode(errors="replace"), name))[0]["results"])
 
 
 def _finding(entry: Fields) -> Json | None:

@@ -130,7 +130,7 @@ _TAG = (
 _TAGS = (
     rf"(?i)^{_DECOR}(?:[\[(`]{_DECOR}{_TAG}(?:[,/|:][^\])]{{0,40}})?[\])`]\W?)",
     rf"(?i)^{_DECOR}{_TAG}(?: \([^()]{{0,40}}\))?(?:\s?[:|·]|\s[—–-]+\s|[—–]|\.\s|(?<!consider)\s(?=`))",
-    rf"^{_DECOR}(?P<word>CRITICAL|BLOCKER|HIGH|MAJOR|MEDIUM|MINOR|LOW|NIT|P[0-3])(?:[.-]\d{1, 3}[.:]?)?\s",
+    rf"^{_DECOR}(?P<word>CRITICAL|BLOCKER|HIGH|MAJOR|MEDIUM|MINOR|LOW|NIT|P[0-3])(?:[.-]\d{{1,3}}[.:]?)?\s",
     rf"(?i)[\[(]{_DECOR}{_TAG}(?:[,/|;][^\])]{{0,40}})?[\])]",
     rf"(?i)\s[—–|·-]{_DECOR}{_TAG}(?:\W{{0,4}}$|\s[—–|·-]\s)",
     rf"(?i)\bseverity:{_DECOR}{_TAG}",
