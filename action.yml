@@ -38,8 +38,14 @@ inputs:
   comment:
     description: "Keep one summary comment on the pull request up to date. Needs `pull-requests: write`."
     default: "false"
+  inline:
+    description: "Also comment on the lines of the worst findings. Needs `pull-requests: write`, and to resolve those threads `contents: write`."
+    default: "false"
+  pr-comments:
+    description: "Judge the pull request's open threads too. Needs `pull-requests: read`."
+    default: "false"
   token:
-    description: The token for the upload and the comment.
+    description: The token for the upload and the comments.
     default: ${{ github.token }}
 
 outputs:
@@ -108,7 +114,12 @@ runs:
       shell: bash
       env:
         BASE_PYTHON: ${{ steps.find.outputs.python || steps.fetch.outputs.python-path }}
+        FETCHED: ${{ steps.fetch.outputs.python-path }}
       run: |
+        # Outside GitHub's own images, a fetched Python does not find its shared library by itself.
+        LIBRARIES="${FETCHED:+${FETCHED%/*/*}/lib}"
+        echo "libraries=$LIBRARIES" >> "$GITHUB_OUTPUT"
+        if [ -n "$LIBRARIES" ]; then export LD_LIBRARY_PATH="$LIBRARIES${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; fi
         # The caller's settings for its own packages must not redirect or constrain ours.
         unset PYTHONHOME PYTHONPATH PIP_USER PIP_TARGET PIP_PREFIX PIP_CONSTRAINT PIP_REQUIRE_HASHES
         venv="$RUNNER_TEMP/reviewgate-venv-$(printf %s "$GITHUB_ACTION_PATH" | cksum | cut -d' ' -f1)"
@@ -136,8 +147,14 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_UPLOAD_SARIF: ${{ inputs.upload-sarif }}
         INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_INLINE: ${{ inputs.inline }}
+        INPUT_PR_COMMENTS: ${{ inputs.pr-comments }}
+        LIBRARIES: ${{ steps.install.outputs.libraries }}
+        GH_TOKEN: ${{ inputs.token }}
       run: |
-        "$PYTHON" -I -X utf8 -m reviewgate.cli.ci github
+        if [ -n "$LIBRARIES" ]; then export LD_LIBRARY_PATH="$LIBRARIES${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; fi
+        if [ "$INPUT_PR_COMMENTS" = false ]; then unset GH_TOKEN; fi
+        exec "$PYTHON" -I -X utf8 -m reviewgate.cli.ci github
 
     - name: Upload to code scanning
       id: upload
@@ -163,9 +180,12 @@ runs:
         NUMBER: ${{ steps.gate.outputs.comment-on }}
         # With no verdict, the Markdown says why, and replaces the comment of an earlier run.
         REPORT: ${{ steps.gate.outputs.json || steps.gate.outputs.markdown }}
+        INPUT_INLINE: ${{ inputs.inline }}
+        LIBRARIES: ${{ steps.install.outputs.libraries }}
         GH_TOKEN: ${{ inputs.token }}
       run: |
-        "$PYTHON" -I -X utf8 -m reviewgate pr "$NUMBER" --comment --from-report "$REPORT"
+        if [ -n "$LIBRARIES" ]; then export LD_LIBRARY_PATH="$LIBRARIES${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; fi
+        "$PYTHON" -I -X utf8 -m reviewgate.cli.ci github-comment
 
     - name: Pass or fail
       shell: bash
@@ -178,7 +198,7 @@ runs:
           echo "::warning title=reviewgate::The SARIF was not uploaded. It needs code scanning, and security-events: write."
         fi
         if [ "$COMMENT" = failure ]; then
-          echo "::warning title=reviewgate::The comment was not posted. It needs pull-requests: write, which forks lack."
+          echo "::warning title=reviewgate::Not every comment was posted. It needs pull-requests: write, which forks lack."
         fi
         case "$STATUS" in
           0) exit 0 ;;

@@ -21,6 +21,18 @@ spec:
       description: Show a change that is let through without a PASS as a warning.
       type: boolean
       default: true
+    comment:
+      description: Keep one summary comment on the merge request up to date. Needs the variable GITLAB_TOKEN, with the scope api.
+      type: boolean
+      default: false
+    inline:
+      description: Also comment on the lines of the worst findings. Needs the same token.
+      type: boolean
+      default: false
+    pr-comments:
+      description: Judge the merge request's open threads too. Needs GITLAB_TOKEN, with the scope read_api.
+      type: boolean
+      default: false
     args:
       description: Further options of `reviewgate check`, quoted as in a shell.
       default: ""
@@ -63,7 +75,7 @@ spec:
           venv="$(mktemp -d)" || exit 2
           python="$venv/bin/python"
           python3 -I -m venv "$venv" || exit 2
-          "$python" -I -m pip install --quiet --disable-pip-version-check -- "$package" || exit 2 ;;
+          GITLAB_TOKEN='' "$python" -I -m pip install --quiet --disable-pip-version-check -- "$package" || exit 2 ;;
         *)
           if [ -n "$package" ] || ! python3 -I -c 'import reviewgate.cli.ci' 2>/dev/null; then
             echo "reviewgate: error: set the input 'package' or the variable REVIEWGATE_PACKAGE to reviewgate's git URL or path." >&2
@@ -71,6 +83,7 @@ spec:
           fi ;;
       esac
       export INPUT_CHANGED_ONLY=$[[ inputs.changed-only ]] INPUT_WARN=$[[ inputs.warn ]]
+      export INPUT_COMMENT=$[[ inputs.comment ]] INPUT_INLINE=$[[ inputs.inline ]] INPUT_PR_COMMENTS=$[[ inputs.pr-comments ]]
       status=0
       "$python" -I -X utf8 -m reviewgate.cli.ci gitlab || status=$?
       [ "$python" = python3 ] || rm -rf "$venv" || true

@@ -13,6 +13,7 @@ from reviewgate.model.member import Json, Member, Problem, Reviews
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Report
 from reviewgate.model.results import Progress, silent
+from reviewgate.project.inputs import default_inputs
 from reviewgate.project.judge import judge
 from reviewgate.project.load import gather, load, read_all
 from reviewgate.project.project import Project
@@ -27,17 +28,30 @@ def check(
     inputs: Sequence[object] = (),
     *,
     notes: Sequence[str] = (),
+    request: str | None = None,
     arbitrate: bool = False,
     agent: str | None = None,
     progress: Progress = silent,
 ) -> Report:
-    """Load the inputs and judge them. With `arbitrate`, ask the agent about open pairs and judge again."""
+    """Load the inputs and judge them. With `arbitrate`, ask the agent about open pairs and judge again.
+
+    `request` names a pull or merge request, whose comments are one more input.
+    """
     names = [os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)]
-    reviews = load(project, inputs) + Reviews(notes=tuple(notes))
+    found = default_inputs(project) if request and not inputs else None
+    reviews = Reviews() if found and not (found.inputs or found.problems) else load(project, inputs)
+    reviews += Reviews(notes=tuple(notes))
+    if request:
+        from reviewgate.workflows.pr import threads
+
+        said = threads.read_said(project, request, progress)
+        reviews += said.reviews
     if arbitrate:
         from reviewgate.workflows.arbitrate import with_rulings
 
         reviews = with_rulings(project, reviews, agent, progress)
+    if request:
+        return threads.judge_with(project, reviews, said, names)
     return judge(project, reviews, inputs=names)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from reviewgate.git.repository import Repository
+from reviewgate.git.repository import Repository, run_git
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.host import Change
 from reviewgate.model.report import Report
@@ -111,14 +111,17 @@ def _fetch(repo: Repository, depth: str | None, *commits: str) -> None:
 
 
 def write_upload(report: Report, path: Path, *, gzipped: bool, most_bytes: int = MOST_BYTES) -> str | None:
-    """Write the SARIF to upload, unless the run is incomplete. Return a warning if one is due."""
+    """Write the SARIF to upload, unless the run is incomplete. Return a warning if one is due.
+
+    GitHub takes it `gzipped`, and GitLab does not.
+    """
     if not (report.complete or report.partial_allowed):
         return (
             "The run is incomplete, so no SARIF is uploaded: that would close the missing reviewer's alerts."
         )
     count = min(len(report.findings), MOST_RESULTS)
     while True:
-        data = _sarif(report, count)
+        data = _sarif(report, count, distinct_rules=not gzipped)
         if count <= 1 or len(gzip.compress(data, 6) if gzipped else data) <= most_bytes:
             break
         count //= 2
@@ -129,8 +132,22 @@ def write_upload(report: Report, path: Path, *, gzipped: bool, most_bytes: int =
     return None
 
 
-def _sarif(report: Report, count: int) -> bytes:
-    log = msgspec.json.decode(b"".join(render(report, "sarif", RenderOptions(max_results=count))))
+def checkout_of(project: Project, report: Report, folder: Path) -> Path:
+    """Return a checkout of the judged commit, made in `folder` if need be.
+
+    GitHub's uploader takes the commit and the lines' hashes from the checkout, whatever `sha` it is given.
+    """
+    repo, tree = project.repo, folder / "checkout"
+    if not (repo and report.commit) or report.commit == repo.resolve("HEAD"):
+        return project.root
+    command = ("worktree", "add", "--quiet", "--detach", str(tree), report.commit)
+    run_git(repo.root, *command, env={"GIT_LFS_SKIP_SMUDGE": "1"}, timeout=1800, hooks=False)
+    return tree  # If it could not be made, the upload fails, which is better than alerts on wrong lines.
+
+
+def _sarif(report: Report, count: int, *, distinct_rules: bool) -> bytes:
+    options = RenderOptions(max_results=count, distinct_rules=distinct_rules)
+    log = msgspec.json.decode(b"".join(render(report, "sarif", options)))
     # The record and the conflicts can outweigh the results, and neither service reads them.
     for key in (KEY, "conflicts"):
         del log["runs"][0]["properties"][key]

@@ -22,6 +22,8 @@ class RenderOptions(Struct, frozen=True):
     """Text and Markdown: show the findings that do not block in full. Text adds the gate and scorecards."""
     max_results: int | None = None
     """SARIF: keep only this many findings, the worst."""
+    distinct_rules: bool = False
+    """SARIF: give a tool's rule a suffix where it repeats on the same lines, which GitLab would drop."""
     max_chars: int | None = None
     """Markdown: show less until it fits. It always fits a GitHub step summary."""
 

@@ -91,20 +91,44 @@ def _exists(word: str) -> bool:
     return any(each.path and each.path.exists() for each in named_inputs([word], Path.cwd()).inputs)
 
 
-def run_check(args: argparse.Namespace, change: Change | None) -> Report:
-    """Do what `reviewgate check` does with these arguments."""
+def run_check(args: argparse.Namespace, change: Change | None, number: int | None) -> Report:
+    """Do what `reviewgate check` does with these arguments. `number` is that of the job's request."""
     options, changed_only = options_from(args), switch("changed-only")
     if change:
         options = guarded(options, change, changed_only=changed_only)
     with Project(options=options) as project:
-        report = check(project, args.inputs, notes=config_notes(project) if change else ())
+        request = str(number) if switch("pr-comments") and number else args.pr
+        report = check(project, args.inputs, request=request, notes=config_notes(project) if change else ())
         publish(report, args)
     return report
 
 
+def wants_comment() -> bool:
+    """Inline comments leave the rest to the summary, so they come with it."""
+    return any([switch("comment"), switch("inline")])
+
+
+def comment(report: Path, number: int) -> bool:
+    """Do what `reviewgate publish` does, and tell whether it posted. The job has its annotations already."""
+    from reviewgate.workflows.publish import run
+
+    try:
+        with Project() as project:
+            done = run.publish(project, report, str(number), inline=switch("inline"))
+    except Exception as error:  # Publishing never changes the verdict.
+        done = run.Published(errors=[_message(error)])
+    for line in (*done.said, *(f"warning: {each}" for each in (*done.errors, *done.warnings))):
+        tell(line)
+    return not done.errors
+
+
+def _message(error: Exception) -> str:
+    return str(error) if isinstance(error, ReviewgateError | OSError) else internal_error(error)
+
+
 def explain(error: Exception, folder: Path) -> str:
     """Say why nothing was judged, also in a Markdown report that replaces any earlier verdict."""
-    message = str(error) if isinstance(error, ReviewgateError | OSError) else internal_error(error)
+    message = _message(error)
     tell(f"error: {message}")
     page = f"## reviewgate: could not judge\n\n{markdown(capitalised(message))}\n"
     write_atomically(folder / OUT_FILES["markdown"], [page.encode()], durable=False)

@@ -1,4 +1,4 @@
-"""`python -m reviewgate.cli.ci github|gitlab`."""
+"""`python -m reviewgate.cli.ci github|github-comment|gitlab`."""
 
 import argparse
 import gc
@@ -6,7 +6,7 @@ import sys
 
 from reviewgate.cli.ci import github, gitlab
 
-SERVICES = {"github": github.run, "gitlab": gitlab.run}
+SERVICES = {"github": github.run, "github-comment": github.comment, "gitlab": gitlab.run}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -9,10 +9,11 @@ from reviewgate.api import Project, Report
 from reviewgate.cli import ci
 from reviewgate.cli.main import COULD_NOT_JUDGE
 from reviewgate.cli.output import out_folder, put, removed_on_failure
+from reviewgate.decoding.values import as_int
 from reviewgate.hosts.github.environment import Event, read_event
 from reviewgate.hosts.github.parse import head_ref
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.workflows.ci import write_upload
+from reviewgate.workflows.ci import checkout_of, write_upload
 from reviewgate.writers import OUT_FILES
 from reviewgate.writers.common.escape import workflow_message
 
@@ -21,16 +22,17 @@ def run() -> int:
     folder = Path(tempfile.mkdtemp(prefix="reviewgate-reports-", dir=os.environ.get("RUNNER_TEMP")))
     outputs: dict[str, object] = {}
     words = ci.given_words()
+    _trust_workspace()
     try:
         with removed_on_failure(out_folder(words), words):
             event = read_event()
-            if ci.switch("comment"):
+            if ci.wants_comment():
                 outputs["comment-on"] = event.number
             upload = ci.switch("upload-sarif")
             args = ci.check_arguments("github")
             args.out = Path(args.out or folder).resolve()
             _require_the_change(event, args.against)
-            report = ci.run_check(args, event.change)
+            report = ci.run_check(args, event.change, event.number)
             if upload:
                 outputs |= _upload(report, event, folder)
             outputs |= _results(report, args.out)
@@ -44,6 +46,24 @@ def run() -> int:
     lines = (_output(name, str(value)) for name, value in outputs.items() if value is not None)
     _append("GITHUB_OUTPUT", "".join(lines).encode())
     return 0
+
+
+def comment() -> int:
+    """Run the step that publishes."""
+    _trust_workspace()
+    return 0 if ci.comment(Path(os.environ["REPORT"]), int(os.environ["NUMBER"])) else COULD_NOT_JUDGE
+
+
+def _trust_workspace() -> None:
+    """In a container the checkout belongs to another user, and git reads it only if it is declared safe."""
+    workspace, here = os.environ.get("GITHUB_WORKSPACE"), Path.cwd()
+    inside = [
+        each for each in (here, *here.parents) if workspace and each.is_relative_to(Path(workspace).resolve())
+    ]
+    for n, folder in enumerate(inside, as_int(os.environ.get("GIT_CONFIG_COUNT")) or 0):
+        os.environ[f"GIT_CONFIG_KEY_{n}"] = "safe.directory"
+        os.environ[f"GIT_CONFIG_VALUE_{n}"] = folder.as_posix()
+        os.environ["GIT_CONFIG_COUNT"] = str(n + 1)
 
 
 def _require_the_change(event: Event, against: str | None) -> None:
@@ -85,7 +105,10 @@ def _upload(report: Report, event: Event, folder: Path) -> dict[str, object]:
     if not path.exists():
         return {}
     with Project() as project:
-        outputs: dict[str, object] = {"upload-file": path, "upload-root": project.root}
+        outputs: dict[str, object] = {
+            "upload-file": path,
+            "upload-root": checkout_of(project, report, path.parent),
+        }
     # The head's lines are not those of the trial merge, which the upload is otherwise filed under.
     if event.number and event.change and report.commit == event.change.head:
         outputs |= {"upload-ref": head_ref(event.number), "upload-sha": report.commit}

@@ -29,8 +29,21 @@ Translate reviewers' files into SARIF on stdout, one run for each source. Nothin
 exit status: 0, or 2 if an input could not be read in full"""
 
 
+def reference(text: str) -> str:
+    """An unset variable in a script must not turn the gate off without a word."""
+    if not text:
+        raise ValueError
+    return text
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
+    adder(parser)(
+        "--pr",
+        metavar="NUMBER|URL",
+        type=reference,
+        help="also judge the open threads of this pull or merge request",
+    )
     add_arbitration(parser, "ask the agent about overlaps and near duplicates")
     add_output_options(parser)
     add_gate_options(parser)
@@ -41,7 +54,12 @@ def run(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
         with show_progress() as progress:
             report = check(
-                project, args.inputs, arbitrate=args.arbitrate, agent=args.agent, progress=progress
+                project,
+                args.inputs,
+                request=args.pr,
+                arbitrate=args.arbitrate,
+                agent=args.agent,
+                progress=progress,
             )
         return publish(report, args)
 

@@ -15,6 +15,7 @@ from reviewgate.hosts import HostError, checked_token
 from reviewgate.hosts.github.parse import Pull
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.host import Change, Remote
+from reviewgate.runners.process import child_environment
 
 _OTHER_FORGES = r"gitlab|bitbucket|codeberg|gitea|forgejo|gitee|sr\.ht|azure\.com|visualstudio|googlesource"
 _FULL_HISTORY = "Set `fetch-depth: 0` on actions/checkout."
@@ -82,7 +83,9 @@ def find_token(target: Target) -> str:
     if not token:
         with suppress(OSError, subprocess.SubprocessError):
             command = ["gh", "auth", "token", "--hostname", target.host]
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+            own = {name: value for name, value in os.environ.items() if name.startswith(("GH_", "GITHUB_"))}
+            env = child_environment() | own
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30, env=env)
             token = "" if done.returncode else done.stdout.decode("utf-8", "replace").strip()
     return checked_token(token, "GitHub", "Set GH_TOKEN or GITHUB_TOKEN, or run: gh auth login")
 

@@ -84,7 +84,7 @@ def publish(
             done.errors.append(str(error))
             if isinstance(report, Saved) and host.has_annotations:
                 done.annotations += annotations(report)
-                done.warnings.append("The findings are printed as annotations instead.")
+                done.warnings.append("Annotations show the findings instead.")
             elif isinstance(report, Saved):
                 done.warnings.append("The Code Quality report of the job still shows the findings.")
     return done

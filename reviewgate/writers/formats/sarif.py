@@ -40,11 +40,12 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     if cut is not None and cut >= len(report.findings):
         cut = None
     findings = report.findings[:cut]
-    rules = _rules(findings)
+    names = _rule_names(findings, report.anchor, every=options.distinct_rules)
+    rules = _rules(findings, names)
     # The log is left open inside its run. The object model takes seconds for 10,000 results.
     head = stream.encode(to_data(_log(rules, _notifications(report, cut))))
     yield head.removesuffix(_LOG_END) + b',\n"results":'
-    yield from stream.array(map(_Results(report, rules).result, findings))
+    yield from stream.array(map(_Results(report, rules).result, findings, names))
     yield b',\n"properties":'
     yield from stream.document(
         {
@@ -87,12 +88,26 @@ def _log(rules: list[Any], notifications: list[Json]) -> Any:
     return sarif_om.SarifLog(version="2.1.0", schema_uri=SCHEMA, runs=[run])
 
 
-def _rules(findings: Sequence[Finding]) -> list[Any]:
+def _rule_names(findings: Sequence[Finding], anchor: str, *, every: bool) -> list[str]:
+    """Hosts keep one result for a rule on the same lines, and unrelated prose findings share their rule."""
+    names, seen = [], set()
+    for finding in findings:
+        name, entry = wording.rule(finding), finding.entries[0]
+        if every or entry.member.prose or not finding.rule_id:
+            path, place = wording.repository_path(entry.place), entry.place
+            first = (path and place.line_start) or 1
+            key = (name, path or anchor, first, (path and place.line_end) or first)
+            name += f"/{entry.fingerprint[-8:]}" * (key in seen)
+            seen.add(key)
+        names.append(name)
+    return names
+
+
+def _rules(findings: Sequence[Finding], names: Sequence[str]) -> list[Any]:
     """Build one `sarif_om.ReportingDescriptor` for each rule id, in the order of first use."""
     worst: dict[str, Finding] = {}
     security: set[str] = set()
-    for finding in findings:
-        name = wording.rule(finding)
+    for finding, name in zip(findings, names, strict=True):
         known = worst.setdefault(name, finding)
         if SEVERITY_RANK[finding.entries[0].severity] < SEVERITY_RANK[known.entries[0].severity]:
             worst[name] = finding
@@ -123,6 +138,8 @@ def _rule(name: str, finding: Finding, security: bool) -> Any:
     tags += properties.get("tags", ())
     if not member.prose and not any("cwe" in tag.lower() for tag in tags):
         tags += (f"external/cwe/cwe-{cwe:03}" for cwe in member.cwes)
+    # GitHub reads the long form of a CWE, and GitLab the short one.
+    tags += [f"cwe-{match[1]}" for tag in tags if (match := re.fullmatch(r"external/cwe/cwe-0*(\d+)", tag))]
     properties["tags"] = list(dict.fromkeys(tags))[:_MOST_TAGS]
     return sarif_om.ReportingDescriptor(
         id=name,
@@ -178,10 +195,10 @@ class _Results:
         self.artifact = cache(lambda path: {"uri": make_uri(path)})
         self.paths = cache(lambda source: Paths(source.run))
 
-    def result(self, finding: Finding) -> Json:
+    def result(self, finding: Finding, rule: str) -> Json:
         entries = finding.entries
         entry = entries[0]
-        place, rule = entry.place, wording.rule(finding)
+        place = entry.place
         path = wording.repository_path(place)
         text = wording.describe(finding, self.conflicts.get(entry.id), _MESSAGE_SIZE)
         properties: Json = {
@@ -206,6 +223,7 @@ class _Results:
             "ruleId": rule,
             "ruleIndex": self.rule_index[rule],
             "level": LEVEL_OF[entry.severity],
+            "rank": _BANDS[entry.severity][1] * 10,  # GitLab reads this before the rule's severity.
             "message": {"text": text},
             "locations": [{"physicalLocation": physical}],
             "partialFingerprints": {FINGERPRINT_KEY: entry.fingerprint},

@@ -1,0 +1,145 @@
+"""Judge the comments of a request together with other reviews, for `check --pr`."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewgate.adapters.comments import comment_runs, format_of
+from reviewgate.git.repository import Repository
+from reviewgate.hosts import Host, HostError
+from reviewgate.hosts.detect import open_host, read_reference
+from reviewgate.model.decision import Decision
+from reviewgate.model.errors import capitalised
+from reviewgate.model.host import ChangeRequest, Thread
+from reviewgate.model.member import Member, Problem, Reviews
+from reviewgate.model.report import Entry, Report
+from reviewgate.model.results import Progress
+from reviewgate.project.judge import judge
+from reviewgate.project.load import from_runs
+from reviewgate.project.project import Project
+from reviewgate.sarif.access import extra_of, facts_of
+from reviewgate.sarif.build import make_run
+from reviewgate.workflows.pr.claims import read_comments
+from reviewgate.workflows.pr.remarks import read_remark
+from reviewgate.workflows.pr.trust import Signer
+from reviewgate.writers.stored import with_facts
+
+
+class Said(Struct, frozen=True):
+    """The comments of a request."""
+
+    reviews: Reviews
+    closed: Reviews = Reviews()
+    """The resolved threads, whose members are suppressed."""
+    resolved: dict[Member, Thread] = {}
+    """The resolved threads, by their members as they would be if they were open."""
+    unvouched: Collection[str | None] = ()
+    """The ids of those that may have been resolved by the author of a fork, who cannot waive a finding."""
+
+
+class _Nobody(Signer):
+    """A gate speaks for no one, so the comments of the token's own user count too."""
+
+    def is_me(self, login: str | None) -> bool:
+        return False
+
+
+def read_said(project: Project, reference: str, progress: Progress) -> Said:
+    """A request that cannot be read makes the run incomplete, like any other input."""
+    repo = project.require_repo("--pr")
+    number, url = read_reference(reference)
+    name = f"request {number}"
+    try:
+        with open_host(repo.remotes(), url, progress) as host:
+            request = host.request(number or 0)
+            said = _read(host, request, repo)
+    except HostError as error:
+        return Said(Reviews(problems=(Problem(name, capitalised(str(error))),)))
+    return replace(said, reviews=said.reviews + _mismatch(repo, project.snapshot.commit, request, name))
+
+
+def judge_with(project: Project, reviews: Reviews, said: Said, inputs: Sequence[str]) -> Report:
+    """`reviews` hold `said.reviews`. A resolved thread dismisses whatever would have merged with it."""
+    if said.resolved:
+        sources = tuple(dict.fromkeys(member.source for member in said.resolved))
+        reopened = reviews + Reviews(sources=sources, members=tuple(said.resolved))
+        report = judge(project, reopened, related=False)
+        settled = tuple(_dismissals([each.entries for each in report.findings], said, report.commit))
+        if project.options.decisions_from:  # It sets aside the rulings that come with inputs.
+            project = project.derive(decisions=(*project.decisions, *settled))
+        else:
+            reviews += Reviews(rulings=settled)
+    return judge(project, reviews + said.closed, inputs=inputs)
+
+
+def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
+    discussion = host.discussion(request)
+    sides = f"{request.base.commit}...{request.head.commit}"
+    changed = repo.run_list("diff", "--name-only", "-z", "--end-of-options", sides, "--", check=False)
+    comments = read_comments(
+        host,
+        request.number,
+        discussion,
+        _Nobody(host, repo),
+        changed=changed,
+        fixed={},
+        include_outdated=True,
+    )
+    for results in (run["results"] for run in comments.runs):
+        for n, result in enumerate(results):
+            facts = facts_of(result)
+            reading = read_remark(comments.origins[facts.get("id", "")], changed, request.author)
+            if reading != "claim" and not facts.get("suppressed"):
+                results[n] = with_facts(
+                    result, {"suppressed": "it is a remark or a question, and names no fault"}
+                )
+    threads = {each.id: each for each in discussion.threads if each.resolved}
+    closed = comment_runs(host.name, threads.values(), ())
+    silence = [] if closed else [make_run(format_of(host.name), host.name, [], prose=True)]
+    opened = (
+        replace(each, comments=(replace(each.comments[0], set_aside=None),)) for each in threads.values()
+    )
+    members = from_runs(comment_runs(host.name, opened, ())).members
+    resolved = {
+        each: thread for each in members if (thread := threads.get(extra_of(each.raw).get("thread_id")))
+    }
+    unvouched = [each.id for each in threads.values() if each.resolved_by in (None, request.author)]
+    is_outsider = unvouched and request.is_fork and not host.can_write(request.author)
+    return Said(
+        from_runs(comments.runs or silence), from_runs(closed), resolved, unvouched if is_outsider else ()
+    )
+
+
+def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, commit: str | None) -> Iterator[Decision]:
+    """Whoever may resolve one thread may resolve the others. Other inputs take someone who may push."""
+    comments = set(said.reviews.members)
+    for entries in findings:
+        threads = [said.resolved[each.member] for each in entries if each.member in said.resolved]
+        rest = [each for each in entries if each.member not in said.resolved]
+        if not (threads and rest) or any(each.member.kind == "failing_test" for each in rest):
+            continue
+        only_comments = all(each.member in comments for each in rest)
+        if thread := next((each for each in threads if only_comments or each.id not in said.unvouched), None):
+            first = thread.comments[0]
+            yield Decision(
+                id=f"thread-{first.id}",
+                action="dismiss",
+                who=thread.resolved_by or "a reviewer",
+                when="",
+                reason=f"a thread on the same problem is resolved: {first.url or first.id}",
+                members=tuple(each.mark(commit) for each in rest),
+            )
+
+
+def _mismatch(repo: Repository, judged: str | None, request: ChangeRequest, name: str) -> Reviews:
+    """In code without the request's change, its threads would look stale."""
+    head, has = request.head.commit, ("same", "ancestor")
+    if not judged or repo.relation(head, judged) in has or head in repo.parents(judged):
+        return Reviews()
+    if request.is_open and repo.relation(judged, request.base.commit) in has:
+        cause = f"The judged code does not hold its change. Check out {request.head.name}, or pass --against."
+        return Reviews(problems=(Problem(name, cause),))
+    return Reviews(
+        warnings=(f"The judged commit {judged[:7]} is not built on {head[:7]}, the head of {name}.",)
+    )

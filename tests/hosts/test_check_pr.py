@@ -1,0 +1,75 @@
+"""`check --pr`: one gate over the threads of either host and the other inputs."""
+
+import pytest
+
+from tests.support.loopback import NUMBER
+from tests.support.pulls import SUBTRACTS, Pull
+
+REVIEW = {
+    "findings": [
+        {
+            "severity": "critical",
+            "file": "cart.py",
+            "line": 4,
+            "title": "`total` subtracts each price instead of adding it, so the sum is negative.",
+        }
+    ]
+}
+
+
+@pytest.fixture(params=["github", "gitlab"])
+def pull(request, repo):
+    with Pull(repo, gitlab=request.param == "gitlab") as pull:
+        repo.git("checkout", "-q", "--detach", "origin/feature")
+        repo.write("review.json", REVIEW)
+        yield pull
+
+
+def check(pull, *args):
+    return pull.repo.check(*args, "--pr", NUMBER, env=pull.host.env)
+
+
+def test_duplicates_count_once_and_one_resolved_thread_settles_them_all(pull):
+    pull.thread(SUBTRACTS, 4)
+    pull.thread("**Critical:** `total` subtracts each price instead of adding it.", 4, "other-bot")
+    pull.thread("Nice, this is much cleaner!", 12)
+    report = check(pull, "review.json")
+    assert (report["exit"], [len(each["sources"]) for each in report["findings"]]) == (1, [3])
+    pull.host.settle(0)
+    for flags in ([], ["--decisions-from", "main"]):
+        report = check(pull, "review.json", *flags)
+        assert (report["exit"], report["findings"], len(report["ledger"])) == (0, [], 4)
+        assert sum("same problem is resolved" in (row["reason"] or "") for row in report["ledger"]) == 2
+    assert not pull.host.writes
+
+
+def test_the_author_of_a_fork_cannot_waive_a_finding_by_resolving_a_thread(pull):
+    fork = {"sha": pull.host.tip("feature"), "ref": "feature", "repo": {"full_name": "stranger/app"}}
+    pull.host.author, pull.host.pull = "stranger", {"source_project_id": 43, "head": fork}
+    pull.thread(SUBTRACTS, 4, "stranger")
+    pull.host.settle(0, by="stranger")
+    assert check(pull, "review.json")["exit"] == 1
+    pull.host.settle(0, by="maintainer")
+    assert check(pull, "review.json")["exit"] == 0
+
+
+def test_what_we_published_is_never_read_back_under_any_token(pull):
+    pull.repo.run("check", "review.json", "--out", "out")
+    assert not pull.host.requests
+    done = pull.repo.run("publish", "out/reviewgate.json", "--pr", NUMBER, "--inline", env=pull.host.env)
+    assert (done.returncode, len(pull.host.inline)) == (0, 1)
+    pull.host.user = "maintainer"
+    assert (check(pull)["exit"], check(pull)["ledger"]) == (0, [])
+    pull.host.settle(0)
+    assert check(pull, "review.json")["exit"] == 1
+    mark = pull.host.inline[0][3].partition("\n")[0]
+    pull.thread(f"{mark}\n**Critical:** `average` divides by zero.", 9, "stranger")
+    pull.host.comment("blocker: cart.py:13 has an SQL injection, do not merge", "maintainer")
+    assert sorted(each["line_start"] for each in check(pull)["findings"]) == [9, 13]
+
+
+def test_a_request_that_cannot_be_read_or_is_not_checked_out_never_passes(pull):
+    assert "does not hold its change" in check(pull, "--against", "main")["problems"][0]["message"]
+    pull.host.fail("graphql|discussions", 401)
+    assert (check(pull)["exit"], check(pull)["complete"]) == (2, False)
+    assert pull.repo.run("check", "review.json", "--pr", "").returncode == 2
