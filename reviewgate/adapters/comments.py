@@ -16,7 +16,7 @@ from reviewgate.matching.severity import grade
 from reviewgate.model.host import Anchor, Comment, Thread
 from reviewgate.model.member import Edit, Json
 from reviewgate.model.scales import parse_severity
-from reviewgate.sarif.build import KEY, make_region, make_result, make_run
+from reviewgate.sarif.build import KEY, make_region, make_result, make_run, make_uri
 
 _NOTICES = ("note", "info", "warning", "important", "praise")
 """Words that open a bot's notice more often than a finding."""
@@ -148,7 +148,7 @@ def _result(claim: Claim) -> Json:
     if not word or (means == "medium" and not re.search(r"(?i)\d|medium|minor|moderate|warning", word)):
         is_security, is_approval = body.marker.topic == "security", comment.state == "APPROVED"
         means = grade(body.claim, is_security=is_security, is_approval=is_approval).severity
-    return make_result(
+    result = make_result(
         body.claim,
         path=place.path,
         region=make_region(place.line_start, place.line_end),
@@ -163,6 +163,18 @@ def _result(claim: Claim) -> Json:
         suppressed=comment.set_aside or body.suppressed,
         extra=extra,
     )
+    stated = [(path or place.path, first, last) for path, first, last in body.places]
+    related = [
+        {
+            "physicalLocation": {
+                "artifactLocation": {"uri": make_uri(path)},
+                "region": make_region(first, last),
+            }
+        }
+        for path, first, last in stated
+        if path and first
+    ]
+    return result | {"relatedLocations": related} if related else result
 
 
 def recognises(doc: Document) -> bool:

@@ -17,7 +17,7 @@ from reviewgate.engine.decisions import (
     ruled_duplicates,
     standings,
 )
-from reviewgate.engine.dedupe import Group, Grouping, dedupe
+from reviewgate.engine.dedupe import Group, Grouping, covered_by, dedupe
 from reviewgate.engine.exclusion import exclude_findings, exclude_members
 from reviewgate.engine.identify import identify
 from reviewgate.engine.rank import rank, risk_level
@@ -72,6 +72,7 @@ class _Grouped(Struct, frozen=True):
     decisions: list[Decision]
     """The decisions that have not lapsed."""
     rematched: Rematched
+    in_baseline: Rematched
     notes: list[str]
 
 
@@ -86,11 +87,13 @@ def _group(
     decisions, lapsed = in_force(recorded, context.today)
     refs = chain.from_iterable(decision.members for decision in (*decisions, *lapsed))
     rematched = rematch(refs, placed.live, snapshot, matches)
-    grouping = dedupe(placed.live, matches, ruled_duplicates(decisions, rematched))
+    before = rematch(context.baseline, placed.live, snapshot, matches)
+    covered = covered_by(decisions, rematched, before)
+    grouping = dedupe(placed.live, matches, ruled_duplicates(decisions, rematched), covered)
     notes = [
         f"Decision {d.id} lapsed on {d.until}." for d in lapsed if any(m in rematched for m in d.members)
     ]
-    return _Grouped(grouping, decisions, rematched, notes)
+    return _Grouped(grouping, decisions, rematched, before, notes)
 
 
 class _Decided(Struct, frozen=True):
@@ -111,7 +114,7 @@ def _decide(
     """Apply the baseline and the decisions, then find the conflicts and rank the findings that count."""
     live, groups, excluded = placed.live, grouped.grouping.groups, placed.excluded
     applied = AppliedDecisions(grouped.decisions, grouped.rematched, groups)
-    known = in_baseline(groups, context.baseline, rematch(context.baseline, live, snapshot, matches))
+    known = in_baseline(groups, context.baseline, grouped.in_baseline)
     new, old = exclude_findings(groups, known)
     fixed = Fixed(grouped.decisions, placed.entries, live, snapshot, context, matches)
     counted, decided = exclude_findings(new, fixed.among(new) | applied.dismissed)

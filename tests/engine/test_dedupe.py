@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.reviews import dispositions, drop, finding, groups, judge, result, sarif
+from tests.support.reviews import dispositions, drop, finding, groups, judge, result, sarif, save
 
 LEAK = "The file handle is never closed, so it leaks"
 
@@ -104,3 +104,94 @@ def test_duplicates_are_found_in_a_crowd(app):
         app, crowd("x", "{} is never closed, so it leaks"), crowd("y", "Resource leak: {} is not closed")
     )
     assert groups(report) == sorted([f"x{n}", f"y{n}"] for n in range(300))
+
+
+RACE = (
+    "There is a race between `count_devices` and the insert: two concurrent requests both pass the count "
+    "check, so the device limit is exceeded.",
+    "Race condition in the device limit. Concurrent requests can all pass the `count_devices` check before "
+    "any of them inserts, and exceed the limit.",
+    "The device limit can be exceeded, because concurrent requests race between the `count_devices` check "
+    "and the insert that follows it.",
+)
+
+
+def comment(number, line, body, **more):
+    bot = {"login": f"bot{number}[bot]", "type": "Bot"}
+    place = {"path": "app.py", "line": line, "pull_request_review_id": number}
+    return {"id": number, "user": bot, "body": body} | place | more
+
+
+@pytest.mark.parametrize(("line", "count"), [(22, 1), (60, 2)])
+def test_paragraphs_that_are_much_alike_reach_further(app, line, count):
+    report = judge(app, drop("x", finding("a", 10, RACE[0])), drop("y", finding("b", line, RACE[1])))
+    assert len(report["findings"]) == count
+    assert all(len(each["related_to"]) == count - 1 for each in report["findings"])
+
+
+def test_the_same_paragraph_elsewhere_is_another_copy_of_the_mistake(app):
+    report = judge(app, drop("x", finding("a", 10, RACE[0])), drop("y", finding("b", 18, RACE[0])))
+    assert groups(report) == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize(
+    ("stated", "count"),
+    [
+        (" The insert is on lines 88-92.", 1),
+        ("\n\nAlso applies to: 40-41, 88-92", 1),
+        ("\n<!-- LOCATIONS START\napp.py#L88-L92\nLOCATIONS END -->", 1),
+        ("\n<!-- LOCATIONS START\nother.py#L88-L92\nLOCATIONS END -->", 2),
+    ],
+)
+def test_a_comment_reaches_the_places_that_it_states(app, stated, count):
+    report = judge(app, [comment(1, 10, RACE[0] + stated), comment(2, 90, RACE[1])])
+    assert len(report["findings"]) == count
+
+
+def test_a_bots_buttons_and_footer_are_not_part_of_its_claim(app):
+    button = (
+        '[![Fix this](https://bot.invalid/fix.svg "Fix")](https://bot.invalid/?prompt=' + "%20a" * 900 + ")"
+    )
+    body = (
+        f"{LEAK}\n\n{button}\n\n<sub>🤖 Was this useful? React with 👍</sub>\n\n---\n_Finding type:_ `Bugs`"
+    )
+    assert judge(app, [comment(1, 10, body)])["findings"][0]["claim"] == LEAK
+
+
+@pytest.mark.parametrize(
+    ("fix", "count"), [("Wrap the loop in `with conn:`", 1), ("Log the failing item", 2)]
+)
+def test_one_fix_settles_a_doubt_about_two_claims(app, fix, count):
+    ours = "Each debit is committed inside the loop, so a later failure leaves the balance debited."
+    theirs = "The debit is committed at once and is not rolled back if the coupon is refused."
+    reviews = (
+        drop("x", finding("a", 10, ours, fix="Put `with conn:` around the loop")),
+        drop("y", finding("b", 10, theirs, fix=fix)),
+    )
+    assert len(judge(app, *reviews)["findings"]) == count
+
+
+def test_two_bugs_that_both_quote_their_line_stay_two(app):
+    code = "user = db.select(users, email)[0]"
+    app.commit({"login.py": code + "\n"})
+    claims = (
+        "The users select returns nothing for an unknown email, so indexing raises IndexError.",
+        "The users select ignores the deleted flag, so any email returns users whose accounts were closed.",
+    )
+    place = {"file": "login.py", "line_start": 1, "code_quote": code}
+    report = judge(app, *(drop(f"r{n}", finding(f"f{n}", claim=c, **place)) for n, c in enumerate(claims)))
+    assert len(report["findings"]) == 2
+
+
+@pytest.mark.parametrize("way", ["dismiss", "baseline"])
+def test_the_longer_reach_extends_no_decision_and_no_baseline(app, way):
+    pair = drop("x", finding("a", 10, RACE[0])), drop("y", finding("b", 22, RACE[1]))
+    later = drop("z", finding("c", 30, RACE[2]))
+    assert groups(judge(app, *pair, later)) == [["a", "b", "c"]]
+    if way == "dismiss":
+        assert app.run("dismiss", "a", *save(app, *pair), "--reason", "Accepted").returncode == 0
+    else:
+        app.write("before.json", judge(app, *pair))
+        app.write(".reviewgate/config.yaml", {"baseline": "before.json"})
+    assert judge(app, *pair)["findings"] == []
+    assert groups(judge(app, *pair, later)) == [["c"]]

@@ -11,8 +11,10 @@ from reviewgate.adapters.markdown.markers import Marker, read_marker
 _CODE_SPAN = r"`[^`\n]{1,500}`"
 _FOLDING = rf"(?i){_CODE_SPAN}|<!--|-->|<details\b[^<>]{{0,200}}>|</details>"
 _TAGS = "a|b|i|p|br|hr|em|strong|sub|sup|pre|code|img|picture|source|div|span|h[1-6]|blockquote|summary|ins"
+_TARGET = r"""\([^()\s]{0,20000}+(?: "[^"\n]{0,200}")?\)"""
+_IMAGE = rf"!\[[^\[\]\n]{{0,200}}\]{_TARGET}"
 _DECORATION = (
-    rf"({_CODE_SPAN})|!\[[^\[\]\n]{{0,200}}\]\([^()\s]{{0,2000}}\)"
+    rf"({_CODE_SPAN})|\[{_IMAGE}\]\(\S{{0,20000}}\)|{_IMAGE}"
     rf"|</?(?:{_TAGS})(?:\s[^<>]{{0,8000}})?/?>|(?<![\w*])\*\*(?=\S)|(?<=[^\s*])\*\*(?![\w*])"
 )
 
@@ -88,13 +90,16 @@ def plain(text: str) -> str:
 
 _ADDRESSED = r"(?m)^[^A-Za-z0-9>\n]{0,12}((?:Addressed|Resolved) in commits? [0-9a-f]{7,40})"
 _BOILERPLATE = (
-    r"(?im)^[^A-Za-z0-9\n]{0,12}(?:Useful\? React with|Was this helpful\? React"
+    r"(?im)^[^A-Za-z0-9\n]{0,12}(?:(?:(?:Is|Was) this )?(?:useful|helpful)\? React"
     r"|Copilot uses AI\. Check for mistakes"
     r"|(?:Addressed|Resolved) in commits? [0-9a-f]{7}|Confirmed as addressed by|_?Source: [\w /,]{1,60}_$"
     r"|\[?Fix in (?:Cursor|Web)\b|Reviewed by \[?Cursor Bugbot|Triggered by (?:project|team) rule"
-    r"|Copy this prompt and use it|_?Spotted by \[|Is this helpful\? React|Also applies to: [\d, -]+$"
-    r"|Did we get this right\?).*"
+    r"|Copy this prompt and use it|_?Spotted by \[|Also applies to: [\d, -]+$"
+    r"|Did we get this right\?|_?Finding types?:|How can I resolve this\? If you propose"
+    r"|\[?Fix (?:this|it|all) (?:in|with) \w+(?: \w+)?(?:\]|$)|Want \w+ to fix this).*"
 )
+_STATED = r"(?m)^Also applies to: ([\d, -]+)$|^(?:- `)?([^\s#`]{1,300})#L(\d{1,7})-L(\d{1,7})`?$"
+_MOST_PLACES = 10
 _APPROVAL = r"(?i)\W*(?:lgtm|looks good(?: to me)?|nice(?: work| one)?|thanks|thank you|\+1|👍)\W*"
 
 
@@ -108,6 +113,8 @@ class Body(Struct, frozen=True, kw_only=True):
     fix: str | None
     """A proposed change that cannot be applied as it stands."""
     suppressed: str | None
+    places: tuple[tuple[str | None, int, int], ...] = ()
+    """The further places that its wrapper lists: a path, or None for its own file, and two lines."""
 
 
 def read_body(text: str) -> Body:
@@ -131,7 +138,17 @@ def read_body(text: str) -> Body:
         suggestion=suggestion,
         fix=f"Apply this change:\n{diff}" if diff and suggestion is None else None,
         suppressed=suppressed,
+        places=tuple(dict.fromkeys(_places(text)))[:_MOST_PLACES],
     )
+
+
+def _places(text: str) -> Iterator[tuple[str | None, int, int]]:
+    """CodeRabbit lists lines of the comment's own file, and Cursor lists paths with their lines."""
+    for own, path, first, last in re.findall(_STATED, text):
+        if path:
+            yield path, int(first), int(last)
+        for first, last in re.findall(r"(\d{1,7})(?:-(\d{1,7}))?", own):
+            yield None, int(first), int(last or first)
 
 
 def _prose(parts: list[Block]) -> str:

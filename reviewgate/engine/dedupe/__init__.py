@@ -1,12 +1,15 @@
 """Group the members that describe one problem."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, product
 
 from msgspec import Struct
 
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.dedupe.candidates import by_file, candidates
-from reviewgate.engine.dedupe.compare import Sameness, sameness
+from reviewgate.engine.dedupe.compare import REACH, Sameness, gap, sameness
+from reviewgate.engine.dedupe.prose import far_candidates, likeness
+from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 
@@ -15,6 +18,11 @@ Group = tuple[Entry, ...]
 
 Link = tuple[Entry, Entry, Sameness]
 Ruled = Mapping[frozenset[Entry], str]
+Covered = Mapping[Entry, frozenset[str]]
+"""For each entry that a decision or the baseline may take out of the count, which of them do."""
+
+_AVERAGE = 0.65
+"""Groups of prose join if their pairs score this on average. One pair that misses fully outweighs a match."""
 
 
 class Grouping(Struct):
@@ -24,28 +32,53 @@ class Grouping(Struct):
     near_misses: list[tuple[Entry, Entry]] = []
 
 
-def dedupe(entries: Sequence[Entry], matches: MatchCache, ruled: Ruled) -> Grouping:
+def dedupe(
+    entries: Sequence[Entry], matches: MatchCache, ruled: Ruled, covered: Covered | None = None
+) -> Grouping:
     """`ruled` holds the pairs that a ruling calls duplicates, with its reason."""
     grouping = Grouping()
     for here in by_file(entries):
         units = _identical(here, grouping)
         if len({entry.member.source.slug for entry in units}) > 1:
-            _join(units, matches, ruled, grouping)
+            _join(units, matches, ruled, covered or {}, grouping)
         grouping.groups += [
             (g[0],) if len(g) == 1 else tuple(sorted(g, key=_standing)) for g in units.values()
         ]
     return grouping
 
 
+def covered_by(
+    decisions: Iterable[Decision], rematched: Mapping[FindingRef, Entry], baseline: Mapping[FindingRef, Entry]
+) -> Covered:
+    """Return what excuses each entry. `rematched` and `baseline` give the entries that they remember."""
+    covered: dict[Entry, frozenset[str]] = dict.fromkeys(baseline.values(), frozenset({"baseline"}))
+    for decision in decisions:
+        dropped = (ref for ref in decision.rejected if not (ref.fix_only or decision.fix_only))
+        for ref in dropped if decision.is_on_pair else decision.members:
+            if entry := rematched.get(ref):
+                covered[entry] = covered.get(entry, frozenset()) | {decision.id}
+    return covered
+
+
 def best_links(
     pairs: Iterable[tuple[Entry, Entry]], order: Iterable[Entry], matches: MatchCache
 ) -> list[Link]:
     """The pairs that are or may be one problem: the best evidence first, then the closest."""
+    return _ranked(pairs, order, lambda a, b: sameness(a.member, a.place, b.member, b.place, matches))
+
+
+def _ranked(
+    pairs: Iterable[tuple[Entry, Entry]],
+    order: Iterable[Entry],
+    compare: Callable[[Entry, Entry], Sameness | None],
+) -> list[Link]:
     position = {entry: index for index, entry in enumerate(order)}
     ranked = []
     for a, b in dict.fromkeys((a, b) if position[a] < position[b] else (b, a) for a, b in pairs):
-        if found := sameness(a.member, a.place, b.member, b.place, matches):
+        if found := compare(a, b):
             lines = min(abs((a.place.line_start or 0) - (b.place.line_start or 0)), 8)
+            if a.member.prose and b.member.prose:  # A comment hangs on the last line of its range.
+                lines = min(abs((a.place.line_end or 0) - (b.place.line_end or 0)), lines)
             columns = abs((a.member.column_start or 0) - (b.member.column_start or 0))
             ranked.append((0.04 * lines - found.score, columns, position[a], position[b], (a, b, found)))
     ranked.sort()
@@ -65,28 +98,49 @@ def _identical(entries: list[Entry], grouping: Grouping) -> dict[Entry, list[Ent
     return {unit[0]: unit for unit in units.values()}
 
 
-def _join(units: dict[Entry, list[Entry]], matches: MatchCache, ruled: Ruled, grouping: Grouping) -> None:
+def _join(
+    units: dict[Entry, list[Entry]], matches: MatchCache, ruled: Ruled, covered: Covered, grouping: Grouping
+) -> None:
     """Merge units across reviewers, in place.
 
     Clusters join only if they share no reviewer and each of one matches each of the other, so that
-    similarity does not chain.
+    similarity does not chain. In prose a pair may fall short, if all pairs are alike on average.
     """
 
-    def can_join(a: Entry, b: Entry) -> bool:
-        found = sameness(a.member, a.place, b.member, b.place, matches)
-        return bool(found and found.sure) or frozenset((a, b)) in ruled
+    def is_judged_apart(a: Entry, b: Entry) -> bool:
+        """Whether a merge would extend a decision or the baseline, which takes the narrower test."""
+        return covered.get(a) != covered.get(b)
+
+    def compare(a: Entry, b: Entry) -> Sameness | None:
+        if covered and is_judged_apart(a, b):
+            return sameness(a.member, a.place, b.member, b.place, matches)
+        return likeness(a, b, matches)
+
+    def can_join(ours: list[Entry], theirs: list[Entry]) -> bool:
+        scores = []
+        for a, b in product(ours, theirs):
+            found = compare(a, b)
+            if (found and found.sure) or frozenset((a, b)) in ruled:
+                scores.append(max(found.score if found else 0, _AVERAGE))
+            elif a.member.prose and b.member.prose and not is_judged_apart(a, b):
+                scores.append(found.score if found else 0)
+            else:
+                return False
+        return sum(score - _AVERAGE for score in scores) >= 0
 
     heads = list(units)
     cluster_of: dict[Entry, list[Entry]] = {}
     near = []
-    for a, b, found in best_links(candidates(heads, matches), heads, matches):
+    pairs = chain(candidates(heads, matches), far_candidates(heads, matches))
+    for a, b, found in _ranked(pairs, heads, compare):
         reason = found.reason if found.sure else ruled.get(frozenset((a, b)))
         ours, theirs = cluster_of.get(a) or [a], cluster_of.get(b) or [b]
         if any(x.member.source.slug == y.member.source.slug for x in ours for y in theirs):
             continue
         if reason is None:
-            near.append((a, b))
-        elif all((x is a and y is b) or can_join(x, y) for x in ours for y in theirs):
+            if (gap(a.place, b.place) or 0) <= REACH:
+                near.append((a, b))
+        elif len(ours) + len(theirs) == 2 or can_join(ours, theirs):
             units[ours[0]] += units.pop(theirs[0])
             cluster = ours + theirs
             cluster_of.update(dict.fromkeys(cluster, cluster))

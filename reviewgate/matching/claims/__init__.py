@@ -1,7 +1,7 @@
 """Decide whether two claims in prose describe one problem, and say why."""
 
 from functools import cache, lru_cache
-from math import exp, sqrt
+from math import exp, fsum, hypot, sqrt
 from operator import mul
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import msgspec
 from reviewgate.matching.claims.claim import Claim, parse_claim
 from reviewgate.matching.claims.tokens import DATA, english, tokenize
 
-__all__ = ["Claim", "Similarity", "compare_claims", "parse_claim"]
+__all__ = ["Claim", "Similarity", "compare_claims", "cosine", "parse_claim"]
 
 _SHORT = 8
 """Up to this many terms, a claim is about one thing and says one thing of it."""
@@ -110,7 +110,13 @@ def _name_other_things(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
 def _share_only(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
     """Return whether the claims share only their place, and each says something else about it."""
     ours, theirs = set(a.sequence) - in_code, set(b.sequence) - in_code
-    return bool(ours and theirs) and ours.isdisjoint(theirs) and a.kinds.isdisjoint(b.kin)
+    shared = ours & theirs
+    if len(shared) > 1 or not a.kinds.isdisjoint(b.kin):
+        return False
+    if shared:
+        # One everyday word, such as "returns", does not join a stated fault to a claim that lacks it.
+        return bool(a.kinds or b.kinds) and not shared & a.things and min(len(ours), len(theirs)) > _SWAPPED
+    return bool(ours and theirs)
 
 
 MODEL_FILE = DATA / "model.json"
@@ -169,7 +175,7 @@ class Model(msgspec.Struct, frozen=True):
     full: dict[str, float]
 
     def score(self, evidence: Evidence, terse: float) -> float:
-        """Return a score from 0 to 1. Claims are the same from `threshold` up."""
+        """Return a score from 0 to 1. One-liners are the same from `threshold` up."""
         logit: float = terse * sum(map(mul, self.terse.values(), evidence))
         logit += (1 - terse) * sum(map(mul, self.full.values(), evidence))
         return 1 / (1 + exp(-logit))
@@ -247,7 +253,15 @@ def _names_missing(claim: Claim, other: Claim) -> float:
     return len(claim.names.difference(other.weights)) / len(claim.names) if claim.names else 0.0
 
 
+def cosine(a: Claim, b: Claim) -> float:
+    """Return how alike two texts are as wholes. Unlike the score, it does not grow with their length."""
+    both = fsum(a.weights[term] * b.weights[term] for term in a.weights.keys() & b.weights.keys())
+    return both and both / hypot(*a.weights.values()) / hypot(*b.weights.values())
+
+
 _NEAR = 0.2
+_MARGIN = 0.06
+"""Paragraphs need this much more, because two problems in one function share many words."""
 _TERMS_SHOWN = 4
 
 
@@ -275,15 +289,15 @@ def compare_with(model: Model, a: Claim, b: Claim, code: str | None = None) -> S
     """Compare under a given model, which cross-validation needs."""
     if a.text == b.text:
         return _IDENTICAL
-    shared = sorted(a.weights.keys() & b.weights.keys())
-    if not shared:
+    if a.content.isdisjoint(b.content) or not (shared := sorted(a.weights.keys() & b.weights.keys())):
         return _UNRELATED
-    score = min(model.score(gather(a, b, shared), terseness(a, b)), 0.9999)
+    terse = terseness(a, b)
+    score = min(model.score(gather(a, b, shared), terse), 0.9999)
     if score < _NEAR:
         return Similarity(score, False, False, _UNRELATED.reason)
     if difference := contrast(a, b, code):
         return Similarity(score * _NEAR, False, score >= model.threshold, difference)
-    if score < model.threshold:
+    if score < model.threshold + _MARGIN * (1 - terse):
         return Similarity(score, False, True, "the claims have too little in common")
     return Similarity(score, True, False, _common_ground(a, b, shared))
 

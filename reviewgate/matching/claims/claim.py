@@ -25,7 +25,7 @@ KEPT = 1_500
 _LABELS = (
     "potential issue|refactor suggestion|nitpick|nit|suggestion|issue|bug risk|bug|question|warning"
     "|error|note|todo|critical|blocker|blocking|major|minor|high|medium|low|info|logic|style|syntax|security"
-    "|performance|correctness|p[0-4]"
+    "|performance|correctness|testing|maintainability|documentation|reliability|p[0-4]"
 )
 
 
@@ -165,6 +165,8 @@ class Claim(msgspec.Struct, frozen=True):
     text: str
     tokens: tuple[Token, ...]
     weights: dict[str, float]
+    content: frozenset[str]
+    """These are the weighted terms but for filler, unless the claim has nothing else."""
     total: float
     sequence: tuple[str, ...]
     """These are the terms in order, without filler."""
@@ -224,6 +226,7 @@ def parse_claim(text: str) -> Claim:
         text=" ".join(said.lower().split()).rstrip(".!。"),
         tokens=tuple([token for token in tokens if token is not BREAK]),
         weights=weights,
+        content=frozenset([*sequence, *found, *place] or weights),
         total=sum(weights.values()),
         sequence=tuple(sequence),
         pairs=frozenset(pairwise(sequence)),

@@ -18,9 +18,21 @@ HARMLESS = "none"
 
 _FILLER, COMMON = 0.15, 0.5
 _SUFFIXES = ("ation", "ment", "ing", "ion", "ed", "ly")
-# "Is not used" names a fault and "does not use" does not, so these keep their endings.
+# "Is not used" and "casing" name faults, and "does not use" and "case" do not, so these keep their endings.
 _UNSTEMMED = frozenset(
-    {"used", "called", "defined", "duplicated", "logged", "missing", "none", "nothing", "note"}
+    {
+        "used",
+        "called",
+        "defined",
+        "duplicated",
+        "logged",
+        "missing",
+        "none",
+        "nothing",
+        "note",
+        "casing",
+        "rounding",
+    }
 )
 
 
