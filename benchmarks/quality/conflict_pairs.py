@@ -44,8 +44,9 @@ def _rows(path: Path) -> list[Any]:
 
 
 def _merged(one: str, other: str) -> bool:
-    """Whether dedupe would take the claims for one problem."""
-    return bool(one and other) and compare_claims(parse_claim(one), parse_claim(other), None).same
+    """Whether the engine would take the claims for one problem when it looks for conflicts."""
+    bar = 0.2 if max(len(one), len(other)) >= 100 else 0.5
+    return bool(one and other) and compare_claims(parse_claim(one), parse_claim(other)).score >= bar
 
 
 @cache

@@ -11,7 +11,8 @@ from reviewgate.engine.context import MatchCache
 from reviewgate.engine.decisions import AppliedDecisions
 from reviewgate.engine.dedupe import Group
 from reviewgate.engine.dedupe.candidates import Neighbourhood, by_file
-from reviewgate.engine.dedupe.compare import gap
+from reviewgate.engine.dedupe.compare import gap, sameness
+from reviewgate.engine.dedupe.prose import is_paragraph
 from reviewgate.engine.identify import digest
 from reviewgate.model.member import Edit
 from reviewgate.model.report import Entry, Pair, Resolution
@@ -21,7 +22,14 @@ if TYPE_CHECKING:
     from reviewgate.matching.advice import Advice
 
 _TOKEN = r"\w+|\S"
+_NAME = r"[^\W\d]\w{2,}"
 _LONGEST = 4000
+_FEW_LINES = 5
+"""A longer suggestion restates the code around its change, so that a collision shows little."""
+_MAYBE_ONE_PROBLEM, _IN_ONE_LINERS = 0.2, 0.5
+"""Claims this much alike may be one problem. One-liners score that much by naming one thing."""
+_ONE_REMEDY = 0.45
+"""Within one finding, fixes whose words are this much alike say the same."""
 
 Change = tuple[int, int, tuple[str, ...]]
 """The first and past-the-last token that go, and what comes in their place."""
@@ -30,17 +38,22 @@ Change = tuple[int, int, tuple[str, ...]]
 def rewrites_differ(a: Entry, b: Entry) -> bool:
     """A suggestion replaces whole lines to change one word, so compare what each really changes."""
     lines = _lines(a) | _lines(b)
+    prose = a.member.prose and b.member.prose
     for ours in _edits(a):
         for theirs in _edits(b):
             first, last = min(ours[0], theirs[0]), max(ours[1], theirs[1])
             if ours[0] > theirs[1] or theirs[0] > ours[1]:
                 continue
+            if (
+                prose
+                and max(ours[2].text.count("\n"), theirs[2].text.count("\n"), last - first) >= _FEW_LINES
+            ):
+                continue
             # Lines that neither finding points at are unknown, and then nothing can be shown.
             if last - first < len(lines) and all(number in lines for number in range(first, last + 1)):
                 text = [lines[number] + "\n" for number in range(first, last + 1)]
-                if _collide(
-                    _changes(text, ours[0] - first, ours[2]), _changes(text, theirs[0] - first, theirs[2])
-                ):
+                one, other = (_changes(text, each[0] - first, each[2]) for each in (ours, theirs))
+                if _collide(one, other):
                     return True
     return False
 
@@ -79,6 +92,13 @@ def _changes(lines: list[str], row: int, edit: Edit) -> list[Change]:
     return [(i, j, tuple(new[k:m])) for step, i, j, k, m in steps if step != "equal"]
 
 
+def _new_names(entry: Entry, code: str) -> set[str]:
+    """Return the names that its edits bring in."""
+    return set(re.findall(_NAME, " ".join(edit.text for edit in entry.member.edits))).difference(
+        re.findall(_NAME, code)
+    )
+
+
 def _collide(ours: list[Change], theirs: list[Change]) -> bool:
     """Two insertions at one point can both be made; an insertion into deleted code cannot."""
     return any(a != b and a[0] < b[1] and b[0] < a[1] for a in ours for b in theirs)
@@ -92,16 +112,19 @@ def find_pairs(
     entries: Sequence[Entry], groups: Sequence[Group], applied: AppliedDecisions, matches: MatchCache
 ) -> tuple[list[Pair], list[Pair]]:
     """Find the conflicts and the overlaps among the members of `groups`. `entries` gives their order."""
-    survivor = {e: group[0] for group in groups for e in group if e.member.fix or e.member.edits}
+    survivor = {
+        e: group[0] for group in groups for e in group if e.member.fix or e.member.edits or e.member.prose
+    }
     conflicts: list[Pair] = []
     overlaps: list[Pair] = []
     for here in by_file(e for e in entries if e in survivor and e.place.line_start):
         if not any(e.member.prose or e.member.source.slug != here[0].member.source.slug for e in here):
             continue
-        judge = _Judge(survivor, applied)
-        for stretch in _stretches(here):
+        judge = _Judge(survivor, applied, matches)
+        for run in _stretches(here):
+            stretch = list(filter(judge.advice, run))
             near = Neighbourhood(stretch, 0)
-            found = [judge.pair(a, b) for a, b in near.pairs(lambda e: matches.claim(e.advice or "").keys)]
+            found = [judge.pair(a, b) for a, b in near.pairs(judge.words)]
             conflicts += [pair for pair in found if pair and pair.nature]
             plain = [pair for pair in found if pair and not pair.nature]
             if plain and (len(plain) > LISTED or near.crowded):
@@ -137,17 +160,38 @@ def _merged_but_apart(entries: list[Entry], survivor: dict[Entry, Entry]) -> Ite
 
 
 class _Judge:
-    def __init__(self, survivor: dict[Entry, Entry], applied: AppliedDecisions) -> None:
+    def __init__(self, survivor: dict[Entry, Entry], applied: AppliedDecisions, matches: MatchCache) -> None:
+        self._matches = matches
+        self._texts: dict[Entry, str] = {}
+        self._described: dict[Entry, str] = {}
+        self._topics_of: dict[Entry, frozenset[str] | None] = {}
         self._survivor = survivor
         self._applied = applied
         self._advice: dict[Entry, Advice] = {}
 
+    def advice(self, entry: Entry) -> str:
+        """Return its fix. Where that is absent or only code, the advice in the claim's prose comes first."""
+        if (text := self._texts.get(entry)) is None:
+            text = entry.advice or ""
+            if entry.member.prose and (not entry.member.fix or "\n" in text.strip()):
+                from reviewgate.matching.advice import split_advice
+
+                advised, self._described[entry] = split_advice(entry.member.claim)
+                text = f"{advised}\n{text}".strip()
+            self._texts[entry] = text
+        return text
+
+    def words(self, entry: Entry) -> tuple[str, ...]:
+        return self._matches.claim(self.advice(entry)).keys
+
     def pair(self, a: Entry, b: Entry) -> Pair | None:
+        if not (self.advice(a) and self.advice(b)):
+            return None
         one_source = a.member.source.slug == b.member.source.slug
-        if (one_source and not (a.member.prose or b.member.prose)) or _same_fix(a, b):
+        if (one_source and not (a.member.prose or b.member.prose)) or self._same_fix(a, b):
             return None
         clash = self._clash(a, b, one_source)
-        if one_source and not clash:
+        if not clash and (one_source or self._repeats(a, b)):
             return None
         nature, summary = clash or (None, None)
         resolution = self._settled(a, b) or (_by_category(a, b) if clash else None)
@@ -177,25 +221,73 @@ class _Judge:
         )
 
     def _clash(self, a: Entry, b: Entry, one_source: bool) -> tuple[str, str] | None:
-        from reviewgate.matching.advice import find_clash
+        from reviewgate.matching.advice import find_clash, may_clash
 
-        merged = self._survivor[a] is self._survivor[b]
         literal = a.member.edits and b.member.edits
-        if literal and not merged and not one_source and rewrites_differ(a, b):
+        if literal and not one_source and rewrites_differ(a, b) and not self._one_problem(a, b):
             return (
                 "rewrite-vs-rewrite",
                 "Both rewrite the same code, in different ways, for different problems.",
             )
         if literal and not (a.member.prose or b.member.prose):
             return None  # Two tools' edits say exactly what they do, and these can both be made.
-        clash = find_clash(self._read(a), self._read(b), same_problem=merged)
+        if not may_clash(self._topics(a), self._topics(b)):
+            return None
+        ours, theirs = self._read(a), self._read(b)
+        clash = find_clash(ours, theirs, same_problem=self._survivor[a] is self._survivor[b])
+        if clash and self._one_problem(a, b):
+            clash = find_clash(ours, theirs, same_problem=True)
         return (clash.nature, clash.summary) if clash else None
+
+    def _one_problem(self, a: Entry, b: Entry) -> bool:
+        """A conflict blocks a push, so a doubt that keeps two findings apart must not set them at odds."""
+        if self._survivor[a] is self._survivor[b]:
+            return True
+        code = f"{a.place.code} {b.place.code}"
+        if a.member.prose and b.member.prose and _new_names(a, code) & _new_names(b, code):
+            return True  # Reviewers who bring in the same name are after the same thing.
+        found = sameness(a.member, a.place, b.member, b.place, self._matches)
+        full = any(is_paragraph(each) or each.member.edits for each in (a, b))
+        return bool(found and found.score >= (_MAYBE_ONE_PROBLEM if full else _IN_ONE_LINERS))
+
+    def _repeats(self, a: Entry, b: Entry) -> bool:
+        """Whether two members of one finding give no sign of asking for different changes."""
+        from reviewgate.matching.advice import are_rivals
+        from reviewgate.matching.claims import cosine
+
+        if self._survivor[a] is not self._survivor[b] or not (a.member.prose or b.member.prose):
+            return False
+        if a.member.edits and b.member.edits:
+            return not rewrites_differ(a, b)
+        in_words = all(e.member.fix == self.advice(e) and "\n" not in self.advice(e) for e in (a, b))
+        if in_words and cosine(*(self._matches.claim(self.advice(e)) for e in (a, b))) < _ONE_REMEDY:
+            return False
+        return not are_rivals(self._read(a), self._read(b))
+
+    def _same_fix(self, a: Entry, b: Entry) -> bool:
+        if a.member.edits and b.member.edits:
+            ours, theirs = (
+                [(e.column_start, e.column_end, e.text.split()) for e in x.member.edits] for x in (a, b)
+            )
+            return ours == theirs
+        ours_text, theirs_text = (self.advice(x).casefold().rstrip(". \n").split() for x in (a, b))
+        return ours_text == theirs_text
+
+    def _fix_and_claim(self, entry: Entry) -> tuple[str, str]:
+        return self.advice(entry), self._described.get(entry, entry.member.claim)
+
+    def _topics(self, entry: Entry) -> frozenset[str] | None:
+        if entry not in self._topics_of:
+            from reviewgate.matching.advice import read_topics
+
+            self._topics_of[entry] = read_topics(*self._fix_and_claim(entry))
+        return self._topics_of[entry]
 
     def _read(self, entry: Entry) -> "Advice":
         if entry not in self._advice:
             from reviewgate.matching.advice import parse_advice
 
-            self._advice[entry] = parse_advice(entry.advice or "", entry.member.claim, entry.place.code)
+            self._advice[entry] = parse_advice(*self._fix_and_claim(entry), entry.place.code)
         return self._advice[entry]
 
     def _settled(self, a: Entry, b: Entry) -> Resolution | None:
@@ -205,16 +297,6 @@ class _Judge:
         second = b if first is a else a
         kept = {"first": first.id, "second": second.id}.get(decision.keep or "", decision.keep or "both")
         return Resolution(keep=kept, reason=decision.reason, by=decision.who)
-
-
-def _same_fix(a: Entry, b: Entry) -> bool:
-    if a.member.edits and b.member.edits:
-        ours, theirs = (
-            [(e.column_start, e.column_end, e.text.split()) for e in x.member.edits] for x in (a, b)
-        )
-        return ours == theirs
-    ours_text, theirs_text = ((x.advice or "").casefold().rstrip(". \n").split() for x in (a, b))
-    return ours_text == theirs_text
 
 
 def _by_category(a: Entry, b: Entry) -> Resolution | None:

@@ -97,3 +97,48 @@ def test_a_crowded_place_is_summarised_and_its_conflict_still_found(app):
     )
     assert [(each["finding_a"], each["finding_b"]) for each in report["conflicts"]] == [("x", "y")]
     assert 0 < len(report["overlaps"]) <= 50
+
+
+def comments(*bodies):
+    place = {"path": "app.py", "line": 10}
+    return [
+        {"id": n, "pull_request_review_id": n, "user": {"login": f"bot{n}[bot]", "type": "Bot"}, "body": body}
+        | place
+        for n, body in enumerate(bodies, 1)
+    ]
+
+
+def test_advice_is_read_from_the_prose_of_a_comment(app):
+    hold = "Another thread can see half an update. Please hold the lock until the write is done."
+    release = "This is slow under load. Consider releasing the lock early."
+    assert [each["nature"] for each in judge(app, comments(hold, release))["conflicts"]] == ["lock-scope"]
+    report = judge(app, comments(hold, "The lock is released early, which is slow under load."))
+    assert report["conflicts"] == report["overlaps"] == []
+
+
+@pytest.mark.parametrize(
+    ("claim", "code", "conflicts"),
+    [
+        ("This call is slow", "value_10 = cached(10)", 1),
+        (
+            "Callers control the offset, so a negative one exposes other rows",
+            "value_10 = clamped(10)",
+            0,
+        ),
+        ("Typo", "value_10 = checked_offset(9)", 0),
+    ],
+)
+def test_two_suggestions_conflict_only_for_different_problems(app, claim, code, conflicts):
+    first = "A negative offset crashes the slicing\n```suggestion\nvalue_10 = checked_offset(10)\n```"
+    report = judge(app, comments(first, f"{claim}\n```suggestion\n{code}\n```"))
+    assert (len(report["findings"]), len(report["conflicts"])) == (2, conflicts)
+
+
+@pytest.mark.parametrize(
+    ("fix", "overlaps"), [("Close the handle when done", 0), ("Use a with statement", 1)]
+)
+def test_members_of_one_finding_overlap_only_if_their_fixes_differ(app, fix, overlaps):
+    claim = "The file handle is never closed"
+    ours, theirs = finding("a", 10, claim, fix="Close the file handle"), finding("b", 10, claim, fix=fix)
+    report = judge(app, drop("x", ours), drop("y", theirs))
+    assert (len(report["findings"]), len(report["overlaps"])) == (1, overlaps)

@@ -72,6 +72,13 @@ RIVALS = [
     ("Change `<` to `<=`.", "Change `<` to `!=`.", "different-replacement"),
     ("Return 404.", "Respond with 403.", "different-http-status"),
     ("Set `timeout = 5`.", "Set `timeout = 50`.", "different-value"),
+    ("Add validation here.", "This block is dead code. => Remove the dead code.", "keep-vs-delete"),
+    ("Sanitize the payload first.", "Nothing calls this. => Get rid of it.", "keep-vs-delete"),
+    (
+        "Call `time.monotonic()` rather than `time.time()`.",
+        "Swap time.time() for `datetime.now(UTC)`.",
+        "different-replacement",
+    ),
 ]
 
 LOOSE = [
@@ -137,6 +144,8 @@ COMPATIBLE = [
     ("Take the lock before reading.", "Release the file handle early."),
     ("Unused `x`. => Remove `x`.", "`x` is never used. => Prefix `x` with an underscore."),
     ("", "Remove it."),
+    ("Validate the input.", "The variable is a dead store. => Remove the assignment."),
+    ("Replace `eval` with `literal_eval`.", "Use `ast.literal_eval(text)` instead of `eval(text)`."),
 ]
 
 
@@ -184,6 +193,13 @@ def test_only_what_a_literal_fix_changes_is_advice():
     assert nature("Replace with: await save(user, force)", veto, code) is None
     assert nature("Replace with: await save(usr, force)", veto, "await save(usr)")
     assert nature("```suggestion\nawait save(usr)\n```", "Keep the `force` argument.", code)
+
+
+def test_a_negated_fix_clashes_only_with_code_that_brings_in_what_it_forbids():
+    code, veto = "await save(usr, force)", "Don't await `save`."
+    assert nature("Replace with: await save(user, force)", veto, code) is None
+    assert nature("Replace with: await save(usr, force)", veto, "save(usr, force)")
+    assert nature("Replace with: await load(usr, force)", veto, "load(usr, force)") is None
 
 
 def test_deleting_the_quote_clashes_with_work_on_it():

@@ -1,19 +1,30 @@
 """Decide whether two pieces of advice can both be followed.
 
-`reading` parses each finding once. If `disagreement` finds a possible conflict in a pair, the pair is a
-conflict when the fixes are direct opposites, or when `scorer` rates it above the learned threshold.
+Findings that share none of their `topics` never conflict. `reading` parses each of the others once. If
+`disagreement` finds a possible conflict in a pair, the pair is a conflict
+when the fixes are direct opposites, or when `scorer` rates it above the learned threshold.
 """
 
 import re
 
 import msgspec
 
-from reviewgate.matching.advice.disagreement import is_direct_opposite, possible_conflict
+from reviewgate.matching.advice.disagreement import is_direct_opposite, possible_conflict, rival
 from reviewgate.matching.advice.reading import Advice, parse_advice
 from reviewgate.matching.advice.scorer import is_likely, shipped_model
-from reviewgate.matching.advice.tokens import lexicon, stem
+from reviewgate.matching.advice.tokens import lexicon, split_advice, stem
+from reviewgate.matching.advice.topics import may_clash, read_topics
 
-__all__ = ["Advice", "Clash", "find_clash", "parse_advice"]
+__all__ = [
+    "Advice",
+    "Clash",
+    "are_rivals",
+    "find_clash",
+    "may_clash",
+    "parse_advice",
+    "read_topics",
+    "split_advice",
+]
 
 MAX_QUOTE = 90
 
@@ -35,6 +46,11 @@ def _quote(fix: str) -> str:
     return text if len(text) <= MAX_QUOTE else text[: MAX_QUOTE - 3] + "..."
 
 
+def are_rivals(a: Advice, b: Advice) -> bool:
+    """Return whether two fixes want different results for one thing, such as two names or two values."""
+    return rival(a, b) is not None
+
+
 def find_clash(a: Advice, b: Advice, *, same_problem: bool = False) -> Clash | None:
     """Return why no edit can follow both fixes, or None. The order of the two does not matter.
 
@@ -42,6 +58,8 @@ def find_clash(a: Advice, b: Advice, *, same_problem: bool = False) -> Clash | N
     """
     if b.key < a.key:
         a, b = b, a
+    if not may_clash(read_topics(*a.key[:2]), read_topics(*b.key[:2])):
+        return None
     if not (nature := possible_conflict(a, b, same_problem)):
         return None
     if not (is_direct_opposite(a, b) or is_likely(a, b, shipped_model())):

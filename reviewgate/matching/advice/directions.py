@@ -122,6 +122,14 @@ def _hits(index: _Index, words: list[str], signs: list[int]) -> list[tuple[str, 
     return hits
 
 
+def dimensions_of(fix: list[Token]) -> set[str]:
+    """Return the dimensions and the families of alternatives that a fix touches, whichever way."""
+    asking, _, picking = _indexes()
+    said = _words(fix, [1] * len(fix))
+    clear = {name for name, value, _ in _hits(asking, *said) if abs(value) > HINT and name != KEEPING}
+    return clear.union([family for family, _, _ in _hits(picking, *said)])
+
+
 def _direction_of(hits: list[tuple[str, float, int]]) -> Direction:
     direction: Direction = {}
     for name, value, sign in hits:

@@ -12,6 +12,7 @@ from reviewgate.matching.advice.phrases import compare_numbers, exclude, is_amou
 from reviewgate.matching.advice.reading import Advice, parse_advice
 from reviewgate.matching.advice.scorer import other_code, reverse_order
 from reviewgate.matching.advice.tokens import stems
+from reviewgate.matching.advice.topics import DEAD
 
 CLEAR, FAINT = 0.75, 0.3
 """Directions opposed by CLEAR name a disagreement at once. FAINT is enough if nothing else names one."""
@@ -24,6 +25,10 @@ _CLASSIC = frozenset({"inline-vs-extract", "fallible-vs-infallible", "lock-scope
 _PURPOSE = r",? (?:so|because|since|to (?:avoid|reduce|improve|prevent|save)) [^.;]*\.?$"
 _VALUES = stems("constant variable literal number string value")
 _ROUTINES = stems("function helper method wrapper call caller")
+_GUARDING = stems("validate validation sanitize sanitise check guard reject verify escape assert")
+_ONLY_A_PART = (
+    r"\b(?:variable|import|parameter|argument|field|store|assignment|link|comment|branch (?:in|of))s?\b"
+)
 _BUILDING = frozenset({"add", "keep", "improve"})
 
 
@@ -33,7 +38,13 @@ def _opposed_dimension(one: Direction, other: Direction, least: float) -> str | 
 
 
 def _veto(a: Advice, b: Advice) -> str | None:
-    return VETO if a.action.verb == b.action.verb and a.action.forbids and not b.action.forbids else None
+    same_verb = a.action.verb == b.action.verb or _bans_code(a, b)
+    return VETO if same_verb and a.action.forbids and not b.action.forbids else None
+
+
+def _bans_code(a: Advice, b: Advice) -> bool:
+    """Return whether the first fix says "do not" to a keyword, such as `await`, that the second brings in."""
+    return a.action.forbids and a.action.verb in b.offered and a.code <= set(re.findall(r"\w+", b.key[0]))
 
 
 def _undoing(a: Advice, b: Advice) -> str | None:
@@ -67,6 +78,28 @@ def _deletion(a: Advice, b: Advice) -> bool:
     )
 
 
+def _guards_dead_code(a: Advice, b: Advice) -> bool:
+    """Return whether the first fix deletes a stretch of code as dead, and the second adds a check to it."""
+    if (
+        not (a.action.removes or a.action.kind == "remove")
+        or a.action.denies
+        or b.action.removes
+        or b.action.denies
+    ):
+        return False
+    said = f"{a.key[1]} {a.key[0]}".lower()
+    whole = re.search(DEAD, said) and not re.search(_ONLY_A_PART, said) and a.names <= b.names
+    return bool(whole and b.said & _GUARDING)
+
+
+def _replace_one_thing(a: Advice, b: Advice) -> bool:
+    """Return whether both replace the same piece of code, each with something else."""
+    if not (a.action.swap and b.action.swap) or a.action.forbids or b.action.forbids:
+        return False
+    (old, ours), (other, theirs) = a.action.swap, b.action.swap
+    return old == other and ours not in theirs and theirs not in ours
+
+
 def rival(a: Advice, b: Advice) -> str | None:
     """Return how the fixes want two different results for one thing, as two remedies do."""
     if a.action.renames and b.action.renames and (other_code(a, b) or a.action.keeps != b.action.keeps):
@@ -75,8 +108,12 @@ def rival(a: Advice, b: Advice) -> str | None:
         return f"different-{min(picks)}"
     if a.value and b.value and compare_numbers(a.value, b.value):
         return "different-value"
+    if _replace_one_thing(a, b):
+        return "different-replacement"
     if (
-        _deletion(a, b)
+        _guards_dead_code(a, b)
+        or _guards_dead_code(b, a)
+        or _deletion(a, b)
         or _deletion(b, a)
         or _opposed_dimension(a.directions.asked, b.directions.asked, CLEAR)
     ):
@@ -193,6 +230,10 @@ def _without_purpose(a: Advice) -> Advice:
 def is_direct_opposite(a: Advice, b: Advice) -> bool:
     """Return whether the fixes are short, opposed, and can only mean one thing."""
     if reverses(a.command, b.command) and not _apart(a, b):
+        return True
+    if any(_bans_code(x, y) or _guards_dead_code(x, y) for x, y in ((a, b), (b, a))) or _replace_one_thing(
+        a, b
+    ):
         return True
     if opposite(a, b) in _CLASSIC:
         a, b = _without_purpose(a), _without_purpose(b)

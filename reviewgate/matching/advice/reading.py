@@ -184,7 +184,7 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     said = frozenset([t.stem for t in asking if not t.code and t.stem.isalpha()]) - _FILLER
     subject = in_claim.intersection(told[0].terms[:3] if told else ())
     pointed = in_fix.intersection([word for opener, run in asked if opener in POINTING for word in run[:3]])
-    action = read_action(asking, signs, telling)
+    action = read_action(key[0], asking, signs, telling)
     offered = _offered(asking, signs, telling)
     named = [
         word for t in asking if t.name and not (action.renames and t.text in offered) for word in t.terms

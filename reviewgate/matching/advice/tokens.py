@@ -12,6 +12,7 @@ _IRREGULAR = {
     "kept": "keep", "held": "hold", "thrown": "throw", "caught": "catch", "made": "mak", "sent": "send",
     "built": "build", "using": "use", "used": "use", "uses": "use", "doing": "do", "going": "go",
     "goes": "go", "written": "writ", "hidden": "hid", "taken": "tak", "added": "add", "adding": "add",
+    "seen": "see",
 }  # fmt: skip
 # Stemming would turn these into other words that the tables tell apart.
 _WHOLE = frozenset({
@@ -231,14 +232,17 @@ def tokenize(text: str) -> list[Token]:
 
 
 _PREFIX = "Replace with:"
+_PATCH = "Apply this change:\n"
 MAX_CHANGED = 10
 """A larger rewrite says nothing that single words could show."""
 
 
 def _split(fix: str) -> tuple[str, str]:
     """Return the prose of a fix, and the code that it proposes."""
-    if fix.startswith(_PREFIX) and "```" not in fix:
-        return "", fix.removeprefix(_PREFIX).strip().strip("`")
+    if _PREFIX in fix and "```" not in fix and (literal := re.split(rf"(?m)^{_PREFIX}", fix, maxsplit=1))[1:]:
+        return literal[0], literal[1].strip().strip("`")
+    if "```" not in fix:
+        fix = fix.replace(_PATCH, "```diff\n")
     before, fence, rest = fix.partition("```")
     if not fence:
         return fix, ""
@@ -247,6 +251,32 @@ def _split(fix: str) -> tuple[str, str]:
     if block.startswith("diff"):
         lines = [line[1:] for line in lines if not line.startswith("-")]
     return f"{before.removeprefix(_PREFIX)}\n{after}", "\n".join(lines).strip()
+
+
+_SENTENCE_END = r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—"
+_ADVISES = (
+    r"(?i)\b(?:consider|please|should(?! not have)|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to"
+    r"|(?:can|could) (?:we|you)|(?:you|we) (?:can|could|might)|can be (?:removed|deleted|dropped|inlined))\b"
+)
+_ORDERS = (
+    r"(?i)\W{0,3}(?:(?:either|just|instead|so|fix|to fix this)[:,]? )?"
+    r"(?:(do not|don.t|never|avoid) |(\w+) (?:the|an?|this|that|these|it|them|both|`))"
+)
+_MOST_SENTENCES = 2
+
+
+def split_advice(claim: str) -> tuple[str, str]:
+    """Return the sentences of a comment that say what to do, and those that only describe."""
+    found, rest = [], []
+    for sentence in re.split(_SENTENCE_END, claim[: 3 * MAX_CHARS]):
+        order = re.match(_ORDERS, sentence)
+        verb = order and order[2] and order[2].lower()
+        commands = verb and not verb.endswith(("ing", "ed")) and stem(verb) in lexicon().verbs
+        if commands or (order and order[1]) or re.search(_ADVISES, sentence):
+            found.append(sentence.strip())
+        else:
+            rest.append(sentence)
+    return " ".join(found[:_MOST_SENTENCES]), " ".join(rest)
 
 
 def fix_tokens(fix: str, code: str) -> list[Token]:

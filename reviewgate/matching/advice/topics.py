@@ -1,0 +1,40 @@
+"""Tell quickly that two findings have nothing to disagree about, which is true of most that meet."""
+
+import re
+from functools import lru_cache
+
+from reviewgate.matching.advice.action import NAMING
+from reviewgate.matching.advice.directions import dimensions_of
+from reviewgate.matching.advice.phrases import Terms, sorts
+from reviewgate.matching.advice.tokens import MAX_CHARS, tokenize
+
+DEAD = (
+    r"\b(?:dead|unreachable|no callers|nothing (?:calls|uses)|never (?:called|executed|run|runs|reached)"
+    r"|unused (?:code|function|method|helper|class)"
+    r"|(?:code|function|method|helper|class) is (?:unused|never used))\b"
+)
+_ALL_OF_IT = rf"{DEAD}|\b(?:delete|remove|drop) th(?:is|ese) "
+_HINTS = ("dead", "unreach", "caller", "nothing", "never", "unused", "e th", "p th")
+_FEWEST = 3
+
+
+@lru_cache(maxsize=1 << 14)
+def _terms(word: str) -> Terms:
+    tokens = tokenize(word)
+    naming = ["name"] if any(token.stem in NAMING for token in tokens) else []
+    return frozenset([*naming, *(term for token in tokens for term in token.terms)]) - sorts()
+
+
+def read_topics(fix: str, claim: str) -> Terms | None:
+    """Return the things and the dimensions that a finding speaks of, or None if it may mean anything."""
+    fix, claim = fix[:MAX_CHARS], claim[: MAX_CHARS // 2]
+    said = f"{fix} {claim}".lower()
+    if any(map(said.__contains__, _HINTS)) and re.search(_ALL_OF_IT, said):
+        return None
+    topics = frozenset[str]().union(dimensions_of(tokenize(fix)), *map(_terms, f"{fix} {claim}".split()))
+    return topics if len(topics) >= _FEWEST else None
+
+
+def may_clash(ours: Terms | None, theirs: Terms | None) -> bool:
+    """Return whether two findings share a topic. If not, their advice needs no reading."""
+    return ours is None or theirs is None or not ours.isdisjoint(theirs)
