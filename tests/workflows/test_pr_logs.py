@@ -32,6 +32,8 @@ def test_failed_tests_are_named(log, name):
         ("error[E0425]: cannot find value `x`\n  --> src/cart.rs:12:5", "src/cart.rs"),
         ("##[error]./cart.go:12:5: undefined: x", "./cart.go"),
         ("src/cart.ts(12,5): error TS2304: Cannot find name 'x'.", "src/cart.ts"),
+        ("cart.py:12:1: F401 `os` imported but unused", "cart.py"),
+        ("src/cart.js\n  12:5  error  'x' is not defined  no-undef", "src/cart.js"),
         ("src/Cart.java:12: error: cannot find symbol", "src/Cart.java"),
         ("[ERROR] /work/Cart.java:[12,5] cannot find symbol", "/work/Cart.java"),
         (

@@ -139,12 +139,20 @@ def test_a_comment_under_the_stake_is_answered_if_new_code_refutes_it(pull):
 
 
 def test_a_test_that_fails_in_several_jobs_is_one_finding(pull):
+    pull.push({"test_cart.py": "def test_label():\n    assert 0\ndef test_total():\n    assert 0\n"})
     total, label = (f"FAILED test_cart.py::test_{name} - assert 0\n" for name in ("total", "label"))
-    for job, log in {"3.11": total, "3.12": total + label, "3.13": total}.items():
+    for job, log in {
+        "3.11": total,
+        "3.12": f"test_cart.py:2: AssertionError\n{total}{label}",
+        "3.13": total,
+    }.items():
         pull.github.check(f"test ({job})", log=log)
     findings = json.loads(pull.run("--format", "json").stdout)["findings"]
     assert [sum(name in each["claim"] for each in findings) for name in ("test_total", "test_label")] == [
         1,
         1,
+    ]
+    assert sorted((each["file"], each["line_start"]) for each in findings) == [
+        ("test_cart.py", n) for n in (2, 3)
     ]
     assert pull.sections["Blocker"].count("[from-check:") == 4

@@ -11,6 +11,8 @@ from msgspec.structs import asdict, replace
 
 from reviewgate.adapters.comments import Claim, comment_runs
 from reviewgate.adapters.markdown import read_body
+from reviewgate.adapters.tools.text import find_places
+from reviewgate.decoding.text import decode
 from reviewgate.git.repository import Repository
 from reviewgate.hosts import Checks, Host
 from reviewgate.hosts.marks import is_published
@@ -197,22 +199,17 @@ _MOST_DIAGNOSTICS = 10
 _TAIL_LINES = 20
 _STAMP = r"(?m)^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?"
 _NOISE = r"##\[(?:end)?group\]|##\[debug\]|\[command\]"
-_FILE = r"(?P<path>[\w./\\@+-]+\.[A-Za-z]\w{0,7})"
-_COMPILERS = (
-    rf"^{_FILE}:(?P<line>\d+):(?:\d+:)? (?:fatal )?error\b(?:\[\w+\])?:? *(?P<text>.+)",  # gcc, javac, mypy
-    rf"^(?P<text>error(?:\[E\d+\])?: .+)\n *--> {_FILE}:(?P<line>\d+)",  # rustc
-    r"^(?P<path>[\w./\\@+-]+\.go):(?P<line>\d+):\d+: (?P<text>.+)",  # go
-    rf"^{_FILE}[(:](?P<line>\d+)[,:]\d+\)?(?::| -) error (?P<text>\w+: .+)",  # tsc, csc
-    rf"^\[ERROR\] {_FILE}:\[(?P<line>\d+),\d+\] (?P<text>.+)",  # maven
-    rf'^(?:E)? *File "{_FILE}", line (?P<line>\d+)\n(?:.*\n){{1,2}}'
-    r"(?:E +)?(?P<text>(?:Syntax|Indentation)Error: .+)",
+_SYNTAX_ERROR = (
+    r'(?m)^E? *File "([^"\n]+)", line (\d{1,9})\n(?:.*\n){1,2}(?:E +)?((?:Syntax|Indentation)Error: .+)'
 )
+"""The text readers take a traceback for the crash of a tool, and not for a finding."""
 
 
 class Log(Struct, frozen=True, kw_only=True):
     failed_tests: tuple[str, ...] = ()
     errors: tuple[Diagnostic, ...] = ()
-    """The errors of a compiler."""
+    """The places that compilers, linters and tests name, with warnings last."""
+    broke_build: bool = False
     tail: str = ""
 
 
@@ -231,14 +228,17 @@ def read_log(content: bytes) -> Log:
     end = max((n for n, line in enumerate(lines, 1) if line.startswith("##[error]")), default=len(lines))
     lines = [line.removeprefix("##[error]") for line in lines]
     text = "\n".join(lines)
-    errors = (
-        Diagnostic(match["path"].replace("\\", "/"), int(match["line"][:9]), match["text"].strip())
-        for pattern in _COMPILERS
-        for match in re.finditer(pattern, text, re.MULTILINE)
+    found = sorted(
+        find_places(text), key=lambda each: each.severity.lower() not in ("", "error", "fatal error")
+    )
+    unparsed = [Diagnostic(path, int(line), why) for path, line, why in re.findall(_SYNTAX_ERROR, text)]
+    placed = (
+        Diagnostic(d.path.replace("\\", "/"), d.line or None, f"{d.rule} {d.message}".strip()) for d in found
     )
     return Log(
         failed_tests=failed_tests(text),
-        errors=tuple(dict.fromkeys(errors)),
+        errors=tuple(dict.fromkeys((*unparsed, *placed))),
+        broke_build=bool(unparsed or (found and found[0].severity.endswith("error"))),
         tail="\n".join([line for line in lines[:end] if line.strip()][-_TAIL_LINES:]),
     )
 
@@ -296,13 +296,15 @@ def _check_result(
         for d in (*failure.annotations, *log.errors)
     ]
     diagnostics = list({(d.path, d.line): d for d in reversed(placed)}.values())[::-1]
-    where = next((each for each in diagnostics if each.path and tree.locate(each.path)), None)
+    ours = [each for each in diagnostics if each.path and tree.locate(each.path)]
+    where = next(filter(None, (_in_test(name, ours, tree) for name in log.failed_tests[:1])), None)
+    where = where or next(iter(ours), None)
     claim = f"The check `{check.name}` {check.ending}"
     if log.failed_tests:
         claim += (
             f" in {count(len(log.failed_tests), 'test')}: {some([f'`{n}`' for n in log.failed_tests], 10)}"
         )
-    elif log.errors:
+    elif log.broke_build:
         claim += f" to build: {one_line(log.errors[0].text, 200)}"
     elif said := (diagnostics[0].text if diagnostics else check.summary):
         claim += f": {one_line(said, 200)}"
@@ -330,6 +332,20 @@ def _check_result(
     return result, failed
 
 
+def _in_test(name: str, diagnostics: Sequence[Diagnostic], tree: Tree) -> Diagnostic | None:
+    """Place a test whose name starts with its file: at the first error from its definition on, else there."""
+    file, *parts = re.split(r"::| > ", name.partition("[")[0].strip())
+    if not (path := tree.locate(file.replace("\\", "/"))):
+        return None
+    lines = decode(tree.read(path) or b"").text.split("\n")
+    start = next(
+        (n for n, line in enumerate(lines, 1) if parts and re.search(rf"\b{re.escape(parts[-1])}\b", line)),
+        None,
+    )
+    later = (each for each in diagnostics if each.path == path and (each.line or 0) >= (start or 0))
+    return min(later, key=lambda each: each.line or 0, default=Diagnostic(path, start, name))
+
+
 def _describe(diagnostic: Diagnostic) -> str:
     place = ":".join(map(str, filter(None, (diagnostic.path, diagnostic.line))))
     return f"`{place}` {one_line(diagnostic.text, 300)}" if place else one_line(diagnostic.text, 300)
@@ -338,7 +354,8 @@ def _describe(diagnostic: Diagnostic) -> str:
 def _in_tree(tree: Tree, path: str) -> str | None:
     """Match a runner's absolute path by its longest tail that is a file of ours."""
     parts = path.removeprefix("./").split("/")
-    tails = ("/".join(parts[n:]) for n in range(1, len(parts))) if not parts[0] else ["/".join(parts)]
+    is_absolute = not parts[0] or parts[0].endswith(":")
+    tails = ("/".join(parts[n:]) for n in range(1, len(parts))) if is_absolute else ["/".join(parts)]
     return next((tail for tail in tails if tail and tree.locate(tail)), None)
 
 
