@@ -32,6 +32,11 @@ _FAILURE = (
     r"|timed out|rate limit"
 )
 _CITATION = r"\w\.[A-Za-z]{1,5}`?(?::| line |, line )\d"
+_FOR_PEOPLE = (
+    r"\s*<(?i:!doctype html|html)[\s>]|## \S+ reviewgate: [A-Z]{4}"
+    r"|(?:.*\n){1,9}(?:Blocked|Let through|Could not judge everything)[ a-z]*\. Risk \w+: "
+)
+"""How a web page begins, and our own Markdown and text. They cite code, so they could pass for a review."""
 
 
 class UnrecognisedError(ReviewgateError):
@@ -142,6 +147,12 @@ def read_input(
             "it is empty",
             remedy="Check that the reviewer ran. A clean review is `[]`. "
             "If the tool prints nothing when it finds nothing, add --allow-empty.",
+            where=name,
+        )
+    if data[:1] not in (b"{", b"[") and re.match(_FOR_PEOPLE, doc.text[:5000]):
+        raise UnrecognisedError(
+            "it is a web page, or one of reviewgate's reports for people, so it holds no whole review",
+            remedy="Pass the reviewers' own files, or reviewgate's JSON or SARIF report.",
             where=name,
         )
     try:

@@ -57,6 +57,14 @@ def test_a_secret_is_in_no_format(root, name):
     assert "hunter2" not in text
 
 
+@pytest.mark.parametrize("options", [{}, {"verbose": True}, {"color": True}], ids=str)
+@pytest.mark.parametrize("name", ["text", "markdown", "html"])
+def test_a_report_for_people_is_never_read_back_as_a_milder_review(root, name, options):
+    report = judged(root, INLINE, EXTRACT, drop("bot", finding("a", 9, "The handle leaks", "critical")))
+    with pytest.raises(ReviewgateError, match="reports for people"):
+        judged(root, rendered(report, name, **options).encode())
+
+
 def test_an_unknown_format_is_refused(root):
     with pytest.raises(ReviewgateError, match="Choose from"):
         render(judged(root, b"[]"), "escape")
