@@ -90,7 +90,7 @@ def test_a_hooks_variables_do_not_lead_to_another_checkout(repo, tmp_path, find,
     monkeypatch.setenv("GIT_INDEX_FILE", str(repo.root / ".git/worktrees/linked/index"))
     for root, branch in ((linked.root, "topic"), (repo.root, "main")):
         git = find(root / "sub")
-        assert (git.root, git.main_root, git.branch()) == (root, repo.root, branch)
+        assert (git.root, git.common_dir, git.branch()) == (root, repo.root / ".git", branch)
         assert open_snapshot(git, root, "index").tree.read("sub/a") == f"{branch}\n".encode()
 
 
