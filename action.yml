@@ -8,6 +8,9 @@ inputs:
   inputs:
     description: Files, folders or globs to judge, one a line. By default the config's inputs and the branch's drops.
     default: ""
+  run:
+    description: Run the config's reviewers, which earlier steps have installed, and judge what they find too.
+    default: "false"
   changed-only:
     description: On a pull request, count only findings near the lines that it changes.
     default: "false"
@@ -139,6 +142,7 @@ runs:
       env:
         PYTHON: ${{ steps.install.outputs.python }}
         INPUT_INPUTS: ${{ inputs.inputs }}
+        INPUT_RUN: ${{ inputs.run }}
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}

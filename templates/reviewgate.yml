@@ -7,6 +7,10 @@ spec:
     inputs:
       description: Files, folders or globs to judge, one a line. By default the config's inputs and the branch's drops.
       default: ""
+    run:
+      description: Run the config's reviewers, which the image or `before_script` provides, and judge what they find too.
+      type: boolean
+      default: false
     changed-only:
       description: In a merge request, count only findings near the lines that it changes.
       type: boolean
@@ -82,7 +86,7 @@ spec:
             exit 2
           fi ;;
       esac
-      export INPUT_CHANGED_ONLY=$[[ inputs.changed-only ]] INPUT_WARN=$[[ inputs.warn ]]
+      export INPUT_CHANGED_ONLY=$[[ inputs.changed-only ]] INPUT_RUN=$[[ inputs.run ]] INPUT_WARN=$[[ inputs.warn ]]
       export INPUT_COMMENT=$[[ inputs.comment ]] INPUT_INLINE=$[[ inputs.inline ]] INPUT_PR_COMMENTS=$[[ inputs.pr-comments ]]
       status=0
       "$python" -I -X utf8 -m reviewgate.cli.ci gitlab || status=$?

@@ -19,6 +19,11 @@ _SHARED: dict[str, dict[str, Any]] = {
     },
     "--config": {"metavar": "FILE", "help": "default: .reviewgate/config.yaml"},
     "--config-from": {"metavar": "REV", "help": "read the config, with its baseline and registry, from REV"},
+    "--run": {
+        "action": "store_true",
+        "dest": "run_reviewers",
+        "help": "also run the config's reviewers, and judge what they find",
+    },
     "--fresh": {"action": "store_true", "help": "leave out the branch's plan"},
     "--policy": {
         "metavar": "|".join(get_args(PolicyName)),
@@ -52,7 +57,7 @@ def add_arbitration(parser: argparse.ArgumentParser, help: str) -> None:
     add("--agent", help="the agent for --arbitrate (default: the config's)")
 
 
-def add_project_options(parser: argparse.ArgumentParser) -> None:
+def add_project_options(parser: argparse.ArgumentParser, *, run: bool = True) -> None:
     """Those that decide which findings there are."""
     add = adder(parser, "code and config")
     add("--against")
@@ -60,6 +65,8 @@ def add_project_options(parser: argparse.ArgumentParser) -> None:
     add("--config")
     add("--config-from")
     add("--fresh")
+    if run:
+        add("--run")
     if "--policy" not in parser._option_string_actions:  # The gate's options have it too.
         add("--policy", type=_policy)
 

@@ -13,6 +13,7 @@ from reviewgate.model.member import Json, Member, Problem, Reviews
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Report
 from reviewgate.model.results import Progress, silent
+from reviewgate.project.base import with_distinct_base
 from reviewgate.project.inputs import default_inputs
 from reviewgate.project.judge import judge
 from reviewgate.project.load import gather, load, read_all
@@ -38,8 +39,15 @@ def check(
     `request` names a pull or merge request, whose comments are one more input.
     """
     names = [os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)]
-    found = default_inputs(project) if request and not inputs else None
+    # With reviewers to run or comments to read, there need be no file.
+    found = default_inputs(project) if (request or project.options.run_reviewers) and not inputs else None
     reviews = Reviews() if found and not (found.inputs or found.problems) else load(project, inputs)
+    if project.options.run_reviewers:
+        from reviewgate.project.run import with_fresh_runs
+
+        project, reviews = with_fresh_runs(project, reviews, progress)
+    if not reviews.registries:  # A registry among the inputs makes the config be read again.
+        project = with_distinct_base(project)
     reviews += Reviews(notes=tuple(notes))
     if request:
         from reviewgate.workflows.pr import threads

@@ -177,14 +177,15 @@ def test_gitlab_ci_local_runs_the_job(project, form, verdict, label):
     [("CI_PIPELINE_SOURCE=merge_request_event", "FAIL"), ("CI_PIPELINE_SOURCE=push", "WARN")],
 )
 def test_the_starter_blocks_a_merge_request_and_only_reports_on_the_default_branch(project, variable, label):
+    project.write("ruff.toml", 'exclude = ["app.py"]\n')
     project.run("init", "--ci", "gitlab")
+    project.write(CONFIG, re.sub(r"(?m)^base:.*", "", (project.root / CONFIG).read_text()))
     pipeline = yaml.safe_load((project.root / ".gitlab-ci.yml").read_text())
     (include,) = pipeline["include"]
     package = str(ROOT) if label == "FAIL" else ""  # One real installation is enough.
     pipeline["include"] = [{"local": include["file"], "inputs": include["inputs"] | {"package": package}}]
     project.write(".gitlab-ci.yml", pipeline)
     project.write("broken.py", "".join(f"print(undefined_{n})\n" for n in range(9)))
-    project.write("ruff.toml", 'exclude = ["app.py"]\n')
     done = run_pipeline(project, "--variable", variable)
     assert re.search(rf"{label} +reviewgate", done.stdout), done.stdout
     assert report(project)["summary"]["by_severity"]["high"] == 9

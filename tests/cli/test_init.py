@@ -1,14 +1,17 @@
 import json
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.support.actions import pull_request, run_action
 from tests.support.changes import CONFIG, check_out, lint, propose
+from tests.support.loop import push
 from tests.support.repo import Repo
-from tests.support.reviews import drop, finding
+from tests.support.reviews import APP, drop, finding
 
 WORKFLOW = ".github/workflows/reviewgate.yml"
 
@@ -57,7 +60,7 @@ def test_an_existing_gitlab_pipeline_gets_a_file_to_include(app):
     app.commit({".gitlab-ci.yml": "build: {script: make}\n"})
     done = app.run("init", "--ci", "gitlab")
     assert files(app)[".gitlab-ci.yml"] == "build: {script: make}\n"
-    assert list(yaml.safe_load(files(app)[".gitlab/reviewgate.yml"])) == ["include"]
+    assert list(yaml.safe_load(files(app)[".gitlab/reviewgate.yml"])) == ["include", "reviewgate"]
     assert "- local: .gitlab/reviewgate.yml" in done.stdout
 
 
@@ -74,19 +77,20 @@ def test_the_hook_blocks_a_push(app, tmp_path):
     app.commit({})
     app.write("review.json", drop("ai", finding("A", 5, severity="critical")))
     app.run("capture", "review.json", "--source", "ai")
-    push = subprocess.run(["git", "push", tmp_path / "remote", "main"], cwd=app.root, capture_output=True)
-    assert (push.returncode, b"FAIL" in push.stdout) == (1, True)
+    done = subprocess.run(["git", "push", tmp_path / "remote", "main"], cwd=app.root, capture_output=True)
+    assert (done.returncode, b"FAIL" in done.stdout) == (1, True)
 
 
 def test_the_workflow_judges_a_pull_request(app):
+    app.commit({"ruff.toml": "lint.select = ['F821']\n"})
     app.run("init", "--ci", "github")
-    _, ruff, gate = yaml.safe_load(files(app)[WORKFLOW])["jobs"]["reviewgate"]["steps"]
+    _, install, gate = yaml.safe_load(files(app)[WORKFLOW])["jobs"]["reviewgate"]["steps"]
     app.commit(files(app))
-    event = pull_request(*propose(app))
+    event = pull_request(*propose(app, {"app.py": APP, "new.py": "print(missing)\n"}))
     checkout = check_out(app, shallow=False)
-    subprocess.run(ruff["run"].removeprefix("pipx run ").split(), cwd=checkout.root, check=True)
+    assert "pip install ruff" in install["run"]
     job = run_action(checkout, gate["with"], event)
-    assert (job.status, job.outputs["verdict"], job.outputs["findings"]) == (1, "FAIL", "7")
+    assert (job.status, job.outputs["verdict"], job.outputs["findings"]) == (1, "FAIL", "1")
 
 
 @pytest.mark.parametrize(("service", "name"), [("github", WORKFLOW), ("gitlab", ".gitlab-ci.yml")])
@@ -100,3 +104,53 @@ def test_an_installation_from_the_same_host_is_named_in_the_ci_file(app, tmp_pat
     text, known = files(app)[name], host == "forge.invalid"
     assert bool(re.search(rf"tools/gate(\.git)?@{commit}", text)) == known
     assert ("OWNER" in text, "REF" in text, "OWNER" in done.stdout) == (not known,) * 3
+
+
+def test_each_package_of_a_monorepo_gets_its_own_linters(repo):
+    solution = '{"files": [], "references": [{"path": "./tsconfig.app.json"}]}'
+    configs = {"api/pyproject.toml": "[tool.ruff]\n[tool.mypy]\nfiles = 'src'\n", "api/src/ruff.toml": ""}
+    configs |= {"web/tsconfig.json": solution, "lib/tsconfig.json": "{}", "web/.oxlintrc.json": "{}"}
+    code = dict.fromkeys(["api/src/a.py", "web/a.ts", "lib/a.ts", "tests/fixtures/ruff.toml"], "")
+    repo.commit(
+        configs | code | {"package.json": {"devDependencies": {"typescript": "5"}}, "package-lock.json": ""}
+    )
+    repo.write("node_modules/.bin/tsc", "").chmod(0o755)
+    done = repo.run("init", "--ci", "github", env={"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"})
+    config = yaml.safe_load(files(repo)[CONFIG])
+    found = {each["name"]: (each["folder"], each["command"]) for each in config["reviewers"]}
+    assert {name: folder for name, (folder, _) in found.items()} == {
+        "ruff": "api",
+        "mypy": "api",
+        "tsc-lib": "lib",
+        "tsc-web-app": "web",
+    }
+    assert ("{files}" in found["mypy"][1], "-p tsconfig.app.json" in found["tsc-web-app"][1]) == (False, True)
+    assert "oxlint in web/.oxlintrc.json, but it is not installed" in done.stdout
+    assert (config["base"], "npm ci" in files(repo)[WORKFLOW]) == ("main", True)
+
+
+def test_it_is_the_only_set_up_and_its_commands_change_no_file(repo, tmp_path):
+    repo.commit({"ruff.toml": "fix = true\nfix-only = true\n", "old.py": "import os\nprint(old)\n"})
+    repo.git("init", "-q", "--bare", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
+    assert "Found ruff in ruff.toml" in repo.run("init", "--hook").stdout
+    for line, status in (("print(1)", 0), ("print(new)", 1), ("print(2)", 0)):
+        repo.commit({"old.py": f"import os\nprint(old)\n{line}\n"})
+        assert push(repo, "main").returncode == status
+    assert repo.git("status", "--porcelain") == "?? .reviewgate/"
+
+
+def test_a_commit_on_the_base_branch_itself_is_not_taken_for_old(app):
+    app.run("init")
+    app.write("lint.sarif", lint("PASS"))
+    assert (app.check("lint.sarif")["exit"], app.check("lint.sarif", "--base", "main")["exit"]) == (1, 0)
+
+
+def test_the_skill_adds_its_section_once_and_the_prompt_s_answer_is_read(app):
+    app.write("AGENTS.md", b"# Ours\r\n")
+    app.run("init", "--skill")
+    app.run("init", "--skill")
+    agents = (app.root / "AGENTS.md").read_bytes()
+    assert (agents.startswith(b"# Ours\r\n\r\n## Review"), agents.count(b"## Review")) == (True, 1)
+    head = files(app)[".claude/skills/reviewgate/SKILL.md"].split("---")[1]
+    assert list(yaml.safe_load(head)) == ["name", "description"]

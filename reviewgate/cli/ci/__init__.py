@@ -45,6 +45,7 @@ def given_words() -> list[str]:
 def check_arguments(format: str) -> argparse.Namespace:
     """Return the arguments of `check` that the inputs stand for."""
     flags = [f"--{name}={text(name)}" for name in ("policy", "fail-on", "against", "config") if text(name)]
+    flags += ["--run"] * switch("run")
     try:
         words = shlex.split(text("args"))
     except ValueError as error:

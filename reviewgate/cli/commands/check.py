@@ -2,6 +2,7 @@
 
 examples:
   reviewgate check                            this branch's drops, and the config's inputs
+  reviewgate check --run                      those, and what the config's reviewers find now
   reviewgate check ruff.sarif reviews/        these files
   reviewgate check *.sarif --base main --out reports
 

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_arbitration(parser, "ask the agent about overlaps; the plan keeps its rulings")
     add_output_options(parser)
     add_gate_options(parser)
-    add_project_options(parser)
+    add_project_options(parser, run=False)
 
 
 def run(args: argparse.Namespace) -> int:

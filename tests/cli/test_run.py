@@ -1,0 +1,151 @@
+"""`--run`, with real pushes and the real ruff."""
+
+import os
+
+import pytest
+
+from tests.support.loop import follow, push, shell
+from tests.support.repo import Repo
+
+CONFIG = ".reviewgate/config.yaml"
+RUFF = "ruff check --isolated --no-cache --select F821 --output-format sarif"
+FILLER = "".join(f"value_{n} = {n}\n" for n in range(20))
+OLD = f"import os\n{FILLER}print(os.sep)\nprint(long_missing)\n"
+
+
+def configure(repo, *reviewers, **more):
+    repo.write(CONFIG, {"policy": "strict", "reviewers": list(reviewers), **more})
+
+
+def ruff(log, given="{files}", **more):
+    return {"name": "ruff", "command": f"echo run >> {log}; {RUFF} {given}", "files": ["*.py"], **more}
+
+
+@pytest.fixture
+def log(tmp_path):
+    (tmp_path / "log").touch()
+    return tmp_path / "log"
+
+
+@pytest.fixture
+def gated(repo, tmp_path, log):
+    """An old codebase with an old finding, and a remote to which nothing has been pushed."""
+    repo.commit({"old.py": OLD, ".gitignore": ".venv/\nnode_modules/\n"})
+    repo.git("init", "-q", "--bare", tmp_path / "remote.git")
+    repo.git("remote", "add", "origin", tmp_path / "remote.git")
+    configure(repo, ruff(log))
+    assert repo.run("hook", "install", "--run").returncode == 0
+    return repo
+
+
+@pytest.mark.parametrize("base", [None, "main", "origin/main"])
+def test_only_what_a_push_to_the_default_branch_breaks_blocks_it(gated, log, base):
+    configure(gated, ruff(log), base=base, require_review=True)
+    gated.commit({"old.py": OLD + "print(1)\n"})
+    assert push(gated, "main").returncode == 0
+    gated.commit({"old.py": OLD.replace("import os\n", "")})
+    done = push(gated, "main")
+    assert (done.returncode, "`os`" in done.stdout, "long_missing`" in done.stdout) == (1, True, False)
+    gated.commit({"old.py": OLD})
+    assert push(gated, "main").returncode == 0
+
+
+def test_the_pushed_commit_is_judged_and_the_suggested_command_clears_it(gated, log):
+    configure(gated, ruff(log), base="main")
+    gated.commit({"new.py": "print(missing)\n"})
+    gated.write("new.py", "print(1)\n")
+    status = gated.git("status", "--porcelain")
+    done = push(gated, "main")
+    assert (done.returncode, "new.py:1" in done.stdout) == (1, True)
+    assert (gated.git("status", "--porcelain"), (gated.root / "new.py").read_text()) == (status, "print(1)\n")
+    assert follow(gated, done.stdout) == 1
+    assert (push(gated, "main").returncode, log.read_text()) == (0, "run\n")
+
+
+def test_uncommitted_work_counts_for_check_but_not_for_a_push(gated, log):
+    configure(gated, ruff(log, "."), base="main")
+    gated.commit({"new.py": "print(1)\n"})
+    gated.write("draft.py", "print(missing)\n")
+    assert push(gated, "main").returncode == 0
+    assert [each["file"] for each in gated.check("--run")["findings"]] == ["draft.py"]
+
+
+def test_a_run_is_kept_until_the_code_or_the_tool_changes(gated, log):
+    tool = gated.root / ".venv/bin/lint"
+    gated.write(tool, f'#!/bin/sh\necho run >> {log}\n{RUFF} "$@"\n')
+    tool.chmod(0o755)
+    configure(gated, {"name": "ruff", "command": "lint {files}", "files": "*.py"})
+    gated.commit({})
+
+    def runs():
+        assert gated.check("--run")["exit"] == 1
+        return log.read_text().count("run")
+
+    assert (runs(), runs()) == (1, 1)
+    gated.commit({"ruff.toml": ""})
+    assert runs() == 2
+    os.utime(tool, (1, 1))
+    assert (runs(), runs()) == (3, 3)
+
+
+def test_odd_names_reach_the_tool_as_files_in_batches(repo, log):
+    names = ["--fix.py", "@args.py", "a b.py", "$(touch made).py", "it's.py", "é.py"]
+    many = {f"{'d' * 200}/{'f' * 200}{n}.py": "" for n in range(160)}
+    configure(repo, ruff(log, files=["*.py", "!vendor"]))
+    repo.commit(dict.fromkeys([*names, "vendor/x.py"], "print(missing)\n") | many)
+    assert sorted(each["file"] for each in repo.check("--run")["findings"]) == sorted(names)
+    assert (log.read_text(), (repo.root / "made").exists()) == ("run\nrun\n", False)
+
+
+def test_a_package_s_tool_runs_in_its_folder_with_the_exported_workspace(repo, log):
+    linked = {"name": "linked", "command": "cat node_modules/@our/lib/review.json", "folder": "web"}
+    configure(repo, ruff(log, folder="web"), linked)
+    repo.commit({"app.py": "print(1)\n", "web/app.py": "print(missing)\n", "lib/review.json": "[]"})
+    (repo.root / "web/node_modules/@our").mkdir(parents=True)
+    (repo.root / "web/node_modules/@our/lib").symlink_to("../../../lib")
+    repo.write("lib/review.json", "uncommitted")
+    report = repo.check("--run", "--against", "HEAD")
+    assert ([each["file"] for each in report["findings"]], report["complete"]) == (["web/app.py"], True)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("no-such-linter", "Install the tool"),
+        ("echo broken config >&2; exit 2", "broken config"),
+        ("echo '[]'; exit 2", "reported no finding"),
+        ("sleep 5", "reviewer_timeout"),
+        ("echo '# edited' >> old.py", "Files changed while it ran"),
+    ],
+)
+def test_a_tool_that_fails_blocks_and_says_why(gated, command, words):
+    configure(gated, {"name": "lint", "command": command}, reviewer_timeout=0.2 if "sleep" in command else 60)
+    done = push(gated, "main")
+    assert (done.returncode, words in " ".join(done.stdout.split())) == (1, True), done.stdout
+
+
+def test_a_fresh_run_replaces_the_tool_s_captured_finding(gated):
+    gated.commit({"new.py": "print(missing)\n"})
+    assert shell(gated, f"{RUFF} new.py | reviewgate capture - --source ruff").returncode == 0
+    gated.commit({"new.py": "missing = 1\nprint(missing)\n"})
+    rows = [row for row in gated.check("--run")["ledger"] if row["disposition"] == "superseded"]
+    assert [row["evidence"] for row in rows] == ["run_again"]
+
+
+def test_nothing_runs_unasked_and_the_trusted_rev_supplies_commands_and_programs(gated, log):
+    gated.git("add", CONFIG)
+    trusted = gated.commit({})
+    assert (gated.run("check").returncode, log.read_text()) == (2, "")
+    configure(gated, {"name": "ruff", "command": "true"})
+    gated.write(".venv/bin/ruff", "#!/bin/sh\n")
+    (gated.root / ".venv/bin/ruff").chmod(0o755)
+    gated.git("add", "--force", ".venv")
+    gated.commit({})
+    assert (gated.check("--run")["exit"], gated.check("--run", "--config-from", trusted)["exit"]) == (0, 1)
+
+
+@pytest.mark.parametrize("more", [{"command": 'lint "{files}"'}, {"folder": "../other"}])
+def test_an_unsafe_reviewer_is_refused(tmp_path, more):
+    configure(Repo(tmp_path), {"name": "lint", "command": "lint"} | more)
+    done = Repo(tmp_path).run("check", "--run")
+    assert (done.returncode, "config.yaml" in done.stderr) == (2, True)
