@@ -40,6 +40,7 @@ _OURS = re.compile(
     rf"\.reviewgate/(?:(?:config|decisions)\.ya?ml|config\.schema\.json|\.gitattributes)$|{re.escape(DROPS)}/"
 )
 """These files are no code, so recording a decision runs nothing again."""
+_CONFIG_SUFFIXES = (".json", ".toml", ".ini", ".cfg")
 
 
 def uncommitted_code(project: Project) -> dict[str, bool]:
@@ -78,7 +79,7 @@ def run_reviewers(project: Project, base: str | None, earlier: Reviews, progress
         reviewers = project.config.reviewers
         jobs = {each: session.files_for(each, earlier) for each in reviewers}
         now = session.run(session.code, jobs)
-        entries = {each: session.placed(now[each], project.snapshot) for each in jobs}
+        entries = {each: session.placed(each, now[each], project.snapshot) for each in jobs}
         old = session.old_members(jobs, entries)
     parts = [tool.with_outside(now[each], old) for each in jobs]
     return Reviews.join([*parts, Reviews(notes=tuple(session.notes))])
@@ -156,6 +157,13 @@ class _Session:
             if member.path and member.source.slug == reviewer.name
             for name in (member.path.removeprefix(f"{self._project.root}/"), reviewer.prefix + member.path)
         }
+        if reviewer.prefix and not tool.in_folder(reviewer, self.code.files):
+            if (self._project.root / reviewer.prefix).is_dir():
+                return None  # The judged commit is older than the package.
+            raise ReviewgateError(
+                f"the folder {reviewer.folder} of the reviewer {reviewer.name} does not exist",
+                remedy="Correct `reviewers` in the config.",
+            )
         touched = tool.matching(reviewer, self._changed | (cited & self.code.files))
         files = tool.in_folder(reviewer, (path for path in touched if path in self.code.files))
         needed = files if FILES in reviewer.command else touched or not reviewer.files
@@ -238,8 +246,11 @@ class _Session:
         facts = {"captured_at": run.when, "commit": code.commit, "compared": self._compared or None}
         return tool.with_facts_of_run(reviews, reviewer, root, files, facts)
 
-    def placed(self, reviews: Reviews, snapshot: Snapshot) -> list[Entry]:
-        """Place the members that the base could have too."""
+    def placed(self, reviewer: Reviewer, reviews: Reviews, snapshot: Snapshot) -> list[Entry]:
+        """Place the members that may be old.
+
+        A fault in a config that the command names never is, as it can keep the tool from checking any code.
+        """
         members = [
             each
             for each in (reviews.members if self._base else ())
@@ -247,7 +258,9 @@ class _Session:
         ]
         config = self._project.config
         entries = identify(members, verify(members, snapshot), config, MatchCache(config)) if members else []
-        return [entry for entry in entries if entry.place.exists]
+        named = map(self._project.relative, tool.named_files(reviewer, self._project.root, ""))
+        configs = {path for path in named if path.endswith(_CONFIG_SUFFIXES)}
+        return [entry for entry in entries if entry.place.exists and entry.place.path not in configs]
 
     def old_members(
         self, jobs: Mapping[Reviewer, list[str] | None], entries: Mapping[Reviewer, list[Entry]]
@@ -284,7 +297,7 @@ class _Session:
             if tool.has_failed(reviews):
                 self.notes.append(f"{each.name} fails on {base[:7]}, so only findings near the change count.")
                 continue
-            known = Counter(_identity(entry, {}) for entry in self.placed(reviews, snapshot))
+            known = Counter(_identity(entry, {}) for entry in self.placed(each, reviews, snapshot))
             # Where a finding has gained a copy, the one at the change is the new one.
             for entry in sorted(entries[each], key=lambda entry: entry.member not in away):
                 key = _identity(entry, self._old_names)

@@ -144,8 +144,38 @@ def test_nothing_runs_unasked_and_the_trusted_rev_supplies_commands_and_programs
     assert (gated.check("--run")["exit"], gated.check("--run", "--config-from", trusted)["exit"]) == (0, 1)
 
 
+def test_a_misspelt_folder_is_no_clean_run(gated, log):
+    configure(gated, ruff(log, folder="wbe"))
+    assert "wbe" in gated.run("check", "--run").stderr
+
+
 @pytest.mark.parametrize("more", [{"command": 'lint "{files}"'}, {"folder": "../other"}])
 def test_an_unsafe_reviewer_is_refused(tmp_path, more):
     configure(Repo(tmp_path), {"name": "lint", "command": "lint"} | more)
     done = Repo(tmp_path).run("check", "--run")
     assert (done.returncode, "config.yaml" in done.stderr) == (2, True)
+
+
+def test_an_old_fault_in_the_tool_s_own_config_still_blocks(gated):
+    gated.commit({"lint.json": "{}\n"})
+    gated.git("push", "-q", "--no-verify", "origin", "main")
+    configure(gated, {"name": "lint", "command": "echo 'lint.json:1:1: error: bad option'; true lint.json"})
+    gated.commit({"new.py": ""})
+    assert push(gated, "main").returncode == 1
+
+
+def test_another_branch_is_pushed_from_a_linked_worktree(gated, tmp_path, log):
+    gated.git("add", CONFIG)
+    gated.git("worktree", "add", "-q", "-b", "side", tmp_path / "side", gated.commit({}))
+    gated.commit({"new.py": "print(missing)\n"})
+    side = Repo(tmp_path / "side")
+    assert (push(side, "main").returncode, push(side, "side").returncode) == (1, 0)
+    assert side.git("status", "--porcelain") == ""
+
+
+def test_the_index_is_judged_as_it_is_staged(gated):
+    gated.write("new.py", "print(missing)\n")
+    gated.git("add", "new.py")
+    gated.write("new.py", "print(1)\n")
+    done = gated.run("hook", "staged", "--run")
+    assert (done.returncode, "`missing`" in done.stdout) == (1, True)
