@@ -27,7 +27,8 @@ COMMANDS = {
     "pr": "triage every claim on a pull or merge request",
     "publish": "post a report on a pull or merge request",
     "hook": "install, remove or run the pre-push hook",
-    "init": "write a starting config, and on request the hook and a CI file",
+    "init": "find the project's linters, and set up the config, the hook and CI",
+    "prompt": "print a prompt for any AI reviewer",
     "completion": "print a script that completes commands in your shell",
 }
 
@@ -40,8 +41,8 @@ _MODULE_OF = {
 
 _EPILOG = """\
 start with:
-  ruff check --no-fix --output-format sarif > ruff.sarif
-  reviewgate check ruff.sarif
+  ruff check | reviewgate check -    judge any tool's output
+  reviewgate init --hook             run the project's linters at every push
 
 exit status: 0 let through, 1 blocked, 2 could not judge"""
 

@@ -29,8 +29,6 @@ from reviewgate.model.results import Progress
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.project import reviewer as tool
 from reviewgate.project.base import run_base
-from reviewgate.project.inputs import default_inputs
-from reviewgate.project.load import load
 from reviewgate.project.project import Project
 from reviewgate.runners.process import Finished, in_parallel
 from reviewgate.store.drops import DROPS
@@ -49,13 +47,12 @@ def uncommitted_code(project: Project) -> dict[str, bool]:
     return {p: known for p, known in files.items() if not _OURS.match(p) and (known or not is_installed(p))}
 
 
-def load_and_run(project: Project, inputs: Sequence[object], progress: Progress) -> tuple[Project, Reviews]:
-    """Do what `--run` asks for. Return the project in which to judge, with the inputs and the fresh runs.
+def with_fresh_runs(project: Project, reviews: Reviews, progress: Progress) -> tuple[Project, Reviews]:
+    """Do what `--run` asks for. Return the project in which to judge, with the reviews and the fresh runs.
 
     Unless `against` names other code, that is the working tree if it has work for a reviewer.
     """
-    found, config = default_inputs(project), project.config
-    reviews = load(project, inputs) if inputs or found.inputs or found.problems else Reviews()
+    config = project.config
     if not config.reviewers:
         rev = project.options.config_from
         cause = f"--run has nothing to run: the config{f' at {rev}' if rev else ''} lists no `reviewers`"

@@ -154,3 +154,9 @@ def test_the_skill_adds_its_section_once_and_the_prompt_s_answer_is_read(app):
     assert (agents.startswith(b"# Ours\r\n\r\n## Review"), agents.count(b"## Review")) == (True, 1)
     head = files(app)[".claude/skills/reviewgate/SKILL.md"].split("---")[1]
     assert list(yaml.safe_load(head)) == ["name", "description"]
+
+    answer = json.loads(re.search(r"(?ms)^{.*^}", app.run("prompt").stdout)[0]) | {"source_slug": "model"}
+    place = {"file": "app.py", "line_start": 1, "line_end": 1, "code_quote": "value_10 = compute(10)"}
+    answer["findings"][0] |= place | {"severity": "high", "category": "correctness"}
+    assert app.run("capture", "-", "--source", "agent", stdin=json.dumps(answer)).returncode == 0
+    assert [(each["severity"], each["line_start"]) for each in app.check()["findings"]] == [("high", 10)]
