@@ -40,6 +40,8 @@ class Document:
         """The config's shapes of lines, each with its tool's name."""
         self.allow_empty = False
         """Whether a tool that says nothing has found nothing."""
+        self.tool = ""
+        """The tool that the user says wrote it."""
         self.scan: object = None
         """The reader of tools' text keeps its work here, between recognising and reading."""
         self.limits = limits or Limits()
@@ -105,6 +107,7 @@ class Document:
         plain = Document(self._content, self.name, self.limits)
         plain.text, plain._parsed = self.text, _Parsed([])
         plain.patterns, plain.allow_empty, plain.scan = self.patterns, self.allow_empty, self.scan
+        plain.tool = self.tool
         return plain
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, get_args
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import grade_unstated
+from reviewgate.adapters.tools import known
 from reviewgate.decoding.files import check_size
 from reviewgate.model.config import Limits
 from reviewgate.model.decision import Decision
@@ -24,6 +25,7 @@ Syntax = Literal["data", "xml", "text"]
 Tier = Literal["exact", "shaped", "fallback"]
 """An exact format has a specification, a shaped one is known by its look, and a fallback takes the rest."""
 
+_ALIASES = {"github": "text", "gitlab": "codequality", "rdjsonl": "rdjson"}
 _OF_TOOLS = ("text", "diff")
 _PIECE_OF_DATA = r"""(?m)["']: ?["\[{\d].*[,}\]]$|^[ \t]*[}\]],?$|(?:```|~~~)\w+\s*\Z"""
 _FAILURE = (
@@ -79,8 +81,7 @@ def readers(last: Tier = "fallback") -> Iterator[Reader]:
     from reviewgate.adapters import comments
     from reviewgate.adapters.reviewers import age, coderabbit, codex, compound, plain, pr_agent, staged
     from reviewgate.adapters.reviewers import claude_security as security
-    from reviewgate.adapters.tools import codequality, formatter, rdjson, text
-    from reviewgate.adapters.tools import native_json as native
+    from reviewgate.adapters.tools import codequality, formatter, native, rdjson, text
 
     yield Reader("codex", "data", "shaped", codex.recognises, codex.read, ("claude-security", "compound"))
     yield Reader("coderabbit", "data", "shaped", coderabbit.recognises, coderabbit.read)
@@ -90,7 +91,7 @@ def readers(last: Tier = "fallback") -> Iterator[Reader]:
     yield Reader("github-comments", "data", "shaped", comments.recognises, comments.read)
     yield Reader("rdjson", "data", "shaped", rdjson.recognises, rdjson.read)
     yield Reader("codequality", "data", "shaped", codequality.recognises, codequality.read)
-    yield Reader("pylint", "data", "shaped", native.recognises_pylint, native.read_pylint)
+    yield Reader("cppcheck-xml", "xml", "shaped", native.recognises_cppcheck, native.read_cppcheck)
     yield Reader("staged", "text", "shaped", staged.recognises, staged.read, ("age", "codex-text"))
     yield Reader("age", "text", "shaped", age.recognises, age.read, ("codex-text",))
     yield Reader(
@@ -103,7 +104,7 @@ def readers(last: Tier = "fallback") -> Iterator[Reader]:
     yield Reader("diff", "text", "shaped", formatter.recognises, formatter.read)
     yield Reader("markdown", "text", "fallback", _recognises_prose, _read_prose, ("text",))
     yield Reader("text", "text", "fallback", text.recognises, text.read)
-    yield Reader("native-json", "data", "fallback", native.recognises_refused, native.refuse, ("list",))
+    yield Reader("native-json", "data", "fallback", native.recognises, native.read, ("list",))
     yield Reader("list", "data", "fallback", plain.recognises, plain.read)
 
 
@@ -129,20 +130,21 @@ def read_input(
     allow_empty: bool = False,
     patterns: tuple[tuple[str, str], ...] = (),
 ) -> Input:
-    """Read one input as SARIF runs. `format` names its reader, in place of detection.
+    """Read one input as SARIF runs. `format` names its reader, in place of detection, or its tool.
 
     With `allow_empty`, a tool that says nothing has found nothing.
     `patterns` is the config's `named_patterns`.
 
     Raises `ReviewgateError` if the input is empty, cut off, past a limit or in no known format.
     """
-    named = _named(format) if format else None
+    tool = format if format in known.NAMES else None
+    named = _named(format) if format and not tool else None
     check_size(len(data), name, limits)
     doc = Document(data, name, limits)
-    doc.patterns, doc.allow_empty = patterns, allow_empty
+    doc.patterns, doc.allow_empty, doc.tool = patterns, allow_empty, tool or ""
     if data[:1] not in (b"{", b"[") and not doc.text.strip():
         if allow_empty:
-            return Input(runs=[_stamp(make_run("text", "linter", []), name, slug)])
+            return Input(runs=[_stamp(make_run("text", tool or "linter", [], slug=tool), name, slug)])
         raise ReviewgateError(
             "it is empty",
             remedy="Check that the reviewer ran. A clean review is `[]`. "
@@ -157,7 +159,8 @@ def read_input(
         )
     try:
         if reader := named if named and named.name in _OF_TOOLS else None if named else _for_tools(doc):
-            found = _adapt(doc.as_text(), slug, reader)
+            forced = reader._replace(recognises=bool) if reader.name == "text" else reader
+            found = _adapt(doc.as_text(), slug, forced)
         else:
             found = _read_mixed(doc, slug, named) if doc.prose else _read_data(doc, slug, named)
     except ReviewgateError as error:
@@ -205,8 +208,10 @@ def _choose(doc: Document, named: Reader | None) -> Reader | None:
 
 def _named(format: str) -> Reader:
     table = {reader.name: reader for reader in readers()}
+    table |= {alias: table[name] for alias, name in _ALIASES.items()}
     if format not in table:
-        raise ReviewgateError(f"unknown input format {format!r}", remedy=f"Choose from {', '.join(table)}.")
+        remedy = f"Choose from {', '.join(table)}, or a tool: {', '.join(sorted(known.NAMES))}."
+        raise ReviewgateError(f"unknown input format {format!r}", remedy=remedy)
     return table[format]
 
 

@@ -71,6 +71,11 @@ def _run(run: object, index: int) -> Json:
         facts["failures"] = [f"Its verdict is {verdict}, yet it lists no finding. Run the reviewer again."]
     if isinstance(results := run.get("results"), list | dict) and results != {}:
         run = {**run, "results": as_results(array(results))}
+        if facts.get("slug") == "cppcheck" and KEY not in obj(run, "properties"):
+            # It lists the steps that lead to a defect first, and the defect last.
+            run["results"] = [
+                {**each, "locations": array(each.get("locations"))[::-1]} for each in run["results"]
+            ]
     return {**run, "properties": {**obj(run, "properties"), KEY: facts | facts_of(run)}}
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from reviewgate.engine.context import MatchCache
+from reviewgate.matching.grades import grade
 from reviewgate.matching.rules import Rule
 from reviewgate.model.config import Override, Policy
 from reviewgate.model.member import Member
@@ -28,7 +29,14 @@ def calibrate(
     """Return the severity, the category, and what was changed and why."""
     severity, why = member.severity, None
     category = member.stated_category or rule.category or member.hinted_category
-    if member.security_severity:
+    graded = None
+    if not member.prose and member.kind is None:
+        tool, score = member.source.tool, member.security_severity
+        graded = grade(tool, member.rule_id, member.claim, severity, score, rule.category or category)
+    if graded:
+        severity, why = graded.severity, graded.why
+        category = member.stated_category or graded.category or category
+    if member.security_severity and not (graded and graded.replaces_score):
         severity = next((band for floor, band in _BANDS if member.security_severity >= floor), severity)
         why = f"security-severity {member.security_severity:g}"
         category = category or "security"

@@ -10,7 +10,7 @@ from reviewgate.engine.dedupe import Group
 from reviewgate.engine.dedupe.candidates import by_file
 from reviewgate.engine.dedupe.compare import gap
 from reviewgate.model.report import Entry, Finding, Pair
-from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Priority, RiskLevel, Severity
+from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Category, Priority, RiskLevel, Severity
 
 
 def assign_waves(survivors: Iterable[Entry]) -> dict[Entry, int]:
@@ -90,7 +90,7 @@ def rank(
     context: JudgeContext,
     matches: MatchCache,
 ) -> list[Finding]:
-    """Return the findings by priority, then severity, then place. `entries` gives the order of places."""
+    """Return the findings by priority, severity and harm, then in the order of `entries`."""
     group_of = {group[0]: group for group in groups}
     survivors = [entry for entry in entries if entry in group_of]
     waves = assign_waves(survivors)
@@ -125,7 +125,9 @@ def rank(
             Finding(
                 entries=group,
                 category=category,
-                priority=_priority(survivor.severity, sources, escalating),
+                priority="P3"
+                if _is_hygiene(survivor, category)
+                else _priority(survivor.severity, sources, escalating),
                 sources=sources,
                 rule_id=rule_id,
                 related_rule_ids=rule_ids,
@@ -138,8 +140,26 @@ def rank(
                 advisory=survivor.advisory,
             )
         )
-    findings.sort(key=lambda finding: (finding.priority, SEVERITY_RANK[finding.entries[0].severity]))
+    findings.sort(key=lambda finding: (finding.priority, _weight(finding)))
     return findings
+
+
+def _is_hygiene(survivor: Entry, category: Category) -> bool:
+    """Tell whether it is a linter's point of style, which the agreement of other linters makes no worse."""
+    return category == "style" and not survivor.member.prose and survivor.severity not in ("critical", "high")
+
+
+def _weight(finding: Finding) -> float:
+    """Order by severity, with what tools say of harm, and first of security, above their hygiene."""
+    survivor = finding.entries[0]
+    rank: float = SEVERITY_RANK[survivor.severity]
+    if survivor.member.prose or finding.category == "other":
+        return rank
+    if finding.category == "style":
+        return rank + 0.9
+    if survivor.severity == "low":
+        rank -= 0.4
+    return rank - 0.1 * (finding.category == "security")
 
 
 def _priority(severity: Severity, sources: tuple[str, ...], escalating: Collection[str]) -> Priority:

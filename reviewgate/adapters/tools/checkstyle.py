@@ -13,6 +13,8 @@ def recognises(doc: Document) -> bool:
 
 
 def read(doc: Document) -> list[Json]:
+    from reviewgate.adapters.tools.attribution import attribute
+
     results: list[Json] = []
     failures = []
     for parent in doc.xml.iter() if doc.xml is not None else ():
@@ -22,7 +24,7 @@ def read(doc: Document) -> list[Json]:
                 failures.append(failed(f"checking {path or 'a file'}", (child.text or "").strip()))
             elif tag(child) == "error" or (path and "message" in child.attrib):
                 results.append(_finding(child.attrib, child.text, path, len(results) + 1))
-    return [make_run("checkstyle", "Checkstyle", results, failures=failures)]
+    return [attribute(make_run("checkstyle", "Checkstyle", results, failures=failures), doc)]
 
 
 def _finding(attributes: dict[str, str], text: str | None, path: str | None, number: int) -> Json:

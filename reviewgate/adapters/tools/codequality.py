@@ -2,6 +2,7 @@
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, listed, objects, read_each
+from reviewgate.adapters.tools.attribution import attribute
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.build import make_region, make_result, make_run
@@ -22,7 +23,8 @@ def recognises(doc: Document) -> bool:
 
 def read(doc: Document) -> list[Json]:
     issues = [entry for entry in listed(doc.data) if Fields(entry).text("type") != "measurement"]
-    return [make_run("gitlab-codequality", "Code Quality", read_each(issues, "", _finding, "`description`"))]
+    results = read_each(issues, "", _finding, "`description`")
+    return [attribute(make_run("gitlab-codequality", "Code Quality", results), doc)]
 
 
 def _region(location: Fields) -> Json:

@@ -26,6 +26,11 @@ def recognises(doc: Document) -> bool:
 
 
 def read(doc: Document) -> list[Json]:
+    from reviewgate.adapters.tools import junit_linters
+
+    linter = junit_linters.linter_of(doc.xml) if doc.xml is not None else None
+    if linter and doc.xml is not None and (runs := junit_linters.read(doc.xml, linter)):
+        return runs
     results, passed, skipped = [], list[str](), list[str]()
     declared = 0
     for element in doc.xml.iter() if doc.xml is not None else ():

@@ -7,10 +7,19 @@ from reviewgate.model.scales import Severity
 
 WORDS: dict[str, Severity] = {
     **dict.fromkeys(("convention", "refactor", "style", "help", "hint", "notice", "advice"), "low"),
-    **dict.fromkeys(("performance", "portability", "undefined", "unknown"), "medium"),
-    "fatal error": "high",
+    **dict.fromkeys(("performance", "portability"), "low"),
+    **dict.fromkeys(("undefined", "unknown"), "medium"),
+    **dict.fromkeys(("fatal", "fatal error"), "high"),
 }
 """The severity words that only tools use."""
+
+NAMES = frozenset(
+    {
+        *("ruff", "flake8", "pylint", "mypy", "pyright", "bandit", "semgrep", "codespell", "eslint", "tsc"),
+        *("oxlint", "biome", "stylelint", "shellcheck", "hadolint", "yamllint", "markdownlint", "actionlint"),
+        *("zizmor", "gcc", "cppcheck", "clippy", "go-vet", "golangci-lint", "rubocop"),
+    }
+)
 
 _RULE_IDS = {
     "hadolint": r"DL\d{4}",
@@ -37,7 +46,7 @@ _SPELLINGS = {
     "eslint": ((r"^eslint\.rules\.", ""),),
     "markdownlint": ((r"/.*", ""),),
     "gcc": ((r"^-Werror[=,](?:-W)?", "-W"), (r"=\d+$", "=")),
-    "zizmor": ((r"^zizmor/", ""),),
+    "zizmor": ((r"^(?!zizmor/|$)", "zizmor/"),),
 }
 
 _LINKS = {
@@ -73,13 +82,32 @@ def spelling(tool: str, rule: str) -> str:
     """Return a rule's id as the tool's default output spells it."""
     for pattern, replacement in _SPELLINGS.get(tool, ()):
         rule = re.sub(pattern, replacement, rule)
+    if tool == "ruff" and rule.islower():  # Its preview mode prints names in place of codes.
+        from reviewgate.matching.rules.rule import codes
+
+        return codes("ruff").get(rule, rule)
     return rule
+
+
+def without_rule(message: str, rule: str) -> str:
+    """Return a message without the rule's id, which some formats repeat at its start or its end."""
+    return (message.removeprefix(f"{rule}: ").removesuffix(f" ({rule})") or message) if rule else message
+
+
+def usual_word(tool: str, rule: str) -> str:
+    """Return the severity that a tool gives a rule by default, for a format that leaves it out."""
+    from reviewgate.matching.grades import class_of
+
+    words = ("error", "warning", "info", "convention")
+    named = class_of(tool, rule.rpartition("/")[2], words[:3]) if tool == "biome" else None
+    return named or class_of(tool, rule.removeprefix("lint/"), words) or "error"
 
 
 def link(tool: str, rule: str) -> str:
     """Return the page that explains a rule, for a format that does not say."""
     if tool == "hadolint":
         tool = tool_of(rule)
+    rule = rule.removeprefix(f"{tool}/")
     if not re.fullmatch(r"[\w-]+", rule):  # A plugin's rule is explained elsewhere.
         return ""
     return _LINKS.get(tool, "").format(rule, lower=rule.lower(), snake=rule.replace("-", "_"))

@@ -2,6 +2,7 @@
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, listed, malformed, objects
+from reviewgate.adapters.tools.attribution import attribute
 from reviewgate.model.member import Edit, Json
 from reviewgate.sarif.build import make_fix, make_region, make_result, make_run, make_uri
 
@@ -42,6 +43,7 @@ def recognises(doc: Document) -> bool:
 
 def read(doc: Document) -> list[Json]:
     by_tool: dict[str | None, list[Json]] = {}
+    links: dict[str, str] = {}
     for number, value in enumerate(listed(doc.data), 1):
         wraps = isinstance(value, dict) and _is_result(value)
         top = Fields(value if wraps else None)
@@ -51,12 +53,19 @@ def read(doc: Document) -> list[Json]:
             by_tool.setdefault(default, [])
         for index, raw in enumerate(entries if isinstance(entries, list) else [entries]):
             entry = Fields(raw)
+            code = Fields(entry.entry.get("code"))
+            if (rule := code.text("value")) and (url := code.text("url")):
+                links[rule] = url
             position = f"diagnostics[{index}]" if wraps else f"diagnostic {number}"
             by_tool.setdefault(Fields(entry.get("source")).text("name") or default, []).append(
                 _finding(entry, top.text("severity"))
                 or malformed(raw, position, "it has no `message`", "Run the tool again.")
             )
-    return [make_run("rdjson", tool or "rdjson", results, slug=tool) for tool, results in by_tool.items()]
+    runs = [make_run("rdjson", tool or "rdjson", results, slug=tool) for tool, results in by_tool.items()]
+    for run in runs:
+        if rules := sorted({each.get("ruleId") for each in run["results"]} & links.keys()):
+            run["tool"]["driver"]["rules"] = [{"id": rule, "helpUri": links[rule]} for rule in rules]
+    return [attribute(run, doc) for run in runs]
 
 
 def _range(holder: Fields) -> tuple[int | None, int | None, int | None, int | None]:

@@ -10,7 +10,8 @@ _MESSAGE = r"(?P<message>\S.*)"
 _TO_END = rf"(?:[-:](?P<end_line>{NUMBER}):(?P<end_column>{NUMBER})(?=:)|-{NUMBER}(?:\.{NUMBER})?)?"
 
 PLACED = (
-    rf"\s*+{PATH.removesuffix('?)')}+):(?P<line>{NUMBER})(?:[:.](?P<column>{NUMBER}))?{_TO_END}"
+    rf"\s*+{PATH.removesuffix('?)')}+)(?::cell {NUMBER})?:(?P<line>{NUMBER})"
+    rf"(?:[:.](?P<column>{NUMBER}))?{_TO_END}"
     r"(?::\s*+|\s++(?:- )?|$)(?P<rest>.*)",
     rf"\s*+{PATH} ?\((?P<line>{NUMBER})(?:, ?(?P<column>{NUMBER}))?"
     rf"(?:,(?P<end_line>{NUMBER}),(?P<end_column>{NUMBER}))?\) ?:\s*+(?P<rest>.*)",

@@ -78,6 +78,8 @@ class Scan:
         self.matched_pattern = False
         self._patterns = [(name, re.compile(pattern)) for name, pattern in patterns]
         self._last: Diagnostic | None = None
+        self._said_at = 0
+        """The line on which the latest message ends."""
         self._heading = ""
         self._rules_by_message: dict[str, str] = {}
         self._waiting: Diagnostic | None = None
@@ -114,7 +116,7 @@ class Scan:
 
     def _add(self, each: Diagnostic) -> None:
         self.found.append(each)
-        self._last = each
+        self._last, self._said_at = each, self.at
 
     def _note(self, note: Diagnostic) -> None:
         if self._last and len(self._last.notes) < _MOST_NOTES:
@@ -220,7 +222,7 @@ class Scan:
     def _continues(self, line: str) -> bool:
         """Add an indented line to the message that stands above it."""
         last = self._waiting or self._last
-        if not last or line[0] not in " \t\xa0" or not self.lines[self.at - 1].strip():
+        if not last or line[0] not in " \t\xa0" or self._said_at != self.at - 1:
             return False
         if re.search(shapes.CITATION, line) and last.tool not in _NOTES_BY_INDENT:
             return False
@@ -232,6 +234,7 @@ class Scan:
             return False
         if found := re.search(r" \((report\w{1,80})\)$", line):
             line, last.rule, last.tool = line[: found.start()], found[1], "pyright"
+        self._said_at = self.at
         if len(last.message) < _LONGEST:
             last.message += f"\n{line.strip()}"
         return True
@@ -247,6 +250,7 @@ class Scan:
         if not (word or rule) and (named := re.match(r"([a-z-]+): (.+)", line)):
             rule, message = named.groups()
         self._waiting, self._waiting_at = Diagnostic("", 0, 0, message, word, rule, tool), self.at
+        self._said_at = self.at
 
     def _arrow(self, found: Match) -> bool:
         each, path = self._waiting, found["path"]
@@ -406,8 +410,10 @@ class Scan:
             each.rule, each.tool = title, known.tool_of(title)
         elif (lead := re.match(r"(\S+?):? ", message)) and known.tool_of(lead[1]):
             each.rule, each.tool = lead[1], known.tool_of(lead[1])
-        if each.rule:
+        if each.rule and each.tool != "yamllint":
             message = re.sub(rf"^{re.escape(each.rule)}:? ", "", message)
+        if each.tool == "rubocop":
+            each.severity = known.usual_word(each.tool, each.rule)
         each.message = message or title or found.string
         self._add(each)
         return True
@@ -480,7 +486,9 @@ class Scan:
                 each.tool = "ruff"
             elif each.tool == "shellcheck" and "hadolint" in named and "ockerfile" in each.path:
                 each.tool = "hadolint"
-            if each.tool == "pylint":  # It counts columns from 0.
+            if each.tool in ("zizmor", "ruff"):
+                each.rule = known.spelling(each.tool, each.rule)
+            elif each.tool == "pylint":  # It counts columns from 0.
                 each.column += 1
 
 
@@ -555,6 +563,8 @@ def recognises(doc: Document) -> bool:
     if not doc.text or doc.xml is not None:
         return False
     scan = _scan(doc)
+    if not scan.found and re.search(_DATA, doc.text):
+        return False  # The text is only the log around a tool's data.
     if scan.matched_pattern or scan.totals:
         return True
     return bool(scan.found or scan.failures or any(scan.signs)) and not re.search(_REVIEW, doc.text)
@@ -562,7 +572,9 @@ def recognises(doc: Document) -> bool:
 
 def read(doc: Document) -> list[Json]:
     scan = _scan(doc)
-    tools = [tool for tool, _ in _totals(scan)]
+    for each in scan.found if doc.tool else ():
+        each.tool = doc.tool
+    tools = [doc.tool] if doc.tool else [tool for tool, _ in _totals(scan)]
     return runs_of("text", scan.found, tools, list(_failures(scan, doc)))
 
 
@@ -594,6 +606,16 @@ def unread_rules(found: Sequence[Diagnostic]) -> list[str]:
     return [f"{first.tool} could not read its files or settings: {said}. Put that right, and run it again."]
 
 
+def failures_around(prose: str) -> list[str]:
+    """Return a failure if the text around a tool's data tells of a crash, or holds findings of its own."""
+    scan = Scan(prose)
+    said = [line for _, line in scan.failures] + [f"{each.path}: {each.message}" for each in scan.found]
+    return [
+        f"Beside its data stands {line.strip()[:200]!r}. Put that right, and run it again."
+        for line in said[:1]
+    ]
+
+
 def _failures(scan: Scan, doc: Document) -> list[str]:
     failures = unread_rules(scan.found)
     if crashes := scan.failures or ([] if scan.found else scan.gave_up):
@@ -612,7 +634,7 @@ def _failures(scan: Scan, doc: Document) -> list[str]:
         )
     read = Counter((each.tool, each.severity) for each in scan.found)
     for (tool, word), stated in _totals(scan).items():
-        count = sum(n for key, n in read.items() if key[0] in (tool, "") and word in ("", key[1]))
+        count = sum(n for key, n in read.items() if key[0] in (tool, "", doc.tool) and word in ("", key[1]))
         if count < stated or (count > stated > 0 and all(key[0] for key in read)):
             failures.append(
                 f"{tool} counts {stated} finding(s), but {count} were read. "

@@ -1,0 +1,101 @@
+"""Grade a tool's finding by its rule, so that the report's format makes no difference."""
+
+import re
+from fnmatch import translate
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from reviewgate.model.scales import Category, Severity
+
+_ALIASES = {"flake8": "ruff", "oxlint": "eslint", "gnu": "gcc", "clang": "gcc", "rustc": "clippy"}
+_EXACT: tuple[Severity, ...] = ("high", "medium", "low")
+_SURE_DEFECT = (
+    r"(?i)(?:syntax ?error|parsing error|invalid syntax|undefined name|undefined:|indentationerror)"
+)
+_CPPCHECK_SCORES: tuple[tuple[float, Severity], ...] = ((9, "high"), (7, "medium"), (0, "low"))
+
+
+class Grade(NamedTuple):
+    severity: Severity
+    category: Category | None
+    why: str
+    replaces_score: bool = False
+
+
+@cache
+def _table() -> dict[str, dict[str, list[str]]]:
+    """Map each tool of `data/grades.txt` to its classes, and each class to its rules."""
+    table: dict[str, dict[str, list[str]]] = {}
+    rules: list[str] = []
+    for line in (Path(__file__).parent / "data" / "grades.txt").read_text(encoding="utf-8").splitlines():
+        if line.startswith("["):
+            tool, name = line[1:-1].split()
+            rules = table.setdefault(tool, {}).setdefault(name, [])
+        elif not line.startswith("#"):
+            rules += line.split()
+    return table
+
+
+@cache
+def _matcher(tool: str, name: str) -> tuple[frozenset[str], re.Pattern[str]]:
+    rules = _table().get(tool, {}).get(name, [])
+    patterns = [translate(rule) for rule in rules if re.search(r"[*?]", rule)]
+    return frozenset(rules), re.compile("|".join(patterns) or "(?!)")
+
+
+def class_of(tool: str, rule: str, names: tuple[str, ...]) -> str | None:
+    """Return the first of these classes that lists the rule itself, else the first whose pattern fits."""
+    exact = (name for name in names if rule in _matcher(tool, name)[0])
+    return next(exact, None) or next((name for name in names if _matcher(tool, name)[1].match(rule)), None)
+
+
+@lru_cache(maxsize=256)
+def _family(tool: str) -> str:
+    name = tool.lower().partition(" ")[0]
+    return _ALIASES.get(name, name)
+
+
+def _at_least_high(severity: Severity) -> Severity:
+    return "critical" if severity == "critical" else "high"
+
+
+def grade(
+    tool: str,
+    rule: str | None,
+    claim: str,
+    severity: Severity,
+    score: float | None,
+    category: Category | None,
+) -> Grade | None:
+    """Return what the table makes of a tool's finding, or None if it does not know the tool."""
+    if not rule and re.match(_SURE_DEFECT, claim):
+        return Grade(_at_least_high(severity), "correctness", "a sure defect")
+    if tool == "golangci-lint" and (check := re.match(r"[A-Z]{1,2}\d{3,4}(?=: )", claim)):
+        rule = check[0]
+    return _by_rule(tool, (rule or "")[:200], severity, score, category)
+
+
+@lru_cache(maxsize=4096)
+def _by_rule(
+    tool: str, rule: str, severity: Severity, score: float | None, category: Category | None
+) -> Grade | None:
+    if (family := _family(tool)) not in _table():
+        return None
+    if family == "eslint":  # A plugin's or Oxlint's version of a rule is graded as the rule is.
+        rule = re.sub(r"^(?:@typescript-eslint/|(?:eslint|typescript(?:-eslint)?)\()([^)]+)\)?$", r"\1", rule)
+    why, recovered = "the tool's own grade", bool(score and family == "cppcheck")
+    if score and recovered:
+        severity = next(band for floor, band in _CPPCHECK_SCORES if score >= floor)
+    severity = "low" if severity == "info" else severity  # Most formats have one word for both.
+    name = class_of(family, rule, ("defect", *_EXACT, "hygiene"))
+    one_level = "one-level" in _table()[family]
+    if name == "defect":
+        return Grade(_at_least_high(severity), "correctness", "a sure defect", recovered)
+    if name == "hygiene" or (not name and category == "style"):
+        capped = "low" if one_level or severity == "low" else "medium"
+        return Grade(capped, "style", "hygiene", recovered)
+    name = name or ("medium" if one_level else None)
+    if exact := next((each for each in _EXACT if each == name), None):
+        severity, why = exact, "graded by its rule"
+    return Grade(severity, None, why, recovered)
