@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reviewgate.model.scales import Category, Severity
 
 _ALIASES = {"flake8": "ruff", "oxlint": "eslint", "gnu": "gcc", "clang": "gcc", "rustc": "clippy"}
-_EXACT: tuple[Severity, ...] = ("high", "medium", "low")
+_EXACT: dict[str, Severity] = {"high": "high", "medium": "medium", "low": "low"}
 _SURE_DEFECT = (
     r"(?i)(?:syntax ?error|parsing error|invalid syntax|undefined name|undefined:|indentationerror)"
 )
@@ -88,14 +88,14 @@ def _by_rule(
     if score and recovered:
         severity = next(band for floor, band in _CPPCHECK_SCORES if score >= floor)
     severity = "low" if severity == "info" else severity  # Most formats have one word for both.
-    name = class_of(family, rule, ("defect", *_EXACT, "hygiene"))
+    name = class_of(family, rule, ("defect", *_EXACT, "nit", "hygiene"))
     one_level = "one-level" in _table()[family]
     if name == "defect":
         return Grade(_at_least_high(severity), "correctness", "a sure defect", recovered)
-    if name == "hygiene" or (not name and category == "style"):
-        capped = "low" if one_level or severity == "low" else "medium"
-        return Grade(capped, "style", "hygiene", recovered)
+    if name in ("nit", "hygiene") or (not name and category == "style"):
+        low = name == "nit" or (severity == "low" and not one_level)
+        return Grade("low" if low else "medium", "style", "style is at most medium", recovered)
     name = name or ("medium" if one_level else None)
-    if exact := next((each for each in _EXACT if each == name), None):
-        severity, why = exact, "graded by its rule"
+    if name in _EXACT:
+        severity, why = _EXACT[name], "graded by its rule"
     return Grade(severity, None, why, recovered)

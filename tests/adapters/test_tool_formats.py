@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Edit
 from tests.support.formats import reviews_of, row, sample
 from tests.support.reading import troubles
@@ -54,29 +53,27 @@ def test_a_report_of_its_own_failure_is_not_clean(xml):
     assert troubles(reviews_of(xml))
 
 
-@pytest.mark.parametrize("command", [("ruff", "check", "--output-format=json"), ("bandit", "-qf", "json")])
-def test_native_json_is_refused_with_the_better_command(tmp_path, command):
-    (tmp_path / "a.py").write_text("import os\nassert eval('1')\n")
-    with pytest.raises(ReviewgateError, match=f"Use its SARIF output: `{command[0]}"):
-        reviews_of(run(tmp_path, *command, "a.py"))
-
-
 @pytest.mark.parametrize(
-    "data",
-    [
-        [
-            {
-                "filePath": "a.js",
-                "messages": [{"ruleId": "eqeqeq", "severity": 2, "message": "Use ===", "line": 1}],
-            }
-        ],
-        {"results": [], "errors": [{"message": "Invalid rule"}], "paths": {"scanned": []}},
-        [{"Description": "A key", "File": "a.py", "StartLine": 1, "RuleID": "key", "Secret": "s"}],
-    ],
+    ("command", "rule"),
+    [(("ruff", "check", "--output-format=json"), "F401"), (("bandit", "-qf", "json"), "B307")],
 )
-def test_other_native_json_is_refused(data):
-    with pytest.raises(ReviewgateError, match="Use its SARIF output"):
-        reviews_of(data)
+def test_native_json_of_a_real_run_is_read(tmp_path, command, rule):
+    (tmp_path / "a.py").write_text("import os\nassert eval('1')\n")
+    reviews = reviews_of(run(tmp_path, *command, "a.py"))
+    assert rule in [member.rule_id for member in reviews.members]
+    assert [source.slug for source in reviews.sources] == [command[0]]
+
+
+def test_native_json_that_lists_an_error_is_not_clean():
+    data = {"results": [], "errors": [{"message": "Invalid rule"}], "paths": {"scanned": []}}
+    assert "Invalid rule" in str(troubles(reviews_of(data)))
+
+
+def test_a_secret_in_native_json_is_not_kept():
+    data = [{"Description": "A key", "File": "a.py", "StartLine": 1, "RuleID": "key", "Secret": "hunter2"}]
+    reviews = reviews_of(data)
+    assert [(*row(member), member.secret) for member in reviews.members] == [("a.py", 1, 1, "high", True)]
+    assert "hunter2" not in str(reviews.sources[0].run)
 
 
 def test_rdjson_suggestion_without_an_end_inserts():

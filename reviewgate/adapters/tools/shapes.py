@@ -57,12 +57,13 @@ class Tail(NamedTuple):
 
 TAILS = (
     Tail("pylint", rf"(?P<rule>[CRWEFI]\d{{4}}): {_MESSAGE} \([a-z\d-]{{1,80}}\)$"),
-    Tail("pylint", rf"\[(?P<rule>[CRWEFI]\d{{4}})\([a-z\d-]+\), ?[^\]]*\] ?{_MESSAGE}"),
+    Tail("pylint", rf"\[(?P<rule>[CRWEFI]\d{{4}})\([a-z\d-]+\)[^\]]*\] ?{_MESSAGE}"),
     Tail("pylint", rf"(?P<rule>[CRWEFI]\d{{4}}): {_MESSAGE}"),
     Tail("hadolint", rf"(?P<rule>(?:DL|SC)\d{{4}}) {_WORD}: {_MESSAGE}"),
     Tail("markdownlint", rf"(?:{_WORD} )?(?P<rule>MD\d{{3}})/\S+ {_MESSAGE}"),
     Tail("ruff", rf"(?P<rule>[A-Z]{{1,8}}\d{{1,4}}|[a-z]+(?:-[a-z]+)+):? \[\*\] {_MESSAGE}"),
     Tail("flake8", rf"(?P<rule>[A-Z]{{1,8}}\d{{1,4}}) {_MESSAGE}"),
+    Tail("flake8", rf"\[(?P<rule>[A-Z]{{1,8}}\d{{1,4}})\] {_MESSAGE}"),
     Tail("ruff", rf"(?P<rule>invalid-syntax): {_MESSAGE}"),
     Tail("biome", r"(?P<rule>[\w/]+) ++(?:FIXABLE ++)?━+$"),
     Tail("rubocop", rf"(?P<letter>[CRWEFI]): (?:\[\w+\] )*(?:(?P<rule>\w+/[\w/]+): )?{_MESSAGE}"),

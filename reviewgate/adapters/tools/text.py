@@ -157,7 +157,7 @@ class Scan:
             if found.string.endswith(f":   {rest}") and re.search(_C_FILE, path):
                 return True  # The compiler says how it came to the template that its next error is in.
             # Without a column or a colon, `example.com:80 is down` would be a finding.
-            if not message or not (column or found.string[found.end("line")] == ":"):
+            if not message or not (column or found.string[found.end("line") :][:1] in (":", ")")):
                 return False
         if self._waiting:
             self._block = ""
@@ -180,6 +180,8 @@ class Scan:
                 return
         if self._summary(line):
             return
+        if self._ends_wrapped_message(line):
+            return
         if _compiled(shapes.HEADER).match(line):
             self._header(line)
         elif _compiled(shapes.FAILURE).match(line) and not (self._last and line[0] == " "):
@@ -195,6 +197,27 @@ class Scan:
                     heading := line.strip().removeprefix("== ").removesuffix(" ==").rstrip(":")[:700]
                 ):
                     self._heading, self._last = heading, None
+
+    def _ends_wrapped_message(self, line: str) -> bool:
+        """Read the rest of a message that `mypy --pretty` wrapped, which ends in the rule."""
+        last = self._last
+        if not last or last.rule or not last.path.endswith((".py", ".pyi")) or self.at - self._said_at > 3:
+            return False
+        if found := re.fullmatch(r"(?:(\S.*)  )?\[([a-z-]{1,40})\]", line):
+            between = self.lines[self._said_at + 1 : self.at]
+            last.message, last.rule = " ".join([last.message, *between, found[1] or ""]).strip(), found[2]
+        return bool(found)
+
+    def _azure(self, found: Match) -> bool:
+        """Read a logging command of Azure Pipelines."""
+        get = {key: value for key, _, value in (pair.partition("=") for pair in found[1].split(";"))}.get
+        path, rule = get("sourcepath", ""), get("code", "")
+        if path:
+            line, column, tool = _number(get("linenumber")), _number(get("columnnumber")), known.tool_of(rule)
+            self._add(Diagnostic(path, line, column, found[2], get("type", ""), rule, tool))
+        elif get("type") == "error":
+            self.failures.append((self.at, found.string))
+        return True
 
     def _following(self) -> str:
         return "".join(self.lines[self.at + 1 : self.at + 2])[:_LONGEST]
@@ -521,6 +544,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
     (r">> Issue: \[(\w+):[^\]]*\] (.+)", Scan._bandit),
     (r"\tTotal issues \(by severity\):", Scan._bandit_total),
     (r"\s++❯{0,3}❱ \S+$", Scan._semgrep),
+    (r"##vso\[task\.logissue ([^\]]*)\](.+)", Scan._azure),
     (r"vet: (.+)", Scan._vet),
     (r"\[?(?i:(error|warning|warn|info))(?:\]|:) (.+)", Scan._prefixed),
     *((pattern, Scan._placed) for pattern in shapes.PLACED[1:]),
