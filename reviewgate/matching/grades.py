@@ -93,9 +93,9 @@ def _by_rule(
     if name == "defect":
         return Grade(_at_least_high(severity), "correctness", "a sure defect", recovered)
     if name in ("nit", "hygiene") or (not name and category == "style"):
-        low = name == "nit" or (severity == "low" and not one_level)
+        low = name == "nit" or severity == "low"
         return Grade("low" if low else "medium", "style", "style is at most medium", recovered)
-    name = name or ("medium" if one_level else None)
+    name = name or ("medium" if one_level and severity != "low" else None)
     if name in _EXACT:
         severity, why = _EXACT[name], "graded by its rule"
     return Grade(severity, None, why, recovered)
