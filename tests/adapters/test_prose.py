@@ -57,6 +57,12 @@ def test_a_title_with_the_words_of_a_section_is_still_a_finding(title, form):
     assert member.claim == f"{title}\n\n{LEAK}"
 
 
+def test_complaints_under_a_topic_count_beside_the_findings_and_compliments_do_not():
+    topic = "## Design\n\n- **Globals:** They should go.\n- **Size:** It is long.\n- **Tests:** Good work.\n"
+    claims = [member.claim for member in read(f"{FOUND}\n{topic}", "a.md").members]
+    assert claims[1:] == ["Globals: They should go.", "Size: It is long."]
+
+
 def test_a_code_block_is_no_quote():
     (member,) = read(f"{FOUND}\n  ```python\n  with db.cursor() as c:\n  ```\n", "a.md").members
     assert member.quote is None

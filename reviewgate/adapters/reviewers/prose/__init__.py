@@ -105,9 +105,12 @@ class _Review:
         self.findings = self.search.findings()
         self.is_clean = not self.findings and self._says_clean() and not self._doubt()
         if not (self.findings or self.is_clean) and self.is_titled:
-            doubtful = self.search.doubtful
-            if any(_is_telling(each) for each in doubtful):
-                self.findings = doubtful
+            telling = [
+                each
+                for each in self.search.doubtful
+                if _is_telling(each) and not words.is_compliment(each.title)
+            ]
+            self.findings = list(dict.fromkeys([*self.search.likely(), *telling]))
 
     def _says_clean(self) -> bool:
         """An all-clear under one topic or severity speaks for that alone, unless every section has one."""

@@ -219,6 +219,12 @@ def _file_of(node: Node) -> str | None:
     return place.path if place.path == text and node.kind in ("heading", "item") else None
 
 
+def _has_lead(node: Node) -> bool:
+    """Tell whether a bullet opens with a title of its own, as in `Global state: ...`."""
+    lead = re.match(r"\*\*[^*]{3,80}\*\*|[A-Z][^.:]{2,50}: ", node.text)
+    return bool(node.kind == "item" and lead and len(re.findall(r"\w+", node.text[lead.end() :][:99])) > 2)
+
+
 def _is_topic(node: Node) -> bool:
     """Tell whether an unmarked heading names a topic with findings under it, and is no finding's title."""
     under = [child for child in node.children if not child.field]
@@ -226,6 +232,8 @@ def _is_topic(node: Node) -> bool:
         return False
     headings = [child for child in under if child.kind == "heading"]
     if any(child.title.number or (child.rank < 7 and not node.title.number) for child in headings):
+        return True
+    if len(under) > 1 and all(map(_has_lead, under)) and not node.title.word:
         return True
     is_short = len(re.findall(r"[^\W\d]{2,}", node.title.text)) <= (2 if node.title.number else 3)
     return is_short and bool(under) and under[0].kind in ("item", "row", "heading")
@@ -266,21 +274,37 @@ class Search:
         self._under(root, Context())
 
     def findings(self) -> list[Finding]:
-        """Return the sure ones, the complaints among or like them, and any that is graded worse than all."""
-        lists = {each.parent for each in self._sure if each.node.kind == "item"}
-        likely = {
-            each
-            for each in self.doubtful
-            if self._sure
-            and not (each.context.role or each.context.is_recap or each.context.path)
-            and words.is_complaint(each.title)
-            and (each.parent in lists or each.place.path)
-        }
+        """Return the sure ones, the likely ones beside them, and any that is graded worse than all."""
         worst = min((each.rank for each in self._sure), default=len(SEVERITY_RANK))
         bar = min(worst, SEVERITY_RANK["medium"]) if self._sure else worst
+        likely = set(self.likely() if self._sure else ())
         return _without_repeats(
             [*self._sure, *(each for each in self.doubtful if each.rank < bar or each in likely)]
         )
+
+    def likely(self) -> list[Finding]:
+        """Return the complaints with a title or a file, and their titled or numbered neighbours."""
+        remarks = [
+            each
+            for each in self.doubtful
+            if each.context.role in (None, "advice")
+            and not (each.context.is_recap or each.context.is_remedy or words.is_compliment(each.title))
+            and (each.parent.rank or each.place.line_start or each.node.number)
+        ]
+        chosen = {
+            each
+            for each in remarks
+            if words.is_complaint(each.title)
+            and (_has_lead(each.node) or (each.place.path and not (each.context.role or each.context.path)))
+        }
+        found = Counter(each.parent for each in (*self._sure, *chosen) if each.node.kind == "item")
+        listed = found + Counter(each.parent for each in remarks if each not in chosen)
+
+        def is_neighbour(each: Finding) -> bool:
+            is_alike = each.node.number or _has_lead(each.node) or words.is_complaint(each.title)
+            return bool(is_alike) and found[each.parent] * 2 >= listed[each.parent]
+
+        return [each for each in remarks if each in chosen or is_neighbour(each)]
 
     def _under(self, parent: Node, context: Context) -> None:
         last: Finding | None = None
@@ -353,6 +377,8 @@ class Search:
     def _is_sure(node: Node, context: Context, is_marked: bool, is_listed: bool) -> bool | None:
         """Return True for a finding, False for what may be one, and None for anything else."""
         text, fields = node.title.text, _fields(node)
+        if re.match(r"(?i)(?:ok|good|pass(?:ed)?|positive|praise|verified):", text) and not node.title.word:
+            return None
         if is_marked:
             return True
         if words.is_nothing(text) or (node.field and node.kind != "heading") or not (text or node.children):
@@ -388,7 +414,7 @@ class Search:
             return True
         if is_placed and (node.kind != "heading" or is_numbered):
             return bool(is_numbered and classify(" ".join(each.text for each in (node, *node.children[:5]))))
-        is_remark = context.path or re.match(r"\[ \] ", node.text) or words.is_complaint(text)
+        is_remark = is_numbered or _has_lead(node) or node.text.startswith("[ ] ") or words.is_complaint(text)
         return False if node.kind == "item" and is_remark else None
 
     def _section(self, node: Node, context: Context) -> None:

@@ -271,6 +271,7 @@ def _unwrapped(text: str) -> str:
     text = re.sub(r"\A---\n(?:[\w-]+:.*\n| .*\n){1,50}+---\n", "", text)
     text = dedent(re.sub(r"\A[•⏺●] (?=.*\n+  )", "  ", text))
     text = re.sub(r"(?m)^([ \t]*+)[•●◦▪] ", r"\1- ", text)
+    text = re.sub(r"(?m)^(\d{1,3}\))(?=[A-Z])", r"\1 ", text)
     # CodeRabbit lists its findings in a fence, under `In @file:`.
     if re.search(r"(?m)^In `?@\S+:\n- (?:Around line|Line) \d", text):
         text = re.sub(r"(?m)^```\w*\n(?=Verify each finding)((?:(?!```).*\n)*+)```$", r"\1", text)

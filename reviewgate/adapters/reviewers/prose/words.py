@@ -283,7 +283,11 @@ def is_done(status: str) -> bool:
 def is_complaint(text: str) -> bool:
     """Tell whether a remark finds fault or asks for a change."""
     text = re.sub(r"`[^`]*`", "", text[:600])
-    return bool(re.search(_COMPLAINT, text)) and not re.search(_COMPLIMENT, text[:120])
+    return bool(re.search(_COMPLAINT, text)) and not is_compliment(text)
+
+
+def is_compliment(text: str) -> bool:
+    return bool(re.search(_COMPLIMENT, text[:120])) and not re.search(r"(?i)\b(?:but|however)\b", text[:600])
 
 
 def is_nothing(text: str) -> bool:
