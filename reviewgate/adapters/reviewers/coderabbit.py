@@ -126,14 +126,15 @@ def _head(block: str) -> re.Match[str] | None:
 
 
 def recognises_text(doc: Document) -> bool:
-    start = doc.text[:20_000]
+    start = doc.text[:20_000].replace("\xa0", " ")
     return bool(re.search(f"(?m)^{_OPENING}", start[:2000])) or any(map(_head, re.split(_RULE, start)[1:]))
 
 
 def read_text(doc: Document) -> list[Json]:
     """Read blocks of `File:`, `Line:` and `Type:` with a comment, between rules."""
-    ends = list(re.finditer(_END, doc.text))
-    text, closing = (doc.text[: ends[-1].start()], doc.text[ends[-1].start() :]) if ends else (doc.text, "")
+    text = doc.text.replace("\xa0", " ")
+    ends = list(re.finditer(_END, text))
+    text, closing = (text[: ends[-1].start()], text[ends[-1].start() :]) if ends else (text, "")
     results = []
     for number, block in enumerate(re.split(_RULE, text)):
         if head := _head(block):
