@@ -188,6 +188,8 @@ class _Judge:
         if not (self.advice(a) and self.advice(b)):
             return None
         one_source = a.member.source.slug == b.member.source.slug
+        if one_source and (a in self._described or b in self._described):
+            return None  # A reviewer seldom contradicts itself, and advice read from prose is weak evidence.
         if (one_source and not (a.member.prose or b.member.prose)) or self._same_fix(a, b):
             return None
         clash = self._clash(a, b, one_source)

@@ -114,6 +114,8 @@ def test_advice_is_read_from_the_prose_of_a_comment(app):
     assert [each["nature"] for each in judge(app, comments(hold, release))["conflicts"]] == ["lock-scope"]
     report = judge(app, comments(hold, "The lock is released early, which is slow under load."))
     assert report["conflicts"] == report["overlaps"] == []
+    one_bot = [each | {"user": {"login": "one[bot]", "type": "Bot"}} for each in comments(hold, release)]
+    assert judge(app, one_bot)["conflicts"] == []
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def find_clash(a: Advice, b: Advice, *, same_problem: bool = False) -> Clash | N
     """
     if b.key < a.key:
         a, b = b, a
-    if not may_clash(read_topics(*a.key[:2]), read_topics(*b.key[:2])):
+    if not may_clash(a.topics, b.topics):
         return None
     if not (nature := possible_conflict(a, b, same_problem)):
         return None

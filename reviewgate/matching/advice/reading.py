@@ -37,6 +37,7 @@ from reviewgate.matching.advice.tokens import (
     term,
     tokenize,
 )
+from reviewgate.matching.advice.topics import read_topics
 
 MAX_WORDS = 24
 """Further words are explanation, and would only make a comparison slow."""
@@ -89,6 +90,7 @@ class Advice(msgspec.Struct, frozen=True):
 
     key: tuple[str, str, str]
     """This is the text that was read. It orders the two sides, so that a comparison is symmetric."""
+    topics: Terms | None
     fix: Terms
     claim: Terms
     everything: Terms
@@ -206,6 +208,7 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     }  # fmt: skip
     return Advice(
         key=key,
+        topics=read_topics(fix, claim),
         fix=in_fix,
         claim=in_claim,
         everything=in_fix.union(in_claim, quoted),

@@ -234,7 +234,7 @@ def _is_foreign(words: list[str]) -> bool:
     """Judge the language of the whole claim, since "die", "os" and "sin" are English words too."""
     if len(_ENGLISH.intersection(words)) > 1:
         return False
-    origins = [_origin(word) for word in set(words)]
+    origins = list(map(_origin, set(words)))
     alien, native = origins.count("foreign"), origins.count("english")
     return alien > max(native - 1, 1) or (alien == 1 and not native)
 
