@@ -218,6 +218,12 @@ def command(step: Step) -> str:
     return shlex.join(step.command)
 
 
+def new_summary(pair: Pair) -> str | None:
+    """Return why its sides clash, unless that only quotes the two fixes, which are shown anyway."""
+    starts = ((side.advice or "").rstrip(".")[:30] for side in (pair.a, pair.b))
+    return None if all(start and start in (pair.summary or "") for start in starts) else pair.summary
+
+
 def standing(pair: Pair) -> str:
     """Say whether and how a pair was settled."""
     settled = pair.resolution

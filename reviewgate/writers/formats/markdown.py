@@ -169,7 +169,8 @@ class _Markdown:
         for pair in shown:
             nature = f" · {self.prose(pair.nature, 80)}" if pair.nature else ""
             head = f"{code(pair.id)} at {code(pair.region)}{nature} · {self.prose(wording.standing(pair))}"
-            yield f"{head}\\\n{self.prose(pair.summary)}" if pair.summary else head
+            summary = wording.new_summary(pair)
+            yield f"{head}\\\n{self.prose(summary)}" if summary else head
             sides = (pair.a, pair.b)
             yield table(
                 ["", *(self.prose(wording.who(side), 200) for side in sides)],

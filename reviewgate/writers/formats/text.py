@@ -176,8 +176,8 @@ class _Text:
             style = "dim" if not pair.open else "bad" if pair.nature else "warn"
             kind = f"{'conflict' if pair.nature else 'overlap':<10}"
             out.line((kind, style), (_name(pair.region), "bold"), (f"  {_name(pair.nature or '')}", ""))
-            if pair.summary and self.whole:
-                out.prose("  ", text=pair.summary)
+            if summary := wording.new_summary(pair):
+                out.prose("  ", text=summary)
             for side in (pair.a, pair.b):
                 out.prose("  - ", text=f"{wording.who(side)}: {wording.claim(side)}", limit=300)
                 if fix := wording.advice(side):

@@ -100,6 +100,8 @@ class _Details:
             self.write_member(out, row)
         for pair in self.pairs:
             out.heading("Conflict" if pair.nature else "Overlap", one_line(f"{pair.id} at {pair.region}"))
+            if summary := wording.new_summary(pair):
+                out.prose("  ", text=summary)
             for side in (pair.a, pair.b):
                 out.prose("  - ", text=f"{wording.who(side)}: {wording.advice(side) or wording.claim(side)}")
             out.prose("  ", text=wording.standing(pair), style="warn" if pair.open else "good")
