@@ -47,6 +47,9 @@ inputs:
   pr-comments:
     description: "Judge the pull request's open threads too. Needs `pull-requests: read`."
     default: "false"
+  artifact:
+    description: Keep the reports, with the HTML page, as an artifact of this name. Each use in a run needs its own.
+    default: ""
   token:
     description: The token for the upload and the comments.
     default: ${{ github.token }}
@@ -88,6 +91,9 @@ outputs:
   markdown:
     description: The path of the Markdown report.
     value: ${{ steps.gate.outputs.markdown }}
+  html:
+    description: The path of the HTML report.
+    value: ${{ steps.gate.outputs.html }}
 
 # Python always runs with -I, so that it imports nothing from the checkout or from PYTHONPATH.
 runs:
@@ -159,6 +165,15 @@ runs:
         if [ -n "$LIBRARIES" ]; then export LD_LIBRARY_PATH="$LIBRARIES${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; fi
         if [ "$INPUT_PR_COMMENTS" = false ]; then unset GH_TOKEN; fi
         exec "$PYTHON" -I -X utf8 -m reviewgate.cli.ci github
+
+    - name: Keep the reports
+      id: keep
+      if: inputs.artifact != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ steps.gate.outputs.reports }}
 
     - name: Upload to code scanning
       id: upload

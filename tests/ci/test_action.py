@@ -39,6 +39,14 @@ def test_a_push_is_reported_and_uploaded_before_the_action_fails(app, verdict, s
     assert app.git("status", "--porcelain") == "?? lint.sarif"
 
 
+def test_the_html_report_is_kept_although_the_change_is_blocked(app):
+    app.write("lint.sarif", lint("FAIL"))
+    job = run_action(app, LINT | {"artifact": "gate"})
+    kept, page = job.used["keep"], Path(job.outputs["html"])
+    assert (job.status, kept["name"], Path(kept["path"])) == (1, "gate", page.parent)
+    assert "FAIL" in page.read_text()
+
+
 def test_with_no_inputs_the_config_and_the_drops_are_judged(app):
     app.commit(
         {CONFIG: "inputs: [lint.sarif]\n", ".claude/review-drops/main/a.yaml": drop("a", finding("A", 50))}

@@ -94,7 +94,7 @@ def _results(report: Report, folder: Path) -> dict[str, object]:
         "critical": summary.by_severity["critical"],
         "high": summary.by_severity["high"],
         "unresolved-conflicts": summary.unresolved_conflicts,
-        **{format: folder / OUT_FILES[format] for format in ("json", "sarif", "junit")},
+        **{format: folder / OUT_FILES[format] for format in ("json", "sarif", "junit", "html")},
     }
 
 
