@@ -112,16 +112,16 @@ def initialise(
 
 
 def _config(found: Survey) -> str:
+    """Put what was found in the place of the starter's examples."""
+    text = _starter("config.yaml")
+    if found.base:
+        text = text.replace("# base: origin/main", f"base: {_scalar(found.base)}")
+    if not found.linters:
+        return text
     lines = ["reviewers:" if found.installed else "# reviewers:"]
     for each in found.linters:
         lines += (line if each.program else f"# {line}" for line in _entry(each.reviewer))
-    if not found.linters:
-        lines += (
-            f"# {line}"
-            for line in _entry(Reviewer(name="lint", command="my-linter {files}", files=("*.py",)))
-        )
-    base = f"base: {_scalar(found.base)}" if found.base else "# base: origin/main"
-    return _starter("config.yaml").replace("@BASE@", base).replace("@REVIEWERS@", "\n".join(lines))
+    return re.sub(r"# reviewers:(?:\n#  .*)*", lambda _: "\n".join(lines), text)
 
 
 def _entry(reviewer: Reviewer) -> Iterator[str]:

@@ -5,10 +5,13 @@
 policy: strict
 
 # Findings that are older than the change since this branch do not count.
-@BASE@
+# base: origin/main
 
 # What `--run` and `reviewgate review` run. {files} stands for the changed files that match `files`.
-@REVIEWERS@
+# reviewers:
+#   - name: lint
+#     command: my-linter {files}
+#     files: ["*.py"]
 
 # What `reviewgate check` judges when no file is named, besides this branch's drops.
 # inputs: [ruff.sarif, reviews/]
