@@ -61,8 +61,8 @@ bench-quality: $(VENV)/.bench .tools/.npm .tools/go/bin/gofmt
 	for name in duplicates tools linter_and_prose 'conflicts --held-out' moved severity identity history formatters; do \
 	  $(VENV)/bin/python -m benchmarks.quality.$$name || exit; done
 
-# What pip cannot install. Needs npm, and micromamba unless actionlint and act are already on the PATH.
-tools: .tools/.npm .tools/conda/bin/actionlint .tools/act/bin/act
+# What pip cannot install. Needs npm, and micromamba unless actionlint, act and rsync are already on the PATH.
+tools: .tools/.npm .tools/conda/bin/actionlint .tools/act/bin/act .tools/rsync/bin/rsync
 
 clean:
 	rm -rf build dist $(VENV) .venv-newest .tools
@@ -91,9 +91,10 @@ $(VENV)/.bench: $(VENV)/.dev
 	if command -v actionlint >/dev/null; then mkdir -p $(@D) && ln -sf "$$(command -v actionlint)" $@; \
 	else micromamba create -q -y -p $(abspath .tools/conda) -c conda-forge actionlint; fi
 
-.tools/act/bin/act:
-	if command -v act >/dev/null; then mkdir -p $(@D) && ln -sf "$$(command -v act)" $@; \
-	else micromamba create -q -y -p $(abspath .tools/act) -c conda-forge act; fi
+# gitlab-ci-local needs rsync.
+.tools/act/bin/act .tools/rsync/bin/rsync:
+	if command -v $(@F) >/dev/null; then mkdir -p $(@D) && ln -sf "$$(command -v $(@F))" $@; \
+	else micromamba create -q -y -p $(abspath .tools/$(@F)) -c conda-forge $(@F); fi
 
 # The newest Python comes from conda-forge. Without micromamba, it is pyenv's newest, or else $(PYTHON).
 .tools/python/bin/python:

@@ -131,6 +131,7 @@ def run_pipeline(repo, *options):
             *options,
         ],
         cwd=repo.root,
+        env=os.environ | {"PATH": f"{os.environ['PATH']}{os.pathsep}{TOOLS}/rsync/bin"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

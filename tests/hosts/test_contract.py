@@ -246,6 +246,28 @@ def test_a_strangers_copy_of_our_comment_is_never_edited_or_resolved(pull):
     assert pull.resolved == [True, False]
 
 
+def test_what_another_token_published_or_the_conversation_holds_gets_no_second_thread(pull):
+    pull.publish([finding(SUBTRACTS, 4)])
+    pull.host.user = "maintainer"
+    for thread in () if pull.is_gitlab else pull.host.threads:
+        thread["comments"][0]["viewerDidAuthor"] = False
+    pull.host.comment("blocker: cart.py:13 has an SQL injection, do not merge", "stranger")
+    pull.repo.run("check", "../reviewer0.json", "--pr", NUMBER, "--out", "../out")
+    assert "Already raised by someone else: 2 findings." in pull.publish().said
+    assert len(pull.places) == 1
+
+
+def test_a_secret_is_in_no_comment(pull):
+    pull.push({"keys.py": 'key = "hunter2-hunter2" ;\n'})
+    fix = result(
+        "Stray semicolon", 1, ({"startLine": 1, "startColumn": 24, "endColumn": 26}, ""), file="keys.py"
+    )
+    fix["fixes"][0]["description"] = {"text": "Remove it"}
+    pull.publish(lint(fix), lint(result("A key", 1, file="keys.py", rule="generic-api-key"), tool="gitleaks"))
+    assert len(pull.places) == 2
+    assert not any("hunter2" in str(each.body) for each in pull.host.writes)
+
+
 def test_a_read_only_token_says_so_and_falls_back(pull):
     pull.judge([finding(SUBTRACTS, 4)])
     pull.host.read_only = True

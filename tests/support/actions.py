@@ -44,8 +44,10 @@ def pull_request(base, head, *, fork=False, number=7):
     return {"pull_request": pull | {"number": number}}
 
 
-def run_action(checkout, inputs=None, event=None, *, name=None, env=None, install=False, failing=()):
-    """Other actions are not run: they succeed unless `failing` holds their step's id."""
+def run_action(
+    checkout, inputs=None, event=None, *, name=None, env=None, install=False, failing=(), given=None
+):
+    """Other actions are not run: they fail if `failing` holds their step's id. `given` is their output."""
     temp = Path(tempfile.mkdtemp(prefix="runner ", dir=checkout.root.parent))
     (temp / "event.json").write_text(event if isinstance(event, str) else json.dumps(event or {}))
     if not install:
@@ -63,7 +65,7 @@ def run_action(checkout, inputs=None, event=None, *, name=None, env=None, instal
         "RUNNER_OS": "Linux",
         "RUNNER_TEMP": str(temp),
     } | (env or {})
-    context = {"github.token": "the-token"}
+    context = {"github.token": "the-token"} | (given or {})
     assert set(inputs or {}) <= set(ACTION["inputs"])
     for key, spec in ACTION["inputs"].items():
         given = (inputs or {}).get(key, _fill(spec["default"], context))

@@ -1,13 +1,13 @@
 """Publish a report on a request. This file holds only the summary comment, which `pr` keeps too."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 from reviewgate.hosts import Host, HostError, marks
 from reviewgate.model.host import Comment
 
 
-def current_summary(host: Host, number: int) -> Comment | None:
-    marked = [each for each in host.conversation(number) if each.body.startswith(marks.SUMMARY)]
+def summary_among(host: Host, conversation: Sequence[Comment]) -> Comment | None:
+    marked = [each for each in conversation if each.body.startswith(marks.SUMMARY)]
     return next(filter(host.is_ours, sorted(marked, key=lambda each: not each.by_token)), None)
 
 
@@ -16,14 +16,14 @@ def keep_summary(host: Host, number: int, text: str, resolved: Set[str] | None =
 
     `resolved` names the threads that we resolved. Without it, the comment keeps those that it names.
     """
-    comment = current_summary(host, number)
+    comment = summary_among(host, host.conversation(number))
     body = marks.mark_summary(text, marks.resolved_by_us(comment) if resolved is None else resolved)
 
     def is_up_to_date(comment: Comment | None) -> bool:
         return comment is not None and comment.body.replace("\r\n", "\n").strip() == body
 
     def arrived() -> bool:
-        return is_up_to_date(current_summary(host, number))
+        return is_up_to_date(summary_among(host, host.conversation(number)))
 
     if is_up_to_date(comment):
         return "already up to date"

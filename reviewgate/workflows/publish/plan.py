@@ -17,6 +17,7 @@ from reviewgate.model.host import Comment, InlineDraft, Thread
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 from reviewgate.project.load import from_runs
+from reviewgate.sarif.access import extra_of
 from reviewgate.workflows.publish.lines import Diff, Place, place_of, suggestion, visible
 from reviewgate.workflows.publish.saved import Subject
 from reviewgate.writers.common.escape import printable
@@ -38,7 +39,7 @@ class Threads(Struct, frozen=True, kw_only=True):
     ours: Sequence[Thread] = ()
     others: Sequence[Thread] = ()
     remarks: Sequence[Comment] = ()
-    """The bodies of reviews, which may name lines too."""
+    """The bodies of reviews and the conversation, which may name lines too."""
     resolved_by_us: Set[str] = frozenset()
     """The `name_of` each thread that an earlier run resolved."""
 
@@ -203,7 +204,13 @@ class _Matcher:
                 own = self._places[subject].lines
                 if self._is_same(subject, theirs, lines or own):
                     ranked.append(((abs((lines or own)[0] - own[0]), n, subject.position), subject, n))
-        return set(_one_to_one(sorted(ranked)))
+        # A finding may be such a comment itself, and reviewgate may have posted it under another token.
+        said = {each.id for each in threads.remarks}
+        quoted = {
+            s for s in wanted if any(str(extra_of(e.member.raw).get("comment_id")) in said for e in s.entries)
+        }
+        published = [each for each in threads.others if marks.is_published(each.comments[0])]
+        return {*_one_to_one(sorted(ranked)), *quoted, *self.own_threads(published)}
 
     def _candidates(self, thread: Thread) -> Iterator[tuple[Subject, tuple[int, int]]]:
         """Yield each finding that a thread of ours may be about, with a rank of which lower is better."""

@@ -14,7 +14,7 @@ from reviewgate.model.errors import capitalised
 from reviewgate.model.host import ChangeRequest, Discussion, InlineDraft, Thread
 from reviewgate.model.results import Progress, silent
 from reviewgate.project.project import Project
-from reviewgate.workflows.publish import current_summary, keep_summary
+from reviewgate.workflows.publish import keep_summary, summary_among
 from reviewgate.workflows.publish.lines import Diff
 from reviewgate.workflows.publish.plan import MOST_THREADS, Plan, Threads, name_of, plan
 from reviewgate.workflows.publish.saved import Subject, parse_saved, read_text, subjects_of
@@ -146,9 +146,12 @@ class _Run:
             first = thread.comments[0]
             is_ours = marks.finding_keys(first) and (first.by_token or host.is_ours(first))
             (ours if is_ours else others).append(thread)
-        resolved = marks.resolved_by_us(current_summary(host, request.number))
+        conversation = host.conversation(request.number)
+        resolved = marks.resolved_by_us(summary_among(host, conversation))
         known = resolved.intersection(map(name_of, ours))
-        return Threads(ours=ours, others=others, remarks=discussion.reviews, resolved_by_us=known)
+        return Threads(
+            ours=ours, others=others, remarks=[*discussion.reviews, *conversation], resolved_by_us=known
+        )
 
     def _post(self, planned: Plan, request: ChangeRequest) -> None:
         """Read the threads again after each attempt, because only they show what has arrived."""

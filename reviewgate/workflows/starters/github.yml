@@ -1,8 +1,15 @@
 name: reviewgate
-on: pull_request
+on:
+  pull_request:
+  pull_request_review:
+  merge_group:
+
+# Two runs at once could both post the same comment.
+concurrency: reviewgate-${{ github.event.pull_request.number || github.ref }}
 
 permissions:
   contents: read
+  pull-requests: read # For `inline` or `comment`, make this `write`.
 
 jobs:
   reviewgate:
@@ -22,3 +29,5 @@ jobs:
         with:
           run: true
           changed-only: true
+          # pr-comments: true # Judge the open threads of bots and people too.
+          # inline: true # Comment on the lines of the worst findings.
