@@ -29,5 +29,6 @@ jobs:
         with:
           run: true
           changed-only: true
+          artifact: reviewgate-reports
           # pr-comments: true # Judge the open threads of bots and people too.
           # inline: true # Comment on the lines of the worst findings.
