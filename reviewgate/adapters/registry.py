@@ -142,7 +142,10 @@ def read_input(
     check_size(len(data), name, limits)
     doc = Document(data, name, limits)
     doc.patterns, doc.allow_empty, doc.tool = patterns, allow_empty, tool or ""
-    if data[:1] not in (b"{", b"[") and not doc.text.strip():
+    silent = (
+        allow_empty and len(data) < 100_000 and re.fullmatch(rb"(?:(?:# \S+\n)*+\{\}\s*+)+", data)
+    )  # As `go vet` is.
+    if silent or (data[:1] not in (b"{", b"[") and not doc.text.strip()):
         if allow_empty:
             return Input(runs=[_stamp(make_run("text", tool or "linter", [], slug=tool), name, slug)])
         raise ReviewgateError(

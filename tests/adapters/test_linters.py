@@ -21,10 +21,31 @@ LINTERS = ROOT / "fixtures" / "linters"
 SAMPLES = {path.name: path.read_bytes() for path in sorted((LINTERS / "samples").iterdir())}
 WITHOUT_RULES = ("clippy.short", "govet", "rubocop.emacs", "rubocop.simple", "rubocop.github")
 COUNTS = {
-    **{"actionlint": 2, "bandit": 5, "biome": 6, "black": 3, "clippy": 6, "codespell": 3, "cppcheck": 8},
-    **{"eslint": 4, "flake8": 7, "gcc": 6, "gofmt": 1, "golangci-lint": 4, "govet": 4, "markdownlint": 9},
-    **{"mypy": 3, "oxlint": 9, "pylint": 12, "pyright": 3, "rubocop": 4, "ruff": 8, "shellcheck": 12},
-    **{"stylelint": 4, "tsc": 10, "yamllint": 8, "zizmor": 5},
+    "actionlint": 2,
+    "bandit": 5,
+    "biome": 6,
+    "black": 3,
+    "clippy": 6,
+    "codespell": 3,
+    "cppcheck": 8,
+    "eslint": 4,
+    "flake8": 7,
+    "gcc": 6,
+    "gofmt": 1,
+    "golangci-lint": 4,
+    "govet": 4,
+    "markdownlint": 9,
+    "mypy": 3,
+    "oxlint": 9,
+    "pylint": 12,
+    "pyright": 3,
+    "rubocop": 4,
+    "ruff": 8,
+    "shellcheck": 12,
+    "stylelint": 4,
+    "tsc": 10,
+    "yamllint": 8,
+    "zizmor": 5,
 }
 
 
@@ -129,7 +150,9 @@ def test_what_was_not_read_is_named(text, cause):
 
 
 def test_patterns_read_any_line():
-    config = Config(patterns={"own": r"^BAD (?P<file>\S+) at (?P<line>\d+) (?P<severity>\w+) (?P<message>.+)"})
+    config = Config(
+        patterns={"own": r"^BAD (?P<file>\S+) at (?P<line>\d+) (?P<severity>\w+) (?P<message>.+)"}
+    )
     (member,) = read("BAD a.x at 3 high it leaks\n", patterns=config.named_patterns).members
     assert (member.source.slug, member.path, member.line_start, member.severity) == ("own", "a.x", 3, "high")
     with pytest.raises(ValueError, match="no regular expression"):

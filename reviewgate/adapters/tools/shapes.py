@@ -66,7 +66,7 @@ TAILS = (
     Tail("flake8", rf"\[(?P<rule>[A-Z]{{1,8}}\d{{1,4}})\] {_MESSAGE}"),
     Tail("ruff", rf"(?P<rule>invalid-syntax): {_MESSAGE}"),
     Tail("biome", r"(?P<rule>[\w/]+) ++(?:FIXABLE ++)?━+$"),
-    Tail("rubocop", rf"(?P<letter>[CRWEFI]): (?:\[\w+\] )*(?:(?P<rule>\w+/[\w/]+): )?{_MESSAGE}"),
+    Tail("rubocop", rf"(?P<mark>[CRWEFI]): (?:\[\w+\] )*(?:(?P<rule>\w+/[\w/]+): )?{_MESSAGE}"),
     Tail("codespell", r"(?P<message>\S+ ==> (?P<fix>.+))"),
     Tail("yamllint", rf"\[{_WORD}\] {_MESSAGE} \((?P<rule>[a-z-]{{1,40}})\)$"),
     Tail("", rf"\[{_WORD}\]:? {_MESSAGE}"),
@@ -154,6 +154,7 @@ SIGNS = {
     "clippy": r"\s+(?:Checking|Compiling) \S+ v\d|warning: `\S+` \(.*\) generated \d"
     r"|error: could not compile `"
     r"|error: aborting due to",
+    "shellcheck": r"For more information:$|  https://www\.shellcheck\.net/",
     "rubocop": r"Inspecting \d+ files?$",
     "markdownlint": r"markdownlint-cli2 v",
     "zizmor": r"\s*INFO .*zizmor",
@@ -165,12 +166,20 @@ SIGNS = {
 }
 """Lines that are no findings, though some cite code or speak of errors, and whose tool they show."""
 
-CLOSED_BY = {
-    "eslint": "its count of problems",
-    "pyright": "its count of errors",
-    "bandit": "its list of skipped files",
+LAST_SIGN = (
+    r"For more inf|Files skipped|Your code has been|warning: `|error: (?:could not|aborting)"
+    r"|  . Some "
+)
+"""The signs that close a tool's output without counting its findings."""
+CLOSING = {
+    **dict.fromkeys(("pyright", "bandit"), "always"),
+    **dict.fromkeys(("rubocop", "clippy"), "announced"),
+    **dict.fromkeys(("eslint", "zizmor", "oxlint"), "framed"),
+    **dict.fromkeys(("ruff", "pylint", "mypy", "biome", "semgrep", "golangci-lint"), "optional"),
+    "stylelint": "framed",
+    "shellcheck": "optional frame",
 }
-"""The tools that have no option to leave their last lines out."""
+"""The tools that end with a summary: always, after a progress line, in their default layout, or by option."""
 
 FAILURE = (
     r"Traceback \(most recent|Oops! Something went wrong|[Uu]sage: |panic: |thread '.*' .{0,20}panicked"

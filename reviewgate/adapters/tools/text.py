@@ -24,6 +24,7 @@ _REVIEW = (
     r"|(?:findings|source_slug|source_skill|format_version|review):|- \[P\d\])"
 )
 _DATA = r'(?m)^(?:\[?\{"|\[\]$|[\[{]\n\s*["{]|<\?xml)'
+_TAIL_FIELDS = ("message", "severity", "rule", "mark", "fix", "help")
 _SOLE_AUTHORS = ("pyright", "zizmor", "oxlint", "stylelint", "eslint", "ruff", "cppcheck")
 _NOTES_BY_INDENT = ("tsc", "pyright")
 _C_FILE = r"\.(?:c|cc|cpp|cxx|h|hh|hpp|tcc)$|/include/"
@@ -43,18 +44,37 @@ def _is_path(text: str) -> bool:
     return bool(_compiled(shapes.IS_A_PATH).search(text)) and not _compiled(shapes.NOT_A_PATH).search(text)
 
 
-@lru_cache(maxsize=8192)
+@cache
+def _tails(in_row: bool) -> tuple[re.Pattern[str], dict[int | None, tuple[str, tuple[int, ...]]]]:
+    """Join the shapes into one expression, and map the group of each to its tool and its fields' groups."""
+    tails = shapes.ROW_TAILS if in_row else shapes.TAILS
+    parts = (f"(?P<tail{n}>{tail.pattern.replace('(?P<', f'(?P<t{n}_')})" for n, tail in enumerate(tails))
+    joined = re.compile(f"(?P<none>(?!))|{'|'.join(parts)}")
+    index = joined.groupindex
+    return joined, {
+        index[f"tail{n}"]: (tail.tool, tuple(index.get(f"t{n}_{name}", 1) for name in _TAIL_FIELDS))
+        for n, tail in enumerate(tails)
+    }
+
+
 def _tail(rest: str, in_row: bool = False) -> tuple[str, str, str, str, str]:
     """Return the message, the severity, the rule, the tool and the fix in what follows a place."""
-    for tool, pattern in shapes.ROW_TAILS if in_row else shapes.TAILS:
-        if found := _compiled(pattern).match(rest):
-            get = found.groupdict("").get
-            rule = get("rule", "")
-            word = get("severity", "").lower() or MARKS.get(get("mark") or get("letter", ""), "")
-            tool = tool or (known.tool_of(rule) if word or " (" in rest else "")
-            fix = f"Write {get('fix')}." if get("fix") else get("help", "")
-            return get("message", "").rstrip(), word, known.spelling(tool, rule), tool, fix
-    return "", "", "", "", ""
+    joined, rows = _tails(in_row)
+    if not (found := joined.match(rest)):
+        return "", "", "", "", ""
+    tool, groups = rows[found.lastindex]
+    message, word, rule, mark, fix, advice = found.group(*groups)
+    word = word.lower() if word else MARKS[mark] if mark else ""
+    if rule:
+        tool = tool or (known.tool_of(rule) if word or " (" in rest else "")
+        rule = known.spelling(tool, rule)
+    return (
+        message.rstrip() if message else "",
+        word,
+        rule or "",
+        tool,
+        f"Write {fix}." if fix else advice or "",
+    )
 
 
 def _number(text: str | None) -> int:
@@ -148,6 +168,10 @@ class Scan:
         each = Diagnostic(path, int(line), int(column) if column else 0, message, word, rule, tool, fix=fix)
         if end_line:
             each.end_line, each.end_column = int(end_line), int(end_column)
+        if rule and message and word != "note" and not self._waiting:  # By far the commonest line.
+            self.found.append(each)
+            self._last, self._said_at, self._block = each, self.at, ""
+            return True
         if not (rule or word):
             if self._is_quoted() and self._last:
                 return True
@@ -233,9 +257,9 @@ class Scan:
         for tool, pattern in shapes.SIGNS.items():
             if _compiled(pattern).match(line):
                 self.signs[tool] = None
-                if line.startswith("Files skipped"):
+                if re.match(shapes.LAST_SIGN, line):
                     self.closed.add(tool)
-                elif tool == "clippy" and line.startswith("error"):
+                if tool == "clippy" and line.startswith("error"):
                     self.gave_up.append((self.at, line))
                 elif tool == "semgrep" and (count := re.search(NUMBER, line)):
                     self.totals.append((shapes.Summary("semgrep", "heading"), int(count[0])))
@@ -397,6 +421,7 @@ class Scan:
             self.unread.append((self.at, found.string))
             return True
         message, word, rule, tool, _ = _tail(found["rest"], True)
+        self.framed = self.framed or tool != "flake8"
         if letter := found.groupdict().get("letter"):
             word, tool = MARKS[letter], "rubocop"
         if tool not in ("yamllint", "stylelint", "rubocop", "oxlint") and found["rest"].startswith(
@@ -599,7 +624,11 @@ def read(doc: Document) -> list[Json]:
     for each in scan.found if doc.tool else ():
         each.tool = doc.tool
     tools = [doc.tool] if doc.tool else [tool for tool, _ in _totals(scan)]
-    return runs_of("text", scan.found, tools, list(_failures(scan, doc)))
+    failures, unclosed = _failures(scan, doc), _unclosed(scan)
+    warning = f"it lacks the summary of {unclosed[0]}, so a cut would not show." if unclosed else None
+    if scan.found and not scan.totals and scan.lines[-1].strip():
+        warning = "its last line has no end. If the tool was stopped, run it again."
+    return runs_of("text", scan.found, tools, failures, None if failures else warning)
 
 
 def _totals(scan: Scan) -> dict[tuple[str, str], int]:
@@ -674,23 +703,37 @@ def _failures(scan: Scan, doc: Document) -> list[str]:
     return failures
 
 
-def _cut_off(scan: Scan) -> str | None:
+def _unclosed(scan: Scan) -> list[str]:
+    """Return the tools that usually end their output with a summary, and have not."""
     closed = scan.closed | {tool for tool, _ in _totals(scan) if tool != "bandit"}
     tools = {each.tool for each in scan.found} | ({"bandit"} & set(scan.signs))
-    for tool in sorted(tools - closed):
-        if tool in shapes.CLOSED_BY:
-            return f"the output of {tool} lacks {shapes.CLOSED_BY[tool]}"
-    if not scan.lines[-1].strip() or not scan.found or scan.found[-1].tool in closed:
+    expected = {tool for tool, when in shapes.CLOSING.items() if scan.framed or "frame" not in when}
+    return sorted((tools - closed) & expected)
+
+
+def _cut_off(scan: Scan) -> str | None:
+    unclosed, end = _unclosed(scan), scan.lines[-1].rstrip()
+    for tool in unclosed:
+        sure = shapes.CLOSING[tool]
+        if (
+            sure == "always"
+            or (sure == "announced" and tool in scan.signs)
+            or (sure == "framed" and scan.framed)
+        ):
+            return f"the output of {tool} lacks its summary"
+    if "ruff" in unclosed and scan.framed and scan.lines[-2:][0].strip():
+        return "it ends within a finding"
+    if not (end and scan.found):
         return None
     # An editor may drop the last line break, so its absence alone proves nothing.
     last, before = scan.found[-1], scan.found[-2:][0]
-    if "pylint" in scan.signs and "rated at" in scan.lines[-1]:
-        return None
-    broken = len(scan.lines) - 1 in scan.others and not scan.framed and scan.lines[-1][0] != " "
+    number = len(scan.lines) - 1
+    in_code = number in scan.others or (re.match(shapes.GUTTER, end) and not re.search(r"[\^~|│]$", end))
+    mid_sentence = last.tool == "tsc" and not scan.totals and end[-1] not in ".?~"
     if (
-        broken
-        or (before.rule and not last.rule)
-        or last.tool in ("ruff", "pylint", "mypy", "biome", "semgrep")
+        (unclosed and end[-1] not in "])")
+        or mid_sentence
+        or (not scan.totals and (in_code or (before.rule and not last.rule)))
     ):
         return "it ends in the middle of a line"
     return None
