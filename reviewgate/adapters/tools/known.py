@@ -82,7 +82,7 @@ def spelling(tool: str, rule: str) -> str:
     """Return a rule's id as the tool's default output spells it."""
     for pattern, replacement in _SPELLINGS.get(tool, ()):
         rule = re.sub(pattern, replacement, rule)
-    if tool == "ruff" and rule.islower():  # Its preview mode prints names in place of codes.
+    if tool == "ruff" and rule.islower() and rule != "invalid-syntax":  # Its preview mode prints names.
         from reviewgate.matching.rules.rule import codes
 
         return codes("ruff").get(rule, rule)

@@ -141,7 +141,7 @@ SUMMARIES = (
     Summary("bandit", r"\tNo issues identified\."),
     Summary("clippy", r"\s+Finished .{0,80}target\(s\) in "),
     Summary("black", r"\d+ files? (?:would be )?left unchanged\.$"),
-    Summary("ruff", r"\d+ files? already formatted$"),
+    Summary("ruff", r"[1-9]\d* files? already formatted$"),
     Summary("prettier", r"All matched files use Prettier code style!"),
 )
 """With no group, or with numbers that are all 0, such a line is an all-clear."""
@@ -159,7 +159,7 @@ SIGNS = {
     "markdownlint": r"markdownlint-cli2 v",
     "zizmor": r"\s*INFO .*zizmor",
     "oxlint": r"Finished in \S+ on [1-9]",
-    "ruff": r"\[\*\] \d+ fixable|No fixes available",
+    "ruff": r"\d+ files? would be reformatted|\[\*\] \d+ fixable|No fixes available",
     "gcc": r"(?:In file included| +) from \S|\S+: (?:In |At )|\s+inlined from |cc1\w*: \w+ warnings being",
     "biome": r"  [×✖!⚠] Some (?:errors|warnings) were emitted",
     "": r"\s+\d+ +\S+:\d+$|::(?:group|endgroup|debug)::|##\[(?:group|endgroup)\]",

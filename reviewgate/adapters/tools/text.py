@@ -180,8 +180,9 @@ class Scan:
                 return True
             if found.string.endswith(f":   {rest}") and re.search(_C_FILE, path):
                 return True  # The compiler says how it came to the template that its next error is in.
-            # Without a column or a colon, `example.com:80 is down` would be a finding.
-            if not message or not (column or found.string[found.end("line") :][:1] in (":", ")")):
+            marked = found.string[found.end("line") :][:1] in (":", ")") or ("/" in path and "." in path)
+            # Without a column, a colon or a folder, `example.com:80 is down` would be a finding.
+            if not message or not (column or marked):
                 return False
         if self._waiting:
             self._block = ""
@@ -206,7 +207,8 @@ class Scan:
             return
         if self._ends_wrapped_message(line):
             return
-        if _compiled(shapes.HEADER).match(line):
+        over_arrow = not self._waiting and line[0] != " " and _compiled(shapes.ARROW).match(self._following())
+        if over_arrow or _compiled(shapes.HEADER).match(line):
             self._header(line)
         elif _compiled(shapes.FAILURE).match(line) and not (self._last and line[0] == " "):
             self.failures.append((self.at, line))
