@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Relation = Literal["same", "ancestor", "diverged", "unknown"]
 HEADS = "refs/heads/"
-_FEW_LOOKUPS = 8
+_FEW_LOOKUPS, _FEW_BLOBS = 8, 3
 """So many short runs of git cost less than loading the long-lived reader."""
 
 # `git diff` rewrites the index unless told not to, whatever GIT_OPTIONAL_LOCKS says.
@@ -78,7 +78,7 @@ class Repository:
         self._env = env
         self._reader: Git | None = None
         self._commits: set[str] = set()
-        self._lookups = 0
+        self._lookups = self._blobs = 0
 
     @classmethod
     def find(cls, start: Path) -> "Repository | None":
@@ -190,6 +190,12 @@ class Repository:
 
     def blob(self, oid: str, limit: int) -> bytes | None:
         """Return the content of a file that git has listed, or None if it has over `limit` bytes."""
+        if self._reader is None and self._blobs < _FEW_BLOBS:
+            self._blobs += 1
+            size = self.run("cat-file", "-s", oid, check=False)
+            small = size.isdecimal() and int(size) <= limit
+            if small and len(content := self.run_bytes("cat-file", "blob", oid, check=False)) == int(size):
+                return content
         found = self._object(oid, limit)
         if found is None:
             raise self._unreadable(f"git cannot read the object {oid}")

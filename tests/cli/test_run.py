@@ -3,9 +3,11 @@
 import os
 
 import pytest
+import yaml
 
 from tests.support.loop import follow, push, shell
 from tests.support.repo import Repo
+from tests.support.shared import ROOT
 
 CONFIG = ".reviewgate/config.yaml"
 RUFF = "ruff check --isolated --no-cache --select F821 --output-format sarif"
@@ -179,3 +181,15 @@ def test_the_index_is_judged_as_it_is_staged(gated):
     gated.write("new.py", "print(1)\n")
     done = gated.run("hook", "staged", "--run")
     assert (done.returncode, "`missing`" in done.stdout) == (1, True)
+
+
+def test_the_pre_commit_hook_runs_the_reviewers(gated):
+    gated.run("hook", "uninstall")
+    (hook,) = (h for h in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text()) if "run" in h["id"])
+    gated.commit(
+        {".pre-commit-config.yaml": {"repos": [{"repo": "local", "hooks": [hook | {"language": "system"}]}]}}
+    )
+    gated.commit({"new.py": "print(missing)\n"})
+    assert shell(gated, "pre-commit install -t pre-push").returncode == 0
+    done = push(gated, "main")
+    assert (done.returncode, "`missing`" in done.stdout, "long_missing`" in done.stdout) == (1, True, False)
