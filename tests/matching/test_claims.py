@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from benchmarks.quality.claim_pairs import real_pairs, written_pairs
 from benchmarks.quality.duplicates import judge, precision_recall
-from reviewgate.matching.claims import Evidence, compare_claims, learned_model, parse_claim
+from reviewgate.matching.claims import Evidence, alike_as_wholes, compare_claims, learned_model, parse_claim
 from reviewgate.matching.claims.claim import cut_boilerplate
 from reviewgate.matching.claims.tokens import english
 from tests.support.shared import DATA, needs_data
@@ -218,3 +218,19 @@ def test_real_chinese_findings_stay_apart():
     texts = [result["message"]["text"] for file in files for result in json.loads(file.read_text("utf-8"))]
     assert len(texts) == 19
     assert [(a, b) for a, b in combinations(texts, 2) if compare(a, b).same] == []
+
+
+def test_long_comments_on_one_routine_need_more_than_its_words():
+    hang = (
+        "The queue worker deadlocks. Each worker builds `lease_id` from the clock, so every worker waits on "
+        "a different key. With several replicas the lease counter never reaches its quota, threads spin in "
+        "`wait`, and the program hangs. Derive the identifier from the generation number."
+    )
+    leak = (
+        "The queue worker cleans up its lease only on the leader. If the leader never reaches the lease or "
+        "fails, the lease counter stays in the shared dictionary, which grows with each restart. Consider "
+        "expiring old entries in a background sweep after all replicas have exited."
+    )
+    assert alike_as_wholes(parse_claim(hang), parse_claim(leak)) is False
+    assert not compare(hang, leak).same
+    assert compare(hang, hang.replace("deadlocks", "never wakes up")).same

@@ -20,7 +20,7 @@ _PARAGRAPH = 100
 """A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
 _BAR, _PER_LINE, _HIGHEST_BAR = 0.85, 0.01, 0.97
 _WITH_ONE_FIX = 0.3
-_ON_ONE_LINE, _EXPLANATION, _ALIKE = 0.6, 235, 0.29
+_ON_ONE_LINE = 0.6
 _LINES = r"\b(?:[Ll]ines? |L)(\d{1,7})(?: ?(?:[-‑–]|to) ?L?(\d{1,7}))?\b"
 _MOST_PLACES = 10
 
@@ -42,14 +42,11 @@ def likeness(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
 
 def _explain_one_line(a: Entry, b: Entry, matches: MatchCache) -> bool:
     """Long comments each bring words of their own, so they need less in common if they end on one line."""
-    from reviewgate.matching.claims import cosine
+    from reviewgate.matching.claims import alike_as_wholes
 
-    ours, theirs = a.member.claim, b.member.claim
-    return (
-        bool(a.place.line_end and b.place.line_end and abs(a.place.line_end - b.place.line_end) <= 1)
-        and min(len(ours), len(theirs)) >= _EXPLANATION
-        and cosine(matches.claim(ours), matches.claim(theirs)) >= _ALIKE
-    )
+    ours, theirs = a.place.line_end, b.place.line_end
+    together = ours and theirs and abs(ours - theirs) <= 1
+    return bool(together and alike_as_wholes(matches.claim(a.member.claim), matches.claim(b.member.claim)))
 
 
 def _same_remedy(a: Entry, b: Entry, matches: MatchCache) -> bool:

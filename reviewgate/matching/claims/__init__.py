@@ -10,7 +10,7 @@ import msgspec
 from reviewgate.matching.claims.claim import Claim, parse_claim
 from reviewgate.matching.claims.tokens import DATA, english, tokenize
 
-__all__ = ["Claim", "Similarity", "compare_claims", "cosine", "parse_claim"]
+__all__ = ["Claim", "Similarity", "alike_as_wholes", "compare_claims", "cosine", "parse_claim"]
 
 _SHORT = 8
 """Up to this many terms, a claim is about one thing and says one thing of it."""
@@ -259,6 +259,14 @@ def cosine(a: Claim, b: Claim) -> float:
     return both and both / hypot(*a.weights.values()) / hypot(*b.weights.values())
 
 
+_LONG, _ALIKE = 235, 0.35
+
+
+def alike_as_wholes(a: Claim, b: Claim) -> bool | None:
+    """Return whether two long claims agree throughout, or None if either is too short to tell."""
+    return cosine(a, b) >= _ALIKE if min(len(a.text), len(b.text)) >= _LONG else None
+
+
 _NEAR = 0.2
 _MARGIN = 0.06
 """Paragraphs need this much more, because two problems in one function share many words."""
@@ -297,7 +305,7 @@ def compare_with(model: Model, a: Claim, b: Claim, code: str | None = None) -> S
         return Similarity(score, False, False, _UNRELATED.reason)
     if difference := contrast(a, b, code):
         return Similarity(score * _NEAR, False, score >= model.threshold, difference)
-    if score < model.threshold + _MARGIN * (1 - terse):
+    if score < model.threshold + _MARGIN * (1 - terse) or alike_as_wholes(a, b) is False:
         return Similarity(score, False, True, "the claims have too little in common")
     return Similarity(score, True, False, _common_ground(a, b, shared))
 
