@@ -224,12 +224,14 @@ def test_long_comments_on_one_routine_need_more_than_its_words():
     hang = (
         "The queue worker deadlocks. Each worker builds `lease_id` from the clock, so every worker waits on "
         "a different key. With several replicas the lease counter never reaches its quota, threads spin in "
-        "`wait`, and the program hangs. Derive the identifier from the generation number."
+        "`wait`, and the program hangs. Derive the identifier from the generation number, "
+        "which the coordinator publishes monotonically, and cover split quorums with a regression scenario."
     )
     leak = (
         "The queue worker cleans up its lease only on the leader. If the leader never reaches the lease or "
         "fails, the lease counter stays in the shared dictionary, which grows with each restart. Consider "
-        "expiring old entries in a background sweep after all replicas have exited."
+        "expiring old entries in a background sweep after all replicas have exited, and export a gauge "
+        "so that operators see stale rows, disk pressure and eviction latency on their dashboards."
     )
     assert alike_as_wholes(parse_claim(hang), parse_claim(leak)) is False
     assert not compare(hang, leak).same
