@@ -107,7 +107,7 @@ class Scan:
         self._waiting_at = 0
         self._block = ""
         """The tool, or `frame`, whose several lines about one finding are being read."""
-        self.lines = text.split("\n")
+        self.lines = text.replace("\xa0", " ").split("\n")
         self.at = 0
         self._scan()
         self._name_tools()
@@ -165,7 +165,8 @@ class Scan:
         if not _is_path(path):
             return False
         message, word, rule, tool, fix = _tail(rest)
-        each = Diagnostic(path, int(line), int(column) if column else 0, message, word, rule, tool, fix=fix)
+        each = Diagnostic(path, int(line), int(column) if column else 0, message, word, rule, tool)
+        each.fix = fix
         if end_line:
             each.end_line, each.end_column = int(end_line), int(end_column)
         if rule and message and word != "note" and not self._waiting:  # By far the commonest line.
@@ -271,7 +272,7 @@ class Scan:
     def _continues(self, line: str) -> bool:
         """Add an indented line to the message that stands above it."""
         last = self._waiting or self._last
-        if not last or line[0] not in " \t\xa0" or self._said_at != self.at - 1:
+        if not last or line[0] not in " \t" or self._said_at != self.at - 1:
             return False
         if re.search(shapes.CITATION, line) and last.tool not in _NOTES_BY_INDENT:
             return False
