@@ -193,3 +193,13 @@ def test_the_pre_commit_hook_runs_the_reviewers(gated):
     assert shell(gated, "pre-commit install -t pre-push").returncode == 0
     done = push(gated, "main")
     assert (done.returncode, "`missing`" in done.stdout, "long_missing`" in done.stdout) == (1, True, False)
+
+
+@pytest.mark.parametrize(("mark", "complete"), [("i", True), ("\u00d7", False)])
+def test_biome_s_remark_on_its_schema_is_no_failure(repo, mark, complete):
+    said = (
+        f"biome.json:1:1 deserialize {'━' * 24}\n\n  {mark} The configuration schema version does not match\n"
+    )
+    repo.commit({"biome.json": "{}\n", "out.txt": said})
+    configure(repo, {"name": "biome", "command": "cat out.txt >&2"})
+    assert repo.check("--run")["complete"] == complete

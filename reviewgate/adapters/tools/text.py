@@ -653,7 +653,9 @@ def _quoted(lines: list[tuple[int, str]]) -> str:
 
 def unread_rules(found: Sequence[Diagnostic]) -> list[str]:
     """Return a failure if a tool reports, as a finding, that it could not do its work."""
-    rules = {(each.tool, each.rule) for each in found if each.tool in shapes.UNREAD_RULES}
+    # Biome also mentions, as a mere notice, that the config names the schema of another version.
+    found = [e for e in found if e.tool in shapes.UNREAD_RULES and e.severity not in ("notice", "info", "i")]
+    rules = {(each.tool, each.rule) for each in found}
     bad = {(tool, rule) for tool, rule in rules if re.fullmatch(shapes.UNREAD_RULES[tool], rule)}
     first = next((each for each in found if (each.tool, each.rule) in bad), None) if bad else None
     if not first:
