@@ -54,7 +54,7 @@ class FakeGitHub(Loopback):
 
     def __exit__(self, *_):
         super().__exit__()
-        assert not self.violations
+        assert not self.violations, sorted(set(self.violations))
 
     # What tests set up.
 
@@ -195,7 +195,8 @@ class FakeGitHub(Loopback):
         if re.fullmatch(r"commits/\w+/status", rest):
             return self._page(request, self.statuses, "statuses")
         if rest == "pulls":
-            return self._page(request, [self._pull()] * (request.query.get("head") == f"OWNER:{BRANCH}"))
+            listed = {key: value for key, value in self._pull().items() if not key.startswith("merge")}
+            return self._page(request, [listed] * (request.query.get("head") == f"OWNER:{BRANCH}"))
         if rest == f"pulls/{NUMBER}/files":
             files = [
                 {"filename": new, "previous_filename": old, "patch": hunks}
