@@ -96,6 +96,6 @@ def _by_rule(
         low = name == "nit" or severity == "low"
         return Grade("low" if low else "medium", "style", "style is at most medium", recovered)
     name = name or ("medium" if one_level and severity != "low" else None)
-    if name in _EXACT:
+    if name in _EXACT and severity != "critical":  # No format gives that to everything, so someone meant it.
         severity, why = _EXACT[name], "graded by its rule"
     return Grade(severity, None, why, recovered)
