@@ -293,9 +293,10 @@ def test_a_review_of_a_later_commit_does_not_clear_what_it_did_not_look_at(repo)
 
 @pytest.fixture
 def unused(repo):
-    """A change with two unused imports, of which the config makes the one in `a.py` critical."""
+    """A change with two unused imports, of which the config makes one critical and one high."""
     repo.commit({"a.py": "import os\n\nx = 1\n", "b.py": "import re\n\nx = 1\n"})
-    configure(repo, reviewers=[RUFF], overrides=[{"path": "a.py", "severity": "critical"}])
+    overrides = [{"path": "a.py", "severity": "critical"}, {"path": "b.py", "severity": "high"}]
+    configure(repo, reviewers=[RUFF], overrides=overrides)
     return lambda: [name for name in ("a.py", "b.py") if "import" in (repo.root / name).read_text()]
 
 
