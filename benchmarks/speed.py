@@ -133,7 +133,9 @@ def main():
             sep="\n",
             flush=True,
         )
-    print()
+    root, drop = workloads.long_file()
+    job = Job([BIN / "reviewgate", "check", drop, "--format", "sarif"], root, (0, 1))
+    print(f"\nA changed file of 100,000 lines: {measure({'': job}, options.runs)['']}\n")
     ratios = list(targets(results))
     for name, ratio, limit in ratios:
         print(f"{'met   ' if ratio <= limit else 'MISSED'} {name}: {ratio:.2f} (at most {limit})")

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import subprocess
+import sysconfig
 from functools import cache
 from itertools import count, cycle, islice
 from pathlib import Path
@@ -109,6 +110,40 @@ def drops(size, every=1):
         drop = {"source_slug": file.name.partition("-")[0], "head_sha": head, "findings": own}
         file.write_text(yaml.dump(drop, Dumper=yaml.CSafeDumper, sort_keys=False))
     return files
+
+
+def long_file(lines=100_000):
+    """200 findings on one long file, which then gains 300 lines and has 20 quoted ones rewritten."""
+    root, drop = BUILD / "long-file", BUILD / "long-file.json"
+    if drop.exists():
+        return root, drop
+    modules = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    code = "".join(path.read_text(encoding="utf-8") for path in modules).split("\n")[:lines]
+    rng = random.Random(1)
+    quoted = rng.sample([index for index, line in enumerate(code) if len(line.strip()) > 25], 200)
+    findings = [
+        {
+            "severity": "high",
+            "file": "long.py",
+            "line_start": n + 1,
+            "code_quote": code[n],
+            "claim": f"No. {n}",
+        }
+        for n in quoted
+    ]
+    root.mkdir(parents=True, exist_ok=True)
+    corpus.git(root, "init", "--quiet", "--initial-branch=main")
+    (root / "long.py").write_text("\n".join(code), encoding="utf-8")
+    corpus.commit(root, "Add the file")
+    head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=root, text=True).strip()
+    for index in quoted[:20]:
+        code[index] = f"changed_{index} = 1"
+    for index in sorted(rng.sample(range(len(code)), 300), reverse=True):
+        code.insert(index, f"# added at {index}")
+    (root / "long.py").write_text("\n".join(code), encoding="utf-8")
+    corpus.commit(root, "Change the file")
+    drop.write_text(json.dumps({"source_slug": "logic", "head_sha": head, "findings": findings}))
+    return root, drop
 
 
 def pushers(program):

@@ -263,12 +263,13 @@ def test_identity_does_not_depend_on_lines_or_other_members(repo):
     assert place(repo, members[0]).code == "  assert  a"
 
 
-def test_a_huge_file_is_searched_like_a_small_one(tmp_path):
+@pytest.mark.parametrize("earlier", [0, 320], ids=["scanned", "indexed"])
+def test_a_huge_file_is_searched_like_a_small_one(tmp_path, earlier):
     (tmp_path / "big.py").write_text(numbered(15000))
     quotes = ["value_4000=compute(4000)", "value_4000 = comp", "value_4000 = comp...\nvalue_4002"]
-    assert [p.line_start for p in places(tmp_path, [finding(1, q, path="big.py") for q in quotes])] == [
-        4000
-    ] * 3
+    quotes = [*(f"value_{n} = compute({n})" for n in range(100, 100 + earlier)), *quotes]
+    found = places(tmp_path, [finding(1, quote, path="big.py") for quote in quotes])
+    assert [each.line_start for each in found] == [*range(100, 100 + earlier), 4000, 4000, 4000]
 
 
 LINES = st.lists(st.sampled_from(["", "}", "a = 1", "return x", *numbered(8).splitlines()]), max_size=40)

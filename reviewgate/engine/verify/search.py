@@ -150,7 +150,8 @@ def _unmarked(lines: list[str]) -> Iterator[list[str]]:
 
 _MOST_CHECKED = 200
 _INDEXED_FROM = 300_000
-"""In files with more characters, only the lines that hold the pattern's rarest word are searched."""
+_INDEXED_AFTER = 300
+"""In files with more characters, after so many searches, only lines with the rarest word are searched."""
 
 
 class Match(NamedTuple):
@@ -188,6 +189,7 @@ class Finder:
         self._views: dict[View, Finder] = {}
 
     def view(self, view: View) -> "Finder":
+        view = "text" if view == "code" and not self.text.is_lexed else view
         if view not in self._views:
             self._views[view] = Finder(self.text.reduced(view))
         return self._views[view]
@@ -271,7 +273,7 @@ class Finder:
     def _windows(self, pattern: Pattern, cut: bool) -> list[tuple[int, int]]:
         text, size = self.text, len(pattern.pieces[0])
         everywhere = [(0, len(text.joined))]
-        if len(text.joined) < _INDEXED_FROM or len(text.lines) == 1:
+        if len(text.joined) < _INDEXED_FROM or len(self._found) < _INDEXED_AFTER or len(text.lines) == 1:
             return everywhere
         found = words(pattern.source)
         choices = [found[:-1], found[1:]] if cut else [found[:-1] if len(pattern.pieces) > 1 else found]

@@ -1,27 +1,36 @@
 """A source file as lines, and as one string without whitespace."""
 
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, compress, count
+from sys import intern
 from zlib import crc32
 
 import msgspec
 from msgspec import Struct
 
 from reviewgate.decoding import text as decoding
-from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, reduce, suffix
+from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, is_lexed, reduce, suffix
 
 CODE_LINES = 12
 _CODE_CHARS = 4000
 """Minified code is cut, or every finding on its one line would carry the whole file."""
+_SHARED_FROM = 10_000
 _ASCII_SPACES = b" \t\r\f\v\x1c\x1d\x1e\x1f"
 
 
 def squash(text: str) -> str:
     """The text without whitespace."""
     return "".join(text.split())
+
+
+def _shared(lines: list[str]) -> list[str]:
+    """The versions and views of a long file have most lines in common, and keep one copy of each."""
+    return lines if len(lines) < _SHARED_FROM else list(map(intern, lines))
 
 
 def words(text: str) -> list[str]:
@@ -78,7 +87,7 @@ class Text:
         if "\r" in text:
             text = text.replace("\r\n" if "\n" in text else "\r", "\n")
         self._text = text.removesuffix("\n")
-        self.lines = self._text.split("\n") if text else []
+        self.lines = _shared(self._text.split("\n")) if text else []
         self._runs: dict[tuple[str, ...], list[int]] = {}
         self._breaks: dict[int, set[int]] = {}
 
@@ -87,8 +96,8 @@ class Text:
         """Each line without whitespace."""
         text = self._text
         if not text or not text.isascii():
-            return [squash(line) for line in self.lines]
-        return text.encode().translate(None, _ASCII_SPACES).decode().split("\n")
+            return _shared([squash(line) for line in self.lines])
+        return _shared(text.encode().translate(None, _ASCII_SPACES).decode().split("\n"))
 
     def holds(self, word: str) -> bool:
         return word in self._text
@@ -98,14 +107,14 @@ class Text:
         return "".join(self.keys)
 
     @cached_property
-    def starts(self) -> list[int]:
+    def starts(self) -> Sequence[int]:
         """Where each line starts in `joined`, and then where the last ends."""
-        return [0, *accumulate(map(len, self.keys))]
+        return array("I", accumulate(map(len, self.keys), initial=0))
 
     @cached_property
-    def filled(self) -> list[int]:
+    def filled(self) -> Sequence[int]:
         """The numbers of the lines that are not blank."""
-        return [number for number, key in enumerate(self.keys, 1) if key]
+        return array("I", compress(count(1), self.keys))
 
     @cached_property
     def _copies(self) -> Counter[str]:
@@ -128,6 +137,10 @@ class Text:
             for word in set(words(line)):
                 index.setdefault(word, []).append(number)
         return index
+
+    @property
+    def is_lexed(self) -> bool:
+        return is_lexed(self._text)
 
     def reduced(self, view: View) -> "Text":
         return Text(reduce(self._text, self.path, view) + "\n", self.path)
@@ -160,7 +173,7 @@ class Text:
 
     def filled_between(self, first: int, last: int, limit: int) -> list[int]:
         start = bisect_left(self.filled, first)
-        return self.filled[start : min(bisect_right(self.filled, last), start + limit)]
+        return list(self.filled[start : min(bisect_right(self.filled, last), start + limit)])
 
     def excerpt(self, first: int, last: int) -> tuple[str, int, int]:
         """The code of these lines, how often it stands earlier, and how often in all."""

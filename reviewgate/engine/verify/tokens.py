@@ -60,10 +60,15 @@ def same_language(a: str, b: str) -> bool:
     return len(ends) == 1 or any(ends.issubset(family) for family in (_PYTHON, _SCRIPT, _C))
 
 
+def is_lexed(source: str) -> bool:
+    """If not, its `code` view is its `text` view."""
+    return len(source) <= _LEXED_CHARS
+
+
 def reduce(source: str, path: str, view: View) -> str:
     """The view of some code of the file `path`."""
     end = suffix(path)
-    if view == "code" and len(source) <= _LEXED_CHARS:
+    if view == "code" and is_lexed(source):
         source = _without_comments(source, end)
     for ends, pattern, replacement in _OPTIONAL:
         if end in ends:

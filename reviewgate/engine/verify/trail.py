@@ -122,7 +122,7 @@ class Trail:
         text = self.old.view(view).text
         numbers = text.filled_between(origin.first, origin.last, 200)
         if not numbers and view == "text":
-            numbers = text.filled[: bisect_left(text.filled, origin.first)][-1:]
+            numbers = list(text.filled[: bisect_left(text.filled, origin.first)][-1:])
         if not numbers:
             return None
         return Match(numbers[0], numbers[-1], text.starts[numbers[0] - 1], text.starts[numbers[-1]])
