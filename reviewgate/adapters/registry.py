@@ -37,8 +37,11 @@ _CITATION = r"\w\.[A-Za-z]{1,5}`?(?::| line |, line )\d"
 _FOR_PEOPLE = (
     r"\s*<(?i:!doctype html|html)[\s>]|## \S+ reviewgate: [A-Z]{4}"
     r"|(?:.*\n){1,9}(?:Blocked|Let through|Could not judge everything)[ a-z]*\. Risk \w+: "
+    r"|<\?xml [^>]*>\s*<testsuites name=\"reviewgate\"[^>]*>\s*<testsuite [^>]*name=\"reviewgate\.gate\""
 )
-"""How a web page begins, and our own Markdown and text. They cite code, so they could pass for a review."""
+"""How a web page begins, and our own Markdown, text and JUnit. Each could pass for a milder review."""
+_OUR_ANNOTATIONS = r"(?m)^reviewgate: (?:PASS|CONDITIONAL|FAIL), .*\s*\Z"
+"""How our annotations for GitHub end. They have one word for critical and high."""
 
 
 class UnrecognisedError(ReviewgateError):
@@ -154,7 +157,9 @@ def read_input(
             "If the tool prints nothing when it finds nothing, add --allow-empty.",
             where=name,
         )
-    if data[:1] not in (b"{", b"[") and re.match(_FOR_PEOPLE, doc.text[:5000]):
+    if data[:1] not in (b"{", b"[") and (
+        re.match(_FOR_PEOPLE, doc.text[:5000]) or re.search(_OUR_ANNOTATIONS, doc.text[-5000:])
+    ):
         raise UnrecognisedError(
             "it is a web page, or one of reviewgate's reports for people, so it holds no whole review",
             remedy="Pass the reviewers' own files, or reviewgate's JSON or SARIF report.",
@@ -303,6 +308,8 @@ def _stamp(run: Json, name: str, slug: str | None) -> Json:
     if facts.get("prose") and facts.get("format") != "drop":
         grade_unstated(run)
     facts["input"] = facts.get("input") or name
+    if facts.pop("renamed", False) and not slug:
+        facts["alias"] = _stem(name)
     facts["slug"] = slug or facts.get("slug") or _stem(name)
     return run
 

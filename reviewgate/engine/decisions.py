@@ -136,6 +136,16 @@ def in_baseline(
     }
 
 
+def outgrown_baseline(counted: Sequence[Group], rematched: Rematched) -> list[str]:
+    """Say why findings count although the baseline holds them."""
+    held = {entry for entry in rematched.values() if not entry.place.rivals}
+    ids = [group[0].id for group in (counted if held else ()) if not held.isdisjoint(group)]
+    if not ids:
+        return []
+    names = ", ".join(ids[:3]) + " and more" * (len(ids) > 3)
+    return [f"These count, as the baseline has them at a lower severity: {names}. Fix them, or refresh it."]
+
+
 class Fixed:
     """The `fixed` decisions that no later review has overtaken."""
 

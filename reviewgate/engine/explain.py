@@ -131,7 +131,8 @@ def _finding_step(finding: Finding, arguments: tuple[str, ...], *, bare: bool) -
     place, what = finding.place, finding.id
     if place.path:
         what += f" at {place.path}" + (f":{place.line_start}" if place.line_start else "")
-    word = finding.fingerprint if finding.id.startswith("-") else finding.id  # Else it is a flag.
+    can_be_typed = finding.id.isprintable() and not finding.id.startswith("-")
+    word = finding.id if can_be_typed else finding.fingerprint
     if place.unrepeated:
         text = f"A later review is silent on {what}, which is no proof. Fix it, or say how it was fixed:"
         return Step(text, _command("fixed", word, arguments))

@@ -19,6 +19,7 @@ from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK, Category, Severity
+from reviewgate.sarif.access import facts_of
 
 _BANDS: tuple[tuple[float, Severity], ...] = ((9.0, "critical"), (7.0, "high"), (4.0, "medium"), (0.1, "low"))
 
@@ -44,7 +45,7 @@ def calibrate(
 
     configured = None
     for override in overrides:
-        if _applies(override, member.source.slug, member.rule_id, path):
+        if _applies(override, member, path):
             category = override.category or category
             configured = override.severity or configured
     if configured:
@@ -59,12 +60,21 @@ def _note(before: Severity, after: Severity, why: str | None) -> str:
     return f"{before} to {after}: {why}"
 
 
-def _applies(override: Override, source: str, rule_id: str | None, path: str | None) -> bool:
-    if override.source and not fnmatchcase(source.lower(), override.source.lower()):
+def _applies(override: Override, member: Member, path: str | None) -> bool:
+    if override.source and not _is_called(override.source, member.source.slug, member.source.run):
         return False
-    if override.rule and not (rule_id and fnmatchcase(rule_id.lower(), override.rule.lower())):
+    if override.rule and not _is_called(override.rule, member.rule_id, member.raw):
         return False
     return not override.path or (path is not None and _path_matches(path, override.path))
+
+
+def _is_called(pattern: str, name: str | None, owner: object) -> bool:
+    """Whether the pattern fits the name of a source or a rule, or the name that it had in the input."""
+    pattern = pattern.lower()
+    if name and fnmatchcase(name.lower(), pattern):
+        return True
+    alias = facts_of(owner).get("alias")
+    return isinstance(alias, str) and fnmatchcase(alias.lower(), pattern)
 
 
 @lru_cache(maxsize=4096)

@@ -14,6 +14,7 @@ from reviewgate.engine.decisions import (
     Rematched,
     in_baseline,
     in_force,
+    outgrown_baseline,
     ruled_duplicates,
     standings,
 )
@@ -129,7 +130,7 @@ def _decide(
     held = standings(context.decisions, set(grouped.decisions) - applied.outgrown, grouped.rematched, fixed)
     gone = {row.entry for row in (*old, *decided)}
     uncounted = tuple(tuple(group) for group in (groups if gone else ()) if group[1:] and group[0] in gone)
-    notes = [*applied.notes, *fixed.notes]
+    notes = [*applied.notes, *fixed.notes, *outgrown_baseline(counted, grouped.in_baseline)]
     return _Decided(findings, conflicts, overlaps, excluded, ledger, uncounted, held, notes)
 
 

@@ -29,6 +29,10 @@ LEVEL_OF: dict[Severity, str] = {
 class RunFacts(TypedDict, total=False):
     slug: str | None
     """The source's name, where the content gives one. Loading falls back on the file's name."""
+    renamed: bool | None
+    """A reader named the source after its tool, in a format whose sources go by their file's name."""
+    alias: str | None
+    """Loading replaces `renamed` with the file's name, which overrides match too."""
     input: str | None
     """Set when loading."""
     prose: bool | None
@@ -65,6 +69,8 @@ class RunFacts(TypedDict, total=False):
 
 
 class ResultFacts(TypedDict, total=False):
+    alias: str | None
+    """The rule's id as the input spelt it, where that differs. Overrides match it too."""
     id: str | None
     severity: str | None
     """The reviewer's own word."""

@@ -58,7 +58,7 @@ def test_a_secret_is_in_no_format(root, name):
 
 
 @pytest.mark.parametrize("options", [{}, {"verbose": True}, {"color": True}], ids=str)
-@pytest.mark.parametrize("name", ["text", "markdown", "html"])
+@pytest.mark.parametrize("name", ["text", "markdown", "html", "junit", "github"])
 def test_a_report_for_people_is_never_read_back_as_a_milder_review(root, name, options):
     report = judged(root, INLINE, EXTRACT, drop("bot", finding("a", 9, "The handle leaks", "critical")))
     with pytest.raises(ReviewgateError, match="reports for people"):
@@ -181,6 +181,18 @@ def test_code_quality_gives_every_issue_a_place(root):
     places = sorted((each["location"]["path"], each["location"]["lines"]["begin"]) for each in issues)
     assert places == sorted([("app.py", 4), (report.anchor, 1), (report.anchor, 1)])
     assert len({each["fingerprint"] for each in issues}) == 3
+
+
+@pytest.mark.parametrize("reviews", [(INLINE, EXTRACT), (drop("one", score=1),)], ids=["conflict", "score"])
+def test_code_quality_shows_a_block_that_no_finding_causes(root, reviews):
+    text = rendered(judged(root, *reviews), "codequality")
+    assert json.loads(text)[0]["check_name"] == "reviewgate/blocked"
+    assert judged(root, text.encode()).exit_status == 1
+
+
+def test_an_id_that_cannot_be_typed_gives_way_to_the_fingerprint(root):
+    report = judged(root, drop("one", finding("a\nb", 3, severity="critical")))
+    assert f"reviewgate mitigate {report.findings[0].fingerprint} " in rendered(report, "text")
 
 
 def test_annotations(root):

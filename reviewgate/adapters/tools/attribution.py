@@ -29,11 +29,13 @@ def attribute(run: Json, doc: Document) -> Json:
         # A config may know the source by its file's name, which therefore stays.
         file = doc.name.replace("\\", "/").rpartition("/")[2]
         if doc.tool or file in ("-", "<stdin>") or file.startswith(f"{tool}."):
-            facts["slug"] = tool
+            facts["slug"], facts["renamed"] = tool, True
     for result in results:
         own = facts_of(result)
         if rule := result.get("ruleId"):
-            result["ruleId"] = rule = known.spelling(tool, rule)
+            if (spelt := known.spelling(tool, rule)) != rule:
+                own["alias"] = rule
+            result["ruleId"] = rule = spelt
             result["message"]["text"] = known.without_rule(result["message"]["text"], rule)
         if facts["format"] == "gitlab-codequality" and (means := _CODE_QUALITY.get(own.get("severity", ""))):
             own["means"], result["level"] = means, LEVEL_OF[means]

@@ -7,6 +7,7 @@ from reviewgate.adapters.document import Document
 from reviewgate.decoding.values import as_int
 from reviewgate.decoding.xml import children, tag
 from reviewgate.model.member import Json
+from reviewgate.sarif.access import facts_of
 from reviewgate.sarif.build import make_region, make_result, make_run
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ def read(doc: Document) -> list[Json]:
 
     linter = junit_linters.linter_of(doc.xml) if doc.xml is not None else None
     if linter and doc.xml is not None and (runs := junit_linters.read(doc.xml, linter)):
+        for run in runs:
+            facts_of(run)["renamed"] = True
         return runs
     results, passed, skipped = [], list[str](), list[str]()
     declared = 0

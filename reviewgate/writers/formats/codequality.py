@@ -21,14 +21,10 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
 def _issues(report: Report) -> Iterator[Json]:
     # The format has no place for a run's status, and an empty list would read as a clean review.
     for problem in report.problems:
-        text = f"The review is incomplete. {problem}"
-        yield {
-            "description": clip(text, _SIZE),
-            "check_name": "reviewgate/incomplete",
-            "fingerprint": sha256(stream.encode(text)).hexdigest()[:32],
-            "severity": "blocker" if report.exit_status == 2 else "info",
-            "location": {"path": report.anchor, "lines": {"begin": 1}},
-        }
+        severity = "blocker" if report.exit_status == 2 else "info"
+        yield _about_the_run(report, "incomplete", f"The review is incomplete. {problem}", severity)
+    if report.exit_status == 1 and not any(each.blocks for each in report.findings):
+        yield _about_the_run(report, "blocked", f"The change is blocked. {wording.why(report)}", "blocker")
     conflicts = wording.conflict_notes(report)
     for finding in report.findings:
         entry = finding.entries[0]
@@ -45,6 +41,16 @@ def _issues(report: Report) -> Iterator[Json]:
                 "lines": {"begin": first, "end": (path and entry.place.line_end) or first},
             },
         }
+
+
+def _about_the_run(report: Report, name: str, text: str, severity: str) -> Json:
+    return {
+        "description": clip(text, _SIZE),
+        "check_name": f"reviewgate/{name}",
+        "fingerprint": sha256(stream.encode(text)).hexdigest()[:32],
+        "severity": severity,
+        "location": {"path": report.anchor, "lines": {"begin": 1}},
+    }
 
 
 def _distinct(issues: Iterator[Json]) -> Iterator[Json]:
