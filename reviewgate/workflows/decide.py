@@ -1,8 +1,9 @@
 """Record a person's decision on a finding, a conflict or an overlap, or take one back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -43,11 +44,14 @@ def _parts(names: str) -> list[str]:
     return [part.strip() for part in names.split(",") if part.strip()] or [names]
 
 
+def _is_one_id(report: Report, names: str) -> bool:
+    return any(names in (row.entry.id, row.entry.member.own_id) for row in report.ledger)
+
+
 def split_ids(report: Report, names: str) -> list[str]:
     """Return one id for each finding in a list with commas. One bad id refuses them all."""
-    whole = any(names in (row.entry.id, row.entry.member.own_id) for row in report.ledger)
     found: dict[Entry, str] = {}
-    for name in [names] if whole else _parts(names):
+    for name in [names] if _is_one_id(report, names) else _parts(names):
         found.setdefault(_members(report, name)[0], name)
     return list(found.values())
 
@@ -123,7 +127,20 @@ def resolve(project: Project, report: Report, name: str, keep: str, reason: str)
     return _record(project, "resolve", reason, sides, keep=kept, fix_only=fix_only)
 
 
-def undoable(project: Project, inputs: Sequence[str], name: str) -> list[Decision]:
+def undoable(project: Project, inputs: Sequence[str], names: str) -> list[Decision]:
+    """Return the decisions that a list of ids with commas means. One bad id refuses them all."""
+    report = cache(lambda: report_for(project, inputs, names))
+    parts = _parts(names)
+    if len(parts) > 1 and not all(map(_is_decision_id, parts)) and _is_one_id(report(), names):
+        parts = [names]
+    return list(dict.fromkeys(each for name in parts for each in _decisions_on(project, report, name)))
+
+
+def _is_decision_id(name: str) -> bool:
+    return bool(re.fullmatch(r"(?i)D-[0-9a-f]{8}", name))
+
+
+def _decisions_on(project: Project, judged: Callable[[], Report], name: str) -> list[Decision]:
     """Return the decision with this id, which takes no review, or else those on this finding or pair."""
     recorded = project.decisions
     if named := next((each for each in recorded if each.id.lower() == name.lower()), None):
@@ -132,9 +149,9 @@ def undoable(project: Project, inputs: Sequence[str], name: str) -> list[Decisio
         if earlier := undone(recorded).get(named.id):
             raise ReviewgateError(f"{named.id} is already undone, by {earlier.who}", remedy=_LISTED)
         return [named]
-    if re.fullmatch(r"(?i)D-[0-9a-f]{8}", name):
+    if _is_decision_id(name):
         raise ReviewgateError(f"there is no decision `{name}`", remedy=_LISTED)
-    report = report_for(project, inputs, name)
+    report = judged()
     standing = [each for each in report.decisions if not each.undo]
     if pair := next((p for p in (*report.conflicts, *report.overlaps) if p.id.lower() == name.lower()), None):
         sides = [members_of(report, side) for side in (pair.a, pair.b)]

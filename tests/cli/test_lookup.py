@@ -117,6 +117,18 @@ def test_several_are_decided_at_once_or_none_and_one_is_undone_alone(app, verb):
     assert dispositions(judge(app, *REVIEWS))["leak"] == "dismissed"
 
 
+def test_several_are_undone_at_once_or_none(app):
+    names = save(app, *REVIEWS)
+    run(app, "dismiss", "leak,slow", *names, "--reason", "Known")
+    run(app, "undo", "leak,design", *names, status=2)
+    assert len(run(app, "undo", "leak,twin, slow", *names).splitlines()) == 2
+    assert "dismissed" not in dispositions(judge(app, *REVIEWS)).values()
+
+
+def test_a_list_says_when_only_a_conflict_blocks(app):
+    assert "blocked. 1 unresolved conflict" in app.run("list", *save(app, *SIDES)).stderr
+
+
 def test_a_decision_is_listed_and_undone_by_its_own_id_with_no_review_left(app):
     run(app, "mitigate", "leak", *save(app, *REVIEWS), "--reason", "It is off")
     (name,) = first_words(run(app, "list", "--decisions"))

@@ -98,7 +98,7 @@ def run_mitigate(args: argparse.Namespace) -> int:
 
 def configure_undo(parser: argparse.ArgumentParser) -> None:
     parser.description = _UNDO
-    parser.add_argument("id", metavar="ID", help="a finding, a conflict, an overlap or a decision")
+    parser.add_argument("id", metavar="ID", help="a finding, a pair or a decision; join several with commas")
     add_inputs(parser)
     parser.add_argument("--reason", metavar="TEXT", help="why; the reports show it")
     add_project_options(parser)

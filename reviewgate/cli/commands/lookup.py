@@ -52,6 +52,8 @@ def run_list(args: argparse.Namespace) -> int:
     put(listing.findings(report, findings, uncounted if args.all else (), args.format, screen_options()))
     if uncounted and not args.all:
         tell(f"note: --all adds the {len(uncounted):,} that left the count.")
+    if note := listing.unlisted_blocker(report):
+        tell(f"note: {note}")
     return _status(report)
 
 

@@ -84,3 +84,10 @@ def _lines(rows: Sequence[Sequence[tuple[str, str]]], options: RenderOptions) ->
             spans += (cell, " " * (max(width - len(cell[0]), 0) + 2)) if width else ()
         screen.line(*spans)
     yield "".join(f"{line}\n" for line in screen.lines).encode()
+
+
+def unlisted_blocker(report: Report) -> str | None:
+    """Say why the change is blocked where no finding is the cause, as the list then marks none."""
+    if report.exit_status != 1 or any(each.blocks for each in report.findings):
+        return None
+    return f"No finding blocks, but the change is blocked. {wording.why(report)} See `reviewgate check`."
