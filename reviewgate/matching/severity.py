@@ -52,7 +52,7 @@ def classify(claim: str, *, presume: bool = True) -> Harm | None:
         return harm
     text = re.sub(r"`[^`\n]*`", " ", claim[:3000])
     is_behaviour = len(text.split()) >= 10 and _has("behaviour", text)
-    return _LESSER["fault"] if presume and (is_behaviour or _is_foreign(text)) else None
+    return _LESSER["fault"] if presume and (is_behaviour or is_foreign(text)) else None
 
 
 def worst_harm(claim: str) -> Harm | None:
@@ -90,7 +90,7 @@ def _lesser_harm(claim: str) -> Harm | None:
     return _LESSER["nit"] if re.search(f"(?i){_patterns()['nit abroad']}", opening) else None
 
 
-def _is_foreign(claim: str) -> bool:
+def is_foreign(claim: str) -> bool:
     """Tell whether it is in a language of which only a few words are known here."""
     words = re.findall(r"[^\W\d_]+", claim)
     letters = "".join(words)

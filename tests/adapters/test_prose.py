@@ -180,3 +180,81 @@ def test_real_reviews_give_their_labelled_findings():
                 assert (member.path.endswith(wanted["file"]), member.line_start) == (True, wanted["line"]), (
                     name
                 )
+
+
+NIT = "# Review\n\n## Nits\n\n- `src/db.py:9` has a typo.\n\n"
+REJECTIONS = [
+    "**Verdict: Request changes**",
+    "CHANGES_REQUESTED",
+    "**Do not merge.** See above.",
+    "## Verdict\n\nRejected",
+    "**Ready to merge?** No",
+    "Overall correctness: patch is incorrect",
+    "## Decision\n\n- [ ] Approve\n- [x] Request changes",
+]
+
+
+@pytest.mark.parametrize("verdict", REJECTIONS)
+def test_a_rejection_makes_its_high_findings_critical_or_the_review_incomplete(verdict):
+    assert troubles(read(NIT + verdict, "a.md"))
+    reviews = read(f"{FOUND}\n{verdict}", "a.md")
+    assert (rows(reviews)[0], troubles(reviews)) == (("src/app.py", 4, "critical"), [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Previous verdict: request changes.",
+        "## Decision\n\n- [x] Approve\n- [ ] Request changes",
+        "## Verdict\n\nNo need to request changes.",
+        "## Summary\n\nThe cache is not ready when the tests start.",
+    ],
+)
+def test_the_words_of_a_rejection_are_not_always_one(text):
+    reviews = read(f"{FOUND}\n{text}", "a.md")
+    assert (rows(reviews), troubles(reviews)) == (BOTH[:1], [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Security\n\n- User input is concatenated into the SQL query.",
+        "## Summary\n\nThis adds login. However, passwords are stored in plain text.",
+        "## Strengths\n\n- Good tests, but the API key is hardcoded.",
+        "## Next steps\n\n1. Fix the SQL injection in the search.",
+        "## Suggestions\n\n- `a.py:3` The f-string allows SQL injection.",
+        "## Checks\n\n| Check | Result | Notes |\n|---|---|---|\n| Security | ❌ | SQL injection in search |",
+        "## Kritische Probleme\n\n- `a.py:3`: Eingaben landen ungeprüft in der Abfrage.",
+    ],
+)
+def test_an_exploit_counts_wherever_it_stands(text):
+    assert sorted(member.severity for member in read(NIT + text, "a.md").members) == ["critical", "low"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Looks good to me. One thing: `withdraw` never checks the balance, so an account can go negative.",
+        "LGTM.\n\nThe migration drops the `users` table before copying its rows.",
+        "Approved once the race in the queue is gone. No other issues found.",
+        "I only reviewed the first 3 of 12 files.\n\nNo issues found.",
+        NIT + "I ran out of context and did not review the remaining files.",
+    ],
+)
+def test_a_qualified_approval_or_half_a_review_is_incomplete(text):
+    assert troubles(read(text, "review.md"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Pull Request Overview\n\nThis PR fixes a crash.\n\n### Reviewed Changes\n\n"
+        "Copilot reviewed 2 out of 2 changed files in this pull request and generated no comments.\n",
+        "# Review\n\n### Security\n\n- No SQL injection risk: `a.py:3` binds its values.\n\n"
+        "### Speed\n\nNo concerns.\n\n**Verdict:** Approve. No issues found.\n",
+        "# Security review\n\nNo vulnerabilities were found.\n\nI examined:\n- Path traversal in uploads\n",
+    ],
+)
+def test_praise_and_what_was_looked_for_do_not_block(text):
+    reviews = read(text, "stdin")
+    assert (reviews.members, troubles(reviews)) == ((), [])

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import PurePosixPath
 
 from reviewgate.adapters.document import Document
@@ -18,7 +18,7 @@ from reviewgate.adapters.reviewers.prose.findings import Finding, Search
 from reviewgate.adapters.reviewers.prose.outline import Node, Outline
 from reviewgate.adapters.tools import text as linters
 from reviewgate.decoding.files import MIB, LimitError
-from reviewgate.matching.severity import classify
+from reviewgate.matching.severity import classify, grade, is_foreign
 from reviewgate.model.member import Json
 from reviewgate.model.scales import SEVERITY_RANK, parse_category
 from reviewgate.sarif.access import parse_cwes
@@ -43,10 +43,26 @@ _CLEAN = (
     rf"|\bpatch is correct|^\W*(?:total |actionable )?{_NOUNS}(?: found| posted)?\W+(?:0|none)\W*$"
 )
 _REJECTS = (
-    r"(?i)\b(?:request(?:s|ing)? changes|changes (?:requested|required)|needs? (?:changes|work"
-    r"|attention|fixes)"
-    r"|do not merge|not ready|patch is incorrect|(?:verdict|result|status)\W+(?:fail|block|reject)\w*)"
+    r"(?i)\b(?:request(?:s|ing|ed)?[ _]changes|changes[ _](?:are )?(?:requested|required)|patch is incorrect"
+    r"|(?:do not|don['’]t|(?:should|must|can) ?not(?: be)?|can['’]t(?: be)?) (?:merged?"
+    r"|ship(?:ped)?|approved?)"
+    r"(?=\W*$|\s?[.!,:;—–(*-]| (?:this|it|yet|until|as|before|without|in its)\b)"
+    r"|not (?:yet )?(?:lgtm|approved|mergeable|(?:production.)?ready(?=\W*$|\.| (?:to"
+    r"|for) (?:be )?(?:merg|ship|prod|rel))"
+    r"|safe to merge)|ready (?:to|for) merge\W+no\b|(?:lgtm|approved?) (?:once|after|provided)"
+    r"|(?:must be (?:fixed|addressed|resolved)|fix(?:es)? (?:are )?required) before merg\w+"
+    r"|(?:verdict|result|status|decision|recommendation|assessment)\W+(?:fail(?:ed)?|block(?:ed)?"
+    r"|reject(?:ed)?|no.go"
+    r"|needs?[ _](?:changes|work|fixes|revision))(?=\W*$|\s?[.!,:;—–(-]| until| before)|reject until)\b"
+    r"|^\W*(?:rejected|blocked|no.go|needs[ _](?:changes|work|fixes))\W*$"
+    r"|不[能可建议予]{1,2}合[并入]|マージ不可"
+    r"|nicht (?:ge)?merge|no (?:debe )?fusionar|ne pas (?:fusionner|merger)"
 )
+_NOT_THE_VERDICT = (
+    r"(?i)^\W*\[ \]|\w [\"“]$|\b(?:previous\w*|prior|earlier|round \d|no|not|without|nothing|if"
+    r"|than)\b[^.:;—]*:?\W*$"
+)
+_CONCERNED = r"(?i)\bneeds? (?:changes|work|attention|fixes)"
 _GAVE_UP = (
     r"(?i)^\W*(?:api error|execution error|error: |fatal: |traceback \(most|request (?:timed out|interrupted)"
     r"|(?:output |response )?truncated\W*$)|\breview (?:was |is )?(?:failed|interrupted"
@@ -56,6 +72,9 @@ _GAVE_UP = (
     r"(?:review|(?:complete|finish) (?:the|this|my) review|(?:access|read|see"
     r"|fetch) the (?:diff|code|changes|repo|pull))"
     r"|\b(?:hit|reached) (?:your|the|my) (?:usage|context|output|session) limit"
+    r"|\bran out of (?:context|tokens|time)"
+    r"|\b(?:diff|input|patch) (?:was|is) (?:truncated|cut off|too (?:large|long))|\bonly reviewed the first"
+    r"|\b(?:not|n['’]t) (?:review|read) the (?:remaining|rest)"
 )
 _TOTAL = (
     r"(?i)(?:\b(?:found|identified|generated) (\d{1,5}) (?:potential |total "
@@ -67,6 +86,7 @@ _DANGLING = r"(?:[,(]|\b(?:the|an|of|and|or|which|because|when|if|whose|than|int
 _WHOLE = (
     r"(?i)(?:(?:code |review |key )?(?:review|findings|issues|results?)(?: found)?|pull request overview)\W*"
 )
+_WHOLE_VERDICT = r"(?i)^\W*(?:(?:final |overall )?verdict\b|copilot reviewed )"
 _INTRODUCTION = (
     r"(?i)\b(?:(?:i|we|copilot)(?:['’]ve| have)? reviewed|(?:my|here(?:['’]s| is) (?:an?"
     r"|the)) (?:\w+ ){0,2}review)\b"
@@ -92,29 +112,52 @@ class _Review:
         first += [node for node in self.nodes if node.kind == "heading"][:1]
         title = " ".join(node.text[:150] for node in first)
         self.is_titled = bool(
-            re.search(_IS_REVIEW, f"{name} {title[:300]}") or re.search(_INTRODUCTION, opening)
+            re.search(_IS_REVIEW, f"{name} {title[:300]}")
+            or re.search(_INTRODUCTION, opening)
+            or re.match(r"(?i)pull request overview", title)
         )
         self.is_security = bool(
             re.search(r"(?i)(?<!/)security[ _-](?:code )?(?:review|audit)", f"{name} {opening[:60]}")
         )
-        self.sentences = [
-            sentence[:600]
-            for node in self.search.unread
-            for sentence in re.split(r"(?<=[.!?])\s", words.unmarked(node.text))
-        ]
+        unread = [*self.search.unread, *(each.node for each in self.search.doubtful)]
+        self.sentences = [sentence for node in unread for sentence in words.sentences(node.text)]
         self.findings = self.search.findings()
-        self.is_clean = not self.findings and self._says_clean() and not self._doubt()
+        self.says_clean = not self.findings and self._says_clean()
+        self.is_clean = self.says_clean and not self._doubt()
         if not (self.findings or self.is_clean) and self.is_titled:
             telling = [
                 each
                 for each in self.search.doubtful
-                if _is_telling(each) and not words.is_compliment(each.title)
+                if _is_telling(each) and words.tone_of(each.title) != "content"
             ]
-            self.findings = list(dict.fromkeys([*self.search.likely(), *telling]))
+            self.findings = list(dict.fromkeys([*self.search.remarks(), *telling]))
+        if self.findings and all(each.rank or each.settled for each in self.findings):
+            self.findings += self.search.overlooked(self.findings)
+        self.rejection = self._rejection()
+        unsettled = [
+            each for each in self.findings if not any(part.settled for part in (each, *each.repeats))
+        ]
+        self.has_critical = any(
+            (each.grade[1] or grade(each.claim).severity) == "critical" for each in unsettled
+        )
+        is_raised = self.rejection and not self.has_critical
+        self.blockers = {each for each in unsettled if is_raised and each.grade[1] == "high"}
+        """The findings for which the review rejects the change. They are critical, as `Must fix` is."""
+
+    def _rejection(self) -> str | None:
+        """Return the words in which the review rejects the change, wherever they stand."""
+        for before, node in pairwise([self.outline.root, *self.nodes]):
+            is_value = before.kind == "heading" and len(before.text) < 30 and len(node.text) < 30
+            text = f"{before.text}: {node.text}" if is_value and node.kind == "text" else node.text
+            text = re.sub(r"`[^`]* [^`]*`|\*\*", "", text[:2000])
+            for match in re.finditer(_REJECTS, text):
+                if not re.search(_NOT_THE_VERDICT, text[max(match.start() - 30, 0) : match.start()]):
+                    return match[0]
+        return None
 
     def _says_clean(self) -> bool:
         """An all-clear under one topic or severity speaks for that alone, unless every section has one."""
-        unread = set(self.search.unread)
+        unread = {*self.search.unread, *(each.node for each in self.search.doubtful)}
         headings = [node for node in self.nodes if node.kind == "heading"]
         parts = []
         for node in (self.outline.root, *headings):
@@ -124,6 +167,12 @@ class _Review:
             is_empty = role == "findings" and bool(own) and words.is_nothing(words.unmarked(own[0].text))
             is_whole = not node.rank or role == "recap" or re.fullmatch(_WHOLE, node.title.text[:80])
             is_title = node in headings[:1] and re.search(_IS_REVIEW, node.text)
+            is_verdict = any(
+                re.search(_WHOLE_VERDICT, each.text[:300]) and self._is_all_clear(each.text)
+                for each in node.children
+            )
+            if is_verdict:
+                return True
             if (is_clear or is_empty) and (is_whole or is_title or self._is_all_clear(node.text)):
                 return True
             if node in unread and own and not is_title and role in (None, "findings"):
@@ -145,24 +194,25 @@ class _Review:
             each.context.role == "findings" and not each.context.is_recap for each in self.search.doubtful
         ):
             return True
-        texts = [(text, False) for text in self.sentences]
-        for each in self.search.doubtful:
-            if each.context.role == "findings" or each.context.role is None:
-                texts.append((each.claim[:600], bool(each.place.line_start)))
-            elif not each.settled:
-                texts.append((each.claim[:600], False))
-        for text, is_placed in texts:
-            is_contrary = re.search(r"(?i)\b(?:however|but|except|must|should|needs? to)\b", text)
-            is_denied = re.search(
-                r"(?i)\b(?:no|checked|fix(?:es|ed)|prevents?|correctly|properly|safe\w*)\b", text
-            )
-            if is_denied and not is_contrary:
-                continue
-            harm = classify(text, presume=False)
-            rank = SEVERITY_RANK[harm.severity if harm else "info"]
-            if rank == 0 or (rank == 1 and (is_contrary or is_placed or words.cited(text).line_start)):
-                return True
-        return False
+        remarks = {each.node for each in self.search.doubtful if not each.context.role}
+        for node in (*self.search.unread, *(each.node for each in self.search.doubtful)):
+            is_remark = node in remarks or self._is_all_clear(node.text)
+            for text in words.sentences(node.text) if node.kind != "heading" else ():
+                tone, is_unknown = words.tone_of(text), is_foreign(text)
+                if tone == "content" and not (is_unknown and self._is_all_clear(text)):
+                    continue
+                harm = classify(text, presume=is_unknown or (bool(tone) and is_remark))
+                rank = SEVERITY_RANK[harm.severity if harm else "info"]
+                if rank == 0 or (rank == 1 and (tone or is_unknown or words.cited(text).line_start)):
+                    return True
+        # A paragraph after the all-clear that neither praises nor reports takes something back.
+        return any(
+            before.kind == node.kind == "text"
+            and self._is_all_clear(before.text)
+            and not (node.field or words.tone_of(node.text) or self._is_all_clear(node.text))
+            and len(node.text.split()) > 5
+            for before, node in pairwise(self.nodes)
+        )
 
     def failures(self) -> Iterator[str]:
         if cut := self.outline.damage or self._cut():
@@ -173,15 +223,16 @@ class _Review:
         remedy = "Check that the file is whole, or save the findings as a list in JSON."
         for difference in (*self.search.shortfalls[:5], *self._totals()):
             yield f"the review states another number of findings than could be read: {difference}. {remedy}"
+        if self.rejection and self.findings and not (self.has_critical or self.blockers):
+            yield (
+                f"the review says `{self.rejection}`, but none of the findings that could be read is graded "
+                "high or critical. Read the review, make the changes that it asks for, and run it again."
+            )
         if self.findings:
             return
-        if verdict := next(
-            filter(
-                None, (re.search(_REJECTS, text) for text in self.sentences if not words.is_nothing(text))
-            ),
-            None,
-        ):
-            yield unlisted(verdict[0])
+        concerns = (re.search(_CONCERNED, text) for text in self.sentences if not words.is_nothing(text))
+        if verdict := self.rejection or next((each[0] for each in concerns if each), None):
+            yield unlisted(verdict)
         elif not self.is_clean:
             yield (
                 "the review has no finding that can be read, and no all-clear such as `No issues found.` "
@@ -268,20 +319,18 @@ def recognises(doc: Document) -> bool:
     if review.findings:
         marked = sum(bool(each.grade[1] or each.place.line_start) for each in review.findings)
         return review.is_titled or marked * 3 >= len(review.findings)
-    if review.is_clean:
-        return review.is_titled or len(review.nodes) < 8
-    return review.is_titled
+    return review.is_titled or (len(review.nodes) < 8 and bool(review.rejection or review.says_clean))
 
 
 def read(doc: Document) -> list[Json]:
     if len(doc.text) > _LONGEST:
         raise LimitError("it is longer than the 2 MiB that a review in prose may have", remedy="Split it.")
     review = _of(doc)
-    results = [_result(each) for each in review.findings]
+    results = [_result(each, each in review.blockers) for each in review.findings]
     return [make_run("markdown", "Markdown review", results, prose=True, failures=list(review.failures()))]
 
 
-def _result(finding: Finding) -> Json:
+def _result(finding: Finding, is_blocker: bool) -> Json:
     parts = (finding, *finding.repeats)
     word, means = min(parts, key=lambda each: each.rank).grade
     place = max((each.place for each in parts), key=lambda each: (bool(each.line_start), bool(each.path)))
@@ -295,7 +344,7 @@ def _result(finding: Finding) -> Json:
         region=place.region,
         id=number if number[:1].isalpha() else None,
         severity=word,
-        means="critical" if is_vulnerability and means == "high" else means,
+        means="critical" if is_blocker or (is_vulnerability and means == "high") else means,
         category="security" if is_vulnerability else parse_category(label),
         category_hint=topic_of(label),
         cwes=parse_cwes(re.findall(r"CWE-\d{1,5}", claim)[:5]),

@@ -11,10 +11,14 @@ from reviewgate.adapters.markdown.markers import importance
 from reviewgate.adapters.reviewers.prose import words
 from reviewgate.adapters.reviewers.prose.outline import Node
 from reviewgate.adapters.reviewers.prose.words import Field, Role
-from reviewgate.matching.severity import classify
+from reviewgate.matching.severity import classify, worst_harm
 from reviewgate.model.scales import SEVERITY_RANK, Severity
 
 _MOST_COMPARED = 300
+_SCOPE = r"(?i)\b(?:examined|checked|looked)(?: for| at| the following)?:\W*$"
+"""The list after these words names what was looked for, and not what was found."""
+_TESTS = r"(?i)\b(?:tests?|coverage)\b"
+"""A bare wish for a test goes with a finding that is already there."""
 _SINGLE: tuple[Field, ...] = ("place", "severity", "title", "text", "fix")
 """Where one of these comes again, the next finding has begun."""
 
@@ -93,9 +97,9 @@ class Finding:
         tagged = [
             words.title_of(text).word for text in self.values(None)[:1] if not self.node.title.text.count(" ")
         ]
-        for word in filter(
-            None, (*self.values("severity"), self.node.title.word, *tagged, self.context.word, *rated)
-        ):
+        # `Suggestions` is too weak a word to make an exploit low.
+        section = None if self.context.role == "advice" and worst_harm(self.title) else self.context.word
+        for word in filter(None, (*self.values("severity"), self.node.title.word, *tagged, section, *rated)):
             first = re.split(r"[(.;,]| [—–-] ", word[:200])[0].strip("`* ")
             said = word[:60] if word == self.context.word or not words.severity_of(first) else first[:60]
             if means := words.severity_of(said):
@@ -222,7 +226,7 @@ def _file_of(node: Node) -> str | None:
 def _has_lead(node: Node) -> bool:
     """Tell whether a bullet opens with a title of its own, as in `Global state: ...`."""
     lead = re.match(r"\*\*[^*]{3,80}\*\*|[A-Z][^.:]{2,50}: ", node.text)
-    return bool(node.kind == "item" and lead and len(re.findall(r"\w+", node.text[lead.end() :][:99])) > 2)
+    return bool(node.kind != "heading" and lead and len(re.findall(r"\w+", node.text[lead.end() :][:99])) > 2)
 
 
 def _is_topic(node: Node) -> bool:
@@ -233,7 +237,7 @@ def _is_topic(node: Node) -> bool:
     headings = [child for child in under if child.kind == "heading"]
     if any(child.title.number or (child.rank < 7 and not node.title.number) for child in headings):
         return True
-    if len(under) > 1 and all(map(_has_lead, under)) and not node.title.word:
+    if len(under) > 1 and all(n.kind == "item" and _has_lead(n) for n in under) and not node.title.word:
         return True
     is_short = len(re.findall(r"[^\W\d]{2,}", node.title.text)) <= (2 if node.title.number else 3)
     return is_short and bool(under) and under[0].kind in ("item", "row", "heading")
@@ -271,43 +275,82 @@ class Search:
         """The sections whose stated number of findings is not what they hold."""
         self.unread: list[Node] = []
         """The text that is neither a finding nor praise."""
+        self._praise: list[Node] = []
+        """The praise and the descriptions that go on with a `but`."""
         self._under(root, Context())
 
     def findings(self) -> list[Finding]:
-        """Return the sure ones, the likely ones beside them, and any that is graded worse than all."""
+        """Return the sure ones, the remarks beside them, and any that is graded worse than all."""
         worst = min((each.rank for each in self._sure), default=len(SEVERITY_RANK))
         bar = min(worst, SEVERITY_RANK["medium"]) if self._sure else worst
-        likely = set(self.likely() if self._sure else ())
+        remarks = set(self.remarks() if self._sure else ())
         return _without_repeats(
-            [*self._sure, *(each for each in self.doubtful if each.rank < bar or each in likely)]
+            [*self._sure, *(each for each in self.doubtful if each.rank < bar or each in remarks)]
         )
 
-    def likely(self) -> list[Finding]:
-        """Return the complaints with a title or a file, and their titled or numbered neighbours."""
-        remarks = [
-            each
+    def remarks(self) -> list[Finding]:
+        """Return what is neither praise, a summary nor a repeat. What has no tone follows its neighbours."""
+        tones = {
+            each: words.tone_of(each.claim)
             for each in self.doubtful
-            if each.context.role in (None, "advice")
-            and not (each.context.is_recap or each.context.is_remedy or words.is_compliment(each.title))
-            and (each.parent.rank or each.place.line_start or each.node.number)
-        ]
-        chosen = {
-            each
-            for each in remarks
-            if words.is_complaint(each.title)
-            and (_has_lead(each.node) or (each.place.path and not (each.context.role or each.context.path)))
+            if not each.context.is_recap and len(each.claim.split()) > 3
         }
-        found = Counter(each.parent for each in (*self._sure, *chosen) if each.node.kind == "item")
-        listed = found + Counter(each.parent for each in remarks if each not in chosen)
+        votes = Counter((each.parent, tone) for each, tone in tones.items())
+        votes.update((each.parent, "complaint") for each in self._sure)
+        said = [_stems(each.claim[:2000]) for each in self._sure[:_MOST_COMPARED]]
+        is_serious = any(each.grade[1] in (None, "critical", "high") for each in self._sure)
+        lists = {each.parent for each in self._sure if each.node.kind == "item"}
+        ids = {each.node.title.number for each in self._sure} - {None}
 
-        def is_neighbour(each: Finding) -> bool:
-            is_alike = each.node.number or _has_lead(each.node) or words.is_complaint(each.title)
-            return bool(is_alike) and found[each.parent] * 2 >= listed[each.parent]
+        def counts(each: Finding) -> bool:
+            is_free = each.node.kind == "text" and not _has_lead(each.node)
+            if each.context.is_remedy or is_free:
+                own = _stems(each.title[:200])
+                if any(len(own & other) * 2 >= len(own) for other in said):
+                    return False
+            if each.node.kind == "item" and each.node.title.number in ids:
+                return False
+            if is_free and not (self._sure and re.search(r"[.!?]\W*$", each.node.text[-9:])):
+                return False
+            if (
+                self._sure
+                and each.context.role
+                and not _has_lead(each.node)
+                and re.search(_TESTS, each.title)
+            ):
+                return False
+            is_harm = bool(classify(each.claim, presume=False))
+            if not (each.context.role or each.node.rank or each.parent.rank > 1 or each.parent in lists):
+                # The opening of a review describes the change, unless the findings leave a fault to it.
+                return tones[each] == "complaint" and is_harm and not is_serious
+            if tones[each] or is_free or each.context.path:
+                return tones[each] == "complaint"
+            complaints, praise, others = (votes[each.parent, tone] for tone in ("complaint", "content", None))
+            if each.context.role or worst_harm(each.claim):
+                return complaints >= praise
+            is_set_off = each.node.rank or each.node.number or _has_lead(each.node) or each.place.line_start
+            return complaints >= praise and (
+                bool(complaints or is_harm) if is_set_off else complaints > others
+            )
 
-        return [each for each in remarks if each in chosen or is_neighbour(each)]
+        return list(filter(counts, tones))
+
+    def overlooked(self, findings: list[Finding]) -> list[Finding]:
+        """Return a sentence for each exploit or loss of data that only the text around the findings names."""
+        known = {worst_harm(each.claim) for each in findings} | {None}
+        taken = {node for each in findings for top in (each.node, *each.more) for node in top.walk()}
+        left = [*self.unread, *self._praise, *(each.node for each in self.doubtful)]
+        found = []
+        for node in (each for each in left if each not in taken and each.kind != "heading"):
+            for text in words.sentences(node.text):
+                if (harm := worst_harm(text)) not in known and words.tone_of(text) != "content":
+                    known.add(harm)
+                    found.append(Finding(Node("text", text), Context(), node))
+        return found
 
     def _under(self, parent: Node, context: Context) -> None:
         last: Finding | None = None
+        is_scope = False
         is_listed = any(
             each.kind in ("item", "row", "heading") and not each.field for each in parent.children
         )
@@ -316,10 +359,15 @@ class Search:
                 self._node(node, parent, context, is_listed)
             elif context.role == "about" and node.title.word and _is_marked(node):
                 self.doubtful.append(Finding(node, context._replace(is_recap=True), parent))
+            elif not node.title.word and words.has_contrary(node.text):
+                self._praise.append(node)
         for node in () if context.role in ("praise", "about") else self._siblings(parent):
             if last and _continues(node, last.node):
                 last.more.append(node)
-            else:
+            elif not (
+                is_scope and node.kind == "item" and not (_is_marked(node) or words.tone_of(node.text))
+            ):
+                is_scope = bool(re.search(_SCOPE, node.text[-80:])) or (is_scope and node.kind == "item")
                 last = self._node(node, parent, context, is_listed)
                 if node.kind == "text" and not last and _announces(node.text):
                     context = context._replace(role="findings", is_recap=context.is_recap)
@@ -399,8 +447,10 @@ class Search:
                 )
             return True
         if node.kind == "text" and not opens:
+            opening = text if _has_lead(node) or words.has_contrary(text) else text.partition(". ")[0]
+            is_remark = not (context.is_recap or text.endswith(":")) and words.tone_of(opening) == "complaint"
             harm = words.cited(text).line_start and classify(text, presume=False)
-            return False if harm else None
+            return False if harm or is_remark else None
         is_placed = opens or any(words.cited(each.text).line_start for each in (node, *node.children[:5]))
         if context.role == "advice":
             is_titled = node.kind == "heading" or (context.word and re.match(r"\W{0,4}\*\*", node.text))
@@ -414,8 +464,11 @@ class Search:
             return True
         if is_placed and (node.kind != "heading" or is_numbered):
             return bool(is_numbered and classify(" ".join(each.text for each in (node, *node.children[:5]))))
-        is_remark = is_numbered or _has_lead(node) or node.text.startswith("[ ] ") or words.is_complaint(text)
-        return False if node.kind == "item" and is_remark else None
+        if node.kind != "heading":
+            return False if re.search(r"[^\W\d]{2}", text) else None
+        body = " ".join(each.text for each in node.children[:5] if each.kind == "text")
+        is_remark = node.rank > 2 and bool(body) and "review" not in text.lower()
+        return False if is_remark and words.tone_of(f"{text}. {body}") == "complaint" else None
 
     def _section(self, node: Node, context: Context) -> None:
         assert node.label
@@ -471,13 +524,15 @@ def _continues(node: Node, last: Node) -> bool:
     return bool((last.kind == "item" and last.number) or is_open) and not _announces(node.text)
 
 
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"[^\W\d_]{3,}", text.lower())}
+
+
 def _without_repeats(findings: list[Finding]) -> list[Finding]:
     """Join a finding to its entry in an overview. The fuller one stays, with the worse severity."""
     if len(findings) > _MOST_COMPARED:
         return findings
-    stems = {
-        each: {w[:5] for w in re.findall(r"[^\W\d_]{3,}", each.title[:200].lower())} for each in findings
-    }
+    stems = {each: _stems(each.title[:200]) for each in findings}
 
     def is_repeat(short: Finding, full: Finding) -> bool:
         if short.parent is full.parent and short.node.kind == full.node.kind:

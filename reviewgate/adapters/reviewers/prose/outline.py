@@ -265,7 +265,7 @@ def _inline(text: str) -> str:
 
 def _unwrapped(text: str) -> str:
     """Remove what surrounds a review: a fence, front matter, a terminal's margin and HTML comments."""
-    text = text.replace("\xa0", " ").strip("\n")
+    text = text.replace("\xa0", " ").replace("：", ": ").strip("\n")
     if whole := re.match(r"(?s)(?:[^\n`]{0,200}\n+)?(`{3,9})(?:markdown|md)\n(.*)\n\1\s*\Z", text):
         text = whole[2]
     text = re.sub(r"\A---\n(?:[\w-]+:.*\n| .*\n){1,50}+---\n", "", text)

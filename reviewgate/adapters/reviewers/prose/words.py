@@ -10,6 +10,7 @@ from reviewgate.model.scales import SEVERITY_RANK, Severity, parse_severity
 
 Role = Literal["findings", "advice", "recap", "praise", "about", "settled"]
 """`advice` lists wishes, `recap` repeats findings, `about` describes the review, and `praise` holds none."""
+Tone = Literal["complaint", "content"]
 Field = Literal["place", "line", "severity", "title", "text", "fix", "status", "category", "detail"]
 
 _LEVELS = r"critical|blockers?|high|major|medium|moderate|minor|low|trivial|p[0-3]|info(?:rmational)?"
@@ -20,6 +21,7 @@ _URGENCY: dict[str, Severity] = {
     r"should[ -](?:fix|address)|important|blocking|severe|serious|urgent|significant": "high",
     r"non[ -]?critical|warnings?|consider|med": "medium",
 }
+_CRITICAL_ABROAD = r"\b(?:kritisch|crític|critiques\b|критич)|^(?:严重|致命|重大な|치명적)\w{0,3}(?: \w{2})?$"
 _GRADE = "|".join([*_URGENCY, _LEVELS])
 _NOUNS = (
     r"findings?|issues?|bugs?|problems?|concerns?|risks?|vulnerabilit(?:y|ies)|defects?"
@@ -35,6 +37,10 @@ _FILLERS = (
 _ROLES: tuple[tuple[Role, str], ...] = (
     ("praise", r"\b(?:legend|(?:severity|priority) (?:key|scale|levels|definitions?|guide))$"),
     (
+        "praise",
+        r"^(?:优点|亮点|良い点|장점|плюсы|stärken|points forts|fortalezas|pontos (?:fortes|positivos))$",
+    ),
+    (
         "settled",
         r"^(?:already |previously |now )?(?:resolved|fixed|addressed|dismissed|rejected|withdrawn|retracted)"
         r"(?: \w+)?(?: findings?| issues?| items| comments)?$|false positives?|^(?:issues"
@@ -43,7 +49,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     (
         "praise",
         r"\b(?:strengths?|positives?|praise|highlights|kudos|pros|commend\w+|non.?(?:issues|findings))\b"
-        r"|\b(?:done|works?|working|did|does|went|doing|handled) (?:\w+ )?(?:well|right)\b"
+        r"|\b(?:done|works?|working|did|does|went|doing|handled) (?:\w+ )?(?:well|right)\b|good practices"
         r"|^(?:the )?good\b|^well done"
         r"|\b(?:is|are|s|looks?|in|verified|confirmed) (?:\w+ )?(?:good|correct|strong|solid|fine"
         r"|great|right|safe|ok)\b"
@@ -113,7 +119,7 @@ _FIELDS: dict[Field, str] = {
     r"|scenario|confidence"
     r"|cwe|owasp|rationale|reason(?:ing)?|explanation|example|(?:current|problematic"
     r"|vulnerable)(?: \w+)?|code|before"
-    r"|effort|root cause|consequences?|repro\w*|expected|actual|proof of concept|analysis|id",
+    r"|effort|root cause|consequences?|repro\w*|expected|actual|proof of concept|analysis|id|原因",
 }
 _DECOR = r"[^\w`\[(/.]{0,12}"
 _NUMBER = (
@@ -139,17 +145,39 @@ _DONE = (
     r"(?:already )?(?:fixed|resolved|done|addressed|dismissed|false positive|won['’]?t fix"
     r"|not applicable|withdrawn)"
 )
+_CONTRARY = r"(?i)\b(?:but|however|except|although|though|unfortunately|other than|(?:apart|aside) from)\b"
+_WISH = (
+    r"(?i)\b(?:should|consider|must|needs?|recommend(?:ed)?|suggest|please|worth|(?:c|w)ould (?:be"
+    r"|benefit))\b"
+    r"|(?:^|: )(?:add|avoid|prefer|use|remove|replace|move|extract|rename|fix|make|ensure|document"
+    r"|implement) "
+)
 _COMPLAINT = (
-    r"(?i)\b(?:should|consider|must|needs?|missing|lacks?|avoid|prefer|instead|never|not|no"
-    r"|zero|without|but|yet"
-    r"|risks?|deprecated|duplicat\w+|unused|hard-?cod\w+|inconsistent|throws|fails?|breaks?"
-    r"|leaks?|could|mixes)\b|n['’]t\b"
+    r"(?i)\b(?:missing|lacks?|instead|never|not|no(?!-)|cannot|yet|too|risks?|deprecated|duplicat\w+"
+    r"|unused|hard-?cod\w+|inconsistent|throws|fails?|breaks?|leaks?|could|may|might|mixes)\b|n['’]t\b"
 )
 _COMPLIMENT = (
-    r"(?i)\b(?:good|great|excellent|nice(?:ly)?|well|clean|solid|strong|sensible|helpful"
-    r"|clear(?:ly)?|consistent"
-    r"|correct(?:ly)?|proper(?:ly)?|appropriate(?:ly)?|pass(?:es|ed)|no (?:\w+ ){0,2}(?:issues"
-    r"|concerns|violations))\b"
+    r"(?i)(?<!not )(?<!n't )(?<!no )(?<!as )\b(?:good|great|excellent|nice(?:ly)?|well|clean(?:ly)?"
+    r"|solid|strong"
+    r"|sensible|helpful|clear(?:ly)?|consistent(?:ly)?|correct(?:ly)?|proper(?:ly)?"
+    r"|appropriate(?:ly)?|fine|sound"
+    r"|safe(?:ly)?|reasonable|acceptable|thorough|comprehensive|lgtm|thanks|pass(?:es|ed)?(?! (?:to"
+    r"|in|via|as|the))"
+    r"|succeeds|prevent(?:s|ing)|mitigates|avoids|protects|guards"
+    rf"|no (?:[\w-]+ ){{0,3}}(?:{_NOUNS}|injection|secrets|breaking changes|(?:action"
+    r"|changes?) (?:needed|required)))\b"
+)
+_REPORT = (
+    r"(?i)^(?:(?:this|the) (?:pr|pull request|change(?:set)?|patch|commit|diff|branch|review)s? (?:\w+ )?)?"
+    r"(?:(?:add|implement|introduce|update|remove|replace|refactor|move|rename|improve|follow|cover|resolve"
+    r"|close|extend)(?:s|e?d)|fixe[sd]|addresse[sd]|check(?:ed|s)|reviewed|verified|examined|ran|generated)\b"
+    r"|^(?:i|we|copilot)(?:['’]ve| have| did not| didn['’]t)? (?:r[au]n|read|review|check|examin"
+    r"|look|verif|trac|find)"
+    r"|\b(?:is|are|was|were|been|now) (?:now )?(?:fixed|resolved|addressed)\W*$|^this (?:document"
+    r"|report)|^(?:here|below)\b|\bnow\b"
+)
+_SIGN_OFF = (
+    r"(?i)\b(?:let me know|if you(?:['’]d| would)? (?:like|want)|would you like|feel free|react with)\b"
 )
 _LINES = r"L?(?P<first>\d{1,9})(?:(?:—| ?(?:-|–|\.\.|to) ?)L?(?P<last>\d{1,9}))?"
 _CITATION = (
@@ -210,6 +238,8 @@ def label_of(line: str) -> Label | None:
     total = int(count[1]) if count else None
     head = re.split(r"\s[—–-]+\s|[(:]", line.lower(), maxsplit=1)[0]
     words, whole = (" ".join(re.findall(r"[^\W_]+", each)) for each in (head, line.lower()))
+    if len(words.split()) < 4 and len(words) < 30 and re.search(_CRITICAL_ABROAD, words):
+        return Label("findings", "critical", total)
     bare = re.sub(r"\([^()]*\)", "", line.lower())
     rest = re.sub(rf"\b(?:{_GRADE}|{_NOUNS}|{_FILLERS}|\d+)\b|[\W_]", "", bare)
     if not rest and severity_of(bare):
@@ -280,14 +310,35 @@ def is_done(status: str) -> bool:
     )
 
 
-def is_complaint(text: str) -> bool:
-    """Tell whether a remark finds fault or asks for a change."""
-    text = re.sub(r"`[^`]*`", "", text[:600])
-    return bool(re.search(_COMPLAINT, text)) and not is_compliment(text)
+def sentences(text: str) -> list[str]:
+    return [each[:600] for each in re.split(r"(?<=[.!?])\s|(?<=。)", unmarked(text)) if each]
 
 
-def is_compliment(text: str) -> bool:
-    return bool(re.search(_COMPLIMENT, text[:120])) and not re.search(r"(?i)\b(?:but|however)\b", text[:600])
+@lru_cache(maxsize=4096)
+def tone_of(text: str) -> Tone | None:
+    """Tell whether a remark finds fault, or only praises and reports. Return None if its words do not tell.
+
+    A wish or a `but` in any sentence outweighs the praise around it.
+    """
+    tones: list[Tone | None] = []
+    for each in sentences(re.sub(r"`[^`]*`", "`code`", text[:1200])):
+        if re.search(_SIGN_OFF, each):
+            tones.append("content")
+            continue
+        if re.search(_CONTRARY, each) or (re.search(_WISH, each) and not is_nothing(each)):
+            return "complaint"
+        fault, praise = re.search(_COMPLAINT, each), re.search(_COMPLIMENT, each)
+        is_denied = fault and praise and 0 < praise.start() - fault.start() < 30
+        if is_nothing(each) or re.search(_REPORT, each) or (praise and not is_denied):
+            tones.append("content")
+        else:
+            # After its opening, a remark uses `No ...` to rule faults out.
+            tones.append("complaint" if fault and not (tones and each.startswith("No ")) else None)
+    return next(filter(None, tones), None)
+
+
+def has_contrary(text: str) -> bool:
+    return bool(re.search(_CONTRARY, text[:2000]))
 
 
 def is_nothing(text: str) -> bool:
@@ -301,7 +352,7 @@ def is_nothing(text: str) -> bool:
             r"(?:\W*$|[.;]| [—–(-]| (?:were|was|found|identified|noted|detected|observed|in|remain)\b))",
             text[:300],
         )
-    ) and not re.search(r"(?i)\b(?:but|however|except|other than|apart from|aside from)\b", text[:600])
+    ) and not has_contrary(text[:600])
 
 
 def unlinked(text: str) -> str:
