@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.reviews import dispositions, drop, finding, groups, judge, result, sarif, save
@@ -195,3 +197,71 @@ def test_the_longer_reach_extends_no_decision_and_no_baseline(app, way):
         app.write(".reviewgate/config.yaml", {"baseline": "before.json"})
     assert judge(app, *pair)["findings"] == []
     assert groups(judge(app, *pair, later)) == [["c"]]
+
+
+def _baseline_covers(app, known, new):
+    (app.root / "old.json").write_text(json.dumps(judge(app, drop("x", finding("a", 10, known)))))
+    return not judge(app, drop("y", finding("b", 10, new)), baseline=str(app.root / "old.json"))["findings"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("The password is logged in plain text", "The API token is logged in plain text"),
+        ("XSS: the title is rendered without escaping", "XSS: the comment body is rendered without escaping"),
+        (
+            "`pickle.loads` on untrusted data allows code execution",
+            "`eval` on untrusted data allows code execution",
+        ),
+        ("Use after free of `buf` on the error path", "Double free of `buf` on the error path"),
+        (
+            "The cache key omits the tenant, so users see stale pages of others",
+            "The cache key omits the currency, so users see stale prices",
+        ),
+        (
+            "SSRF: `url` from the request is fetched without validation",
+            "Open redirect: `url` from the request is redirected to without validation",
+        ),
+        (
+            "lodash 4.17.4 is vulnerable to prototype pollution (GHSA-jf85-cpcp-j695)",
+            "lodash 4.17.4 is vulnerable to prototype pollution (GHSA-p6mc-m468-83gw)",
+        ),
+    ],
+)
+def test_two_bugs_in_parallel_words_stay_two(app, ours, theirs):
+    report = judge(app, drop("x", finding("a", 10, ours)), drop("y", finding("b", 10, theirs)))
+    assert groups(report) == [["a"], ["b"]]
+    assert not _baseline_covers(app, ours, theirs)
+
+
+@pytest.mark.parametrize(("other", "count"), [("CVE-2020-8203", 2), ("CVE-2019-10744", 1)])
+def test_advisories_with_one_message_merge_only_under_one_id(app, other, count):
+    said = "Prototype pollution in lodash"
+    ours, theirs = result("CVE-2019-10744", 10, said), result(other, 10, said)
+    assert len(judge(app, sarif("one", ours), sarif("two", theirs))["findings"]) == count
+
+
+def test_a_baseline_does_not_cover_a_second_problem_in_the_same_comment(app):
+    known = "SQL injection in the query built from `name`"
+    both = f"{known}. Also, the endpoint has no authorization check."
+    assert groups(judge(app, drop("x", finding("a", 10, known)), drop("y", finding("b", 10, both)))) == [
+        ["a", "b"]
+    ]
+    assert not _baseline_covers(app, known, both)
+    assert _baseline_covers(app, known, f"{known}. Also, it is easy to fix.")
+
+
+@pytest.mark.parametrize(
+    ("rule", "message", "claim"),
+    [
+        ("E501", "Line too long (120 > 88)", "If the input line is too long it overflows the buffer"),
+        (
+            "S602",
+            "`subprocess` call with `shell=True` identified, security issue",
+            "The exit status of the `subprocess` call with `shell=True` is ignored, so backups fail unseen",
+        ),
+    ],
+)
+def test_a_linter_does_not_absorb_another_bug_that_uses_its_words(app, rule, message, claim):
+    report = judge(app, sarif("ruff", result(rule, 10, message)), drop("y", finding("b", 10, claim)))
+    assert len(report["findings"]) == 2

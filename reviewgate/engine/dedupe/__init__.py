@@ -8,7 +8,7 @@ from msgspec import Struct
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.dedupe.candidates import by_file, candidates
 from reviewgate.engine.dedupe.compare import REACH, Sameness, gap, sameness
-from reviewgate.engine.dedupe.prose import far_candidates, likeness
+from reviewgate.engine.dedupe.prose import far_candidates, is_stated_neighbour, likeness
 from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
@@ -79,6 +79,8 @@ def _ranked(
             lines = min(abs((a.place.line_start or 0) - (b.place.line_start or 0)), 8)
             if a.member.prose and b.member.prose:  # A comment hangs on the last line of its range.
                 lines = min(abs((a.place.line_end or 0) - (b.place.line_end or 0)), lines)
+                if found.sure and is_stated_neighbour(a, b):
+                    lines = min(lines, REACH)
             columns = abs((a.member.column_start or 0) - (b.member.column_start or 0))
             ranked.append((0.04 * lines - found.score, columns, position[a], position[b], (a, b, found)))
     ranked.sort()

@@ -6,6 +6,7 @@ from reviewgate.engine.context import MatchCache, names_a_problem
 from reviewgate.matching.rules import (
     Result,
     Rule,
+    advisory_ids,
     describes,
     distinct_subjects,
     rules_out,
@@ -29,6 +30,8 @@ class Sameness(Struct, frozen=True, gc=False):
     reason: str
     sure: bool = True
     """False for a near miss, which merges only on a ruling."""
+    in_part: bool = False
+    """One also raises a second problem. They can be shown as one, but neither answers for the other."""
 
 
 _SAME_WORDS = Sameness(1.0, "the same message")
@@ -55,7 +58,26 @@ def sameness(a: Member, at_a: Placement, b: Member, at_b: Placement, matches: Ma
             # One scanner cites a package's line in the lock file, another its first line, and a third none.
             shared = same_advisory(ours, theirs)
             return Sameness(shared.score, shared.reason) if shared else None
-    return _nearby(a, at_a, rule_a, b, at_b, rule_b, matches)
+    found = _nearby(a, at_a, rule_a, b, at_b, rule_b, matches)
+    if not (found and (is_open_ended(a, rule_a) or is_open_ended(b, rule_b) or rule_a.advisory)):
+        return found
+    if name_other_advisories(a, b):
+        return None
+    if found.sure and (a.prose or b.prose) and a.claim != b.claim:
+        from reviewgate.matching.claims import adds_a_problem
+
+        if adds_a_problem(matches.claim(a.claim), matches.claim(b.claim)):
+            return Sameness(found.score, found.reason, sure=False, in_part=True)
+    return found
+
+
+def name_other_advisories(a: Member, b: Member) -> bool:
+    """Whether each names advisories of one database, and none in common. Their words are often the same."""
+    if not (ours := advisory_ids(a.rule_id, a.claim)):
+        return False
+    theirs = advisory_ids(b.rule_id, b.claim)
+    databases = [{name.partition("-")[0] for name in names} for names in (ours, theirs)]
+    return ours.isdisjoint(theirs) and not databases[0].isdisjoint(databases[1])
 
 
 def _nearby(
@@ -111,9 +133,12 @@ def _beside_a_known_rule(found: Sameness, a: Member, b: Member, matches: MatchCa
         return Sameness(found.score, found.reason, sure=False)
     if a.prose == b.prose or a.claim == b.claim:
         return found
+    from reviewgate.matching.claims import only_quotes
+
     prose, tool = (matches.claim(m.claim) for m in ((a, b) if a.prose else (b, a)))
-    # Prose that names a failure of its own is about something else.
-    return Sameness(_BY_WORDS_ALONE, found.reason, found.sure and not (tool.kinds and prose.kinds - tool.kin))
+    # Prose that names a failure of its own is about something else. So is prose that repeats only the code.
+    apart = (tool.kinds and prose.kinds - tool.kin) or only_quotes(prose, tool)
+    return Sameness(_BY_WORDS_ALONE, found.reason, found.sure and not apart)
 
 
 def _by_claim(a: Member, b: Member, code: str | None, matches: MatchCache) -> Sameness | None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.dedupe.candidates import CROWD, Neighbourhood
-from reviewgate.engine.dedupe.compare import REACH, Sameness, gap, sameness
+from reviewgate.engine.dedupe.compare import REACH, Sameness, gap, name_other_advisories, sameness
 from reviewgate.model.report import Entry
 from reviewgate.sarif.access import array, at, obj
 
@@ -28,6 +28,8 @@ _MOST_PLACES = 10
 def likeness(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
     """Return the evidence that two entries of one file are one problem, or None."""
     found = sameness(a.member, a.place, b.member, b.place, matches)
+    if found and found.in_part:
+        return Sameness(found.score, found.reason)
     if (found and found.sure) or not (a.member.prose and b.member.prose):
         return found
     distance = gap(a.place, b.place) or 0
@@ -69,7 +71,7 @@ def is_paragraph(entry: Entry) -> bool:
 def _from_afar(a: Entry, b: Entry, distance: int, matches: MatchCache) -> Sameness | None:
     from reviewgate.matching.claims import compare_claims
 
-    if not (is_paragraph(a) and is_paragraph(b)):
+    if not (is_paragraph(a) and is_paragraph(b)) or name_other_advisories(a.member, b.member):
         return None
     if _points_at(a, b) or _points_at(b, a):
         distance = REACH
@@ -94,6 +96,11 @@ def _stated_places(entry: Entry) -> list[tuple[int, int]]:
         if same_file and isinstance(first, int) and isinstance(last, int):
             spans.append((first, last))
     return [(first + drift, last + drift) for first, last in spans[-_MOST_PLACES:]]
+
+
+def is_stated_neighbour(a: Entry, b: Entry) -> bool:
+    """Return whether one names the other's lines, not far off. A distant place is mostly another copy."""
+    return REACH < (gap(a.place, b.place) or 0) <= FAR and (_points_at(a, b) or _points_at(b, a))
 
 
 def _points_at(a: Entry, b: Entry) -> bool:

@@ -25,13 +25,19 @@ def _terms(word: str) -> Terms:
     return frozenset([*naming, *(term for token in tokens for term in token.terms)]) - sorts()
 
 
+@lru_cache(maxsize=1 << 12)
+def _topics_of_fix(fix: str) -> Terms:
+    """Reviewers give one fix to many findings, so it is read once."""
+    return frozenset[str]().union(dimensions_of(tokenize(fix)), *map(_terms, fix.split()))
+
+
 def read_topics(fix: str, claim: str) -> Terms | None:
     """Return the things and the dimensions that a finding speaks of, or None if it may mean anything."""
     fix, claim = fix[:MAX_CHARS], claim[: MAX_CHARS // 2]
     said = f"{fix} {claim}".lower()
     if any(map(said.__contains__, _HINTS)) and re.search(_ALL_OF_IT, said):
         return None
-    topics = frozenset[str]().union(dimensions_of(tokenize(fix)), *map(_terms, f"{fix} {claim}".split()))
+    topics = _topics_of_fix(fix).union(*map(_terms, claim.split()))
     return topics if len(topics) >= _FEWEST else None
 
 

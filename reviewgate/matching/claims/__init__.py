@@ -10,11 +10,20 @@ import msgspec
 from reviewgate.matching.claims.claim import Claim, parse_claim
 from reviewgate.matching.claims.tokens import DATA, english, tokenize
 
-__all__ = ["Claim", "Similarity", "alike_as_wholes", "compare_claims", "cosine", "parse_claim"]
+__all__ = [
+    "Claim",
+    "Similarity",
+    "adds_a_problem",
+    "alike_as_wholes",
+    "compare_claims",
+    "cosine",
+    "only_quotes",
+    "parse_claim",
+]
 
 _SHORT = 8
 """Up to this many terms, a claim is about one thing and says one thing of it."""
-_SWAPPED = 2
+_SWAPPED = _FRAME = 2
 _CODE_READ = 2_000
 
 
@@ -29,6 +38,8 @@ def contrast(a: Claim, b: Claim, code: str | None) -> str | None:
     in_code = _terms_of(code[:_CODE_READ]) if code else frozenset[str]()
     if _one_template(a, b) or _one_frame(a, b) or _name_other_things(a, b, in_code):
         return "the claims are about different things"
+    if _own_failures(a, b):
+        return "the claims state different failures"
     if in_code and _share_only(a, b, in_code):
         return "the claims share only words of the code"
     return None
@@ -69,16 +80,56 @@ def _one_template(a: Claim, b: Claim) -> bool:
 
 def _one_frame(a: Claim, b: Claim) -> bool:
     """Return whether only the core differs, as in "not checked for size" and "not checked for type"."""
-    if a.kinds & b.kinds - english().repeatable:
-        return False
-    ours, theirs = a.sequence, b.sequence
+    if _other_core(a, b, a.sequence, b.sequence, 0):
+        return True
+    return bool(a.lead and b.lead) and _other_core(a, b, a.sequence[: a.lead], b.sequence[: b.lead], _FRAME)
+
+
+def _other_core(a: Claim, b: Claim, ours: tuple[str, ...], theirs: tuple[str, ...], least: int) -> bool:
+    """Return whether two runs of terms are equal in at least `least`, and differ in one short stretch."""
+    length = len(ours)
     while ours and theirs and ours[0] == theirs[0]:
         ours, theirs = ours[1:], theirs[1:]
     while ours and theirs and ours[-1] == theirs[-1]:
         ours, theirs = ours[:-1], theirs[:-1]
-    if max(len(ours), len(theirs)) > _SWAPPED or not set(ours).isdisjoint(theirs):
+    frame = length - len(ours)
+    if frame < least or max(len(ours), len(theirs)) > _SWAPPED or not set(ours).isdisjoint(theirs):
         return False
+    if least or a.kinds & b.kinds - english().repeatable:
+        # This is weaker evidence, so each must speak of a thing that the other never mentions.
+        return frame >= _FRAME and all(
+            any(term not in other.weights for term in _things_of(one).intersection(core))
+            for one, core, other in ((a, ours, b), (b, theirs, a))
+        )
     return any(_is_content(a, term, b) for term in ours) and any(_is_content(b, term, a) for term in theirs)
+
+
+def _things_of(claim: Claim) -> frozenset[str]:
+    """Return what it may be about, including quoted code that also spells a kind, such as `eval`."""
+    return claim.things.union(token.term for token in claim.tokens if token.is_name)
+
+
+def _own_failures(a: Claim, b: Claim) -> bool:
+    """Return whether short claims share at most a broad kind, and each states an unrelated narrow one."""
+    table = english()
+    if max(len(a.sequence), len(b.sequence)) > 2 * _SHORT or a.kinds & b.kinds - table.repeatable:
+        return False
+    ours, theirs = (one.kinds - other.kinds - table.repeatable for one, other in ((a, b), (b, a)))
+    return bool(ours and theirs) and all(theirs.isdisjoint(table.related.get(kind, ())) for kind in ours)
+
+
+def only_quotes(claim: Claim, other: Claim) -> bool:
+    """Return whether a claim shares only quoted code with the other, and says much else in its own words."""
+    ours, theirs = (
+        {token.term for token in one.tokens if not token.is_name}.intersection(one.sequence)
+        for one in (claim, other)
+    )
+    return len(ours) > 2 * _SWAPPED and bool(theirs) and ours.isdisjoint(other.weights)
+
+
+def adds_a_problem(a: Claim, b: Claim) -> bool:
+    """Return whether one claim goes on ("Also, ...") to a kind of failure that the other does not state."""
+    return not (a.further <= b.kin and b.further <= a.kin)
 
 
 def _is_content(claim: Claim, term: str, other: Claim) -> bool:

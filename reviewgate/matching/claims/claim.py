@@ -155,6 +155,10 @@ _NAME_PARTS = 0.7
 _FADE, _FADE_OVER = 0.5, 50
 """Words lose half their weight over 50 tokens: a claim goes from the problem to its effects and its fix."""
 _NONE = frozenset[str]()
+_CONSEQUENCE = frozenset({"so", "causing", "allowing", "leading", "letting"})
+_TURN = (
+    r"[.;\n]\W{0,6}(?:Also|Additionally|In addition|Separately|Furthermore|Moreover|Second(?:ly)?|Another)\b"
+)
 
 
 class Claim(msgspec.Struct, frozen=True):
@@ -170,10 +174,14 @@ class Claim(msgspec.Struct, frozen=True):
     total: float
     sequence: tuple[str, ...]
     """These are the terms in order, without filler."""
+    lead: int
+    """This many of them stand before a word, such as "so", that turns to the consequence, or else 0."""
     pairs: frozenset[tuple[str, str]]
     kinds: frozenset[str]
     kin: frozenset[str]
     """These are its kinds, and those that another reviewer might give to the same fault."""
+    further: frozenset[str]
+    """These kinds are stated only after a sentence has turned to another matter."""
     spelling: frozenset[str]
     """These terms state its kinds."""
     poles: frozenset[str]
@@ -203,7 +211,10 @@ def parse_claim(text: str) -> Claim:
     weights = dict.fromkeys(sorted(found), _KIND)
     names, place, things = set[str](), set[str](), set[str]()
     sequence = []
-    for at, (_, _, term, weight, is_name, parts) in enumerate(tokens):
+    lead = 0
+    for at, (shown, _, term, weight, is_name, parts) in enumerate(tokens):
+        if not lead and shown in _CONSEQUENCE:
+            lead = len(sequence)
         if not weight:
             continue
         if weight >= COMMON or is_name or term in table.things:
@@ -229,9 +240,11 @@ def parse_claim(text: str) -> Claim:
         content=frozenset([*sequence, *found, *place] or weights),
         total=sum(weights.values()),
         sequence=tuple(sequence),
+        lead=lead,
         pairs=frozenset(pairwise(sequence)),
         kinds=kinds,
         kin=kinds.union(*[table.related.get(kind, ()) for kind in kinds]) or _NONE,
+        further=_further(said) if ". " in said or "\n" in said else _NONE,
         spelling=_frozen({tokens[at].term for at in spelling}),
         poles=_frozen(found - kinds),
         names=_frozen(names),
@@ -241,6 +254,14 @@ def parse_claim(text: str) -> Claim:
         wanted=_wanted(tokens) if "instead of" in said or "rather than" in said else _NONE,
         advises=not table.advice.isdisjoint([token.stem for token in tokens]),
     )
+
+
+def _further(said: str) -> frozenset[str]:
+    if not (turn := re.search(_TURN, said)):
+        return _NONE
+    before, after = (find_faults(tokenize(part)).kinds for part in (said[: turn.start()], said[turn.end() :]))
+    table = english()
+    return _frozen(after - before - table.upkeep - table.opposites.keys())
 
 
 def _frozen(terms: set[str]) -> frozenset[str]:

@@ -1,6 +1,6 @@
 """Say which rules of linters are equivalent, and what kind of problem each reports."""
 
-from reviewgate.matching.rules.advisory import Advisory, advisory_of, same_advisory
+from reviewgate.matching.rules.advisory import Advisory, advisory_ids, advisory_of, same_advisory
 from reviewgate.matching.rules.book import RuleBook
 from reviewgate.matching.rules.prose import Result, describes, distinct_subjects, rules_out, same_result
 from reviewgate.matching.rules.rule import Rule, RuleMatch, prose_rule, same_rule
@@ -11,6 +11,7 @@ __all__ = [
     "Rule",
     "RuleBook",
     "RuleMatch",
+    "advisory_ids",
     "advisory_of",
     "describes",
     "distinct_subjects",

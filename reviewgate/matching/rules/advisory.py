@@ -49,6 +49,12 @@ def advisory_of(rule_id: str, claim: str, metadata: Mapping[str, Any]) -> Adviso
     return Advisory(frozenset(map(str.upper, ids)), package, version)
 
 
+def advisory_ids(rule_id: str | None, claim: str) -> frozenset[str]:
+    """Return the advisory that a finding's rule is, or else those that its words name."""
+    named = re.findall(_ID, (rule_id or "")[:_LONGEST]) or re.findall(_ID, claim[:_LONGEST])
+    return frozenset(map(str.upper, named))
+
+
 def same_advisory(a: Advisory, b: Advisory) -> RuleMatch | None:
     """Return a match if two scanners report one vulnerability in one release of one package."""
     shared = a.ids & b.ids
