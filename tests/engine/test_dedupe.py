@@ -213,6 +213,8 @@ def _baseline_covers(app, known, new):
             "`pickle.loads` on untrusted data allows code execution",
             "`eval` on untrusted data allows code execution",
         ),
+        ("The retry loop charges the card twice", "The retry loop never terminates"),
+        ("The temp file is never deleted", "The temp file is created insecurely with mktemp"),
         ("Use after free of `buf` on the error path", "Double free of `buf` on the error path"),
         (
             "The cache key omits the tenant, so users see stale pages of others",

@@ -1,8 +1,9 @@
 """Decide whether two claims in prose describe one problem, and say why."""
 
 from functools import cache, lru_cache
+from itertools import takewhile
 from math import exp, fsum, hypot, sqrt
-from operator import mul
+from operator import eq, mul
 from typing import NamedTuple
 
 import msgspec
@@ -156,6 +157,16 @@ def _name_other_things(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
     elif longer > _SHORT and not common:
         return False
     return bool(ours and theirs) and ours.isdisjoint(b.weights) and theirs.isdisjoint(a.weights)
+
+
+def _share_only_a_subject(a: Claim, b: Claim) -> bool:
+    """Return whether short claims open alike and then part, as "the retry loop" may hang or charge twice."""
+    if max(len(a.sequence), len(b.sequence)) > 2 * _SHORT or not a.kinds.isdisjoint(b.kin):
+        return False
+    subject = len(list(takewhile(bool, map(eq, a.sequence, b.sequence))))
+    ours, theirs = set(a.sequence[subject:]), set(b.sequence[subject:])
+    shared = ours.intersection(b.weights) | theirs.intersection(a.weights)
+    return subject >= _FRAME and len(shared) <= 1 and bool(ours - theirs and theirs - ours)
 
 
 def _share_only(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
@@ -358,6 +369,8 @@ def compare_with(model: Model, a: Claim, b: Claim, code: str | None = None) -> S
         return Similarity(score * _NEAR, False, score >= model.threshold, difference)
     if score < model.threshold + _MARGIN * (1 - terse) or alike_as_wholes(a, b) is False:
         return Similarity(score, False, True, "the claims have too little in common")
+    if _share_only_a_subject(a, b):
+        return Similarity(score, False, True, "the claims say different things of one subject")
     return Similarity(score, True, False, _common_ground(a, b, shared))
 
 

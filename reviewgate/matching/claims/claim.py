@@ -210,7 +210,7 @@ def parse_claim(text: str) -> Claim:
     kinds = _frozen(found - table.opposites.keys())
     weights = dict.fromkeys(sorted(found), _KIND)
     names, place, things = set[str](), set[str](), set[str]()
-    sequence = []
+    sequence: list[str] = []
     lead = 0
     for at, (shown, _, term, weight, is_name, parts) in enumerate(tokens):
         if not lead and shown in _CONSEQUENCE:
