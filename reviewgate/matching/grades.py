@@ -11,8 +11,14 @@ from reviewgate.model.scales import Category, Severity
 _ALIASES = {"flake8": "ruff", "oxlint": "eslint", "gnu": "gcc", "clang": "gcc", "rustc": "clippy"}
 _EXACT: dict[str, Severity] = {"high": "high", "medium": "medium", "low": "low"}
 _SURE_DEFECT = (
-    r"(?i)(?:syntax ?error|parsing error|invalid syntax|undefined name|undefined:|indentationerror)"
+    r"(?i)(?:syntax ?error|parsing error|invalid syntax|undefined name|undefined:|indentationerror"
+    r"|unterminated |unmatched '|'.' was never closed|closing parenthesis|unexpected (?:indent$|eof)"
+    r"|expected (?:'.{1,9}'(?:$|, found)|an indented|\w+, found)|missing parentheses in call|cannot assign to"
+    r"|invalid (?:character|decimal literal|operation:)|'\w+' (?:outside|not properly in) |duplicate argument"
+    r"|local variable .{1,200} referenced before|cannot use .{1,300} as |missing return$"
+    r"|(?:not enough|too many) (?:arguments in call|return values)|\S+ undefined \(type |unindent )"
 )
+"""How Pyflakes, Go and others that name no rule begin the message of a syntax or type error."""
 _CPPCHECK_SCORES: tuple[tuple[float, Severity], ...] = ((9, "high"), (7, "medium"), (0, "low"))
 
 

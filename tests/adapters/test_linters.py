@@ -149,6 +149,84 @@ def test_what_was_not_read_is_named(text, cause):
     assert cause in str(troubles(read(text)))
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "./lint.sh: line 3: mypy: command not found",
+        "./lint.sh: line 3:  4242 Killed                  mypy .",
+        "zsh:1: command not found: mypy",
+        "Makefile:2: *** missing separator.  Stop.",
+        "make: *** [Makefile:2: lint] Error 127",
+        "make: *** [Makefile:2: lint] Killed",
+        "/usr/bin/python3: No module named mypy",
+        "[error] j.js: SyntaxError: Unexpected token (2:5)",
+        "Broken 1 paths",
+        "PHP Parse error:  syntax error, unexpected end of file in a.php on line 3",
+        "FAILED tests/test_a.py::test_x - assert 1 == 2",
+        "--- FAIL: TestSum (0.00s)",
+    ],
+)
+def test_a_second_tool_that_failed_is_not_hidden_by_the_first(line):
+    for first in ("All checks passed!\n", "a.py:1:1: F401 unused\n", ""):
+        assert not is_whole(f"{first}{line}\n")
+
+
+def test_findings_explain_an_ordinary_exit_status():
+    assert is_whole("a.py:1:1: F401 unused\nmake: *** [Makefile:2: lint] Error 1\n")
+
+
+@pytest.mark.parametrize(
+    ("rest", "severity"),
+    [
+        ("[HIGH] bad thing", "high"),
+        ("critical: bad thing", "critical"),
+        ("bad thing [CRITICAL]", "critical"),
+        ("bad thing (severity: high)", "high"),
+        ("ERROR bad thing", "high"),
+        ("error(a-rule):bad thing", "high"),
+        ("E:a-rule:bad thing", "high"),
+        ("runtime error: signed integer overflow", "high"),
+        ("'(' was never closed", "high"),
+        ("expected ':'", "high"),
+        ("cannot use x (variable of type int) as string value", "high"),
+        ("high complexity in f", "medium"),
+    ],
+)
+def test_an_unknown_tool_keeps_its_grade(rest, severity):
+    (finding,) = judged(f"app/orders.py:3:1: {rest}\n").findings
+    assert finding.entries[0].severity == severity
+
+
+def test_a_row_keeps_its_rule_when_its_message_spans_lines():
+    reviews = read(
+        "a.ts\n  1:15  error  Parsing error: no\n\nb.ts\n"
+        "  1:15  error  The `Function` type accepts any value.\n\n- Prefer a signature    ts/no-function\n"
+        "  3:15  error  Unexpected any    ts/no-any\n\n✖ 3 problems (3 errors, 0 warnings)\n"
+    )
+    assert [member.rule_id for member in reviews.members] == [None, "ts/no-function", "ts/no-any"]
+    assert (reviews.members[1].claim.split("\n")[-1], troubles(reviews)) == ("- Prefer a signature", [])
+
+
+@pytest.mark.parametrize("name", ["flake8.txt", "gcc.txt", "ruff.concise.txt", "govet.txt", "black.diff"])
+def test_a_pipe_that_is_cut_within_a_line_loses_nothing_unnoticed(name):
+    data = SAMPLES[name]
+    whole = len(read(data).members)
+    for cut in random.Random(13).sample(range(1, len(data)), 40):
+        if data[cut - 1 : cut] != b"\n" and is_whole(data[:cut]):
+            assert len(read(data[:cut]).members) == whole, cut
+
+
+def test_a_saved_file_or_a_summary_may_lack_the_last_line_end():
+    saved = read_input(SAMPLES["flake8.txt"].rstrip(), "flake8.txt", Limits())
+    assert not from_runs(saved.runs).problems
+    assert is_whole(SAMPLES["ruff.concise.txt"].rstrip())
+    assert not is_whole(b"All checks passed!\n" + SAMPLES["flake8.txt"][:30])
+
+
+def test_biome_always_ends_with_a_summary():
+    assert not is_whole(b"".join(SAMPLES["biome.txt"].splitlines(keepends=True)[:12]))
+
+
 def test_patterns_read_any_line():
     config = Config(
         patterns={"own": r"^BAD (?P<file>\S+) at (?P<line>\d+) (?P<severity>\w+) (?P<message>.+)"}

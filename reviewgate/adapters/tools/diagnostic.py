@@ -9,6 +9,10 @@ from reviewgate.adapters.tools import known
 from reviewgate.model.member import Edit, Json
 from reviewgate.sarif.build import make_region, make_result, make_run, make_uri
 
+OPEN_END = (
+    "It is cut off: its last line has no end. Run the tool again, and let it finish writing. "
+    'If the text is whole, end it with a line break, as `echo "$output"` does.'
+)
 _LEVELS = {"": "warning", "error": "error", "warning": "warning", "note": "note"}
 _uri = lru_cache(maxsize=1024)(make_uri)
 

@@ -3,7 +3,7 @@
 import re
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.tools.diagnostic import Diagnostic, runs_of
+from reviewgate.adapters.tools.diagnostic import OPEN_END, Diagnostic, runs_of
 from reviewgate.decoding.diff import Block, FileDiff, Hunk, parse_hunks
 from reviewgate.model.member import Edit, Json
 
@@ -40,6 +40,8 @@ def read(doc: Document) -> list[Json]:
     )
     if stated and int(stated[1]) > len(parts) // 3:
         failures.append(f"It counts {stated[1]} files, but shows {len(parts) // 3}. Run the formatter again.")
+    if not (failures or stated or doc.text.endswith("\n")) and doc.keeps_last_line_end:
+        failures.append(OPEN_END)
     return runs_of("diff", found + around.found, [tool], failures)
 
 

@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 NUMBER = r"\d{1,9}"
 PATH = r"(?P<path>(?:[A-Za-z]:(?=[\\/]))?[^\s:][^:]{0,600}?)"
-_WORD = r"(?P<severity>(?i:fatal error|fatal|error|warning|warn|note|information|info|hint|help|style))"
+_LEVEL = "critical|blocker|high|major|medium|minor|low"
+_WORD = (
+    rf"(?P<severity>(?i:fatal error|fatal|error|warning|warn|note|information|info|hint|help|style|{_LEVEL}))"
+)
 _RULE = r"(?P<rule>[^\s\[\]]{1,120})"
 _MESSAGE = r"(?P<message>\S.*)"
 _TO_END = rf"(?:[-:](?P<end_line>{NUMBER}):(?P<end_column>{NUMBER})(?=:)|-{NUMBER}(?:\.{NUMBER})?)?"
@@ -83,6 +86,11 @@ TAILS = (
     Tail("", rf"{_WORD}(?::| -) ++{_MESSAGE}"),
     Tail("", rf"(?P<mark>[×x⚠!☞]) (?P<rule>[\w-]+\([\w/-]+\)): {_MESSAGE}"),
     Tail("", rf"(?P<mark>[×x⚠!☞]) {_MESSAGE}"),
+    Tail("", rf"{_WORD} ?\((?P<rule>[\w./-]{{1,120}})\): ?{_MESSAGE}"),
+    Tail("", rf"(?P<mark>[EWI]):(?P<rule>[\w./-]{{1,200}}):{_MESSAGE}"),
+    Tail("", rf"(?P<severity>FATAL|ERROR|WARNING|{_LEVEL.upper()}) ++{_MESSAGE}"),
+    Tail("", rf"{_MESSAGE} [\[(](?i:severity: ?)?(?P<severity>(?i:fatal|error|warning|{_LEVEL}))[\])]$"),
+    Tail("", r"(?P<message>(?i:runtime|parse|parser|type|compile) (?P<severity>(?i:error)) ?: .+)"),
     Tail("", rf"{_MESSAGE} \[(?P<rule>[a-z][\w./-]{{1,80}})\]$"),
     Tail("", rf"{_MESSAGE} \((?P<rule>[A-Za-z][\w/-]{{1,80}})\)$"),
     Tail("", _MESSAGE),
@@ -96,6 +104,8 @@ ROW_TAILS = (
     Tail("rubocop", rf"(?:\[\w+\] )*(?P<rule>[A-Z]\w+/[\w/]+): {_MESSAGE}"),
     *TAILS,
 )
+ROW_END = r"(.*\S)  ++(@?[a-z][\w/-]{1,120})$"
+"""The last line of a row whose message spans lines. It ends in the rule."""
 MARKS = {
     **dict.fromkeys(("×", "x", "✖", "E", "F", "❯❯❱"), "error"),
     **dict.fromkeys(("⚠", "!", "‼", "W", "❯❱"), "warning"),
@@ -174,8 +184,8 @@ LAST_SIGN = (
 CLOSING = {
     **dict.fromkeys(("pyright", "bandit"), "always"),
     **dict.fromkeys(("rubocop", "clippy"), "announced"),
-    **dict.fromkeys(("eslint", "zizmor", "oxlint"), "framed"),
-    **dict.fromkeys(("ruff", "pylint", "mypy", "biome", "semgrep", "golangci-lint"), "optional"),
+    **dict.fromkeys(("eslint", "zizmor", "oxlint", "biome"), "framed"),
+    **dict.fromkeys(("ruff", "pylint", "mypy", "semgrep", "golangci-lint"), "optional"),
     "stylelint": "framed",
     "shellcheck": "optional frame",
 }
@@ -193,11 +203,24 @@ FAILURE = (
     r"|Found \d+ errors? in .*\(errors prevented|(?:Checked|Linting:) 0 file|0 files inspected"
     r"|Finished in \S+ on 0 "
     r"|Ran \d+ rules? on 0 |The number of diagnostics exceeds|An error occurred while"
-    r"|No files found|invalid config"
+    r"|No files found|invalid config|Error occurred|Broken \d+ paths|PHP \w+ error: |\[(?:error|fatal)\] "
+    r"|(?:Cannot|Could not|Couldn't|Unable to|Failed to) "
+    r"|(?i:(?!warn|note|help|info|hint)\S{1,200}: (?:cannot|can't|could not|unable to|failed to|timed out"
+    r"|no module named|(?:unknown|unrecognized|invalid|illegal) (?:option|flag|argument|command))\b)"
+    r"|flag provided but not defined|.{0,200} is not recognized as "
+    r"|FAILED \S|--- FAIL: |FAIL\s|(?:=+ )?[1-9]\d* failed\b"
+    r"|.{0,200}(?:\] Error|exit(?:ed with)? (?:code|status):?) (?:12[4-7]|13\d|143)\b"
+    r"|\S*make(?:\[\d+\])?: \*\*\* (?:No rule|.{0,200}\] (?!Error))"
     r"|.{0,200}(?:command not found|: not found$|Segmentation fault|INTERNAL ERROR|internal compiler error"
     r"|[Nn]o such file or directory|(?:does not|doesn't) exist[.!]?$|Permission denied|out of memory)"
 )
 """A line without a place that tells of a crash, a usage error, or files that were not read."""
+SHELL_FAILURE = (
+    r"(?:[^:]{1,200}: ){0,2}(?i:command not found|not found$|no such file or directory|permission denied"
+    r"|cannot execute|unbound variable|bad substitution|argument list too long|bad interpreter)"
+    r"|\d+ (?:Killed|Terminated|Abort|Segmentation fault|Bus error|Illegal instruction)|\*\*\* .*Stop\.$"
+)
+"""What a shell or Make says, after a place in its own script, when it could not run a tool."""
 GAVE_UP = r"\S*make(?:\[\d+\])?: \*\*\*|.{0,80}(?:exit(?:ed with)? (?:code|status):? [1-9]|\.\.\.Failed$)"
 """A line that says that a command failed, which its findings may explain."""
 UNREAD_RULES = {

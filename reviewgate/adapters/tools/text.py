@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.tools import known, shapes
-from reviewgate.adapters.tools.diagnostic import Diagnostic, is_note_on, runs_of
+from reviewgate.adapters.tools.diagnostic import OPEN_END, Diagnostic, is_note_on, runs_of
 from reviewgate.adapters.tools.shapes import MARKS, NUMBER, PATH
 from reviewgate.model.config import PATTERN_GROUPS
 from reviewgate.model.member import Json
@@ -17,6 +17,8 @@ Match = re.Match[str]
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 _LONGEST = 4000
 """The rest of a longer line is not read."""
+_LONGEST_ROW = 40
+"""How many lines a row's message may span."""
 _MOST_NOTES = 20
 _HEAD = 40
 _REVIEW = (
@@ -112,6 +114,14 @@ class Scan:
         self._scan()
         self._name_tools()
 
+    @property
+    def ends_open(self) -> bool:
+        """Tell whether the last line lacks its line end, unless it is a summary or a remark under one."""
+        number, end = len(self.lines) - 1, self.lines[-1]
+        if not (end and (self.totals or self.closed)):
+            return bool(end)
+        return (bool(self.found) and self._said_at == number) or (number in self.others and end[0] != " ")
+
     def _scan(self) -> None:
         placed, lines = _compiled(shapes.PLACED[0]).match, self.lines
         for self.at, line in enumerate(lines):
@@ -176,6 +186,9 @@ class Scan:
         if not (rule or word):
             if self._is_quoted() and self._last:
                 return True
+            if not column and _compiled(shapes.SHELL_FAILURE).match(rest):
+                self.failures.append((self.at, found.string))
+                return True
             if found.start("path") and self._last and (not message or self._last.tool in _NOTES_BY_INDENT):
                 self._note(each)
                 return True
@@ -189,6 +202,7 @@ class Scan:
             self._block = ""
             self._end_paragraph()
         self._block = "biome" if tool == "biome" and not message else ""
+        self.framed = self.framed or bool(self._block)
         if word == "note" and is_note_on(each, self._last):
             self._note(each)
         else:
@@ -424,6 +438,8 @@ class Scan:
             self.unread.append((self.at, found.string))
             return True
         message, word, rule, tool, _ = _tail(found["rest"], True)
+        if word and not rule and (rest := self._rest_of_row()):
+            message, rule = f"{message}\n{rest[0]}", rest[1]
         self.framed = self.framed or tool != "flake8"
         if letter := found.groupdict().get("letter"):
             word, tool = MARKS[letter], "rubocop"
@@ -435,6 +451,18 @@ class Scan:
             Diagnostic(self._heading, int(found["line"]), _number(found["column"]), message, word, rule, tool)
         )
         return True
+
+    def _rest_of_row(self) -> tuple[str, str] | None:
+        """Take the further lines of a row's message, and return them with the rule in which they end."""
+        start = self.at + 1
+        for end, line in enumerate(self.lines[start : start + _LONGEST_ROW], start):
+            if _compiled(shapes.ROW[0]).match(line) or line.startswith("✖"):
+                break
+            if found := _compiled(shapes.ROW_END).match(line[:_LONGEST].rstrip()):
+                rest = "\n".join([*self.lines[start:end], found[1]])[:_LONGEST]
+                self.lines[start : end + 1] = [""] * (end + 1 - start)
+                return rest, found[2]
+        return None
 
     def _command(self, found: Match) -> bool:
         """Read a workflow command of GitHub Actions."""
@@ -475,10 +503,6 @@ class Scan:
 
     def _bandit(self, found: Match) -> None:
         self._block, self._waiting = "bandit", Diagnostic("", 0, 0, found[2], "", found[1], "bandit")
-
-    def _bandit_total(self, found: Match) -> None:
-        counts = re.findall(NUMBER, " ".join(self.lines[self.at + 1 : self.at + 5])[:200])
-        self.totals.append((shapes.Summary("bandit", "metrics"), sum(map(int, counts))))
 
     def _semgrep(self, found: Match) -> bool:
         if self._heading:
@@ -570,7 +594,6 @@ _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
     (r"\s*+::(error|warning|notice)(?: (.*?))?::(.*)", Scan._command),
     (rf"In {PATH} line ({NUMBER}):$", Scan._shellcheck),
     (r">> Issue: \[(\w+):[^\]]*\] (.+)", Scan._bandit),
-    (r"\tTotal issues \(by severity\):", Scan._bandit_total),
     (r"\s++❯{0,3}❱ \S+$", Scan._semgrep),
     (r"##vso\[task\.logissue ([^\]]*)\](.+)", Scan._azure),
     (r"vet: (.+)", Scan._vet),
@@ -629,7 +652,7 @@ def read(doc: Document) -> list[Json]:
     tools = [doc.tool] if doc.tool else [tool for tool, _ in _totals(scan)]
     failures, unclosed = _failures(scan, doc), _unclosed(scan)
     warning = f"it lacks the summary of {unclosed[0]}, so a cut would not show." if unclosed else None
-    if scan.found and not scan.totals and scan.lines[-1].strip():
+    if scan.ends_open:
         warning = "its last line has no end. If the tool was stopped, run it again."
     return runs_of("text", scan.found, tools, failures, None if failures else warning)
 
@@ -700,6 +723,8 @@ def _failures(scan: Scan, doc: Document) -> list[str]:
             )
     if not failures and (lack := _cut_off(scan)):
         failures.append(f"It is cut off: {lack}. Run the tool again, and let it finish writing.")
+    if not failures and doc.keeps_last_line_end and scan.ends_open:
+        failures.append(OPEN_END)
     if not (failures or scan.found or scan.totals or (doc.allow_empty and not scan.others)):
         failures.append(
             "It holds neither findings nor the tool's all-clear. Pass standard error too, with `2>&1`, "
