@@ -34,6 +34,8 @@ def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
 def _nothing(project: Project, found: Found) -> ReviewgateError:
     drops = f"put drops in {DROPS}/{project.branch}/" if project.branch else "pass --branch to find drops"
     remedy = f"Name the reviewers' files, list them under `inputs` in the config, or {drops}."
+    if project.config.reviewers and not project.options.run_reviewers:
+        remedy = f"Add --run to run the config's reviewers. Or {remedy[0].lower()}{remedy[1:]}"
     return ReviewgateError(" ".join(["there is nothing to judge.", *found.notes]), remedy=remedy)
 
 

@@ -61,15 +61,18 @@ def search_path(root: Path, folder: str, repo: Repository | None) -> str:
     return os.pathsep.join([*found, os.environ.get("PATH", os.defpath)])
 
 
-def named_files(reviewer: Reviewer, root: Path, path: str) -> Iterator[Path]:
-    """Yield the programs and the files that the words of the command may mean."""
+def _words(reviewer: Reviewer) -> list[str]:
     lexer = shlex.shlex(reviewer.command, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
-        words = list(lexer)
+        return list(lexer)
     except ValueError:
-        words = reviewer.command.split()
-    for word in (part for each in words for part in each.split("=") if 0 < len(part) < 256):
+        return reviewer.command.split()
+
+
+def named_files(reviewer: Reviewer, root: Path, path: str) -> Iterator[Path]:
+    """Yield the programs and the files that the words of the command may mean."""
+    for word in (part for each in _words(reviewer) for part in each.split("=") if 0 < len(part) < 256):
         program = "/" not in word and shutil.which(word, path=path)
         file = Path(program) if program else root / reviewer.prefix / os.path.expanduser(word)  # noqa: PTH111 (it never raises)
         if file.is_file():
@@ -107,13 +110,12 @@ def _commands(reviewer: Reviewer, files: Sequence[str]) -> Iterator[str]:
 
 def read(reviewer: Reviewer, done: Sequence[process.Finished], config: Config) -> Reviews:
     """Read what the command printed. With no run at all, there was no file for it, which is clean."""
-    return (
-        Reviews.join([_read(reviewer.name, each, config) for each in done]) if done else _run(reviewer.name)
-    )
+    return Reviews.join([_read(reviewer, each, config) for each in done]) if done else _run(reviewer.name)
 
 
-def _read(name: str, done: process.Finished, config: Config) -> Reviews:
+def _read(reviewer: Reviewer, done: process.Finished, config: Config) -> Reviews:
     """Findings with any ordinary exit status are success, since linters exit 1 when they find something."""
+    name = reviewer.name
 
     def parsed(content: bytes) -> Reviews:
         return read_one(
@@ -124,7 +126,7 @@ def _read(name: str, done: process.Finished, config: Config) -> Reviews:
     if not done.stdout.strip():  # Compilers report on stderr, where other tools only chatter.
         if done.stderr.strip() and (said := parsed(done.stderr)).members:
             reviews = said
-        elif not (done.status or done.stopped):
+        elif not (done.status or done.stopped or (done.stderr.strip() and {"|", "||"} & {*_words(reviewer)})):
             return _run(name)
     # The last lines are quoted, and Node's stack trace would stand in the place of the cause.
     done = done._replace(stderr=re.sub(rb"(?m)^ +at .*\n?|^Node\.js v.*", b"", done.stderr))
@@ -135,6 +137,9 @@ def _read(name: str, done: process.Finished, config: Config) -> Reviews:
         cause = f"{ended} Install the tool, or correct `reviewers` in the config."
     elif done.status < 0 or _SIGNALLED < done.status < _SIGNALLED + 32:
         cause = f"{ended} Run it again."
+    elif not (done.status or done.stdout.strip() or reviews.members):
+        cause = f"{ended} It wrote only to stderr, and `|` hides whether the tool failed. Put that right, or "
+        cause += "take `|` out of the command."
     elif done.status and not (done.stdout.strip() or reviews.members):
         cause = f"{ended} It reported nothing. Put that right, or correct `reviewers` in the config."
     elif not reviews.sources:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from hashlib import file_digest, sha256
 from pathlib import Path
 
@@ -39,6 +39,8 @@ _OURS = re.compile(
 )
 """These files are no code, so recording a decision runs nothing again."""
 _CONFIG_SUFFIXES = (".json", ".toml", ".ini", ".cfg")
+_LAYOUT = b" \t\r\n'\",;()"
+"""The characters that formatters add, remove or exchange."""
 
 
 def uncommitted_code(project: Project) -> dict[str, bool]:
@@ -58,7 +60,9 @@ def with_fresh_runs(project: Project, reviews: Reviews, progress: Progress) -> t
         cause = f"--run has nothing to run: the config{f' at {rev}' if rev else ''} lists no `reviewers`"
         if reviews.sources or reviews.problems:
             return project, reviews + Reviews(warnings=(f"{cause}.",))
-        remedy = "Commit a config that lists them there." if rev else "List them, or run `reviewgate init`."
+        remedy = "List them, or run `reviewgate init`."
+        if rev:
+            remedy = "Commit a config that lists them there. The change that adds it cannot be judged by it."
         raise ReviewgateError(cause, remedy=remedy)
     files = {} if project.options.against else uncommitted_code(project)
     if any(files.values()) or any(tool.matching(each, files) for each in config.reviewers):
@@ -155,10 +159,14 @@ class _Session:
             for name in (member.path.removeprefix(f"{self._project.root}/"), reviewer.prefix + member.path)
         }
         if reviewer.prefix and not tool.in_folder(reviewer, self.code.files):
-            if (self._project.root / reviewer.prefix).is_dir():
+            # A folder that was moved away often stays on disk, with only ignored files in it.
+            repo = self._project.repo
+            if (self._project.root / reviewer.prefix).is_dir() and (
+                not repo or repo.tracks(reviewer.folder) or tool.in_folder(reviewer, self._dirty)
+            ):
                 return None  # The judged commit is older than the package.
             raise ReviewgateError(
-                f"the folder {reviewer.folder} of the reviewer {reviewer.name} does not exist",
+                f"the folder {reviewer.folder} of the reviewer {reviewer.name} does not exist in git",
                 remedy="Correct `reviewers` in the config.",
             )
         touched = tool.matching(reviewer, self._changed | (cited & self.code.files))
@@ -284,20 +292,36 @@ class _Session:
         for each in asked:
             # A tool may follow imports, and report on files that it was not given.
             paths = {*(jobs[each] or ()), *tool.matching(each, (x.place.path or "" for x in entries[each]))}
-            names = sorted(self._old_names.get(path, path) for path in paths)
+            # A file that was none of the tool's under its old name had no findings.
+            names = tool.matching(each, (self._old_names.get(path, path) for path in paths))
             files = tool.in_folder(each, (name for name in names if name in code.files))
             then[each] = (
                 files if (files if FILES in each.command else tool.in_folder(each, code.files)) else None
             )
         snapshot, old = open_snapshot(project.repo, project.root, base), set(away)
+        new_names = {then: now for now, then in self._old_names.items()}
+
+        @cache
+        def is_reformatted(path: str) -> bool:
+            if path not in new_names:
+                return False
+            before, after = snapshot.tree.read(path), project.snapshot.tree.read(new_names[path])
+            return bool(
+                before and after and before.translate(None, _LAYOUT) == after.translate(None, _LAYOUT)
+            )
+
+        def identity(entry: Entry, path: str) -> tuple[object, ...]:
+            return _identity(entry, path, with_line=not is_reformatted(path))
+
         for each, reviews in self.run(code, then).items():
             if tool.has_failed(reviews):
                 self.notes.append(f"{each.name} fails on {base[:7]}, so only findings near the change count.")
                 continue
-            known = Counter(_identity(entry, {}) for entry in self.placed(each, reviews, snapshot))
+            known = Counter(identity(x, x.place.path or "") for x in self.placed(each, reviews, snapshot))
             # Where a finding has gained a copy, the one at the change is the new one.
             for entry in sorted(entries[each], key=lambda entry: entry.member not in away):
-                key = _identity(entry, self._old_names)
+                path = entry.place.path or ""
+                key = identity(entry, self._old_names.get(path, path))
                 known[key] -= 1
                 (old.add if known[key] >= 0 else old.discard)(entry.member)
         return old
@@ -318,9 +342,9 @@ def _could_block(entry: Entry, config: Config) -> bool:
     )
 
 
-def _identity(entry: Entry, old_names: Mapping[str, str]) -> tuple[object, ...]:
+def _identity(entry: Entry, path: str, *, with_line: bool) -> tuple[object, ...]:
     """What stays the same when lines move. Messages may cite line numbers, so numbers are left out."""
-    path, member = entry.place.path or "", entry.member
-    line = "".join((entry.place.code or "").partition("\n")[0].split())
+    member = entry.member
+    line = (entry.place.code or "").partition("\n")[0].encode(errors="replace").translate(None, _LAYOUT)
     words = re.sub(r"\b\d+\b", "", member.claim)
-    return old_names.get(path, path), member.rule_id, entry.severity, words, line
+    return path, member.rule_id, entry.severity, words, line if with_line else None

@@ -78,9 +78,16 @@ def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Pr
     elif code != "index":
         named = branch not in ("index", "worktree") and repo.resolve(branch) == code
         against = branch if named else code[:12]
-    config = outer.config
+    config, config_from = outer.config, None
+    if outer.options.run_reviewers and not config.reviewers and code != "index":
+        # What is checked out may be older than the config, or hold an uncommitted edit of it.
+        pushed_config = outer.derive(options=Options(config_from=code[:12])).config
+        if pushed_config.reviewers:
+            config, config_from = pushed_config, code[:12]
     run = outer.options.run_reviewers and bool(config.reviewers)
-    options = Options(against=against, branch=branch if elsewhere else None, run_reviewers=run)
+    options = Options(
+        against=against, branch=branch if elsewhere else None, config_from=config_from, run_reviewers=run
+    )
     with Project(outer.root, options) as pushed:
         project = pushed.derive(config=config)
         saved = saved_reviews(project)

@@ -116,6 +116,8 @@ def test_a_package_s_tool_runs_in_its_folder_with_the_exported_workspace(repo, l
         ("no-such-linter", "Install the tool"),
         ("echo broken config >&2; exit 2", "broken config"),
         ("echo '[]'; exit 2", "reported no finding"),
+        ("no-such-linter | cat", "hides whether the tool failed"),
+        ("echo crashed >&2 && false || true", "crashed"),
         ("sleep 5", "reviewer_timeout"),
         ("echo '# edited' >> old.py", "Files changed while it ran"),
     ],
@@ -203,3 +205,41 @@ def test_biome_s_remark_on_its_schema_is_no_failure(repo, mark, complete):
     repo.commit({"biome.json": "{}\n", "out.txt": said})
     configure(repo, {"name": "biome", "command": "cat out.txt >&2"})
     assert repo.check("--run")["complete"] == complete
+
+
+def test_the_pushed_config_applies_where_the_checkout_has_no_reviewers(gated):
+    gated.git("switch", "-qc", "feature")
+    gated.commit({"new.py": "print(missing)\n"})
+    gated.git("switch", "-q", "main")
+    done = push(gated, "feature")
+    assert (done.returncode, "new.py:1" in done.stdout) == (1, True), done.stdout
+    assert follow(gated, done.stdout) == 1
+    assert push(gated, "feature").returncode == 0
+
+
+def test_a_file_that_is_renamed_into_a_tool_s_files_has_no_old_findings(gated):
+    base = gated.commit({"draft.txt": "print(missing)\n"})
+    gated.git("mv", "draft.txt", "draft.py")
+    gated.git("mv", "old.py", "older.py")
+    assert [each["file"] for each in gated.check("--run", "--base", base)["findings"]] == ["draft.py"]
+
+
+def test_formatting_makes_no_old_finding_new(gated):
+    base = gated.commit({"wrap.py": "print('a', gone)\n", "edit.py": "print('a', gone)\n"})
+    gated.commit(
+        {"wrap.py": 'print(\n    "a",\n    gone,\n)\n', "edit.py": 'print("a", gone)\nprint(gone)\n'}
+    )
+    found = gated.check("--run", "--base", base)["findings"]
+    assert [(each["file"], each["line_start"]) for each in found] == [("edit.py", 2)]
+
+
+def test_a_moved_folder_that_left_ignored_files_behind_is_no_clean_run(gated, log):
+    configure(gated, ruff(log, folder="web"))
+    gated.write("web/node_modules/left.js", "")
+    gated.commit({"site/new.py": "print(missing)\n"})
+    done = gated.run("check", "--run")
+    assert (done.returncode, "the folder web" in done.stderr) == (2, True)
+
+
+def test_a_check_with_nothing_to_judge_points_to_run(gated):
+    assert "Add --run" in gated.run("check").stderr
