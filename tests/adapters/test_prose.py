@@ -258,3 +258,21 @@ def test_a_qualified_approval_or_half_a_review_is_incomplete(text):
 def test_praise_and_what_was_looked_for_do_not_block(text):
     reviews = read(text, "stdin")
     assert (reviews.members, troubles(reviews)) == ((), [])
+
+
+def test_a_closing_table_grades_the_numbered_findings():
+    text = "# Review\n\n## Issues\n\n### 1. Permission is skipped\n\nIt fails at `a.py:3`.\n\n## Summary\n\n"
+    text += "| # | Severity | Issue |\n|---|---|---|\n| 1 | Low | Permission always assumed |\n"
+    assert rows(read(text, "a.md")) == [("a.py", 3, "low")]
+
+
+def test_a_numbered_title_that_ends_like_a_section_keeps_its_parts():
+    text = (
+        "# Review\n\n### 1. Quoting Issues (HIGH)\n\n**Problem:** No quotes.\n\n**Impact:**\n- It breaks.\n"
+    )
+    assert [member.severity for member in read(text, "a.md").members] == ["high"]
+
+
+def test_a_file_with_the_name_of_a_section_keeps_its_finding():
+    text = FOUND + "- **`summary.py` (Crash)**:\n  - *Lines:* 18\n  - *Issue:* It raises.\n"
+    assert [member.severity for member in read(text, "a.md").members] == ["high", "high"]

@@ -138,10 +138,10 @@ class _Review:
             each for each in self.findings if not any(part.settled for part in (each, *each.repeats))
         ]
         self.has_critical = any(
-            (each.grade[1] or grade(each.claim).severity) == "critical" for each in unsettled
+            (each.worst_grade[1] or grade(each.claim).severity) == "critical" for each in unsettled
         )
         is_raised = self.rejection and not self.has_critical
-        self.blockers = {each for each in unsettled if is_raised and each.grade[1] == "high"}
+        self.blockers = {each for each in unsettled if is_raised and each.worst_grade[1] == "high"}
         """The findings for which the review rejects the change. They are critical, as `Must fix` is."""
 
     def _rejection(self) -> str | None:
@@ -332,7 +332,7 @@ def read(doc: Document) -> list[Json]:
 
 def _result(finding: Finding, is_blocker: bool) -> Json:
     parts = (finding, *finding.repeats)
-    word, means = min(parts, key=lambda each: each.rank).grade
+    word, means = finding.worst_grade
     place = max((each.place for each in parts), key=lambda each: (bool(each.line_start), bool(each.path)))
     label = next(iter(finding.values("category")), "")[:100].strip("`")
     is_vulnerability = _is_security_review(finding.node)

@@ -113,6 +113,10 @@ class Finding:
         return SEVERITY_RANK[self.grade[1]] if self.grade[1] else len(SEVERITY_RANK)
 
     @property
+    def worst_grade(self) -> tuple[str | None, Severity | None]:
+        return min((self, *self.repeats), key=lambda each: each.rank).grade
+
+    @property
     def claim(self) -> str:
         skipped = ("place", "line", "severity", "status", "category", "fix")
         said = [
@@ -165,6 +169,8 @@ def _is_marked(node: Node) -> bool:
             node.label.role != "about" or fields["fix"] or fields["severity"]
         )
         is_graded = fields["severity"] and node.label.role not in ("recap", "about")
+        if fields["text"] == 1 and (fields["line"] or node.title.number) and node.label.role == "findings":
+            return not any(child.kind == "heading" and not child.field for child in node.children)
         return bool(
             node.rank != 1 and not node.label.word and (is_graded or (is_placed and fields.total() > 1))
         )
@@ -281,12 +287,25 @@ class Search:
 
     def findings(self) -> list[Finding]:
         """Return the sure ones, the remarks beside them, and any that is graded worse than all."""
+        self._grade_from_overview()
         worst = min((each.rank for each in self._sure), default=len(SEVERITY_RANK))
         bar = min(worst, SEVERITY_RANK["medium"]) if self._sure else worst
         remarks = set(self.remarks() if self._sure else ())
         return _without_repeats(
             [*self._sure, *(each for each in self.doubtful if each.rank < bar or each in remarks)]
         )
+
+    def _grade_from_overview(self) -> None:
+        """Join a numbered finding with no severity to the row that grades it in a closing table."""
+        numbers = Counter(each.node.title.number for each in self._sure)
+        ungraded = {each.node.title.number: each for each in self._sure if not each.grade[1]}
+        for row in self.doubtful:
+            number = row.node.number if row.node.kind == "row" and row.grade[1] else None
+            full = ungraded.get(number) if number and numbers[number] == 1 else None
+            if full and _stems(row.title) & _stems(full.title):
+                full.repeats.append(row)
+        joined = {row for each in ungraded.values() for row in each.repeats}
+        self.doubtful = [each for each in self.doubtful if each not in joined]
 
     def remarks(self) -> list[Finding]:
         """Return what is neither praise, a summary nor a repeat. What has no tone follows its neighbours."""

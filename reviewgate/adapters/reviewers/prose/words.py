@@ -237,7 +237,8 @@ def label_of(line: str) -> Label | None:
     count = re.search(rf"(?i)[(\[](\d{{1,5}})(?: (?:found|total|items?|{_NOUNS}))?[)\]]\W*$", line)
     total = int(count[1]) if count else None
     head = re.split(r"\s[—–-]+\s|[(:]", line.lower(), maxsplit=1)[0]
-    words, whole = (" ".join(re.findall(r"[^\W_]+", each)) for each in (head, line.lower()))
+    named = re.sub(r"`[^`]*`", "code", head)  # A file may be called `summary.py`.
+    words, whole = (" ".join(re.findall(r"[^\W_]+", each)) for each in (named, line.lower()))
     if len(words.split()) < 4 and len(words) < 30 and re.search(_CRITICAL_ABROAD, words):
         return Label("findings", "critical", total)
     bare = re.sub(r"\([^()]*\)", "", line.lower())
