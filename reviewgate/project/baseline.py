@@ -10,14 +10,17 @@ from msgspec.structs import replace
 from reviewgate.adapters.registry import read_input
 from reviewgate.decoding.text import decode_text
 from reviewgate.engine import pipeline
-from reviewgate.engine.context import JudgeContext, Written
+from reviewgate.engine.context import JudgeContext, MatchCache, Written
+from reviewgate.engine.identify import calibrate
 from reviewgate.engine.verify import verify
 from reviewgate.engine.verify.text import Text, decode, squash
 from reviewgate.git.repository import Repository
+from reviewgate.model.config import Policy
 from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Member, Reviews, Source
 from reviewgate.model.report import Entry
+from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.project.inputs import Input
 from reviewgate.project.load import from_runs, record_folders
 from reviewgate.project.project import Project
@@ -122,12 +125,20 @@ def _recorded(record: Record, name: str) -> list[FindingRef]:
         raise ReviewgateError(
             f"its record is damaged: {error}", remedy="Write it again.", where=name
         ) from None
+    matches = MatchCache(Policy())
     return [
-        seen.entry(member).mark(record.commit)
+        _regraded(seen.entry(member), matches).mark(record.commit)
         for run, own in zip(record.runs, placements, strict=True)
         for member, seen in zip(from_runs([run]).members, own, strict=False)
         if seen
     ]
+
+
+def _regraded(entry: Entry, matches: MatchCache) -> Entry:
+    """A finding is no newer because reviewgate grades its rule higher than when the baseline was written."""
+    member = entry.member
+    severity = calibrate(member, matches.rule(member), entry.place.path, ())[0]
+    return replace(entry, severity=min(severity, entry.severity, key=SEVERITY_RANK.__getitem__))
 
 
 def _placed(project: Project, reviews: Reviews, data: bytes, name: str) -> tuple[list[FindingRef], Reviews]:

@@ -42,3 +42,13 @@ def test_a_note_says_why_a_finding_of_the_baseline_counts(app):
     app.write("lint.xml", REPORT.replace("warning", "error"))
     report = reviewgate.check(["lint.xml"], path=app.root, options=options)
     assert f"at a lower severity: {report.findings[0].id}." in reviewgate.write(report)
+
+
+def test_a_baseline_covers_a_finding_whose_rule_is_now_graded_higher(app):
+    app.write("ruff.xml", REPORT.replace("ShellCheck.SC2086", "F821"))
+    written = reviewgate.write(reviewgate.check(["ruff.xml"], path=app.root), "json")
+    stored = '"high","app.py"'
+    assert stored in written
+    app.write("old.json", written.replace(stored, '"medium","app.py"'))
+    options = reviewgate.Options(baseline="old.json")
+    assert not reviewgate.check(["ruff.xml"], path=app.root, options=options).findings
