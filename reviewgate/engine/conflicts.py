@@ -248,9 +248,16 @@ class _Judge:
         code = f"{a.place.code} {b.place.code}"
         if a.member.prose and b.member.prose and _new_names(a, code) & _new_names(b, code):
             return True  # Reviewers who bring in the same name are after the same thing.
+        if a.member.prose and b.member.prose and self._one_failure(a, b):
+            return True
         found = sameness(a.member, a.place, b.member, b.place, self._matches)
         full = any(is_paragraph(each) or each.member.edits for each in (a, b))
         return bool(found and found.score >= (_MAYBE_ONE_PROBLEM if full else _IN_ONE_LINERS))
+
+    def _one_failure(self, a: Entry, b: Entry) -> bool:
+        from reviewgate.matching.claims import fail_alike
+
+        return fail_alike(self._matches.claim(a.member.claim), self._matches.claim(b.member.claim))
 
     def _repeats(self, a: Entry, b: Entry) -> bool:
         """Whether two members of one finding give no sign of asking for different changes."""

@@ -144,3 +144,12 @@ def test_members_of_one_finding_overlap_only_if_their_fixes_differ(app, fix, ove
     ours, theirs = finding("a", 10, claim, fix="Close the file handle"), finding("b", 10, claim, fix=fix)
     report = judge(app, drop("x", ours), drop("y", theirs))
     assert (len(report["findings"]), len(report["overlaps"])) == (1, overlaps)
+
+
+@pytest.mark.parametrize(
+    ("claim", "count"), [("Memory leak in the cache", 0), ("The cache is never read", 1)]
+)
+def test_mending_or_deleting_a_thing_conflict_only_for_different_problems(app, claim, count):
+    ours = finding("a", 10, "Unbounded cache growth", fix="Add a max size to the cache")
+    theirs = finding("b", 10, claim, fix="Remove the cache")
+    assert len(judge(app, drop("x", ours), drop("y", theirs))["conflicts"]) == count

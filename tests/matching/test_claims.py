@@ -78,7 +78,7 @@ def test_different_problems_in_like_words(a, b):
 def test_the_code_tells_which_shared_words_are_only_the_place():
     a, b = (
         "The invoice total discount rate lookup rounds down",
-        "Invoice total discount rate lookup skips guests, staff and resellers",
+        "Guests, staff and resellers skip the invoice total discount rate lookup",
     )
     assert compare(a, b).same
     assert not compare(a, b, "invoice.total = discount.rate.lookup(customer)").same

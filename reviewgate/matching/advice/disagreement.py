@@ -132,7 +132,8 @@ def possible_conflict(a: Advice, b: Advice, same_problem: bool) -> str | None:
     if a.key[0] == b.key[0] or a.action.hedges or b.action.hedges or _is_unreadable(a) or _is_unreadable(b):
         return None
     if (nature := opposite(a, b)) or same_problem:
-        return None if same_problem and nature == _TWO_REMEDIES else nature
+        two_remedies = nature == _TWO_REMEDIES or _deletes_or_mends(a, b) or _deletes_or_mends(b, a)
+        return None if same_problem and two_remedies else nature
     if a.bound and b.bound and a.bound[0] != b.bound[0] and exclude(a.bound, b.bound) is False:
         return None  # One asks for a value that lies within the other's limit.
     strangers = a.everything & b.everything <= sorts()
@@ -149,6 +150,17 @@ def possible_conflict(a: Advice, b: Advice, same_problem: bool) -> str | None:
 def _deletes_work(a: Advice, b: Advice) -> bool:
     """Return whether the first fix deletes, and the second builds."""
     return a.action.kind == "remove" and b.action.kind in _BUILDING and not b.action.removes
+
+
+def _deletes_or_mends(a: Advice, b: Advice) -> bool:
+    """Return whether the first fix deletes a thing, and the second adds something else to that thing."""
+    added, _, host = b.key[0].lower().partition(" to the ")
+    gone = set(a.key[0].lower().rstrip(".").partition(" the ")[2].split())
+    return (
+        _deletes_work(a, b)
+        and gone.isdisjoint(added.split())
+        and not gone.isdisjoint(host.rstrip(".").split())
+    )
 
 
 def _forbids(a: Advice, b: Advice) -> bool:

@@ -18,6 +18,7 @@ __all__ = [
     "alike_as_wholes",
     "compare_claims",
     "cosine",
+    "fail_alike",
     "only_quotes",
     "parse_claim",
 ]
@@ -117,6 +118,12 @@ def _own_failures(a: Claim, b: Claim) -> bool:
         return False
     ours, theirs = (one.kinds - other.kinds - table.repeatable for one, other in ((a, b), (b, a)))
     return bool(ours and theirs) and all(theirs.isdisjoint(table.related.get(kind, ())) for kind in ours)
+
+
+def fail_alike(a: Claim, b: Claim) -> bool:
+    """Return whether both state related failures of one thing, as a leak and unbounded growth of a cache."""
+    related = a.kinds & b.kin - english().upkeep
+    return bool(related) and not a.things.isdisjoint(b.things) and not contrast(a, b, None)
 
 
 def only_quotes(claim: Claim, other: Claim) -> bool:
