@@ -41,6 +41,16 @@ _OURS = re.compile(
 _CONFIG_SUFFIXES = (".json", ".toml", ".ini", ".cfg")
 _LAYOUT = b" \t\r\n'\",;()"
 """The characters that formatters add, remove or exchange."""
+_UNPARSED_FILE = re.compile(
+    r"ruff:(?:invalid-syntax|E999|)|flake8:E999|pylint:(?:E0001|syntax-error)|(?:eslint|oxlint):|biome:parse"
+    r"|stylelint:CssSyntaxError|shellcheck:SC107[23]|rubocop:Lint/Syntax|cppcheck:syntaxError|yamllint:syntax"
+)
+"""After a serious finding of such a `tool:rule`, the tool checks nothing else in that file."""
+_UNPARSED_PROJECT = re.compile(
+    r"tsc:TS(?:100[235]|101[01]|1068|1109|1110|112[6-9]|113[014-8]|1146|116[01]|1185|138[12]|143[4-9]|1472"
+    r"|1700[28]|2688)"
+)
+"""After one of these, the tool checks nothing else in any file."""
 
 
 def uncommitted_code(project: Project) -> dict[str, bool]:
@@ -255,6 +265,7 @@ class _Session:
         """Place the members that may be old.
 
         A fault in a config that the command names never is, as it can keep the tool from checking any code.
+        Nor is a syntax error that keeps it from checking the change.
         """
         members = [
             each
@@ -265,7 +276,17 @@ class _Session:
         entries = identify(members, verify(members, snapshot), config, MatchCache(config)) if members else []
         named = map(self._project.relative, tool.named_files(reviewer, self._project.root, ""))
         configs = {path for path in named if path.endswith(_CONFIG_SUFFIXES)}
-        return [entry for entry in entries if entry.place.exists and entry.place.path not in configs]
+        blinding = {entry for entry in entries if self._hides_the_change(entry)}
+        if blinding and snapshot is self._project.snapshot:
+            self.notes.append(f"{reviewer.name} stops at a syntax error, so even an old one counts.")
+        return [e for e in entries if e.place.exists and e.place.path not in configs and e not in blinding]
+
+    def _hides_the_change(self, entry: Entry) -> bool:
+        if entry.severity not in ("critical", "high"):
+            return False
+        rule = f"{(entry.member.source.tool or '').lower()}:{entry.member.rule_id or ''}"
+        in_change = entry.place.path in self._changed
+        return bool(_UNPARSED_PROJECT.fullmatch(rule) or (in_change and _UNPARSED_FILE.fullmatch(rule)))
 
     def old_members(
         self, jobs: Mapping[Reviewer, list[str] | None], entries: Mapping[Reviewer, list[Entry]]

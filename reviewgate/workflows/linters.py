@@ -17,7 +17,7 @@ from reviewgate.git.export import is_installed
 from reviewgate.git.trees import DiskTree
 from reviewgate.model.config import FILES, Reviewer
 from reviewgate.project.project import Project
-from reviewgate.project.reviewer import matching, search_path
+from reviewgate.project.reviewer import in_folder, matching, search_path
 
 
 class Linter(NamedTuple):
@@ -35,6 +35,8 @@ class Linter(NamedTuple):
     defaults: bool = False
     """It needs no config, so a project chooses it by listing it as a dependency."""
     program: str = ""
+    shebang: bytes = b""
+    """A pattern for the first line of those of its files that have no suffix."""
 
 
 def _named(globs: str) -> dict[str, str]:
@@ -185,6 +187,7 @@ LINTERS = (
         "apt shellcheck",
         nested=True,
         defaults=True,
+        shebang=rb"#!.*\b(?:ba|da|k)?sh\b",
     ),
     Linter(
         "hadolint",
@@ -300,6 +303,7 @@ def find_linters(project: Project) -> list[Found]:
             if not (linter.nested and any(folder != up and folder.startswith(up) for up in folders)):
                 inner = [each for each in folders if each != folder and each.startswith(folder)]
                 found += _reviewers(project, linter, config, folder, [] if linter.nested else inner)
+    found = [_with_scripts(each, root, paths) if each.linter.shebang else each for each in found]
     found = [each for each in found if _has_files(each.reviewer, paths)]
     counts = Counter(each.linter.name for each in found)
     return [each if counts[each.linter.name] == 1 else _with_own_name(each) for each in found]
@@ -319,6 +323,20 @@ def _reviewers(
         command = linter.command.replace("{config}", shlex.quote(posixpath.relpath(each, folder or ".")))
         reviewer = Reviewer(name=linter.name, command=command, files=globs, folder=folder.rstrip("/") or ".")
         yield Found(linter, reviewer, each, program)
+
+
+def _with_scripts(found: Found, root: Path, paths: Sequence[str]) -> Found:
+    """Add the files that only their first line shows to be the linter's."""
+    scripts = []
+    for path in in_folder(found.reviewer, paths):
+        if re.fullmatch(r"(?:[\w./-]+/)?[\w-]+", path) and (root / path).is_file():
+            with (root / path).open("rb") as file:
+                if re.match(found.linter.shebang, file.readline(200)):
+                    scripts.append(path)
+    # A bare name would match in every folder, and so would a script of another language with that name.
+    names = Counter(posixpath.basename(path) for path in paths)
+    globs = (path for path in scripts if "/" in path or names[path] == 1)
+    return found._replace(reviewer=replace(found.reviewer, files=(*found.reviewer.files, *globs)))
 
 
 def _has_files(reviewer: Reviewer, paths: Sequence[str]) -> bool:

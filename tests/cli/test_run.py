@@ -1,10 +1,13 @@
 """`--run`, with real pushes and the real ruff."""
 
+import json
 import os
 
 import pytest
 import yaml
 
+from reviewgate.api import Project
+from reviewgate.workflows.linters import find_linters
 from tests.support.loop import follow, push, shell
 from tests.support.repo import Repo
 from tests.support.shared import ROOT
@@ -243,3 +246,39 @@ def test_a_moved_folder_that_left_ignored_files_behind_is_no_clean_run(gated, lo
 
 def test_a_check_with_nothing_to_judge_points_to_run(gated):
     assert "Add --run" in gated.run("check").stderr
+
+
+def test_an_old_syntax_error_counts_once_it_hides_a_change(gated, log):
+    configure(gated, ruff(log, "."))
+    base = gated.commit({"broken.py": f"{FILLER}def (:\n"})
+    gated.commit({"new.py": "print(1)\n"})
+    assert gated.check("--run", "--base", base)["exit"] == 0
+    gated.commit({"broken.py": f"print(missing)\n{FILLER}def (:\n"})
+    assert gated.check("--run", "--base", base)["exit"] == 1
+
+
+@pytest.mark.parametrize(("error", "status"), [("TS1109: Expression expected.", 1), ("TS2304: No name.", 0)])
+def test_an_old_syntax_error_in_any_file_counts_for_tsc(repo, error, status):
+    configure(repo, {"name": "tsc", "command": f"echo 'old.ts(1,7): error {error}'; exit 2"})
+    base = repo.commit({"old.ts": "let = = 1\n"})
+    repo.commit({"new.ts": "missing()\n"})
+    assert repo.check("--run", "--base", base)["exit"] == status
+
+
+def test_init_gives_shellcheck_the_scripts_without_a_suffix(repo):
+    repo.commit({".shellcheckrc": "", "bin/deploy": "#!/usr/bin/env bash\n", "bin/tool": "#!/bin/zsh\n"})
+    with Project(repo.root) as project:
+        assert [each.reviewer.files for each in find_linters(project)] == [("*.sh", "*.bash", "bin/deploy")]
+
+
+def test_a_title_and_its_description_are_each_said_once(repo):
+    repo.commit({"app.py": "print(1)\n"})
+    entry = {
+        "severity": "high",
+        "title": "Bad call",
+        "description": "It prints.",
+        "file": "app.py",
+        "line": 1,
+    }
+    repo.write("review.json", json.dumps({"findings": [entry]}))
+    assert repo.check("review.json")["findings"][0]["claim"] == "Bad call\n\nIt prints."

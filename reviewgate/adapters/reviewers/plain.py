@@ -102,9 +102,9 @@ def is_finding(value: object) -> bool:
 def read_entry(entry: Entry, *, path: str | None, word: str | None, suppressed: str | None) -> Json | None:
     """Return the result, or None if the entry says nothing. The keywords come from the keys around it."""
     text = entry.text(*TEXTS) or Entry(entry.get("message")).text("text")
-    claim = paragraphs(entry.text(*TITLES), text)
     # `issue` or `message` is often a heading for a longer `description`.
-    claim = paragraphs(entry.text("issue", "problem", "finding"), claim, entry.text("description", "details"))
+    heading, details = entry.text("issue", "problem", "finding"), entry.text("description", "details")
+    claim = paragraphs(heading, entry.text(*TITLES), text, details)
     fix = entry.text(*FIXES) or Entry(entry.peek(*FIXES)).text("description", "message", "text", "summary")
     claim = claim or entry.text("reason", "rationale", "name") or fix or ""
     if not claim:

@@ -47,6 +47,10 @@ def run(args: argparse.Namespace) -> int:
         steps.append("Judge any tool's output: TOOL | reviewgate check -")
         steps += ["Save a review for the hook to judge: reviewgate capture FILE --source NAME"] * args.hook
     steps.append(f"Commit .reviewgate/{' and the other files' if args.ci or args.skill else ''}.")
+    if args.ci:
+        steps.append(
+            "Get .reviewgate/ into the default branch first. The CI job reads its config from there."
+        )
     say("\nNext:")
     for number, step in enumerate(steps, 1):
         say(f"  {number}. {step}")
