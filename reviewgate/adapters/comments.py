@@ -12,7 +12,7 @@ from reviewgate.adapters.markdown import Body, fenced, read_body
 from reviewgate.adapters.markdown.summaries import Item, read_summary
 from reviewgate.hosts.github import parse as github
 from reviewgate.hosts.marks import is_published
-from reviewgate.matching.severity import grade
+from reviewgate.matching.severity import grade, worst_harm
 from reviewgate.model.host import Anchor, Comment, Thread
 from reviewgate.model.member import Edit, Json
 from reviewgate.model.scales import parse_severity
@@ -80,6 +80,17 @@ def comment_runs(
         )
         for author in sorted(results)
     ]
+
+
+def graver_reply(thread: Thread, author: str) -> Comment | None:
+    """Find a person's reply that names an exploit or lost data, in a thread that began about less.
+
+    The request's `author` answers in order to say what was fixed.
+    """
+    first, *replies = thread.comments
+    theirs = (each for each in replies if not each.is_bot and each.author != author)
+    reply = next((each for each in theirs if worst_harm(read_body(each.body).claim)), None)
+    return reply if reply and not worst_harm(read_body(first.body).claim) else None
 
 
 def _inline(thread: Thread) -> Json:

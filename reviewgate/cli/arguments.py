@@ -51,6 +51,18 @@ def add_inputs(parser: argparse.ArgumentParser, *, required: bool = False) -> No
     add("--input-format", metavar="F", type=str.lower, help="read the inputs as F (default: detect it)")
 
 
+def reference(text: str) -> str:
+    """An unset variable in a script must not turn the gate off without a word."""
+    if not text:
+        raise ValueError
+    return text
+
+
+def add_request(parser: argparse.ArgumentParser) -> None:
+    text = "also judge the open threads of this pull or merge request"
+    adder(parser)("--pr", metavar="NUMBER|URL", type=reference, help=text)
+
+
 def add_arbitration(parser: argparse.ArgumentParser, help: str) -> None:
     add = adder(parser)
     add("--arbitrate", action="store_true", help=help)

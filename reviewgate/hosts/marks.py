@@ -13,6 +13,7 @@ SUMMARY = "<!-- reviewgate:summary -->"
 REVIEW = "<!-- reviewgate:review -->"
 _FINDING = r"<!-- reviewgate:finding((?: [0-9a-f]{16})+) seal=([0-9a-f]{16}) -->\r?\n(.*)"
 _RESOLVED = r"\n<!-- reviewgate:resolved ([\w= -]*) -->\s*\Z"
+_HEAD = "\n\n<!-- reviewgate:head {} -->"
 _MOST_KEYS = 8
 _MOST_RESOLVED = 250
 
@@ -40,10 +41,18 @@ def is_published(comment: Comment) -> bool:
     return bool(re.match(rf"(?:{SUMMARY}|{REVIEW})\s+(?:## (?:\S+ )?)?reviewgate\b", comment.body))
 
 
-def mark_summary(text: str, resolved: Iterable[str]) -> str:
-    """`resolved` names the threads that we resolved, which tells them from those that a person did."""
+def mark_summary(text: str, resolved: Iterable[str], head: str | None = None) -> str:
+    """`resolved` names the threads that we resolved, which tells them from those that a person did.
+
+    `head` is the request's newest commit, if the text is about that.
+    """
     names = " ".join(sorted(resolved)[:_MOST_RESOLVED])
-    return f"{SUMMARY}\n{text}".strip() + (f"\n\n<!-- reviewgate:resolved {names} -->" if names else "")
+    body = f"{SUMMARY}\n{text}".strip() + (_HEAD.format(head) if head else "")
+    return body + (f"\n\n<!-- reviewgate:resolved {names} -->" if names else "")
+
+
+def is_about(summary: Comment | None, head: str) -> bool:
+    return summary is not None and _HEAD.format(head) in summary.body.replace("\r\n", "\n")
 
 
 def resolved_by_us(summary: Comment | None) -> frozenset[str]:

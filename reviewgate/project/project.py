@@ -42,10 +42,11 @@ class Options(Struct, frozen=True, kw_only=True):
     input_format: str | None = None
     run_reviewers: bool = False
     """This is `--run`."""
+    pr: str | None = None
 
     def flags(self) -> tuple[str, ...]:
         """The flags that another command needs in order to see the same findings."""
-        names = ("against", "branch", "config", "config_from", "policy", "input_format")
+        names = ("against", "branch", "config", "config_from", "policy", "input_format", "pr")
         pairs = ((f"--{name.replace('_', '-')}", getattr(self, name)) for name in names)
         words = tuple(word for flag, value in pairs if value for word in (flag, value))
         return words + ("--allow-empty",) * self.allow_empty + ("--run",) * self.run_reviewers

@@ -29,15 +29,15 @@ def check(
     inputs: Sequence[object] = (),
     *,
     notes: Sequence[str] = (),
-    request: str | None = None,
     arbitrate: bool = False,
     agent: str | None = None,
     progress: Progress = silent,
 ) -> Report:
     """Load the inputs and judge them. With `arbitrate`, ask the agent about open pairs and judge again.
 
-    `request` names a pull or merge request, whose comments are one more input.
+    The comments of the request that the option `pr` names are one more input.
     """
+    request = project.options.pr
     names = [os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)]
     # With reviewers to run or comments to read, there need be no file.
     found = default_inputs(project) if (request or project.options.run_reviewers) and not inputs else None

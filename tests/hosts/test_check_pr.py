@@ -1,5 +1,8 @@
 """`check --pr`: one gate over the threads of either host and the other inputs."""
 
+import re
+import shlex
+
 import pytest
 
 from tests.support.loopback import NUMBER
@@ -51,6 +54,63 @@ def test_the_author_of_a_fork_cannot_waive_a_finding_by_resolving_a_thread(pull)
     assert check(pull, "review.json")["exit"] == 1
     pull.host.settle(0, by="maintainer")
     assert check(pull, "review.json")["exit"] == 0
+
+
+def test_the_author_of_a_fork_cannot_resolve_away_what_others_raised(pull):
+    fork = {"sha": pull.host.tip("feature"), "ref": "feature", "repo": {"full_name": "stranger/app"}}
+    pull.host.author, pull.host.pull = "stranger", {"source_project_id": 43, "head": fork}
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4)
+    pull.thread(SUBTRACTS, 4, "stranger")
+    for thread, by, status in ((1, "stranger", 1), (0, "stranger", 1), (0, "maintainer", 0)):
+        pull.host.settle(thread, by)
+        assert check(pull)["exit"] == status
+
+
+def test_neither_a_nit_nor_a_strangers_own_thread_waives_a_serious_finding(pull):
+    pull.thread(SUBTRACTS, 4, "passer-by")
+    pull.host.settle(0, by="passer-by")
+    pull.thread(f"nit: {SUBTRACTS}", 4)
+    pull.host.settle(1)
+    assert check(pull, "review.json")["exit"] == 1
+    pull.host.settle(0)
+    assert check(pull, "review.json")["exit"] == 0
+
+
+@pytest.mark.parametrize("pull", ["gitlab"], indirect=True)
+def test_the_suggested_command_clears_the_finding_of_a_thread(pull):
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4)
+    text = pull.repo.run("check", "--pr", NUMBER, env=pull.host.env).stdout
+    words = shlex.split(re.search(r"reviewgate (?:dismiss|mitigate) (.*) WHY", text)[1])
+    assert pull.repo.run("dismiss", *words, "It is a refund", env=pull.host.env).returncode == 0
+    assert check(pull)["exit"] == 0
+
+
+def test_a_reply_that_raises_an_exploit_counts(pull):
+    thread, harm = pull.thread("Nice!", 13), "This is an SQL injection through `name`."
+    pull.host.answer(thread, harm, pull.host.author)
+    assert check(pull)["exit"] == 0
+    pull.host.answer(thread, harm, "maintainer")
+    assert [(each["severity"], each["line_start"]) for each in check(pull)["findings"]] == [("critical", 13)]
+
+
+@pytest.mark.parametrize("pull", ["github"], indirect=True)
+def test_a_person_withdraws_a_review_by_approving(pull):
+    pull.host.review(f"**Critical:** {SUBTRACTS}", state="CHANGES_REQUESTED")
+    pull.host.review("", "me", "APPROVED")
+    assert check(pull)["exit"] == 1
+    pull.host.review("", state="APPROVED")
+    assert check(pull)["exit"] == 0
+
+
+@pytest.mark.parametrize("pull", ["gitlab"], indirect=True)
+def test_an_earlier_commit_or_another_branch_does_not_pass_for_the_request(pull):
+    pull.push({"later.py": "x = 1\n"})
+    pull.repo.git("checkout", "-q", "-b", "other", "origin/feature~")
+    assert check(pull)["exit"] == 2
+    pull.repo.commit({"other.py": "y = 1\n"})
+    assert check(pull)["exit"] == 2
+    pull.repo.git("checkout", "-q", "-B", "feature")
+    assert check(pull)["exit"] == 0
 
 
 def test_what_we_published_is_never_read_back_under_any_token(pull):

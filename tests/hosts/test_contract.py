@@ -111,6 +111,28 @@ def test_findings_stand_on_their_lines_worst_first_and_the_rest_in_the_summary(p
     assert not pull.host.writes
 
 
+def test_an_earlier_pass_neither_replaces_nor_outlasts_a_newer_verdict(pull):
+    path = pull.judge([])
+    earlier = path.read_bytes()
+    pull.publish()
+    pull.push({"more.py": "y = 1\n"})
+    pull.publish(inline=False)
+    assert "PASS, let through. Not of the newest commit" in pull.summary
+    pull.host.fail("GET .*/(files|diffs)", 404)
+    assert pull.publish([finding(SUBTRACTS, 4, "critical")]).errors
+    assert "FAIL" in pull.summary
+    path.write_bytes(earlier)
+    assert "Nothing is posted" in pull.publish(inline=False).warnings[0]
+    assert not pull.host.writes
+
+
+def test_our_thread_stays_open_when_a_person_has_raised_an_exploit_in_it(pull):
+    pull.publish([finding("A typo in the label", 13, "low")])
+    pull.host.answer(pull.host.threads[0], "Worse, `name` allows SQL injection.", "maintainer")
+    pull.publish([])
+    assert pull.resolved == [False]
+
+
 def test_a_literal_fix_is_a_suggestion_on_exactly_its_lines(pull):
     sign = {"startLine": 4, "startColumn": 16, "endColumn": 17}
     pull.publish(
@@ -234,7 +256,7 @@ def test_reviewers_text_stays_text(pull):
     edit = ({"startLine": 9}, "x\n```\n/approve\n")
     pull.publish([finding(hostile, 4, fix=hostile)], lint(result("/close", 9, edit, rule="@all")))
     for text in (pull.summary, *(each[3] for each in pull.host.inline)):
-        rest = text.partition("\n")[2]
+        rest = text.partition("\n")[2].removesuffix(f"<!-- reviewgate:head {pull.host.tip(BRANCH)} -->")
         assert not any(words in rest for words in ("\n/", "@everyone", "@all", "<!--", "\n```"))
     assert len(pull.places) == 2
 

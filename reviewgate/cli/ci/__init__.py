@@ -7,6 +7,8 @@ import shlex
 from contextlib import redirect_stderr
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from reviewgate.cli.arguments import options_from
 from reviewgate.cli.main import command_parser, internal_error
 from reviewgate.cli.output import publish, tell
@@ -97,9 +99,10 @@ def run_check(args: argparse.Namespace, change: Change | None, number: int | Non
     options, changed_only = options_from(args), switch("changed-only")
     if change:
         options = guarded(options, change, changed_only=changed_only)
+    if switch("pr-comments") and number:
+        options = replace(options, pr=str(number))
     with Project(options=options) as project:
-        request = str(number) if switch("pr-comments") and number else args.pr
-        report = check(project, args.inputs, request=request, notes=config_notes(project) if change else ())
+        report = check(project, args.inputs, notes=config_notes(project) if change else ())
         publish(report, args)
     return report
 

@@ -17,6 +17,7 @@ from reviewgate.cli.arguments import (
     add_inputs,
     add_output_options,
     add_project_options,
+    add_request,
     adder,
     options_from,
 )
@@ -30,21 +31,9 @@ Translate reviewers' files into SARIF on stdout, one run for each source. Nothin
 exit status: 0, or 2 if an input could not be read in full"""
 
 
-def reference(text: str) -> str:
-    """An unset variable in a script must not turn the gate off without a word."""
-    if not text:
-        raise ValueError
-    return text
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
-    adder(parser)(
-        "--pr",
-        metavar="NUMBER|URL",
-        type=reference,
-        help="also judge the open threads of this pull or merge request",
-    )
+    add_request(parser)
     add_arbitration(parser, "ask the agent about overlaps and near duplicates")
     add_output_options(parser)
     add_gate_options(parser)
@@ -57,7 +46,6 @@ def run(args: argparse.Namespace) -> int:
             report = check(
                 project,
                 args.inputs,
-                request=args.pr,
                 arbitrate=args.arbitrate,
                 agent=args.agent,
                 progress=progress,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from reviewgate.api import Project, Report, ReviewgateError
-from reviewgate.cli.arguments import add_inputs, add_project_options, options_from
+from reviewgate.cli.arguments import add_inputs, add_project_options, add_request, options_from
 from reviewgate.cli.interaction import can_ask
 from reviewgate.cli.output import say, tell, tell_all
 from reviewgate.model.decision import Decision
@@ -100,6 +100,7 @@ def configure_undo(parser: argparse.ArgumentParser) -> None:
     parser.description = _UNDO
     parser.add_argument("id", metavar="ID", help="a finding, a pair or a decision; join several with commas")
     add_inputs(parser)
+    add_request(parser)
     parser.add_argument("--reason", metavar="TEXT", help="why; the reports show it")
     add_project_options(parser)
 
@@ -118,6 +119,7 @@ def configure_resolve(parser: argparse.ArgumentParser) -> None:
     parser.description = _RESOLVE
     parser.add_argument("id", nargs="?", metavar="ID", help="the conflict or overlap")
     add_inputs(parser)
+    add_request(parser)
     parser.add_argument("--keep", metavar="FINDING|both|neither", help="whose advice stands")
     parser.add_argument("--reason", metavar="TEXT", help="why; the reports show it")
     add_project_options(parser)
@@ -183,6 +185,7 @@ def _add_finding_arguments(parser: argparse.ArgumentParser, description: str, id
     parser.description = description
     parser.add_argument("id", metavar="ID", help=ids)
     add_inputs(parser)
+    add_request(parser)
     parser.add_argument("--reason", metavar="TEXT", required=True, help="why; the reports show it")
     add_project_options(parser)
 

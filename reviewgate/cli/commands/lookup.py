@@ -3,7 +3,14 @@
 import argparse
 
 from reviewgate.api import Project, Report
-from reviewgate.cli.arguments import add_gate_options, add_inputs, add_project_options, adder, options_from
+from reviewgate.cli.arguments import (
+    add_gate_options,
+    add_inputs,
+    add_project_options,
+    add_request,
+    adder,
+    options_from,
+)
 from reviewgate.cli.output import put, screen_options, tell, tell_all
 from reviewgate.model.scales import SEVERITIES
 from reviewgate.workflows import decide, lookup
@@ -30,6 +37,7 @@ exit status: 0 whatever the verdict, or 2 if an input could not be read"""
 def configure_list(parser: argparse.ArgumentParser) -> None:
     parser.description = _LIST
     add_inputs(parser)
+    add_request(parser)
     add = adder(parser, "what to list")
     several = {"action": "extend", "default": [], "metavar": "LIST"}
     add("--severity", **several, type=_severities, help="these severities; high+ is high and worse")
@@ -61,6 +69,7 @@ def configure_show(parser: argparse.ArgumentParser) -> None:
     parser.description = _SHOW
     parser.add_argument("id", metavar="ID", help="the finding, by the id of any of its members")
     add_inputs(parser)
+    add_request(parser)
     _add_shared(parser)
 
 

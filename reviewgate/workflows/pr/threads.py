@@ -1,17 +1,18 @@
 """Judge the comments of a request together with other reviews, for `check --pr`."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.adapters.comments import comment_runs, format_of
+from reviewgate.adapters.comments import comment_runs, format_of, graver_reply
 from reviewgate.git.repository import Repository
 from reviewgate.hosts import Host, HostError
 from reviewgate.hosts.detect import open_host, read_reference
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import capitalised
-from reviewgate.model.host import ChangeRequest, Thread
+from reviewgate.model.host import ChangeRequest, Comment, Thread
 from reviewgate.model.member import Member, Problem, Reviews
 from reviewgate.model.report import Entry, Report
 from reviewgate.model.results import Progress
@@ -35,7 +36,7 @@ class Said(Struct, frozen=True):
     resolved: dict[Member, Thread] = {}
     """The resolved threads, by their members as they would be if they were open."""
     unvouched: Collection[str | None] = ()
-    """The ids of those that may have been resolved by the author of a fork, who cannot waive a finding."""
+    """The ids of those that may have been resolved by someone who cannot push, and so settle no other."""
 
 
 class _Nobody(Signer):
@@ -56,7 +57,7 @@ def read_said(project: Project, reference: str, progress: Progress) -> Said:
             said = _read(host, request, repo)
     except HostError as error:
         return Said(Reviews(problems=(Problem(name, capitalised(str(error))),)))
-    return replace(said, reviews=said.reviews + _mismatch(repo, project.snapshot.commit, request, name))
+    return replace(said, reviews=said.reviews + _mismatch(project, repo, request, name))
 
 
 def judge_with(project: Project, reviews: Reviews, said: Said, inputs: Sequence[str]) -> Report:
@@ -74,7 +75,30 @@ def judge_with(project: Project, reviews: Reviews, said: Said, inputs: Sequence[
 
 
 def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
-    discussion = host.discussion(request)
+    discussion, can_write = host.discussion(request), cache(host.can_write)
+
+    def is_unvouched(thread: Thread) -> bool:
+        """Besides those who may push, a host lets the authors of the request and of the thread resolve it."""
+        if thread.resolved_by in (None, request.author):
+            return request.is_fork and not can_write(request.author)
+        opener = thread.comments[0].author
+        return thread.resolved_by == opener and can_write(opener) is False
+
+    unvouched = {each.id: each for each in discussion.threads if each.resolved and is_unvouched(each)}
+    waived = {
+        key
+        for key, each in unvouched.items()
+        if each.resolved_by == request.author != each.comments[0].author
+    }
+    standing = [_reopened(each) if each.id in waived else each for each in discussion.threads]
+    replies = [
+        replace(each, comments=(replace(reply, anchor=each.comments[0].anchor, set_aside=None),))
+        for each in standing
+        if not each.resolved and (reply := graver_reply(each, request.author))
+    ]
+    discussion = replace(
+        discussion, threads=(*standing, *replies), reviews=_less_approved(discussion.reviews)
+    )
     sides = f"{request.base.commit}...{request.head.commit}"
     changed = repo.run_list("diff", "--name-only", "-z", "--end-of-options", sides, "--", check=False)
     comments = read_comments(
@@ -97,30 +121,52 @@ def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
     threads = {each.id: each for each in discussion.threads if each.resolved}
     closed = comment_runs(host.name, threads.values(), ())
     silence = [] if closed else [make_run(format_of(host.name), host.name, [], prose=True)]
-    opened = (
-        replace(each, comments=(replace(each.comments[0], set_aside=None),)) for each in threads.values()
-    )
-    members = from_runs(comment_runs(host.name, opened, ())).members
+    members = from_runs(comment_runs(host.name, map(_reopened, threads.values()), ())).members
     resolved = {
         each: thread for each in members if (thread := threads.get(extra_of(each.raw).get("thread_id")))
     }
-    unvouched = [each.id for each in threads.values() if each.resolved_by in (None, request.author)]
-    is_outsider = unvouched and request.is_fork and not host.can_write(request.author)
-    return Said(
-        from_runs(comments.runs or silence), from_runs(closed), resolved, unvouched if is_outsider else ()
+    caution = (
+        f"{request.author} may not push here, so the threads of others that they resolved are judged "
+        "as open. Someone who may push can open such a thread and resolve it again."
+    )
+    reviews = from_runs(comments.runs or silence) + Reviews(warnings=(caution,) * bool(waived))
+    return Said(reviews, from_runs(closed), resolved, unvouched)
+
+
+def _reopened(thread: Thread) -> Thread:
+    first, *replies = thread.comments
+    return replace(thread, resolved=False, comments=(replace(first, set_aside=None), *replies))
+
+
+def _less_approved(reviews: Sequence[Comment]) -> tuple[Comment, ...]:
+    """A review's body cannot be resolved, so a person withdraws it by approving. Bots approve regardless."""
+    verdicts = {
+        each.author: (n, each.state)
+        for n, each in enumerate(reviews)
+        if each.state not in (None, "COMMENTED")
+    }
+    approved = {author: n for author, (n, state) in verdicts.items() if state == "APPROVED"}
+    return tuple(
+        replace(each, set_aside="its author has approved since")
+        if each.state and not each.is_bot and n < approved.get(each.author, 0)
+        else each
+        for n, each in enumerate(reviews)
     )
 
 
 def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, commit: str | None) -> Iterator[Decision]:
-    """Whoever may resolve one thread may resolve the others. Other inputs take someone who may push."""
-    comments = set(said.reviews.members)
+    """Whoever resolved a nit has not weighed what another reviewer holds to be serious."""
     for entries in findings:
-        threads = [said.resolved[each.member] for each in entries if each.member in said.resolved]
         rest = [each for each in entries if each.member not in said.resolved]
-        if not (threads and rest) or any(each.member.kind == "failing_test" for each in rest):
+        if not rest or any(each.member.kind == "failing_test" for each in rest):
             continue
-        only_comments = all(each.member in comments for each in rest)
-        if thread := next((each for each in threads if only_comments or each.id not in said.unvouched), None):
+        is_serious = any(each.severity in ("critical", "high") for each in rest)
+        threads = (
+            said.resolved[each.member]
+            for each in entries
+            if each.member in said.resolved and not (is_serious and each.severity in ("low", "info"))
+        )
+        if thread := next((each for each in threads if each.id not in said.unvouched), None):
             first = thread.comments[0]
             yield Decision(
                 id=f"thread-{first.id}",
@@ -132,13 +178,19 @@ def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, commit: str | N
             )
 
 
-def _mismatch(repo: Repository, judged: str | None, request: ChangeRequest, name: str) -> Reviews:
+def _mismatch(project: Project, repo: Repository, request: ChangeRequest, name: str) -> Reviews:
     """In code without the request's change, its threads would look stale."""
-    head, has = request.head.commit, ("same", "ancestor")
+    judged, head, has = project.snapshot.commit, request.head.commit, ("same", "ancestor")
     if not judged or repo.relation(head, judged) in has or head in repo.parents(judged):
         return Reviews()
-    if request.is_open and repo.relation(judged, request.base.commit) in has:
-        cause = f"The judged code does not hold its change. Check out {request.head.name}, or pass --against."
+    # Only the request's own branch can be an amended or rebased form of it.
+    relation = repo.relation(judged, head)
+    is_elsewhere = relation == "ancestor" or (relation == "diverged" and project.branch != request.head.name)
+    if request.is_open and (is_elsewhere or repo.relation(judged, request.base.commit) in has):
+        cause = (
+            f"The judged code does not hold its change. Check out {request.head.name} at {head[:7]}, "
+            "or pass --against."
+        )
         return Reviews(problems=(Problem(name, cause),))
     return Reviews(
         warnings=(f"The judged commit {judged[:7]} is not built on {head[:7]}, the head of {name}.",)

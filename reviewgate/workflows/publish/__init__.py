@@ -11,13 +11,15 @@ def summary_among(host: Host, conversation: Sequence[Comment]) -> Comment | None
     return next(filter(host.is_ours, sorted(marked, key=lambda each: not each.by_token)), None)
 
 
-def keep_summary(host: Host, number: int, text: str, resolved: Set[str] | None = None) -> str:
+def keep_summary(
+    host: Host, number: int, text: str, resolved: Set[str] | None = None, head: str | None = None
+) -> str:
     """Post the comment, or bring it up to date. Return which it was.
 
     `resolved` names the threads that we resolved. Without it, the comment keeps those that it names.
     """
     comment = summary_among(host, host.conversation(number))
-    body = marks.mark_summary(text, marks.resolved_by_us(comment) if resolved is None else resolved)
+    body = marks.mark_summary(text, marks.resolved_by_us(comment) if resolved is None else resolved, head)
 
     def is_up_to_date(comment: Comment | None) -> bool:
         return comment is not None and comment.body.replace("\r\n", "\n").strip() == body

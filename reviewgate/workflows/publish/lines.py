@@ -22,8 +22,8 @@ class Diff(Struct, frozen=True, kw_only=True):
     files: Mapping[str, FileDiff]
     since: Mapping[str | None, Mapping[str | None, FileDiff]] = {}
     """For other commits that the clone has: how each file, by its path there, differs in the head."""
-    trial_merges: frozenset[str] = frozenset()
-    """The commits that merge the head into the base."""
+    is_judged: bool = True
+    """The report is about the head, or about its trial merge."""
 
     def carry(self, commit: str | None, path: str, line: int) -> tuple[str, int]:
         """Return where a line of a commit is in the head. One that was replaced gives its replacement."""

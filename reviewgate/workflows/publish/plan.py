@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewgate.adapters.comments import comment_runs
+from reviewgate.adapters.comments import comment_runs, graver_reply
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.dedupe.compare import sameness
 from reviewgate.engine.verify.text import squash
@@ -42,6 +42,8 @@ class Threads(Struct, frozen=True, kw_only=True):
     """The bodies of reviews and the conversation, which may name lines too."""
     resolved_by_us: Set[str] = frozenset()
     """The `name_of` each thread that an earlier run resolved."""
+    author: str = ""
+    """Who opened the request."""
 
 
 class Plan(Struct, kw_only=True):
@@ -53,8 +55,6 @@ class Plan(Struct, kw_only=True):
     reopen: list[Thread] = []
     standing: dict[int, str] = {}
     """What becomes of each finding: `ours`, `settled`, `raised`, `outside` or `beyond`."""
-    is_current: bool = True
-    """The report is about the request's newest commit."""
 
     def count(self) -> Counter[str]:
         return Counter(self.standing.values())
@@ -73,7 +73,7 @@ def plan(report: Saved, subjects: Sequence[Subject], diff: Diff, threads: Thread
     for pair in report.conflicts:
         for side in () if pair.resolution else (pair.finding_a, pair.finding_b):
             conflicts[side].append(pair)
-    result = Plan(is_current=report.commit in (diff.head, *diff.trial_merges))
+    result = Plan()
     room = MOST_THREADS
     for subject in subjects:
         finding, place, thread = subject.finding, places.get(subject), own.get(subject)
@@ -83,7 +83,7 @@ def plan(report: Saved, subjects: Sequence[Subject], diff: Diff, threads: Thread
             standing = "settled"
         elif thread:
             standing, room = "ours", room - 1
-            if result.is_current:
+            if diff.is_judged:
                 result.reopen += [thread] * thread.resolved
                 if place and is_shown and (draft := _draft(subject, place, contested, diff, thread)):
                     result.update += [(thread, draft)] * _differs(thread, draft)
@@ -97,7 +97,7 @@ def plan(report: Saved, subjects: Sequence[Subject], diff: Diff, threads: Thread
         else:
             standing = "beyond"
         result.standing[subject.position] = standing
-    if report.complete and result.is_current:
+    if report.complete and diff.is_judged:
         matched = {id(each) for each in own.values()}
         result.resolve = [
             each for each in threads.ours if id(each) not in matched and _is_gone(each, report, threads)
@@ -106,10 +106,11 @@ def plan(report: Saved, subjects: Sequence[Subject], diff: Diff, threads: Thread
 
 
 def _is_gone(thread: Thread, report: Saved, threads: Threads) -> bool:
-    """A thread that we resolved and a person opened again stays open, and an edit is no proof of a fix."""
+    """A thread stays open if a person reopened it or raised more in it. An edit is no proof of a fix."""
     claim = claim_of(thread.comments[0].body)
     is_unconfirmed = any(shown_claim(each.claim) == claim for each in report.unconfirmed)
-    return not (thread.resolved or name_of(thread) in threads.resolved_by_us or is_unconfirmed)
+    is_wanted = name_of(thread) in threads.resolved_by_us or graver_reply(thread, threads.author)
+    return not (thread.resolved or is_wanted or is_unconfirmed)
 
 
 def _place(subject: Subject, report: Saved, diff: Diff) -> Place | None:
@@ -205,7 +206,8 @@ class _Matcher:
                 if self._is_same(subject, theirs, lines or own):
                     ranked.append(((abs((lines or own)[0] - own[0]), n, subject.position), subject, n))
         # A finding may be such a comment itself, and reviewgate may have posted it under another token.
-        said = {each.id for each in threads.remarks}
+        replies = (reply for each in (*threads.ours, *threads.others) for reply in each.comments[1:])
+        said = {each.id for each in (*threads.remarks, *replies)}
         quoted = {
             s for s in wanted if any(str(extra_of(e.member.raw).get("comment_id")) in said for e in s.entries)
         }

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.decoding.diff import FileDiff
 from reviewgate.git.diff import changed_lines
@@ -71,13 +72,9 @@ def publish(
         run = _Run(host, number, done, dry_run)
         try:
             if isinstance(report, str):
-                summary = _cut(report, host.max_comment_chars - _MARKS)
+                run.summary(_cut(report, host.max_comment_chars - _MARKS))
             else:
-                notes, threaded = (
-                    ([], set()) if subjects is None else run.inline(report, subjects, project.repo)
-                )
-                summary = render_comment(report, host.max_comment_chars - _MARKS, notes, threaded)
-            run.summary(summary)
+                run.report(report, subjects, project.repo)
         except HostError as error:
             if not error.read_only:
                 raise
@@ -95,19 +92,52 @@ class _Run:
         self._host, self._number, self._done, self._dry_run = host, number, done, dry_run
         self._resolved: set[str] | None = None
 
-    def summary(self, text: str) -> None:
+    def report(self, report: Saved, subjects: Sequence[Subject] | None, repo: Repository | None) -> None:
+        """The summary is written even if the threads fail, lest an earlier verdict stay on the request."""
+        host, current = self._host, None
+        notes: list[str] = []
+        threaded: set[int] = set()
+        try:
+            request = host.request(self._number)
+            head = request.head.commit
+            if _is_of(head, report, repo):
+                current = head
+            elif self._is_overtaken(head, report, repo):
+                self._done.warnings.append(
+                    f"Nothing is posted: unlike this report, the summary is of the newest commit, {head[:7]}."
+                )
+                return
+            elif report.commit:
+                report = replace(report, caveats=(*report.caveats, f"Not of the newest commit, {head[:7]}."))
+            if subjects is not None:
+                notes, threaded = self._inline(request, report, subjects, repo)
+        except HostError as error:
+            if error.read_only or error.status == 401:
+                raise
+            if subjects is not None:
+                self._done.errors.append(f"the inline comments are not up to date: {error}")
+                notes = ["The inline comments are not up to date."]
+        self.summary(render_comment(report, host.max_comment_chars - _MARKS, notes, threaded), current)
+
+    def _is_overtaken(self, head: str, report: Saved, repo: Repository | None) -> bool:
+        """A report that blocks is held back only if its commit is known to be an earlier one."""
+        is_earlier = repo and report.commit and repo.relation(report.commit, head) == "ancestor"
+        if not (is_earlier or report.exit_status == 0):
+            return False
+        return marks.is_about(summary_among(self._host, self._host.conversation(self._number)), head)
+
+    def summary(self, text: str, head: str | None = None) -> None:
         host, where = self._host, f"{self._host.sigil}{self._number}"
         if self._dry_run:
             self._done.said += [f"Would keep this summary comment on {where}:", "", text]
             return
-        state = keep_summary(host, self._number, text, self._resolved)
+        state = keep_summary(host, self._number, text, self._resolved, head)
         self._done.said.append(f"The summary comment on {where} is {state}.")
 
-    def inline(
-        self, report: Saved, subjects: Sequence[Subject], repo: Repository | None
+    def _inline(
+        self, request: ChangeRequest, report: Saved, subjects: Sequence[Subject], repo: Repository | None
     ) -> tuple[list[str], set[int]]:
         """Return what the summary is to say of the threads, and the findings that have one."""
-        request = self._host.request(self._number)
         threads = self._threads(request)
         diff = _diff(self._host, request, repo, report, threads)
         planned = plan(report, subjects, diff, threads)
@@ -123,7 +153,7 @@ class _Run:
         ]
         if len(diff.files) >= _MOST_FILES and counts["outside"]:
             notes.append(f"{self._host.name} shows only the first {_MOST_FILES:,} changed files.")
-        if not planned.is_current:
+        if not diff.is_judged:
             notes.append(
                 f"The report is not of the newest commit, {diff.head[:7]}, so it resolves no thread."
             )
@@ -150,7 +180,11 @@ class _Run:
         resolved = marks.resolved_by_us(summary_among(host, conversation))
         known = resolved.intersection(map(name_of, ours))
         return Threads(
-            ours=ours, others=others, remarks=[*discussion.reviews, *conversation], resolved_by_us=known
+            ours=ours,
+            others=others,
+            remarks=[*discussion.reviews, *conversation],
+            resolved_by_us=known,
+            author=request.author,
         )
 
     def _post(self, planned: Plan, request: ChangeRequest) -> None:
@@ -208,13 +242,21 @@ def _mark(body: str) -> str:
     return body.partition("-->")[0]
 
 
+def _is_of(head: str, report: Saved, repo: Repository | None) -> bool:
+    """Tell whether the report judges the head, or a trial merge of it into the base."""
+    if not (commit := report.commit) or commit == head:
+        return commit == head
+    return bool(repo and commit.isalnum() and repo.resolve(commit) and repo.parents(commit)[1:] == [head])
+
+
 def _diff(
     host: Host, request: ChangeRequest, repo: Repository | None, report: Saved, threads: Threads
 ) -> Diff:
     """Take the diff from the host, and from the clone how other commits differ from the head."""
     head, files = request.head.commit, {each.path: each for each in host.changed_files(request)}
+    is_judged = _is_of(head, report, repo)
     if not repo:
-        return Diff(head=head, files=files)
+        return Diff(head=head, files=files, is_judged=is_judged)
     anchors = (each.comments[0].anchor for each in reversed([*threads.others, *threads.ours]))
     named = dict.fromkeys([report.commit, *(each.commit for each in anchors)])
     commits = [each for each in named if each and each != head and each.isalnum() and repo.resolve(each)]
@@ -222,8 +264,7 @@ def _diff(
         commit: {each.old_path: each for each in changed_lines(repo, commit, head)}
         for commit in (commits[:_MOST_COMMITS] if repo.resolve(head) else ())
     }
-    merges = frozenset(each for each in commits[:1] if repo.parents(each)[1:] == [head])
-    return Diff(head=head, files=files, since=since, trial_merges=merges)
+    return Diff(head=head, files=files, since=since, is_judged=is_judged)
 
 
 def _intentions(planned: Plan, report: Saved) -> Iterator[str]:

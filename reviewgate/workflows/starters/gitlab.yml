@@ -9,6 +9,8 @@ include:
       changed-only: true
 
 reviewgate:
+  # Two jobs at once could both post the same comment.
+  resource_group: reviewgate-$CI_COMMIT_REF_SLUG
   # Install the tools that .reviewgate/config.yaml lists under `reviewers`. The job tolerates status 3 alone.
   before_script:
     - |
