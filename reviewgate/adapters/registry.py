@@ -339,19 +339,22 @@ def _refuse_summaries(data: Json) -> None:
 
 def _check_prose(doc: Document, found: Input) -> None:
     """Fail a review whose surrounding text shows that the data is not all of it."""
+    from reviewgate.adapters.tools.text import failures_around
+
     empty = not any(run.get("results") for run in found.runs)
+    of_tools = not any(facts_of(run).get("prose") for run in found.runs)
+    remedy = "Run the reviewer again, and save only its data."
     if re.search(_PIECE_OF_DATA, "\n".join(line[-300:] for line in doc.prose.split("\n"))):
-        failure = "Beside its data stands a piece of more, so it was cut off or damaged."
+        failure = f"Beside its data stands a piece of more, so it was cut off or damaged. {remedy}"
     elif empty and (re.search(_FAILURE, doc.prose) or re.search(_CITATION, doc.prose)):
-        failure = "Its data is empty, but the text around it tells of an error or cites code."
+        failure = f"Its data is empty, but the text around it tells of an error or cites code. {remedy}"
+    elif (empty or of_tools) and (crashes := failures_around(doc.prose, findings=False)):
+        failure = crashes[0]
     else:
         return
     for run in found.runs[:1]:
         facts = facts_of(run)
-        failures = [
-            *array(facts.get("failures")),
-            f"{failure} Run the reviewer again, and save only its data.",
-        ]
+        failures = [*(each for each in array(facts.get("failures")) if each != failure), failure]
         run["properties"] = {**obj(run, "properties"), KEY: {**facts, "failures": failures}}
 
 

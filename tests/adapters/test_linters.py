@@ -34,6 +34,7 @@ COUNTS = {
     "gofmt": 1,
     "golangci-lint": 4,
     "govet": 4,
+    "hadolint": 10,
     "markdownlint": 9,
     "mypy": 3,
     "oxlint": 9,
@@ -41,6 +42,7 @@ COUNTS = {
     "pyright": 3,
     "rubocop": 4,
     "ruff": 8,
+    "semgrep": 4,
     "shellcheck": 12,
     "stylelint": 4,
     "tsc": 10,
@@ -169,6 +171,16 @@ def test_what_was_not_read_is_named(text, cause):
 def test_a_second_tool_that_failed_is_not_hidden_by_the_first(line):
     for first in ("All checks passed!\n", "a.py:1:1: F401 unused\n", ""):
         assert not is_whole(f"{first}{line}\n")
+
+
+@pytest.mark.parametrize(
+    "name", ["semgrep.sarif", "ruff.rdjson", "hadolint.gitlab.json", "hadolint.clean.json"]
+)
+def test_a_failure_beside_data_is_not_hidden(name):
+    for line in (b"bash: line 1: mypy: command not found\n", b"warning: No Python files found\n"):
+        assert not is_whole(line + SAMPLES[name])
+        assert not is_whole(SAMPLES[name] + b"\n" + line)
+    assert is_whole(b"Scanning 2 files\n" + SAMPLES[name])
 
 
 def test_findings_explain_an_ordinary_exit_status():

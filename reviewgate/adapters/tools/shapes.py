@@ -22,6 +22,8 @@ PLACED = (
     r"(?P<end_line>)(?P<end_column>)[,:] (?P<rest>.*)",
 )
 """`file:line:column: rest`, `file(line,column): rest` and `file: line 1, col 2, rest`."""
+CODED = rf"(\w[\w./-]{{0,500}}\.py):({NUMBER}):({NUMBER}): ([A-Z]{{1,8}}\d{{1,4}}) (\[\*\] )?(\S.*)"
+"""A short way through `PLACED` and `TAILS` for Ruff and Flake8, whose outputs are by far the longest."""
 ROW = (
     rf"\s++(?P<line>{NUMBER}):(?P<column>{NUMBER})?\s++(?P<rest>\S.*)",
     rf"(?P<letter>[CRWEF]): *(?P<line>{NUMBER}): *(?P<column>{NUMBER}): (?P<rest>.*)",
@@ -204,7 +206,7 @@ FAILURE = (
     r"|Finished in \S+ on 0 "
     r"|Ran \d+ rules? on 0 |The number of diagnostics exceeds|An error occurred while"
     r"|No files found|invalid config|Error occurred|Broken \d+ paths|PHP \w+ error: |\[(?:error|fatal)\] "
-    r"|(?:Cannot|Could not|Couldn't|Unable to|Failed to) "
+    r"|(?:Cannot|Could not|Couldn't|Unable to|Failed to) (?!\w+ any (?:\w+ )?(?:issue|problem|bug))"
     r"|(?i:(?!warn|note|help|info|hint)\S{1,200}: (?:cannot|can't|could not|unable to|failed to|timed out"
     r"|no module named|(?:unknown|unrecognized|invalid|illegal) (?:option|flag|argument|command))\b)"
     r"|flag provided but not defined|.{0,200} is not recognized as "

@@ -59,6 +59,7 @@ def _tails(in_row: bool) -> tuple[re.Pattern[str], dict[int | None, tuple[str, t
     }
 
 
+@lru_cache(maxsize=4096)
 def _tail(rest: str, in_row: bool = False) -> tuple[str, str, str, str, str]:
     """Return the message, the severity, the rule, the tool and the fix in what follows a place."""
     joined, rows = _tails(in_row)
@@ -124,12 +125,19 @@ class Scan:
 
     def _scan(self) -> None:
         placed, lines = _compiled(shapes.PLACED[0]).match, self.lines
+        coded = _compiled(shapes.CODED).match
         for self.at, line in enumerate(lines):
             line = line[:_LONGEST].rstrip()
             if not line:
                 self._end_paragraph()
             elif (self._patterns and self._configured(line)) or (self._block and self._in_block(line)):
                 continue
+            elif not self._waiting and (found := coded(line)):
+                path, row, column, rule, fixable, message = found.groups()
+                tool = "ruff" if fixable else "flake8"
+                self._last = Diagnostic(path, int(row), int(column), message, "", rule, tool)
+                self._said_at, self._block = self.at, ""
+                self.found.append(self._last)
             elif not ((found := placed(line)) and self._placed(found)):
                 self._other(line)
         self._end_paragraph()
@@ -179,7 +187,7 @@ class Scan:
         each.fix = fix
         if end_line:
             each.end_line, each.end_column = int(end_line), int(end_column)
-        if rule and message and word != "note" and not self._waiting:  # By far the commonest line.
+        if rule and message and word != "note" and not self._waiting:
             self.found.append(each)
             self._last, self._said_at, self._block = each, self.at, ""
             return True
@@ -597,6 +605,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
     (r"\s++❯{0,3}❱ \S+$", Scan._semgrep),
     (r"##vso\[task\.logissue ([^\]]*)\](.+)", Scan._azure),
     (r"vet: (.+)", Scan._vet),
+    (r"()hadolint:(\S.*)", Scan._prefixed),
     (r"\[?(?i:(error|warning|warn|info))(?:\]|:) (.+)", Scan._prefixed),
     *((pattern, Scan._placed) for pattern in shapes.PLACED[1:]),
     (rf"{PATH} (?P<rest>[\w/]+ ++(?:FIXABLE ++)?━+)$", Scan._whole_file),
@@ -687,10 +696,11 @@ def unread_rules(found: Sequence[Diagnostic]) -> list[str]:
     return [f"{first.tool} could not read its files or settings: {said}. Put that right, and run it again."]
 
 
-def failures_around(prose: str) -> list[str]:
+def failures_around(prose: str, *, findings: bool = True) -> list[str]:
     """Return a failure if the text around a tool's data tells of a crash, or holds findings of its own."""
     scan = Scan(prose)
-    said = [line for _, line in scan.failures] + [f"{each.path}: {each.message}" for each in scan.found]
+    said = [line for _, line in scan.failures]
+    said += [f"{each.path}: {each.message}" for each in scan.found if findings]
     return [
         f"Beside its data stands {line.strip()[:200]!r}. Put that right, and run it again."
         for line in said[:1]
@@ -713,7 +723,7 @@ def _failures(scan: Scan, doc: Document) -> list[str]:
             f"Its {_quoted(scan.unread)} cites code or holds data, and has no known shape. "
             "Describe it under `patterns` in the config, or use another of the tool's formats."
         )
-    read = Counter((each.tool, each.severity) for each in scan.found)
+    read = Counter((each.tool, each.severity) for each in scan.found if scan.totals)
     for (tool, word), stated in _totals(scan).items():
         count = sum(n for key, n in read.items() if key[0] in (tool, "", doc.tool) and word in ("", key[1]))
         if count < stated or (count > stated > 0 and all(key[0] for key in read)):
