@@ -19,7 +19,15 @@ def run_base(project: Project) -> str | None:
         return unpushed_base(repo, commit, None)
     if not (fork := repo.merge_base(base, commit)):
         project.snapshot.changes_since(base)  # This raises the error that says why.
-    return fork
+    return fork and pushed_fork(project, fork)
+
+
+def pushed_fork(project: Project, fork: str) -> str:
+    """If the config's base is a local branch, take its unpushed commits for part of the change."""
+    repo, base = project.require_repo("--run"), project.config.base or ""
+    if project.options.base or not repo.resolve(HEADS + base.removeprefix(HEADS)):
+        return fork
+    return _newest_pushed(repo, fork) or fork
 
 
 def with_distinct_base(project: Project) -> Project:
@@ -39,12 +47,17 @@ def unpushed_base(repo: Repository, commit: str, remote_sha: str | None) -> str 
     """Return the newest commit that a remote has, or for a first push the last one before the gate."""
     if remote_sha and remote_sha.strip("0") and (fork := repo.merge_base(remote_sha, commit)):
         return fork
-    rows = repo.run("rev-list", "--boundary", "--topo-order", commit, "--not", "--remotes", "--").split()
-    if not rows:
-        return commit
-    if known := [row[1:] for row in rows if row.startswith("-")]:
-        return repo.run("merge-base", "--independent", *known[:100]).split()[0]
+    if pushed := _newest_pushed(repo, commit):
+        return pushed
     if since := repo.merge_base(repo.run("config", SINCE, check=False), commit):
         return since
     adoption = repo.run("rev-list", commit, "--", *CONFIG_PATHS).split()
     return repo.resolve(f"{adoption[-1]}^") if adoption else None
+
+
+def _newest_pushed(repo: Repository, commit: str) -> str | None:
+    """Return the commit if a remote has it, and else its newest ancestor that one has."""
+    rows = repo.run("rev-list", "--boundary", "--topo-order", commit, "--not", "--remotes", "--").split()
+    if known := [row[1:] for row in rows if row.startswith("-")]:
+        return repo.run("merge-base", "--independent", *known[:100]).split()[0]
+    return None if rows else commit

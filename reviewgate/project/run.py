@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from hashlib import file_digest, sha256
 from pathlib import Path
+from posixpath import dirname
 
 import msgspec
 from msgspec.structs import replace
@@ -46,6 +47,8 @@ _UNPARSED_FILE = re.compile(
     r"|stylelint:CssSyntaxError|shellcheck:SC107[23]|rubocop:Lint/Syntax|cppcheck:syntaxError|yamllint:syntax"
 )
 """After a serious finding of such a `tool:rule`, the tool checks nothing else in that file."""
+_UNPARSED_PACKAGE = re.compile(r"go-vet:|golangci-lint:(?:typecheck)?")
+"""After one of these, it checks nothing else in that folder."""
 _UNPARSED_PROJECT = re.compile(
     r"tsc:TS(?:100[235]|101[01]|1068|1109|1110|112[6-9]|113[014-8]|1146|116[01]|1185|138[12]|143[4-9]|1472"
     r"|1700[28]|2688)"
@@ -278,15 +281,21 @@ class _Session:
         configs = {path for path in named if path.endswith(_CONFIG_SUFFIXES)}
         blinding = {entry for entry in entries if self._hides_the_change(entry)}
         if blinding and snapshot is self._project.snapshot:
-            self.notes.append(f"{reviewer.name} stops at a syntax error, so even an old one counts.")
+            self.notes.append(
+                f"{reviewer.name} stops at code that does not compile, so old errors count too."
+            )
         return [e for e in entries if e.place.exists and e.place.path not in configs and e not in blinding]
 
     def _hides_the_change(self, entry: Entry) -> bool:
         if entry.severity not in ("critical", "high"):
             return False
         rule = f"{(entry.member.source.tool or '').lower()}:{entry.member.rule_id or ''}"
-        in_change = entry.place.path in self._changed
-        return bool(_UNPARSED_PROJECT.fullmatch(rule) or (in_change and _UNPARSED_FILE.fullmatch(rule)))
+        path = entry.place.path or ""
+        if _UNPARSED_PACKAGE.fullmatch(rule):
+            return any(dirname(each) == dirname(path) and each.endswith(".go") for each in self._changed)
+        return bool(
+            (_UNPARSED_FILE.fullmatch(rule) and path in self._changed) or _UNPARSED_PROJECT.fullmatch(rule)
+        )
 
     def old_members(
         self, jobs: Mapping[Reviewer, list[str] | None], entries: Mapping[Reviewer, list[Entry]]

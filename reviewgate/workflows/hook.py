@@ -13,7 +13,7 @@ from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Source
 from reviewgate.model.report import Report, Step
 from reviewgate.model.results import BranchResult, Progress, silent
-from reviewgate.project.base import is_own_branch, unpushed_base
+from reviewgate.project.base import is_own_branch, pushed_fork, unpushed_base
 from reviewgate.project.inputs import Found, branch_inputs, saved_reviews
 from reviewgate.project.judge import judge, review_ages
 from reviewgate.project.load import read_all
@@ -139,7 +139,7 @@ def _base(project: Project, code: str, remote_sha: str) -> str | None:
         return commit
     base = None if is_own_branch(project) else project.config.base
     fork = base and repo.merge_base(base, commit)
-    return fork if fork and fork != commit else unpushed_base(repo, commit, remote_sha)
+    return pushed_fork(project, fork) if fork and fork != commit else unpushed_base(repo, commit, remote_sha)
 
 
 def _is_reviewed(repo: Repository, report: Report, commit: str) -> bool:

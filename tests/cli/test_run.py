@@ -282,3 +282,26 @@ def test_a_title_and_its_description_are_each_said_once(repo):
     }
     repo.write("review.json", json.dumps({"findings": [entry]}))
     assert repo.check("review.json")["findings"][0]["claim"] == "Bad call\n\nIt prints."
+
+
+def test_unpushed_commits_of_a_local_base_are_judged_with_the_branch_that_carries_them(gated, log):
+    configure(gated, ruff(log), base="main")
+    gated.commit({})
+    assert push(gated, "main").returncode == 0
+    gated.commit({"new.py": "print(missing)\n"})
+    gated.git("switch", "-qc", "feature")
+    gated.commit({"other.py": "print(1)\n"})
+    done = push(gated, "feature:main")
+    assert (done.returncode, "new.py:1" in done.stdout) == (1, True)
+    assert (gated.check("--run")["exit"], gated.check("--run", "--base", "main")["exit"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [("vet: a/a.go:1:1: undefined: old", 1), ("vet: b/b.go:1:1: undefined: old", 0), ("a/a.go:1:1: bad", 0)],
+)
+def test_an_old_compile_error_counts_in_a_changed_go_package(repo, said, status):
+    configure(repo, {"name": "go-vet", "command": f"echo '{said}' >&2; exit 1"})
+    base = repo.commit({"a/a.go": "package a\n", "b/b.go": "package b\n"})
+    repo.commit({"a/new.go": "package a\n"})
+    assert repo.check("--run", "--base", base)["exit"] == status
