@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, TypeVar, get_args, get_origin
 
 import msgspec
 
-from reviewgate.decoding.json import find_json
+from reviewgate.decoding.json import Found, find_json
 from reviewgate.decoding.text import decode
 from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
@@ -58,6 +58,11 @@ class Answer(msgspec.Struct, frozen=True):
             return msgspec.convert(cls.respelled(written), cls, strict=False)
         except msgspec.ValidationError as error:
             raise ValueError(f"it does not fit the schema: {error}") from None
+
+    @classmethod
+    def read_all(cls, objects: list[dict[str, Any]]) -> Self:
+        """Make one answer of all the objects in a text, which come longest first."""
+        return cls.read(objects[0])
 
     @property
     def is_whole(self) -> bool:
@@ -256,8 +261,8 @@ class Agent:
 def parse_answer(text: str, schema: type[T]) -> T:
     """Find the answer in a model's text, or raise `ValueError` in words that can be sent back to it.
 
-    The longest object with a key of the schema is the answer, even if it is broken. So an empty example in
-    the prose never stands in for findings that were cut off or malformed.
+    Each object with a key of the schema is read. A broken one refuses the answer, unless it is a short
+    fragment in the prose. So an empty example never stands in for findings that were cut off or malformed.
     """
     text = text.rpartition("</think>")[2].strip() if text.lstrip().startswith("<think>") else text.strip()
     fields = msgspec.structs.fields(schema)
@@ -266,20 +271,30 @@ def parse_answer(text: str, schema: type[T]) -> T:
     is_list = bare.startswith("[") and bare.endswith("]")
     if len(required) == 1 and is_list and f'"{required[0]}"' not in bare:
         text = f'{{"{required[0]}": {bare}}}'
-    longest, best = 0, None
+    whole: list[Found] = []
+    broken: list[tuple[Found, ReviewgateError, bool]] = []
     for attempt, found in enumerate(find_json(text, "the answer", Limits(), inline=True)):
-        if attempt > _MOST_ATTEMPTS and not best:
+        if attempt > _MOST_ATTEMPTS and not (whole or broken):
             break
         first_key = text[found.start : found.start + 1000].split('"')[1:2]
-        if found.end - found.start > longest and schema.respelled(
-            found.value or dict.fromkeys(first_key, "?")
-        ):
-            longest, best = found.end - found.start, found
-    if not best:
-        raise ValueError(f"it holds no JSON object with the key `{(required or [fields[0].name])[0]}`")
-    if best.error:
-        raise ValueError(f"its JSON is broken: {best.error.cause}")
-    return schema.read(msgspec.json.decode(msgspec.json.encode(best.value)))
+        is_ours = bool(schema.respelled(found.value or dict.fromkeys(first_key, "?")))
+        if found.error:
+            broken.append((found, found.error, is_ours))
+        elif is_ours:
+            whole.append(found)
+    whole.sort(key=lambda each: each.start - each.end)
+    longest, end = whole[0].end - whole[0].start if whole else 0, len(text.rstrip("`\n "))
+    for found, error, is_ours in broken:
+        holds_one = any(found.start < each.start < found.end for each in whole)
+        if holds_one or (is_ours and (found.end >= end or found.end - found.start > longest)):
+            raise ValueError(f"its JSON is broken: {error.cause}")
+    key = (required or [fields[0].name])[0]
+    if not whole:
+        raise ValueError(f"it holds no JSON object with the key `{key}`")
+    for other in re.finditer(rf"\{{\s*'?{key}'?\s*:", text):
+        if not any(each.start < other.start() < each.end for each in whole):
+            raise ValueError("its JSON is broken: a key does not stand in double quotes")
+    return schema.read_all([msgspec.json.decode(msgspec.json.encode(each.value)) for each in whole])
 
 
 def _folded(name: str) -> str:

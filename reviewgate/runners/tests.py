@@ -67,6 +67,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """Why it is inconclusive or skipped, or that it passed with no tests."""
     setup_errors: frozenset[str] = frozenset()
     """What kept the tests from starting, such as a missing dependency, if nothing else failed."""
+    did_not_start: bool = False
+    """The runner is missing, or it found no tests."""
     lint: str | None = None
     """The linter's complaints, or why it did not run."""
 
@@ -118,6 +120,7 @@ def run_tests(root: Path, suite: Suite | None, timeout: float, *, lint: bool = F
         output=process.tail(done.stdout, 60, 6000),
         note=note or (_NONE_COLLECTED if not done.status and _ran_nothing(text) else None),
         setup_errors=_setup_errors(text, root) if done.status and not note else frozenset(),
+        did_not_start=bool(note) and not done.stopped,
         lint=complaints,
     )
 

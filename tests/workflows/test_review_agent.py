@@ -223,11 +223,13 @@ def test_a_stated_intent_is_not_asked_for(repo, agent, ask):
         (f"{CHANGED}  # reviewgate: ignore", verdict(100), "ignore_comment"),
         (f"{CHANGED}  # noqa: E501", verdict(100, discard="silenced"), None),
         (CHANGED, verdict(100, discard="style"), "no_defect"),
+        (CHANGED, verdict(100, discard="style"), None),
     ],
 )
 def test_a_discard_is_evidence_in_the_ledger_also_of_a_capture(repo, ask, line, answer, evidence):
     change_cart(repo, line)
-    for report in (ask("--capture", state_bug=state_bug(), verify=answer), repo.check()):
+    found = state_bug(claim="The name is unclear") if evidence == "no_defect" else state_bug()
+    for report in (ask("--capture", state_bug=found, verify=answer), repo.check()):
         assert [row.get("evidence") for row in report["ledger"]] == [evidence]
 
 
@@ -343,3 +345,9 @@ def test_a_project_overrides_a_prompt_but_not_from_under_config_from(repo, agent
     assert not any("moths" in prompt for prompt in agent.prompts())
     ask()
     assert any(prompt.startswith("Look for moths.") for prompt in agent.prompts("state-bug"))
+
+
+def test_a_slip_in_copying_the_quote_does_not_lose_a_confirmed_finding(repo, ask):
+    change_cart(repo)
+    report = ask(state_bug=state_bug(quote="total = self.cached_sum"), verify=verdict(95))
+    assert [(each["severity"], each["line_start"]) for each in report["findings"]] == [("critical", 20)]

@@ -7,7 +7,7 @@ import pytest
 from reviewgate.runners.agent import parse_answer
 from reviewgate.workflows.review.answers import Intent, StateBugs, Verification
 from reviewgate.workflows.review.discards import discard
-from tests.support.reviewing import note, review
+from tests.support.reviewing import configure, note, review
 
 HOLE, STALE = "SQL injection through name.", "The total is stale after a removal."
 
@@ -37,6 +37,7 @@ HOLE, STALE = "SQL injection through name.", "The total is stale after a removal
         (STALE, "", "linter", None),
         ("The import of `os` is unused.", "", "linter", "left_to_linter"),
         (HOLE, "", "nit", None),
+        ("It crashes on every call.", "", "nit", None),
         ("The name is unclear.", "", "nit", "no_defect"),
     ],
 )
@@ -85,3 +86,32 @@ def test_a_failure_to_set_the_tests_up_is_a_note_only_if_the_base_has_it_too(rep
     report = review(repo)
     assert (report["verdict"], "nor on the base" in note(report, "Tests")) == (verdict, verdict == "PASS")
     assert len(repo.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "schema"),
+    [
+        ('{"checked": {"findings": []}, "findings": [{"file": "a', StateBugs),
+        ("{\"findings\": []} Or rather: {'findings': [{'file': 'a.py', 'claim': 'Bad'}]}", StateBugs),
+        ('Such as {"reason": "It is not so.", "confidence": 0}. Mine: {"confidence": 95', Verification),
+        ('{"reason": "So.", "confidence": 9}', Verification),
+    ],
+)
+def test_an_answer_that_may_mean_a_finding_is_not_read_as_none(text, schema):
+    with pytest.raises(ValueError, match=r"broken|out of 10"):
+        parse_answer(text, schema)
+
+
+def test_every_object_of_an_answer_counts():
+    text = '{"file": "a.py", "claim": "Bad"}\n{"file": "b.py", "claim": "Worse"}'
+    assert {each.file for each in parse_answer(text, StateBugs).findings} == {"a.py", "b.py"}
+    text = '{"reason": "At first it looked guarded.", "confidence": 0} {"reason": "No.", "confidence": 95}'
+    assert parse_answer(text, Verification).confidence == 95
+
+
+@pytest.mark.parametrize(("before", "verdict"), [("true", "FAIL"), ("./missing", "PASS")])
+def test_a_change_that_keeps_the_tests_from_starting_fails(repo, before, verdict):
+    configure(repo, test_command="sh run.sh")
+    repo.commit({"run.sh": f"{before}\n"})
+    repo.commit({"run.sh": "./misspelt\n"})
+    assert review(repo)["verdict"] == verdict

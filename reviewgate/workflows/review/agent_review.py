@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import partial
 
 from msgspec import Struct
@@ -136,6 +137,7 @@ class AgentReviewers:
 _UNVERIFIED = Verification(reason="The verifier failed.", confidence=80)
 """This counts under every default threshold, so that a failure clears nothing."""
 _AROUND = 60
+_NEAR = 3
 _EXCERPT = 6000
 """The verifier sees this many characters of the changes to the cited file, and to those that it names."""
 
@@ -228,7 +230,16 @@ class Verifier:
             return _Site(path, line, line)
         if not place.exists:
             return _Site(path, claim.line, claim.line, claim.quote, "its file does not exist", file is None)
-        if file and not (found and first):  # The engine judges this quote as it does any reviewer's.
+        if file and not (found and first):
+            # The code has not changed since the agent read it, so a near miss is a slip in copying.
+            added = (line for block in blocks for line in block.added)
+            near = {
+                line.text.strip(): line.number for line in added if abs(line.number - claim.line) <= _NEAR
+            }
+            for quoted in claim.quote.splitlines()[:_NEAR]:
+                for text in get_close_matches(quoted.strip()[:500], filter(None, near), 1):
+                    return _Site(path, near[text], near[text], text)
+            # The engine judges this quote as it does any reviewer's.
             return _Site(path, claim.line, claim.line, claim.quote)
         return _Site(path, first, last, claim.quote, "the change did not touch its lines")
 

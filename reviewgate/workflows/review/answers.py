@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from reviewgate.adapters.fields import Fields, parse_confidence, reported_failure
 from reviewgate.adapters.reviewers.plain import Entry, is_finding, read_entry
+from reviewgate.decoding.values import as_float
 from reviewgate.model.member import Json
 from reviewgate.model.scales import Severity
 from reviewgate.runners.agent import Answer, is_nothing
@@ -129,11 +130,11 @@ class _Findings(Answer, frozen=True, dict=True):
         return {"findings": [entry for each in lists for entry in each if not is_nothing(entry)]}
 
     @classmethod
-    def read(cls, written: Json) -> Self:
-        """A finding that cannot be read is kept in `unread`, unless none can be read."""
-        if failures := reported_failure(Fields(written)):
+    def read_all(cls, objects: list[Json]) -> Self:
+        """Join the findings. One that cannot be read is kept in `unread`, unless none can be read."""
+        if failures := [why for each in objects for why in reported_failure(Fields(each))]:
             raise ValueError(f"it is no review. {failures[0]}")
-        entries = cls.respelled(written)["findings"]
+        entries = [entry for each in objects for entry in cls.respelled(each)["findings"]]
         claims = [cls.kind.read(entry) for entry in entries]
         if entries and not any(claims):
             raise ValueError("it does not fit the schema: each finding needs a `file` and a `claim`")
@@ -172,6 +173,7 @@ Doubt = Literal["irrelevant", "untraceable", "unread-definition", "parent-owns-c
 Discard = Literal["linter", "nit", "style", "wish", "silenced"]
 
 
+_CONFIDENCE = ("confidence", "confidence_score", "score")
 _SURENESS = {"certain": 95, "very high": 95, "high": 85, "medium": 65, "moderate": 65, "low": 25}
 
 
@@ -185,9 +187,9 @@ class Verification(Answer, frozen=True, kw_only=True):
     def respelled(cls, written: Json) -> Json:
         """A doubt or a discard that is not understood is left out, so that it clears nothing."""
         fields = Fields(written)
-        if not fields.has("confidence", "confidence_score", "score", "reason"):
+        if not fields.has(*_CONFIDENCE, "reason"):
             return {}
-        sure = fields.get("confidence", "confidence_score", "score")
+        sure = fields.get(*_CONFIDENCE)
         if ratio := re.fullmatch(r"([\d.]+) ?(?:/|out of) ?(10|100)", str(sure)):
             sure = f"{float(ratio[1]) * 100 / int(ratio[2])}%"
         doubts, discard = (
@@ -199,6 +201,20 @@ class Verification(Answer, frozen=True, kw_only=True):
             "doubts": [doubt for doubt in get_args(Doubt) if doubt in re.split(r"\n|,-?", doubts)],
             "discard": discard if discard in get_args(Discard) else None,
         }
+
+    @classmethod
+    def read_all(cls, objects: list[Json]) -> Self:
+        """Of several verdicts the surest stands. A number that would count on a scale of ten is refused."""
+        rated = [each for each in objects if cls.respelled(each)["confidence"] is not None] or objects
+        written = max(rated, key=lambda each: cls.respelled(each)["confidence"] or 0)
+        answer = cls.read(written)
+        is_bare = as_float(Fields(written).get(*_CONFIDENCE)) == answer.confidence
+        if is_bare and IMPORTANT / 10 <= answer.confidence <= 10:
+            raise ValueError(
+                f"a confidence of {answer.confidence:g} may be out of 10 or out of 100; "
+                "give 0 if the finding is false, and otherwise 25 to 100"
+            )
+        return answer
 
 
 CAP, IMPORTANT, LIKELY, CERTAIN_ENOUGH = 50, 65, 75, 90

@@ -51,7 +51,8 @@ def discard(
             return LeftToLinter(f"discarded: {twin.source.slug} reports it in this run")
         if _opens_with(_LINT, claim) and not _is_about_security(claim):
             return LeftToLinter("discarded: it is about imports, types or formatting, which linters report")
-    if word in _OPINIONS and not _is_about_security(claim):
+    harm = classify(claim, presume=False)
+    if word in _OPINIONS and not (harm and (harm.dimension == "security" or harm.severity == "high")):
         return NoDefect(f"discarded: {_OPINIONS[word]}")
     return None
 

@@ -45,7 +45,7 @@ _COSMETIC = (
     r"((a|the|some|minor|code) )?(typos?|spelling|lint\w*|formatting|whitespace|indentation|style|comments?"
     r"|docs?|docstrings?|readme)\b(?! (injection|handling|parsing|bug))"
 )
-_TEST_PATH = (
+TEST_PATH = (
     r"(?i)(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)test_[^/]*$|[._-](test|spec)s?\.\w+$"
     r"|(?-i:Tests?\.\w+$)"
 )
@@ -120,7 +120,7 @@ def undone_fixes(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> li
 
 def often_fixed(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> list[str]:
     """Unless a test changes, list the files whose last ten commits hold three fixes and half are fixes."""
-    if any(re.search(_TEST_PATH, file.path) for file in files):
+    if any(re.search(TEST_PATH, file.path) for file in files):
         return []
     found = []
     for file in files:
@@ -133,7 +133,7 @@ def often_fixed(files: Sequence[FileDiff], logs: dict[str, list[Commit]]) -> lis
 
 def is_code(path: str) -> bool:
     """Whether the file is neither a test nor prose."""
-    return not (re.search(_TEST_PATH, path) or re.search(_PROSE_PATH, path))
+    return not (re.search(TEST_PATH, path) or re.search(_PROSE_PATH, path))
 
 
 def is_fix(subject: str, body: str) -> bool:

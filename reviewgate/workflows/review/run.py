@@ -228,12 +228,16 @@ def _run_tests(
     progress = progress if suite else silent
     progress("tests", None)
     outcome = testrunner.run_tests(project.root, suite, config.test_timeout, lint=True)
-    if outcome.setup_errors and scope.base:
+    if (outcome.setup_errors or outcome.did_not_start) and scope.base:
         repo = project.require_repo("review")
         remove_abandoned(repo)
         with suppress(ReviewgateError), worktree(repo, scope.base) as folder:
             lend_dependencies(project.root, folder)
-            if outcome.setup_errors <= testrunner.run_tests(folder, suite, config.test_timeout).setup_errors:
+            before = testrunner.run_tests(folder, suite, config.test_timeout)
+            if outcome.did_not_start:
+                if before.status == "passed" and not before.note:  # So this change keeps them from running.
+                    outcome = replace(outcome, status="failed", note=None)
+            elif outcome.setup_errors <= before.setup_errors:
                 causes = listing(sorted(outcome.setup_errors), 3)
                 note = f"they cannot be set up here, nor on the base ({causes})"
                 outcome = replace(outcome, status="inconclusive", failed=(), note=note)
