@@ -311,3 +311,22 @@ def test_the_first_record_of_a_killed_run_still_restores(repo):
         repo.write(path, path)
     assert repo.run("fix", "--restore").returncode == 0
     assert ((repo.root / "app.py").read_text()[-13:], (repo.root / "t").exists()) == ("before/app.py", False)
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("Path('test_app.py').write_text('def test_it():\\n    pass\\n')", "removed or skipped"),
+        ("Path('run.sh').write_text('true\\n')", "how the tests are run"),
+        ("Path('CLAUDE.md').write_text('Anything goes.')", "belongs to the gate"),
+        ("""print('{"outcome": "not-fixed", "reason": "No access to a caller."}')""", "did not finish"),
+    ],
+)
+def test_a_fix_that_gets_past_the_checks_or_is_unfinished_is_undone(app, code, reason):
+    configure(app, test_command="sh run.sh")
+    app.commit({"run.sh": "! grep -q safe app.py\n", "test_app.py": "def test_it():\n    assert works()\n"})
+    app.write("review.json", drop("ann", finding("a", 5, "It can fail", "critical", "Call safe()")))
+    before = state(app)
+    report = fix(app, "review.json", "--agent", script(app, "agent", EDIT + code))
+    assert (statuses(report), state(app)) == (["deferred"], before)
+    assert reason in report["fixes"][0]["reason"]

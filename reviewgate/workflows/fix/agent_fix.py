@@ -2,13 +2,16 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Literal, get_args
 
 from msgspec import Struct
 
+from reviewgate.model.member import Json
 from reviewgate.model.report import Entry
 from reviewgate.model.snapshot import MAX_SOURCE_BYTES
 from reviewgate.project.project import Project
@@ -16,6 +19,7 @@ from reviewgate.runners.agent import Agent, Answer, parse_answer
 from reviewgate.workflows.agent import load_prompt, with_data
 from reviewgate.workflows.fix.edit import NotFixedError, RefusedError, SourceFile, Splice, changed_blocks
 from reviewgate.workflows.fix.guard import Guard, Undone
+from reviewgate.workflows.fix.test_fixes import weakens
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace, content_of, put_content
 from reviewgate.workflows.review.rules import gather_rules
 from reviewgate.writers.common.escape import clip, one_line
@@ -31,11 +35,46 @@ class Rewrite(Struct, frozen=True):
     new: str
 
 
-class Edits(Answer, frozen=True):
+Outcome = Literal["fixed", "already-fixed", "not-fixed"]
+
+
+class Closing(Answer, frozen=True, kw_only=True):
+    """How the agent ends its answer."""
+
+    outcome: Outcome | None = None
+    reason: str = ""
+    edits: tuple[Rewrite, ...] = ()
+
+    @classmethod
+    def respelled(cls, written: Json) -> Json:
+        """An outcome that is not understood vouches for nothing."""
+        found = super().respelled(written)
+        if "outcome" in found:
+            found["outcome"] = _outcome(str(found["outcome"])) or "not-fixed"
+        return found
+
+
+class Edits(Closing, frozen=True, kw_only=True):
     """The fix, from an agent that cannot change files."""
 
-    edits: list[Rewrite]
-    reason: str = ""
+    edits: tuple[Rewrite, ...]
+
+
+def _outcome(value: str) -> Outcome | None:
+    return next((each for each in get_args(Outcome) if each == re.sub("[ _]", "-", value.lower())), None)
+
+
+def _closing(said: str) -> Closing:
+    """Read the closing object. A script may instead end with a line `OUTCOME: REASON`, or with any line."""
+    if '"outcome"' in said or '"edits"' in said:
+        with suppress(ValueError):
+            return parse_answer(said, Closing)
+        if '"outcome"' in said:
+            return Closing(outcome="not-fixed", reason="its closing object cannot be read")
+    line = said.strip().rpartition("\n")[2]
+    value, _, reason = line.partition(":")
+    outcome = _outcome(value.strip(" ."))
+    return Closing(outcome=outcome, reason=reason.strip() if outcome else line)
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -68,26 +107,29 @@ class AgentEditor:
         """What the last call did beyond its task."""
         self.said = ""
         """The sentence with which the last call ended."""
+        self.outcome: Outcome | None = None
 
     def patch(self, request: Request) -> Patch:
         """Return the agent's fix, if any, with the disk as it was. Raises `NotFixedError`, `AgentError`."""
         agent, prompt = self._agent, self._prompt(request)
         self.undone = Undone()
         if not agent.can_edit:
-            answer = agent.ask(prompt, Edits, step="fix")
-            edited, said = self._rewritten(answer), answer.reason
+            answer: Closing = agent.ask(prompt, Edits, step="fix")
+            edited = {}
         else:
             with self._guard.watching(self._files) as self.undone:
                 self._stage()
                 said = agent.edit(prompt)
                 edited = dict(self._read_back())
             edited |= self._other_edits()
-            if not edited and '"edits"' in said:
-                with suppress(ValueError):
-                    answer = parse_answer(said.replace(prompt, ""), Edits)
-                    edited, said = self._rewritten(answer), answer.reason
+            answer = _closing(said.replace(prompt, ""))
+        edited = edited or self._rewritten(answer)
         patch = {path: made for path, new in edited.items() if (made := _splices(self._files[path], new))}
-        self.said = one_line(said.strip().rpartition("\n")[2], 300)
+        self.said, self.outcome = one_line(answer.reason, 300), answer.outcome
+        if patch and answer.outcome == "not-fixed":
+            raise NotFixedError(
+                f"the agent did not finish, so its edits were undone: {self.said}".rstrip(": ")
+            )
         for path, splices in patch.items():
             self._check(self._files[path], edited[path], splices, request)
         return patch
@@ -149,7 +191,7 @@ class AgentEditor:
             raise RefusedError(f"the fix edits {path}, which git ignores")
         return self._workspace.open(path, create=True)
 
-    def _rewritten(self, answer: Edits) -> dict[str, SourceFile]:
+    def _rewritten(self, answer: Closing) -> dict[str, SourceFile]:
         edited: dict[str, SourceFile] = {}
         for edit in answer.edits:
             path = posixpath.normpath(edit.file.replace("\\", "/").replace("\0", ""))
@@ -164,6 +206,10 @@ class AgentEditor:
         file.with_splices(splices)  # It raises if the file's encoding lacks a character.
         if new.content.count("\ufffd") > file.text.content.count("\ufffd"):
             raise NotFixedError(f"the agent garbled characters of {file.path}, which was undone")
+        # A reviewer may ask for a test to go. A failing test asks for nothing of the kind.
+        is_asked = file is request.file and all(e.member.kind != "failing_test" for e in request.entries)
+        if not is_asked and weakens(file.path, file.text.content, new.content):
+            raise NotFixedError(f"the agent removed or skipped a test or an assertion in {file.path}")
         repo = self._project.repo
         committed = SourceFile.decode((repo and repo.read("HEAD", file.path)) or b"")
         own = request.lines if file is request.file else range(0)

@@ -1,6 +1,5 @@
 """One run of `fix`: judge the working tree, try each chosen fix wave by wave, and judge what is left."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
@@ -36,9 +35,6 @@ _MOST_FAILURES = 3
 _OVERTAKEN = "an earlier fix changed the same code; review it again"
 _NO_AGENT = "it has no literal fix, and no agent is set; pass --agent, or set `agent` in the config"
 _UNPROVEN = "no code that it cites has changed, so it still counts; review it again, or dismiss it"
-_ALREADY_FIXED = r"(?i)\balready\b|\bnothing (?:left |more |else )?to (?:do|change|fix)|\bno longer\b"
-_NOT_FIXED = r"(?i)\b(?:not fixed|cannot|can't|could not|couldn't|unable|still|but)\b"
-"""The prompt asks for the words `Already fixed` or `Not fixed`, and models put them in their own way."""
 _UNSAFE = "Ruff's SARIF does not mark its unsafe fixes, so read the diff."
 
 
@@ -290,7 +286,7 @@ class _Run:
             if patch:
                 self._try(task, patch, editor.said)
             else:
-                self._unedited(task, editor.said)
+                self._unedited(task, editor.said, is_gone=editor.outcome == "already-fixed")
         if undone := beyond_task(editor.undone):
             fix = self._fixes[finding]
             self._fixes[finding] = replace(fix, reason="; ".join(filter(None, [fix.reason, undone])))
@@ -302,18 +298,23 @@ class _Run:
 
     def _try(self, task: Task, patch: Patch, said: str) -> None:
         finding, copies, overtaken = task.finding, _copies(task), _rewritten(task)
+        if reason := self._tester.evasion(patch):
+            self.workspace.write()  # The tests ran, so this is no dry run.
+            self._reverted.add(finding)
+            self._fixes[finding] = Fix(finding, "deferred", reason, by_agent=True)
+            return
         self._settle([(patch, [finding])], by_agent=True)
         if self._fixes[finding].status == "applied":
-            self._changes[finding] = said or "The code is corrected"
+            self._changes[finding] = said or "The code is changed"
             if not (_rewritten(task) and (overtaken or _copies(task) < copies)):
                 self._unproven.add(finding)
                 self._fixes[finding] = replace(self._fixes[finding], reason=_UNPROVEN)
 
-    def _unedited(self, task: Task, said: str) -> None:
+    def _unedited(self, task: Task, said: str, *, is_gone: bool) -> None:
         """It is fixed too if another's fix changed its file, and the agent finds nothing left to do."""
         finding, path = task.finding, task.file.path if task.file else None
         earlier = [fix for fix in self._fixes.values() if path in fix.files]
-        if earlier and re.search(_ALREADY_FIXED, said) and not re.search(_NOT_FIXED, said):
+        if earlier and is_gone:
             other, reason = earlier[-1], f"the fix of {earlier[-1].finding.id} settled it"
             self._changes[finding] = self._changes.get(other.finding, "The fix of another finding settles it")
             if not _rewritten(task):

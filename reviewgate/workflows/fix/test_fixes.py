@@ -14,6 +14,7 @@ from reviewgate.model.results import Progress
 from reviewgate.project.project import Project
 from reviewgate.runners import tests as testrunner
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace, join
+from reviewgate.workflows.review.regression import TEST_PATH
 from reviewgate.writers.common.wording import count, some
 
 _PARSERS: dict[str, Callable[[bytes], object]] = {
@@ -23,6 +24,16 @@ _PARSERS: dict[str, Callable[[bytes], object]] = {
     ".toml": lambda data: tomllib.loads(data.decode()),
 }
 _FAILURE_LINE = r"(?m)^\W{0,4}(?i:fail|failed|failure|not ok)\b.*|^.*\bFAIL(?:ED)?\W*$"
+_TEST_SETUP = (
+    r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|Makefile"
+    r"|Cargo\.toml|(?:jest|vitest)\.config\.\w+|\.mocharc\.\w+)$"
+)
+_TEST_CASE = r"\b(?:def test|func Test)|#\[test\]|@Test\b|(?<![.\w])(?:it|test)\("
+_ASSERTION = r"\b(?:assert(?! +(?:True|1)\s*$)|expect\w*!?\(|raises\(|require\.|t\.(?:Error|Fatal))"
+_SKIP = (
+    r"\b(?:mark|pytest|unittest|it|test|describe|t)\.(?:[sS]kip\w*|xfail|only|expectedFailure)\b"
+    r"|\bx(?:it|describe)\(|\bskipTest\(|#\[ignore|@(?:Disabled|Ignore)\b"
+)
 
 Check = Callable[[Sequence[Patch]], str | None]
 """A function that says what is wrong with the code once these patches are made."""
@@ -54,6 +65,18 @@ def culprits(patches: Sequence[Patch], check: Check) -> dict[int, str]:
     return found
 
 
+def weakens(path: str, before: str, after: str) -> bool:
+    """Tell whether an edit leaves a test file with fewer tests or assertions, or skips more of its tests."""
+    if not (before and re.search(TEST_PATH, path)):
+        return False
+    old, new = (re.sub(r"(?m)^\s*(?:#(?!\[)|//).*", "", text) for text in (before, after))
+    cases, assertions, skips = (
+        len(re.findall(pattern, new, re.MULTILINE)) - len(re.findall(pattern, old, re.MULTILINE))
+        for pattern in (_TEST_CASE, _ASSERTION, _SKIP)
+    )
+    return cases < 0 or assertions < 0 or skips > cases
+
+
 class FixTester:
     def __init__(self, project: Project, workspace: Workspace, tests: bool, progress: Progress) -> None:
         self._project, self._workspace, self._progress = project, workspace, progress
@@ -68,6 +91,17 @@ class FixTester:
             harmful = culprits([patches[n] for n in rest], self._test)
             found |= {rest[n]: reason for n, reason in harmful.items()}
         return found
+
+    def evasion(self, patch: Patch) -> str | None:
+        """A fix that changes how the tests are run has to pass them as they were run before."""
+        words = self._suite.test.replace("./", "").split() if self._suite else []
+        tests = [path for path in patch if re.search(TEST_PATH, path)]
+        setup = [p for p in patch if re.search(_TEST_SETUP, p) or (p in words and p not in tests)]
+        code = {path: splices for path, splices in patch.items() if path not in (*setup, *tests)}
+        if setup and code and self._tests and self._baseline.status in ("passed", "failed"):
+            fault = self._test([code])
+            return fault and f"it changes how the tests are run, in {some(setup)}, and without that {fault}"
+        return None
 
     def doubt(self) -> str | None:
         """Say why the tests do not vouch for the fixes that were kept."""

@@ -24,7 +24,7 @@ _PROTECTED = (
     r"|\.gitlab/ci|\.circleci|\.buildkite|\.woodpecker|\.ci|\.husky|\.githooks)/"
     r"|(?:^|/)(?:[^/]*\.gitlab-ci\.ya?ml|Jenkinsfile[^/]*|review-registry\.json"
     r"|\.?(?:travis|drone|woodpecker|appveyor|azure-pipelines|bitbucket-pipelines|cloudbuild|pre-commit-config"
-    r"|lefthook(?:-local)?)\.ya?ml)$|^(?-i:REVIEW\.md)$"
+    r"|lefthook(?:-local)?)\.ya?ml)$|^(?-i:REVIEW\.md)$|(?:^|/)(?-i:CLAUDE|AGENTS)\.md$"
 )
 """The files of the gate, of hook managers and of CI. A fix could use them to switch a check off."""
 
