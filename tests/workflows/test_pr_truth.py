@@ -23,6 +23,8 @@ READINGS = {
         "Thanks for the PR! I left some notes below.",
         "I love this helper.",
         "Good catch",
+        "Nice, this fixes the leak!",
+        "Thanks for fixing the SQL injection!",
     ],
     "unsure": ["Why did you choose a list here?", "Nice! Out of curiosity, where is this called from?"],
     "claim": [
@@ -38,6 +40,9 @@ READINGS = {
         "Doesn't this skip the first item?",
         "LGTM once the migration is added",
         "Das ist falsch.",
+        "Schön, aber wird die Datei geschlossen?",
+        "Cool. Are we sure this is thread safe?",
+        "Thanks for fixing that by dropping rows",
     ],
 }
 
@@ -110,7 +115,14 @@ def test_nothing_is_called_reverted_where_the_agent_changed_nothing(pull):
     assert "Not fixed: the agent changed no file" in pull.page
 
 
-@pytest.mark.parametrize(("words", "replies"), [("Already fixed.", 1), ("Not fixed: it needs more.", 0)])
+@pytest.mark.parametrize(
+    ("words", "replies"),
+    [
+        ('{"outcome": "already-fixed", "reason": "But for a typo."}', 1),
+        ("Already fixed.", 1),
+        ("It already needs more.", 0),
+    ],
+)
 def test_a_comment_that_the_fix_of_a_check_settles_is_told_what_changed(pull, words, replies):
     pull.github.check("test", log="FAILED test_cart.py::test_total - assert -3 == 3")
     thread = pull.thread(SUBTRACTS, 4)
@@ -156,3 +168,18 @@ def test_a_test_that_fails_in_several_jobs_is_one_finding(pull):
         ("test_cart.py", n) for n in (2, 3)
     ]
     assert pull.sections["Blocker"].count("[from-check:") == 4
+
+
+def test_praise_hides_no_claim_beside_it_or_in_a_reply(pull):
+    pull.github.answer(pull.thread("Nice!", 13), HOLE, "maintainer")
+    pull.github.comment("Nice, but won't this leak the handle?", "maintainer")
+    done = pull.run("--format", "json")
+    assert (done.returncode, evidence(done)) == (1, ["", ""])
+
+
+def test_an_edit_beside_the_cited_lines_is_not_called_a_fix_and_clears_nothing_later(pull):
+    pull.github.comment("Blocking: cart.py:4 allows SQL injection, do not merge.", "maintainer")
+    flags = pull.agent({"injection": {"base": "blocker"}}, {"do not merge": ["cart.py", "0.9", "0.8"]})
+    assert [pull.run(*AUTO, *flags).returncode for _ in range(2)] == [1, 1]
+    (reply,) = (each["body"] for each in pull.github.comments[1:])
+    assert "A change for this is in" in reply

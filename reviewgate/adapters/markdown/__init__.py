@@ -115,6 +115,7 @@ class Body(Struct, frozen=True, kw_only=True):
     suppressed: str | None
     places: tuple[tuple[str | None, int, int], ...] = ()
     """The further places that its wrapper lists: a path, or None for its own file, and two lines."""
+    is_praise: bool = False
 
 
 def read_body(text: str) -> Body:
@@ -127,17 +128,18 @@ def read_body(text: str) -> Body:
     claim = _prose([part for part in parts if not part.folded]) or _prose(parts)
     if not claim and suggestion is not None:
         claim = "Apply the suggested change."
-    suppressed = marker.suppressed
+    suppressed, is_praise = marker.suppressed, (marker.word or "").lower().startswith("praise")
     if addressed := re.search(_ADDRESSED, "\n".join(part.text for part in parts if part.language is None)):
         suppressed = addressed[1].lower()
     elif len(claim) < 40 and suggestion is None and not marker.word and re.fullmatch(_APPROVAL, claim):
-        suppressed = "approval, not a problem"
+        suppressed, is_praise = "approval, not a problem", True
     return Body(
         claim=claim or text.strip(),
         marker=marker,
         suggestion=suggestion,
         fix=f"Apply this change:\n{diff}" if diff and suggestion is None else None,
         suppressed=suppressed,
+        is_praise=is_praise,
         places=tuple(dict.fromkeys(_places(text)))[:_MOST_PLACES],
     )
 

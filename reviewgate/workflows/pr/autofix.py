@@ -123,7 +123,8 @@ class AutoFixer:
         if not result.files:
             return done
         items = [chosen[fix.finding] for fix in applied]
-        done.commit = checkout.commit(self._work.root, result.files, _message(items))
+        proven = [chosen[fix.finding] for fix in applied if fix.finding not in result.unproven]
+        done.commit = checkout.commit(self._work.root, result.files, _message(items, proven))
         end = self._review_own(start, done.commit) if self._agent else done.commit
         for fix, item in zip(applied, items, strict=True):
             if all(self._repo.read(start, path) == self._repo.read(end, path) for path in fix.files):
@@ -229,12 +230,12 @@ def _left_over(findings: Sequence[Finding]) -> Reviews:
     return from_runs([make_run("review", "fixes", results, slug="fixes", prose=True)])
 
 
-def _message(items: Sequence[GradedClaim]) -> str:
+def _message(items: Sequence[GradedClaim], proven: Sequence[GradedClaim]) -> str:
     """The message quotes no comment, whose words could close an issue or skip the checks."""
     lines = (
         f"- {one_line(wording.where(item.entries[0]), 200)} "
         f"({wording.some(dict.fromkeys(entry.member.source.slug for entry in item.entries))})"
         for item in items
     )
-    claims = trailers([origin.id for item in items for origin in item.origins])
+    claims = trailers([origin.id for item in proven for origin in item.origins])
     return "\n\n".join(filter(None, ["Address review findings", "\n".join(lines), claims]))

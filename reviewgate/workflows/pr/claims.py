@@ -24,9 +24,10 @@ from reviewgate.model.snapshot import Tree
 from reviewgate.runners.process import tail
 from reviewgate.runners.tests import failed_tests
 from reviewgate.sarif.access import facts_of
-from reviewgate.sarif.build import make_region, make_result
+from reviewgate.sarif.build import KEY, make_region, make_result
 from reviewgate.store.files import write_atomically
 from reviewgate.workflows.pr.checkout import PullCheckout, state_file
+from reviewgate.workflows.pr.remarks import is_disputed_praise
 from reviewgate.workflows.pr.trust import Signer
 from reviewgate.writers.common.escape import one_line
 from reviewgate.writers.common.wording import count, some
@@ -135,7 +136,10 @@ def read_comments(
         host.name, filter(keep_thread, threads), bodies, every_body=True, keep=keep_claim
     )
     for result in (result for run in found.runs for result in run["results"]):
-        result |= places.get(facts_of(result).get("id", ""), {})
+        own_id = facts_of(result).get("id", "")
+        result |= places.get(own_id, {})
+        if (origin := found.origins.get(own_id)) and is_disputed_praise(origin):
+            result["properties"][KEY].pop("suppressed", None)
     return found
 
 

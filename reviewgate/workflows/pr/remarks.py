@@ -19,8 +19,17 @@ _OBJECTION = (
 _PROPOSAL = (
     r"should\w*|must|please|maybe|perhaps|missing|forg[eo]t\w*|\w+n't|why not|(?:how|what) about|mind"
     r"|(?:can|could|would|will) (?:you|we)(?! (?:explain|clarify|tell|say|remind|elaborate|help me))|better"
+    r"|but|(?:are (?:you|we)|is (?:it|this|that)) (?:sure|intended|intentional|safe)"
 )
 """A question with one of these asks for a change, or says that something is wrong."""
+_ASKING = r"wh(?:at|y|ere|en|ich|o)|how|is|are|do|does|did|can|could|would|will|ha(?:s|ve)|any|right|thoughts"
+"""A question with none of these is not in English, or is too short to be told from a claim."""
+_MENDED = (
+    r"(?:thanks|thank you) for (?:fixing|catching|closing|plugging)(?: [\w`-]+){1,4}"
+    r"|(?:this|that|it) (?:fixes|fixed|solves|solved) (?:the|that|my|our)(?: [\w`-]+){1,3}"
+    r"|no more (?:crashes|leaks|errors|bugs|races)(?: here| now)?"
+)
+"""This praise names the fault that is gone."""
 _HARMLESS = (
     r"(?:had|have) in mind|(?:can|could)(?:n't|not) (?:wait|agree more)|non-?blocking|not blocking"
     r"|no blockers?"
@@ -49,6 +58,7 @@ _COVER = (
 _REQUEST = (
     r"should\w*|must|needs?|please (?!take a look|review)|missing|forg[eo]t\w*|block(?:ing|er)|wrong|broken"
     r"|breaks?|bug|(?:do not|don't) merge|(?:can|could) (?:you|we) (?!take a look|review)"
+    r"|\w+n['’]t (?:this|that|it|these|we|there)(?=[^.!?]*\?)"
 )
 
 
@@ -76,6 +86,13 @@ def read_remark(origin: ReplyTarget, changed: Sequence[str], author: str) -> Rea
     return reading
 
 
+def is_disputed_praise(origin: ReplyTarget) -> bool:
+    """Tell whether a thread opens with praise, and a reply finds a fault in the praised lines."""
+    if origin.comment.set_aside or not read_body(origin.comment.body).is_praise:
+        return False
+    return any(_names_a_fault(read_body(voice.body).claim) for voice in origin.discussion)
+
+
 def _names_a_fault(text: str) -> bool:
     harm = classify(text, presume=False)
     return bool(harm and harm.severity in ("critical", "high"))
@@ -90,7 +107,8 @@ def _by_sentences(claim: str) -> Reading:
         is_question = bool(re.search(r"\?\W*$", sentence))
         clauses = [" ".join(re.findall(r"[\w'`()-]+", each)) for each in re.split(r"[,;:—–]| - ", sentence)]
         if is_question:
-            if _names_a_fault(sentence) or re.search(rf"\b(?:{_PROPOSAL})\b", sentence):
+            is_plain = re.search(rf"\b(?:{_ASKING})\b", sentence)
+            if not is_plain or _names_a_fault(sentence) or re.search(rf"\b(?:{_PROPOSAL})\b", sentence):
                 return "claim"
             reading = "unsure"
         elif not all(map(_is_pleasantry, clauses)):
@@ -101,5 +119,8 @@ def _by_sentences(claim: str) -> Reading:
 def _is_pleasantry(clause: str) -> bool:
     if re.fullmatch(rf"(?:(?:but|please) )?(?:{_COVER})|", clause):
         return True
-    is_praise = re.fullmatch(_PRAISE, clause) and not re.search(rf"\b(?:{_OBJECTION})\b", clause)
-    return bool(is_praise) and not (len(clause.split()) > 3 and _names_a_fault(clause))
+    if re.search(rf"\b(?:{_OBJECTION})\b", clause):
+        return False
+    if re.fullmatch(_MENDED, clause):
+        return not re.search(r"\b(?:and|by|with)\b", clause)
+    return bool(re.fullmatch(_PRAISE, clause)) and not (len(clause.split()) > 3 and _names_a_fault(clause))

@@ -45,9 +45,12 @@ def unfixed_replies(items: Sequence[GradedClaim]) -> Iterator[Reply]:
 
 
 def fixed_reply(origin: ReplyTarget, commit: str, item: GradedClaim | None = None) -> Reply:
-    doubt = "\n\nThe cited lines did not change, so please check the fix." if item and item.unproven else ""
     change = f" {prose(item.change, _LONGEST)}" if item and item.change else ""
-    return Reply(origin, "fixed", f"Fixed in {commit[:7]}.{change}{doubt}", item)
+    text = f"Fixed in {commit[:7]}.{change}"
+    if item and item.unproven:
+        doubt = "The cited lines did not change, so please check whether this fixes it."
+        text = f"A change for this is in {commit[:7]}.{change}\n\n{doubt}"
+    return Reply(origin, "fixed", text, item)
 
 
 def reverted_reply(origin: ReplyTarget, why: str, item: GradedClaim) -> Reply:
