@@ -11,7 +11,7 @@ from reviewgate.adapters.fields import failed, malformed
 from reviewgate.adapters.markdown import Body, fenced, read_body
 from reviewgate.adapters.markdown.summaries import Item, read_summary
 from reviewgate.hosts.github import parse as github
-from reviewgate.hosts.marks import is_published
+from reviewgate.hosts.marks import is_marked, is_published
 from reviewgate.matching.severity import grade, worst_harm
 from reviewgate.model.host import Anchor, Comment, Thread
 from reviewgate.model.member import Edit, Json
@@ -88,7 +88,7 @@ def graver_reply(thread: Thread, author: str) -> Comment | None:
     The request's `author` answers in order to say what was fixed.
     """
     first, *replies = thread.comments
-    theirs = (each for each in replies if not each.is_bot and each.author != author)
+    theirs = (each for each in replies if not (each.is_bot or each.author == author or is_marked(each)))
     reply = next((each for each in theirs if worst_harm(read_body(each.body).claim)), None)
     return reply if reply and not worst_harm(read_body(first.body).claim) else None
 

@@ -1,6 +1,6 @@
 """Write and read the hidden marks by which reviewgate knows the comments that it has published.
 
-A mark counts only at the very start of a comment, where no quotation and no reviewer's text can put it.
+A mark counts only at the start or end of a comment, where no quotation or reviewer's text can put it.
 """
 
 import re
@@ -39,6 +39,13 @@ def is_published(comment: Comment) -> bool:
     if match := re.match(_FINDING, comment.body):
         return comment.by_token or match[2] == key(match[3].strip())
     return bool(re.match(rf"(?:{SUMMARY}|{REVIEW})\s+(?:## (?:\S+ )?)?reviewgate\b", comment.body))
+
+
+def is_marked(comment: Comment) -> bool:
+    """Tell whether a mark of ours opens the comment or, as in a reply, stands over its signature."""
+    return bool(
+        re.search(r"\A\s*<!-- reviewgate\b|\n<!-- reviewgate:[\w= -]+>\s+---\s+.*\s*\Z", comment.body)
+    )
 
 
 def mark_summary(text: str, resolved: Iterable[str], head: str | None = None) -> str:

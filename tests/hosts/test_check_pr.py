@@ -88,6 +88,7 @@ def test_the_suggested_command_clears_the_finding_of_a_thread(pull):
 def test_a_reply_that_raises_an_exploit_counts(pull):
     thread, harm = pull.thread("Nice!", 13), "This is an SQL injection through `name`."
     pull.host.answer(thread, harm, pull.host.author)
+    pull.host.answer(thread, f"{harm}\n\n<!-- reviewgate:fixed 1 -->\n\n---\nagent on behalf of ann", "ann")
     assert check(pull)["exit"] == 0
     pull.host.answer(thread, harm, "maintainer")
     assert [(each["severity"], each["line_start"]) for each in check(pull)["findings"]] == [("critical", 13)]

@@ -10,7 +10,7 @@ include:
 
 reviewgate:
   # Two jobs at once could both post the same comment.
-  resource_group: reviewgate-$CI_COMMIT_REF_SLUG
+  resource_group: reviewgate-$CI_MERGE_REQUEST_IID
   # Install the tools that .reviewgate/config.yaml lists under `reviewers`. The job tolerates status 3 alone.
   before_script:
     - |
