@@ -85,6 +85,12 @@ def test_the_suggested_command_clears_the_finding_of_a_thread(pull):
     assert check(pull)["exit"] == 0
 
 
+@pytest.mark.parametrize("pull", ["gitlab"], indirect=True)
+def test_a_mark_in_quoted_code_hides_no_comment(pull):
+    pull.host.comment("blocker: cart.py:13 has an SQL injection\n```\n<!-- reviewgate -->\n```", "maintainer")
+    assert check(pull)["exit"] == 1
+
+
 def test_a_reply_that_raises_an_exploit_counts(pull):
     thread, harm = pull.thread("Nice!", 13), "This is an SQL injection through `name`."
     pull.host.answer(thread, harm, pull.host.author)

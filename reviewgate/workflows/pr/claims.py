@@ -15,7 +15,7 @@ from reviewgate.adapters.tools.text import find_places
 from reviewgate.decoding.text import decode
 from reviewgate.git.repository import Repository
 from reviewgate.hosts import Checks, Host
-from reviewgate.hosts.marks import is_published
+from reviewgate.hosts.marks import is_marked, is_published
 from reviewgate.matching.claims import compare_claims, parse_claim
 from reviewgate.model.host import Check, Diagnostic, Discussion, Thread
 from reviewgate.model.member import Json
@@ -36,9 +36,6 @@ _POINTER = (
     r"(?i)\W*(?:(?:please|i|i've|have|just|see|left|added|a|few|some|couple|of|my|the|minor|small|only)\s+)*"
     r"(?:(?:inline|below|comments?|notes?|remarks?)\W*)+"
 )
-
-
-_OUR_MARK = r"(?m)^<!-- reviewgate\b"
 
 
 class Comments(Struct):
@@ -68,7 +65,7 @@ def read_comments(
     talk = {
         (each.id, each.body): each
         for each in conversation
-        if (each.id, each.body) not in known and not re.search(_OUR_MARK, each.body)
+        if (each.id, each.body) not in known and not is_marked(each)
     }
     places: dict[str, Json] = {}
     counts = CommentCounts(threads=len(threads), skipped_threads=Counter(), skipped_bodies=Counter())
