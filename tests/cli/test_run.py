@@ -205,7 +205,7 @@ def test_biome_s_remark_on_its_schema_is_no_failure(repo, mark, complete):
     said = (
         f"biome.json:1:1 deserialize {'━' * 24}\n\n  {mark} The configuration schema version does not match\n"
     )
-    repo.commit({"biome.json": "{}\n", "out.txt": said})
+    repo.commit({"biome.json": "{}\n", "out.txt": f"{said}\nChecked 2 files in 3ms. No fixes applied.\n"})
     configure(repo, {"name": "biome", "command": "cat out.txt >&2"})
     assert repo.check("--run")["complete"] == complete
 
