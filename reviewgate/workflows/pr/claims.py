@@ -133,11 +133,15 @@ def read_comments(
         host.name, filter(keep_thread, threads), bodies, every_body=True, keep=keep_claim
     )
     for result in (result for run in found.runs for result in run["results"]):
-        own_id = facts_of(result).get("id", "")
-        result |= places.get(own_id, {})
-        if (origin := found.origins.get(own_id)) and is_disputed_praise(origin):
-            result["properties"][KEY].pop("suppressed", None)
+        result |= places.get(facts_of(result).get("id", ""), {})
     return found
+
+
+def count_disputed_praise(comments: Comments) -> None:
+    """`pr` grades a thread as a whole, so the praise that opens it must not set its replies aside."""
+    for result in (result for run in comments.runs for result in run["results"]):
+        if (origin := comments.origins.get(facts_of(result).get("id", ""))) and is_disputed_praise(origin):
+            result["properties"][KEY].pop("suppressed", None)
 
 
 def _named_place(claim: str, changed: Sequence[str]) -> Json:

@@ -17,6 +17,7 @@ from reviewgate.workflows.pr.claims import (
     Comments,
     check_results,
     count_answered,
+    count_disputed_praise,
     expiry_hint,
     fixed_earlier,
     read_comments,
@@ -100,6 +101,7 @@ def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress:
         fixed=fixed_earlier(stage),
         include_outdated=request.include_outdated,
     )
+    count_disputed_praise(comments)
     checks = host.checks.of_commit(stage.head)
     failures = read_failures(host.checks, checks)
     failed = check_results(failures, stage.project.snapshot.tree, stage.head)
