@@ -62,12 +62,16 @@ class Document:
         return re.match(start, self._content[:200]) is not None
 
     @property
+    def is_piped(self) -> bool:
+        return self.name in ("-", "stdin", "<stdin>")
+
+    @property
     def keeps_last_line_end(self) -> bool:
         """Tell whether a missing last line end shows a cut. An editor may drop it from a saved file.
 
         A pipe drops nothing, and a file that ends with a whole disk block was likely still being written.
         """
-        return self.name in ("-", "stdin", "<stdin>") or len(self._content) % 4096 == 0
+        return self.is_piped or len(self._content) % 4096 == 0
 
     @cached_property
     def data(self) -> Any:

@@ -186,12 +186,16 @@ LAST_SIGN = (
 CLOSING = {
     **dict.fromkeys(("pyright", "bandit"), "always"),
     **dict.fromkeys(("rubocop", "clippy"), "announced"),
-    **dict.fromkeys(("eslint", "zizmor", "oxlint", "biome"), "framed"),
+    **dict.fromkeys(("eslint", "zizmor", "oxlint"), "framed"),
+    "biome": "piped",
     **dict.fromkeys(("ruff", "pylint", "mypy", "semgrep", "golangci-lint"), "optional"),
     "stylelint": "framed",
     "shellcheck": "optional frame",
 }
-"""The tools that end with a summary: always, after a progress line, in their default layout, or by option."""
+"""The tools that end with a summary: always, after a progress line, in their default layout, or by option.
+
+Biome writes its summary to another stream than its findings, so it is demanded only of a pipe.
+"""
 
 FAILURE = (
     r"Traceback \(most recent|Oops! Something went wrong|[Uu]sage: |panic: |thread '.*' .{0,20}panicked"

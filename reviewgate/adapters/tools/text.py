@@ -731,7 +731,7 @@ def _failures(scan: Scan, doc: Document) -> list[str]:
                 f"{tool} counts {stated} finding(s), but {count} were read. "
                 "Pass all that it prints, with `2>&1`, and lift any limit on how many it shows."
             )
-    if not failures and (lack := _cut_off(scan)):
+    if not failures and (lack := _cut_off(scan, doc.is_piped)):
         failures.append(f"It is cut off: {lack}. Run the tool again, and let it finish writing.")
     if not failures and doc.keeps_last_line_end and scan.ends_open:
         failures.append(OPEN_END)
@@ -751,7 +751,7 @@ def _unclosed(scan: Scan) -> list[str]:
     return sorted((tools - closed) & expected)
 
 
-def _cut_off(scan: Scan) -> str | None:
+def _cut_off(scan: Scan, piped: bool) -> str | None:
     unclosed, end = _unclosed(scan), scan.lines[-1].rstrip()
     for tool in unclosed:
         sure = shapes.CLOSING[tool]
@@ -759,6 +759,7 @@ def _cut_off(scan: Scan) -> str | None:
             sure == "always"
             or (sure == "announced" and tool in scan.signs)
             or (sure == "framed" and scan.framed)
+            or (sure == "piped" and scan.framed and piped)
         ):
             return f"the output of {tool} lacks its summary"
     if "ruff" in unclosed and scan.framed and scan.lines[-2:][0].strip():
