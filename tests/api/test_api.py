@@ -53,6 +53,7 @@ def test_spliced_sarif_equals_what_the_object_model_serialises(app):
         rule_id="X1",
         rule_index=0,
         level="error",
+        rank=80.0,
         message=sarif_om.Message(text="Ünïcode"),
         locations=[sarif_om.Location(physical_location=place)],
         partial_fingerprints={"reviewgate/v1": found.survivor.fingerprint},

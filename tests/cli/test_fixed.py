@@ -198,6 +198,8 @@ def test_a_captured_drop_of_the_first_release_opens_whole(app):
         (each["rule_id"], each["line_start"], each["severity"], each["status"]) for each in report["findings"]
     ]
     assert (found, report["complete"]) == (
-        [("S101", 30, "high", "verified"), ("E501", 60, "low", "verified")],
+        [("S101", 30, "low", "verified"), ("E501", 60, "low", "verified")],
         True,
     )
+    # Ruff calls everything an error, so its findings are graded by rule. The stored grade is still read.
+    assert report["findings"][0]["calibration"].startswith("high to low")
