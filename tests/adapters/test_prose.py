@@ -195,10 +195,10 @@ REJECTIONS = [
 
 
 @pytest.mark.parametrize("verdict", REJECTIONS)
-def test_a_rejection_makes_its_high_findings_critical_or_the_review_incomplete(verdict):
+def test_a_rejection_needs_a_serious_finding_and_changes_no_grade(verdict):
     assert troubles(read(NIT + verdict, "a.md"))
     reviews = read(f"{FOUND}\n{verdict}", "a.md")
-    assert (rows(reviews)[0], troubles(reviews)) == (("src/app.py", 4, "critical"), [])
+    assert (rows(reviews)[0], troubles(reviews)) == (("src/app.py", 4, "high"), [])
 
 
 @pytest.mark.parametrize(

@@ -137,12 +137,9 @@ class _Review:
         unsettled = [
             each for each in self.findings if not any(part.settled for part in (each, *each.repeats))
         ]
-        self.has_critical = any(
-            (each.worst_grade[1] or grade(each.claim).severity) == "critical" for each in unsettled
+        self.has_serious = any(
+            (each.worst_grade[1] or grade(each.claim).severity) in ("critical", "high") for each in unsettled
         )
-        is_raised = self.rejection and not self.has_critical
-        self.blockers = {each for each in unsettled if is_raised and each.worst_grade[1] == "high"}
-        """The findings for which the review rejects the change. They are critical, as `Must fix` is."""
 
     def _rejection(self) -> str | None:
         """Return the words in which the review rejects the change, wherever they stand."""
@@ -223,7 +220,7 @@ class _Review:
         remedy = "Check that the file is whole, or save the findings as a list in JSON."
         for difference in (*self.search.shortfalls[:5], *self._totals()):
             yield f"the review states another number of findings than could be read: {difference}. {remedy}"
-        if self.rejection and self.findings and not (self.has_critical or self.blockers):
+        if self.rejection and self.findings and not self.has_serious:
             yield (
                 f"the review says `{self.rejection}`, but none of the findings that could be read is graded "
                 "high or critical. Read the review, make the changes that it asks for, and run it again."
@@ -326,11 +323,11 @@ def read(doc: Document) -> list[Json]:
     if len(doc.text) > _LONGEST:
         raise LimitError("it is longer than the 2 MiB that a review in prose may have", remedy="Split it.")
     review = _of(doc)
-    results = [_result(each, each in review.blockers) for each in review.findings]
+    results = [_result(each) for each in review.findings]
     return [make_run("markdown", "Markdown review", results, prose=True, failures=list(review.failures()))]
 
 
-def _result(finding: Finding, is_blocker: bool) -> Json:
+def _result(finding: Finding) -> Json:
     parts = (finding, *finding.repeats)
     word, means = finding.worst_grade
     place = max((each.place for each in parts), key=lambda each: (bool(each.line_start), bool(each.path)))
@@ -344,7 +341,7 @@ def _result(finding: Finding, is_blocker: bool) -> Json:
         region=place.region,
         id=number if number[:1].isalpha() else None,
         severity=word,
-        means="critical" if is_blocker or (is_vulnerability and means == "high") else means,
+        means="critical" if is_vulnerability and means == "high" else means,
         category="security" if is_vulnerability else parse_category(label),
         category_hint=topic_of(label),
         cwes=parse_cwes(re.findall(r"CWE-\d{1,5}", claim)[:5]),
