@@ -183,8 +183,11 @@ def _age(project: Project, sources: Sequence[Source]) -> str:
     for source in sources:
         if source.commit and (distance := distances.get(source.commit)) is not None:
             newest[source.slug] = min(distance, newest.get(source.slug, distance))
-    if not newest:
-        return "The review's age is unknown."
-    count = max(newest.values())
     which = "oldest review" if len(set(newest.values())) > 1 else "review"
+    # A review in Markdown is often a note that was left in the folder, so say which file counts.
+    if len(sources) == 1 and sources[0].input.endswith(".md"):
+        which += f" in {Path(sources[0].input).name}"
+    if not newest:
+        return f"The age of the {which} is unknown."
+    count = max(newest.values())
     return f"The {which} is {count} commit{'' if count == 1 else 's'} old."

@@ -18,7 +18,8 @@ def test_a_markdown_review_blocks_the_push_before_and_after_merge(app):
     with_remote(app).run("hook", "install")
     folder = app.root / DROPS / "topic"
     app.write(f"{DROPS}/topic/claude.md", BLOCKER)
-    assert push(app, "topic").returncode == 1
+    done = push(app, "topic")
+    assert (done.returncode, "the review in claude.md" in done.stdout) == (1, True)
     app.write(f"{DROPS}/topic/README.md", "Reviews land here.\n")
     app.write(f"{DROPS}/topic/cut.md", "# Review\n\nFound 2 issues:\n\n1. `app.py:9` is slow.\n")
     app.write(f"{DROPS}/topic/failed.md", "API Error: 529\n")
