@@ -276,3 +276,33 @@ def test_a_numbered_title_that_ends_like_a_section_keeps_its_parts():
 def test_a_file_with_the_name_of_a_section_keeps_its_finding():
     text = FOUND + "- **`summary.py` (Crash)**:\n  - *Lines:* 18\n  - *Issue:* It raises.\n"
     assert [member.severity for member in read(text, "a.md").members] == ["high", "high"]
+
+
+RETRY = "# Review\n\n## Low\n\n- **No retry queue**: failed newsletter sends are logged and then forgotten.\n"
+
+
+def test_an_action_that_restates_a_finding_joins_it_and_keeps_its_severity():
+    text = f"{RETRY}\n## Improvements\n\n- Add a retry queue for failed newsletter sends\n"
+    (member,) = read(text, "stdin").members
+    assert member.severity == "low"
+    assert "Add a retry queue" in member.claim
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "Add a dark theme to the settings page",
+        "[High] Add a retry queue for failed newsletter sends",
+        "Fix the SQL injection in the retry queue for failed newsletter sends",
+        "Add a retry queue for failed newsletter sends in `mail.py:9`",
+        "[x] Add a retry queue for failed newsletter sends",
+    ],
+)
+def test_an_action_stays_apart_if_it_is_new_worse_elsewhere_or_settled(action):
+    first, _ = read(f"{RETRY}\n## Improvements\n\n- {action}\n", "stdin").members
+    assert (first.severity, bool(first.suppressed)) == ("low", False)
+
+
+def test_an_offer_of_help_is_no_finding_and_hides_none_after_it():
+    text = f"{FOUND}\nIf you want, I can:\n\n- Prepare a patch.\n\n### Low\n\n- `src/db.py:9` Rename it.\n"
+    assert rows(read(text, "stdin")) == BOTH

@@ -11,7 +11,7 @@ from reviewgate.adapters.markdown.markers import importance
 from reviewgate.adapters.reviewers.prose import words
 from reviewgate.adapters.reviewers.prose.outline import Node
 from reviewgate.adapters.reviewers.prose.words import Field, Role
-from reviewgate.matching.severity import classify, worst_harm
+from reviewgate.matching.severity import classify, grade, worst_harm
 from reviewgate.model.scales import SEVERITY_RANK, Severity
 
 _MOST_COMPARED = 300
@@ -19,6 +19,14 @@ _SCOPE = r"(?i)\b(?:examined|checked|looked)(?: for| at| the following)?:\W*$"
 """The list after these words names what was looked for, and not what was found."""
 _TESTS = r"(?i)\b(?:tests?|coverage)\b"
 """A bare wish for a test goes with a finding that is already there."""
+_OFFER = r"(?i)\b(?:I can(?: also)?|(?:like|want) me to)\W*$"
+"""The list after these words offers work on the findings above it."""
+_SCORE = r"(?i)(?:overall )?(?:rating|score|grade):[^.]{0,30}(?:\.\d[^.]{0,20})?$"
+_COMMON_WORDS = (
+    "the and for with from that this into not are all any when instead also should consider ensure add"
+    " use fix implement make update create replace remove improve optional done proper issue could would new"
+    " more"
+)
 _SINGLE: tuple[Field, ...] = ("place", "severity", "title", "text", "fix")
 """Where one of these comes again, the next finding has begun."""
 
@@ -291,9 +299,8 @@ class Search:
         worst = min((each.rank for each in self._sure), default=len(SEVERITY_RANK))
         bar = min(worst, SEVERITY_RANK["medium"]) if self._sure else worst
         remarks = set(self.remarks() if self._sure else ())
-        return _without_repeats(
-            [*self._sure, *(each for each in self.doubtful if each.rank < bar or each in remarks)]
-        )
+        found = [*self._sure, *(each for each in self.doubtful if each.rank < bar or each in remarks)]
+        return _without_restatements(_without_repeats(found))
 
     def _grade_from_overview(self) -> None:
         """Join a numbered finding with no severity to the row that grades it in a closing table."""
@@ -327,6 +334,8 @@ class Search:
                 own = _stems(each.title[:200])
                 if any(len(own & other) * 2 >= len(own) for other in said):
                     return False
+            if re.match(_SCORE, each.claim[:99]) and self._sure:
+                return False
             if each.node.kind == "item" and each.node.title.number in ids:
                 return False
             if is_free and not (self._sure and re.search(r"[.!?]\W*$", each.node.text[-9:])):
@@ -358,7 +367,11 @@ class Search:
         """Return a sentence for each exploit or loss of data that only the text around the findings names."""
         known = {worst_harm(each.claim) for each in findings} | {None}
         taken = {node for each in findings for top in (each.node, *each.more) for node in top.walk()}
-        left = [*self.unread, *self._praise, *(each.node for each in self.doubtful)]
+        left = [
+            *self.unread,
+            *self._praise,
+            *(each.node for each in self.doubtful if not each.context.settled),
+        ]
         found = []
         for node in (each for each in left if each not in taken and each.kind != "heading"):
             for text in words.sentences(node.text):
@@ -369,7 +382,7 @@ class Search:
 
     def _under(self, parent: Node, context: Context) -> None:
         last: Finding | None = None
-        is_scope = False
+        is_scope = is_offer = False
         is_listed = any(
             each.kind in ("item", "row", "heading") and not each.field for each in parent.children
         )
@@ -381,7 +394,12 @@ class Search:
             elif not node.title.word and words.has_contrary(node.text):
                 self._praise.append(node)
         for node in () if context.role in ("praise", "about") else self._siblings(parent):
-            if last and _continues(node, last.node):
+            opens_offer = node.kind == "text" and re.search(_OFFER, node.text[-40:]) and len(node.text) < 80
+            is_offer = bool(self._sure and opens_offer) or (is_offer and node.kind == "item")
+            if is_offer and not (_is_marked(node) or words.cited(node.text).line_start):
+                last = None
+                self.unread.append(node)
+            elif last and _continues(node, last.node):
                 last.more.append(node)
             elif not (
                 is_scope and node.kind == "item" and not (_is_marked(node) or words.tone_of(node.text))
@@ -493,7 +511,8 @@ class Search:
         assert node.label
         role, word, total = node.label
         if role == "settled":
-            context = Context("findings", settled=f"listed under {node.title.text[:40]}")
+            is_recap = context.is_recap and bool(self._sure)
+            context = Context("findings", settled=f"listed under {node.title.text[:40]}", is_recap=is_recap)
         elif node.rank == 1 and role in ("recap", "about", "advice") and any(n.rank for n in node.children):
             pass  # This is the document's title.
         else:
@@ -574,3 +593,55 @@ def _without_repeats(findings: list[Finding]) -> list[Finding]:
         else:
             kept.append(each)
     return sorted(kept, key=findings.index)
+
+
+def _without_restatements(findings: list[Finding]) -> list[Finding]:
+    """Join an entry of a list of actions to the fuller finding, in another list, whose words it uses.
+
+    The entry's text stays in the claim. One that has its own line, or that may be worse, stays apart.
+    """
+    if len(findings) > _MOST_COMPARED:
+        return findings
+    common = _stems(_COMMON_WORDS)
+    titles = {each: _stems(each.title[:120]) - common for each in findings}
+    bodies = {each: _stems(f"{each.claim[:1500]} {each.fix[:1500]}") - common for each in findings}
+
+    def overlap(short: Finding, full: Finding) -> float:
+        if short.parent is full.parent or bool(short.settled) != bool(full.settled):
+            return 0
+        if not all(not a or a == b for a, b in zip(short.place[:2], full.place[:2], strict=True)):
+            return 0
+        if len(bodies[full]) <= len(titles[short]) + 2:
+            return 0
+        shared = titles[short] & bodies[full]
+        if len(shared) < 2 or len(bodies[short] & bodies[full]) * 3 < len(bodies[short]):
+            return 0
+        named = len(titles[short] & titles[full])
+        share = (len(shared) + named / 2) / len(titles[short])
+        return share if named and share >= 0.6 and not _may_be_worse(short, full) else 0
+
+    kept: list[Finding] = []
+    for each in findings:
+        context = each.context
+        is_action = (
+            context.is_recap
+            or context.is_remedy
+            or context.role == "advice"
+            or (not each.grade[1] and words.is_request(each.title))
+        )
+        others = kept if is_action and each.node.kind != "heading" else []
+        scores = {other: score for other in others if (score := overlap(each, other))}
+        if scores:
+            max(scores, key=scores.__getitem__).repeats += [each, *each.repeats]
+        else:
+            kept.append(each)
+    return kept
+
+
+def _may_be_worse(short: Finding, full: Finding) -> bool:
+    """Tell whether joining the two would change a stated severity or hide a harm behind a milder one."""
+    stated, own = full.worst_grade[1], short.worst_grade[1]
+    if not stated:
+        return bool(own)
+    rank = SEVERITY_RANK[own or grade(short.claim).severity]
+    return rank < SEVERITY_RANK[stated] and bool(own or rank <= SEVERITY_RANK["high"])

@@ -338,6 +338,10 @@ def tone_of(text: str) -> Tone | None:
     return next(filter(None, tones), None)
 
 
+def is_request(text: str) -> bool:
+    return bool(re.search(_WISH, text[:40]))
+
+
 def has_contrary(text: str) -> bool:
     return bool(re.search(_CONTRARY, text[:2000]))
 
