@@ -306,3 +306,16 @@ def test_an_action_stays_apart_if_it_is_new_worse_elsewhere_or_settled(action):
 def test_an_offer_of_help_is_no_finding_and_hides_none_after_it():
     text = f"{FOUND}\nIf you want, I can:\n\n- Prepare a patch.\n\n### Low\n\n- `src/db.py:9` Rename it.\n"
     assert rows(read(text, "stdin")) == BOTH
+
+
+def test_a_numbered_finding_with_a_sections_words_keeps_its_sections_severity():
+    fields = "- **File**: `a.py:3`\n- **Description**: It has no test.\n- **Fix**: Add one.\n"
+    text = f"## Critical Issues\n\n### 1. Major Test Coverage Gaps\n\n{fields}"
+    assert rows(read(text, "stdin")) == [("a.py", 3, "critical")]
+
+
+def test_a_suggestion_with_a_colour_is_a_finding_and_not_the_fix_of_the_last():
+    text = (
+        f"# Review\n\n🔴 **High** — `src/app.py:4` {LEAK}\n\n🔵 **Suggestion** — `src/db.py:9` Rename it.\n"
+    )
+    assert rows(read(text, "stdin")) == BOTH

@@ -177,6 +177,8 @@ def _is_marked(node: Node) -> bool:
             node.label.role != "about" or fields["fix"] or fields["severity"]
         )
         is_graded = fields["severity"] and node.label.role not in ("recap", "about")
+        if node.title.number and fields["place"] == fields["text"] == fields["fix"] == 1:
+            return not any(child.kind == "heading" and not child.field for child in node.children)
         if fields["text"] == 1 and (fields["line"] or node.title.number) and node.label.role == "findings":
             return not any(child.kind == "heading" and not child.field for child in node.children)
         return bool(

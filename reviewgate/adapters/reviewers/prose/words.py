@@ -30,7 +30,7 @@ _NOUNS = (
 )
 _FILLERS = (
     r"severity|priority|impact|level|found|identified|detected|items?|fix(?:es)?|changes|to|be|before|and|or"
-    r"|merg\w+|required|improvements?|recommend\w+|observations?|notes?|style|polish|quality"
+    r"|merg\w+|required|improvements?|enhancements?|recommend\w+|observations?|notes?|style|polish|quality"
     r"|code|security|the"
     r"|hardening|remaining|new|open|other|additional|potential|gaps|production|release|for|address(?:ed)?"
 )
@@ -267,6 +267,8 @@ def field_named(name: str) -> Field | None:
 
 def field_of(line: str) -> tuple[Field, str] | None:
     """Read `**File:** a.py` as a field and its value."""
+    if re.match(r"[🔵🟢🟡] ?\*\*Suggestion\*\* [—–-]", line):
+        return None  # After a severity's colour, this word grades a new finding.
     text = unmarked(line)
     name, colon, value = text.partition(":")
     if bold := re.match(r"\W{0,4}\*\*([^*:]{2,40}?)\.?\*\*[\s—–-]*(?!:)", line):
