@@ -223,8 +223,6 @@ class _Judge:
         )
 
     def _clash(self, a: Entry, b: Entry, one_source: bool) -> tuple[str, str] | None:
-        from reviewgate.matching.advice import find_clash, may_clash
-
         literal = a.member.edits and b.member.edits
         if literal and not one_source and rewrites_differ(a, b) and not self._one_problem(a, b):
             return (
@@ -233,12 +231,14 @@ class _Judge:
             )
         if literal and not (a.member.prose or b.member.prose):
             return None  # Two tools' edits say exactly what they do, and these can both be made.
-        if not may_clash(self._topics(a), self._topics(b)):
+        from reviewgate.matching import advice
+
+        if not advice.may_clash(self._topics(a), self._topics(b)):
             return None
         ours, theirs = self._read(a), self._read(b)
-        clash = find_clash(ours, theirs, same_problem=self._survivor[a] is self._survivor[b])
+        clash = advice.find_clash(ours, theirs, same_problem=self._survivor[a] is self._survivor[b])
         if clash and self._one_problem(a, b):
-            clash = find_clash(ours, theirs, same_problem=True)
+            clash = advice.find_clash(ours, theirs, same_problem=True)
         return (clash.nature, clash.summary) if clash else None
 
     def _one_problem(self, a: Entry, b: Entry) -> bool:
@@ -261,11 +261,11 @@ class _Judge:
 
     def _repeats(self, a: Entry, b: Entry) -> bool:
         """Whether two members of one finding give no sign of asking for different changes."""
+        if self._survivor[a] is not self._survivor[b] or not (a.member.prose or b.member.prose):
+            return False
         from reviewgate.matching.advice import are_rivals
         from reviewgate.matching.claims import cosine
 
-        if self._survivor[a] is not self._survivor[b] or not (a.member.prose or b.member.prose):
-            return False
         if a.member.edits and b.member.edits:
             return not rewrites_differ(a, b)
         in_words = all(e.member.fix == self.advice(e) and "\n" not in self.advice(e) for e in (a, b))
@@ -279,8 +279,7 @@ class _Judge:
                 [(e.column_start, e.column_end, e.text.split()) for e in x.member.edits] for x in (a, b)
             )
             return ours == theirs
-        ours_text, theirs_text = (self.advice(x).casefold().rstrip(". \n").split() for x in (a, b))
-        return ours_text == theirs_text
+        return _plain(self.advice(a)) == _plain(self.advice(b))
 
     def _fix_and_claim(self, entry: Entry) -> tuple[str, str]:
         return self.advice(entry), self._described.get(entry, entry.member.claim)
@@ -306,6 +305,10 @@ class _Judge:
         second = b if first is a else a
         kept = {"first": first.id, "second": second.id}.get(decision.keep or "", decision.keep or "both")
         return Resolution(keep=kept, reason=decision.reason, by=decision.who)
+
+
+def _plain(fix: str) -> list[str]:
+    return fix.casefold().rstrip(". \n").split()
 
 
 def _by_category(a: Entry, b: Entry) -> Resolution | None:

@@ -60,12 +60,17 @@ def names_a_problem(label: str) -> bool:
     return any(len(word) > 2 and word not in _VAGUE_WORDS.split() for word in words)
 
 
+_REMEMBERED = 20_000
+"""Stages go file by file, so older claims are rarely needed again."""
+
+
 class MatchCache:
     """Looks up rules and parses claims, each only once."""
 
     def __init__(self, policy: Policy) -> None:
         self._book = RuleBook(policy.equivalent_rules)
         self._claims: dict[str, Claim] = {}
+        self._contents: dict[str, frozenset[str]] = {}
         self._advisories: dict[Member, Advisory | None] = {}
 
     def rule(self, member: Member) -> Rule:
@@ -85,11 +90,26 @@ class MatchCache:
             self._advisories[member] = advisory_of(self.rule(member).id, member.claim, metadata)
         return self._advisories[member]
 
+    def may_match(self, ours: str, theirs: str) -> bool:
+        """Return whether two claims have a term in common. Most neighbours have none, and need no parsing."""
+        known = self._contents
+        return not (known.get(ours) or self._content(ours)).isdisjoint(
+            known.get(theirs) or self._content(theirs)
+        )
+
+    def _content(self, text: str) -> frozenset[str]:
+        from reviewgate.matching.claims import read_content
+
+        if len(self._contents) > _REMEMBERED:
+            self._contents.clear()
+        content = self._contents[text] = read_content(text)
+        return content
+
     def claim(self, text: str) -> "Claim":
         if (claim := self._claims.get(text)) is None:
             from reviewgate.matching.claims import parse_claim
 
-            if len(self._claims) > 20_000:  # Stages go file by file, so old claims are rarely needed again.
+            if len(self._claims) > _REMEMBERED:
                 self._claims.clear()
             claim = self._claims[text] = parse_claim(text)
         return claim

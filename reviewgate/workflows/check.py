@@ -32,10 +32,11 @@ def check(
     arbitrate: bool = False,
     agent: str | None = None,
     progress: Progress = silent,
+    related: bool = True,
 ) -> Report:
     """Load the inputs and judge them. With `arbitrate`, ask the agent about open pairs and judge again.
 
-    The comments of the request that the option `pr` names are one more input.
+    The comments of the request that the option `pr` names are one more input. `related` is as in `judge`.
     """
     request = project.options.pr
     names = [os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)]
@@ -60,7 +61,7 @@ def check(
         reviews = with_rulings(project, reviews, agent, progress)
     if request:
         return threads.judge_with(project, reviews, said, names)
-    return judge(project, reviews, inputs=names)
+    return judge(project, reviews, inputs=names, related=related)
 
 
 def write(report: Report, format: str = "text", *, max_results: int | None = None) -> str:

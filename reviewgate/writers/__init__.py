@@ -28,7 +28,7 @@ class RenderOptions(Struct, frozen=True):
     """Markdown: show less until it fits. It always fits a GitHub step summary."""
 
 
-__all__ = ["FORMATS", "OUT_FILES", "RenderOptions", "render"]
+__all__ = ["FORMATS", "OUT_FILES", "WITHOUT_LINKS", "RenderOptions", "render"]
 
 FORMATS = (
     "text",
@@ -43,6 +43,9 @@ FORMATS = (
     "synthesis",
 )
 """Each is a module of this package, with a `render(report, options)`."""
+
+WITHOUT_LINKS = ("sarif", "junit", "codequality", "github")
+"""These formats do not show `related_to`, so it need not be worked out for them."""
 
 OUT_FILES = {
     "json": "reviewgate.json",

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from reviewgate import Project
+from reviewgate.workflows.check import check, write
+from reviewgate.writers import WITHOUT_LINKS
 from tests.support.reviews import dispositions, drop, finding, groups, judge, result, sarif, save
 
 LEAK = "The file handle is never closed, so it leaks"
@@ -91,6 +94,14 @@ def test_the_same_cause_elsewhere_is_linked_not_merged(app):
     )
     links = {each["id"]: each["related_to"] for each in report["findings"]}
     assert (len(links), len(links["f0"]), links["other"]) == (15, 10, [])
+
+
+@pytest.mark.parametrize("format", WITHOUT_LINKS)
+def test_links_are_left_out_only_for_formats_that_do_not_show_them(app, format):
+    files = save(app, drop("x", finding("a", 10, LEAK, "high"), finding("b", 50, LEAK, "high")))
+    with Project(app.root) as project:
+        reports = [check(project, files, related=related) for related in (True, False)]
+        assert write(reports[0], format) == write(reports[1], format)
 
 
 def test_clashing_ids_are_made_unique(app):

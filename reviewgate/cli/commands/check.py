@@ -24,6 +24,7 @@ from reviewgate.cli.arguments import (
 from reviewgate.cli.interaction import show_progress
 from reviewgate.cli.output import publish, put, tell_all
 from reviewgate.workflows.check import check, convert
+from reviewgate.writers import WITHOUT_LINKS
 
 _CONVERT = """\
 Translate reviewers' files into SARIF on stdout, one run for each source. Nothing is verified or merged.
@@ -49,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
                 arbitrate=args.arbitrate,
                 agent=args.agent,
                 progress=progress,
+                related=bool(args.out) or args.format not in WITHOUT_LINKS,
             )
         return publish(report, args)
 

@@ -144,6 +144,8 @@ def _beside_a_known_rule(found: Sameness, a: Member, b: Member, matches: MatchCa
 def _by_claim(a: Member, b: Member, code: str | None, matches: MatchCache) -> Sameness | None:
     if a.claim == b.claim:
         return _SAME_WORDS
+    if not matches.may_match(a.claim, b.claim):
+        return None
     from reviewgate.matching.claims import compare_claims
 
     likeness = compare_claims(matches.claim(a.claim), matches.claim(b.claim), code)

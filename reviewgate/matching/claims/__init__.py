@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from reviewgate.matching.claims.claim import Claim, parse_claim
+from reviewgate.matching.claims.claim import Claim, parse_claim, read_content
 from reviewgate.matching.claims.tokens import DATA, english, tokenize
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "fail_alike",
     "only_quotes",
     "parse_claim",
+    "read_content",
 ]
 
 _SHORT = 8

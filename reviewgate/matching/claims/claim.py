@@ -96,6 +96,7 @@ def _outside_blocks(text: str) -> str:
     return "\n".join(kept)
 
 
+_NEGATIONS = frozenset({NOT, NOT_BEFORE})
 _NEGATION_REACH = 2
 
 
@@ -114,15 +115,17 @@ def find_faults(tokens: list[Token]) -> Faults:
     stems = [token.stem for token in tokens]
     found = Faults(set(), set(), set())
     read_to = 0
+    phrases = table.phrases
     for at, token in enumerate(tokens):
-        for phrase, kind in table.phrases.get(token.stem, ()):
-            end = at + len(phrase)
-            if end > read_to and stems[at:end] == phrase:
-                read_to = end
-                if kind != HARMLESS:
-                    found.kinds.add(kind)
-                    found.spelling.update(range(at, end))
-        if token.term in (NOT, NOT_BEFORE):
+        if token.stem in phrases:
+            for phrase, kind in phrases[token.stem]:
+                end = at + len(phrase)
+                if end > read_to and stems[at:end] == phrase:
+                    read_to = end
+                    if kind != HARMLESS:
+                        found.kinds.add(kind)
+                        found.spelling.update(range(at, end))
+        if token.term in _NEGATIONS:
             for position in _reach(tokens, at):
                 word = tokens[position]
                 found.denied.add(word.term)
@@ -197,14 +200,36 @@ class Claim(msgspec.Struct, frozen=True):
     advises: bool
 
 
-def parse_claim(text: str) -> Claim:
-    """Read a claim. The work is bounded however long the text is."""
+def _read(text: str) -> tuple[str, list[Token]]:
     said = cut_boilerplate(text)
     tokens = tokenize(said)
     if "```" in text and not any(token.weight == 1 for token in tokens):
         # "Apply this change:" says nothing, so the patch is the claim.
         said = text[:KEPT]
         tokens = tokenize(said)
+    return said, tokens
+
+
+def _content(tokens: list[Token], kinds: set[str]) -> frozenset[str]:
+    things = english().things
+    terms = [*kinds]
+    for _, _, term, weight, is_name, parts in tokens:
+        if weight and (weight >= COMMON or is_name or term in things):
+            terms.append(term)
+            if parts:
+                terms += [part for part, _ in parts]
+    return frozenset(terms or [token.term for token in tokens if token.weight] or [""])
+
+
+def read_content(text: str) -> frozenset[str]:
+    """Return a claim's `content` alone, which is enough to tell most neighbours apart."""
+    tokens = _read(text)[1]
+    return _content(tokens, find_faults(tokens).kinds)
+
+
+def parse_claim(text: str) -> Claim:
+    """Read a claim. The work is bounded however long the text is."""
+    said, tokens = _read(text)
     table = english()
     found, spelling, denied = find_faults(tokens)
     kinds = _frozen(found - table.opposites.keys())
@@ -237,7 +262,7 @@ def parse_claim(text: str) -> Claim:
         text=" ".join(said.lower().split()).rstrip(".!。"),
         tokens=tuple([token for token in tokens if token is not BREAK]),
         weights=weights,
-        content=frozenset([*sequence, *found, *place] or weights),
+        content=_content(tokens, found),
         total=sum(weights.values()),
         sequence=tuple(sequence),
         lead=lead,

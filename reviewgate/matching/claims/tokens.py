@@ -213,8 +213,9 @@ def tokenize(text: str) -> list[Token]:
         text = "".join(_space_scripts(unicodedata.normalize("NFKC", text)))
     text = " " + text
     for short, full in _SPELLED_OUT.items():
-        text = text.replace(short, full)
-    raw = [word for word in _scanner().findall(text) if word][:_WORDS_READ]
+        if short in text:
+            text = text.replace(short, full)
+    raw = list(filter(None, _scanner().findall(text)))[:_WORDS_READ]
     translate = _is_foreign(raw)
     tokens: list[Token] = []
     quoted = False
@@ -234,7 +235,7 @@ def _is_foreign(words: list[str]) -> bool:
     """Judge the language of the whole claim, since "die", "os" and "sin" are English words too."""
     if len(_ENGLISH.intersection(words)) > 1:
         return False
-    origins = list(map(_origin, set(words)))
+    origins = list(map(_origin, set(filter(str.isalpha, words))))
     alien, native = origins.count("foreign"), origins.count("english")
     return alien > max(native - 1, 1) or (alien == 1 and not native)
 
