@@ -263,7 +263,7 @@ def test_identity_does_not_depend_on_lines_or_other_members(repo):
     assert place(repo, members[0]).code == "  assert  a"
 
 
-@pytest.mark.parametrize("earlier", [0, 320], ids=["scanned", "indexed"])
+@pytest.mark.parametrize("earlier", [0, 1020], ids=["scanned", "indexed"])
 def test_a_huge_file_is_searched_like_a_small_one(tmp_path, earlier):
     (tmp_path / "big.py").write_text(numbered(15000))
     quotes = ["value_4000=compute(4000)", "value_4000 = comp", "value_4000 = comp...\nvalue_4002"]
@@ -275,18 +275,23 @@ def test_a_huge_file_is_searched_like_a_small_one(tmp_path, earlier):
 LINES = st.lists(st.sampled_from(["", "}", "a = 1", "return x", *numbered(8).splitlines()]), max_size=40)
 
 
+def paired(numbers):
+    return {line: other for line, other in enumerate(numbers) if other}
+
+
 @given(LINES, LINES)
 def test_the_line_map_pairs_equal_lines_one_to_one(old, new):
     lines = LineMap(Text("\n".join(old)), Text("\n".join(new)))
-    assert all(old[a - 1] == new[b - 1] for a, b in lines.forward.items())
-    assert {b: a for a, b in lines.forward.items()} == lines.backward
-    assert len(lines.forward) == len(lines.backward)
+    forward, backward = paired(lines.forward), paired(lines.backward)
+    assert all(old[a - 1] == new[b - 1] for a, b in forward.items())
+    assert {b: a for a, b in forward.items()} == backward
+    assert len(forward) == len(backward)
 
 
 @given(LINES)
 def test_lines_added_on_top_lose_nothing(old):
     lines = LineMap(Text("\n".join(old)), Text("\n".join(["header", "", *old])))
-    assert lines.forward == {number: number + 2 for number, line in enumerate(old, 1) if line}
+    assert paired(lines.forward) == {number: number + 2 for number, line in enumerate(old, 1) if line}
 
 
 @settings(max_examples=12)

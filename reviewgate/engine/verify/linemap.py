@@ -3,9 +3,10 @@
 It compares text, so unlike git's own diff it also serves UTF-16, untracked and `-diff` files.
 """
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise
 
 from reviewgate.engine.verify.text import Text
 
@@ -21,24 +22,26 @@ class LineMap:
 
     def __init__(self, old: Text, new: Text) -> None:
         self.old, self.new = old, new
-        self.forward: dict[int, int] = {}
-        self.backward: dict[int, int] = {}
-        unique = [
-            (lines[0], new.lines_by_key[key][0])
-            for key, lines in old.lines_by_key.items()
-            if key and len(lines) == 1 and len(new.lines_by_key.get(key, ())) == 1
-        ]
+        self.forward = array("I", [0]) * (len(old.lines) + 2)
+        """The new number of each old line, or 0 if it has none. `backward` is the reverse."""
+        self.backward = array("I", [0]) * (len(new.lines) + 2)
+        unique = _unique_in_both(old, new)
         spine = _rising(unique)
-        moved = [pair for pair in set(unique).difference(spine) if self._is_telling(*pair)]
-        self._pair([*spine, *moved])
+        self._pair(spine)
+        moved = [pair for pair in unique if not self.forward[pair[0]] and self._is_telling(*pair)]
+        self._pair(moved)
         ends = [(0, 0), *spine, (len(old.lines) + 1, len(new.lines) + 1)]
         # Paragraphs first, so that a decorator or a closing line stays with its own function.
-        for anchors in (ends[1:-1], sorted(moved), [ends[0], ends[-1]]):
+        for anchors in (spine, moved, [ends[0], ends[-1]]):
             self._grow(anchors)
         for before, after in pairwise(ends):
             if after[0] - before[0] > 1 and after[1] - before[1] > 1:
                 self._fill(before, after)
-        self._kept = sorted(self.forward)
+        self._kept = array("I", compress(count(), self.forward))
+
+    def now(self, line: int) -> int:
+        """As `forward`, for a line that may lie outside the file."""
+        return self.forward[line] if 0 < line < len(self.forward) else 0
 
     def gap(self, first: int, last: int) -> list[tuple[int, int]]:
         """The new lines that stand where these old ones stood: after the line before, and before the next.
@@ -54,11 +57,11 @@ class LineMap:
 
     def estimate(self, line: int) -> int:
         """Where an old line is now, or would be."""
-        if line in self.forward:
-            return self.forward[line]
+        if known := self.now(line):
+            return known
         below = bisect_left(self._kept, line)
         before = self._kept[below - 1] if below else 0
-        guess = self.forward.get(before, 0) + line - before
+        guess = self.forward[before] + line - before
         return max(1, min(guess, self.gap(line, line)[0][1], len(self.new.lines)), guess - (line - before))
 
     def _pair(self, pairs: Iterable[Pair]) -> None:
@@ -82,7 +85,7 @@ class LineMap:
         for step in (1, -1):
             for old, new in anchors:
                 old, new = old + step, new + step
-                while old not in self.forward and new not in self.backward and self._equal(old, new):
+                while self._equal(old, new) and not self.forward[old] and not self.backward[new]:
                     if not self.old.keys[old - 1]:
                         break
                     self.forward[old], self.backward[new] = new, old
@@ -90,11 +93,17 @@ class LineMap:
 
     def _fill(self, before: Pair, after: Pair) -> None:
         """Pair what is left between two anchors."""
-        olds = [n for n in range(before[0] + 1, after[0]) if n not in self.forward and self.old.keys[n - 1]]
-        news = [n for n in range(before[1] + 1, after[1]) if n not in self.backward and self.new.keys[n - 1]]
+        olds = [n for n in range(before[0] + 1, after[0]) if not self.forward[n] and self.old.keys[n - 1]]
+        news = [n for n in range(before[1] + 1, after[1]) if not self.backward[n] and self.new.keys[n - 1]]
         if olds and news:
             pairs = _align([self.old.keys[n - 1] for n in olds], [self.new.keys[n - 1] for n in news])
             self._pair((olds[a], news[b]) for a, b in pairs)
+
+
+def _unique_in_both(old: Text, new: Text) -> list[Pair]:
+    """The lines that stand once in each version, in old order."""
+    there = {key: number for number, key in enumerate(new.keys, 1) if key and key not in new.repeats}
+    return [(n, there[key]) for n, key in enumerate(old.keys, 1) if key in there and key not in old.repeats]
 
 
 def _align(old: list[str], new: list[str], depth: int = 4) -> list[Pair]:

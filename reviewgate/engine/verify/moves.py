@@ -31,9 +31,10 @@ def find_moved(
     for path, old_path in _files(lost, history, snapshot):
         content = snapshot.tree.read(path)
         new = decode(content, path) if content and len(content) <= _GENERATED else None
-        if new is None or not (certain or len(by_word) > _FEW or any(map(new.holds, by_word))):
+        code = "\n".join(new.lines) if new else ""
+        if new is None or not (certain or len(by_word) > _FEW or any(word in code for word in by_word)):
             continue
-        held = {"", *words("\n".join(new.lines))}
+        held = {"", *words(code)}
         old = (decode(history.tree.read(old_path), path) if history and old_path else None) or Text("", path)
         trail = Trail(Finder(old), Finder(new))
         if certain:
@@ -82,8 +83,8 @@ def _not_rewritten(
     certain: Mapping[Lost, Placement], lost: Mapping[Lost, Member], trail: Trail
 ) -> dict[Lost, Placement]:
     """Code may live on, rewritten, in a file that gained half of its words or more."""
-    old, new = trail.old.text, trail.new.text
-    added = (line for line, key in zip(new.lines, new.keys, strict=True) if key not in old.lines_by_key)
+    old, new = set(trail.old.text.keys), trail.new.text
+    added = (line for line, key in zip(new.lines, new.keys, strict=True) if key not in old)
     gained = set(words("\n".join(added)))
 
     def is_rewritten(item: Lost) -> bool:

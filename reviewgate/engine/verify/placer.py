@@ -253,7 +253,7 @@ class Placer:
         first, last = cited
         lines, margins = trail.lines, (first - origin.first, last - origin.last)
         if span := trail.carry(origin):
-            start = lines.forward.get(first, span[0] + margins[0])
+            start = lines.now(first) or span[0] + margins[0]
             return self._verified(member, start, _end(trail, start, cited), checked=checked)
         clues = [trail.clue(origin, pattern, cut)] if pattern else []
         if span := _relocate(trail, origin, clues):
@@ -415,5 +415,5 @@ def _partly_lives(trail: Trail, first: int, last: int) -> bool:
     """Whether enough of the lines is untouched that the problem may be too."""
     old = trail.old.text
     numbers = old.filled_between(first, last, _FOLLOWED_LINES)
-    kept = [old.lines[number - 1] for number in numbers if number in trail.lines.forward]
+    kept = [old.lines[number - 1] for number in numbers if trail.lines.forward[number]]
     return bool(kept) and (len(kept) == len(numbers) or not literal("\n".join(kept)).is_weak)

@@ -150,7 +150,7 @@ def _unmarked(lines: list[str]) -> Iterator[list[str]]:
 
 _MOST_CHECKED = 200
 _INDEXED_FROM = 300_000
-_INDEXED_AFTER = 300
+_INDEXED_AFTER = 1000
 """In files with more characters, after so many searches, only lines with the rarest word are searched."""
 
 

@@ -3,7 +3,6 @@
 import re
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, compress, count
@@ -20,6 +19,8 @@ CODE_LINES = 12
 _CODE_CHARS = 4000
 """Minified code is cut, or every finding on its one line would carry the whole file."""
 _SHARED_FROM = 10_000
+_REDUCED_AT_ONCE = 1000
+"""So many lines. Reducing takes many times the memory of its text."""
 _ASCII_SPACES = b" \t\r\f\v\x1c\x1d\x1e\x1f"
 
 
@@ -86,21 +87,18 @@ class Text:
         """Its encoding is unknown, so only its ASCII can be trusted."""
         if "\r" in text:
             text = text.replace("\r\n" if "\n" in text else "\r", "\n")
-        self._text = text.removesuffix("\n")
-        self.lines = _shared(self._text.split("\n")) if text else []
+        self.is_lexed = is_lexed(text)
+        self.lines = _shared(text.removesuffix("\n").split("\n")) if text else []
         self._runs: dict[tuple[str, ...], list[int]] = {}
         self._breaks: dict[int, set[int]] = {}
 
     @cached_property
     def keys(self) -> list[str]:
         """Each line without whitespace."""
-        text = self._text
+        text = "\n".join(self.lines)
         if not text or not text.isascii():
             return _shared([squash(line) for line in self.lines])
         return _shared(text.encode().translate(None, _ASCII_SPACES).decode().split("\n"))
-
-    def holds(self, word: str) -> bool:
-        return word in self._text
 
     @cached_property
     def joined(self) -> str:
@@ -117,17 +115,17 @@ class Text:
         return array("I", compress(count(1), self.keys))
 
     @cached_property
-    def _copies(self) -> Counter[str]:
-        return Counter(self.keys)
-
-    @cached_property
-    def lines_by_key(self) -> dict[str, list[int]]:
+    def repeats(self) -> dict[str, list[int]]:
+        """The numbers of the lines that stand more than once, by key."""
+        first: dict[str, int] = {}
         index: dict[str, list[int]] = {}
         for number, key in enumerate(self.keys, 1):
             if key in index:
                 index[key].append(number)
+            elif key in first:
+                index[key] = [first[key], number]
             else:
-                index[key] = [number]
+                first[key] = number
         return index
 
     @cached_property
@@ -138,12 +136,11 @@ class Text:
                 index.setdefault(word, []).append(number)
         return index
 
-    @property
-    def is_lexed(self) -> bool:
-        return is_lexed(self._text)
-
     def reduced(self, view: View) -> "Text":
-        return Text(reduce(self._text, self.path, view) + "\n", self.path)
+        size = len(self.lines) or 1
+        step = size if view == "code" else _REDUCED_AT_ONCE  # Only the lexer looks beyond a line.
+        parts = ("\n".join(self.lines[start : start + step]) for start in range(0, size, step))
+        return Text("".join([reduce(part, self.path, view) + "\n" for part in parts]), self.path)
 
     def between(self, start: int, end: int) -> str:
         """The text at these offsets of `joined`, with its white space and that which follows it."""
@@ -179,24 +176,23 @@ class Text:
         """The code of these lines, how often it stands earlier, and how often in all."""
         if first == last:
             code = self.lines[first - 1][:_CODE_CHARS]
-            key = self.keys[first - 1]
-            if self._copies[key] == 1:
-                return code, 0, 1
-            places = self.lines_by_key[key]
+            places = self.repeats.get(self.keys[first - 1])
         else:
             last = min(last, first + CODE_LINES - 1)
             code = "\n".join([line[:_CODE_CHARS] for line in self.lines[first - 1 : last]])[:_CODE_CHARS]
             places = self._places(tuple(filter(None, self.keys[first - 1 : last])) or ("",))
-        return code, bisect_left(places, first), len(places)
+        return (code, bisect_left(places, first), len(places)) if places else (code, 0, 1)
 
-    def _places(self, run: tuple[str, ...]) -> list[int]:
-        """The first line of each copy of these lines, blank ones aside."""
+    def _places(self, run: tuple[str, ...]) -> list[int] | None:
+        """The first line of each copy of these lines, blank ones aside. None if one of them is unique."""
         if len(run) == 1:
-            return self.lines_by_key[run[0]]
+            return self.repeats.get(run[0])
+        if not all(map(self.repeats.__contains__, run)):
+            return None
         if run not in self._runs:
-            _, rarest = min((len(self.lines_by_key[key]), index) for index, key in enumerate(run))
+            _, rarest = min((len(self.repeats[key]), index) for index, key in enumerate(run))
             places = self._runs[run] = []
-            for line in self.lines_by_key[run[rarest]]:
+            for line in self.repeats[run[rarest]]:
                 start = bisect_left(self.filled, line) - rarest
                 numbers = self.filled[start : start + len(run)] if start >= 0 else []
                 if tuple([self.keys[number - 1] for number in numbers]) == run:

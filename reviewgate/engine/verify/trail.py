@@ -83,7 +83,7 @@ class Trail:
     def carry(self, origin: Match) -> tuple[int, int] | None:
         """The new lines of code whose every line is untouched."""
         numbers = self.old.text.filled_between(origin.first, origin.last, 200)
-        moved = [self.lines.forward.get(number, 0) for number in numbers]
+        moved = [self.lines.forward[number] for number in numbers]
         if not all(moved) or moved != sorted(moved):
             return None
         return moved[0], max(moved[-1], self.lines.estimate(origin.last))
@@ -169,11 +169,11 @@ class Trail:
     def vacated(self, origin: Match) -> bool:
         """Whether the lines are all gone, and no code stands in their place."""
         numbers = self.old.text.filled_between(origin.first, origin.last, 200)
-        if any(number in self.lines.forward for number in numbers if self._code.old.text.keys[number - 1]):
+        if any(self.lines.forward[number] for number in numbers if self._code.old.text.keys[number - 1]):
             return False
         gaps = self.lines.gap(origin.first, origin.last)
         there = (n for gap in gaps for n in self._code.new.text.filled_between(*gap, 200))
-        return all(number in self.lines.backward for number in there)
+        return all(self.lines.backward[number] for number in there)
 
     def relocate(self, origin: Match, clue: Clue) -> Match | None:
         """Where code whose lines were rewritten, re-wrapped or moved stands in the same file."""
@@ -202,7 +202,7 @@ class Trail:
         filled = self.old.text.filled
         below, above = bisect_left(filled, origin.first), bisect_right(filled, origin.last)
         beside = [*filled[max(below - 1, 0) : below], *filled[above : above + 1]]
-        now = [self.lines.forward.get(number, 0) for number in beside]
+        now = [self.lines.forward[number] for number in beside]
         return all(now) and now == sorted(now)
 
     def adopt(self, clues: list[Clue]) -> tuple[int, Match] | None:
@@ -221,15 +221,15 @@ class Trail:
     def is_new(self, match: Match, origin: Match | None = None) -> bool:
         """False for a copy that was there all along, as other lines than `origin`."""
         for number in self.new.text.filled_between(match.first, match.last, 200):
-            was = self.lines.backward.get(number)
-            if was is None or (origin and not origin.distance(was, was)):
+            was = self.lines.backward[number]
+            if not was or (origin and not origin.distance(was, was)):
                 return True
         return False
 
     def _was_mispaired(self, match: Match, clue: Clue, line: int) -> bool:
         """Whether a close copy that the diff gave to other lines may as well be the lost ones."""
-        old, new, was = self.old.text, self.new.text, self.lines.backward.get(match.first)
-        if was is None or match.distance(line, line) > _CLOSE:
+        old, new, was = self.old.text, self.new.text, self.lines.backward[match.first]
+        if not was or match.distance(line, line) > _CLOSE:
             return False
         shift = old.starts[was - 1] - new.starts[match.first - 1]
         rival = _surroundings(old, match._replace(start=match.start + shift, end=match.end + shift))
