@@ -9,6 +9,7 @@ from hashlib import blake2b
 from itertools import accumulate
 from typing import Any
 
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from reviewgate.engine.context import MatchCache
@@ -90,8 +91,9 @@ _CONTEXT = 3
 
 def concealed(placed: Sequence[tuple[Member, Placement]]) -> set[Member]:
     """Select the members at or beside a secret, from those of one file in order of line."""
-    hidden = {member for member, _ in placed if member.secret}
-    spans = [(p.line_start, p.line_end or 0) for member, p in placed if member.secret and p.line_start]
+    secrets = {member: place for member, place in placed if member.secret}
+    hidden = set(secrets)
+    spans = [(place.line_start, place.line_end or 0) for place in secrets.values() if place.line_start]
     if not spans:
         return hidden
     reach = list(accumulate((end for _, end in spans), max))
@@ -107,7 +109,7 @@ def concealed(placed: Sequence[tuple[Member, Placement]]) -> set[Member]:
 _RECIPE = b"reviewgate/v1"
 """Decisions and baselines store fingerprints, so a change to what is hashed needs a new version here."""
 
-Placed = tuple[Member, Placement]
+Placed = tuple[Member, Placement, Rule]
 
 
 def digest(text: str, size: int = 16) -> str:
@@ -121,18 +123,17 @@ def identify(
     by_path: dict[str, list[Placed]] = defaultdict(list)
     for member, place in zip(members, places, strict=True):
         region = (member.line_start, member.column_start, member.line_end, member.column_end)
-        if region == (1, 1, 1, 1) or matches.rule(member).whole_file:
+        if (rule := matches.rule(member)).whole_file or region == (1, 1, 1, 1):
             # Tools pin what concerns the whole file to its start, whatever code stands there.
             place = replace(place, whole_file=True, code=None, occurrence=0, copies=1, around=None)
-        by_path[place.path or ""].append((member, place))
+        by_path[place.path or ""].append((member, place, rule))
     advisory = {name.lower() for name in policy.advisory}
     names = _Names(members)
     entries = []
     for path in sorted(by_path):
         placed = sorted(by_path.pop(path), key=_order)
-        hidden, counts = concealed(placed), dict[object, int]()
-        for member, place in placed:
-            rule = matches.rule(member)
+        hidden, counts = concealed([each[:2] for each in placed]), dict[object, int]()
+        for member, place, rule in placed:
             fingerprint = _fingerprint(path, member, place, rule, counts)
             severity, category, note = calibrate(member, rule, place.path, policy.overrides)
             conceal = member in hidden
@@ -153,7 +154,7 @@ def identify(
 
 
 def _order(placed: Placed) -> tuple[Any, ...]:
-    member, place = placed
+    member, place, _ = placed
     source = member.source
     return (
         place.line_start or 0,
@@ -167,24 +168,19 @@ def _order(placed: Placed) -> tuple[Any, ...]:
     )
 
 
-class _TieBreak:
+class _TieBreak(Struct, eq=False, gc=False):
     """Orders members that look alike by all that they hold, which is too slow to work out for every one."""
 
-    __slots__ = ("_key", "_member")
-
-    def __init__(self, member: Member) -> None:
-        self._member = member
-        self._key: tuple[bool, str, str, bytes] | None = None
+    member: Member
+    known: tuple[bool, str, str, bytes] | None = None
 
     @property
     def key(self) -> tuple[bool, str, str, bytes]:
-        if self._key is None:
-            from msgspec.json import encode
-
-            member = self._member
-            raw = encode(member.raw, order="sorted")
-            self._key = (bool(member.suppressed), member.source.captured_at or "", member.commit or "", raw)
-        return self._key
+        if self.known is None:
+            member = self.member
+            raw = json.encode(member.raw, order="sorted")
+            self.known = (bool(member.suppressed), member.source.captured_at or "", member.commit or "", raw)
+        return self.known
 
     def __lt__(self, other: "_TieBreak") -> bool:
         return self.key < other.key

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, get_args
 
 from msgspec import Struct
@@ -523,9 +524,12 @@ def security_severity(properties: Json) -> float | None:
 
 def names_a_secret(names: tuple[str, ...] | list[str], cwes: tuple[int, ...]) -> bool:
     """Tell whether a rule or a finding with these names and CWEs points at a credential."""
-    return not _SECRET_CWES.isdisjoint(cwes) or any(
-        re.search(_SECRET_RULES, name[:300].lower()) for name in names if name
-    )
+    return not _SECRET_CWES.isdisjoint(cwes) or any(map(_is_secret_name, names))
+
+
+@lru_cache(maxsize=4096)
+def _is_secret_name(name: str) -> bool:
+    return re.search(_SECRET_RULES, name[:300].lower()) is not None
 
 
 def _fill(template: str, arguments: list[Any]) -> str:

@@ -13,7 +13,7 @@ def defuse(data: bytes) -> bytes:
     """Return the same JSON, spelt so that neither a CI runner nor a terminal finds a command in it."""
     if b"\xc2" in data:  # JSON allows the C1 controls bare.
         data = re.sub(rb"\xc2[\x80-\x9f]", lambda found: b"\\u%04x" % found[0][1], data)
-    if b"##" not in data:
+    if b"#" not in data or b"##" not in data:  # One byte is sought a hundred times faster.
         return data
     return data.replace(b"##[", b"#\\u0023[").replace(b"##vso[", b"#\\u0023vso[")
 
@@ -25,7 +25,7 @@ def encode(value: object) -> bytes:
     except UnicodeEncodeError:
         import json
 
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
         return defuse(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode())
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
+from msgspec import Struct
+
 from reviewgate.model.member import Json
 from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.model.scales import SEVERITY_RANK
@@ -187,6 +189,59 @@ def _roots(given: str, found: str) -> tuple[str, str]:
     return "".join(f"{part}/" for part in theirs[:-shared]), "".join(f"{part}/" for part in ours[:-shared])
 
 
+class _Part(Struct, rename="camel", omit_defaults=True, gc=False):
+    """A part of a result. These are built and encoded in half the time of dictionaries."""
+
+
+class _Region(_Part):
+    start_line: int
+    end_line: int | None = None
+    start_column: int | None = None
+    end_column: int | None = None
+
+
+class _PhysicalLocation(_Part):
+    artifact_location: Json
+    region: _Region
+
+
+class _Location(_Part):
+    physical_location: _PhysicalLocation
+
+
+class _Message(_Part):
+    text: str
+
+
+class _Properties(_Part):
+    id: str
+    severity: str
+    priority: str
+    category: str
+    status: str
+    sources: tuple[str, ...]
+    related_rule_ids: tuple[str, ...]
+    merged_from: tuple[str, ...] | None = None
+    advisory: bool = False
+    pinned: bool = False
+
+
+class _Result(_Part):
+    rule_id: str
+    rule_index: int
+    level: str
+    rank: float
+    """GitLab reads this before the rule's severity."""
+    message: _Message
+    locations: tuple[_Location]
+    partial_fingerprints: dict[str, str]
+    properties: _Properties
+    fixes: list[Json] | None = None
+    code_flows: list[Json] | None = None
+    stacks: list[Json] | None = None
+    related_locations: list[Json] | None = None
+
+
 class _Results:
     def __init__(self, report: Report, rules: list[Any]) -> None:
         self.anchor = report.anchor
@@ -195,68 +250,59 @@ class _Results:
         self.artifact = cache(lambda path: {"uri": make_uri(path)})
         self.paths = cache(lambda source: Paths(source.run))
 
-    def result(self, finding: Finding, rule: str) -> Json:
+    def result(self, finding: Finding, rule: str) -> _Result:
         entries = finding.entries
         entry = entries[0]
-        place = entry.place
-        path = wording.repository_path(place)
+        path = wording.repository_path(entry.place)
         text = wording.describe(finding, self.conflicts.get(entry.id), _MESSAGE_SIZE)
-        properties: Json = {
-            "id": entry.id,
-            "severity": entry.severity,
-            "priority": finding.priority,
-            "category": finding.category,
-            "status": place.status,
-            "sources": finding.sources,
-            "relatedRuleIds": finding.related_rule_ids,
-        }
-        if len(entries) > 1:
-            properties["mergedFrom"] = finding.merged_from
-        if finding.advisory:
-            properties["advisory"] = True
         if not path:
-            properties["pinned"] = True
             text += f"\n{wording.pinned(entry)}"
-        region = _region(entry) if path else {"startLine": 1}
-        physical = {"artifactLocation": self.artifact(path or self.anchor), "region": region}
-        result: Json = {
-            "ruleId": rule,
-            "ruleIndex": self.rule_index[rule],
-            "level": LEVEL_OF[entry.severity],
-            "rank": _BANDS[entry.severity][1] * 10,  # GitLab reads this before the rule's severity.
-            "message": {"text": text},
-            "locations": [{"physicalLocation": physical}],
-            "partialFingerprints": {FINGERPRINT_KEY: entry.fingerprint},
-            "properties": properties,
-        }
+        region = _region(entry) if path else _Region(1)
+        result = _Result(
+            rule,
+            self.rule_index[rule],
+            LEVEL_OF[entry.severity],
+            _BANDS[entry.severity][1] * 10,
+            _Message(text),
+            (_Location(_PhysicalLocation(self.artifact(path or self.anchor), region)),),
+            {FINGERPRINT_KEY: entry.fingerprint},
+            _Properties(
+                entry.id,
+                entry.severity,
+                finding.priority,
+                finding.category,
+                entry.place.status,
+                finding.sources,
+                finding.related_rule_ids,
+                finding.merged_from if len(entries) > 1 else None,
+                finding.advisory,
+                not path,
+            ),
+        )
         for each in entries:
             raw = each.member.raw
             if not CARRIED.isdisjoint(raw) or _several_places(raw):
                 self.carry(each, finding, result)
         if "](" in text:
-            result["message"]["text"] = _unlink(text, result.get("relatedLocations", []))
+            result.message.text = _unlink(text, result.related_locations or [])
         return result
 
-    def carry(self, entry: Entry, finding: Finding, result: Json) -> None:
+    def carry(self, entry: Entry, finding: Finding, result: _Result) -> None:
         raw = entry.member.raw
         carrier = Carrier(entry.member.source.run, partial(self.locate, entry), for_host=True)
-        parts: dict[str, list[Json]] = {}
         # A fix that was rejected, or whose lines were not found, must not be applied.
         if "fixes" in raw and entry.place.status == "verified":
-            stands = entry.advice is None or entry.advice in finding.suggested_fix
+            stands = (advice := entry.advice) is None or advice in finding.suggested_fix
             if stands and not any(map(wording.concealed, finding.entries)):
-                parts["fixes"] = carrier.fixes(raw)
-        if "codeFlows" in raw and "codeFlows" not in result:
-            parts["codeFlows"] = carrier.code_flows(raw)
+                result.fixes = _joined(result.fixes, carrier.fixes(raw))
+        if "codeFlows" in raw and not result.code_flows:
+            result.code_flows = _joined(None, carrier.code_flows(raw))
         if "stacks" in raw:
-            parts["stacks"] = carrier.stacks(raw)
+            result.stacks = _joined(result.stacks, carrier.stacks(raw))
         # Code hosts show only a result's first location, so the others become related ones.
-        if "relatedLocations" not in result and ("relatedLocations" in raw or _several_places(raw)):
+        if not result.related_locations and ("relatedLocations" in raw or _several_places(raw)):
             others = objects(raw, "relatedLocations") + objects(raw, "locations")[1:]
-            parts["relatedLocations"] = carrier.related(others)
-        for key, made in parts.items():
-            if made:
-                result[key] = sanitise.distinct(result.get(key, []) + made)
+            result.related_locations = _joined(None, carrier.related(others))
 
     def locate(self, entry: Entry, artifact: Any) -> tuple[str, int] | None:
         path, given, found = self.paths(entry.member.source).of(artifact), entry.member.path, entry.place.path
@@ -271,20 +317,24 @@ class _Results:
         return (self.artifact(path)["uri"], 0) if wording.inside(path) else None
 
 
+def _joined(earlier: list[Json] | None, more: list[Json]) -> list[Json] | None:
+    return sanitise.distinct(earlier + more if earlier else more) or None
+
+
 def _several_places(raw: Json) -> bool:
     places = raw.get("locations")
     return type(places) is list and len(places) > 1
 
 
-def _region(entry: Entry) -> Json:
+def _region(entry: Entry) -> _Region:
     place, member = entry.place, entry.member
     first, last = place.line_start, place.line_end
     if not first:
-        return {"startLine": 1}
+        return _Region(1)
     last = last or first
     start, end = member.column_start, member.column_end
     if not (start or end) or (member.line_end or 0) - (member.line_start or 0) != last - first:
-        return {"startLine": first, "endLine": last}
+        return _Region(first, last)
     if not end or (first == last and end < (start or 1)):
-        return {"startLine": first, "endLine": last, "startColumn": start or 1}
-    return {"startLine": first, "endLine": last, "startColumn": start or 1, "endColumn": end}
+        return _Region(first, last, start or 1)
+    return _Region(first, last, start or 1, end)
