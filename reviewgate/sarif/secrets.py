@@ -11,7 +11,7 @@ from reviewgate.model.member import REDACTED, Json
 from reviewgate.sarif.access import NOTHING, array, facts_of, obj, parse_cwes, text_of
 from reviewgate.sarif.build import KEY
 from reviewgate.sarif.places import Paths, physical_location, quote_of, span_of
-from reviewgate.sarif.read import LABEL_KEYS, Rules, cwes_of, labels_of, names_a_secret
+from reviewgate.sarif.rules import LABEL_KEYS, Rules, cwes_of, labels_of, names_a_secret
 
 HIDDEN = "[hidden]"
 

@@ -12,6 +12,7 @@ from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.sarif import sanitise
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
+from reviewgate.sarif.convert import whole_run
 from reviewgate.sarif.objects import SCHEMA, Uncopied, to_data
 from reviewgate.sarif.places import Paths
 from reviewgate.sarif.record import FINGERPRINT_KEY, pack
@@ -71,7 +72,7 @@ def render_runs(runs: Iterable[Json]) -> Iterator[bytes]:
     """Write a SARIF log with these runs and their results, in order."""
     yield stream.encode({"$schema": SCHEMA, "version": "2.1.0"})[:-1] + b',"runs":['
     for n, run in enumerate(runs):
-        made = sanitise.whole_run(run)
+        made = whole_run(run)
         yield b"," if n else b""
         yield from stream.document(made | {"results": stream.array(made["results"])})
     yield b"]}\n"
