@@ -14,6 +14,7 @@ from reviewgate.model.member import Member, Source, parse_moment
 from reviewgate.model.report import Entry, Standing
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
+from reviewgate.sarif.access import extra_of
 
 Rematched = Mapping[FindingRef, Entry]
 _PAST = {"dismiss": "dismissed", "mitigate": "mitigated", "resolve": "rejected"}
@@ -199,7 +200,7 @@ class Fixed:
     def _is_later(self, entry: Entry, decision: Decision) -> bool:
         """Whether the member may come from a later review than those that were decided on."""
         member, source = entry.member, entry.member.source
-        decided, review = parse_moment(decision.when), self._reports.review(source)
+        decided, review = parse_moment(decision.when), self._reports.review(member)
         if any((ref.report or "").startswith(review) for ref in decision.members):
             if member.prose or member.commit or source.captured_at:
                 return False
@@ -221,7 +222,7 @@ class Reports:
 
     def of(self, entry: Entry) -> str:
         """Return a digest of the review, and then of what the member says."""
-        return self.review(entry.member.source) + digest(_said(entry.member), 6)
+        return self.review(entry.member) + digest(_said(entry.member), 6)
 
     def named_by(self, decision: Decision) -> list[Entry]:
         """Return the members that the decision was made on, and any that read the same."""
@@ -241,14 +242,24 @@ class Reports:
             entries[self.of(entry)].append(entry)
         return entries
 
-    def review(self, source: Source) -> str:
-        """Return a digest of the review. For one that states no time, it covers all that the review says."""
+    def review(self, member: Member) -> str:
+        """Return a digest of its review. For one that states no time, it covers all that the review says."""
+        source = member.source
+        if comment := _comment(member):  # Its author's other comments come and go.
+            return digest(repr((source.slug, comment)), 6)
         if source not in self._reviews:
             known_by = source.captured_at or digest("\n".join(sorted(map(_said, self._members[source]))))
             self._reviews[source] = digest(repr((source.slug, source.commit, source.target, known_by)), 6)
         return self._reviews[source]
 
 
+def _comment(member: Member) -> object:
+    """Return the id that a code host gave to the member's comment, if it came from one."""
+    return extra_of(member.raw).get("comment_id")
+
+
 def _said(member: Member) -> str:
+    if _comment(member):  # A host moves a comment to the lines and the commit of each push.
+        return repr((member.own_id, member.claim))
     place = (member.path, member.section, member.line_start, member.column_start, member.commit)
     return repr((member.own_id, member.rule_id, member.claim, member.severity, *place))
