@@ -195,6 +195,15 @@ def test_only_what_a_literal_fix_changes_is_advice():
     assert nature("```suggestion\nawait save(usr)\n```", "Keep the `force` argument.", code)
 
 
+def test_the_names_in_a_bare_line_of_code_are_not_advice():
+    line = "return hosts.some((NAME) => host === NAME || host.endsWith(`.${NAME}`));"
+    fixes = line.replace("NAME", "allowed"), "Replace with: " + line.replace("NAME", "a")
+    old = "return hosts.some((allowed) => host.endsWith(allowed));"
+    assert not find_clash(
+        *(parse_advice(fix, "Suffix match on host", old) for fix in fixes), same_problem=True
+    )
+
+
 def test_a_negated_fix_clashes_only_with_code_that_brings_in_what_it_forbids():
     code, veto = "await save(usr, force)", "Don't await `save`."
     assert nature("Replace with: await save(user, force)", veto, code) is None

@@ -235,6 +235,10 @@ _PREFIX = "Replace with:"
 _PATCH = "Apply this change:\n"
 MAX_CHANGED = 10
 """A larger rewrite says nothing that single words could show."""
+_STATEMENT = (
+    r"(?:(?:return|const|let|var|throw|await) [^.,;]*?[.(=]|(?:if|for|while) \(|[\w.$]+(?:\(| = )).*[;{}]"
+)
+"""A fix that is one line of code, with no backticks around it. Its names are not words of advice."""
 
 
 def _split(fix: str) -> tuple[str, str]:
@@ -242,6 +246,8 @@ def _split(fix: str) -> tuple[str, str]:
     if _PREFIX in fix and "```" not in fix and (literal := re.split(rf"(?m)^{_PREFIX}", fix, maxsplit=1))[1:]:
         return literal[0], literal[1].strip().strip("`")
     if "```" not in fix:
+        if len(fix) <= MAX_CHARS and re.fullmatch(_STATEMENT, fix):
+            return "", fix
         fix = fix.replace(_PATCH, "```diff\n")
     before, fence, rest = fix.partition("```")
     if not fence:
