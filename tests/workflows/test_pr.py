@@ -31,6 +31,7 @@ def test_of_250_threads_the_open_ones_are_listed_and_the_rest_counted(pull):
     pull.github.answer(live[2], "Fixed.\n\n---\nagent on behalf of me", "stranger")
     report = json.loads(pull.run("--format", "json").stdout)
     assert (len(report["findings"]), len(report["ledger"])) == (247, 248)
+    assert "Not counted: 1 open thread marked as outdated" in report["why"]
     assert all(tag(each) in pull.sections["Low"] for each in live)
     assert not any(tag(each) in pull.page for each in skipped)
     assert "247 open; 3 skipped (1 resolved, 1 outdated, 1 already answered)" in pull.page

@@ -73,6 +73,10 @@ class RunState(Struct, kw_only=True):
             if each.stale
         ):
             left.append(f"{count(gone, 'claim')} on code that has changed, not confirmed fixed")
+        if outdated := self.comments.counts.skipped_threads.get("outdated"):
+            left.append(
+                f"{count(outdated, 'open thread')} marked as outdated, which --include-outdated reads"
+            )
         if pending := [check.name for check in self.checks if check.state == "pending"]:
             left.append(f"the checks that are still running ({some(pending)})")
         if unread := self.stage.host.checks.unread:
