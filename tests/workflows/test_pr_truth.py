@@ -24,6 +24,8 @@ READINGS = {
         "I love this helper.",
         "Good catch",
         "Nice, this fixes the leak!",
+        "Thanks, this fixes the crash I was seeing!",
+        "This solves the memory leak we reported.",
         "Thanks for fixing the SQL injection!",
     ],
     "unsure": ["Why did you choose a list here?", "Nice! Out of curiosity, where is this called from?"],

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from reviewgate.decoding.diff import FileDiff, parse_hunks
 from reviewgate.decoding.values import as_int, as_text
+from reviewgate.hosts.bots import is_named_like_a_bot
 from reviewgate.model.host import (
     Anchor,
     Branch,
@@ -408,8 +409,8 @@ def _is_bot(node: Json) -> bool:
         return True
     login = str(user.get("login") if isinstance(user, dict) else user).lower()
     # `gh pr view` gives neither the type nor the suffix.
-    names = r"\[bot\]|^(?:copilot|coderabbit|gemini-code|cursor$|chatgpt-codex|greptile|sourcery|qodo|claude$"
-    return bool(re.search(names + r"|factory-droid|github-actions|codiumai)", login))
+    names = r"copilot|gemini-code|cursor$|chatgpt-codex|claude$|factory-droid|github-actions|codiumai"
+    return is_named_like_a_bot(login) or bool(re.match(names, login))
 
 
 def _url(node: Json) -> str | None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from reviewgate.decoding.diff import FileDiff, parse_hunks
 from reviewgate.decoding.values import as_int
+from reviewgate.hosts.bots import is_named_like_a_bot
 from reviewgate.model.host import Anchor, Branch, ChangeRequest, Check, Comment, InlineDraft, Thread
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import obj
@@ -15,7 +16,7 @@ from reviewgate.sarif.access import obj
 DELETED = "ghost"
 TOKEN_BOT = r"((?:project|group)_\d+_bot)(?:_\w+|\d*)"
 """Each access token of a project or a group has a user of its own, named like this."""
-_BOTS = r"(?i)^(?:service_account|coderabbit|gitlabduo|gitlab-.*bot$|greptile|sourcery|qodo)|[-_]bot$"
+_BOTS = r"(?i)^(?:service_account|gitlabduo|gitlab-.*bot$)|[-_]bot$"
 _SUGGESTION = r"(?m)^(`{3,}suggestion)(?::-(\d{1,3})\+(\d{1,3}))?[ \t]*\r?$"
 _UNSETTLED = ("checking", "unchecked", "preparing", "cannot_be_merged_recheck")
 _ENDINGS = {"failed": "failed", "canceled": "was cancelled"}
@@ -134,7 +135,7 @@ def comments_from(discussion: Discussion, number: int, url: str | None, me: str 
             body=re.sub(_SUGGESTION, r"\1", body),  # The anchor holds the lines that it replaces.
             url=f"{url}#note_{note.id}" if url else None,
             is_app=is_app,
-            is_bot=is_app or bool(re.search(_BOTS, author.username)),
+            is_bot=is_app or is_named_like_a_bot(author.username) or bool(re.search(_BOTS, author.username)),
             by_insider=False,
             by_token=author.username == me,
             anchor=_anchor(note.position, body) if note.position else Anchor(),

@@ -27,6 +27,8 @@ _ASKING = r"wh(?:at|y|ere|en|ich|o)|how|is|are|do|does|did|can|could|would|will|
 _MENDED = (
     r"(?:thanks|thank you) for (?:fixing|catching|closing|plugging)(?: [\w`-]+){1,4}"
     r"|(?:this|that|it) (?:fixes|fixed|solves|solved) (?:the|that|my|our)(?: [\w`-]+){1,3}"
+    r"(?: (?:that )?(?:i|we) (?:was |were |have |had )?(?:seeing|seen|saw|having|had|getting|hit|reported))?"
+    r"(?: for (?:me|us))?"
     r"|no more (?:crashes|leaks|errors|bugs|races)(?: here| now)?"
 )
 """This praise names the fault that is gone."""
