@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.support.loopback import NUMBER
-from tests.support.pulls import SUBTRACTS, Pull
+from tests.support.pulls import CART, SUBTRACTS, Pull
 
 REVIEW = {
     "findings": [
@@ -34,7 +34,7 @@ def check(pull, *args):
 
 def test_duplicates_count_once_and_one_resolved_thread_settles_them_all(pull):
     pull.thread(SUBTRACTS, 4)
-    pull.thread("**Critical:** `total` subtracts each price instead of adding it.", 4, "other-bot")
+    pull.thread("**Critical:** `total` subtracts each price instead of adding it.", 4, "other[bot]")
     pull.thread("Nice, this is much cleaner!", 12)
     report = check(pull, "review.json")
     assert (report["exit"], [len(each["sources"]) for each in report["findings"]]) == (1, [3])
@@ -44,6 +44,38 @@ def test_duplicates_count_once_and_one_resolved_thread_settles_them_all(pull):
         assert (report["exit"], report["findings"], len(report["ledger"])) == (0, [], 4)
         assert sum("same problem is resolved" in (row["reason"] or "") for row in report["ledger"]) == 2
     assert not pull.host.writes
+
+
+def test_a_resolved_thread_does_not_settle_a_persons_later_thread(pull):
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4)
+    pull.host.settle(0)
+    pull.thread(f"**Critical:** Not fixed. {SUBTRACTS}", 4)
+    assert check(pull)["exit"] == 1
+    pull.host.settle(1)
+    assert check(pull, "review.json")["exit"] == 0
+
+
+def test_a_thread_that_was_resolved_as_fixed_does_not_settle_a_finding_in_the_new_code(pull):
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4)
+    old = {"findings": REVIEW["findings"], "head_sha": pull.host.tip("feature")}
+    pull.repo.git("clean", "-qf")
+    head = pull.push({"cart.py": CART.replace("-= price", "-= abs(price)")})
+    pull.host.settle(0)
+    for review, status in ((old | {"head_sha": head}, 1), (old, 0)):
+        pull.repo.write("review.json", review)
+        assert check(pull, "review.json", "--policy", "strict", "--against", head)["exit"] == status
+
+
+def test_a_comment_stays_fixed_through_pushes_and_other_comments_until_one_repeats_it(pull):
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4)
+    name = check(pull)["findings"][0]["id"]
+    pull.repo.run("fixed", name, "--pr", NUMBER, "--reason", "Prices are negative now", env=pull.host.env)
+    pull.repo.commit({"cart.py": f"import math\n{CART}"})
+    pull.repo.git("push", "-q", "origin", "HEAD:feature")
+    pull.thread("nit: `label` has a typo.", 14)
+    assert check(pull)["exit"] == 0
+    pull.thread(f"**Critical:** {SUBTRACTS}", 5)
+    assert check(pull)["exit"] == 1
 
 
 def test_the_author_of_a_fork_cannot_waive_a_finding_by_resolving_a_thread(pull):
@@ -89,6 +121,12 @@ def test_the_suggested_command_clears_the_finding_of_a_thread(pull):
 def test_a_mark_in_quoted_code_hides_no_comment(pull):
     pull.host.comment("blocker: cart.py:13 has an SQL injection\n```\n<!-- reviewgate -->\n```", "maintainer")
     assert check(pull)["exit"] == 1
+
+
+def test_the_status_report_of_a_service_with_an_ordinary_account_is_no_claim(pull):
+    pull.host.comment("## Report\nAll modified lines are covered.\n\n| cart.py | 100% |", "codecov-commenter")
+    pull.host.comment("## Quality Gate passed\n0 New issues\n0 Security Hotspots", "sonarqube")
+    assert check(pull)["findings"] == []
 
 
 def test_a_reply_that_raises_an_exploit_counts(pull):

@@ -1,6 +1,6 @@
 """Judge the comments of a request together with other reviews, for `check --pr`."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 from msgspec import Struct
@@ -37,6 +37,8 @@ class Said(Struct, frozen=True):
     """The resolved threads, by their members as they would be if they were open."""
     unvouched: Collection[str | None] = ()
     """The ids of those that may have been resolved by someone who cannot push, and so settle no other."""
+    raised_after: Mapping[str | None, Collection[str | None]] = {}
+    """For each resolved thread, the threads that people opened after it and that are still open."""
 
 
 class _Nobody(Signer):
@@ -130,7 +132,12 @@ def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
         "as open. Someone who may push can open such a thread and resolve it again."
     )
     reviews = from_runs(comments.runs or silence) + Reviews(warnings=(caution,) * bool(waived))
-    return Said(reviews, from_runs(closed), resolved, unvouched)
+    raised_after = {
+        thread.id: {each.id for each in standing[n:] if not (each.resolved or each.comments[0].is_bot)}
+        for n, thread in enumerate(standing)
+        if thread.resolved
+    }
+    return Said(reviews, from_runs(closed), resolved, unvouched, raised_after)
 
 
 def _reopened(thread: Thread) -> Thread:
@@ -155,18 +162,13 @@ def _less_approved(reviews: Sequence[Comment]) -> tuple[Comment, ...]:
 
 
 def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, commit: str | None) -> Iterator[Decision]:
-    """Whoever resolved a nit has not weighed what another reviewer holds to be serious."""
     for entries in findings:
         rest = [each for each in entries if each.member not in said.resolved]
         if not rest or any(each.member.kind == "failing_test" for each in rest):
             continue
-        is_serious = any(each.severity in ("critical", "high") for each in rest)
-        threads = (
-            said.resolved[each.member]
-            for each in entries
-            if each.member in said.resolved and not (is_serious and each.severity in ("low", "info"))
-        )
-        if thread := next((each for each in threads if each.id not in said.unvouched), None):
+        settling = (each for each in entries if each.member in said.resolved and _settles(each, rest, said))
+        if entry := next(settling, None):
+            thread = said.resolved[entry.member]
             first = thread.comments[0]
             yield Decision(
                 id=f"thread-{first.id}",
@@ -176,6 +178,19 @@ def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, commit: str | N
                 reason=f"a thread on the same problem is resolved: {first.url or first.id}",
                 members=tuple(each.mark(commit) for each in rest),
             )
+
+
+def _settles(resolved: Entry, rest: Sequence[Entry], said: Said) -> bool:
+    """Tell whether whoever resolved a thread has thereby weighed the other members of its finding."""
+    thread = said.resolved[resolved.member]
+    is_nit = resolved.severity in ("low", "info")
+    if thread.id in said.unvouched or (is_nit and any(e.severity in ("critical", "high") for e in rest)):
+        return False
+    # Once its code is rewritten, a thread is resolved as fixed, which a finding in the new code disputes.
+    if resolved.member.line_start and not resolved.place.located and any(e.place.located for e in rest):
+        return False
+    raised_again = said.raised_after[thread.id]
+    return not any(extra_of(each.member.raw).get("thread_id", "") in raised_again for each in rest)
 
 
 def _mismatch(project: Project, repo: Repository, request: ChangeRequest, name: str) -> Reviews:
