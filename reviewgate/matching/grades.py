@@ -19,6 +19,18 @@ _SURE_DEFECT = (
     r"|(?:not enough|too many) (?:arguments in call|return values)|\S+ undefined \(type |unindent )"
 )
 """How Pyflakes, Go and others that name no rule begin the message of a syntax or type error."""
+_GO_BUILD_ERROR = (
+    r"no required module |missing go\.sum |package \S+ is not in |found packages |could not import "
+    r"|pattern .{1,300}: |use of internal package |build constraints |malformed |unknown (?:directive|field)"
+    r"|cannot (?:find|convert|infer|index|slice|range|call|take|refer|define|declare) |assignment mismatch"
+    r"|invalid (?:import|argument|recursive|map key|composite|receiver|use of)|no new variables |non-boolean "
+    r"|multiple-value |duplicate (?:case|method|field|key|index) |too (?:few|many) values |mixture of field"
+    r"|missing (?:function body|init expr|type in)|initialization cycle|in call to |impossible type switch"
+    r"|.{0,300}(?:(?:declared|defined|imported(?: as \w+)?) (?:and|but) not used|\) is not used$|redeclared"
+    r"|already declared|used as value|is not (?:a type|an expression|an interface|constant)|not exported by"
+    r"|does not (?:implement|satisfy) )"
+)
+"""`go vet` prints the errors of the compiler and of the module loader just as it prints its own advice."""
 _CPPCHECK_SCORES: tuple[tuple[float, Severity], ...] = ((9, "high"), (7, "medium"), (0, "low"))
 
 
@@ -75,7 +87,9 @@ def grade(
     category: Category | None,
 ) -> Grade | None:
     """Return what the table makes of a tool's finding, or None if it does not know the tool."""
-    if not rule and re.match(_SURE_DEFECT, claim):
+    if not rule and (
+        re.match(_SURE_DEFECT, claim) or (tool == "go-vet" and re.match(_GO_BUILD_ERROR, claim))
+    ):
         return Grade(_at_least_high(severity), "correctness", "a sure defect")
     if tool == "golangci-lint" and (check := re.match(r"[A-Z]{1,2}\d{3,4}(?=: )", claim)):
         rule = check[0]

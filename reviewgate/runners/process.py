@@ -56,7 +56,7 @@ def tail(output: bytes, lines: int, characters: int) -> str:
 
     # Whole lines are decoded, because half a character would make valid UTF-8 look like Windows-1252.
     end = output[output.rfind(b"\n", 0, -8 * characters) + 1 :]
-    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", decode(end).text[-8 * characters :])
+    text = re.sub(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B)", "", decode(end).text[-8 * characters :])
     return "\n".join(text.rstrip().splitlines()[-lines:])[-characters:]
 
 

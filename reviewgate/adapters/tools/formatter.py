@@ -9,12 +9,17 @@ from reviewgate.model.member import Edit, Json
 
 _FILE = r"(?m)^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n(?=@@ -\d)"
 _HEADER = r"diff |index |[Ww]ould reformat"
-_TOOLS = {"black": r"(?m)^would reformat |^--- .*\.pyi?\t\d{4}-", "gofmt": r"(?m)^--- .*\.go\.orig"}
+_RUSTFMT = r"(?m)^Diff in (.+\.rs)(?::| at line )(\d{1,9}):\n((?:[-+ ].*\n|\n)*+)"
+_TOOLS = {
+    "black": r"(?m)^would reformat |^--- .*\.pyi?\t\d{4}-",
+    "gofmt": r"(?m)^--- .*\.go\.orig",
+    "rustfmt": _RUSTFMT,
+}
 
 
 def recognises(doc: Document) -> bool:
     """A review may quote a diff, but has other things to say before it."""
-    found = re.search(_FILE, doc.text[:20_000])
+    found = re.search(_FILE, doc.text[:20_000]) or re.search(_RUSTFMT, doc.text[:20_000])
     before = doc.text[: found.start()].splitlines() if found else []
     return bool(found) and all(re.match(rf"{_HEADER}|error: |warning: |\s*$", line) for line in before)
 
@@ -23,7 +28,7 @@ def read(doc: Document) -> list[Json]:
     from reviewgate.adapters.tools.text import Scan
 
     tool = next((name for name, sign in _TOOLS.items() if re.search(sign, doc.text)), "")
-    first, *parts = re.split(_FILE, doc.text)
+    first, *parts = re.split(_FILE, re.sub(_RUSTFMT, _unified, doc.text))
     found: list[Diagnostic] = []
     failures, rest = [], [first]
     for old, new, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
@@ -43,6 +48,14 @@ def read(doc: Document) -> list[Json]:
     if not (failures or stated or doc.text.endswith("\n")) and doc.keeps_last_line_end:
         failures.append(OPEN_END)
     return runs_of("diff", found + around.found, [tool], failures)
+
+
+def _unified(found: re.Match[str]) -> str:
+    """Give one of rustfmt's hunks the headers of a unified diff."""
+    path, start, body = found.groups()
+    signs = [row[:1] for row in body.split("\n")[:-1]]
+    old, new = len(signs) - signs.count("+"), len(signs) - signs.count("-")
+    return f"--- {path}\n+++ {path}\n@@ -{start},{old} +{start},{new} @@\n{body}"
 
 
 def _whole(hunk: Hunk, rest: list[str]) -> Hunk:

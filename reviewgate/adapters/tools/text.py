@@ -22,9 +22,10 @@ _LONGEST_ROW = 40
 _MOST_NOTES = 20
 _HEAD = 40
 _REVIEW = (
-    r"(?m)^(?:#{1,6} [A-Z\W]|#{2,6} |```|~~~\w|(?:[-*] |\d+\. )?\*\*\w|\|[ :-]{3,}\||CODE REVIEW"
-    r"|(?:findings|source_slug|source_skill|format_version|review):|- \[P\d\])"
+    r"(?m)^(?:# (?!\[[\w./~-]+\]$)[A-Z\W]|#{2,6} |```|~~~\w|(?:[-*] |\d+\. )?\*\*\w|\|[ :-]{3,}\|"
+    r"|CODE REVIEW|(?:findings|source_slug|source_skill|format_version|review):|- \[P\d\])"
 )
+"""The marks of a review. `# [package]` is none, as Go prints that over its findings."""
 _DATA = r'(?m)^(?:\[?\{"|\[\]$|[\[{]\n\s*["{]|<\?xml)'
 _TAIL_FIELDS = ("message", "severity", "rule", "mark", "fix", "help")
 _SOLE_AUTHORS = ("pyright", "zizmor", "oxlint", "stylelint", "eslint", "ruff", "cppcheck")
@@ -113,6 +114,8 @@ class Scan:
         self.lines = text.replace("\xa0", " ").split("\n")
         self.at = 0
         self._scan()
+        if " (typecheck)" in text:
+            self._spread_typecheck()
         self._name_tools()
 
     @property
@@ -554,6 +557,18 @@ class Scan:
             each.severity = each.severity or found[1].lower()
         return True
 
+    def _spread_typecheck(self) -> None:
+        """golangci-lint wraps the compiler's lines in one finding, and names the rule only after the last."""
+        if not any(line.endswith(" (typecheck)") and line[0] != " " for line in self.lines):
+            return
+        wrapped = [each for each in self.found if each.path.endswith(".go") and not each.rule]
+        for each in wrapped:
+            each.tool, each.rule = "golangci-lint", "typecheck"
+            each.message = each.message.removesuffix(" (typecheck)")
+        errors = [each for each in self.found if not re.match(r": # [^\n]+$", each.message)]
+        if any(each.rule == "typecheck" for each in errors):
+            self.found = errors
+
     def _name_tools(self) -> None:
         """Give each finding the tool that the rest of the text points to."""
         named = {each.tool for each in self.found}
@@ -724,9 +739,10 @@ def _failures(scan: Scan, doc: Document) -> list[str]:
             "Describe it under `patterns` in the config, or use another of the tool's formats."
         )
     read = Counter((each.tool, each.severity) for each in scan.found if scan.totals)
+    wraps = any(each.rule == "typecheck" for each in scan.found)
     for (tool, word), stated in _totals(scan).items():
         count = sum(n for key, n in read.items() if key[0] in (tool, "", doc.tool) and word in ("", key[1]))
-        if count < stated or (count > stated > 0 and all(key[0] for key in read)):
+        if count < stated or (count > stated > 0 and not wraps and all(key[0] for key in read)):
             failures.append(
                 f"{tool} counts {stated} finding(s), but {count} were read. "
                 "Pass all that it prints, with `2>&1`, and lift any limit on how many it shows."
