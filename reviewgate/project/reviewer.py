@@ -80,12 +80,15 @@ def named_files(reviewer: Reviewer, root: Path, path: str) -> Iterator[Path]:
 
 
 def start(
-    reviewer: Reviewer, root: Path, files: Sequence[str], path: str, timeout: float
+    reviewer: Reviewer, root: Path, files: Sequence[str], path: str, timeout: float, *, is_copy: bool = False
 ) -> list[process.Finished]:
     """Run the command in the tree at `root`, once for each batch of files, until a run is stopped."""
     done = []
+    env = {"NO_COLOR": "1", "PATH": path}
+    if is_copy:
+        # Its cache would answer later runs with this copy's paths, where `//nolint` can no longer be read.
+        env["GOLANGCI_LINT_CACHE"] = str(root / ".git/golangci-lint")
     for command in _commands(reviewer, files):
-        env = {"NO_COLOR": "1", "PATH": path}
         done.append(process.run(command, cwd=root / reviewer.prefix, timeout=timeout, env=env))
         if done[-1].stopped:
             break

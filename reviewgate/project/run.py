@@ -47,13 +47,15 @@ _UNPARSED_FILE = re.compile(
     r"|stylelint:CssSyntaxError|shellcheck:SC107[23]|rubocop:Lint/Syntax|cppcheck:syntaxError|yamllint:syntax"
 )
 """After a serious finding of such a `tool:rule`, the tool checks nothing else in that file."""
-_UNPARSED_PACKAGE = re.compile(r"go-vet:|golangci-lint:(?:typecheck)?")
+_UNPARSED_PACKAGE = re.compile(r"go-vet:|golangci-lint:")
 """After one of these, it checks nothing else in that folder."""
 _UNPARSED_PROJECT = re.compile(
     r"tsc:TS(?:100[235]|101[01]|1068|1109|1110|112[6-9]|113[014-8]|1146|116[01]|1185|138[12]|143[4-9]|1472"
-    r"|1700[28]|2688)"
+    r"|1700[28]|2688)|golangci-lint:typecheck|clippy:E\d{4}"
 )
 """After one of these, the tool checks nothing else in any file."""
+_CRATE = re.compile(r"((?:.*?/)??)(?:src|tests|benches|examples)/(?=.*\.rs$)(main\.rs|bin/[^/]+|)")
+"""The package of a Rust file, and its program if it is not part of the library."""
 
 
 def uncommitted_code(project: Project) -> dict[str, bool]:
@@ -216,7 +218,8 @@ class _Session:
             self._progress(self._step(reviewer, code), None)
             folder, timeout = code.folder(self._lent), project.config.reviewer_timeout
             when = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-            done = tool.start(reviewer, folder, due[reviewer], paths[reviewer.prefix], timeout)
+            path = paths[reviewer.prefix]
+            done = tool.start(reviewer, folder, due[reviewer], path, timeout, is_copy=not code.in_place)
             runs[reviewer] = ToolRun([Output(*each[:3]) for each in done], str(folder), when)
             results[reviewer] = self._read(reviewer, code, due[reviewer], runs[reviewer], done)
             failed = tool.has_failed(results[reviewer])
@@ -293,9 +296,18 @@ class _Session:
         path = entry.place.path or ""
         if _UNPARSED_PACKAGE.fullmatch(rule):
             return any(dirname(each) == dirname(path) and each.endswith(".go") for each in self._changed)
+        if rule.startswith("clippy:") and entry.member.severity == "high" and self._changes_other_crate(path):
+            return True  # A denied lint fails its crate, and Cargo then starts no other.
         return bool(
             (_UNPARSED_FILE.fullmatch(rule) and path in self._changed) or _UNPARSED_PROJECT.fullmatch(rule)
         )
+
+    def _changes_other_crate(self, path: str) -> bool:
+        """A package's library is checked before its other crates."""
+        own = _CRATE.match(path)
+        checked = (own.groups(), (own[1], "")) if own else ()
+        changed = (_CRATE.match(each) for each in self._changed if "src/" in each)
+        return any(crate.groups() not in checked for crate in changed if crate)
 
     def old_members(
         self, jobs: Mapping[Reviewer, list[str] | None], entries: Mapping[Reviewer, list[Entry]]
@@ -347,14 +359,30 @@ class _Session:
             if tool.has_failed(reviews):
                 self.notes.append(f"{each.name} fails on {base[:7]}, so only findings near the change count.")
                 continue
-            known = Counter(identity(x, x.place.path or "") for x in self.placed(each, reviews, snapshot))
+            before = self.placed(each, reviews, snapshot)
+            known = Counter(identity(x, x.place.path or "") for x in before)
             # Where a finding has gained a copy, the one at the change is the new one.
             for entry in sorted(entries[each], key=lambda entry: entry.member not in away):
                 path = entry.place.path or ""
-                key = identity(entry, self._old_names.get(path, path))
-                known[key] -= 1
-                (old.add if known[key] >= 0 else old.discard)(entry.member)
+                is_old = _take(known, identity(entry, self._old_names.get(path, path)))
+                (old.add if is_old else old.discard)(entry.member)
+            gone = [x for x in before if _take(known, identity(x, x.place.path or ""))]
+            moved = Counter(_in_context(x, snapshot) for x in gone)
+            new = [x for x in entries[each] if gone and x.member not in old and x.place.code]
+            old.update(x.member for x in new if _take(moved, _in_context(x, project.snapshot)))
         return old
+
+
+def _take(counts: Counter[tuple[object, ...]], key: tuple[object, ...]) -> bool:
+    counts[key] -= 1
+    return counts[key] >= 0
+
+
+def _in_context(entry: Entry, snapshot: Snapshot) -> tuple[object, ...]:
+    """What stays the same when a finding moves to another file, with the two lines on either side of it."""
+    lines, at = (snapshot.tree.read(entry.place.path or "") or b"").split(b"\n"), entry.place.line_start or 0
+    code = b"".join(lines[max(at - 3, 0) : at + 2]).translate(None, _LAYOUT)
+    return *_identity(entry, "", with_line=True), code
 
 
 def _could_block(entry: Entry, config: Config) -> bool:

@@ -1,0 +1,53 @@
+"""`--run` with stand-ins for the tools of Go and Rust."""
+
+import pytest
+
+from tests.cli.test_run import configure
+
+DENIED = "error: bad\n --> a/src/lib.rs:1:1\n  = note: `#[deny(clippy::eq_op)]` on by default\n"
+BROKEN = "error[E0308]: mismatched types\n --> a/src/lib.rs:1:1\n"
+
+
+@pytest.mark.parametrize(
+    ("said", "changed", "status"),
+    [
+        (DENIED, "a/src/other.rs", 0),
+        (DENIED, "a/tests/it.rs", 0),
+        (DENIED, "a/src/main.rs", 1),
+        (DENIED, "b/src/lib.rs", 1),
+        (BROKEN, "a/src/other.rs", 1),
+        ("a/a.go:1:1: undefined: old (typecheck)\n1 issues:\n", "b/b.go", 1),
+    ],
+)
+def test_an_old_error_counts_if_it_keeps_the_change_from_being_checked(repo, said, changed, status):
+    configure(repo, {"name": "lint", "command": "cat said; exit 1"})
+    base = repo.commit({"said": said, "a/src/lib.rs": "fn a() {}\n", "a/a.go": "package a\n"})
+    repo.commit({changed: "// new\n"})
+    assert repo.check("--run", "--base", base)["exit"] == status
+
+
+BODY = "func Old() {\n\tfirst()\n\tsecond()\n\tbad()\n\tthird()\n\tfourth()\n}\n"
+REST = "package a\n" + "".join(f"var v{n} = {n}\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("left", "new", "status"),
+    [("", BODY, 0), (BODY, BODY, 1), ("", "func New() {\n\tbad()\n}\n", 1)],
+    ids=["moved", "copied", "another"],
+)
+def test_an_old_finding_stays_old_when_its_code_moves_to_another_file(repo, left, new, status):
+    command = "grep -Hn bad *.go | sed 's/:\t.*/:1: error: wrong [rule]/'"
+    configure(repo, {"name": "lint", "command": command})
+    base = repo.commit({"a.go": REST + BODY})
+    repo.commit({"a.go": REST + left, "b.go": f"package a\n{new}"})
+    assert repo.check("--run", "--base", base)["exit"] == status
+
+
+def test_a_temporary_copy_has_its_own_cache_of_golangci_lint(repo, tmp_path, monkeypatch):
+    monkeypatch.delenv("GOLANGCI_LINT_CACHE", raising=False)
+    configure(repo, {"name": "lint", "command": f'echo "$GOLANGCI_LINT_CACHE" >> {tmp_path}/log'})
+    older = repo.commit({"a.go": "package a\n"})
+    repo.commit({"b.go": "package a\n"})
+    repo.check("--run")
+    repo.check("--run", "--against", older)
+    assert [bool(line) for line in (tmp_path / "log").read_text().splitlines()] == [False, True]
