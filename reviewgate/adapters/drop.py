@@ -6,7 +6,15 @@ from typing import TypeVar
 import msgspec
 
 from reviewgate.adapters.document import Document
-from reviewgate.adapters.fields import Fields, malformed, parse_confidence, read_score, reported_failure
+from reviewgate.adapters.fields import (
+    Fields,
+    malformed,
+    parse_confidence,
+    read_score,
+    rejection_of,
+    reported_failure,
+    with_rejection,
+)
 from reviewgate.decoding.yaml import line_of
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
@@ -84,7 +92,7 @@ def _read_written(doc: Document) -> list[Json]:
         failures=failures + [str(each) for each in array(fields.get("failures")) if each],
         extra=fields.rest(),
     )
-    return [run]
+    return [with_rejection(run, rejection_of(fields))]
 
 
 def _name(text: str | None, joiner: str) -> str | None:

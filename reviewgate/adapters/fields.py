@@ -289,6 +289,33 @@ def failed(who: str, detail: object = None) -> str:
     return f"{who} failed: {said}. {RUN_AGAIN}" if said else f"{who} failed. {RUN_AGAIN}"
 
 
+_REJECTS = (
+    r"fail(?:ed|ure)?|block(?:ed)?|reject(?:ed)?|request(?:ed)? changes|changes (?:requested|required)"
+    r"|needs \w+|not (?:ready|approved)(?: .*)?|do not merge|no go|(?:patch is )?incorrect"
+)
+
+
+def rejection_of(top: Fields) -> str | None:
+    """Return the words in which a review's own verdict rejects the change. They still count as unread."""
+    top = Fields(top.entry)
+    for word in map(top.text, ("verdict", "decision", "overall_correctness", "event", "status", "result")):
+        if word and re.fullmatch(_REJECTS, re.sub("[_-]", " ", word[:80].lower()).rstrip(".")):
+            return word
+    return "not approved" if as_bool(top.get("success", "ok", "approved")) is False else None
+
+
+def with_rejection(run: Json, verdict: str | None) -> Json:
+    """Record that the review rejects the change. If it gives no open finding as its reason, it has failed."""
+    facts = run["properties"][KEY]
+    if verdict and any(
+        "suppressed" not in obj(each, "properties", KEY) for each in array(run.get("results"))
+    ):
+        facts["rejection"] = verdict[:80]
+    elif verdict and not facts.get("failures"):
+        facts["failures"], run["invocations"] = [unlisted(verdict)], [{"executionSuccessful": False}]
+    return run
+
+
 def unlisted(verdict: str) -> str:
     """Return the message for a review that rejects the change and gives nothing to count."""
     return f"the review says `{verdict[:80]}` but lists no finding. Read its summary, or run it again."

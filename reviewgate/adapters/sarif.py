@@ -69,6 +69,8 @@ def _run(run: object, index: int) -> Json:
     verdict = obj(run, "properties").get("verdict")
     if verdict in ("BLOCK", "REQUEST_CHANGES", "FAIL") and not run.get("results"):
         facts["failures"] = [f"Its verdict is {verdict}, yet it lists no finding. Run the reviewer again."]
+    elif verdict in ("BLOCK", "REQUEST_CHANGES"):
+        facts["rejection"] = verdict
     if isinstance(results := run.get("results"), list | dict) and results != {}:
         run = {**run, "results": as_results(array(results))}
         if facts.get("slug") == "cppcheck" and KEY not in obj(run, "properties"):

@@ -6,8 +6,8 @@ what the later review saw may be uncommitted, left out of this push, or reverted
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterator
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 from reviewgate.engine.verify.search import IMPORT, Finder, nearest
@@ -83,6 +83,20 @@ class Changes:
         """Whether a change that the later review saw, to this file or to any, is not in the judged code."""
         before, after = self._seen_by(old), self._seen_by(review)
         return bool(before and after and before is not after and self._undone(before, after, path))
+
+    def is_written(self, pattern: str, entry: Entry, stems: Collection[str]) -> bool:
+        """Whether the judged code matches the pattern, in the entry's file or in one of these names."""
+        tree = self._snapshot.tree
+        paths = {entry.place.path, *(path for stem in stems for path in self._by_stem.get(stem, ()))}
+        contents = (self._read(tree, path) or b"" for path in paths if path and tree.locate(path))
+        return any(re.search(pattern, content.decode(errors="replace")) for content in contents)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self._snapshot.tree.paths():
+            found.setdefault(path.rpartition("/")[2].partition(".")[0], []).append(path)
+        return found
 
     def _any_undone(self, before: History, after: History, path: str | None) -> bool:
         def is_undone(each: str) -> bool:

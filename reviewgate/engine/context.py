@@ -1,6 +1,6 @@
 """What one judgement takes besides the reviews and the code, and what it works out only once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -35,6 +35,8 @@ class JudgeContext(Struct, frozen=True, kw_only=True):
     baseline: Sequence[FindingRef] = ()
     changes: Mapping[str, Sequence[tuple[int, int]]] | None = None
     """The lines changed since the base, by path. None when there is no base."""
+    lacked: Callable[[str, str], bool] = lambda old, new: False
+    """Whether the first of two reviewed commits is in the judged history, and not in that of the second."""
     allow_partial: bool = False
     related: bool = True
     """Whether to fill in `related_to`, which bears on no verdict."""

@@ -13,6 +13,7 @@ from reviewgate.model.placement import Status
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, SourceSummary, Step, Summary
 from reviewgate.model.scales import CATEGORIES, PRIORITIES, SEVERITIES, Verdict, blocked_by
 from reviewgate.model.snapshot import Snapshot
+from reviewgate.sarif.access import facts_of
 
 _NAMED = 5
 """The most findings or pairs that get a step of their own, for each condition."""
@@ -184,6 +185,19 @@ def cautions(
         yield "Nothing has changed since the base, so findings are taken as pre-existing. Check the base."
     for name in sorted({entry.member.source.input for entry in outdated(entries, snapshot, context)}):
         yield f"{name} is older than the code, so its findings in files changed since count. Write it again."
+
+
+def unexplained_rejections(entries: Sequence[Entry], findings: Sequence[Finding]) -> Iterator[str]:
+    """Name each review that rejects the change for findings too mild to block, while one of them counts."""
+    rejecting = {
+        s: said for s in {e.member.source for e in entries} if (said := facts_of(s.run).get("rejection"))
+    }
+    if not rejecting:
+        return
+    counted = {entry.member.source for each in findings if not each.advisory for entry in each.entries}
+    counted -= {entry.member.source for entry in entries if entry.severity in ("critical", "high")}
+    for slug, said in sorted({(s.slug, str(rejecting[s])) for s in counted & rejecting.keys()}):
+        yield f"{slug} rejects the change (`{said}`), though none of its findings is high. Read its summary."
 
 
 def summarise(ledger: Sequence[LedgerRow], findings: Sequence[Finding], conflicts: Sequence[Pair]) -> Summary:

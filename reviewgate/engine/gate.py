@@ -1,7 +1,7 @@
 """Give the verdict, which is a pure function of the counts, the scores and the policy."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
 from msgspec import Struct
@@ -13,17 +13,25 @@ from reviewgate.model.report import Condition, Finding, Pair
 from reviewgate.model.scales import CATEGORIES, SEVERITIES, Category, Severity, Verdict, blocked_by
 
 
-def current_scores(sources: Sequence[Source], policy: Policy) -> dict[str, float]:
-    """Give each reviewer that is not advisory the lowest score among its latest reviews of each target."""
+def current_scores(
+    sources: Sequence[Source], policy: Policy, lacked: Callable[[str, str], bool]
+) -> dict[str, float]:
+    """Give each reviewer that is not advisory the lowest of its scores that no later review replaces."""
     advisory = {name.lower() for name in policy.advisory}
     scored = [s for s in sources if s.score is not None and s.slug.lower() not in advisory]
-    latest: dict[tuple[str, str | None], str] = {}
-    for source in scored:
-        key = (source.slug, source.target)
-        latest[key] = max(latest.get(key, ""), source.captured_at or "")
+    scored.sort(key=lambda source: source.captured_at or "", reverse=True)
+
+    def replaces(new: Source, old: Source) -> bool:
+        return bool(
+            (new.slug, new.target) == (old.slug, old.target)
+            and old.captured_at
+            and old.captured_at < (new.captured_at or "")
+            and not (old.commit and new.commit and lacked(old.commit, new.commit))
+        )
+
     scores: dict[str, float] = {}
     for source in scored:
-        if source.score is not None and source.captured_at in (None, latest[source.slug, source.target]):
+        if source.score is not None and not any(replaces(new, source) for new in scored):
             scores[source.slug] = min(source.score, scores.get(source.slug, source.score))
     return dict(sorted(scores.items()))
 

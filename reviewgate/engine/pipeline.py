@@ -145,7 +145,7 @@ def _assemble(
     """Apply the gate, and explain its verdict."""
     policy, sources, problems = context.policy, placed.sources, placed.problems
     findings, ledger = decided.findings, decided.ledger
-    scores = gate.current_scores(sources, policy)
+    scores = gate.current_scores(sources, policy, context.lacked)
     partial_allowed = context.allow_partial and bool(sources)
     tested = gate.GateInput(
         findings=findings,
@@ -179,7 +179,10 @@ def _assemble(
         unconfirmed=tuple(
             row.entry for row in decided.excluded if _unconfirmed(row) and row.entry.fingerprint not in waived
         ),
-        doubts=tuple(explain.cautions(placed.entries, decided.excluded, context, snapshot)),
+        doubts=(
+            *explain.cautions(placed.entries, decided.excluded, context, snapshot),
+            *explain.unexplained_rejections(placed.entries, findings),
+        ),
         problems=problems,
         unread=tuple(sorted(set(reviews.problems))),
         sources=tuple(sources),

@@ -3,6 +3,7 @@
 Silence alone is no evidence, because a reviewer may miss on unchanged code what it saw before.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -56,8 +57,11 @@ def superseded(
             for review in (run for run in runs if run not in broken):
                 earlier = [e for e in waiting if e not in found and _speaks_for(review, e)]
                 repeats = dict(_repeats(earlier, held[review], order, matches))
+                failed = {entry.member.test for entry in held[review]}
                 for entry in earlier:
-                    if evidence := _replaced(entry, review, repeats.get(entry), excluded, changes):
+                    if entry.member.test not in failed and _is_left_out(entry, review, changes):
+                        unrepeated.add(entry)
+                    elif evidence := _replaced(entry, review, repeats.get(entry), excluded, changes):
                         found[entry] = evidence
                     elif entry not in repeats:
                         unrepeated.add(entry)
@@ -104,6 +108,29 @@ def _replaced(
         return None
     said = f"has it as {repeat.id}" if repeat else "does not repeat it"
     return ChangedAndReviewed(f"{what}, and the review of {review.captured_at} {said}")
+
+
+def _is_left_out(entry: Entry, review: Source, changes: "Changes") -> bool:
+    """Whether a failed test that the run does not list is still written, and has not passed by a new name."""
+    test = entry.member.test
+    if not test or test in review.passed:
+        return False
+    name = _own_name(test)
+    if any(_own_name(each) == name for each in review.passed - entry.member.source.passed):
+        return False
+    # A title follows those of its groups, which the code holds apart from it.
+    words = name.split()
+    titles = "|".join(re.escape(" ".join(words[start:])) for start in range(min(len(words), 50)))
+    written = (
+        rf"""(?:it|test)[\w.]*[( ]\s*["'`](?:{titles})["'`]""" if words[1:] else rf"\b{titles}\s*[(\"'`]"
+    )
+    return bool(name) and changes.is_written(written, entry, re.split(r"[.$:/\\]+", test))
+
+
+def _own_name(test: str) -> str:
+    """Return a test's name without its module, class, parameters and subtests."""
+    bare = re.sub(r"(?s)(?<=\w)[\[(].*|(\bTest\w+)/.*", r"\1", test)
+    return test if " " in bare else re.split(r"[.:/]", bare)[-1]
 
 
 def _stands_in(new: Entry, old: Entry, excluded: Mapping[Entry, Evidence]) -> bool:

@@ -11,7 +11,7 @@ from reviewgate.model.host import Comment
 
 SUMMARY = "<!-- reviewgate:summary -->"
 REVIEW = "<!-- reviewgate:review -->"
-_FINDING = r"<!-- reviewgate:finding((?: [0-9a-f]{16})+) seal=([0-9a-f]{16}) -->\r?\n(.*)"
+_FINDING = r"<!-- reviewgate:finding((?: [0-9a-f]{16})+) seal=([0-9a-f]{16})(?: by=[0-9a-f,]*)? -->\r?\n(.*)"
 _RESOLVED = r"\n<!-- reviewgate:resolved ([\w= -]*) -->\s*\Z"
 _HEAD = "\n\n<!-- reviewgate:head {} -->"
 _MOST_KEYS = 8
@@ -22,11 +22,19 @@ def key(text: str) -> str:
     return blake2b(text.encode("utf-8", "replace"), digest_size=8).hexdigest()
 
 
-def mark_finding(fingerprints: Iterable[str], text: str) -> str:
+def mark_finding(fingerprints: Iterable[str], sources: Iterable[str], text: str) -> str:
     """Put the mark before a finding's text. Its seal is a digest of the text's first line."""
     keys = list(dict.fromkeys(map(key, fingerprints)))[:_MOST_KEYS]
     seal = key(text.partition("\n")[0].strip())
-    return f"<!-- reviewgate:finding {' '.join(keys)} seal={seal} -->\n{text}"
+    return (
+        f"<!-- reviewgate:finding {' '.join(keys)} seal={seal} by={','.join(map(key, sources))} -->\n{text}"
+    )
+
+
+def source_keys(comment: Comment) -> frozenset[str]:
+    """Return the `key` of each reviewer that reported the finding of a comment."""
+    match = re.match(r"<!-- reviewgate:finding [^>]* by=([0-9a-f,]+) -->", comment.body)
+    return frozenset(match[1].split(",") if match else ())
 
 
 def finding_keys(comment: Comment) -> frozenset[str]:

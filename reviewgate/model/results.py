@@ -77,6 +77,8 @@ class BranchResult(Struct, frozen=True, kw_only=True):
     demand: tuple[str, ...] = ()
     """The command that saves a review, if the config requires one that is missing."""
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    """How the push alters what is checked."""
 
     @property
     def status(self) -> int:
@@ -164,8 +166,8 @@ class GradedClaim(Struct, kw_only=True, eq=False):
     """The lines that it was written about are gone."""
     fixed: str | None = None
     """The commit with its fix, once that is on the remote."""
-    unproven: bool = False
-    """The agent's fix left the cited code as it was, so it still counts."""
+    unproven: str = ""
+    """Why it still counts, though the agent's edit was kept."""
     change: str = ""
     """What its fix changed, in a sentence."""
     outcome: str | None = None

@@ -1,8 +1,8 @@
 """Gather what a judgement takes from the project, and run the engine."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -64,6 +64,7 @@ def judge(
         new_decisions=_new(project, own, since or config.base or options.config_from or "HEAD"),
         baseline=baseline,
         changes=project.snapshot.changes_since(config.base) if config.base else None,
+        lacked=_lacked(project, reviews.sources),
         allow_partial=options.allow_partial,
         related=related,
         arguments=(*sorted(inputs), *options.flags()),
@@ -73,6 +74,19 @@ def judge(
     if project.repo and report.commit and options.against not in ("index", "worktree"):
         report = replace(report, code_url=partial(code_url, project.repo, report.commit))
     return replace(report, arguments=None if "-" in inputs else (*context.arguments, *_gate_flags(options)))
+
+
+def _lacked(project: Project, sources: Sequence[Source]) -> Callable[[str, str], bool]:
+    """Return `JudgeContext.lacked` for the reviews that have scores."""
+    repo, head = project.repo, project.snapshot.commit
+    commits = {source.commit for source in sources if source.commit and source.score is not None}
+
+    @cache
+    def outside(tip: str) -> set[str]:
+        ages = repo.ages(commits, tip) if repo else {}
+        return {commit for commit, (relation, _) in ages.items() if relation == "diverged"}
+
+    return lambda old, new: bool(head and old != new and old in outside(new) and old not in outside(head))
 
 
 def _gate_flags(options: Options) -> Iterator[str]:

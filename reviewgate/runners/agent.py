@@ -17,6 +17,7 @@ from reviewgate.decoding.text import decode
 from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.runners import process
+from reviewgate.runners.refusal import refusal_in
 
 Step = Literal["intent", "state-bug", "compliance", "regression", "verify", "fix", "grade", "arbitrate"]
 
@@ -63,6 +64,14 @@ class Answer(msgspec.Struct, frozen=True):
     def read_all(cls, objects: list[dict[str, Any]]) -> Self:
         """Make one answer of all the objects in a text, which come longest first."""
         return cls.read(objects[0])
+
+    def beside(self, prose: str, objects: list[dict[str, Any]]) -> Self:
+        """Return the answer, unless the words around its objects take it back."""
+        if said := refusal_in(prose):
+            raise ValueError(
+                f"it says that the work was not done ({said!r}); if that is so, give only an `error`"
+            )
+        return self
 
     @property
     def is_whole(self) -> bool:
@@ -137,6 +146,11 @@ class Agent:
         self.part_size = self._preset.part_size if self._preset else _PART_SIZE
         self.name = program if self._preset else _program(self.command)
         """The name to show. It holds no argument, since one may be a key."""
+
+    @property
+    def is_model(self) -> bool:
+        """Whether it is known to be a model. A shell line may be a plain script."""
+        return self._preset is not None
 
     @property
     def can_edit(self) -> bool:
@@ -294,7 +308,10 @@ def parse_answer(text: str, schema: type[T]) -> T:
     for other in re.finditer(rf"\{{\s*'?{key}'?\s*:", text):
         if not any(each.start < other.start() < each.end for each in whole):
             raise ValueError("its JSON is broken: a key does not stand in double quotes")
-    return schema.read_all([msgspec.json.decode(msgspec.json.encode(each.value)) for each in whole])
+    objects = [msgspec.json.decode(msgspec.json.encode(each.value)) for each in whole]
+    for each in sorted(whole, key=lambda each: -each.start):
+        text = f"{text[: each.start]}\n{text[each.end :]}"
+    return schema.read_all(objects).beside(text, objects)
 
 
 def _folded(name: str) -> str:

@@ -62,6 +62,8 @@ class RunFacts(TypedDict, total=False):
     """Set by `merge` for a run that names no commit."""
     failures: Sequence[str] | None
     """Why the review is not whole, each with cause and remedy."""
+    rejection: str | None
+    """The words in which the review's own verdict rejects the change."""
     warning: str | None
     """What the user should know of the input, though it is whole."""
     extra: Json | None

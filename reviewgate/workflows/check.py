@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from reviewgate.engine.identify import concealed
 from reviewgate.engine.intake import problems
@@ -13,7 +14,7 @@ from reviewgate.model.member import Json, Member, Problem, Reviews
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Report
 from reviewgate.model.results import Progress, silent
-from reviewgate.project.base import with_distinct_base
+from reviewgate.project.base import run_base, with_distinct_base
 from reviewgate.project.inputs import default_inputs
 from reviewgate.project.judge import judge
 from reviewgate.project.load import gather, load, read_all
@@ -43,10 +44,13 @@ def check(
     # With reviewers to run or comments to read, there need be no file.
     found = default_inputs(project) if (request or project.options.run_reviewers) and not inputs else None
     reviews = Reviews() if found and not (found.inputs or found.problems) else load(project, inputs)
+    cautions: list[str] = []
     if project.options.run_reviewers:
         from reviewgate.project.run import with_fresh_runs
+        from reviewgate.workflows.settings_changes import changed_tool_settings
 
         project, reviews = with_fresh_runs(project, reviews, progress)
+        cautions += changed_tool_settings(project, run_base(project))
     if not reviews.registries:  # A registry among the inputs makes the config be read again.
         project = with_distinct_base(project)
     reviews += Reviews(notes=tuple(notes))
@@ -60,8 +64,10 @@ def check(
 
         reviews = with_rulings(project, reviews, agent, progress)
     if request:
-        return threads.judge_with(project, reviews, said, names)
-    return judge(project, reviews, inputs=names, related=related)
+        report = threads.judge_with(project, reviews, said, names)
+    else:
+        report = judge(project, reviews, inputs=names, related=related)
+    return replace(report, doubts=(*report.doubts, *cautions))
 
 
 def write(report: Report, format: str = "text", *, max_results: int | None = None) -> str:

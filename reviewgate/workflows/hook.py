@@ -20,7 +20,7 @@ from reviewgate.project.load import read_all
 from reviewgate.project.project import Options, Project
 from reviewgate.store.drops import DROPS
 from reviewgate.workflows.decide import with_local_config
-from reviewgate.workflows.pushes import Push
+from reviewgate.workflows.pushes import TAGS, Push
 
 
 def judge_pushes(project: Project, pushes: list[Push], progress: Progress = silent) -> Iterator[BranchResult]:
@@ -59,6 +59,8 @@ def _branches(repo: Repository, push: Push, commit: str) -> list[tuple[str, bool
         return [(current, False)]
     if push.local_ref.startswith(HEADS) or (name and repo.resolve(HEADS + name)):
         return [(name, False)]
+    if push.remote_ref.startswith(TAGS):
+        return [(each, False) for each in _holding(repo, commit) or [push.remote_ref.removeprefix("refs/")]]
     # For a bare commit, take the branch that it goes to and the branches that point at it.
     remote = push.remote_ref.removeprefix(HEADS)
     tips = repo.run("for-each-ref", "--format=%(refname:lstrip=2)", "--points-at", commit, HEADS).splitlines()
@@ -66,6 +68,16 @@ def _branches(repo: Repository, push: Push, commit: str) -> list[tuple[str, bool
     if current and not tips and current != remote and repo.relation(commit, "HEAD") == "ancestor":
         names.append((current, True))
     return names or [("HEAD", False)]
+
+
+def _holding(repo: Repository, commit: str) -> list[str]:
+    """List the branches that point at the commit. With none, take the current or first that holds it."""
+    tips, holders = (
+        repo.run("for-each-ref", "--format=%(refname:lstrip=2)", how, commit, HEADS).splitlines()
+        for how in ("--points-at", "--contains")
+    )
+    current = repo.branch()
+    return tips or sorted(holders, key=lambda name: name != current)[:1]
 
 
 def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Progress) -> BranchResult:
@@ -99,16 +111,21 @@ def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Pr
         notes = ["The config lists no `reviewers`, so --run runs nothing."] * (
             outer.options.run_reviewers and not run
         )
+        base, cautions = None, list[str]()
+        if outer.options.run_reviewers:
+            from reviewgate.workflows.settings_changes import changed_config, changed_tool_settings
+
+            base = _base(project, code, remote_sha)
+            cautions += (*changed_config(project, base), *changed_tool_settings(project, base))
         if not (reviews.sources or reviews.problems or run):
             demand = capture if config.require_review else ()
-            return BranchResult(
-                branch=branch, demand=demand, notes=(*notes, *reviews.notes, *reviews.warnings)
-            )
+            notes += (*reviews.notes, *reviews.warnings)
+            return BranchResult(branch=branch, demand=demand, notes=tuple(notes), cautions=tuple(cautions))
         if elsewhere:  # A branch that is not checked out also has the decisions that are committed on it.
             committed = project.decisions_at(code)
             project = project.derive(decisions=tuple(dict.fromkeys((*project.decisions, *committed))))
         if run or is_own_branch(project):
-            base = _base(project, code, remote_sha)
+            base = base or _base(project, code, remote_sha)
             project = project.derive(config=replace(config, base=config.base and base))
         project = with_local_config(project)
         age = [_age(project, reviews.sources)] if reviews.sources or not run else []
@@ -129,6 +146,7 @@ def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Pr
             age=" ".join(age),
             demand=capture if strict and not run and not _is_reviewed(repo, report, code) else (),
             notes=tuple(notes),
+            cautions=tuple(cautions),
         )
 
 

@@ -37,6 +37,8 @@ class Linter(NamedTuple):
     program: str = ""
     shebang: bytes = b""
     """A pattern for the first line of those of its files that have no suffix."""
+    more_settings: str = ""
+    """The globs of other files that change what it reports."""
 
 
 def _named(globs: str) -> dict[str, str]:
@@ -145,6 +147,7 @@ LINTERS = (
         f"{_SCRIPT} *.json",
         _named("tsconfig.json"),
         "npm typescript",
+        more_settings="tsconfig.*.json",
     ),
     Linter(
         "oxlint",
@@ -236,6 +239,7 @@ LINTERS = (
         _named("Cargo.lock"),
         "rustup clippy",
         program="cargo-clippy",
+        more_settings="clippy.toml .clippy.toml Cargo.toml",
     ),
     Linter("go-vet", "go vet ./...", "*.go go.mod", _named("go.mod"), "go"),
     Linter(
@@ -251,6 +255,7 @@ LINTERS = (
         "*.rb *.rake",
         _named(".rubocop.yml"),
         "gem rubocop",
+        more_settings=".rubocop_todo.yml",
         nested=True,
     ),
 )

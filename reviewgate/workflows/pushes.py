@@ -12,6 +12,7 @@ from reviewgate.git.repository import HEADS, peek, tracked_folders, worktrees
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.store.drops import DROPS, saved_files
 
+TAGS = "refs/tags/"
 # This is loose because a misspelt `require_review` has to reach the parser, which rejects it.
 _MAY_REQUIRE = re.compile(
     rb"^(?!require:|require_review: *false\s*$)(?:[^#\n]*requir|\w+_review)", re.IGNORECASE | re.MULTILINE
@@ -28,7 +29,7 @@ class Push(NamedTuple):
 def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
     """Read the pushes from git's lines, or else from pre-commit's variables. With neither, take HEAD.
 
-    Deletions, tags and notes are left out.
+    Deletions and notes are left out, and so are tags that bring no commit of their own.
     """
     local, commit = environ.get("PRE_COMMIT_LOCAL_BRANCH"), environ.get("PRE_COMMIT_TO_REF")
     pushes = []
@@ -47,8 +48,22 @@ def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
         pushes = [
             Push(local or "HEAD", commit or local or "HEAD", remote, environ.get("PRE_COMMIT_FROM_REF", ""))
         ]
-    quiet = ("refs/tags/", "refs/notes/")
-    return [push for push in pushes if push.local_sha.strip("0") and not push.remote_ref.startswith(quiet)]
+    pushes = [p for p in pushes if p.local_sha.strip("0") and not p.remote_ref.startswith("refs/notes/")]
+    tags = [push for push in pushes if push.remote_ref.startswith(TAGS)]
+    branches = [push for push in pushes if not push.remote_ref.startswith(TAGS)]
+    return branches + (_bringing_commits(tags, branches) if tags else [])
+
+
+def _bringing_commits(tags: Sequence[Push], branches: Sequence[Push]) -> list[Push]:
+    """Select the tags of commits that no remote has, and that no other ref of the push brings."""
+    peeled = peek("cat-file", "--batch-check", stdin="".join(f"{tag.local_sha}^{{}}\n" for tag in tags))
+    rows = (row.split() for row in peeled.splitlines())
+    by_commit = {row[0]: tag for row, tag in zip(rows, tags, strict=True) if row[1] == "commit"}
+    revs = "".join(f"{rev}\n" for rev in (*by_commit, *(f"^{each.local_sha}" for each in branches)))
+    listed = peek("rev-list", "--parents", "--stdin", "--not", "--remotes", stdin=revs) if by_commit else ""
+    new = [row.split() for row in listed.splitlines()]
+    tips = {row[0] for row in new}.difference(*(row[1:] for row in new))
+    return [tag._replace(local_sha=commit) for commit, tag in by_commit.items() if commit in tips]
 
 
 def unreviewed(root: Path, pushes: Sequence[Push], *, run: bool = False) -> list[str] | None:

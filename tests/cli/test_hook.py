@@ -74,11 +74,11 @@ def test_from_a_linked_worktree(either, tmp_path):
     assert (push(linked, "HEAD").returncode, pushed(either)) == (0, ["main", "other"])
 
 
-def test_tags_and_deletions_pass_quietly(either):
+def test_tags_of_pushed_commits_and_deletions_pass_quietly(either):
     either.git("push", "-q", "--no-verify", "origin", "main:topic")
     either.write(CONFIG, "require_review: true")
     put(either, CRITICAL, branch="topic")
-    either.git("tag", "-a", "v1", "-m", "One")
+    either.git("tag", "-a", "v1", "-m", "One", "main")
     for what in ("v1", ":topic", "main"):
         done = push(either, what)
         assert (done.returncode, "reviewgate:" in done.stdout) == (0, False)
@@ -225,3 +225,16 @@ def test_a_passing_push_names_what_was_left_out(native):
     assert done.returncode == 0
     assert "never there: leak" in done.stdout
     assert "notes.md is no review" in done.stdout
+
+
+def test_a_tag_is_judged_if_it_alone_brings_its_commits(native):
+    put(native, CRITICAL, branch="topic")
+    native.git("tag", "-a", "v1", "-m", "One")
+    native.git("tag", "file", "HEAD:app.py")
+    native.commit({"y.txt": "y"})
+    native.git("checkout", "-q", "main")
+    done = push(native, "--tags")
+    assert (done.returncode, "topic: blocked" in done.stdout, pushed(native)) == (1, True, ["main"])
+    native.git("checkout", "-q", "topic")
+    native.commit({"app.py": FIXED})
+    assert push(native, "--tags", "topic").returncode == 0

@@ -305,3 +305,25 @@ def test_an_old_compile_error_counts_in_a_changed_go_package(repo, said, status)
     base = repo.commit({"a/a.go": "package a\n", "b/b.go": "package b\n"})
     repo.commit({"a/new.go": "package a\n"})
     assert repo.check("--run", "--base", base)["exit"] == status
+
+
+def test_a_change_to_what_is_checked_is_named_beside_the_verdict(gated, log):
+    settings = '[project]\nversion = "1"\n[tool.ruff.lint]\nselect = ["F"]\n'
+    gated.git("add", CONFIG)
+    gated.commit({"pyproject.toml": settings})
+    assert "config" not in push(gated, "main").stdout
+    gated.commit({"pyproject.toml": settings.replace("1", "2")})
+    assert "settings" not in push(gated, "main").stdout
+    gated.commit({"pyproject.toml": settings.replace('"F"', ""), "sub/ruff.toml": "", ".flake8": ""})
+    said = "The change edits the settings of ruff: pyproject.toml, sub/ruff.toml."
+    assert gated.check("--run", "--base", "HEAD~")["doubts"][0].startswith(said)
+    assert f"main: {said}" in push(gated, "main").stdout
+    configure(gated)
+    gated.commit({"new.py": "print(missing)\n"})
+    assert "main: The config no longer lists the reviewer ruff" in push(gated, "main").stdout
+
+
+def test_a_failed_tool_is_said_before_the_verdict(gated):
+    configure(gated, {"name": "lint", "command": "exit 3"})
+    gated.commit({"new.py": ""})
+    assert "\nINCOMPLETE, at best CONDITIONAL: " in push(gated, "main").stdout

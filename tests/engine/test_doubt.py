@@ -121,3 +121,26 @@ def test_prose_joins_the_rule_whose_problem_it_states_and_no_other(app):
 def test_a_score_that_is_no_number_is_not_skipped(app):
     review = {"perspective": "risk", "weighted_score": float("nan"), "dimensions": [{"findings": []}]}
     assert app.check(*save(app, review))["exit"] == 2
+
+
+NIT = {"title": "A typo", "body": "In a name.", "severity": "low", "file": "app.py", "line": 3}
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        {"overall_correctness": "patch is incorrect"},
+        {"verdict": "needs-attention", "next_steps": []},
+        {"verdict": "REQUEST_CHANGES"},
+        {"approved": False},
+        {"verdict": "Not ready", "pre_existing_findings": []},
+    ],
+)
+def test_a_rejection_in_data_is_named_where_no_serious_finding_explains_it(app, verdict):
+    mild, grave = (judge(app, verdict | {"findings": [NIT | {"severity": s}]}) for s in ("low", "high"))
+    assert (mild["exit"], "rejects the change" in mild["doubts"][0], grave["doubts"]) == (0, True, [])
+    assert judge(app, verdict | {"findings": []})["exit"] == 2
+
+
+def test_a_rejection_is_not_explained_by_settled_findings(app):
+    assert judge(app, {"verdict": "fail", "findings": [NIT | {"status": "resolved"}]})["exit"] == 2

@@ -233,6 +233,14 @@ def test_our_thread_follows_its_finding_and_yields_to_people(pull):
     assert pull.resolved == [False, True]
 
 
+def test_a_report_that_lacks_a_reviewer_leaves_its_threads_open(pull):
+    pull.publish([finding(SUBTRACTS, 4)], lint(result("Unused rate", 17)))
+    pull.publish([])
+    assert (pull.resolved, "Left open" in pull.summary) == ([True, False], True)
+    pull.publish([], lint())
+    assert pull.resolved == [True, True]
+
+
 def test_a_report_of_an_older_commit_resolves_nothing_and_its_lines_are_carried(pull):
     pull.publish([finding(SUBTRACTS, 4)])
     pull.judge([finding(DIVIDES, 9)])
@@ -246,7 +254,7 @@ def test_the_lines_of_a_trial_merge_become_those_of_the_head(pull):
     pull.push({"settings.py": OLD.replace("= 25\n", "= 25\nextra = 1\nmore = 2\n")}, "main")
     pull.repo.git("checkout", "-q", "--detach", "origin/main")
     pull.repo.git("merge", "-q", "--no-edit", f"origin/{BRANCH}")
-    pull.publish(lint(result("Negative", 43, ({"startLine": 43}, "setting_40 = 40"), file="settings.py")))
+    pull.publish([], lint(result("Negative", 43, ({"startLine": 43}, "setting_40 = 40"), file="settings.py")))
     assert (pull.places[1], pull.resolved) == (("settings.py", 41, 41), [True, False])
     assert pull.host.inline[1][3].endswith("\nsetting_40 = 40\n```")
 

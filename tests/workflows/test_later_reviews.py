@@ -103,3 +103,42 @@ def test_tests_that_pass_with_an_uncommitted_fix_do_not_clear_the_commit(app):
     assert (review(app, "--capture")["verdict"], app.check()["verdict"]) == ("PASS", "FAIL")
     app.commit({"app.py": FIXED})
     assert app.check()["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "passing", "verdict"),
+    [
+        ("test_sum", "def test_sum():", [], "FAIL"),
+        ("test_sum[1-2]", "def test_sum():", ["t.test_sum[0-0]"], "FAIL"),
+        ("Cart adds two prices", "it('adds two prices')", [], "FAIL"),
+        ("TestSum/empty", "func TestSum(t) {", [], "FAIL"),
+        ("test_sum", "def test_summary():", [], "PASS"),
+        ("test_sum", "def test_sum():", ["t.Renamed.test_sum"], "PASS"),
+        ("test_sum[1-2]", "def test_sum():", ["t.test_sum[1-3]"], "PASS"),
+    ],
+)
+def test_a_failing_test_that_a_later_run_leaves_out_counts_while_it_exists(app, name, code, passing, verdict):
+    def run(*cases):
+        xml = f'<testsuite><testcase name="t.test_sum[0-0]"/>{"".join(cases)}</testsuite>'
+        assert app.run("capture", "-", "--source", "tests", stdin=xml).returncode == 0
+
+    run(f'<testcase classname="t" name="{name}" file="app.py" line="9"><failure message="no"/></testcase>')
+    app.commit({"app.py": APP.replace("value_8 =", f"{code}\nvalue_8 =")})
+    run(*(f'<testcase name="{each}"/>' for each in passing))
+    assert app.check()["verdict"] == verdict
+
+
+def test_a_score_is_not_replaced_by_a_review_that_lacked_its_commit(app):
+    def score(value):
+        capture(app, {"perspective": "risk", "weighted_score": value, "dimensions": []})
+
+    for branch, value in (("weak", 1), ("sound", 5)):
+        app.git("checkout", "-qb", branch, "main")
+        app.commit({f"{branch}.py": f"{branch} = 1\n"})
+        score(value)
+    app.git("merge", "-q", "--no-edit", "weak")
+    assert [each["aggregate_score"] for each in (app.check(), merge(app), app.check())] == [1, 1, 1]
+    score(2)
+    app.git("commit", "-q", "--amend", "-m", "Reworded")
+    score(4)
+    assert app.check()["aggregate_score"] == 4

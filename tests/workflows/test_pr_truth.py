@@ -185,3 +185,16 @@ def test_an_edit_beside_the_cited_lines_is_not_called_a_fix_and_clears_nothing_l
     assert [pull.run(*AUTO, *flags).returncode for _ in range(2)] == [1, 1]
     (reply,) = (each["body"] for each in pull.github.comments[1:])
     assert "A change for this is in" in reply
+
+
+def test_an_edit_of_an_agent_that_gives_up_in_words_is_not_called_a_fix(pull):
+    thread = pull.thread(SUBTRACTS, 4)
+    code = f"""
+if os.environ["REVIEWGATE_AGENT_MODE"] == "read":
+    os.execv("/bin/sh", ["sh", "-c", {pull.agent({"subtracts": {"base": "blocker"}})[1]!r}])
+Path("cart.py").write_text(Path("cart.py").read_text().replace("-= price", "-= +price"))
+print("I was unable to work out the right sum.\\nLet me know what you would like.")
+"""
+    assert pull.run(*AUTO, "--agent", script(pull.repo, "fixer", code)).returncode == 1
+    (reply,) = pull.github.replies(thread)
+    assert (reply.startswith("A change for this is in"), "did not confirm" in reply) == (True, True)

@@ -115,3 +115,41 @@ def test_a_change_that_keeps_the_tests_from_starting_fails(repo, before, verdict
     repo.commit({"run.sh": f"{before}\n"})
     repo.commit({"run.sh": "./misspelt\n"})
     assert review(repo)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I could not read the diff.",
+        "Sorry, I'm unable to access the repository from here.",
+        "I don't have access to the files.",
+        "No diff was provided.",
+        "The diff appears to be truncated.",
+        "I can't help with that request.",
+        "Unable to review: the context is too long.",
+        "I only reviewed the first half.",
+        "Error: rate limit reached",
+    ],
+)
+def test_an_answer_beside_a_refusal_is_not_clean(words):
+    for text in (f'{words}\n{{"findings": []}}', json.dumps({"findings": [], "summary": words})):
+        with pytest.raises(ValueError, match="not done"):
+            parse_answer(text, StateBugs)
+    with pytest.raises(ValueError, match="not done"):
+        parse_answer(f'{{"reason": "So.", "confidence": 0}} {words}', Verification)
+    found = parse_answer(f'{words}\n{{"findings": [{{"file": "a.py", "claim": "Bad"}}]}}', StateBugs)
+    assert (len(found.findings), found.is_whole) == (1, False)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I could not find any bugs in the diff.",
+        "I can't see any problem with the change. I did not run the tests.",
+        "I don't see the code doing anything wrong.",
+        "If the worker cannot read the file, it retries. The input is truncated to 80 characters.",
+        "The change handles the rate limit, and prints `I could not read the diff`.",
+    ],
+)
+def test_reasoning_beside_an_empty_answer_is_no_refusal(words):
+    assert parse_answer(f'{words}\n{{"findings": []}}', StateBugs).is_whole

@@ -69,3 +69,9 @@ def test_a_joined_emoji_takes_two_cells():
 def test_prose_without_spaces_wraps_by_its_width():
     lines = wrap("时区" * 30, 40)
     assert [columns(line) for line in lines] == [40, 40, 40]
+
+
+@pytest.mark.parametrize("reference", ["#2", "!2", "group/app!2", "%2", "&2", "$2", "~2", "GH-2"])
+def test_no_reference_to_an_issue_or_a_request_is_left(reference):
+    shown = unescape(PARSER.renderInline(escape.markdown(f"See {reference}")))
+    assert (reference in shown, shown.replace("\u200b", "")) == (False, f"See {reference}")

@@ -14,7 +14,9 @@ from reviewgate.adapters.fields import (
     parse_confidence,
     parse_place,
     read_each,
+    rejection_of,
     unlisted,
+    with_rejection,
 )
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result, make_run
@@ -52,7 +54,8 @@ def read(doc: Document) -> list[Json]:
     is_plugin = _is_envelope(top) or top.has("next_steps")
     results, failures = _envelope(top, doc) if _is_envelope(top) else _review(top)
     name = "codex-plugin" if is_plugin else "codex"
-    return [make_run(name, "Codex", results, slug="codex", prose=True, failures=failures, extra=top.rest())]
+    run = make_run(name, "Codex", results, slug="codex", prose=True, failures=failures, extra=top.rest())
+    return [with_rejection(run, rejection_of(top) or rejection_of(Fields(top.get("result"))))]
 
 
 def _review(top: Fields) -> tuple[list[Json], list[str]]:

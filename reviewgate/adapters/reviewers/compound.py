@@ -12,6 +12,8 @@ from reviewgate.adapters.fields import (
     parse_confidence,
     parse_place,
     read_each,
+    rejection_of,
+    with_rejection,
 )
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
@@ -47,18 +49,17 @@ def read(doc: Document) -> list[Json]:
         lambda entry: _finding(entry, old=True),
         "`title`",
     )
-    return [
-        make_run(
-            _NAME,
-            _NAME,
-            results,
-            slug=top.text("reviewer") or _NAME,
-            prose=True,
-            commit=Fields(top.entry.get("scope")).text("head_sha"),
-            failures=failures,
-            extra=top.rest(),
-        )
-    ]
+    run = make_run(
+        _NAME,
+        _NAME,
+        results,
+        slug=top.text("reviewer") or _NAME,
+        prose=True,
+        commit=Fields(top.entry.get("scope")).text("head_sha"),
+        failures=failures,
+        extra=top.rest(),
+    )
+    return [with_rejection(run, rejection_of(top))]
 
 
 def _finding(entry: Fields, old: bool = False) -> Json | None:

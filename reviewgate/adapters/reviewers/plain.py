@@ -15,7 +15,8 @@ from reviewgate.adapters.fields import (
     paragraphs,
     parse_confidence,
     parse_place,
-    unlisted,
+    rejection_of,
+    with_rejection,
 )
 from reviewgate.adapters.markdown.markers import read_marker, topic_of
 from reviewgate.decoding.values import as_bool
@@ -203,9 +204,6 @@ _NO_FINDINGS = r"strength|^positives?\b|praise|^good|^meta|^stat(?:istic)?s$|cou
 _SETTLED = r"^(?:resolved|fixed|dismissed|suppressed|false positives?|rejected|excluded|ignored)\b"
 _BROKEN = r"error|errored|time[d _-]*out|cancell?ed|aborted|crashed|incomplete|partial|skipped|degraded"
 _UNFINISHED = r"pending|running|in[ _-]progress|queued|interrupted|rate[ _-]limited"
-_REJECTS = (
-    r"fail(?:ed|ure)?|block(?:ed)?|reject(?:ed)?|request[ _-]changes|changes[ _-]requested|needs[ _-]\w+"
-)
 _REPEATS = r"top |key |(?:result|response|output)$"
 _POINTERS = ("severity", "priority", "claim", "issue", "problem", "location", "range")
 _VAGUE = ("items", "warnings", "annotations", "suggestions")
@@ -295,8 +293,6 @@ class _Reader:
         self.extra: Json = {}
         for value in doc.values:
             self._top(value)
-        if self.rejection and not self.failures and not self.results:
-            self.failures.append(unlisted(self.rejection))
 
     def _top(self, value: object) -> None:
         self.is_review |= value == []
@@ -316,9 +312,7 @@ class _Reader:
         if prefix.count(".") <= 1 and (failure := _failure(top)):
             self.failures.append(failed("the reviewer", failure))
             found = True
-        verdict = top.text("verdict", "decision", "status", "result") or ""
-        if re.fullmatch(_REJECTS, verdict.lower()) or as_bool(top.get("success", "ok", "approved")) is False:
-            self.rejection = verdict or "not successful"
+        self.rejection = self.rejection or rejection_of(top)
         # What may only repeat the findings is read after them.
         for key in sorted(value, key=lambda key: bool(re.match(_REPEATS, _spaced(key)))):
             if self._member(key, value[key], f"{prefix}{key}", context):
@@ -382,6 +376,7 @@ class _Reader:
             return False  # The findings may be in the prose.
         self.results += inner.results
         self.failures += inner.failures
+        self.rejection = self.rejection or inner.rejection
         return True
 
     def _entry(self, item: object, position: str, context: _Context) -> None:
@@ -418,15 +413,14 @@ def read(doc: Document) -> list[Json]:
     name = top.text("source_slug", "reviewer", "tool", "agent")
     name = name if name and len(name) <= 60 else None
     commit = top.text("head_sha", "commit", "commit_sha", "commit_id")
-    return [
-        make_run(
-            "findings-list",
-            name or "reviewer",
-            reader.results,
-            slug=name,
-            prose=True,
-            commit=commit if re.fullmatch(r"[0-9a-f]{7,64}", commit or "") else None,
-            failures=reader.failures,
-            extra=reader.extra,
-        )
-    ]
+    run = make_run(
+        "findings-list",
+        name or "reviewer",
+        reader.results,
+        slug=name,
+        prose=True,
+        commit=commit if re.fullmatch(r"[0-9a-f]{7,64}", commit or "") else None,
+        failures=reader.failures,
+        extra=reader.extra,
+    )
+    return [with_rejection(run, reader.rejection)]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from msgspec import Struct
 
@@ -16,6 +16,7 @@ from reviewgate.model.report import Entry
 from reviewgate.model.snapshot import MAX_SOURCE_BYTES
 from reviewgate.project.project import Project
 from reviewgate.runners.agent import Agent, Answer, parse_answer
+from reviewgate.runners.refusal import hedges
 from reviewgate.workflows.agent import load_prompt, with_data
 from reviewgate.workflows.fix.edit import NotFixedError, RefusedError, SourceFile, Splice, changed_blocks
 from reviewgate.workflows.fix.guard import Guard, Undone
@@ -52,6 +53,10 @@ class Closing(Answer, frozen=True, kw_only=True):
         if "outcome" in found:
             found["outcome"] = _outcome(str(found["outcome"])) or "not-fixed"
         return found
+
+    def beside(self, prose: str, objects: list[Json]) -> Self:
+        """A stated outcome goes before the words around it."""
+        return self if self.outcome else super().beside(prose, objects)
 
 
 class Edits(Closing, frozen=True, kw_only=True):
@@ -108,6 +113,8 @@ class AgentEditor:
         self.said = ""
         """The sentence with which the last call ended."""
         self.outcome: Outcome | None = None
+        self.vouches = True
+        """Whether the last call stands by its edits. Only a script may do so without giving an outcome."""
 
     def patch(self, request: Request) -> Patch:
         """Return the agent's fix, if any, with the disk as it was. Raises `NotFixedError`, `AgentError`."""
@@ -115,17 +122,19 @@ class AgentEditor:
         self.undone = Undone()
         if not agent.can_edit:
             answer: Closing = agent.ask(prompt, Edits, step="fix")
-            edited = {}
+            edited, said = {}, answer.reason
         else:
             with self._guard.watching(self._files) as self.undone:
                 self._stage()
                 said = agent.edit(prompt)
                 edited = dict(self._read_back())
             edited |= self._other_edits()
-            answer = _closing(said.replace(prompt, ""))
+            answer = _closing(said := said.replace(prompt, ""))
         edited = edited or self._rewritten(answer)
         patch = {path: made for path, new in edited.items() if (made := _splices(self._files[path], new))}
         self.said, self.outcome = one_line(answer.reason, 300), answer.outcome
+        is_due = agent.is_model and not answer.edits
+        self.vouches = bool(answer.outcome) or not (is_due or hedges(said))
         if patch and answer.outcome == "not-fixed":
             raise NotFixedError(
                 f"the agent did not finish, so its edits were undone: {self.said}".rstrip(": ")

@@ -34,7 +34,9 @@ from reviewgate.writers.views.summaries import fixes_sentence
 _MOST_FAILURES = 3
 _OVERTAKEN = "an earlier fix changed the same code; review it again"
 _NO_AGENT = "it has no literal fix, and no agent is set; pass --agent, or set `agent` in the config"
-_UNPROVEN = "no code that it cites has changed, so it still counts; review it again, or dismiss it"
+_UNCHANGED = "the cited lines did not change"
+_UNCONFIRMED = "the agent did not confirm the fix"
+_STILL_COUNTS = "so it still counts; review it again, or dismiss it"
 _UNSAFE = "Ruff's SARIF does not mark its unsafe fixes, so read the diff."
 
 
@@ -43,8 +45,8 @@ class Result(Struct, frozen=True, kw_only=True):
 
     fixes: tuple[Fix, ...] = ()
     """The outcome for each chosen finding, in the order given."""
-    unproven: frozenset[Finding] = frozenset()
-    """The agent's edit for these was kept, but left their own code as it was. They still count."""
+    unproven: Mapping[Finding, str] = {}
+    """Why each of these still counts, though the agent's edit was kept."""
     reverted: frozenset[Finding] = frozenset()
     """A fix of these was made, and taken back because it broke the syntax or a test."""
     changes: Mapping[Finding, str] = {}
@@ -195,7 +197,7 @@ class _Run:
         self.guard = Guard(project, journal)
         self._tester = FixTester(project, self.workspace, tests, progress)
         self._fixes: dict[Finding, Fix] = {}
-        self._unproven: set[Finding] = set()
+        self._unproven: dict[Finding, str] = {}
         self._reverted: set[Finding] = set()
         self._changes: dict[Finding, str] = {}
         self._problems: list[Problem] = []
@@ -284,7 +286,7 @@ class _Run:
         else:
             self._progress(step, f"edited {some(patch)}" if patch else "no edit")
             if patch:
-                self._try(task, patch, editor.said)
+                self._try(task, patch, editor.said, is_vouched=editor.vouches)
             else:
                 self._unedited(task, editor.said, is_gone=editor.outcome == "already-fixed")
         if undone := beyond_task(editor.undone):
@@ -296,7 +298,7 @@ class _Run:
             message = f"Its change to {some(lost)} could not be undone. Restore or rebuild that yourself."
             self._problems.append(Problem("agent", message))
 
-    def _try(self, task: Task, patch: Patch, said: str) -> None:
+    def _try(self, task: Task, patch: Patch, said: str, *, is_vouched: bool) -> None:
         finding, copies, overtaken = task.finding, _copies(task), _rewritten(task)
         if reason := self._tester.evasion(patch):
             self.workspace.write()  # The tests ran, so this is no dry run.
@@ -306,9 +308,10 @@ class _Run:
         self._settle([(patch, [finding])], by_agent=True)
         if self._fixes[finding].status == "applied":
             self._changes[finding] = said or "The code is changed"
-            if not (_rewritten(task) and (overtaken or _copies(task) < copies)):
-                self._unproven.add(finding)
-                self._fixes[finding] = replace(self._fixes[finding], reason=_UNPROVEN)
+            is_changed = _rewritten(task) and (overtaken or _copies(task) < copies)
+            if not (is_changed and is_vouched):
+                self._unproven[finding] = why = _UNCONFIRMED if is_changed else _UNCHANGED
+                self._fixes[finding] = replace(self._fixes[finding], reason=f"{why}, {_STILL_COUNTS}")
 
     def _unedited(self, task: Task, said: str, *, is_gone: bool) -> None:
         """It is fixed too if another's fix changed its file, and the agent finds nothing left to do."""
@@ -318,8 +321,8 @@ class _Run:
             other, reason = earlier[-1], f"the fix of {earlier[-1].finding.id} settled it"
             self._changes[finding] = self._changes.get(other.finding, "The fix of another finding settles it")
             if not _rewritten(task):
-                self._unproven.add(finding)
-                reason = f"{reason}, the agent says; {_UNPROVEN}"
+                self._unproven[finding] = _UNCHANGED
+                reason = f"{reason}, the agent says; {_UNCHANGED}, {_STILL_COUNTS}"
             self._fixes[finding] = Fix(finding, "applied", reason, other.files, by_agent=True)
         else:
             reason = "the agent changed no file" + (f"; it said: {said}" if said else "")
@@ -366,7 +369,7 @@ class _Run:
             self._notes.append(Note("plain", _UNSAFE))
         return Result(
             fixes=tuple(self._fixes[finding] for finding in findings),
-            unproven=frozenset(self._unproven),
+            unproven=self._unproven,
             reverted=frozenset(self._reverted),
             changes=self._changes,
             files=tuple(changed),

@@ -98,9 +98,7 @@ class Actions:
             if item.is_failure:
                 item.outcome = f"A fix is in {commit[:7]}. It counts until the check has run again."
             elif item.unproven:
-                item.outcome = (
-                    f"A fix is in {commit[:7]}. The cited lines did not change, so it still counts."
-                )
+                item.outcome = f"A fix is in {commit[:7]}. {item.unproven}, so it still counts."
             else:
                 item.fixed, item.outcome = commit, f"Fixed in {commit[:7]}."
         self._triage.add(Reviews(sources=done.followups.sources, members=done.followups.members))

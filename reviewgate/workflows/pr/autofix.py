@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reviewgate.decoding.text import decode
 from reviewgate.engine.verify.text import squash
-from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Edit, Problem, Reviews
 from reviewgate.model.report import Entry, Finding, Report
 from reviewgate.model.results import FailedCheck, GradedClaim, Progress
@@ -132,7 +132,7 @@ class AutoFixer:
             elif any(is_undone(self._repo, path, done.commit, end) for path in fix.files):
                 item.outcome = "Not confirmed fixed: the review of the fixes undid some of those in its file."
             else:
-                item.unproven = fix.finding in result.unproven
+                item.unproven = capitalised(result.unproven.get(fix.finding, ""))
                 item.change = _change(result.changes.get(fix.finding, "The suggestion is applied"), fix.files)
                 done.applied.append(item)
         done.applied += self._fixed_along(triage, start, end)

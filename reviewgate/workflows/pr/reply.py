@@ -48,7 +48,7 @@ def fixed_reply(origin: ReplyTarget, commit: str, item: GradedClaim | None = Non
     change = f" {prose(item.change, _LONGEST)}" if item and item.change else ""
     text = f"Fixed in {commit[:7]}.{change}"
     if item and item.unproven:
-        doubt = "The cited lines did not change, so please check whether this fixes it."
+        doubt = f"{item.unproven}, so please check whether this fixes it."
         text = f"A change for this is in {commit[:7]}.{change}\n\n{doubt}"
     return Reply(origin, "fixed", text, item)
 

@@ -53,6 +53,8 @@ class Plan(Struct, kw_only=True):
     update: list[tuple[Thread, InlineDraft]] = []
     resolve: list[Thread] = []
     reopen: list[Thread] = []
+    unheard: list[Thread] = []
+    """The report lacks their findings, but also a reviewer that had reported them."""
     standing: dict[int, str] = {}
     """What becomes of each finding: `ours`, `settled`, `raised`, `outside` or `beyond`."""
 
@@ -99,9 +101,11 @@ def plan(report: Saved, subjects: Sequence[Subject], diff: Diff, threads: Thread
         result.standing[subject.position] = standing
     if report.complete and diff.is_judged:
         matched = {id(each) for each in own.values()}
-        result.resolve = [
-            each for each in threads.ours if id(each) not in matched and _is_gone(each, report, threads)
-        ]
+        reported = {marks.key(source.source_slug) for source in report.sources}
+        for thread in threads.ours:
+            if id(thread) not in matched and _is_gone(thread, report, threads):
+                is_heard = marks.source_keys(thread.comments[0]) <= reported
+                (result.resolve if is_heard else result.unheard).append(thread)
     return result
 
 
@@ -165,7 +169,7 @@ def _draft(
         lines=range(first.number, last.number + 1),
         old_lines=(first.old_number, last.old_number),
         added=(first.sign == "+", last.sign == "+"),
-        body=marks.mark_finding(_fingerprints(subject), text),
+        body=marks.mark_finding(_fingerprints(subject), finding.sources, text),
         replacement=replacement,
     )
 

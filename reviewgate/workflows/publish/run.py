@@ -153,6 +153,9 @@ class _Run:
         ]
         if len(diff.files) >= _MOST_FILES and counts["outside"]:
             notes.append(f"{self._host.name} shows only the first {_MOST_FILES:,} changed files.")
+        if planned.unheard:
+            left = count(len(planned.unheard), "thread")
+            notes.append(f"Left open, because the report lacks a reviewer that raised them: {left}.")
         if not diff.is_judged:
             notes.append(
                 f"The report is not of the newest commit, {diff.head[:7]}, so it resolves no thread."

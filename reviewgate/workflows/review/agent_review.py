@@ -102,6 +102,8 @@ class AgentReviewers:
             which = f" of the part with {part.paths[0]}" if len(self._parts) > 1 else ""
             self.failures.setdefault(name, []).append(f"No review{which}: {error}")
             return []
+        if answer.refusal:
+            self.failures.setdefault(name, []).append(f"The agent says: {answer.refusal}. Run it again.")
         for entry in answer.unread:
             cause = f"a finding names no file or says nothing: {str(entry)[:200]}"
             self.unread.setdefault(name, []).append(malformed(entry, "the answer", cause, "Run it again."))

@@ -13,6 +13,7 @@ from reviewgate.decoding.values import as_float
 from reviewgate.model.member import Json
 from reviewgate.model.scales import Severity
 from reviewgate.runners.agent import Answer, is_nothing
+from reviewgate.runners.refusal import refusal_in
 from reviewgate.sarif.access import facts_of, text_of
 from reviewgate.sarif.places import physical_location, span_of
 
@@ -143,6 +144,21 @@ class _Findings(Answer, frozen=True, dict=True):
         vars(answer)["unread"] = [entry for entry, claim in zip(entries, claims, strict=True) if not claim]
         return answer
 
+    def beside(self, prose: str, objects: list[Json]) -> Self:
+        """Findings count whatever stands beside them, but a refusal leaves the review incomplete."""
+        remarks = (value for each in objects if not is_finding(each) for value in each.values())
+        prose = "\n".join([prose, *(each for each in remarks if isinstance(each, str))])
+        if not getattr(self, "findings", None):
+            return super().beside(prose, objects)
+        vars(self)["refusal"] = refusal_in(prose)
+        return self
+
+    @property
+    def refusal(self) -> str | None:
+        """The words in which the agent says that it read only a part."""
+        said: str | None = vars(self).get("refusal")
+        return said
+
     @property
     def unread(self) -> Sequence[object]:
         """The entries that are no findings. They are no field, so that the schema does not show them."""
@@ -151,7 +167,7 @@ class _Findings(Answer, frozen=True, dict=True):
 
     @property
     def is_whole(self) -> bool:
-        return not self.unread
+        return not (self.unread or self.refusal)
 
 
 class StateBugs(_Findings, frozen=True):

@@ -14,6 +14,8 @@ _UNPRINTABLE = (
 _COLOUR = r"\x1b\[[0-9;]{0,40}m"
 # Markup, and what GitHub and GitLab turn into links: addresses, mentions and issue numbers.
 _MARKUP = r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\.|^[-+=:/]"
+_NUMBERED = r"([!%$~]|&amp;|\b[Gg][Hh]-)(?=\d)"
+"""The signs before the number of a merge request, a milestone, a snippet, a label, an epic or an issue."""
 _LIST_NUMBER = r"^(\d{1,9})([.)])(?= |$)"
 _MARKUP_AS = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@&#8203;", "#": "\\#&#8203;"}
 _PLAIN_CODE = r"[\w.(/'\"{*-](?:[\w .,()=:;/+*'\"{}%?!^-]|\[\w*\](?![(\[:])){0,200}"
@@ -64,6 +66,7 @@ def terminal(text: str) -> str:
 
 def _escape_markup(text: str) -> str:
     text = _regex(_MARKUP).sub(lambda match: _MARKUP_AS.get(match[0]) or f"\\{match[0]}", text)
+    text = _regex(_NUMBERED).sub(r"\1&#8203;", text)
     return _regex(_LIST_NUMBER).sub(r"\1\\\2", text) if text[:1].isdigit() else text
 
 

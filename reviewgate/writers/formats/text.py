@@ -98,7 +98,13 @@ class _Text:
 
     def badge(self) -> Span:
         verdict = self.report.verdict
-        return (f" {verdict} ", verdict) if self.out.color else f"{verdict}:"
+        words, style = str(verdict), str(verdict)
+        if self.report.exit_status == 2:
+            words, style = (
+                f"INCOMPLETE, {'and already' if verdict == 'FAIL' else 'at best'} {verdict}",
+                "FAIL",
+            )
+        return (f" {words} ", style) if self.out.color else f"{words}:"
 
     def more(self, n: int, indent: str = "  ") -> None:
         if n:

@@ -185,6 +185,7 @@ def render_branch(result: BranchResult, options: RenderOptions, *, under_pre_com
     else:
         yield _lines(f"{start} {report.verdict}. {wording.why(report)} {result.age}")
         yield _lines(*(f"{start} {caution}" for caution in report.doubts))
+    yield _lines(*(f"{start} {caution}" for caution in result.cautions))
 
 
 def _lines(*lines: str) -> bytes:

@@ -56,6 +56,10 @@ class SavedConflict(Struct, frozen=True):
     fix_b: str | None = None
 
 
+class SavedSource(Struct, frozen=True):
+    source_slug: str
+
+
 class Saved(Struct, frozen=True):
     """The parts of a report that the comments show, under their keys in the JSON report."""
 
@@ -70,6 +74,7 @@ class Saved(Struct, frozen=True):
     unconfirmed: tuple[SavedFinding, ...] = ()
     doubts: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
+    sources: tuple[SavedSource, ...] = ()
 
 
 def summarise(report: Report) -> Saved:
