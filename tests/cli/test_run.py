@@ -318,8 +318,7 @@ def test_a_change_to_what_is_checked_is_named_beside_the_verdict(gated, log):
     said = "The change edits the settings of ruff: pyproject.toml, sub/ruff.toml."
     assert gated.check("--run", "--base", "HEAD~")["doubts"][0].startswith(said)
     assert f"main: {said}" in push(gated, "main").stdout
-    configure(gated)
-    gated.commit({"new.py": "print(missing)\n"})
+    gated.commit({CONFIG: {"policy": "strict"}, "new.py": "print(missing)\n"})
     assert "main: The config no longer lists the reviewer ruff" in push(gated, "main").stdout
 
 
