@@ -110,7 +110,8 @@ def main(argv: Sequence[str]) -> int:
     try:
         if not any(word.startswith("--out") for word in argv):
             return _dispatch(argv)
-        from reviewgate.cli.output import out_folder, removed_on_failure
+        from reviewgate.cli.output import out_folder
+        from reviewgate.workflows.old_reports import removed_on_failure
 
         with removed_on_failure(out_folder(argv), argv) as remove:
             if (status := _dispatch(argv)) not in (0, 1):

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -38,6 +39,22 @@ def guarded(options: Options, change: Change, *, changed_only: bool) -> Options:
         decisions_from=options.decisions_from or (base if change.fork else None),
         base=options.base or (base if changed_only else None),
     )
+
+
+def require_the_change(without_change: Collection[str], against: str | None) -> None:
+    """Refuse a checkout without the pull request's change, in which its findings would all be stale."""
+    with Project() as project:
+        if not project.repo:
+            raise ReviewgateError(
+                "there is no git checkout here",
+                remedy="Run actions/checkout first, with git installed, and check `working-directory`.",
+            )
+        judged = project.repo.resolve("HEAD" if against in (None, "index", "worktree") else against or "")
+    if judged in without_change:
+        raise ReviewgateError(
+            "the checkout does not hold the pull request's change",
+            remedy="Run on `pull_request`, or set `against: ${{ github.event.pull_request.head.sha }}`.",
+        )
 
 
 def config_notes(project: Project) -> tuple[str, ...]:

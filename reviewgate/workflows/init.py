@@ -111,6 +111,19 @@ def initialise(
         yield from _skill(root, found)
 
 
+def last_steps(found: Survey, *, hook: bool, ci: bool, skill: bool) -> Iterator[str]:
+    """Yield what the user has to do after following the advice on each file."""
+    if found.runs:
+        yield f"{'Push, or try it now' if hook else 'Try it'}: reviewgate check --run"
+    else:
+        yield "Judge any tool's output: TOOL | reviewgate check -"
+        if hook:
+            yield "Save a review for the hook to judge: reviewgate capture FILE --source NAME"
+    yield f"Commit .reviewgate/{' and the other files' if ci or skill else ''}."
+    if ci:
+        yield "Get .reviewgate/ into the default branch first. The CI job reads its config from there."
+
+
 def _config(found: Survey) -> str:
     """Put what was found in the place of the starter's examples."""
     text = _starter("config.yaml")

@@ -5,15 +5,15 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from reviewgate.api import Project, Report
 from reviewgate.cli import ci
 from reviewgate.cli.main import COULD_NOT_JUDGE
-from reviewgate.cli.output import out_folder, put, removed_on_failure
-from reviewgate.decoding.values import as_int
-from reviewgate.hosts.github.environment import Event, read_event
+from reviewgate.cli.output import out_folder, put
+from reviewgate.hosts.github.environment import Event, read_event, trust_workspace
 from reviewgate.hosts.github.parse import head_ref
-from reviewgate.model.errors import ReviewgateError
-from reviewgate.workflows.ci import checkout_of, write_upload
+from reviewgate.model.report import Report
+from reviewgate.project.project import Project
+from reviewgate.workflows.ci import checkout_of, require_the_change, write_upload
+from reviewgate.workflows.old_reports import removed_on_failure
 from reviewgate.writers import OUT_FILES
 from reviewgate.writers.common.escape import workflow_message
 
@@ -22,7 +22,7 @@ def run() -> int:
     folder = Path(tempfile.mkdtemp(prefix="reviewgate-reports-", dir=os.environ.get("RUNNER_TEMP")))
     outputs: dict[str, object] = {}
     words = ci.given_words()
-    _trust_workspace()
+    trust_workspace()
     try:
         with removed_on_failure(out_folder(words), words):
             event = read_event()
@@ -31,7 +31,8 @@ def run() -> int:
             upload = ci.switch("upload-sarif")
             args = ci.check_arguments("github")
             args.out = Path(args.out or folder).resolve()
-            _require_the_change(event, args.against)
+            if event.without_change is not None:
+                require_the_change(event.without_change, args.against)
             report = ci.run_check(args, event.change, event.number)
             if upload:
                 outputs |= _upload(report, event, folder)
@@ -50,38 +51,8 @@ def run() -> int:
 
 def comment() -> int:
     """Run the step that publishes."""
-    _trust_workspace()
+    trust_workspace()
     return 0 if ci.comment(Path(os.environ["REPORT"]), int(os.environ["NUMBER"])) else COULD_NOT_JUDGE
-
-
-def _trust_workspace() -> None:
-    """In a container the checkout belongs to another user, and git reads it only if it is declared safe."""
-    workspace, here = os.environ.get("GITHUB_WORKSPACE"), Path.cwd()
-    inside = [
-        each for each in (here, *here.parents) if workspace and each.is_relative_to(Path(workspace).resolve())
-    ]
-    for n, folder in enumerate(inside, as_int(os.environ.get("GIT_CONFIG_COUNT")) or 0):
-        os.environ[f"GIT_CONFIG_KEY_{n}"] = "safe.directory"
-        os.environ[f"GIT_CONFIG_VALUE_{n}"] = folder.as_posix()
-        os.environ["GIT_CONFIG_COUNT"] = str(n + 1)
-
-
-def _require_the_change(event: Event, against: str | None) -> None:
-    """Refuse a checkout without the pull request's change, in which its findings would all be stale."""
-    if event.without_change is None:
-        return
-    with Project() as project:
-        if not project.repo:
-            raise ReviewgateError(
-                "there is no git checkout here",
-                remedy="Run actions/checkout first, with git installed, and check `working-directory`.",
-            )
-        judged = project.repo.resolve("HEAD" if against in (None, "index", "worktree") else against or "")
-    if judged in event.without_change:
-        raise ReviewgateError(
-            "the checkout does not hold the pull request's change",
-            remedy="Run on `pull_request`, or set `against: ${{ github.event.pull_request.head.sha }}`.",
-        )
 
 
 def _results(report: Report, folder: Path) -> dict[str, object]:

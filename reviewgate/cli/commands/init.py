@@ -9,7 +9,7 @@ import argparse
 from reviewgate.api import Options, Project
 from reviewgate.cli.output import say, tell_all
 from reviewgate.workflows.hook_install import install
-from reviewgate.workflows.init import describe, initialise, survey
+from reviewgate.workflows.init import describe, initialise, last_steps, survey
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,18 +39,7 @@ def run(args: argparse.Namespace) -> int:
             say(f"Installed {project.relative(hook.path)}{', which runs the reviewers' * found.runs}.")
             warnings += hook.warnings
     tell_all("warning", warnings)
-    if found.runs:
-        steps.append(
-            "Push, or try it now: reviewgate check --run" if args.hook else "Try it: reviewgate check --run"
-        )
-    else:
-        steps.append("Judge any tool's output: TOOL | reviewgate check -")
-        steps += ["Save a review for the hook to judge: reviewgate capture FILE --source NAME"] * args.hook
-    steps.append(f"Commit .reviewgate/{' and the other files' if args.ci or args.skill else ''}.")
-    if args.ci:
-        steps.append(
-            "Get .reviewgate/ into the default branch first. The CI job reads its config from there."
-        )
+    steps += last_steps(found, hook=args.hook, ci=bool(args.ci), skill=args.skill)
     say("\nNext:")
     for number, step in enumerate(steps, 1):
         say(f"  {number}. {step}")

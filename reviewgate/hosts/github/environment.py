@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
+from reviewgate.decoding.values import as_int
 from reviewgate.hosts import HostError, checked_token
 from reviewgate.hosts.github.parse import Pull
 from reviewgate.model.errors import ReviewgateError
@@ -176,3 +177,15 @@ def _endpoints(host: str) -> tuple[str, str]:
 def _api_beside(graphql: str) -> str:
     root = graphql.removesuffix("/graphql")
     return f"{root}/v3" if urlsplit(root).path.endswith("/api") else root
+
+
+def trust_workspace() -> None:
+    """In a container the checkout belongs to another user, and git reads it only if it is declared safe."""
+    workspace, here = os.environ.get("GITHUB_WORKSPACE"), Path.cwd()
+    inside = [
+        each for each in (here, *here.parents) if workspace and each.is_relative_to(Path(workspace).resolve())
+    ]
+    for n, folder in enumerate(inside, as_int(os.environ.get("GIT_CONFIG_COUNT")) or 0):
+        os.environ[f"GIT_CONFIG_KEY_{n}"] = "safe.directory"
+        os.environ[f"GIT_CONFIG_VALUE_{n}"] = folder.as_posix()
+        os.environ["GIT_CONFIG_COUNT"] = str(n + 1)

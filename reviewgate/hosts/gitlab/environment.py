@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from reviewgate.hosts import HostError, checked_token
-from reviewgate.model.host import Remote
+from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.host import Change, Remote
 
 REQUESTS = "/-/merge_requests"
 """This ends the address of a project's merge requests."""
+_FULL_HISTORY = 'Set the job\'s variable `GIT_DEPTH: "0"`.'
 _OTHER_FORGES = r"github|\.ghe\.com|bitbucket|codeberg|gitea|forgejo|gitee|sr\.ht|azure\.com|googlesource"
 
 
@@ -82,6 +84,27 @@ def pipeline_request() -> int | None:
     """Return the number of the merge request that this pipeline runs for."""
     number = os.environ.get("CI_MERGE_REQUEST_IID", "")
     return int(number) if re.fullmatch(r"[1-9]\d{0,8}", number) else None
+
+
+def pipeline_change() -> Change | None:
+    """Return the change of the merge request that this pipeline runs for."""
+
+    def request(name: str) -> str:
+        return os.environ.get(f"CI_MERGE_REQUEST_{name}", "")
+
+    # Only merged-results pipelines and merge trains know the two branches' own commits.
+    base = request("TARGET_BRANCH_SHA") or request("DIFF_BASE_SHA")
+    if base:
+        head = request("SOURCE_BRANCH_SHA") or os.environ.get("CI_COMMIT_SHA", "")
+        fork = request("SOURCE_PROJECT_ID") != request("PROJECT_ID")
+        target = None if request("TARGET_BRANCH_SHA") else request("TARGET_BRANCH_NAME")
+        return Change(base=base, head=head, fork=fork, target=target, remedy=_FULL_HISTORY)
+    if request("IID"):
+        raise ReviewgateError(
+            "GitLab names no base commit for this merge request",
+            remedy="Set CI_MERGE_REQUEST_DIFF_BASE_SHA to it.",
+        )
+    return None
 
 
 def _pipeline_project(env: Mapping[str, str]) -> str | None:
