@@ -339,7 +339,7 @@ def _refuse_summaries(data: Json) -> None:
 
 def _check_prose(doc: Document, found: Input) -> None:
     """Fail a review whose surrounding text shows that the data is not all of it."""
-    from reviewgate.adapters.tools.text import failures_around
+    from reviewgate.adapters.tools.text.failures import failures_around
 
     empty = not any(run.get("results") for run in found.runs)
     of_tools = not any(facts_of(run).get("prose") for run in found.runs)

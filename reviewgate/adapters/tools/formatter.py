@@ -25,7 +25,7 @@ def recognises(doc: Document) -> bool:
 
 
 def read(doc: Document) -> list[Json]:
-    from reviewgate.adapters.tools.text import Scan
+    from reviewgate.adapters.tools.text.scan import Scan
 
     tool = next((name for name, sign in _TOOLS.items() if re.search(sign, doc.text)), "")
     first, *parts = re.split(_FILE, re.sub(_RUSTFMT, _unified, doc.text))

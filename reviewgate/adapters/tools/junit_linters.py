@@ -51,7 +51,8 @@ def linter_of(root: "Element") -> str | None:
 
 def read(root: "Element", tool: str) -> list[Json] | None:
     """Return None if a failure has no place, because it then is a test in a suite with a linter's name."""
-    from reviewgate.adapters.tools.text import Scan, failures_around, unread_rules
+    from reviewgate.adapters.tools.text.failures import failures_around, unread_rules
+    from reviewgate.adapters.tools.text.scan import Scan
 
     found: list[Diagnostic] = []
     failures: list[str] = []

@@ -109,7 +109,7 @@ def recognises(doc: Document) -> bool:
 
 
 def read(doc: Document) -> list[Json]:
-    from reviewgate.adapters.tools.text import failures_around, unread_rules
+    from reviewgate.adapters.tools.text.failures import failures_around, unread_rules
 
     row, reports = _row(doc), listed(doc.data)
     assert row
@@ -306,7 +306,7 @@ def recognises_cppcheck(doc: Document) -> bool:
 
 
 def read_cppcheck(doc: Document) -> list[Json]:
-    from reviewgate.adapters.tools.text import unread_rules
+    from reviewgate.adapters.tools.text.failures import unread_rules
 
     found = []
     for error in doc.xml.iter("error") if doc.xml is not None else ():
