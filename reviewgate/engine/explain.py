@@ -13,7 +13,7 @@ from reviewgate.model.placement import Status
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, SourceSummary, Step, Summary
 from reviewgate.model.scales import CATEGORIES, PRIORITIES, SEVERITIES, Verdict, blocked_by
 from reviewgate.model.snapshot import Snapshot
-from reviewgate.sarif.access import facts_of
+from reviewgate.sarif.access import extra_of, facts_of
 
 _NAMED = 5
 """The most findings or pairs that get a step of their own, for each condition."""
@@ -134,14 +134,17 @@ def _finding_step(finding: Finding, arguments: tuple[str, ...], *, bare: bool) -
         what += f" at {place.path}" + (f":{place.line_start}" if place.line_start else "")
     can_be_typed = finding.id.isprintable() and not finding.id.startswith("-")
     word = finding.id if can_be_typed else finding.fingerprint
+    has_thread = any("thread_id" in extra_of(entry.member.raw) for entry in finding.entries)
     if place.unrepeated:
         text = f"A later review is silent on {what}, which is no proof. Fix it, or say how it was fixed:"
         return Step(text, _command("fixed", word, arguments))
     if place.edited:
-        text = f"The code of {what} changed. Confirm the fix with a new review, or say how it was fixed:"
+        how = "by resolving its thread" if has_thread else "with a new review"
+        text = f"The code of {what} changed. Confirm the fix {how}, or say how it was fixed:"
         return Step(text, _command("fixed", word, arguments), "finding")
     verb, case = ("mitigate", "can wait") if bare else ("dismiss", "is wrong or accepted")
-    text = f"Fix {what}, then review again. Only if it {case}, say why:"
+    then = "resolve its thread" if has_thread else "review again"
+    text = f"Fix {what}, then {then}. Only if it {case}, say why:"
     return Step(text, _command(verb, word, arguments), "finding")
 
 

@@ -112,6 +112,7 @@ def test_neither_a_nit_nor_a_strangers_own_thread_waives_a_serious_finding(pull)
 def test_the_suggested_command_clears_the_finding_of_a_thread(pull):
     pull.thread(f"**Critical:** {SUBTRACTS}", 4)
     text = pull.repo.run("check", "--pr", NUMBER, env=pull.host.env).stdout
+    assert "then resolve its thread" in text
     words = shlex.split(re.search(r"reviewgate (?:dismiss|mitigate) (.*) WHY", text)[1])
     assert pull.repo.run("dismiss", *words, "It is a refund", env=pull.host.env).returncode == 0
     assert check(pull)["exit"] == 0
