@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from reviewgate.decoding.files import read_limited, read_stream
-from reviewgate.model.config import Limits
+from reviewgate.model.config import Config, Limits
 from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Json, Problem, Reviews
 from reviewgate.project.inputs import Found, Input, default_inputs, named_inputs, out_folder
-from reviewgate.project.project import Project
+from reviewgate.project.project import Options, Project
 from reviewgate.store.drops import DROPS
 
 
@@ -21,7 +21,7 @@ def load(project: Project, inputs: Sequence[object] = ()) -> Reviews:
     Without inputs, read those of the config, and the branch's drops and plan.
     """
     found = gather(project, inputs)
-    reviews = read_all(found, project.config.limits, project)
+    reviews = read_all(found, project.config, project)
     if not (reviews.sources or reviews.problems) and (reviews.registries or reviews.warnings):
         return reviews + Reviews(
             problems=(Problem(found.inputs[0].name, "It is no review. Name the reviewers' files."),)
@@ -58,37 +58,32 @@ def gather(project: Project, inputs: Sequence[object]) -> Found:
     return found
 
 
-def read_all(found: Found, limits: Limits, project: Project | None = None) -> Reviews:
+def read_all(found: Found, config: Config, project: Project | None = None) -> Reviews:
     start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
-    return Reviews.join([start, *(read_one(each, limits, project) for each in found.inputs)])
+    return Reviews.join([start, *(read_one(each, config, project) for each in found.inputs)])
 
 
-def read_one(
-    source: Input,
-    limits: Limits,
-    project: Project | None = None,
-    *,
-    allow_empty: bool = False,
-    patterns: tuple[tuple[str, str], ...] = (),
-) -> Reviews:
+def read_one(source: Input, config: Config, project: Project | None = None) -> Reviews:
     """Return one input's reviews, or the problem that kept it from being read.
 
     `project` is needed for an input that the user named, whose paths may start in the current folder.
-    Its options and its config then say how the input is read.
+    Its options then say how the input is read.
     """
     from reviewgate.adapters.registry import RegistryError, UnrecognisedError, read_input
 
-    format = None
-    if project:
-        patterns = project.config.named_patterns
-        # The flags speak of tools' output. An empty drop or plan is a write that failed.
-        if not (source.path and f"/{DROPS}/" in source.path.as_posix()):
-            format, allow_empty = project.options.input_format, allow_empty or project.options.allow_empty
-
+    # The flags speak of tools' output. An empty drop or plan is a write that failed.
+    is_saved = source.path and f"/{DROPS}/" in source.path.as_posix()
+    options, limits = project.options if project and not is_saved else Options(), config.limits
     try:
         data = b"" if source.record else _content(source, limits)
         record = source.record or read_input(
-            data, source.name, limits, source.slug, format, allow_empty=allow_empty, patterns=patterns
+            data,
+            source.name,
+            limits,
+            source.slug,
+            options.input_format,
+            allow_empty=options.allow_empty,
+            patterns=config.named_patterns,
         )
     except RegistryError:
         return Reviews(registries=((data, source.name),))

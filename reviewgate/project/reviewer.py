@@ -121,9 +121,7 @@ def _read(reviewer: Reviewer, done: process.Finished, config: Config) -> Reviews
     name = reviewer.name
 
     def parsed(content: bytes) -> Reviews:
-        return read_one(
-            Input(name=name, content=content, slug=name), config.limits, patterns=config.named_patterns
-        )
+        return read_one(Input(name=name, content=content, slug=name), config)
 
     reviews = parsed(done.stdout)
     if not done.stdout.strip():  # Compilers report on stderr, where other tools only chatter.

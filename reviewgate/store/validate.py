@@ -57,7 +57,7 @@ class _Reader:
         if isinstance(kind, inspect.Metadata):
             return self.read(value, kind.type, path, line)
         if isinstance(kind, inspect.UnionType):
-            return None if value is None else self.read(value, kind.types[0], path, line)
+            return None if value is None else self.read(value, _chosen(kind, value), path, line)
         if isinstance(kind, inspect.StructType):
             return self._struct(self._mapping(value, path, line), kind, path, line)
         if isinstance(kind, inspect.DictType):
@@ -122,6 +122,13 @@ class _Reader:
         return ReviewgateError(
             cause, remedy=remedy, where=f"{self._name}, line {line}" if line else self._name
         )
+
+
+def _chosen(union: inspect.UnionType, value: object) -> inspect.Type:
+    """Return the union's type for a mapping or a list, if the value is one, and otherwise its first."""
+    shapes = ((dict, inspect.DictType), (list, inspect.VarTupleType))
+    wanted = tuple(kind for shape, kind in shapes if isinstance(value, shape))
+    return next((each for each in union.types if isinstance(each, wanted)), union.types[0])
 
 
 def _bare(kind: inspect.Type) -> inspect.Type:

@@ -98,7 +98,7 @@ def convert(
     """Return the inputs as SARIF, with warnings and problems. An unread input becomes a failed run."""
     from reviewgate.writers.formats.sarif import render_runs
 
-    reviews = read_all(gather(project, inputs), project.config.limits, project)
+    reviews = read_all(gather(project, inputs), project.config, project)
     runs = _without_secrets(reviews)
     runs += [
         make_run(

@@ -30,7 +30,7 @@ def report_for(project: Project, inputs: Sequence[str], name: str | None = None)
     report = check(project, inputs)
     if name and not inputs and project.config.inputs and not _knows(report, name):
         # The hook leaves out the config's inputs, and an id that one of them also uses changes beside it.
-        own = judge(project, read_all(branch_inputs(project), project.config.limits))
+        own = judge(project, read_all(branch_inputs(project), project.config))
         return own if _knows(own, name) else report
     return report
 

@@ -104,7 +104,7 @@ def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Pr
         project = pushed.derive(config=config)
         saved = saved_reviews(project)
         found = branch_inputs(project, saved=saved)
-        reviews = read_all(found, config.limits)
+        reviews = read_all(found, config)
         strict = config.require_review and config.policy == "strict" and code != "index"
         flags = options.flags() if elsewhere or strict else ()
         capture = ("reviewgate", "capture", "FILE", "--source", "NAME", *flags)

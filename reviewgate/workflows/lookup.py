@@ -52,7 +52,7 @@ def filter_for(
 
 def report_of_decisions(project: Project, inputs: Sequence[str]) -> Report:
     """Judge whatever there is, because decisions can be listed where no review is left."""
-    reviews = load(project, inputs) if inputs else read_all(default_inputs(project), project.config.limits)
+    reviews = load(project, inputs) if inputs else read_all(default_inputs(project), project.config)
     return judge(project, reviews, inputs=inputs)
 
 

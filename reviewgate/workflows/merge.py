@@ -160,14 +160,14 @@ def _gather(project: Project, words: Sequence[str], saved: Sequence[Saved]) -> F
 
 def _read(project: Project, source: Input, ties: Mapping[Path, Tie | None]) -> _Read:
     """Read one input. A drop's bytes are kept, so that it is deleted only if it has not changed since."""
-    path, limits = source.path, project.config.limits
+    path, config = source.path, project.config
     if not (path and path.resolve() in ties and is_review(path.name)) or is_plan(path):
-        return _Read(source, read_one(source, limits, project), None)
+        return _Read(source, read_one(source, config, project), None)
     try:
-        source = replace(source, content=read_limited(path, limits))
+        source = replace(source, content=read_limited(path, config.limits))
     except ReviewgateError as error:
         return _Read(source, Reviews(problems=(as_problem(error, source),)), path)
-    reviews = read_one(source, limits)
+    reviews = read_one(source, config)
     drop = path if reviews.sources or reviews.problems else None  # A plan holds no registry and no notes.
     return _Read(source, reviews, drop, shared=ties[path.resolve()] == "brought")
 
@@ -273,8 +273,7 @@ def _write(
     content = render_plan(report, head, facts, texts, record).encode()
 
     def read_back(draft: Path) -> None:
-        limits = project.config.limits
-        back = read_one(Input(name="the new plan", path=draft), limits)
+        back = read_one(Input(name="the new plan", path=draft), project.config)
         counts = (len(back.sources), len(back.members)) == (len(record.sources), len(record.ledger))
         if not counts or draft.read_bytes() != content or set(back.problems) != set(report.unread):
             cause = next((each.message for each in back.problems if each not in report.unread), "")

@@ -136,6 +136,12 @@ def test_an_input_that_merge_could_not_read_blocks_until_the_next_merge(native):
     assert (done.returncode, follow(native, done.stdout), push(native, "topic").returncode) == (1, 1, 0)
 
 
+def test_a_drop_that_only_the_configs_patterns_read_blocks_everywhere(app):
+    app.write(CONFIG, {"patterns": {"own": r"(?P<severity>\w+) in (?P<file>\S+): (?P<message>.+)"}})
+    app.write(f"{DROPS}/main/own.txt", "critical in app.py: it leaks\n")
+    assert [app.run(*words).returncode for words in (["check"], ["hook", "staged"], ["merge"])] == [1, 1, 1]
+
+
 def test_require_review(native):
     native.write("review.json", [])
     native.write(CONFIG, "require_reveiw: true")

@@ -66,3 +66,9 @@ def test_mistakes_name_place_and_remedy(text, message):
 def test_null_lifts_a_limit_and_an_empty_file_means_defaults():
     assert read("gate: {pass: {max_high: null}}").gate.conditional.max_high is None
     assert read("# nothing\n") == make_config()
+
+
+@pytest.mark.parametrize(("form", "tool"), [("'@'", ""), ("['@']", ""), ("{own: '@'}", "own")])
+def test_patterns_are_one_or_a_list_or_a_mapping(form, tool):
+    pattern = "(?P<message>.+)"
+    assert read(f"patterns: {form.replace('@', pattern)}").named_patterns == ((tool, pattern),)
