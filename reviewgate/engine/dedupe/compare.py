@@ -112,7 +112,8 @@ def _nearby(
             return _by_label(a, b, distance, found) or (
                 found and Sameness(found.score, found.reason, sure=False)
             )
-    found = _by_claim(a, b, at_a.code or at_b.code, matches)
+    code = at_a.code if at_a.code == at_b.code else f"{at_a.code or ''}\n{at_b.code or ''}"
+    found = _by_claim(a, b, code, matches)
     if found and any(not m.prose and r.checks for m, r in ((a, rule_a), (b, rule_b))):
         found = _beside_a_known_rule(found, a, b, matches)
     if found and found.sure:

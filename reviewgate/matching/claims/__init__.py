@@ -1,5 +1,6 @@
 """Decide whether two claims in prose describe one problem, and say why."""
 
+import re
 from functools import cache, lru_cache
 from itertools import takewhile
 from math import exp, fsum, hypot, sqrt
@@ -28,6 +29,10 @@ _SHORT = 8
 """Up to this many terms, a claim is about one thing and says one thing of it."""
 _SWAPPED = _FRAME = 2
 _CODE_READ = 2_000
+_VARIABLE = r"""(?<![\w"'])[^\W\d]\w*+(?![\w.]*+\()"""
+_QUOTED = r"(?<!\bin )`(?:self\.|this\.)?(\w+)`"
+"""A name after "in" is mostly that of the routine, unless the code shows otherwise."""
+_KEYWORDS = frozenset({"self", "return", "const", "let", "var", "def", "new", "await", "null", "nil", "none"})
 
 
 def contrast(a: Claim, b: Claim, code: str | None) -> str | None:
@@ -40,6 +45,8 @@ def contrast(a: Claim, b: Claim, code: str | None) -> str | None:
         return None  # One quotes the word, and the other the name that holds it.
     in_code = _terms_of(code[:_CODE_READ]) if code else frozenset[str]()
     if _one_template(a, b) or _one_frame(a, b) or _name_other_things(a, b, in_code):
+        return "the claims are about different things"
+    if _other_variables(a, b, code or ""):
         return "the claims are about different things"
     if _own_failures(a, b):
         return "the claims state different failures"
@@ -165,6 +172,31 @@ def _name_other_things(a: Claim, b: Claim, in_code: frozenset[str]) -> bool:
     elif longer > _SHORT and not common:
         return False
     return bool(ours and theirs) and ours.isdisjoint(b.weights) and theirs.isdisjoint(a.weights)
+
+
+def _other_variables(a: Claim, b: Claim, code: str) -> bool:
+    """Return whether short claims find one kind of fault in different variables, as two races do."""
+    common = a.kinds & b.kinds
+    if (
+        not common
+        or not common <= english().per_variable
+        or max(len(a.sequence), len(b.sequence)) > 2 * _SHORT
+    ):
+        return False
+    variables = _variables(" ".join([code[:_CODE_READ], *re.findall(_QUOTED, f"{a.text} {b.text}")]))
+    ours, theirs = ({variables[term] for term in variables.keys() & one.weights.keys()} for one in (a, b))
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
+def _variables(code: str) -> dict[str, str]:
+    """Map each term that can only mean one of the code's variables to it, as "AWS" means `AWS_KEY`."""
+    meant: dict[str, set[str]] = {}
+    for name in set(re.findall(_VARIABLE, code)):
+        for token in tokenize(f"`{name}`"):
+            if token.is_name and token.term not in _KEYWORDS:
+                for term in (token.term, *(part for part, _ in token.parts)):
+                    meant.setdefault(term, set()).add(token.term)
+    return {term: names.pop() for term, names in meant.items() if len(names) == 1}
 
 
 def _share_only_a_subject(a: Claim, b: Claim) -> bool:

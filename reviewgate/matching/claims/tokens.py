@@ -92,6 +92,7 @@ class English:
         self.upkeep = frozenset(line.partition(":")[0] for line in data["upkeep"])
         self.things = frozenset(map(stem, _words(data["things"])))
         self.repeatable = frozenset(data["repeatable"][0].split(", "))
+        self.per_variable = self.repeatable.union(data["per variable"][0].split(", "))
         self.related: dict[str, set[str]] = {}
         for family in (line.split(", ") for line in data["related"]):
             for kind in family:
