@@ -1,4 +1,4 @@
-"""Measures matching on review bots' own comments: `python -m benchmarks.quality.field [--errors] [SET...]`.
+"""Measures matching on review bots' own comments: `python -m benchmarks.quality.field [--learn] [SET...]`.
 
 Each line of a set is a comment with `pr`, `bot`, `path`, `line`, `start_line`, `body`, perhaps `diff_hunk`,
 and the label `issue`. Pairs are of two different bots on one pull request.
@@ -8,14 +8,20 @@ import argparse
 import json
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import reviewgate
 from benchmarks.quality.claim_pairs import DATA
+from reviewgate.adapters.markdown import read_body
+from reviewgate.engine import dedupe
+from reviewgate.engine.dedupe import prose
 
 TUNING = DATA / "matching" / "field-dev.jsonl"
+RIDGE = 0.04
 
 
 def _code(rows: list[dict]) -> str:
@@ -51,36 +57,103 @@ def _index(member: str) -> int:
     return int(re.findall(r"\d+", member)[-1]) - 1
 
 
-def count(path: Path, errors: bool = False) -> Counter[str]:
-    """Judge a set. An issue is lost when it is merged away, and none of its comments leads a finding."""
-    requests = defaultdict(list)
+def read_requests(path: Path) -> list[list[dict]]:
+    """The comments of each pull request. One that a bot repeats word for word on its line is read once."""
+    requests: dict[str, dict[tuple, dict]] = defaultdict(dict)
     for line in filter(None, path.read_text(encoding="utf-8").split("\n")):
         row = json.loads(line)
-        requests[row["pr"]].append(row)
+        said = row["bot"], row["path"], row["line"], read_body(row["body"]).claim
+        requests[row["pr"]].setdefault(said, row)
+    return [list(rows.values()) for rows in requests.values()]
+
+
+def count(path: Path, errors: bool = False) -> Counter[str]:
+    """Judge a set."""
+    return _added(count_request(rows, errors) for rows in read_requests(path))
+
+
+def _added(counts: Iterable[Counter[str]]) -> Counter[str]:
     total = Counter[str]()
-    for rows in requests.values():
-        report = judge(rows)
-        leader = {_index(row["id"]): _index(row["into"] or row["id"]) for row in report["ledger"]}
-        issues = {row["issue"] for row in rows}
-        total.update(
-            comments=len(rows),
-            uncounted=sum(row["disposition"] not in ("kept", "merged") for row in report["ledger"]),
-            issues=len(issues),
-            lost=len(issues - {rows[index]["issue"] for index in leader.values()}),
-            conflicts=len(report["conflicts"]),
-            overlaps=len(report["overlaps"]),
-        )
-        for (i, a), (j, b) in combinations(enumerate(rows), 2):
-            same, merged = a["issue"] == b["issue"], leader[i] == leader[j]
-            if a["bot"] != b["bot"]:
-                total.update(same=same, merged=merged, right=same and merged)
-                if errors and same != merged:
-                    sides = (f"{row['issue']} ({row['bot']}, line {row['line']})" for row in (a, b))
-                    print("missed" if same else "WRONG MERGE", *sides)
-        for conflict in report["conflicts"] if errors else ():
-            sides = (rows[_index(conflict[side])]["issue"] for side in ("finding_a", "finding_b"))
-            print("conflict", *sides, conflict["nature"], conflict["summary"])
+    for each in counts:
+        total.update(each)
     return total
+
+
+def count_request(rows: list[dict], errors: bool = False) -> Counter[str]:
+    """An issue is lost when it is merged away, and none of its comments leads a finding."""
+    total = Counter[str]()
+    report = judge(rows)
+    leader = {_index(row["id"]): _index(row["into"] or row["id"]) for row in report["ledger"]}
+    issues = {row["issue"] for row in rows}
+    total.update(
+        comments=len(rows),
+        uncounted=sum(row["disposition"] not in ("kept", "merged") for row in report["ledger"]),
+        issues=len(issues),
+        lost=len(issues - {rows[index]["issue"] for index in leader.values()}),
+        conflicts=len(report["conflicts"]),
+        overlaps=len(report["overlaps"]),
+    )
+    for (i, a), (j, b) in combinations(enumerate(rows), 2):
+        same, merged = a["issue"] == b["issue"], leader[i] == leader[j]
+        if a["bot"] != b["bot"]:
+            total.update(same=same, merged=merged, right=same and merged)
+            if errors and same != merged:
+                sides = (f"{row['issue']} ({row['bot']}, line {row['line']})" for row in (a, b))
+                print("missed" if same else "WRONG MERGE", *sides)
+    for conflict in report["conflicts"] if errors else ():
+        sides = (rows[_index(conflict[side])]["issue"] for side in ("finding_a", "finding_b"))
+        print("conflict", *sides, conflict["nature"], conflict["summary"])
+    return total
+
+
+def examples(path: Path) -> list[tuple[str, tuple[float, ...], bool]]:
+    """The repository, the evidence and the label of each pair that the engine weighs."""
+    found, measure = [], prose.evidence
+    for rows in read_requests(path):
+        seen: dict[frozenset[int], tuple[float, ...] | None] = {}
+
+        def every_pair(a, b, matches, seen=seen):
+            seen[frozenset((_index(a.id), _index(b.id)))] = measure(a, b, matches)
+
+        with patch.object(dedupe, "likeness", every_pair):
+            judge(rows)
+        for (i, j), values in seen.items():
+            if values:
+                found.append((_repository(rows), values, rows[i]["issue"] == rows[j]["issue"]))
+    return found
+
+
+def _repository(rows: list[dict]) -> str:
+    return rows[0]["pr"].partition("/pull/")[0]
+
+
+def learn(pairs: list[tuple[str, tuple[float, ...], bool]]) -> tuple[float, ...]:
+    """Fit the weights of `engine.dedupe.prose`: a logistic regression with a slight ridge."""
+    import numpy as np
+
+    values, labels = np.array([pair[1] for pair in pairs]), np.array([pair[2] for pair in pairs])
+    weights, ridge = np.zeros(values.shape[1]), RIDGE * np.eye(values.shape[1])
+    for _ in range(12):
+        chances = 1 / (1 + np.exp(-values @ weights))
+        curve = (values.T * chances * (1 - chances)) @ values + ridge
+        weights -= np.linalg.solve(curve, values.T @ (chances - labels) + ridge @ weights)
+    return tuple(round(float(weight), 2) for weight in weights)
+
+
+def cross_validate(paths: list[Path]) -> Counter[str]:
+    """Print the weights, and judge each repository with weights that were learned without it."""
+    pairs = [pair for path in paths for pair in examples(path)]
+    print("weights", learn(pairs))
+    total = Counter[str]()
+    for rows in (rows for path in paths for rows in read_requests(path)):
+        with patch.object(prose, "WEIGHTS", learn([pair for pair in pairs if pair[0] != _repository(rows)])):
+            total.update(count_request(rows))
+    return total
+
+
+def _print(name: str, total: Counter[str]) -> None:
+    precision, recall = (total["right"] / max(total[key], 1) for key in ("merged", "same"))
+    print(f"{name}: precision {precision:.3f}, recall {recall:.3f}", dict(total))
 
 
 def main() -> None:
@@ -88,13 +161,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", type=Path, default=[TUNING] if TUNING.is_file() else [])
     parser.add_argument("--errors", action="store_true", help="list the wrong pairs and every conflict")
+    parser.add_argument("--learn", action="store_true", help="learn the weights for paragraphs again")
     options = parser.parse_args()
     if not options.sets:
         print("field comments skipped: set REVIEWGATE_DATA to the folder of third-party samples")
+    totals = {path: count(path, options.errors) for path in options.sets}
     for path in options.sets:
-        total = count(path, options.errors)
-        precision, recall = (total["right"] / max(total[name], 1) for name in ("merged", "same"))
-        print(f"{path.name}: precision {precision:.3f}, recall {recall:.3f}", dict(total))
+        _print(path.name, totals[path])
+    if len(totals) > 1:
+        _print("all", _added(totals.values()))
+    if options.learn and options.sets:
+        _print("each repository left out", cross_validate(options.sets))
 
 
 if __name__ == "__main__":

@@ -135,11 +135,29 @@ def comment(number, line, body, **more):
     return {"id": number, "user": bot, "body": body} | place | more
 
 
-@pytest.mark.parametrize(("line", "count"), [(22, 1), (60, 2)])
+@pytest.mark.parametrize(("line", "count"), [(22, 1), (40, 1), (115, 2)])
 def test_paragraphs_that_are_much_alike_reach_further(app, line, count):
     report = judge(app, drop("x", finding("a", 10, RACE[0])), drop("y", finding("b", line, RACE[1])))
     assert len(report["findings"]) == count
     assert all(len(each["related_to"]) == count - 1 for each in report["findings"])
+
+
+def test_paragraphs_on_two_copies_of_some_code_stay_two(app):
+    lines = [f"step_{n}()" for n in range(40)]
+    lines[9], lines[29] = (
+        f"if count_devices(db, {who}) < limit: insert(db, device)" for who in ("org", "user")
+    )
+    app.commit({"app.py": "\n".join(lines)})
+    ours, theirs = (
+        finding(name, claim=claim, file="app.py", line_start=line, code_quote=lines[line - 1])
+        for name, claim, line in (("a", RACE[0], 10), ("b", RACE[1], 30))
+    )
+    assert groups(judge(app, drop("x", ours), drop("y", theirs))) == [["a"], ["b"]]
+
+
+def test_distant_paragraphs_that_open_with_other_names_stay_two(app):
+    ours, theirs = finding("a", 10, f"In `add_phone`: {RACE[0]}"), finding("b", 50, f"`link_tv`: {RACE[1]}")
+    assert groups(judge(app, drop("x", ours), drop("y", theirs))) == [["a"], ["b"]]
 
 
 def test_the_same_paragraph_elsewhere_is_another_copy_of_the_mistake(app):
@@ -150,14 +168,14 @@ def test_the_same_paragraph_elsewhere_is_another_copy_of_the_mistake(app):
 @pytest.mark.parametrize(
     ("stated", "count"),
     [
-        (" The insert is on lines 88-92.", 1),
-        ("\n\nAlso applies to: 40-41, 88-92", 1),
-        ("\n<!-- LOCATIONS START\napp.py#L88-L92\nLOCATIONS END -->", 1),
-        ("\n<!-- LOCATIONS START\nother.py#L88-L92\nLOCATIONS END -->", 2),
+        (" The insert is on lines 113-117.", 1),
+        ("\n\nAlso applies to: 40-41, 113-117", 1),
+        ("\n<!-- LOCATIONS START\napp.py#L113-L117\nLOCATIONS END -->", 1),
+        ("\n<!-- LOCATIONS START\nother.py#L113-L117\nLOCATIONS END -->", 2),
     ],
 )
 def test_a_comment_reaches_the_places_that_it_states(app, stated, count):
-    report = judge(app, [comment(1, 10, RACE[0] + stated), comment(2, 90, RACE[1])])
+    report = judge(app, [comment(1, 10, RACE[0] + stated), comment(2, 115, RACE[1])])
     assert len(report["findings"]) == count
 
 

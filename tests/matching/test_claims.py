@@ -60,6 +60,8 @@ def test_one_problem_in_other_words(a, b):
         ("timeout is not validated", "Missing validation for retries"),
         ("SQL injection via name", "SQL injection via email"),
         ("`user` may be None in get_profile", "Null dereference of `account` in get_profile()"),
+        ("Race on the `counter` increment", "Race condition: `cache` is read without the lock"),
+        ("Off-by-one: `start` skips the first element", "Off-by-one: `end` reads past the last element"),
         ("a.py is not imported", "b.py is not imported"),
         ("get_user() leaks the connection", "get_user() has a race condition"),
         ("The lock is acquired", "The lock is not acquired"),
@@ -82,6 +84,24 @@ def test_the_code_tells_which_shared_words_are_only_the_place():
     )
     assert compare(a, b).same
     assert not compare(a, b, "invoice.total = discount.rate.lookup(customer)").same
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "code", "same"),
+    [
+        (
+            "Hardcoded AWS secret",
+            "Hard-coded database password",
+            'connect(aws_secret="a", db_pwd="b")',
+            False,
+        ),
+        ("Off-by-one in `row`", "Off-by-one error: `col` goes past the end", "grid[row + 1][col + 1]", False),
+        ("Hardcoded credentials", "Hard-coded database password", 'DB_PASSWORD = "b"', True),
+        ("Race in `add()`", "`self.count` is updated without a lock, a data race", "self.count += n", True),
+    ],
+)
+def test_one_kind_of_fault_in_two_variables_of_the_code_is_two(a, b, code, same):
+    assert compare(a, b, code).same == same
 
 
 def test_the_reason_names_the_failure_and_the_thing():

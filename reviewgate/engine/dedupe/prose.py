@@ -6,6 +6,8 @@ Only dedupe uses it. A decision, a baseline and a later review keep to the narro
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from math import exp, log, log1p
+from operator import mul
 
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.dedupe.candidates import CROWD, Neighbourhood
@@ -13,14 +15,18 @@ from reviewgate.engine.dedupe.compare import REACH, Sameness, gap, name_other_ad
 from reviewgate.model.report import Entry
 from reviewgate.sarif.access import array, at, obj
 
-FAR = 30
+FAR = 100
 """Two paragraphs may be this many lines apart."""
+_NOT_FAR_OFF = 30
 
 _PARAGRAPH = 100
 """A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
-_BAR, _PER_LINE, _HIGHEST_BAR = 0.85, 0.01, 0.97
+WEIGHTS = (-1.6, 0.58, 6.5, -1.05)
+"""These weigh the values of `evidence`. `python -m benchmarks.quality.field --learn` finds them."""
+_LIKELY = 0.5
 _WITH_ONE_FIX = 0.3
-_ON_ONE_LINE = 0.6
+_COPY = 0.6
+"""Two places that share this much of their words are copies of one piece of code."""
 _LINES = r"\b(?:[Ll]ines? |L)(\d{1,7})(?: ?(?:[-‑–]|to) ?L?(\d{1,7}))?\b"
 _MOST_PLACES = 10
 
@@ -32,23 +38,48 @@ def likeness(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
         return Sameness(found.score, found.reason)
     if (found and found.sure) or not (a.member.prose and b.member.prose):
         return found
-    distance = gap(a.place, b.place) or 0
-    if distance > REACH:
-        return _from_afar(a, b, distance, matches)
-    if found and not distance and found.score >= _WITH_ONE_FIX and _same_remedy(a, b, matches):
+    weighed = _as_paragraphs(a, b, matches)
+    if weighed and weighed.sure:
+        return weighed
+    if found and not gap(a.place, b.place) and found.score >= _WITH_ONE_FIX and _same_remedy(a, b, matches):
         return Sameness(found.score, "the claims are alike, and both ask for one change")
-    if found and found.score >= _ON_ONE_LINE and _explain_one_line(a, b, matches):
-        return Sameness(found.score, "both explain one line, in much the same words")
-    return found
+    return found or weighed
 
 
-def _explain_one_line(a: Entry, b: Entry, matches: MatchCache) -> bool:
-    """Long comments each bring words of their own, so they need less in common if they end on one line."""
-    from reviewgate.matching.claims import alike_as_wholes
+def _as_paragraphs(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
+    """Long comments each bring words of their own, so the nearer they are, the less they need in common."""
+    if not (values := evidence(a, b, matches)):
+        return None
+    chance = 1 / (1 + exp(-sum(map(mul, WEIGHTS, values))))
+    return Sameness(chance, "both explain one place, in much the same words", chance >= _LIKELY)
 
-    ours, theirs = a.place.line_end, b.place.line_end
-    together = ours and theirs and abs(ours - theirs) <= 1
-    return bool(together and alike_as_wholes(matches.claim(a.member.claim), matches.claim(b.member.claim)))
+
+def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, float, float, float] | None:
+    """Measure two paragraphs: 1, the log-odds of their score, their cosine, and the log of their distance."""
+    distance = gap(a.place, b.place)
+    if distance is None or not (a.place.line_start and is_paragraph(a) and is_paragraph(b)):
+        return None
+    if not matches.may_match(a.member.claim, b.member.claim):
+        return None
+    from reviewgate.matching.claims import compare_claims, cosine, open_apart
+
+    ours, theirs = matches.claim(a.member.claim), matches.claim(b.member.claim)
+    found = compare_claims(ours, theirs, None if distance else a.place.code)
+    if found.contrasted or not (found.same or found.near) or name_other_advisories(a.member, b.member):
+        return None
+    if distance > REACH:
+        if _points_at(a, b) or _points_at(b, a):
+            distance = REACH
+        if distance > FAR or _are_copies(a, b) or (distance > _NOT_FAR_OFF and open_apart(ours, theirs)):
+            return None
+    score = min(found.score, 0.9995)
+    return 1, log(score / (1 - score)), cosine(ours, theirs), log1p(distance)
+
+
+def _are_copies(a: Entry, b: Entry) -> bool:
+    """The same words, or much the same code, in another place are another copy of the mistake."""
+    ours, theirs = (set(re.findall(r"\w+", each.place.code or "")) for each in (a, b))
+    return a.member.claim == b.member.claim or len(ours & theirs) > _COPY * max(len(ours), len(theirs))
 
 
 def _same_remedy(a: Entry, b: Entry, matches: MatchCache) -> bool:
@@ -68,21 +99,6 @@ def is_paragraph(entry: Entry) -> bool:
     return member.prose and len(member.claim.encode(errors="replace")) >= _PARAGRAPH
 
 
-def _from_afar(a: Entry, b: Entry, distance: int, matches: MatchCache) -> Sameness | None:
-    from reviewgate.matching.claims import compare_claims
-
-    if not (is_paragraph(a) and is_paragraph(b)) or name_other_advisories(a.member, b.member):
-        return None
-    if _points_at(a, b) or _points_at(b, a):
-        distance = REACH
-    ours, theirs = (each.place.code and each.place.code.split() for each in (a, b))
-    if distance > FAR or a.member.claim == b.member.claim or (ours and ours == theirs):
-        return None  # The same words or the same code elsewhere are another copy of the mistake.
-    found = compare_claims(matches.claim(a.member.claim), matches.claim(b.member.claim))
-    bar = min(_BAR + _PER_LINE * (distance - REACH), _HIGHEST_BAR)
-    return Sameness(found.score, found.reason, found.same and found.score >= bar)
-
-
 def _stated_places(entry: Entry) -> list[tuple[int, int]]:
     """Return the other lines of its file that a finding names, in its words or as related locations."""
     member, drift = entry.member, entry.place.drift or 0
@@ -100,7 +116,7 @@ def _stated_places(entry: Entry) -> list[tuple[int, int]]:
 
 def is_stated_neighbour(a: Entry, b: Entry) -> bool:
     """Return whether one names the other's lines, not far off. A distant place is mostly another copy."""
-    return REACH < (gap(a.place, b.place) or 0) <= FAR and (_points_at(a, b) or _points_at(b, a))
+    return REACH < (gap(a.place, b.place) or 0) <= _NOT_FAR_OFF and (_points_at(a, b) or _points_at(b, a))
 
 
 def _points_at(a: Entry, b: Entry) -> bool:
@@ -117,7 +133,7 @@ def far_candidates(entries: Sequence[Entry], matches: MatchCache) -> Iterator[tu
         yield from Neighbourhood(long, FAR).pairs(lambda entry: matches.claim(entry.member.claim).keys)
         for entry in long:
             for first, last in _stated_places(entry):
-                low = bisect_left(starts, first - FAR)
+                low = bisect_left(starts, first - _NOT_FAR_OFF)
                 high = min(bisect_left(starts, last + REACH + 1), low + CROWD)
                 yield from ((entry, other) for other in long[low:high])
 

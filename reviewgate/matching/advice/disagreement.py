@@ -29,6 +29,11 @@ _GUARDING = stems("validate validation sanitize sanitise check guard reject veri
 _ONLY_A_PART = (
     r"\b(?:variable|import|parameter|argument|field|store|assignment|link|comment|branch (?:in|of))s?\b"
 )
+_FAILS_FAST = r"(?i)(?:just |let it )?fail (?:fast|immediately)\b(?![^.;]*\b(?:if|when|on|for|at|after|once|unless|in)\b)"
+_ACCIDENT = (
+    r"\b(?:Key|Index|Attribute|ZeroDivision)Error\b|\b(?:NullPointer|NoSuchElement|KeyNotFound)Exception\b"
+)
+_ON_FAILURE = frozenset({"fallible-vs-infallible", "swallow-vs-propagate", "strict-vs-lenient"})
 _BUILDING = frozenset({"add", "keep", "improve"})
 
 
@@ -100,6 +105,20 @@ def _replace_one_thing(a: Advice, b: Advice) -> bool:
     return old == other and ours not in theirs and theirs not in ours
 
 
+def _retries_or_fails(a: Advice, b: Advice) -> bool:
+    """Return whether the first fix retries, and the second is to fail at once whatever the failure."""
+    retries = "retry" in a.said and a.directions.asked.get("retry-vs-give-up", 0) > 0
+    return retries and "retry" not in b.said and bool(re.match(_FAILS_FAST, b.key[0])) and not _apart(a, b)
+
+
+def _mend_one_crash(a: Advice, b: Advice) -> bool:
+    """Return whether the code crashes by accident, so that a default and a clear error are two remedies."""
+    differ = _opposed_dimension(a.directions.overall, b.directions.overall, FAINT) in _ON_FAILURE
+    return (
+        differ and bool(re.search(_ACCIDENT, f"{a.key[1]} {b.key[1]}")) and not reverses(a.command, b.command)
+    )
+
+
 def rival(a: Advice, b: Advice) -> str | None:
     """Return how the fixes want two different results for one thing, as two remedies do."""
     if a.action.renames and b.action.renames and (other_code(a, b) or a.action.keeps != b.action.keeps):
@@ -130,6 +149,8 @@ def _is_unreadable(a: Advice) -> bool:
 def possible_conflict(a: Advice, b: Advice, same_problem: bool) -> str | None:
     """Return the likeliest kind of disagreement, or None if no rule suggests one."""
     if a.key[0] == b.key[0] or a.action.hedges or b.action.hedges or _is_unreadable(a) or _is_unreadable(b):
+        return None
+    if _mend_one_crash(a, b):
         return None
     if (nature := opposite(a, b)) or same_problem:
         two_remedies = nature == _TWO_REMEDIES or _deletes_or_mends(a, b) or _deletes_or_mends(b, a)
@@ -243,9 +264,8 @@ def is_direct_opposite(a: Advice, b: Advice) -> bool:
     """Return whether the fixes are short, opposed, and can only mean one thing."""
     if reverses(a.command, b.command) and not _apart(a, b):
         return True
-    if any(_bans_code(x, y) or _guards_dead_code(x, y) for x, y in ((a, b), (b, a))) or _replace_one_thing(
-        a, b
-    ):
+    one_sided = (_bans_code, _guards_dead_code, _retries_or_fails)
+    if any(rule(a, b) or rule(b, a) for rule in one_sided) or _replace_one_thing(a, b):
         return True
     if opposite(a, b) in _CLASSIC:
         a, b = _without_purpose(a), _without_purpose(b)

@@ -21,6 +21,7 @@ __all__ = [
     "cosine",
     "fail_alike",
     "only_quotes",
+    "open_apart",
     "parse_claim",
     "read_content",
 ]
@@ -141,6 +142,12 @@ def only_quotes(claim: Claim, other: Claim) -> bool:
         for one in (claim, other)
     )
     return len(ours) > 2 * _SWAPPED and bool(theirs) and ours.isdisjoint(other.weights)
+
+
+def open_apart(a: Claim, b: Claim) -> bool:
+    """Return whether the first name in each claim, often its routine's, is absent from the other."""
+    ours, theirs = (next((t.term for t in one.tokens if t.term in one.names), None) for one in (a, b))
+    return bool(ours and theirs) and ours not in b.weights and theirs not in a.weights
 
 
 def adds_a_problem(a: Claim, b: Claim) -> bool:
@@ -384,6 +391,8 @@ class Similarity(msgspec.Struct, frozen=True):
     near: bool
     """The claims are not the same on this evidence, but are close enough to ask a model about."""
     reason: str
+    contrasted: bool = False
+    """A rule shows that they are two problems, which no other evidence outweighs."""
 
 
 _IDENTICAL = Similarity(1.0, True, False, "the claims are identical")
@@ -406,11 +415,11 @@ def compare_with(model: Model, a: Claim, b: Claim, code: str | None = None) -> S
     if score < _NEAR:
         return Similarity(score, False, False, _UNRELATED.reason)
     if difference := contrast(a, b, code):
-        return Similarity(score * _NEAR, False, score >= model.threshold, difference)
+        return Similarity(score * _NEAR, False, score >= model.threshold, difference, True)
+    if _share_only_a_subject(a, b):
+        return Similarity(score, False, True, "the claims say different things of one subject", True)
     if score < model.threshold + _MARGIN * (1 - terse) or alike_as_wholes(a, b) is False:
         return Similarity(score, False, True, "the claims have too little in common")
-    if _share_only_a_subject(a, b):
-        return Similarity(score, False, True, "the claims say different things of one subject")
     return Similarity(score, True, False, _common_ground(a, b, shared))
 
 
