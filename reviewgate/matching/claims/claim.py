@@ -42,7 +42,7 @@ def _trimmings() -> re.Pattern[str]:
         r"|(?<=\])\(https?:[^)\n]{0,300}\)"  # a link's target
         r"|</?(?:a|b|i|p|br|hr|em|sub|sup|img|code|strong|summary|picture|source)\b(?: [^<>\n]{0,500})?>(?!`)"
         r"|^\W{0,6}(?:useful\? react with|was this (?:comment )?helpful|copilot uses ai|fix in (?:cursor|web)"
-        r"|addressed in commits?|also applies to|spotted by"
+        r"|addressed in (?:commit|[0-9a-f]{7})|also applies to|this issue also appears|spotted by"
         r"|(?:severity|confidence|category|priority)\W{0,3}:).{0,200}",
         re.MULTILINE | re.IGNORECASE,
     )
