@@ -29,7 +29,8 @@ _GUARDING = stems("validate validation sanitize sanitise check guard reject veri
 _ONLY_A_PART = (
     r"\b(?:variable|import|parameter|argument|field|store|assignment|link|comment|branch (?:in|of))s?\b"
 )
-_FAILS_FAST = r"(?i)(?:just |let it )?fail (?:fast|immediately)\b(?![^.;]*\b(?:if|when|on|for|at|after|once|unless|in)\b)"
+_CASE = r"\b(?:if|when|on|for|at|after|once|unless|in)\b"
+_FAILS_FAST = rf"(?i)(?:just |let it )?fail (?:fast|immediately)\b(?![^.;]*{_CASE})"
 _ACCIDENT = (
     r"\b(?:Key|Index|Attribute|ZeroDivision)Error\b|\b(?:NullPointer|NoSuchElement|KeyNotFound)Exception\b"
 )
