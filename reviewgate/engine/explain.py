@@ -185,7 +185,7 @@ def cautions(
         and not context.changes
         and any(r.disposition == "pre_existing" for r in rows)
     ):
-        yield "Nothing has changed since the base, so findings are taken as pre-existing. Check the base."
+        yield "No file was added or edited since the base, so findings are pre-existing. Check the base."
     for name in sorted({entry.member.source.input for entry in outdated(entries, snapshot, context)}):
         yield f"{name} is older than the code, so its findings in files changed since count. Write it again."
 

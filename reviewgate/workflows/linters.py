@@ -241,10 +241,22 @@ LINTERS = (
         program="cargo-clippy",
         more_settings="clippy.toml .clippy.toml Cargo.toml",
     ),
+    # Many libraries commit no lock file, and `--locked` fails without one.
+    Linter(
+        "clippy",
+        "cargo clippy --quiet --workspace --message-format json",
+        "*.rs Cargo.toml",
+        _named("Cargo.toml"),
+        "rustup clippy",
+        nested=True,
+        program="cargo-clippy",
+        more_settings="clippy.toml .clippy.toml Cargo.toml",
+    ),
     Linter("go-vet", "go vet ./...", "*.go go.mod", _named("go.mod"), "go"),
     Linter(
         "golangci-lint",
-        "golangci-lint run --fix=false --max-issues-per-linter 0 --max-same-issues 0",
+        "golangci-lint run --fix=false --max-issues-per-linter 0 --max-same-issues 0 --uniq-by-line=false"
+        " --allow-parallel-runners",
         "*.go go.mod",
         _named(".golangci.*"),
         "go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@latest",

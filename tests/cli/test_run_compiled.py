@@ -2,6 +2,8 @@
 
 import pytest
 
+from reviewgate.api import Project
+from reviewgate.workflows.linters import find_linters
 from tests.cli.test_run import configure
 
 DENIED = "error: bad\n --> a/src/lib.rs:1:1\n  = note: `#[deny(clippy::eq_op)]` on by default\n"
@@ -51,3 +53,19 @@ def test_a_temporary_copy_has_its_own_cache_of_golangci_lint(repo, tmp_path, mon
     repo.check("--run")
     repo.check("--run", "--against", older)
     assert [bool(line) for line in (tmp_path / "log").read_text().splitlines()] == [False, True]
+
+
+@pytest.mark.parametrize("locked", [False, True])
+def test_init_finds_clippy_once_for_a_workspace_with_or_without_a_lock_file(repo, locked):
+    repo.commit(dict.fromkeys(["Cargo.toml", "a/Cargo.toml", "a/src/lib.rs", *["Cargo.lock"] * locked], "\n"))
+    with Project(repo.root) as project:
+        found = [
+            (each.reviewer.folder, "--locked" in each.reviewer.command) for each in find_linters(project)
+        ]
+    assert found == [(".", locked)]
+
+
+def test_init_lets_golangci_lint_report_every_finding_of_a_line(repo):
+    repo.commit({".golangci.yml": "\n", "a.go": "package a\n"})
+    with Project(repo.root) as project:
+        assert "--uniq-by-line=false" in find_linters(project)[0].reviewer.command
