@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _XML_START = r"\s*<(?:\?xml|!DOCTYPE\s+(?!html)|(?:testsuites?|checkstyle)\b)"
-_YAML_REVIEW_KEY = r"(?m)^(?:findings|source_slug|source_skill|format_version|review):"
+# A map of counts under `findings:` is the front matter of a review in Markdown.
+_YAML_REVIEW_KEY = (
+    r"(?m)^(?:findings(?!:\n +(?:critical|blocker|high|warning|total): \d)|source_slug|source_skill"
+    r"|format_version|review):"
+)
 _YAML_FENCE = r"(?mi)^(?:`{3,}|~{3,})[ \t]*(?:ya?ml[ \t]*\n|\n(?=[a-z_]+:\s))"
 # An indented fence belongs to a YAML string, and a Markdown fence only wraps the answer.
 _NO_FENCE = r"(?mi)^(?:[ \t]|(?=[`~]{3,}+[ \t]*+(?:markdown|md)\b))"

@@ -319,3 +319,82 @@ def test_a_suggestion_with_a_colour_is_a_finding_and_not_the_fix_of_the_last():
         f"# Review\n\n🔴 **High** — `src/app.py:4` {LEAK}\n\n🔵 **Suggestion** — `src/db.py:9` Rename it.\n"
     )
     assert rows(read(text, "stdin")) == BOTH
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Plan compliance\n\n- The export is added, and defaults to 1 if the count is missing.",
+        "## Storage ✅\n\n- No files are left behind\n- Lines 3-9: returns 401 for a missing token",
+        "## Design\n\n- **Shape**: ✅ Nothing leaks to the caller\n- No type mismatches detected",
+        "## Data issues\n\n- Names are consistent\n- Keys are properly set\n- Dates use ISO",
+        "## Testing recommendations\n\n1. **Empty values**: Verify that they can be saved",
+        "## Recommendations\n\n### High priority\n\n1. Close the cursor when the query raises",
+        "## Concerns\n\n### 1. Spacing\n\n**Status**: ✅ Acceptable",
+    ],
+)
+def test_checks_that_passed_and_repeats_add_no_finding(text):
+    reviews = read(f"{FOUND}\n{text}\n", "a.md")
+    assert (rows(reviews), troubles(reviews)) == (BOTH[:1], [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Storage ✅\n\n- Files are closed\n- ⚠️ The lock stays after a kill",
+        "## ✅ Verified issues\n\n### 1. Sessions last for ever ✅ Confirmed\n\n`a.py:9` sets no expiry.",
+        "## Minor issues\n\n### 1. Type safety\n\n- A value is `any`\n- Consider a named type",
+        "## Speed\n\nAll rows are loaded at once. Use an iterator.",
+        "## Tooling\n\nThe project should also have the following:\n\n- a linter\n- a formatter",
+        "## Fixed since the last review\n\n- Retry limit: not fixed, it still loops",
+        "## Medium\n\n**a.py:5**\n* The name misleads.",
+    ],
+)
+def test_a_remark_is_one_open_finding(text):
+    assert [bool(member.suppressed) for member in read(f"{FOUND}\n{text}\n", "a.md").members] == [False] * 2
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_settled"),
+    [
+        ("Previously verified as fixed", True),
+        ("Critical issues (fixed)", True),
+        ("Investigated and ruled out", True),
+        ("Issues not fixed", False),
+        ("Issues to be addressed", False),
+        ("Fixed (partially)", False),
+    ],
+)
+def test_a_heading_settles_its_findings_only_if_it_says_nothing_else(heading, is_settled):
+    (member,) = read(f"# Review\n\n## {heading}\n\n- High: `a.py:1` {LEAK}\n", "a.md").members
+    assert bool(member.suppressed) == is_settled
+
+
+def test_plain_paragraphs_with_no_title_are_a_review():
+    text = (
+        "I went through the diff, and it reads well.\n\nThe loop in `sync.py` swallows every error.\n\n"
+        "Consider a better name for `tmp2`.\n\nThe tests are thorough.\n"
+    )
+    assert [member.claim[:8] for member in read(text, "stdin").members] == ["The loop", "Consider"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Please paste the diff that you want checked.", "You should review a branch instead."]
+)
+def test_one_stray_paragraph_is_no_whole_review(text):
+    assert troubles(read(text, "review.md"))
+
+
+def test_counts_in_front_matter_do_not_make_it_yaml():
+    reviews = read(f"---\nfindings:\n  critical: 0\n  total: 1\n---\n\n{FOUND}\n**Date:** today\n", "a.md")
+    assert (rows(reviews), troubles(reviews)) == (BOTH[:1], [])
+
+
+def test_a_bold_line_straight_after_a_bullet_opens_the_next_finding():
+    text = f"# Review\n\n**src/app.py:4**\n* {LEAK}\n**src/db.py:9**\n* [nitpick] Rename `n`.\n"
+    assert rows(read(text, "a.md")) == BOTH
+
+
+def test_an_action_never_makes_a_finding_milder():
+    text = f"## Issues\n\n- `src/app.py:4` {LEAK}\n\n## Suggestions\n\n- Close the cursor that leaks\n"
+    assert rows(read(text, "a.md")) == BOTH[:1]

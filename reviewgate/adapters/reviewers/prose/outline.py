@@ -5,13 +5,14 @@ field lines become nodes of their own, and a table's row becomes an item whose c
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from html import unescape
 from textwrap import dedent
 from typing import Literal
 
-from reviewgate.adapters.reviewers.prose import words
+from reviewgate.adapters.reviewers.prose import places, words
 from reviewgate.adapters.reviewers.prose.words import Field, Label, Title
 
 Kind = Literal["heading", "item", "row", "text", "code"]
@@ -30,7 +31,10 @@ class Node:
         self.kind, self.text, self.rank, self.number = kind, text, rank, number
         self.children: list[Node] = []
         self.info = ""
-        """A code block's language, `other` for a row that is no finding, or `record` for a run of fields."""
+        """A code block's language, or `record` for a run of fields.
+
+        A row is `other` if it is no finding, and `loose` if its table has a severity but no problem or place.
+        """
 
     @cached_property
     def title(self) -> Title:
@@ -56,6 +60,24 @@ class Node:
         name, colon, _ = words.unmarked(self.text[:40]).partition(":")
         label = words.label_of(name) if colon and self.kind in ("item", "text") else None
         return label if label and label.role == "praise" and len(name.split()) < 3 else None
+
+    @cached_property
+    def fields(self) -> Counter[Field]:
+        """Count the fields directly under it. A severity counts only if it names one."""
+        return Counter(
+            each.field[0]
+            for each in self.children
+            if each.field
+            and not (each.kind == "heading" and each.field[0] == "place" and each.field[1] and each.children)
+            and (each.field[0] != "severity" or not each.field[1] or re.search(r"\w", each.field[1]))
+        )
+
+    @property
+    def has_lead(self) -> bool:
+        """Tell whether a bullet opens with a title of its own, as in `Global state: ...`."""
+        lead = re.match(r"\W{0,3}\*\*[^*]{3,80}\*\*|[A-Z][^.:]{2,50}: ", self.text)
+        said = len(re.findall(r"\w+", self.text[lead.end() :][:99])) if lead else 0
+        return bool(self.kind != "heading" and lead and (said > 2 or self.children))
 
     def walk(self) -> Iterator["Node"]:
         left = [self]
@@ -85,7 +107,8 @@ class Outline:
         tokens = parser.enable(["fence", "heading", "list", "table", "blockquote", "hr"]).parse(text + "\n")
         rows: list[list[str]] = []
         items: list[Node] = []
-        for before, token in zip([None, *tokens], tokens, strict=False):
+        for n, token in enumerate(tokens):
+            before = tokens[n - 1]
             if token.level >= _DEEPEST - 2:
                 self.damage = _TOO_DEEP
             if token.type == "list_item_open":
@@ -104,13 +127,25 @@ class Outline:
             elif token.type == "table_close":
                 self._table(rows)
                 rows = []
-            elif token.type == "inline" and before:
+            elif token.type == "inline":
                 if rows:
                     rows[-1].append(" ".join(re.sub(_STRUCTURE, _kept, _inline(token.content)).split()))
                 elif before.type == "heading_open":
                     self._heading(_inline(token.content), int(before.tag[1]))
+                elif (
+                    n + 2 < len(tokens)
+                    and tokens[n + 2].type.endswith("list_open")
+                    and self._is_bare(token.content)
+                ):
+                    self._heading(token.content, _SECTION)
                 else:
                     self._paragraph(token.content)
+
+    def _is_bare(self, text: str) -> bool:
+        """Tell whether a line over a list is a heading, in a review whose headings have no markup."""
+        top = self._open[-1]
+        is_plain = top.rank == _SECTION and "**" not in top.text and not top.text.endswith(":")
+        return is_plain and bool(re.fullmatch(r"[A-Z][^.:!?*`<\n]{2,60}", text)) and not _opens(text)
 
     def _add(self, node: Node) -> Node:
         self._open[-1].children.append(node)
@@ -201,10 +236,10 @@ class Outline:
             for name, value in rows:
                 self._add(Node("text", f"{name}: {value}"))
             return
-        if "text" not in names and "title" not in names and "severity" in names:
-            free = [n for n, name in enumerate(names) if name in (None, "category") and head[n] != "#"]
-            if free and body:
-                names[max(free, key=lambda n: len(body[0][n]))] = "text"
+        is_loose = "text" not in names and "title" not in names and "severity" in names
+        if is_loose and (free := [n for n, name in enumerate(names) if name in (None, "category", "place")]):
+            is_loose = "place" not in names
+            names[max(free, key=lambda n: sum(len(row[n].split()) for row in body))] = "text"
         said = next((names.index(name) for name in ("title", "text") if name in names), None)
         for row in body:
             if said is None or not re.search(r"[^\W\d]", row[said]):
@@ -212,6 +247,7 @@ class Outline:
                 continue
             is_id = said and re.fullmatch(r"[*\[]*[\w.-]{0,12}\d[*\]]*", row[0]) and names[0] != "severity"
             node = self._add(Node("row", row[said], number=row[0].strip("*[]") if is_id else None))
+            node.info = "loose" if is_loose else ""
             for n, cell in enumerate(row):
                 if n != said and cell and (n or not is_id):
                     label = names[n] if names[n] in ("severity", "line", "fix", "status") else head[n]
@@ -222,12 +258,14 @@ def _column(name: str) -> Field | None:
     name = words.unmarked(name).lower()
     if name in ("summary", "message", "details", "issues", "findings", "risk description", "gap"):
         return "text"
+    if name in ("verdict", "disposition", "outcome", "result"):
+        return "status"
     return words.field_named(name) or words.field_named(re.split(r"[ /]", name)[0])
 
 
 def _opens(line: str) -> bool:
     title = words.title_of(line[:400])
-    return bool(title.number or title.word or words.opens_with_place(title.text))
+    return bool(title.number or title.word or places.opens_with_place(title.text))
 
 
 def _rank(line: str, is_alone: bool) -> int:
@@ -260,7 +298,7 @@ def _inline(text: str) -> str:
     if "<" in text:
         text = re.sub(rf"(?i){_SPAN}|</?(strong|b|code|br|{_INLINE})(?:\s[^<>]{{0,2000}})?/?>", tag, text)
     text = re.sub(r"&(?:lt|gt|amp|quot|nbsp|#\d{2,5});", lambda match: unescape(match[0]), text)
-    return words.unlinked(text.replace("\xa0", " "))
+    return places.unlinked(text.replace("\xa0", " "), words.severity_of)
 
 
 def _unwrapped(text: str) -> str:
@@ -272,6 +310,8 @@ def _unwrapped(text: str) -> str:
     text = dedent(re.sub(r"\A[•⏺●] (?=.*\n+  )", "  ", text))
     text = re.sub(r"(?m)^([ \t]*+)[•●◦▪] ", r"\1- ", text)
     text = re.sub(r"(?m)^(\d{1,3}\))(?=[A-Z])", r"\1 ", text)
+    # A bold line straight after a bullet opens the next finding.
+    text = re.sub(r"(?m)^([-*] .*\n)(?=\*\*[^*\n]{3,200}\*\*:? *$)", r"\1\n", text)
     # CodeRabbit lists its findings in a fence, under `In @file:`.
     if re.search(r"(?m)^In `?@\S+:\n- (?:Around line|Line) \d", text):
         text = re.sub(r"(?m)^```\w*\n(?=Verify each finding)((?:(?!```).*\n)*+)```$", r"\1", text)

@@ -1,16 +1,17 @@
-"""Tell what a line of a review is: a section's label, a field, a severity tag or a citation."""
+"""Tell what a line of a review is: a section's label, a field or a finding's title."""
 
 import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
-from urllib.parse import unquote
 
-from reviewgate.adapters.fields import Place
+from reviewgate.adapters.reviewers.prose.places import cited
 from reviewgate.model.scales import SEVERITY_RANK, Severity, parse_severity
 
-Role = Literal["findings", "advice", "recap", "praise", "about", "settled"]
-"""`advice` lists wishes, `recap` repeats findings, `about` describes the review, and `praise` holds none."""
-Tone = Literal["complaint", "content"]
+Role = Literal["findings", "advice", "notes", "checks", "recap", "praise", "about", "settled"]
+"""`advice` lists wishes, and `notes` may. `checks` goes through what was asked for.
+
+`recap` repeats findings. `about` describes the review, and like `praise` holds none.
+"""
 Field = Literal["place", "line", "severity", "title", "text", "fix", "status", "category", "detail"]
 
 _LEVELS = r"critical|blockers?|high|major|medium|moderate|minor|low|trivial|p[0-3]|info(?:rmational)?"
@@ -23,7 +24,7 @@ _URGENCY: dict[str, Severity] = {
 }
 _CRITICAL_ABROAD = r"\b(?:kritisch|crític|critiques\b|критич)|^(?:严重|致命|重大な|치명적)\w{0,3}(?: \w{2})?$"
 _GRADE = "|".join([*_URGENCY, _LEVELS])
-_NOUNS = (
+NOUNS = (
     r"findings?|issues?|bugs?|problems?|concerns?|risks?|vulnerabilit(?:y|ies)|defects?"
     r"|weakness(?:es)?|flaws?"
     r"|violations?|smells?|comments|regressions?|errors|feedback|blockers?|nit(?:pick)?s?|warnings"
@@ -34,18 +35,20 @@ _FILLERS = (
     r"|code|security|the"
     r"|hardening|remaining|new|open|other|additional|potential|gaps|production|release|for|address(?:ed)?"
 )
+_CLOSED = r"\b(?:resolved|fixed|addressed|dismissed|rejected|withdrawn|retracted|closed|applied|completed)\b"
+_PAST = (
+    r"already|previous(?:ly)?|prior|earlier|last|now|all|verified|confirmed|reported|as|from|since|in"
+    r"|during|this|review|round|pass|iteration|commit|pr|were|was|have|been|what|v?\d+|found|identified"
+    r"|items?|fixes|the|priority|severity|security|code|quality"
+)
+"""A heading of only these, names of findings and a word of `_CLOSED` lists what is settled."""
 _ROLES: tuple[tuple[Role, str], ...] = (
     ("praise", r"\b(?:legend|(?:severity|priority) (?:key|scale|levels|definitions?|guide))$"),
     (
         "praise",
         r"^(?:优点|亮点|良い点|장점|плюсы|stärken|points forts|fortalezas|pontos (?:fortes|positivos))$",
     ),
-    (
-        "settled",
-        r"^(?:already |previously |now )?(?:resolved|fixed|addressed|dismissed|rejected|withdrawn|retracted)"
-        r"(?: \w+)?(?: findings?| issues?| items| comments)?$|false positives?|^(?:issues"
-        r"|findings) (?:fixed|resolved)$",
-    ),
+    ("settled", r"false positives?|\b(?:ruled|filtered) out$"),
     (
         "praise",
         r"\b(?:strengths?|positives?|praise|highlights|kudos|pros|commend\w+|non.?(?:issues|findings))\b"
@@ -53,17 +56,18 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         r"|^(?:the )?good\b|^well done"
         r"|\b(?:is|are|s|looks?|in|verified|confirmed) (?:\w+ )?(?:good|correct|strong|solid|fine"
         r"|great|right|safe|ok)\b"
-        r"|\bi liked?\b|^passed|checks passed|not (?:an? )?(?:issues?|bugs?|findings?)$"
+        r"|\bi (?:liked?|love)\b|^passed|checks passed|not (?:an? )?(?:issues?|bugs?|findings?)$"
         r"|^no (?:\w+ ){0,2}(?:issues|findings|concerns)",
     ),
     (
         "recap",
         r"\b(?:summary|overview|tl dr|conclusions?|verdict|next steps|action (?:plan|items?)"
         r"|roadmap|quick wins"
-        r"|fix order|bottom line|checklist|recommended (?:actions?|order|priorit\w+)|follow ups?|top \d+"
+        r"|(?:fix|implementation|execution) (?:order|plan)|plan (?:for|of)|decision|bottom line"
+        r"|checklist|recommended (?:actions?|order|priorit\w+)|follow ups?|top \d+"
         r"|priorit\w+ (?:\w+ )?(?:actions?|order|fixes|list|matrix|recommendations)|(?:remediation"
-        r"|fix) (?:plan|priorit\w+))\b"
-        r"|^(?:overall|final)\b|^(?:assessment|grade|recommendation|priorities)$",
+        r"|fix) (?:plan|priorit\w+))\b|^(?:overall|final)\b|^(?:assessment|grade|recommendation"
+        r"|priorities)$",
     ),
     (
         "about",
@@ -81,7 +85,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     ),
     (
         "findings",
-        rf"\b(?:{_NOUNS})$|^(?:\w+ )?(?:{_NOUNS}) (?:found|identified|to|by|in|and|that|requiring"
+        rf"\b(?:{NOUNS})$|^(?:\w+ )?(?:{NOUNS}) (?:found|identified|to|by|in|and|that|requiring"
         r"|with|from)\b",
     ),
     (
@@ -90,13 +94,21 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         r"|code suggestions"
         r"|needs? (?:\w+ )?(?:attention|fixing|work|improvement)|(?:areas?|room) (?:for|of"
         r"|to) (?:improve|concern)"
-        r"|^(?:\w+ ){0,2}to (?:fix|address|improve)$|s wrong$|^missing \w+$|^comments (?:suppressed|outside)",
+        r"|^(?:\w+ ){0,2}to (?:fix|address|improve)$|s wrong$|^missing \w+$|^comments (?:suppressed"
+        r"|outside)",
     ),
     (
         "advice",
-        r"\b(?:suggestions|recommendations|improvements|gaps|observations|notes|opportunities"
-        r"|considerations)\b",
+        r"\b(?:suggestions?|recommendations|improvements?|enhancements?|gaps|opportunities)\b"
+        r"|^(?:suggested|recommended|proposed) |\bto (?:look at|watch|consider|check)$",
     ),
+    (
+        "checks",
+        r"\b(?:adherence|compliance|conformance|verification|verified|invariants|acceptance criteria"
+        r"|success metrics|estimates?|manual testing)\b|\b(?:plan|implementation"
+        r"|requirements?) (?:status|coverage|alignment|complet\w+)",
+    ),
+    ("notes", r"\b(?:observations|notes|considerations)\b"),
 )
 _FIELDS: dict[Field, str] = {
     "place": r"(?:affected |relevant |source )?(?:files?|locations?|paths?)(?: ?\(s\)| affected| path"
@@ -131,66 +143,25 @@ _NUMBER = (
 )
 _TAG = (
     rf"(?:(?:severity|priority|risk)\W{{1,3}})?(?P<word>(?:{_GRADE})(?:[ ]?[/–-][ ]?(?:{_LEVELS})\b)?)"
-    rf"(?:[ -](?:severity|priority|risk|{_NOUNS}|security|refactor)){{0,2}}(?:[ -]#?\d{{1,3}})?"
+    rf"(?:[ -](?:severity|priority|risk|{NOUNS}|security|refactor)){{0,2}}(?:[ -]#?\d{{1,3}})?"
 )
 _TAGS = (
     rf"(?i)^{_DECOR}(?:[\[(`]{_DECOR}{_TAG}(?:[,/|:][^\])]{{0,40}})?[\])`]\W?)",
-    rf"(?i)^{_DECOR}{_TAG}(?: \([^()]{{0,40}}\))?(?:\s?[:|·]|\s[—–-]+\s|[—–]|\.\s|(?<!consider)\s(?=`))",
+    rf"(?i)^{_DECOR}{_TAG}(?: \([^()]{{0,40}}\))?(?:\s?[:|·]|\s[—–―-]+\s|[—–]|\.\s|(?<!consider)\s(?=`))",
     rf"^{_DECOR}(?P<word>CRITICAL|BLOCKER|HIGH|MAJOR|MEDIUM|MINOR|LOW|NIT|P[0-3])(?:[.-]\d{{1,3}}[.:]?)?\s",
     rf"(?i)[\[(]{_DECOR}{_TAG}(?:[,/|;][^\])]{{0,40}})?[\])]",
     rf"(?i)\s[—–|·-]{_DECOR}{_TAG}(?:\W{{0,4}}$|\s[—–|·-]\s)",
+    r"^\S+[:`] (?P<word>CRITICAL|HIGH|MEDIUM|LOW)(?::| [—–-]) ",
     rf"(?i)\bseverity:{_DECOR}{_TAG}",
 )
 _DONE = (
     r"(?:already )?(?:fixed|resolved|done|addressed|dismissed|false positive|won['’]?t fix"
-    r"|not applicable|withdrawn)"
+    r"|not applicable|withdrawn|retracted|rejected)"
 )
-_CONTRARY = r"(?i)\b(?:but|however|except|although|though|unfortunately|other than|(?:apart|aside) from)\b"
-_WISH = (
-    r"(?i)\b(?:should|consider|must|needs?|recommend(?:ed)?|suggest|please|worth|(?:c|w)ould (?:be"
-    r"|benefit))\b"
-    r"|(?:^|: )(?:add|avoid|prefer|use|remove|replace|move|extract|rename|fix|make|ensure|document"
-    r"|implement) "
-)
-_COMPLAINT = (
-    r"(?i)\b(?:missing|lacks?|instead|never|not|no(?!-)|cannot|yet|too|risks?|deprecated|duplicat\w+"
-    r"|unused|hard-?cod\w+|inconsistent|throws|fails?|breaks?|leaks?|could|may|might|mixes)\b|n['’]t\b"
-)
-_COMPLIMENT = (
-    r"(?i)(?<!not )(?<!n't )(?<!no )(?<!as )\b(?:good|great|excellent|nice(?:ly)?|well|clean(?:ly)?"
-    r"|solid|strong"
-    r"|sensible|helpful|clear(?:ly)?|consistent(?:ly)?|correct(?:ly)?|proper(?:ly)?"
-    r"|appropriate(?:ly)?|fine|sound"
-    r"|safe(?:ly)?|reasonable|acceptable|thorough|comprehensive|lgtm|thanks|pass(?:es|ed)?(?! (?:to"
-    r"|in|via|as|the))"
-    r"|succeeds|prevent(?:s|ing)|mitigates|avoids|protects|guards"
-    rf"|no (?:[\w-]+ ){{0,3}}(?:{_NOUNS}|injection|secrets|breaking changes|(?:action"
-    r"|changes?) (?:needed|required)))\b"
-)
-_REPORT = (
-    r"(?i)^(?:(?:this|the) (?:pr|pull request|change(?:set)?|patch|commit|diff|branch|review)s? (?:\w+ )?)?"
-    r"(?:(?:add|implement|introduce|update|remove|replace|refactor|move|rename|improve|follow|cover|resolve"
-    r"|close|extend)(?:s|e?d)|fixe[sd]|addresse[sd]|check(?:ed|s)|reviewed|verified|examined|ran|generated)\b"
-    r"|^(?:i|we|copilot)(?:['’]ve| have| did not| didn['’]t)? (?:r[au]n|read|review|check|examin"
-    r"|look|verif|trac|find)"
-    r"|\b(?:is|are|was|were|been|now) (?:now )?(?:fixed|resolved|addressed)\W*$|^this (?:document"
-    r"|report)|^(?:here|below)\b|\bnow\b"
-)
-_SIGN_OFF = (
-    r"(?i)\b(?:let me know|if you(?:['’]d| would)? (?:like|want)|would you like|feel free|react with)\b"
-)
-_LINES = r"L?(?P<first>\d{1,9})(?:(?:—| ?(?:-|–|\.\.|to) ?)L?(?P<last>\d{1,9}))?"
-_CITATION = (
-    r"(?<![\w./\\@~+$-])(?P<path>(?<=`)[\w.-]{1,80}/[\w./ -]{1,200}\.\w{1,10}(?=[`:#])"
-    r"|(?:[A-Za-z]:(?=[\\/]))?"
-    r"(?:[\w.@~+$/\\-]|\[[\w.]{1,40}\](?=[/.])|\(\w{1,40}\)(?=/)){3,300}+)"
-    r"(?:(?:`?:~?|#(?=L)|`? \[|`?[,:]? (?:[—–-] )?\(?(?:(?:at|on|around|near) )?~?"
-    rf"(?:[Ll]ines?:? ~?|(?=L\d))){_LINES})?"
-)
-_SUFFIXES = (
-    r"py[ix]?|[cm]?[jt]sx?|go|rs|rb|java|kts?|swift|c|cc|cpp|h|hpp|cs|php|scala|sh|bash|ps1|sql"
-    r"|ya?ml|toml|json|xml"
-    r"|html?|s?css|vue|svelte|mdx?|rst|txt|tf|ini|cfg|conf|lua|dart|exs?|jl|zig|proto|gradle|ipynb|sol|prisma"
+_MARKED_DONE = (
+    rf"(?i)[\[(]\W{{0,3}}({_DONE})[\])]|^(?!rejected)({_DONE})(?::| [—–-] )"
+    rf"|(?:\s[—–-]|✅)\W{{1,4}}({_DONE})(?:\W*$|\s[—–(]| in \W?[0-9a-f]{{7}})"
+    r"|(?-i:(?:[—–:(-] ?|✅ ?)(FIXED|RESOLVED|RETRACTED))(?=\W*$| ?[—–(:.-])"
 )
 
 
@@ -234,15 +205,20 @@ def label_of(line: str) -> Label | None:
     if len(line) > 160 or cited(line).line_start:
         return None
     line = re.sub(r"^(?:\d{1,3}(?:\.\d{1,3})*[.)]?|[A-Z][.)]|[IVX]{1,4}\.) ", "", unmarked(line))
-    count = re.search(rf"(?i)[(\[](\d{{1,5}})(?: (?:found|total|items?|{_NOUNS}))?[)\]]\W*$", line)
+    count = re.search(rf"(?i)[(\[](\d{{1,5}})(?: (?:found|total|items?|{NOUNS}))?[)\]]\W*$", line)
     total = int(count[1]) if count else None
     head = re.split(r"\s[—–-]+\s|[(:]", line.lower(), maxsplit=1)[0]
     named = re.sub(r"`[^`]*`", "code", head)  # A file may be called `summary.py`.
     words, whole = (" ".join(re.findall(r"[^\W_]+", each)) for each in (named, line.lower()))
     if len(words.split()) < 4 and len(words) < 30 and re.search(_CRITICAL_ABROAD, words):
         return Label("findings", "critical", total)
+    said = (
+        words if re.search(_CLOSED, words) and not re.search(r"\b(?:not|partial\w*|open)\b", whole) else whole
+    )
+    if re.search(_CLOSED, said) and not re.sub(rf"{_CLOSED}|\b(?:{_PAST}|{_GRADE}|{NOUNS})\b| ", "", said):
+        return Label("settled")
     bare = re.sub(r"\([^()]*\)", "", line.lower())
-    rest = re.sub(rf"\b(?:{_GRADE}|{_NOUNS}|{_FILLERS}|\d+)\b|[\W_]", "", bare)
+    rest = re.sub(rf"\b(?:{_GRADE}|{NOUNS}|{_FILLERS}|\d+)\b|[\W_]", "", bare)
     if not rest and severity_of(bare):
         is_advice = not re.search(rf"\b(?!suggestion|optional)(?:{_GRADE})\b", whole) and total is None
         return Label("advice" if is_advice else "findings", line.strip(": "), total)
@@ -299,9 +275,8 @@ def title_of(line: str) -> Title:
                 found["word"],
                 unmarked(f"{text[: found.start()].rstrip()} {text[found.end() :].lstrip()}"),
             )
-    mark = rf"(?i)[\[(]\W{{0,3}}({_DONE})[\])]|(?:\s[—–-]|✅)\W{{1,4}}({_DONE})(?:\W*$|\s[—–(])"
-    if done := re.search(mark, text[:400]):
-        settled = f"marked {(done[1] or done[2]).lower()}"
+    if done := re.search(_MARKED_DONE, text[:400]):
+        settled = f"marked {done[done.lastindex or 0].lower()}"
     return Title(text.strip(), number, word, settled)
 
 
@@ -311,120 +286,3 @@ def is_done(status: str) -> bool:
             rf"(?i)\W*{_DONE}(?:\W*$| in \W?[0-9a-f]{{7}}| [—–(-](?!.*(?:partial|not |but )))", status[:200]
         )
     )
-
-
-def sentences(text: str) -> list[str]:
-    return [each[:600] for each in re.split(r"(?<=[.!?])\s|(?<=。)", unmarked(text)) if each]
-
-
-@lru_cache(maxsize=4096)
-def tone_of(text: str) -> Tone | None:
-    """Tell whether a remark finds fault, or only praises and reports. Return None if its words do not tell.
-
-    A wish or a `but` in any sentence outweighs the praise around it.
-    """
-    tones: list[Tone | None] = []
-    for each in sentences(re.sub(r"`[^`]*`", "`code`", text[:1200])):
-        if re.search(_SIGN_OFF, each):
-            tones.append("content")
-            continue
-        if re.search(_CONTRARY, each) or (re.search(_WISH, each) and not is_nothing(each)):
-            return "complaint"
-        fault, praise = re.search(_COMPLAINT, each), re.search(_COMPLIMENT, each)
-        is_denied = fault and praise and 0 < praise.start() - fault.start() < 30
-        if is_nothing(each) or re.search(_REPORT, each) or (praise and not is_denied):
-            tones.append("content")
-        else:
-            # After its opening, a remark uses `No ...` to rule faults out.
-            tones.append("complaint" if fault and not (tones and each.startswith("No ")) else None)
-    return next(filter(None, tones), None)
-
-
-def is_request(text: str) -> bool:
-    return bool(re.search(_WISH, text[:40]))
-
-
-def has_contrary(text: str) -> bool:
-    return bool(re.search(_CONTRARY, text[:2000]))
-
-
-def is_nothing(text: str) -> bool:
-    """Tell whether this stands where findings would, and says that there are none."""
-    return bool(
-        re.match(
-            r"(?i)\W*(?:(?:none|n/?a|nothing)(?:\W*$|[.,;(]| [—–(-]| (?:found|identified|noted"
-            r"|detected|to|at|in|outstanding)\b)"
-            rf"|(?:(?:i|we) (?:found|see) |there (?:are|were) )?no (?:[\w/-]+,? ){{0,4}}?(?:{_NOUNS}"
-            r"|suggestions|items)"
-            r"(?:\W*$|[.;]| [—–(-]| (?:were|was|found|identified|noted|detected|observed|in|remain)\b))",
-            text[:300],
-        )
-    ) and not has_contrary(text[:600])
-
-
-def unlinked(text: str) -> str:
-    """Replace each link by its text, and by the place that it points at."""
-
-    def target(url: str) -> str:
-        url = unquote(url.strip("<>"))
-        if blob := re.search(r"/blob/[^/]+/([^?#]+)(?:\?[^#]*)?(#L\d+(?:-L\d+)?)?", url):
-            return blob[1] + (blob[2] or "")
-        return "" if "://" in url.removeprefix("file://") else url.removeprefix("file://")
-
-    def link(match: re.Match[str]) -> str:
-        if match[1]:  # Of an image, only a badge's severity is kept.
-            return f"[{match[2].removesuffix(' Badge')}] " if severity_of(match[2]) else ""
-        place, own = cited(f"`{target(match[3])}`"), cited(f"`{match[2].strip('`')}`")
-        if not place.path or (own.line_start and "/" in (own.path or "")):
-            return match[2]
-        first, last = (own if own.line_start else place)[1:3]
-        path = own.path if own.path and "/" in own.path else place.path
-        where = f"`{path}{f':{first}' if first else ''}{f'-{last}' if last else ''}`"
-        return where if own.path else f"{match[2]} ({where})"
-
-    if "](" in text:
-        inner = r"(?:[^\[\]\n]|\[[^\[\]\n]{0,60}\]){0,300}+"
-        text = re.sub(rf"(!?)\[({inner})\]\(((?:[^()\s]|\(\w{{1,40}}\)){{1,600}}+)\)", link, text)
-    return re.sub(
-        r"https?://[^\s<>()`]++", lambda url: f"`{to}`" if "#L" in (to := target(url[0])) else url[0], text
-    )
-
-
-def cited(text: str, *, named: bool = False) -> Place:
-    """Return the first place with a line, else the first file. With `named`, the text is a place."""
-    first = None
-    for match in re.finditer(_CITATION, text[:6000]):
-        path = match["path"].rstrip(".")
-        name = re.split(r"[/\\]", path)[-1]
-        suffix = name.rpartition(".")[2] if "." in name else ""
-        is_known = re.fullmatch(_SUFFIXES, suffix) or re.fullmatch(r"[A-Z][a-z]+file|\.env", name)
-        is_file = is_known or (
-            (named or match["first"] or "/" in path)
-            and re.fullmatch(r"(?!(?:com|org|net|io|dev|local|internal|g|e)$)[A-Za-z]\w{0,11}", suffix)
-        )
-        if path.startswith("//") or not (is_file or (match["first"] and re.search(r"[a-z]/[A-Za-z]", path))):
-            continue
-        if match["first"]:
-            return Place(path.removeprefix("@"), *_span(match))
-        is_marked = named or "/" in path or text[match.start() - 1 : match.start()] == "`" or path == text
-        first = first or (Place(path) if is_marked else None)
-    return first or Place()
-
-
-def lines_in(text: str) -> tuple[int | None, int | None]:
-    """Return the lines of `L21`, `(lines 3-5)` or `` `10-12`: ``."""
-    found = re.search(rf"(?:\b[Ll]ines?:? ~?|\b(?=L\d+(?::|-|\)))|^`(?=[\d-]+`:)){_LINES}", text[:600])
-    return _span(found) if found else (None, None)
-
-
-def _span(match: re.Match[str]) -> tuple[int | None, int | None]:
-    first, last = int(match["first"]), int(match["last"] or 0)
-    return first or None, last if last > first else None
-
-
-def opens_with_place(text: str) -> bool:
-    text = re.sub(r"^(?:In |At )?[\[(]?", "", text[:400])
-    if re.match(r"(?:(?:Around )?[Ll]ines? ~?\d|L\d+[:-]|`[\d-]+`:)", text):
-        return True
-    first = re.match(rf"`?{_CITATION}", text)
-    return bool(first and first["first"] and cited(first[0]).line_start)
