@@ -2,7 +2,7 @@
 
 import pytest
 
-from reviewgate.workflows.pr.claims import read_log
+from reviewgate.workflows.pr.checks import read_log
 
 
 def stamped(text):

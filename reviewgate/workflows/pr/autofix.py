@@ -17,10 +17,11 @@ from reviewgate.runners.agent import Agent
 from reviewgate.sarif.build import make_result, make_run
 from reviewgate.workflows.fix.run import Result, apply_fixes
 from reviewgate.workflows.fix.select import DEFAULT, select
-from reviewgate.workflows.pr import Dialog, Stake, checkout
-from reviewgate.workflows.pr.checkout import CONFLICT_ID, PullCheckout
-from reviewgate.workflows.pr.claims import is_undone, remember, trailers
-from reviewgate.workflows.pr.grade import Triage
+from reviewgate.workflows.pr import Dialog, Stake, commits
+from reviewgate.workflows.pr.checkout import PullCheckout
+from reviewgate.workflows.pr.commits import CONFLICT_ID
+from reviewgate.workflows.pr.earlier_fixes import is_undone, remember, trailers
+from reviewgate.workflows.pr.triage import Triage
 from reviewgate.workflows.review.run import review, scoped
 from reviewgate.workflows.review.scope import range_scope
 from reviewgate.writers.common import wording
@@ -106,9 +107,9 @@ class AutoFixed(Struct, kw_only=True):
 
 
 class AutoFixer:
-    def __init__(self, stage: PullCheckout, agent: Agent | None, progress: Progress) -> None:
-        self._stage, self._agent, self._progress = stage, agent, progress
-        self._work, self._repo = stage.work, stage.work.require_repo("pr")
+    def __init__(self, checkout: PullCheckout, agent: Agent | None, progress: Progress) -> None:
+        self._checkout, self._agent, self._progress = checkout, agent, progress
+        self._work, self._repo = checkout.work, checkout.work.require_repo("pr")
         self._done = AutoFixed()
 
     def run(self, triage: Triage, chosen: Mapping[Finding, GradedClaim]) -> AutoFixed:
@@ -124,7 +125,7 @@ class AutoFixer:
             return done
         items = [chosen[fix.finding] for fix in applied]
         proven = [chosen[fix.finding] for fix in applied if fix.finding not in result.unproven]
-        done.commit = checkout.commit(self._work.root, result.files, _message(items, proven))
+        done.commit = commits.commit(self._work.root, result.files, _message(items, proven))
         end = self._review_own(start, done.commit) if self._agent else done.commit
         for fix, item in zip(applied, items, strict=True):
             if all(self._repo.read(start, path) == self._repo.read(end, path) for path in fix.files):
@@ -136,7 +137,7 @@ class AutoFixer:
                 item.change = _change(result.changes.get(fix.finding, "The suggestion is applied"), fix.files)
                 done.applied.append(item)
         done.applied += self._fixed_along(triage, start, end)
-        remember(self._stage, done.commit)
+        remember(self._checkout, done.commit)
         return done
 
     def _fixed_along(self, triage: Triage, start: str, end: str) -> list[GradedClaim]:
@@ -167,15 +168,15 @@ class AutoFixer:
         return found
 
     def _fix(self, report: Report, findings: Sequence[Finding]) -> Result:
-        stage = self._stage
+        checkout = self._checkout
         result = apply_fixes(
             self._work,
             report,
             findings,
             agent=self._agent,
-            tests=stage.tests,
-            files=stage.changed,
-            intent=stage.pull.message,
+            tests=checkout.tests,
+            files=checkout.changed,
+            intent=checkout.pull.message,
             progress=self._progress,
         )
         # What `fix` set aside goes with the temporary checkout.
@@ -204,7 +205,7 @@ class AutoFixer:
             done.notes.append(f"Review {number} of the fixes: {found}{', and incomplete' * bool(failures)}.")
             if not serious or number == _PASSES or not (files := self._fix(report, serious).files):
                 break
-            end = checkout.commit(work.root, files, "Correct what the review of the last commit found")
+            end = commits.commit(work.root, files, "Correct what the review of the last commit found")
         if serious:
             done.followups += _left_over(serious)
         return end

@@ -12,19 +12,13 @@ from reviewgate.project.load import from_runs
 from reviewgate.runners.agent import Agent
 from reviewgate.sarif.build import make_run
 from reviewgate.workflows.pr import Request
-from reviewgate.workflows.pr.checkout import CONFLICT_ID, PullCheckout, conflict_result
-from reviewgate.workflows.pr.claims import (
-    Comments,
-    check_results,
-    count_answered,
-    count_disputed_praise,
-    expiry_hint,
-    fixed_earlier,
-    read_comments,
-    read_failures,
-)
-from reviewgate.workflows.pr.grade import Triage
+from reviewgate.workflows.pr.checkout import PullCheckout
+from reviewgate.workflows.pr.checks import check_results, expiry_hint, read_failures
+from reviewgate.workflows.pr.comments import Comments, count_answered, count_disputed_praise, read_comments
+from reviewgate.workflows.pr.commits import CONFLICT_ID, conflict_result
+from reviewgate.workflows.pr.earlier_fixes import fixed_earlier
 from reviewgate.workflows.pr.subject import pull_subject
+from reviewgate.workflows.pr.triage import Triage
 from reviewgate.workflows.pr.trust import Signer
 from reviewgate.writers.common.wording import count, some
 
@@ -32,7 +26,7 @@ from reviewgate.writers.common.wording import count, some
 class RunState(Struct, kw_only=True):
     """What one run has read, and what its actions have done so far."""
 
-    stage: PullCheckout
+    checkout: PullCheckout
     pull: ChangeRequest
     """The request as it was last read. The checkout keeps the one that was judged."""
     decision: str | None
@@ -52,9 +46,9 @@ class RunState(Struct, kw_only=True):
         return PullResult(
             report=replace(report, why=" ".join([report.why, *self._cautions()])),
             items=self.triage.items,
-            judged=self.stage.pull,
+            judged=self.checkout.pull,
             latest=self.pull,
-            changed_files=len(self.stage.changed),
+            changed_files=len(self.checkout.changed),
             decision=self.decision,
             checks=self.checks,
             comments=self.comments.counts,
@@ -79,10 +73,10 @@ class RunState(Struct, kw_only=True):
             )
         if pending := [check.name for check in self.checks if check.state == "pending"]:
             left.append(f"the checks that are still running ({some(pending)})")
-        if unread := self.stage.host.checks.unread:
+        if unread := self.checkout.host.checks.unread:
             left.append(unread)
         if self.pull.is_open and self.pull.mergeable is None and not self.pull.conflicting:
-            left.append(f"any merge conflict that {self.stage.host.name} has yet to find")
+            left.append(f"any merge conflict that {self.checkout.host.name} has yet to find")
         if left:
             yield f"Not counted: {'; '.join(left)}."
         guessed = sum(bool(each.origins) and not (each.fixed or each.grade.by_agent) for each in items)
@@ -92,25 +86,25 @@ class RunState(Struct, kw_only=True):
             yield f"Called critical by a reviewer but graded lower, so read it yourself: {some(lowered, 10)}."
 
 
-def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress: Progress) -> RunState:
-    host, pull = stage.host, stage.pull
-    signer = Signer(host, stage.repo)
+def gather(checkout: PullCheckout, request: Request, agent: Agent | None, progress: Progress) -> RunState:
+    host, pull = checkout.host, checkout.pull
+    signer = Signer(host, checkout.repo)
     discussion = host.discussion(pull)
     comments = read_comments(
         host,
         pull.number,
         discussion,
         signer,
-        changed=stage.changed,
-        fixed=fixed_earlier(stage),
+        changed=checkout.changed,
+        fixed=fixed_earlier(checkout),
         include_outdated=request.include_outdated,
     )
     count_disputed_praise(comments)
-    checks = host.checks.of_commit(stage.head)
+    checks = host.checks.of_commit(checkout.head)
     failures = read_failures(host.checks, checks)
-    failed = check_results(failures, stage.project.snapshot.tree, stage.head)
+    failed = check_results(failures, checkout.project.snapshot.tree, checkout.head)
     if pull.conflicting:
-        failed.append((conflict_result(stage.repo, pull, stage.base), FailedCheck(CONFLICT_ID)))
+        failed.append((conflict_result(checkout.repo, pull, checkout.base), FailedCheck(CONFLICT_ID)))
     run = make_run(
         f"{host.name.lower()}-checks", "checks", [each for each, _ in failed], slug="checks", prose=True
     )
@@ -121,19 +115,19 @@ def gather(stage: PullCheckout, request: Request, agent: Agent | None, progress:
     raised_by |= zip(reported.members, (check for _, check in failed), strict=True)
     claims = said + reported
     hint = expiry_hint(failures)
-    if request.no_review or hint or not stage.changed:
-        claims += Reviews(notes=("Skipped: the fresh review of the diff.", *stage.caveats().notes))
+    if request.no_review or hint or not checkout.changed:
+        claims += Reviews(notes=("Skipped: the fresh review of the diff.", *checkout.caveats().notes))
     else:
-        claims += pull_subject(stage, agent).review(progress)
-    triage = Triage(stage, claims, raised_by)
+        claims += pull_subject(checkout, agent).review(progress)
+    triage = Triage(checkout, claims, raised_by)
     if agent:
         triage.grade(agent, progress)
     elif comments.origins:
         triage.add(Reviews(notes=("Skipped: the agent's grading of comments, since no agent is set.",)))
     count_answered(comments.counts, triage.set_answered_aside(), signer)
-    triage.judge(stage.project)
+    triage.judge(checkout.project)
     return RunState(
-        stage=stage,
+        checkout=checkout,
         pull=pull,
         decision=discussion.decision,
         checks=checks,

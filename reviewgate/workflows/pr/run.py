@@ -20,7 +20,8 @@ from reviewgate.store.files import locked, write_atomically
 from reviewgate.workflows.check import write
 from reviewgate.workflows.pr import Dialog, Request
 from reviewgate.workflows.pr.actions import Actions
-from reviewgate.workflows.pr.checkout import FetchError, PullCheckout, state_file
+from reviewgate.workflows.pr.checkout import PullCheckout, state_file
+from reviewgate.workflows.pr.commits import FetchError
 from reviewgate.workflows.pr.gather import RunState, gather
 from reviewgate.workflows.publish import keep_summary
 from reviewgate.writers.views.pr_page import halted_page, render_page, tally
@@ -45,50 +46,50 @@ def run_pr(project: Project, request: Request, dialog: Dialog, progress: Progres
             if request.replies or request.comment:  # Two runs at once would both find a thread unanswered.
                 lock = state_file(repo, number, "lock")
                 stack.enter_context(locked(lock, lambda: progress("pr", "waiting for another run")))
-            stage = stack.enter_context(
+            checkout = stack.enter_context(
                 PullCheckout(project, host, host.settled_request(number), request.tests)
             )
-            agent = stage.agent(request.agent, cache=not request.no_cache)
-            found = gather(stage, request, agent, progress)
+            agent = checkout.agent(request.agent, cache=not request.no_cache)
+            state = gather(checkout, request, agent, progress)
         except (HostError, FetchError) as error:
             if not (number or request.report):
                 raise
             return _unavailable(project, _page_path(project, request, number), number, error)
         path = _page_path(project, request, number)
-        if request.replies and not found.halt:
-            _write(path, render_page(found.result(), full=request.full))
-            Actions(found, request, agent, dialog if request.safe else None, progress).run()
-        _conclude(found)
+        if request.replies and not state.halt:
+            _write(path, render_page(state.result(), full=request.full))
+            Actions(state, request, agent, dialog if request.safe else None, progress).run()
+        _conclude(state)
         if request.comment and (not request.safe or dialog.confirm("Post the summary comment?")):
-            _comment(host, found)
-        _write(path, render_page(found.result(), full=request.full))
-        summary = f"#{number} at {stage.head[:7]}: {tally(found.triage.items)}."
-        return PullRun(found.result().report, path, (summary, *found.actions))
+            _comment(host, state)
+        _write(path, render_page(state.result(), full=request.full))
+        summary = f"#{number} at {checkout.head[:7]}: {tally(state.triage.items)}."
+        return PullRun(state.result().report, path, (summary, *state.actions))
 
 
-def _conclude(found: RunState) -> None:
-    if found.halt:
-        found.triage.add(Reviews(problems=(Problem(found.halt.reason, found.halt.hint),)))
-    project = found.stage.project
-    if found.halt or found.failed:  # --allow-partial is for inputs, and excuses neither.
+def _conclude(state: RunState) -> None:
+    if state.halt:
+        state.triage.add(Reviews(problems=(Problem(state.halt.reason, state.halt.hint),)))
+    project = state.checkout.project
+    if state.halt or state.failed:  # --allow-partial is for inputs, and excuses neither.
         project = project.derive(options=replace(project.options, allow_partial=False), config=project.config)
-    saved = state_file(found.stage.repo, found.pull.number, "json")
-    report = found.triage.judge(project, [os.path.relpath(saved, project.cwd)])
+    saved = state_file(state.checkout.repo, state.pull.number, "json")
+    report = state.triage.judge(project, [os.path.relpath(saved, project.cwd)])
     if any(step.command for step in report.steps):  # `dismiss` and the like cannot ask the host.
         with suppress(ReviewgateError):
             _write(saved, write(report, "json"))
 
 
-def _comment(host: Host, found: RunState) -> None:
+def _comment(host: Host, state: RunState) -> None:
     try:
-        state = keep_summary(
-            host, found.pull.number, render_comment(summarise(found.result().report), host.max_comment_chars)
+        fate = keep_summary(
+            host, state.pull.number, render_comment(summarise(state.result().report), host.max_comment_chars)
         )
-        found.actions.append(f"The summary comment is {state}.")
+        state.actions.append(f"The summary comment is {fate}.")
     except HostError as error:
-        found.failed = True
-        found.triage.add(Reviews(problems=(Problem("pr", f"The summary comment was not posted: {error}"),)))
-        _conclude(found)
+        state.failed = True
+        state.triage.add(Reviews(problems=(Problem("pr", f"The summary comment was not posted: {error}"),)))
+        _conclude(state)
 
 
 def _unavailable(project: Project, path: Path, number: int | None, error: ReviewgateError) -> PullRun:

@@ -48,20 +48,22 @@ def open_subject(
     number, url = reference
     with (
         open_host(project.repo.remotes() if project.repo else [], url) as host,
-        PullCheckout(project, host, host.request(number), tests) as stage,
+        PullCheckout(project, host, host.request(number), tests) as checkout,
     ):
-        yield pull_subject(stage, stage.agent(agent, cache=cache))
+        yield pull_subject(checkout, checkout.agent(agent, cache=cache))
 
 
-def pull_subject(stage: PullCheckout, agent: Agent | None) -> Subject:
+def pull_subject(checkout: PullCheckout, agent: Agent | None) -> Subject:
     return Subject(
-        project=stage.project,
-        work=stage.work,
-        scope=stage.scope(),
+        project=checkout.project,
+        work=checkout.work,
+        scope=checkout.scope(),
         agent=agent,
-        tests=stage.tests,
-        earlier=lambda paths: _earlier(stage.host, stage.repo, stage.base, paths, stage.pull.number),
-        caveats=stage.caveats(),
+        tests=checkout.tests,
+        earlier=lambda paths: _earlier(
+            checkout.host, checkout.repo, checkout.base, paths, checkout.pull.number
+        ),
+        caveats=checkout.caveats(),
     )
 
 

@@ -1,0 +1,211 @@
+"""Keep the claims on a request with their grades, and judge them as they are graded."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from reviewgate.model.evidence import Answered, Discarded, NoClaim, Refuted
+from reviewgate.model.member import Json, Member, Problem, Reviews
+from reviewgate.model.report import Entry, Finding, Report
+from reviewgate.model.results import (
+    FailedCheck,
+    GradedClaim,
+    Progress,
+    ReplyTarget,
+)
+from reviewgate.model.scales import SEVERITY_RANK
+from reviewgate.project.judge import judge
+from reviewgate.project.project import Project
+from reviewgate.runners.agent import Agent
+from reviewgate.runners.process import in_parallel
+from reviewgate.sarif.access import extra_of
+from reviewgate.sarif.build import LEVEL_OF, make_uri
+from reviewgate.workflows.pr.checkout import PullCheckout
+from reviewgate.workflows.pr.grade import CATEGORY_OF, Grader, Grading, estimate
+from reviewgate.workflows.pr.remarks import read_remark
+from reviewgate.writers.stored import with_facts
+from reviewgate.writers.views.pr_page import severity_word
+
+_WORKERS = 6
+
+
+class Triage:
+    """The graded claims. The engine merges the claims, and judges them again once they are graded."""
+
+    def __init__(
+        self, checkout: PullCheckout, reviews: Reviews, raised_by: Mapping[Member, ReplyTarget | FailedCheck]
+    ) -> None:
+        self._checkout, self._reviews, self._raised_by = checkout, reviews, raised_by
+        self._graded: list[GradedClaim] = []
+        self._answered: set[GradedClaim] = set()
+        self._unsure: set[GradedClaim] = set()
+        self._as_read: dict[GradedClaim, list[Member]] = {}
+        self.report = judge(checkout.project, reviews)
+        for finding in self.report.findings:
+            self._add(finding.entries)
+        for row in self.report.ledger:
+            if row.disposition == "stale" and isinstance(raised_by.get(row.entry.member), ReplyTarget):
+                self._add([row.entry])
+
+    @property
+    def items(self) -> list[GradedClaim]:
+        """A person's dismissal may match a claim only once that is graded."""
+        gone = {row.entry for row in self.report.ledger if row.disposition == "dismissed"}
+        claims = (each for each in self._graded if each.grade.standing != "no-claim")
+        return [item for item in claims if not (item in self._answered or gone.issuperset(item.entries))]
+
+    def set_answered_aside(self) -> list[ReplyTarget]:
+        """A reply clears no blocker whose code is unchanged. Return the comments that it does clear."""
+        blocking = ("critical", "high") if self._checkout.project.config.policy == "strict" else ("critical",)
+        self.judge(self._checkout.project)
+        for item in self._graded:
+            if all(isinstance(by, ReplyTarget) and by.answered for by in item.raised_by):
+                is_gone = item.stale and not (item.grade.by_agent and item.grade.standing == "grounded")
+                is_open = item.grade.standing not in ("wrong", "no-claim") and not is_gone
+                if not (is_open and item.severity in blocking):
+                    self._answered.add(item)
+        return [origin for item in self._graded if item in self._answered for origin in item.origins]
+
+    def trusted(self, item: GradedClaim) -> list[Entry]:
+        pairs = zip(item.entries, item.raised_by, strict=True)
+        return [e for e, by in pairs if not isinstance(by, ReplyTarget) or self._checkout.trust(by.comment)]
+
+    def finding(self, item: GradedClaim) -> Finding | None:
+        return next((each for each in self.report.findings if each.survivor in item.entries), None)
+
+    def add(self, reviews: Reviews) -> None:
+        """Add the problems, notes and findings that came up later."""
+        self._reviews += reviews
+        for row in judge(self._checkout.project, reviews).ledger if reviews.members else ():
+            self._add([row.entry])
+
+    def grade(self, agent: Agent, progress: Progress) -> None:
+        """A claim that a check or our own review confirms needs no second opinion."""
+        unsure = [item for item in self._graded if item in self._unsure]
+        items = [item for item in (*self.items, *unsure) if len(item.origins) == len(item.entries)]
+        if not items:
+            return
+        progress("grading", None)
+        grader = Grader(self._checkout, agent)
+        answers = self._ask(grader, items)
+        for item, answer in zip(items, answers, strict=True):
+            if answer:
+                grade = grader.grade(answer, item.entries[0], item.grade)
+                is_fault = answer.verdict == "grounded" and answer.base in ("high", "blocker")
+                item.grade = grade if is_fault or item not in self._unsure else item.grade
+        missing = sum(answer is None for answer in answers)
+        progress("grading", f"{len(items) - missing} of {len(items)} graded")
+        if missing:
+            message = f"{missing} of {len(items)} claims are graded without it: {min(grader.failures)}"
+            self.add(Reviews(problems=(Problem("agent", message),)))
+
+    def settled_by(self, commit: str, items: Sequence[GradedClaim], agent: Agent) -> list[GradedClaim]:
+        """Return the claims that the agent refutes by quoting code which is new in `commit`."""
+        before, after = Grader(self._checkout, agent), Grader(self._checkout, agent, commit)
+        return [
+            item
+            for item, answer in zip(items, self._ask(after, items), strict=True)
+            if answer
+            and after.grade(answer, item.entries[0], item.grade).standing == "wrong"
+            and before.grade(answer, item.entries[0], item.grade).standing != "wrong"
+        ]
+
+    def _ask(self, grader: Grader, items: Sequence[GradedClaim]) -> list[Grading | None]:
+        prompts = []
+        for item in items:
+            # The grade's advice goes to the agent that edits, so strangers get no say in an insider's claim.
+            insiders = self.trusted(item)
+            voices = [voice for origin in item.origins for voice in origin.discussion]
+            heard = [voice for voice in voices if not insiders or self._checkout.trust(voice)]
+            prompts.append(grader.prompt(insiders or item.entries, heard))
+        return in_parallel([partial(grader.ask, prompt) for prompt in prompts], _WORKERS)
+
+    def lowered(self) -> list[str]:
+        """Return the claims that a reviewer calls critical, and that were graded lower unchecked."""
+        return [
+            by.tag
+            for item in self.items
+            if not (item.grade.by_agent or item.fixed or item.severity == "critical")
+            for member, by in zip(self._as_read[item], item.raised_by, strict=True)
+            if member.severity == "critical" and isinstance(by, ReplyTarget)
+        ]
+
+    def judge(self, project: Project, inputs: Sequence[str] = ()) -> Report:
+        """Judge the claims as they are graded now. `inputs` go into the commands that the report suggests."""
+        graded = {m: self._overridden(m, item) for item, members in self._as_read.items() for m in members}
+        members = tuple(graded.get(member, member) for member in self._reviews.members)
+        self.report = judge(project, replace(self._reviews, members=members), inputs=inputs)
+        entry_of = {row.entry.member: row.entry for row in self.report.ledger}
+        for item in self._graded:
+            item.entries = tuple(entry_of[graded[member]] for member in self._as_read[item])
+        self._graded.sort(key=_order)
+        return self.report
+
+    def _add(self, entries: Sequence[Entry]) -> None:
+        raised_by = tuple(self._raised_by.get(entry.member) for entry in entries)
+        grade = estimate(
+            entries, [by if isinstance(by, ReplyTarget) else None for by in raised_by], self._checkout
+        )
+        stale = entries[0].place.status == "stale"
+        item = GradedClaim(entries=tuple(entries), raised_by=raised_by, grade=grade, stale=stale)
+        checkout = self._checkout
+        readings = {read_remark(origin, checkout.changed, checkout.pull.author) for origin in item.origins}
+        if len(item.origins) == len(entries) and "claim" not in readings:
+            item.grade = replace(grade, standing="no-claim")
+            self._unsure |= {item} if "unsure" in readings else set()
+        self._graded.append(item)
+        self._as_read[item] = [entry.member for entry in entries]
+
+    def _overridden(self, member: Member, item: GradedClaim) -> Member:
+        """Return the member with its grade. With a commit, `fix` can follow it through a merge."""
+        grade, is_comment = item.grade, isinstance(self._raised_by.get(member), ReplyTarget)
+        new = replace(
+            member, commit=member.commit or self._checkout.head, fix_cost=grade.cost_now or member.fix_cost
+        )
+        if is_comment:
+            new = replace(new, severity=grade.severity, hinted_category=CATEGORY_OF.get(grade.dimension))
+            if not (member.fix or member.edits):
+                new = replace(new, fix=grade.recommendation.strip() or None)
+            if evidence := self._evidence(item):
+                new = replace(new, suppressed=evidence.reason, discard=evidence.name)
+            elif item.stale and grade.by_agent and grade.standing != "needs-investigation":
+                # Its lines were rewritten and the problem was not, so it is about the file from here on.
+                new = replace(new, line_start=None, line_end=None, quote=None, commit=None, edits=())
+        if item.fixed:
+            new = replace(new, suppressed=f"fixed in {item.fixed[:7]}")
+        return replace(new, raw=_stored(member, new, is_comment))
+
+    def _evidence(self, item: GradedClaim) -> Discarded | None:
+        if item in self._answered:
+            return Answered("the last word on it is yours")
+        if item.grade.standing == "wrong":
+            return Refuted(f"rejected by the agent: {item.grade.reason}".strip())
+        return NoClaim("praise, a question or a note") if item.grade.standing == "no-claim" else None
+
+
+def _stored(old: Member, new: Member, is_comment: bool) -> Json:
+    """Write the overrides into the result too, because `dismiss` and `fix` read the saved report."""
+    raw = old.raw
+    names = ("commit", "fix", "quote", "suppressed", "discard")
+    facts = {name: getattr(new, name) for name in names if getattr(new, name) != getattr(old, name)}
+    facts["extra"] = extra_of(raw) | ({"fix-cost-now": new.fix_cost} if new.fix_cost != old.fix_cost else {})
+    if is_comment:
+        raw = raw | {"level": LEVEL_OF[new.severity]}
+        facts |= {"means": severity_word(new.severity), "category_hint": new.hinted_category or "other"}
+        if not new.commit:
+            place = {"physicalLocation": {"artifactLocation": {"uri": make_uri(new.path or "")}}}
+            raw = {key: value for key, value in raw.items() if key != "fixes"} | {"locations": [place]}
+    return with_facts(raw, facts)
+
+
+def _order(item: GradedClaim) -> tuple[int, bool, str, int, str]:
+    first = item.entries[0]
+    place = first.place
+    return (
+        SEVERITY_RANK[item.severity],
+        not item.check,
+        place.path or "",
+        place.line_start or 0,
+        first.id,
+    )
