@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from reviewgate.model.decision import Decision
-from reviewgate.model.member import Problem
+from reviewgate.model.member import Member, Problem
 from reviewgate.model.report import Entry, Report
 from reviewgate.model.scales import SEVERITY_RANK, Dimension, Severity
 
@@ -155,10 +155,13 @@ class FailedCheck(Struct, frozen=True):
     """The other jobs that fail in the same way."""
 
 
-class GradedClaim(Struct, kw_only=True, eq=False):
+class GradedClaim(Struct, frozen=True, kw_only=True, eq=False):
     """The grade of some entries that the engine merged, and what `pr` did about them."""
 
+    members: tuple[Member, ...]
+    """The members as they were read, by which it is known whatever else changes."""
     entries: tuple[Entry, ...]
+    """The same members as they were last judged."""
     raised_by: tuple[ReplyTarget | FailedCheck | None, ...]
     """Where each entry came from. None stands for our own review."""
     grade: Grade
@@ -166,10 +169,6 @@ class GradedClaim(Struct, kw_only=True, eq=False):
     """The lines that it was written about are gone."""
     fixed: str | None = None
     """The commit with its fix, once that is on the remote."""
-    unproven: str = ""
-    """Why it still counts, though the agent's edit was kept."""
-    change: str = ""
-    """What its fix changed, in a sentence."""
     outcome: str | None = None
 
     @property

@@ -54,8 +54,8 @@ class Actions:
             detail = ", ".join(f"{n} {kind}" for kind, n in kinds.items())
             self._state.actions.append(f"Replied to {wording.count(len(poster.posted), 'claim')}: {detail}.")
         for reply in poster.posted:
-            if reply.item and not reply.item.outcome:
-                reply.item.outcome = "The reply is posted."
+            if reply.item:
+                self._triage.record_reply(reply.item)
         problems = [Problem("pr", capitalised(text)) for text in (*poster.failures, *failures)]
         self._state.failed = bool(problems)
         self._triage.add(Reviews(problems=tuple(problems)))
@@ -80,13 +80,13 @@ class Actions:
             state.actions += done.notes
         self._triage.add(Reviews(problems=done.followups.problems))
         for item, why in done.reverted:
-            item.outcome = f"Tried and reverted: {why}."
-        for item in done.applied:
-            item.outcome = "A fix was made, and not pushed."
+            self._triage.record(item, f"Tried and reverted: {why}.")
+        for fix in done.applied:
+            self._triage.record(fix.item, "A fix was made, and not pushed.")
         replies = [reverted_reply(o, why, item) for item, why in done.reverted for o in item.origins]
         tip = self._push(done, merged) if merged or done.commit else None
         if tip and done.commit:
-            replies += [fixed_reply(o, done.commit, item) for item in done.applied for o in item.origins]
+            replies += [fixed_reply(o, done.commit, fix) for fix in done.applied for o in fix.item.origins]
             self._record(done, done.commit)
         self._poster.post(replies)
         if tip:
@@ -94,13 +94,14 @@ class Actions:
             self._read_again(tip, merged)
 
     def _record(self, done: AutoFixed, commit: str) -> None:
-        for item in done.applied:
-            if item.is_failure:
-                item.outcome = f"A fix is in {commit[:7]}. It counts until the check has run again."
-            elif item.unproven:
-                item.outcome = f"A fix is in {commit[:7]}. {item.unproven}, so it still counts."
+        record, start = self._triage.record, f"A fix is in {commit[:7]}."
+        for fix in done.applied:
+            if fix.item.is_failure:
+                record(fix.item, f"{start} It counts until the check has run again.")
+            elif fix.unproven:
+                record(fix.item, f"{start} {fix.unproven}, so it still counts.")
             else:
-                item.fixed, item.outcome = commit, f"Fixed in {commit[:7]}."
+                record(fix.item, f"Fixed in {commit[:7]}.", fixed=commit)
         self._triage.add(Reviews(sources=done.followups.sources, members=done.followups.members))
 
     def _test_again(self, tip: str) -> None:
@@ -114,7 +115,7 @@ class Actions:
         status = tests.run_tests(work.root, suite, work.config.test_timeout).status
         self._progress("tests", status)
         for item in failed if status == "passed" else ():
-            item.fixed, item.outcome = tip, f"They pass at {tip[:7]}."
+            self._triage.record(item, f"They pass at {tip[:7]}.", fixed=tip)
 
     def _prepare(self) -> None:
         """Fail early where no commit can be made, and drop whatever the tests changed."""
@@ -178,4 +179,4 @@ class Actions:
         elif merged:
             for item in self._triage.items:
                 if item.check == FailedCheck(commits.CONFLICT_ID):
-                    item.fixed, item.outcome = tip, f"Settled by the merge in {tip[:7]}."
+                    self._triage.record(item, f"Settled by the merge in {tip[:7]}.", fixed=tip)

@@ -62,7 +62,7 @@ def choose(triage: Triage, stake: Stake, dialog: Dialog | None) -> dict[Finding,
         entries = triage.trusted(item)
         if why := _held_back(item, entries):
             if not (dialog and dialog.confirm(f"{finding.id}: {why}. Fix it all the same?")):
-                item.outcome = f"Not fixed unasked: {why}."
+                triage.record(item, f"Not fixed unasked: {why}.")
                 continue
             entries = entries or list(item.entries)
         chosen[replace(finding, entries=tuple(_with_log(item, entry) for entry in entries))] = item
@@ -96,10 +96,18 @@ def _line(number: int, item: GradedClaim) -> str:
     return f"{number:>3}. {word:<7} {wording.where(entry)}  {one_line(entry.member.claim, 90)}"
 
 
+class AppliedFix(Struct, frozen=True):
+    item: GradedClaim
+    change: str
+    """What the fix changed, in a sentence."""
+    unproven: str = ""
+    """Why the claim still counts, though the agent's edit was kept."""
+
+
 class AutoFixed(Struct, kw_only=True):
     commit: str | None = None
     """The commit that holds the fixes."""
-    applied: list[GradedClaim] = []
+    applied: list[AppliedFix] = []
     reverted: list[tuple[GradedClaim, str]] = []
     notes: list[str] = []
     followups: Reviews = Reviews()
@@ -120,7 +128,7 @@ class AutoFixer:
             if fix.finding in result.reverted:
                 done.reverted.append((chosen[fix.finding], fix.reason or "it did not hold"))
             elif fix.status != "applied":
-                chosen[fix.finding].outcome = f"Not fixed: {(fix.reason or '').rstrip('.')}."
+                triage.record(chosen[fix.finding], f"Not fixed: {(fix.reason or '').rstrip('.')}.")
         if not result.files:
             return done
         items = [chosen[fix.finding] for fix in applied]
@@ -131,24 +139,26 @@ class AutoFixer:
             if all(self._repo.read(start, path) == self._repo.read(end, path) for path in fix.files):
                 done.reverted.append((item, "the review of the fix undid it"))
             elif any(is_undone(self._repo, path, done.commit, end) for path in fix.files):
-                item.outcome = "Not confirmed fixed: the review of the fixes undid some of those in its file."
+                triage.record(
+                    item, "Not confirmed fixed: the review of the fixes undid some of those in its file."
+                )
             else:
-                item.unproven = capitalised(result.unproven.get(fix.finding, ""))
-                item.change = _change(result.changes.get(fix.finding, "The suggestion is applied"), fix.files)
-                done.applied.append(item)
+                unproven = capitalised(result.unproven.get(fix.finding, ""))
+                change = _change(result.changes.get(fix.finding, "The suggestion is applied"), fix.files)
+                done.applied.append(AppliedFix(item, change, unproven))
         done.applied += self._fixed_along(triage, start, end)
         remember(self._checkout, done.commit)
         return done
 
-    def _fixed_along(self, triage: Triage, start: str, end: str) -> list[GradedClaim]:
+    def _fixed_along(self, triage: Triage, start: str, end: str) -> list[AppliedFix]:
         """Return the comments that the fixes of other findings settle. Changed lines alone prove nothing."""
         done, repo = self._done, self._repo
         paths = repo.run_list("diff", "--name-only", "--no-renames", "-z", start, end, "--")
-        told = [*done.applied, *(item for item, _ in done.reverted)]
+        told = {fix.item.members for fix in done.applied} | {item.members for item, _ in done.reverted}
         near = [
             item
             for item in triage.items
-            if item.origins and item not in told and item.grade.standing != "wrong"
+            if item.origins and item.members not in told and item.grade.standing != "wrong"
             if item.entries[0].place.path in paths
         ]
 
@@ -161,11 +171,13 @@ class AutoFixer:
         ]
         if self._agent and (rest := [item for item in near if item not in found]):
             found += triage.settled_by(end, rest, self._agent)
-        for item in found:
+
+        def change(item: GradedClaim) -> str:
             path = item.entries[0].place.path or ""
             same = (each.change for each in done.applied if path in each.change)
-            item.change = next(same, _change("The fix of another finding settles it", [path]))
-        return found
+            return next(same, _change("The fix of another finding settles it", [path]))
+
+        return [AppliedFix(item, change(item)) for item in found]
 
     def _fix(self, report: Report, findings: Sequence[Finding]) -> Result:
         checkout = self._checkout

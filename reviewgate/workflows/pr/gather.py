@@ -124,8 +124,7 @@ def gather(checkout: PullCheckout, request: Request, agent: Agent | None, progre
         triage.grade(agent, progress)
     elif comments.origins:
         triage.add(Reviews(notes=("Skipped: the agent's grading of comments, since no agent is set.",)))
-    count_answered(comments.counts, triage.set_answered_aside(), signer)
-    triage.judge(checkout.project)
+    count_answered(comments.counts, triage.apply_grades(), signer)
     return RunState(
         checkout=checkout,
         pull=pull,

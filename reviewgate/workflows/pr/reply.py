@@ -8,6 +8,7 @@ from reviewgate.hosts import Host, HostError
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.results import GradedClaim, ReplyTarget
 from reviewgate.workflows.pr import Dialog
+from reviewgate.workflows.pr.autofix import AppliedFix
 from reviewgate.workflows.pr.trust import Kind, Signer
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import code, markdown, one_line, prose
@@ -44,13 +45,14 @@ def unfixed_replies(items: Sequence[GradedClaim]) -> Iterator[Reply]:
                 yield Reply(origin, kind, text, item)
 
 
-def fixed_reply(origin: ReplyTarget, commit: str, item: GradedClaim | None = None) -> Reply:
-    change = f" {prose(item.change, _LONGEST)}" if item and item.change else ""
+def fixed_reply(origin: ReplyTarget, commit: str, fix: AppliedFix | None = None) -> Reply:
+    """`fix` is None for the commit of an earlier run."""
+    change = f" {prose(fix.change, _LONGEST)}" if fix else ""
     text = f"Fixed in {commit[:7]}.{change}"
-    if item and item.unproven:
-        doubt = f"{item.unproven}, so please check whether this fixes it."
+    if fix and fix.unproven:
+        doubt = f"{fix.unproven}, so please check whether this fixes it."
         text = f"A change for this is in {commit[:7]}.{change}\n\n{doubt}"
-    return Reply(origin, "fixed", text, item)
+    return Reply(origin, "fixed", text, fix.item if fix else None)
 
 
 def reverted_reply(origin: ReplyTarget, why: str, item: GradedClaim) -> Reply:

@@ -28,19 +28,23 @@ from reviewgate.writers.stored import with_facts
 from reviewgate.writers.views.pr_page import severity_word
 
 _WORKERS = 6
+_Key = tuple[Member, ...]
+"""A claim's `members`."""
 
 
 class Triage:
-    """The graded claims. The engine merges the claims, and judges them again once they are graded."""
+    """The graded claims. The engine merges the claims, and judges them again once they are graded.
+
+    A claim that it hands out is a frozen copy. Only this class replaces one.
+    """
 
     def __init__(
         self, checkout: PullCheckout, reviews: Reviews, raised_by: Mapping[Member, ReplyTarget | FailedCheck]
     ) -> None:
         self._checkout, self._reviews, self._raised_by = checkout, reviews, raised_by
-        self._graded: list[GradedClaim] = []
-        self._answered: set[GradedClaim] = set()
-        self._unsure: set[GradedClaim] = set()
-        self._as_read: dict[GradedClaim, list[Member]] = {}
+        self._claims: dict[_Key, GradedClaim] = {}
+        self._answered: set[_Key] = set()
+        self._unsure: set[_Key] = set()
         self.report = judge(checkout.project, reviews)
         for finding in self.report.findings:
             self._add(finding.entries)
@@ -52,20 +56,36 @@ class Triage:
     def items(self) -> list[GradedClaim]:
         """A person's dismissal may match a claim only once that is graded."""
         gone = {row.entry for row in self.report.ledger if row.disposition == "dismissed"}
-        claims = (each for each in self._graded if each.grade.standing != "no-claim")
-        return [item for item in claims if not (item in self._answered or gone.issuperset(item.entries))]
+        claims = (each for key, each in self._claims.items() if key not in self._answered)
+        return [
+            each for each in claims if each.grade.standing != "no-claim" and not gone.issuperset(each.entries)
+        ]
 
-    def set_answered_aside(self) -> list[ReplyTarget]:
-        """A reply clears no blocker whose code is unchanged. Return the comments that it does clear."""
+    def record(self, item: GradedClaim, outcome: str, *, fixed: str | None = None) -> None:
+        """Note what was done about a claim. `fixed` is the pushed commit that takes it out of the count."""
+        now = self._claims[item.members]
+        self._claims[item.members] = replace(now, outcome=outcome, fixed=fixed or now.fixed)
+
+    def record_reply(self, item: GradedClaim) -> None:
+        """Note a reply, unless more than that was done about the claim."""
+        self.record(item, self._claims[item.members].outcome or "The reply is posted.")
+
+    def apply_grades(self) -> list[ReplyTarget]:
+        """Judge the graded claims, and return the comments that our earlier replies take out of the count.
+
+        A reply clears no blocker whose code is unchanged, and only judging tells which claims are blockers.
+        """
         blocking = ("critical", "high") if self._checkout.project.config.policy == "strict" else ("critical",)
         self.judge(self._checkout.project)
-        for item in self._graded:
+        for item in self._claims.values():
             if all(isinstance(by, ReplyTarget) and by.answered for by in item.raised_by):
                 is_gone = item.stale and not (item.grade.by_agent and item.grade.standing == "grounded")
                 is_open = item.grade.standing not in ("wrong", "no-claim") and not is_gone
                 if not (is_open and item.severity in blocking):
-                    self._answered.add(item)
-        return [origin for item in self._graded if item in self._answered for origin in item.origins]
+                    self._answered.add(item.members)
+        if self._answered:
+            self.judge(self._checkout.project)
+        return [by for key, item in self._claims.items() if key in self._answered for by in item.origins]
 
     def trusted(self, item: GradedClaim) -> list[Entry]:
         pairs = zip(item.entries, item.raised_by, strict=True)
@@ -82,7 +102,7 @@ class Triage:
 
     def grade(self, agent: Agent, progress: Progress) -> None:
         """A claim that a check or our own review confirms needs no second opinion."""
-        unsure = [item for item in self._graded if item in self._unsure]
+        unsure = [item for key, item in self._claims.items() if key in self._unsure]
         items = [item for item in (*self.items, *unsure) if len(item.origins) == len(item.entries)]
         if not items:
             return
@@ -93,7 +113,8 @@ class Triage:
             if answer:
                 grade = grader.grade(answer, item.entries[0], item.grade)
                 is_fault = answer.verdict == "grounded" and answer.base in ("high", "blocker")
-                item.grade = grade if is_fault or item not in self._unsure else item.grade
+                if is_fault or item.members not in self._unsure:
+                    self._claims[item.members] = replace(item, grade=grade)
         missing = sum(answer is None for answer in answers)
         progress("grading", f"{len(items) - missing} of {len(items)} graded")
         if missing:
@@ -127,35 +148,39 @@ class Triage:
             by.tag
             for item in self.items
             if not (item.grade.by_agent or item.fixed or item.severity == "critical")
-            for member, by in zip(self._as_read[item], item.raised_by, strict=True)
+            for member, by in zip(item.members, item.raised_by, strict=True)
             if member.severity == "critical" and isinstance(by, ReplyTarget)
         ]
 
     def judge(self, project: Project, inputs: Sequence[str] = ()) -> Report:
         """Judge the claims as they are graded now. `inputs` go into the commands that the report suggests."""
-        graded = {m: self._overridden(m, item) for item, members in self._as_read.items() for m in members}
+        graded = {m: self._overridden(m, item) for item in self._claims.values() for m in item.members}
         members = tuple(graded.get(member, member) for member in self._reviews.members)
         self.report = judge(project, replace(self._reviews, members=members), inputs=inputs)
         entry_of = {row.entry.member: row.entry for row in self.report.ledger}
-        for item in self._graded:
-            item.entries = tuple(entry_of[graded[member]] for member in self._as_read[item])
-        self._graded.sort(key=_order)
+        judged = (
+            replace(item, entries=tuple(entry_of[graded[member]] for member in item.members))
+            for item in self._claims.values()
+        )
+        self._claims = {item.members: item for item in sorted(judged, key=_order)}
         return self.report
 
     def _add(self, entries: Sequence[Entry]) -> None:
-        raised_by = tuple(self._raised_by.get(entry.member) for entry in entries)
-        grade = estimate(
-            entries, [by if isinstance(by, ReplyTarget) else None for by in raised_by], self._checkout
-        )
+        checkout, members = self._checkout, tuple(entry.member for entry in entries)
+        raised_by = tuple(map(self._raised_by.get, members))
+        origins = [by if isinstance(by, ReplyTarget) else None for by in raised_by]
+        grade = estimate(entries, origins, checkout)
+        readings = {
+            read_remark(by, checkout.changed, checkout.pull.author) if by else "claim" for by in origins
+        }
+        if "claim" not in readings:
+            grade = replace(grade, standing="no-claim")
+            if "unsure" in readings:
+                self._unsure.add(members)
         stale = entries[0].place.status == "stale"
-        item = GradedClaim(entries=tuple(entries), raised_by=raised_by, grade=grade, stale=stale)
-        checkout = self._checkout
-        readings = {read_remark(origin, checkout.changed, checkout.pull.author) for origin in item.origins}
-        if len(item.origins) == len(entries) and "claim" not in readings:
-            item.grade = replace(grade, standing="no-claim")
-            self._unsure |= {item} if "unsure" in readings else set()
-        self._graded.append(item)
-        self._as_read[item] = [entry.member for entry in entries]
+        self._claims[members] = GradedClaim(
+            members=members, entries=tuple(entries), raised_by=raised_by, grade=grade, stale=stale
+        )
 
     def _overridden(self, member: Member, item: GradedClaim) -> Member:
         """Return the member with its grade. With a commit, `fix` can follow it through a merge."""
@@ -177,7 +202,7 @@ class Triage:
         return replace(new, raw=_stored(member, new, is_comment))
 
     def _evidence(self, item: GradedClaim) -> Discarded | None:
-        if item in self._answered:
+        if item.members in self._answered:
             return Answered("the last word on it is yours")
         if item.grade.standing == "wrong":
             return Refuted(f"rejected by the agent: {item.grade.reason}".strip())
