@@ -32,7 +32,7 @@ def judge(
     `related`, findings with one cause are not linked, which saves time and changes no verdict.
     """
     from reviewgate.engine import pipeline
-    from reviewgate.project.baseline import dated_decisions, written_at
+    from reviewgate.project.dating import dated_decisions, written_at
 
     options = project.options
     config, said = project.read_config(reviews.registries) if reviews.registries else (project.config, ())

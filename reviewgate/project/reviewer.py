@@ -14,8 +14,8 @@ from reviewgate.model.member import Json, Member, Problem, Reviews, Source
 from reviewgate.project.inputs import Input
 from reviewgate.project.load import from_runs, read_one
 from reviewgate.runners import process
+from reviewgate.sarif.access import with_facts
 from reviewgate.sarif.build import OUTSIDE_SCOPE, make_run
-from reviewgate.writers.stored import with_facts
 
 _PROGRAMS = ("node_modules/.bin", ".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts")
 _LONGEST_LIST = 6000 if os.name == "nt" else 60_000

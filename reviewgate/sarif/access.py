@@ -54,6 +54,12 @@ def extra_of(owner: object) -> Json:
     return obj(owner, "properties", KEY, "extra")
 
 
+def with_facts(owner: Json, facts: Json) -> Json:
+    """Return a copy of a run or a result with these facts. None removes one."""
+    kept = {key: value for key, value in (facts_of(owner) | facts).items() if value is not None}
+    return {**owner, "properties": {**obj(owner, "properties"), KEY: kept}}
+
+
 def parse_cwes(value: object) -> list[int]:
     """Return the numbers in `79`, `"CWE-79: ..."` or a list of such."""
     found: list[int] = []

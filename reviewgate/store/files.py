@@ -85,3 +85,8 @@ def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def read_text(path: Path) -> str:
+    """Return the text of another tool's settings, or nothing if there is no such file."""
+    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""

@@ -1,1 +1,1 @@
-"""Commands that do more than judge: they write files, run programs or talk to GitHub."""
+"""Each use case is a function here, which takes values, returns a result and prints nothing."""

@@ -56,24 +56,6 @@ def split_ids(report: Report, names: str) -> list[str]:
     return list(found.values())
 
 
-def with_local_config(project: Project) -> Project:
-    """Set the project up for a local run: no required sources, and no base or baseline that this clone lacks.
-
-    Dropping a base or baseline is safe, because more findings then count.
-    """
-    config, warnings = replace(project.config, require=()), []
-    if config.base:
-        try:
-            project.snapshot.changes_since(config.base)
-        except ReviewgateError:
-            warnings.append(f"This clone cannot compare with {config.base}, so every finding counts.")
-            config = replace(config, base=None)
-    if config.baseline and not project.has_file(config.baseline.replace("\\", "/")):
-        warnings.append(f"The baseline {config.baseline} is not here, so every finding counts.")
-        config = replace(config, baseline=None)
-    return project.derive(config=config, warnings=warnings)
-
-
 def dismiss(project: Project, report: Report, name: str, reason: str, until: str | None = None) -> Recorded:
     """Take a finding out of the count, for good or until a day."""
     if until is not None:

@@ -17,9 +17,9 @@ from reviewgate.project.base import is_own_branch, pushed_fork, unpushed_base
 from reviewgate.project.inputs import Found, branch_inputs, saved_reviews
 from reviewgate.project.judge import judge, review_ages
 from reviewgate.project.load import read_all
+from reviewgate.project.local import with_local_config
 from reviewgate.project.project import Options, Project
 from reviewgate.store.drops import DROPS
-from reviewgate.workflows.decide import with_local_config
 from reviewgate.workflows.pushes import TAGS, Push
 
 

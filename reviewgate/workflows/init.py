@@ -19,7 +19,8 @@ from reviewgate.project.project import Project
 from reviewgate.store.config import CONFIG_PATHS
 from reviewgate.store.decisions import add_decisions, decisions_path
 from reviewgate.store.files import write_atomically
-from reviewgate.workflows.linters import Found, find_linters, install_commands
+from reviewgate.workflows.linter_installs import install_commands
+from reviewgate.workflows.linters import Found, find_linters
 
 Service = Literal["github", "gitlab"]
 

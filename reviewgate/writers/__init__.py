@@ -42,7 +42,7 @@ FORMATS = (
     "moderator",
     "synthesis",
 )
-"""Each is a module of this package, with a `render(report, options)`."""
+"""Each is a module of `formats`, with a `render(report, options)`."""
 
 WITHOUT_LINKS = ("sarif", "junit", "codequality", "github")
 """These formats do not show `related_to`, so it need not be worked out for them."""

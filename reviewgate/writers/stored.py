@@ -9,8 +9,7 @@ from reviewgate.model.decision import Decision
 from reviewgate.model.member import Json, Member, Source
 from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.model.scales import parse_severity
-from reviewgate.sarif.access import extra_of, facts_of, obj
-from reviewgate.sarif.build import KEY
+from reviewgate.sarif.access import extra_of, with_facts
 from reviewgate.sarif.record import (
     FORMAT_VERSION,
     ORIGIN_VERSION,
@@ -98,12 +97,6 @@ def _envelope(source: Source, stamp: Json) -> Json:
     # Without an `input`, the run takes the drop's name when it is read, so messages point at the drop.
     run = with_facts(source.run, stamp | {"input": None, "captured_from": source.input})
     return run | {"results": []} if isinstance(run.get("results"), list) else run
-
-
-def with_facts(owner: Json, facts: Json) -> Json:
-    """Return a copy of a run or a result with these facts. None removes one."""
-    kept = {key: value for key, value in (facts_of(owner) | facts).items() if value is not None}
-    return {**owner, "properties": {**obj(owner, "properties"), KEY: kept}}
 
 
 _PREFACE = (

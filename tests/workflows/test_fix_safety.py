@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewgate.workflows.fix.test_fixes import culprits
+from reviewgate.workflows.fix.tester import culprits
 from tests.support.fixing import fix, replacing, script, state, statuses
 from tests.support.reviewing import configure
 from tests.support.reviews import APP, drop, finding, sarif

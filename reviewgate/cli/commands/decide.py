@@ -12,6 +12,7 @@ from reviewgate.cli.output import say, tell, tell_all
 from reviewgate.model.decision import Decision
 from reviewgate.model.report import Pair
 from reviewgate.model.results import Recorded
+from reviewgate.project.local import with_local_config
 from reviewgate.workflows import decide
 from reviewgate.writers.common.escape import one_line
 
@@ -193,7 +194,7 @@ def _add_finding_arguments(parser: argparse.ArgumentParser, description: str, id
 @contextmanager
 def _project(args: argparse.Namespace) -> Iterator[Project]:
     with Project(options=options_from(args)) as project:
-        yield decide.with_local_config(project)
+        yield with_local_config(project)
 
 
 def _report(project: Project, inputs: list[str], name: str | None = None) -> Report:

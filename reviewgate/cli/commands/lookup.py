@@ -13,6 +13,7 @@ from reviewgate.cli.arguments import (
 )
 from reviewgate.cli.output import put, screen_options, tell, tell_all
 from reviewgate.model.scales import SEVERITIES
+from reviewgate.project.local import with_local_config
 from reviewgate.workflows import decide, lookup
 from reviewgate.writers.views import details, listing
 
@@ -50,7 +51,7 @@ def configure_list(parser: argparse.ArgumentParser) -> None:
 
 def run_list(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as whole:
-        project = decide.with_local_config(whole)
+        project = with_local_config(whole)
         report = (lookup.report_of_decisions if args.decisions else decide.report_for)(project, args.inputs)
         wanted = lookup.filter_for(project, report, args.severity, args.source, args.path)
     if args.decisions:
@@ -75,7 +76,7 @@ def configure_show(parser: argparse.ArgumentParser) -> None:
 
 def run_show(args: argparse.Namespace) -> int:
     with Project(options=options_from(args)) as project:
-        report = decide.report_for(decide.with_local_config(project), args.inputs, args.id)
+        report = decide.report_for(with_local_config(project), args.inputs, args.id)
     status = _status(report)  # An unread input may be why the id is unknown, so that is told first.
     members = lookup.members_of(report, lookup.find_row(report, args.id).entry)
     put(details.render(report, members, args.format, screen_options()))

@@ -20,7 +20,7 @@ from reviewgate.runners.refusal import hedges
 from reviewgate.workflows.agent import load_prompt, with_data
 from reviewgate.workflows.fix.edit import NotFixedError, RefusedError, SourceFile, Splice, changed_blocks
 from reviewgate.workflows.fix.guard import Guard, Undone
-from reviewgate.workflows.fix.test_fixes import weakens
+from reviewgate.workflows.fix.tester import weakens
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace, content_of, put_content
 from reviewgate.workflows.review.rules import gather_rules
 from reviewgate.writers.common.escape import clip, one_line

@@ -26,7 +26,7 @@ from reviewgate.workflows.fix.guard import Guard
 from reviewgate.workflows.fix.plan import Planner, Task
 from reviewgate.workflows.fix.recovery import refuse_after_a_kill
 from reviewgate.workflows.fix.select import select
-from reviewgate.workflows.fix.test_fixes import FixTester
+from reviewgate.workflows.fix.tester import FixTester
 from reviewgate.workflows.fix.workspace import File, Patch, Workspace
 from reviewgate.writers.common.wording import some
 from reviewgate.writers.views.summaries import fixes_sentence

@@ -9,7 +9,7 @@ from reviewgate.model.member import Problem, Reviews
 from reviewgate.model.results import FailedCheck, Halt, Progress
 from reviewgate.runners import tests
 from reviewgate.runners.agent import Agent
-from reviewgate.workflows.fix.test_fixes import find_suite
+from reviewgate.workflows.fix.tester import find_suite
 from reviewgate.workflows.pr import Dialog, Request, commits
 from reviewgate.workflows.pr.autofix import AutoFixed, AutoFixer, choose
 from reviewgate.workflows.pr.gather import RunState

@@ -19,12 +19,11 @@ from reviewgate.model.results import Progress
 from reviewgate.project.judge import judge
 from reviewgate.project.load import from_runs
 from reviewgate.project.project import Project
-from reviewgate.sarif.access import extra_of, facts_of
+from reviewgate.sarif.access import extra_of, facts_of, with_facts
 from reviewgate.sarif.build import make_run
 from reviewgate.workflows.pr.comments import read_comments
 from reviewgate.workflows.pr.remarks import read_remark
 from reviewgate.workflows.pr.trust import Signer
-from reviewgate.writers.stored import with_facts
 
 
 class Said(Struct, frozen=True):

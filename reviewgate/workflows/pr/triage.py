@@ -19,12 +19,11 @@ from reviewgate.project.judge import judge
 from reviewgate.project.project import Project
 from reviewgate.runners.agent import Agent
 from reviewgate.runners.process import in_parallel
-from reviewgate.sarif.access import extra_of
+from reviewgate.sarif.access import extra_of, with_facts
 from reviewgate.sarif.build import LEVEL_OF, make_uri
 from reviewgate.workflows.pr.checkout import PullCheckout
 from reviewgate.workflows.pr.grade import CATEGORY_OF, Grader, Grading, estimate
 from reviewgate.workflows.pr.remarks import read_remark
-from reviewgate.writers.stored import with_facts
 from reviewgate.writers.views.pr_page import severity_word
 
 _WORKERS = 6

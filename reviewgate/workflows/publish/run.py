@@ -19,7 +19,7 @@ from reviewgate.workflows.publish import keep_summary, summary_among
 from reviewgate.workflows.publish.lines import Diff
 from reviewgate.workflows.publish.plan import MOST_THREADS, Plan, Threads, name_of, plan
 from reviewgate.workflows.publish.saved import Subject, parse_saved, read_text, subjects_of
-from reviewgate.writers.common.escape import CUT_TO_FIT, length
+from reviewgate.writers.common.blocks import CUT_TO_FIT, length
 from reviewgate.writers.common.wording import count
 from reviewgate.writers.views.inline_comment import annotations
 from reviewgate.writers.views.summary_comment import Saved, render_comment

@@ -28,18 +28,14 @@ from reviewgate.sarif.build import KEY, make_run
 from reviewgate.workflows.agent import load_prompt
 from reviewgate.workflows.capture import save_drops
 from reviewgate.workflows.review import reviewers
-from reviewgate.workflows.review.agent_review import (
-    PROMPTS,
-    REVIEWERS,
-    WORKERS,
-    AgentReviewers,
-    Verifier,
-)
+from reviewgate.workflows.review.agent_review import PROMPTS, REVIEWERS, WORKERS, AgentReviewers
 from reviewgate.workflows.review.answers import NO_INTENT_PENALTY, Intent
+from reviewgate.workflows.review.parts import split
 from reviewgate.workflows.review.regression import CommentProvider, EarlierComment, FileHistories
 from reviewgate.workflows.review.reviewers import limit_to_scope, run_reviewer
 from reviewgate.workflows.review.rules import gather_rules
-from reviewgate.workflows.review.scope import Scope, split
+from reviewgate.workflows.review.scope import Scope
+from reviewgate.workflows.review.verifier import Verifier
 from reviewgate.workflows.worktrees import lend_dependencies, remove_abandoned, worktree
 from reviewgate.writers.common.wording import listing
 from reviewgate.writers.views.summaries import with_review_summary

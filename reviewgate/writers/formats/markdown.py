@@ -7,20 +7,8 @@ from reviewgate.model.member import Advice
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.writers import RenderOptions
 from reviewgate.writers.common import links, wording
-from reviewgate.writers.common.escape import (
-    CUT_TO_FIT,
-    bullets,
-    clip,
-    code,
-    folded,
-    heading,
-    indent,
-    length,
-    markdown_block,
-    more,
-    prose,
-    table,
-)
+from reviewgate.writers.common.blocks import CUT_TO_FIT, bullets, folded, heading, indent, length, more, table
+from reviewgate.writers.common.escape import clip, code, markdown_block, prose
 from reviewgate.writers.common.outline import (
     SET_ASIDE,
     Budget,

@@ -5,14 +5,8 @@ from collections.abc import Iterator, Sequence
 from html import unescape
 
 from reviewgate.model.member import Advice
-from reviewgate.writers.common.escape import (
-    bullets,
-    code,
-    one_line,
-    prose,
-    workflow_message,
-    workflow_property,
-)
+from reviewgate.writers.common.blocks import bullets
+from reviewgate.writers.common.escape import code, one_line, prose, workflow_message, workflow_property
 from reviewgate.writers.common.wording import inside, some
 from reviewgate.writers.views.summary_comment import Saved, SavedConflict, SavedFinding
 

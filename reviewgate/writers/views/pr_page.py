@@ -9,7 +9,8 @@ from reviewgate.model.report import Entry
 from reviewgate.model.results import FailedCheck, GradedClaim, Halt, PullResult, ReplyTarget
 from reviewgate.model.scales import Severity
 from reviewgate.writers.common import wording
-from reviewgate.writers.common.escape import bullets, code, folded, markdown, markdown_block, one_line, prose
+from reviewgate.writers.common.blocks import bullets, folded
+from reviewgate.writers.common.escape import code, markdown, markdown_block, one_line, prose
 from reviewgate.writers.common.wording import count, some
 
 _FOLD_FROM = 10

@@ -8,17 +8,8 @@ from reviewgate.model.member import Problem
 from reviewgate.model.report import Entry, Report
 from reviewgate.model.scales import Verdict
 from reviewgate.writers.common import wording
-from reviewgate.writers.common.escape import (
-    bullets,
-    code,
-    folded,
-    heading,
-    length,
-    markdown_code,
-    more,
-    prose,
-    table,
-)
+from reviewgate.writers.common.blocks import bullets, folded, heading, length, more, table
+from reviewgate.writers.common.escape import code, markdown_code, prose
 from reviewgate.writers.common.wording import advice, count, some
 
 _OUTCOME = {0: "let through", 1: "blocked", 2: "could not judge everything"}
