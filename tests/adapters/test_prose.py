@@ -330,6 +330,10 @@ def test_a_suggestion_with_a_colour_is_a_finding_and_not_the_fix_of_the_last():
         "## Data issues\n\n- Names are consistent\n- Keys are properly set\n- Dates use ISO",
         "## Testing recommendations\n\n1. **Empty values**: Verify that they can be saved",
         "## Recommendations\n\n### High priority\n\n1. Close the cursor when the query raises",
+        "## Critical\n\nNone! The change only adds a page.",
+        "## Critical\n\nI did not find any serious problems.",
+        "## Critical\n\nThe code is clean and well tested.",
+        "## Checks\n\n| Check | Result |\n|---|---|\n| Path traversal | ✅ |",
         "## Concerns\n\n### 1. Spacing\n\n**Status**: ✅ Acceptable",
     ],
 )
@@ -344,6 +348,7 @@ def test_checks_that_passed_and_repeats_add_no_finding(text):
         "## Storage ✅\n\n- Files are closed\n- ⚠️ The lock stays after a kill",
         "## ✅ Verified issues\n\n### 1. Sessions last for ever ✅ Confirmed\n\n`a.py:9` sets no expiry.",
         "## Minor issues\n\n### 1. Type safety\n\n- A value is `any`\n- Consider a named type",
+        "## Shape\n\n✅ Names match\n⚠️ The date has no zone\n✅ Keys match",
         "## Speed\n\nAll rows are loaded at once. Use an iterator.",
         "## Tooling\n\nThe project should also have the following:\n\n- a linter\n- a formatter",
         "## Fixed since the last review\n\n- Retry limit: not fixed, it still loops",
@@ -398,3 +403,14 @@ def test_a_bold_line_straight_after_a_bullet_opens_the_next_finding():
 def test_an_action_never_makes_a_finding_milder():
     text = f"## Issues\n\n- `src/app.py:4` {LEAK}\n\n## Suggestions\n\n- Close the cursor that leaks\n"
     assert rows(read(text, "a.md")) == BOTH[:1]
+
+
+def test_a_suggestion_beside_an_all_clear_is_a_finding():
+    text = "# Review\n\nNo issues found.\n\n## Follow-ups\n\n- Consider a clearer name for the flag.\n"
+    reviews = read(text, "a.md")
+    assert (rows(reviews), troubles(reviews)) == ([(None, None, "low")], [])
+
+
+def test_a_severity_may_follow_a_bullets_topic():
+    text = "# Review\n\n- **Types:** 🔴 **Critical:** `a.py:3` takes anything.\n"
+    assert rows(read(text, "a.md")) == [("a.py", 3, "critical")]

@@ -68,7 +68,7 @@ class _Review:
         self.nodes = [node for node in self.outline.root.walk() if node.text and node.kind != "code"]
         opening = " ".join(node.text[:300] for node in self.nodes[:2])
         first = [
-            node for node in self.nodes[:1] if len(node.text.split()) < 8 or node.text.endswith("Review")
+            node for node in self.nodes[:1] if len(node.text.split()) < (14 if "Review" in node.text else 8)
         ]
         first += [node for node in self.nodes if node.kind == "heading"][:1]
         title = " ".join(node.text[:150] for node in first)
@@ -102,6 +102,8 @@ class _Review:
                 n.is_sure or n.node.kind != "text" or n.place.path for n in chosen
             ):
                 chosen.clear()  # One stray paragraph does not show that a review took place.
+        if self.is_clean:
+            chosen.update(selection.beside_all_clear(self.units))
         if not (chosen or self.says_clean) and self.is_titled:
             chosen = set(selection.last_resort(self.units))
         rows = [each for each in others if each.node.kind == "row" and each.grade[1] and each not in chosen]
@@ -234,13 +236,14 @@ def read(doc: Document) -> list[Json]:
     if len(doc.text) > _LONGEST:
         raise LimitError("it is longer than the 2 MiB that a review in prose may have", remedy="Split it.")
     review = _of(doc)
-    results = [_result(each) for each in review.findings]
+    results = [_result(each, is_approved=review.is_clean) for each in review.findings]
     return [make_run("markdown", "Markdown review", results, prose=True, failures=list(review.failures()))]
 
 
-def _result(finding: Finding) -> Json:
+def _result(finding: Finding, *, is_approved: bool) -> Json:
     parts = (finding, *finding.repeats)
     word, means = finding.worst_grade
+    means = means or (grade(finding.claim, is_approval=True).severity if is_approved else None)
     place = max((each.place for each in parts), key=lambda each: (bool(each.line_start), bool(each.path)))
     label = next(iter(finding.values("category")), "")[:100].strip("`")
     is_vulnerability = _is_security_review(finding.node)

@@ -306,10 +306,12 @@ def _unwrapped(text: str) -> str:
     text = text.replace("\xa0", " ").replace("：", ": ").strip("\n")
     if whole := re.match(r"(?s)(?:[^\n`]{0,200}\n+)?(`{3,9})(?:markdown|md)\n(.*)\n\1\s*\Z", text):
         text = whole[2]
-    text = re.sub(r"\A---\n(?:[\w-]+:.*\n| .*\n){1,50}+---\n", "", text)
+    text = re.sub(r"\A---\n(?=[a-z])(?:[\w-]+:.*\n|(?:[ #]|- ).*\n){1,500}+---\n", "", text)
     text = dedent(re.sub(r"\A[•⏺●] (?=.*\n+  )", "  ", text))
     text = re.sub(r"(?m)^([ \t]*+)[•●◦▪] ", r"\1- ", text)
     text = re.sub(r"(?m)^(\d{1,3}\))(?=[A-Z])", r"\1 ", text)
+    # Lines that each open with a tick or a warning sign are a list.
+    text = re.sub(r"(?m)^(?:[✅❌⚠✓✗].*(?:\n|\Z)){2,}", lambda run: re.sub(r"(?m)^(?=.)", "- ", run[0]), text)
     # A bold line straight after a bullet opens the next finding.
     text = re.sub(r"(?m)^([-*] .*\n)(?=\*\*[^*\n]{3,200}\*\*:? *$)", r"\1\n", text)
     # CodeRabbit lists its findings in a fence, under `In @file:`.

@@ -85,7 +85,8 @@ def _may_repeat(short: Finding, full: Finding, worst: int) -> bool:
         return False
     if is_overview:
         return True
-    if short.is_marked and not _is_action(short) and short.node.kind == full.node.kind and not line:
+    is_twin = short.is_marked and not _is_action(short) and short.node.kind == full.node.kind
+    if is_twin and (not line or short.node.title.number != full.node.title.number):
         return False
     if short.harm not in (None, full.harm) and full.rank:
         return False

@@ -79,7 +79,10 @@ def _is_set_out(each: Finding, others: float) -> bool:
         return True
     is_entry = node.kind != "text" or node.title.number or places.opens_with_place(each.title)
     is_open = context.settled or context.word or others > -0.5 or each.lean > 0
-    return bool(context.role == "findings" and is_entry and is_open)
+    is_compliment = (
+        each.lean == -2 and node.kind == "item" and not (each.parent.label or each.place.line_start)
+    )
+    return bool(context.role == "findings" and is_entry and is_open and (context.word or not is_compliment))
 
 
 def _weight(each: Finding, others: float, beside: int, *, is_aside: bool) -> float:
@@ -107,13 +110,33 @@ def _weight(each: Finding, others: float, beside: int, *, is_aside: bool) -> flo
         (len(each.claim.split()) < 4 and not context.role, -1 if node.kind == "item" else -3),
         (is_point, 1.5),  # In a review of plain paragraphs, each one after the opening makes a point.
         (is_aside, -2),
-        (is_paragraph and not is_point and own < 1 and not context.word, -2),
+        (
+            is_paragraph
+            and not is_point
+            and own < 1.5
+            and (not context.word or (own == -2 and not is_placed)),
+            -2,
+        ),
         (is_paragraph, -max(context.lean, 0) - 0.25 * bool(beside)),
         (context.role in (None, "checks"), -min(1, 0.3 * beside)),
         # The opening of a review describes the change.
         (beside and is_opening and not classify(each.claim, presume=False), -1.5),
     )
     return own + others + context.lean + sum(n for sign, n in signs if sign)
+
+
+def beside_all_clear(units: Units) -> list[Finding]:
+    """Return the suggestions and the complaints with a title or a number. Plain notes are no findings."""
+    return [
+        each
+        for each in remarks(units, 0)
+        if (each.context.role == "advice" and each.lean > 0)
+        or (
+            each.lean >= 2
+            and each.node.kind != "text"
+            and (each.node.rank or each.node.number or each.node.has_lead)
+        )
+    ]
 
 
 def last_resort(units: Units) -> list[Finding]:
@@ -157,7 +180,9 @@ def overlooked(units: Units, findings: list[Finding]) -> list[Finding]:
         ),
     ]
     found = []
-    for node in (each for each in left if each not in taken and each.kind != "heading"):
+    for node in (
+        each for each in left if each not in taken and each.kind != "heading" and tone.mark(each.text) >= 0
+    ):
         for text in tone.sentences(node.text):
             if (harm := worst_harm(text)) not in known and tone.lean(text) >= 0:
                 known.add(harm)

@@ -138,7 +138,9 @@ def _clause(text: str) -> float:
     fault, praise = re.search(_FAULT, text), re.search(_PRAISE, text)
     is_report = bool(re.search(_REPORT, text))
     if fault and not (praise and praise.start() < fault.start()):
-        is_denied = re.search(r"(?i)\b(?:no|not|without|never)\b[\w /+]{0,30}$", text[: fault.start()])
+        is_denied = re.search(
+            r"(?i)\b(?:no|not|without|never)\b[\w /+]{0,30}$|^no [\w /-]{0,50}$", text[: fault.start()]
+        )
         return -1 if is_report or is_denied else 2
     if praise:
         return 2 if re.search(_DENIAL, text[: praise.start()]) else -2
@@ -153,11 +155,12 @@ def is_nothing(text: str) -> bool:
     """Tell whether this stands where findings would, and says that there are none."""
     return bool(
         re.match(
-            r"(?i)\W*(?:(?:none|n/?a|nothing)(?:\W*$|[.,;(]| [—–(-]| (?:found|identified|noted"
+            r"(?i)\W*(?:(?:none|n/?a|nothing)(?:\W*$|[.,;(!]| [^\w`'\"]| (?:found|identified|noted"
             r"|detected|to|at|in|outstanding|blocking)\b)"
-            rf"|(?:(?:i|we) (?:found|see) |there (?:are|were) )?no (?:[\w/-]+,? ){{0,4}}?(?:{NOUNS}"
+            rf"|(?:(?:(?:i|we) (?:found|see) |there (?:are|were) )?no|(?:i|we) (?:did|do)(?: not"
+            rf"|n['’]t) \w+ any) (?:[\w/-]+,? ){{0,4}}?(?:{NOUNS}"
             r"|suggestions|items)"
-            r"(?:\W*$|[.;]| [—–(-]| (?:were|was|found|identified|noted|detected|observed|in|remain)\b))",
+            r"(?:\W*$|[.;!]| [—–(-]| (?:were|was|found|identified|noted|detected|observed|in|remain)\b))",
             text[:300],
         )
     ) and not has_contrary(text[:600])

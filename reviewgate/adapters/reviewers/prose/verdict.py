@@ -118,7 +118,9 @@ class AllClear:
             for text in tone.sentences(_without_topic(node)) if is_read else ():
                 lean = tone.lean(text)
                 is_unknown = is_foreign(text) and (
-                    is_abroad or is_after or not "".join(re.findall(r"\w", text)).isascii()
+                    is_abroad
+                    or (is_after and node.kind == "text")
+                    or not "".join(re.findall(r"\w", text)).isascii()
                 )
                 if (lean < 0 and not (is_unknown and self._is_in(text))) or (is_ticked and lean < tone.WISH):
                     continue

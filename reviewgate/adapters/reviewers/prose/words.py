@@ -64,7 +64,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         r"\b(?:summary|overview|tl dr|conclusions?|verdict|next steps|action (?:plan|items?)"
         r"|roadmap|quick wins"
         r"|(?:fix|implementation|execution) (?:order|plan)|plan (?:for|of)|decision|bottom line"
-        r"|checklist|recommended (?:actions?|order|priorit\w+)|follow ups?|top \d+"
+        r"|checklist|recommended (?:actions?|order|priorit\w+)|top \d+"
         r"|priorit\w+ (?:\w+ )?(?:actions?|order|fixes|list|matrix|recommendations)|(?:remediation"
         r"|fix) (?:plan|priorit\w+))\b|^(?:overall|final)\b|^(?:assessment|grade|recommendation"
         r"|priorities)$",
@@ -99,7 +99,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     ),
     (
         "advice",
-        r"\b(?:suggestions?|recommendations|improvements?|enhancements?|gaps|opportunities)\b"
+        r"\b(?:suggestions?|recommendations|improvements?|enhancements?|gaps|opportunities|follow ups?)\b"
         r"|^(?:suggested|recommended|proposed) |\bto (?:look at|watch|consider|check)$",
     ),
     (
@@ -151,7 +151,8 @@ _TAGS = (
     rf"^{_DECOR}(?P<word>CRITICAL|BLOCKER|HIGH|MAJOR|MEDIUM|MINOR|LOW|NIT|P[0-3])(?:[.-]\d{{1,3}}[.:]?)?\s",
     rf"(?i)[\[(]{_DECOR}{_TAG}(?:[,/|;][^\])]{{0,40}})?[\])]",
     rf"(?i)\s[—–|·-]{_DECOR}{_TAG}(?:\W{{0,4}}$|\s[—–|·-]\s)",
-    r"^\S+[:`] (?P<word>CRITICAL|HIGH|MEDIUM|LOW)(?::| [—–-]) ",
+    r"(?<=: )(?P<word>CRITICAL|HIGH|MEDIUM|LOW) [—–-] ",
+    rf"(?i)(?<=: ){_DECOR}(?P<word>critical|blocker|high|major|medium|warning|minor|low|nit): ",
     rf"(?i)\bseverity:{_DECOR}{_TAG}",
 )
 _DONE = (
@@ -159,9 +160,9 @@ _DONE = (
     r"|not applicable|withdrawn|retracted|rejected)"
 )
 _MARKED_DONE = (
-    rf"(?i)[\[(]\W{{0,3}}({_DONE})[\])]|^(?!rejected)({_DONE})(?::| [—–-] )"
+    rf"(?i)[\[(]\W{{0,3}}({_DONE})(?:, `\w+`)?[\])]|^(?!rejected)({_DONE})(?::| [—–-] )"
     rf"|(?:\s[—–-]|✅)\W{{1,4}}({_DONE})(?:\W*$|\s[—–(]| in \W?[0-9a-f]{{7}})"
-    r"|(?-i:(?:[—–:(-] ?|✅ ?)(FIXED|RESOLVED|RETRACTED))(?=\W*$| ?[—–(:.-])"
+    r"|(?-i:(?:^|[—–:(-] ?|✅ ?)(FIXED|RESOLVED|RETRACTED))(?=\W*$| ?[—–(:.-])"
 )
 
 
