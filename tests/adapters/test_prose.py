@@ -414,3 +414,8 @@ def test_a_suggestion_beside_an_all_clear_is_a_finding():
 def test_a_severity_may_follow_a_bullets_topic():
     text = "# Review\n\n- **Types:** 🔴 **Critical:** `a.py:3` takes anything.\n"
     assert rows(read(text, "a.md")) == [("a.py", 3, "critical")]
+
+
+def test_a_part_of_a_finding_may_call_it_critical():
+    text = "## Issues\n\n1. **No title**:\n   - ❌ **CRITICAL**: `a.py:3` has none.\n   - Fix: Add one.\n"
+    assert rows(read(text, "a.md")) == [("a.py", 3, "critical")]

@@ -99,7 +99,12 @@ class Finding:
         ]
         # `Suggestions` is too weak a word to make an exploit low.
         section = None if self.context.role == "advice" and worst_harm(self.title) else self.context.word
-        for word in filter(None, (*self.values("severity"), self.node.title.word, *tagged, section, *rated)):
+        # A part may open with the finding's severity, as in `Critical: ...`.
+        opening = (
+            re.match(r"(?i)(critical|blocker): ", text) for text in map(words.unmarked, self.values(None)[:5])
+        )
+        own = (*self.values("severity"), self.node.title.word, *(each[1] for each in opening if each))
+        for word in filter(None, (*own, *tagged, section, *rated)):
             first = re.split(r"[(.;,]| [—–-] ", word[:200])[0].strip("`* ")
             said = word[:60] if word == self.context.word or not words.severity_of(first) else first[:60]
             if means := words.severity_of(said):
