@@ -126,6 +126,8 @@ def test_recorded_runs_of_twelve_linters():
         ("error[X1]: bad thing\n --> a.x:3:7\n  |\n3 | b.x:9: no\n  | ^^^\n", ("a.x", 3, "high", "X1")),
         ("::error file=a.x,line=3,title=a-rule::bad thing\n", ("a.x", 3, "high", "a-rule")),
         ("\x1b[1ma.x:3:\x1b[0m bad thing\na.x:1: note: see here\n", ("a.x", 3, "medium", None)),
+        ("e: file:///w/my%20app/A.kt:3:7 bad thing\n", ("/w/my app/A.kt", 3, "high", None)),
+        ("w: /w/A.kt: (3, 7): bad thing\n", ("/w/A.kt", 3, "medium", None)),
         ("[ERROR] src/A.java:[3,7] bad thing\n", ("src/A.java", 3, "high", None)),
     ],
 )
@@ -163,6 +165,7 @@ def test_what_was_not_read_is_named(text, cause):
         "/usr/bin/python3: No module named mypy",
         "[error] j.js: SyntaxError: Unexpected token (2:5)",
         "Broken 1 paths",
+        "e: java.lang.OutOfMemoryError: Metaspace",
         "PHP Parse error:  syntax error, unexpected end of file in a.php on line 3",
         "FAILED tests/test_a.py::test_x - assert 1 == 2",
         "--- FAIL: TestSum (0.00s)",
@@ -233,6 +236,24 @@ def test_a_saved_file_or_a_summary_may_lack_the_last_line_end():
     assert not from_runs(saved.runs).problems
     assert is_whole(SAMPLES["ruff.concise.txt"].rstrip())
     assert not is_whole(b"All checks passed!\n" + SAMPLES["flake8.txt"][:30])
+
+
+@pytest.mark.parametrize("name", ["tsc.pretty", "oxlint.unix", "stylelint.unix", "rubocop.simple"])
+def test_a_layout_that_ends_with_a_total_is_not_whole_without_it(name):
+    lines = SAMPLES[f"{name}.txt"].splitlines(keepends=True)
+    assert not any(is_whole(b"".join(lines[:count])) for count in range(1, min(len(lines), 20)))
+
+
+def test_bandits_yaml_is_cut_off_where_its_metrics_show_that():
+    head, *entries = SAMPLES["bandit.yaml"].split(b"\n- code")
+    assert not is_whole(head + b"\n")
+    assert not is_whole(SAMPLES["bandit.yaml"].rpartition(b"  test_id")[0])
+    assert not is_whole(b"\n- code".join([head, *entries[:3]]) + b"\n")
+    assert is_whole(b"\n- code".join([head, entries[0], entries[4]]))  # As with `-lll`.
+
+
+def test_a_lone_count_is_the_total_of_flake8():
+    assert (is_whole("0\n"), is_whole("3\n")) == (True, False)
 
 
 def test_biome_always_ends_with_a_summary():

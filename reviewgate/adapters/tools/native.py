@@ -7,6 +7,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import dropwhile
 from typing import Any
 
 from reviewgate.adapters.document import Document
@@ -125,7 +126,32 @@ def read(doc: Document) -> list[Json]:
             elif each:
                 found.append(each)
     failures = [*unread_rules(found), *_failures(row, reports, found), *failures_around(doc.prose)]
+    if row.tool == "bandit" and "\nresults:" in doc.text and any(map(_is_short, objects(reports))):
+        failures.append("It is cut off: it lacks findings that its `metrics` count. Run Bandit again.")
     return runs_of(row.tool, found, [row.tool], failures)
+
+
+def _is_short(report: Json) -> bool:
+    """Tell whether Bandit's YAML has lost its end.
+
+    Its metrics also count what `-l` and `-i` hide, so only findings that rank with the listed ones are due.
+    """
+    results = objects(report.get("results"))
+    if not results or "test_name" not in results[-1]:
+        return report.get("results") != []
+    levels = ("UNDEFINED", "LOW", "MEDIUM", "HIGH")
+    shown = {f"{s}.{each.get(f'issue_{s.lower()}')}" for each in results for s in ("SEVERITY", "CONFIDENCE")}
+
+    def as_high(counts: Json, scale: str) -> int:
+        keys = dropwhile(lambda key: key not in shown, (f"{scale}.{level}" for level in levels))
+        return sum(as_int(counts.get(key)) or 0 for key in keys)
+
+    def due(counts: Json) -> int:
+        everything = sum(as_int(counts.get(f"SEVERITY.{level}")) or 0 for level in levels)
+        return as_high(counts, "SEVERITY") + as_high(counts, "CONFIDENCE") - everything
+
+    files = (obj(counts) for name, counts in obj(report, "metrics").items() if name != "_totals")
+    return sum(max(due(counts), 0) for counts in files) > len(results)
 
 
 def _belongs(row: FieldMap, report: object) -> bool:

@@ -24,6 +24,9 @@ PLACED = (
 """`file:line:column: rest`, `file(line,column): rest` and `file: line 1, col 2, rest`."""
 CODED = rf"(\w[\w./-]{{0,500}}\.py):({NUMBER}):({NUMBER}): ([A-Z]{{1,8}}\d{{1,4}}) (\[\*\] )?(\S.*)"
 """A short way through `PLACED` and `TAILS` for Ruff and Flake8, whose outputs are by far the longest."""
+CODED_HEADER = r"[A-Z]{1,8}\d{1,4} "
+"""The same for the first line of Ruff's code frames."""
+KOTLIN = r"([ew]): (?:file://(?:/(?=[A-Za-z]:))?)?(.{1,600}?\.kts?):(?:(\d+):(\d+):?| \((\d+), (\d+)\):) (.+)"
 ROW = (
     rf"\s++(?P<line>{NUMBER}):(?P<column>{NUMBER})?\s++(?P<rest>\S.*)",
     rf"(?P<letter>[CRWEF]): *(?P<line>{NUMBER}): *(?P<column>{NUMBER}): (?P<rest>.*)",
@@ -196,6 +199,12 @@ CLOSING = {
 
 Biome writes its summary to another stream than its findings, so it is demanded only of a pipe.
 """
+OWES_A_TOTAL = (
+    r"\S+:\d+:\d+ - error TS\d+: "
+    r"|[^:]+:\d+:\d+: .* (?:\[(?:Error|Warning)/\S+\]|\([\w/@-]+\) \[(?:error|warning)\])$"
+    r"|[^:]+: line \d+, col \d+, (?:Error|Warning) - .*\)$|[CRWEF]: *\d+: *\d+: "
+)
+"""A finding in a layout that ends with a total: tsc's pretty, unix, ESLint's compact, RuboCop's simple."""
 
 FAILURE = (
     r"Traceback \(most recent|Oops! Something went wrong|[Uu]sage: |panic: |thread '.*' .{0,20}panicked"
@@ -213,7 +222,7 @@ FAILURE = (
     r"|(?:Cannot|Could not|Couldn't|Unable to|Failed to) (?!\w+ any (?:\w+ )?(?:issue|problem|bug))"
     r"|(?i:(?!warn|note|help|info|hint)\S{1,200}: (?:cannot|can't|could not|unable to|failed to|timed out"
     r"|no module named|(?:unknown|unrecognized|invalid|illegal) (?:option|flag|argument|command))\b)"
-    r"|flag provided but not defined|.{0,200} is not recognized as "
+    r"|e: |flag provided but not defined|.{0,200} is not recognized as "
     r"|FAILED \S|--- FAIL: |FAIL\s|(?:=+ )?[1-9]\d* failed\b"
     r"|.{0,200}(?:\] Error|exit(?:ed with)? (?:code|status):?) (?:12[4-7]|13\d|143)\b"
     r"|\S*make(?:\[\d+\])?: \*\*\* (?:No rule|.{0,200}\] (?!Error))"

@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.tools import shapes
 from reviewgate.adapters.tools.diagnostic import OPEN_END, Diagnostic
+from reviewgate.adapters.tools.text.parts import LONGEST
 from reviewgate.adapters.tools.text.scan import Scan
+
+_LAST_LINES = 60
 
 
 def stated_totals(scan: Scan) -> dict[tuple[str, str], int]:
@@ -96,6 +99,16 @@ def unclosed_tools(scan: Scan) -> list[str]:
     return sorted((tools - closed) & expected)
 
 
+def _owes_a_total(scan: Scan) -> bool:
+    patterns = {summary.pattern for summary, _ in scan.totals}
+    for line in (each[:LONGEST].rstrip() for each in reversed(scan.lines[-_LAST_LINES:])):
+        if any(re.match(pattern, line) for pattern in patterns):
+            return False
+        if re.match(shapes.OWES_A_TOTAL, line):
+            return True
+    return False
+
+
 def _cut_off(scan: Scan, piped: bool) -> str | None:
     unclosed, end = unclosed_tools(scan), scan.lines[-1].rstrip()
     for tool in unclosed:
@@ -107,6 +120,8 @@ def _cut_off(scan: Scan, piped: bool) -> str | None:
             or (sure == "piped" and scan.framed and piped)
         ):
             return f"the output of {tool} lacks its summary"
+    if _owes_a_total(scan):
+        return "it lacks the total with which this layout ends"
     if "ruff" in unclosed and scan.framed and scan.lines[-2:][0].strip():
         return "it ends within a finding"
     if not (end and scan.found):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from urllib.parse import unquote
 
 from reviewgate.adapters.tools import shapes
 from reviewgate.adapters.tools.diagnostic import Diagnostic, is_note_on
@@ -33,6 +34,8 @@ class Scan(BlockReader):
         self.matched_pattern = False
         self._patterns = [(name, re.compile(pattern)) for name, pattern in patterns]
         self._scan()
+        if count := re.fullmatch(rf"({NUMBER})\s*", text):  # `flake8 --count` may print nothing else.
+            self.totals.append((shapes.Summary("flake8", NUMBER), int(count[1])))
         if " (typecheck)" in text:
             self._spread_typecheck()
         name_tools(self.found, [each for each, _ in self.totals], self.signs, guess=not self.matched_pattern)
@@ -48,7 +51,11 @@ class Scan(BlockReader):
     def _scan(self) -> None:
         placed, lines = compiled(shapes.PLACED[0]).match, self.lines
         coded = compiled(shapes.CODED).match
+        quoted, heads = compiled(r"[ \d]*+\|").match, compiled(shapes.CODED_HEADER).match
+        arrow = compiled(shapes.ARROW).match
         for self.at, line in enumerate(lines):
+            if self._block == "frame" and not self._patterns and quoted(line):
+                continue
             line = line[:LONGEST].rstrip()
             if not line:
                 self._end_paragraph()
@@ -60,6 +67,10 @@ class Scan(BlockReader):
                 self._last = Diagnostic(path, int(row), int(column), message, "", rule, tool)
                 self._said_at, self._block = self.at, ""
                 self.found.append(self._last)
+            elif self._waiting and line[0] == " " and (found := arrow(line)) and self._arrow(found):
+                continue
+            elif heads(line) and "-->" in self._following():
+                self._header(line)
             elif not ((found := placed(line)) and self._placed(found)):
                 self._other(line)
         self._end_paragraph()
@@ -228,7 +239,7 @@ class Scan(BlockReader):
         if self._waiting:
             self._block = ""
             self._end_paragraph()
-        if compiled(shapes.FAILURE).match(line) and line.startswith("warning"):
+        if line.startswith("warning") and compiled(shapes.FAILURE).match(line):
             self.failures.append((self.at, line))
             return
         message, word, rule, tool, _ = read_tail(line.strip())
@@ -296,6 +307,12 @@ class Scan(BlockReader):
             self._last.severity, self._last.tool = "error", "go-vet"
         return True
 
+    def _kotlin(self, found: Match) -> None:
+        letter, path, *numbers, message = found.groups()
+        line, column = map(to_number, filter(None, numbers))
+        path = unquote(path) if "file://" in found.string else path
+        self._add(Diagnostic(path, line, column, message, MARKS[letter.upper()], "", "kotlin"))
+
     def _prefixed(self, found: Match) -> bool:
         """Read a finding whose severity stands before its place, as Maven's does."""
         count = len(self.found)
@@ -328,6 +345,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
     (r">> Issue: \[(\w+):[^\]]*\] (.+)", Scan._bandit),
     (r"\s++❯{0,3}❱ \S+$", Scan._semgrep),
     (r"##vso\[task\.logissue ([^\]]*)\](.+)", Scan._azure),
+    (shapes.KOTLIN, Scan._kotlin),
     (r"vet: (.+)", Scan._vet),
     (r"()hadolint:(\S.*)", Scan._prefixed),
     (r"\[?(?i:(error|warning|warn|info))(?:\]|:) (.+)", Scan._prefixed),
