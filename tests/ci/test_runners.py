@@ -1,9 +1,11 @@
 """`action.yml` under act and the template under gitlab-ci-local, through to posted comments."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -110,7 +112,10 @@ def test_gitlab_ci_local_runs_the_template(request, repo):
         repo.write("review.json", REVIEW)
         repo.write("reviewgate.yml", (ROOT / "templates/reviewgate.yml").read_text())
         inputs = {"inputs": "review.json", "inline": True, "pr-comments": True}
-        repo.write(".gitlab-ci.yml", {"include": [{"local": "reviewgate.yml", "inputs": inputs}]})
+        # The job's bash may read ~/.bashrc, since Node gives it a socket for stdin, and find another python3.
+        job = {"before_script": [f'PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"']}
+        included = [{"local": "reviewgate.yml", "inputs": inputs}]
+        repo.write(".gitlab-ci.yml", {"include": included, "reviewgate": job})
         repo.git("add", ".")
         variables = host.env | {
             "CI_MERGE_REQUEST_IID": NUMBER,
