@@ -59,9 +59,7 @@ def changed_lines(repo: Repository, commit: str, target: str) -> list[FileDiff]:
 
 def compare_contents(repo: Repository, old: bytes, new: bytes) -> list[tuple[int, int]]:
     """Return the changed lines of two contents. They are compared where no git attribute applies."""
-    from tempfile import TemporaryDirectory
-
-    with TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "old"), Path(folder, "new")
         files[0].write_bytes(old)
         files[1].write_bytes(new)

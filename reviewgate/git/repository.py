@@ -209,6 +209,11 @@ class Repository:
         """Whether the index holds this file, or a file in this folder."""
         return bool(self.run("ls-files", "--", f":(literal){path}", check=check))
 
+    def sparse(self, *pathspecs: str, check: bool = True) -> list[str]:
+        """List the tracked files that a sparse checkout leaves out."""
+        rows = self.run_list("ls-files", "-tz", "--", *pathspecs, check=check)
+        return [row[2:] for row in rows if row[0] == "S"]
+
     def parents(self, rev: str) -> list[str]:
         """Return a commit's parents, even those that a shallow clone lacks."""
         return re.findall(r"(?m)^parent (\w+)", self.run("cat-file", "commit", rev).partition("\n\n")[0])

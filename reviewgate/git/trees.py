@@ -204,7 +204,7 @@ class DiskTree:
     @cached_property
     def _sparse(self) -> set[str]:
         assert self._repo
-        return {row[2:] for row in self._repo.run_list("ls-files", "-t", "-z") if row[:1] == "S"}
+        return set(self._repo.sparse())
 
     def _real(self, path: str) -> str | None:
         real = (self._root / path).resolve()

@@ -57,6 +57,19 @@ def tolerated(*statuses: int) -> Iterator[None]:
             raise
 
 
+def settled(
+    read: Callable[[], ChangeRequest], head: str | None, sleep: Callable[[float], None]
+) -> ChangeRequest:
+    """Do for any host what `Host.settled_request` describes."""
+    request = read()
+    for pause in SETTLING:
+        if not request.is_open or (request.mergeable is not None and head in (None, request.head.commit)):
+            break
+        sleep(pause)
+        request = read()
+    return request
+
+
 def shaped(data: Any, shape: type[T], host: str, variable: str) -> T:
     """Convert a host's answer. `variable` is the one with which a user sets its address."""
     try:

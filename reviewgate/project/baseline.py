@@ -22,9 +22,9 @@ from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.project.dating import log, lost_commits, with_stand_ins
 from reviewgate.project.inputs import Input
-from reviewgate.project.load import from_runs, record_folders
+from reviewgate.project.load import from_runs, record_folders, recorded_entries
 from reviewgate.project.project import Project
-from reviewgate.sarif.record import Record, StoredPlacement
+from reviewgate.sarif.record import Record
 
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _AGAIN = "Write the baseline with `reviewgate check --format json`, which records the code."
@@ -50,18 +50,13 @@ def read_baseline(project: Project, data: bytes, name: str) -> tuple[list[Findin
 
 def _recorded(record: Record, name: str) -> list[FindingRef]:
     try:
-        placements = msgspec.convert(record.sightings, list[list[StoredPlacement | None]])
+        entries = recorded_entries(record)
     except msgspec.ValidationError as error:
         raise ReviewgateError(
             f"its record is damaged: {error}", remedy="Write it again.", where=name
         ) from None
     matches = MatchCache(Policy())
-    return [
-        _regraded(seen.entry(member), matches).mark(record.commit)
-        for run, own in zip(record.runs, placements, strict=True)
-        for member, seen in zip(from_runs([run]).members, own, strict=False)
-        if seen
-    ]
+    return [_regraded(entry, matches).mark(record.commit) for entry in entries]
 
 
 def _regraded(entry: Entry, matches: MatchCache) -> Entry:

@@ -240,7 +240,7 @@ def _committed(project: Project, commit: str, on_disk: dict[Input, Stamp]) -> di
     repo = project.require_repo("reading committed drops")
     by_name = {each.name: each for each in on_disk}
     elsewhere = project.options.branch and project.options.branch != repo.branch()
-    sparse = {row[2:] for row in repo.run_list("ls-files", "-tz", "--", DROPS) if row[0] == "S"}
+    sparse = set(repo.sparse(DROPS))
     found = {}
     for name in repo.run_list("ls-tree", "-rz", "--name-only", commit, "--", f"{DROPS}/"):
         branch, _, own = name.removeprefix(f"{DROPS}/").rpartition("/")

@@ -6,12 +6,16 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from reviewgate.decoding.files import read_limited, read_stream
 from reviewgate.model.config import Config, Limits
 from reviewgate.model.errors import ReviewgateError, capitalised
 from reviewgate.model.member import Json, Problem, Reviews
+from reviewgate.model.report import Entry
 from reviewgate.project.inputs import Found, Input, default_inputs, named_inputs, out_folder
 from reviewgate.project.project import Options, Project
+from reviewgate.sarif.record import Record, StoredPlacement
 from reviewgate.store.drops import DROPS
 
 
@@ -143,6 +147,17 @@ def from_runs(runs: Iterable[Json]) -> Reviews:
     from reviewgate.sarif.read import read_run
 
     return Reviews.join([read_run(run) for run in runs])
+
+
+def recorded_entries(record: Record) -> list[Entry]:
+    """Return the members of one of our reports, at their places then. Raises `msgspec.ValidationError`."""
+    placements = msgspec.convert(record.sightings, list[list[StoredPlacement | None]])
+    return [
+        place.entry(member)
+        for run, own in zip(record.runs, placements, strict=True)
+        for member, place in zip(from_runs([run]).members, own, strict=False)
+        if place
+    ]
 
 
 def as_problem(error: ReviewgateError, source: Input) -> Problem:

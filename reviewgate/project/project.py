@@ -16,7 +16,7 @@ from reviewgate.model.decision import Decision
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
 from reviewgate.model.snapshot import Snapshot
-from reviewgate.store.config import CONFIG_PATHS, make_config, parse_config
+from reviewgate.store.config import CONFIG_PATHS, make_config, parse_config, parse_registry
 from reviewgate.store.drops import DROPS
 from reviewgate.store.files import locked, write_atomically
 
@@ -181,8 +181,6 @@ class Project:
             unused = (name for data, name in registries if not file or data != file[0])
             warnings += (f"{name} is a registry, and left out. Pass it with --registry." for name in unused)
         if file:
-            from reviewgate.store.config import parse_registry
-
             registry = parse_registry(*file)
         flags = {"fail_on": options.fail_on, "base": options.base, "policy": options.policy}
         # A change that may not bring its own decisions may not bring its own mitigations either.
@@ -252,8 +250,8 @@ class Project:
         """The tracked files at or under `path` that a sparse checkout keeps off the disk."""
         if not (self.repo and self._may_be_sparse):
             return []
-        listed = self.repo.run_list("ls-files", "-tz", "--", f":(literal){self.relative(path)}", check=False)
-        return [each[2:] for each in listed if each[0] == "S" and not os.path.lexists(self.root / each[2:])]
+        listed = self.repo.sparse(f":(literal){self.relative(path)}", check=False)
+        return [each for each in listed if not os.path.lexists(self.root / each)]
 
     def relative(self, path: Path) -> str:
         """Return a path as seen from the root."""

@@ -99,6 +99,17 @@ def run(
     return Finished(status=child.returncode, stdout=out.result(), stderr=err.result(), stopped=stopped)
 
 
+def has_ended(pid: str) -> bool:
+    """Tell whether the process with this id is certain to be gone."""
+    with suppress(PermissionError, OverflowError, ValueError):
+        try:
+            if os.name == "posix":  # Elsewhere this call ends the process.
+                os.kill(int(pid), 0)
+        except ProcessLookupError:
+            return True
+    return False
+
+
 def child_environment(without: Sequence[str] = ()) -> dict[str, str]:
     """Return this process's environment, less the hosts' tokens and the variables in `without`."""
     withheld = {*token_variables(), *without}

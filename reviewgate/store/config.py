@@ -9,7 +9,7 @@ from reviewgate.decoding.text import decode_text
 from reviewgate.model.config import Config, Gate, Limits
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Json
-from reviewgate.store.validate import conform, suggest
+from reviewgate.store.validate import build, conform, suggest
 
 CONFIG_PATHS = (".reviewgate/config.yaml", ".reviewgate/config.yml")
 
@@ -26,7 +26,6 @@ _POLICY_DEFAULTS: dict[str, Json] = {
 def parse_config(data: bytes, name: str) -> Json:
     """Return the settings that the file gives, checked and spelt canonically."""
     from reviewgate.decoding.yaml import parse_yaml
-    from reviewgate.store.validate import build, conform
 
     parsed = parse_yaml(decode_text(data, name), name, Limits())
     settings: Json = {} if parsed is None else conform(parsed, Config, name)

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.runners.process import has_ended
 
 _PREFIX = ".reviewgate-draft-"
 _DRAFT = ".git"
@@ -35,7 +36,7 @@ def write_atomically(path: Path, chunks: Iterable[bytes], *, durable: bool = Tru
 def draft_in(folder: Path) -> Iterator[Path]:
     """Yield a free path from which a file can be moved into `folder`, and remove drafts of killed runs."""
     for left in folder.glob(f"{_PREFIX}*"):
-        if _has_ended(left.name.removeprefix(_PREFIX).partition("-")[0]):
+        if has_ended(left.name.removeprefix(_PREFIX).partition("-")[0]):
             _remove(left)
     holder = folder / f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"
     holder.mkdir()
@@ -43,16 +44,6 @@ def draft_in(folder: Path) -> Iterator[Path]:
         yield holder / _DRAFT
     finally:
         _remove(holder)
-
-
-def _has_ended(pid: str) -> bool:
-    with suppress(PermissionError, OverflowError, ValueError):
-        try:
-            if os.name == "posix":  # Elsewhere this call ends the process.
-                os.kill(int(pid), 0)
-        except ProcessLookupError:
-            return True
-    return False
 
 
 def _remove(holder: Path) -> None:
@@ -63,7 +54,7 @@ def _remove(holder: Path) -> None:
 
 
 @contextmanager
-def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Hold the lock of this file. `on_wait` is called once if another process has it."""
     from filelock import FileLock, Timeout
 

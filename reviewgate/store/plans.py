@@ -2,26 +2,22 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from reviewgate.decoding.text import decode_text
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.member import parse_moment
+from reviewgate.sarif.access import facts_of
+from reviewgate.sarif.record import Record
 from reviewgate.store.drops import DROPS, NO_COMMIT
-
-if TYPE_CHECKING:
-    from reviewgate.sarif.record import Record
-
-if TYPE_CHECKING:
-    from datetime import datetime
 
 _Key = TypeVar("_Key")
 
 
-def carry_forward(record: "Record", fresh: Collection[str], *, merging: bool) -> "Record":
+def carry_forward(record: Record, fresh: Collection[str], *, merging: bool) -> Record:
     """Select the part of a plan that later runs read. `fresh` names the inputs that are read again anyway."""
-    from reviewgate.sarif.access import facts_of
-    from reviewgate.sarif.record import Record
-
     runs, placements = [], []
     for run, placed in zip(record.runs, record.sightings or (), strict=True):
         facts = facts_of(run)
@@ -43,8 +39,6 @@ def is_plan(path: str | PurePath) -> bool:
 
 def plan_sequence(plan: Path | bytes) -> int | None:
     """Return a plan's `sequence`, without the cost of parsing the plan."""
-    from reviewgate.decoding.text import decode_text
-
     try:
         text = decode_text(plan if isinstance(plan, bytes) else plan.read_bytes(), "")
     except (OSError, ReviewgateError):
@@ -55,14 +49,9 @@ def plan_sequence(plan: Path | bytes) -> int | None:
 
 def merged_moment(text: str) -> int | None:
     """Return a plan's `merged_at`, in seconds since 1970."""
-    from datetime import UTC, datetime
-
     found = re.search(r"""^merged_at: *['"]?([^'"\r\n]+)""", text, re.MULTILINE)
-    try:
-        moment = datetime.fromisoformat(found[1].strip() if found else "")
-    except ValueError:
-        return None
-    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    moment = parse_moment(found[1].strip() if found else None)
+    return int(moment.timestamp()) if moment else None
 
 
 def replaced_by(text: str) -> list[str]:
@@ -84,10 +73,8 @@ def next_sequence(sequences: Iterable[int | None]) -> int:
     return max((sequence or 0 for sequence in sequences), default=0) + 1
 
 
-def plan_names(commit: str | None, moment: "datetime") -> Iterator[str]:
+def plan_names(commit: str | None, moment: datetime) -> Iterator[str]:
     """Yield the name for this second, then those for the following ones."""
-    from datetime import timedelta
-
     while True:
         yield f"_merged-{(commit or NO_COMMIT)[:7]}-{moment:%Y%m%dT%H%M%SZ}.yaml"
         moment += timedelta(seconds=1)

@@ -358,7 +358,7 @@ def _with_scripts(found: Found, root: Path, paths: Sequence[str]) -> Found:
 
 
 def _has_files(reviewer: Reviewer, paths: Sequence[str]) -> bool:
-    return bool(matching(reviewer, (path for path in paths if path.startswith(reviewer.prefix))))
+    return bool(matching(reviewer, in_folder(reviewer, paths)))
 
 
 def _with_own_name(found: Found) -> Found:

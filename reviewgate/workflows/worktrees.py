@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from reviewgate.git.export import INSTALLED
 from reviewgate.git.repository import Repository, run_git
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.runners import process
 
 _TIMEOUT = 1800
 _PREFIX = "reviewgate-pr-"
-_INSTALLED = ("node_modules", ".venv", "venv")
 
 
 def git(folder: Path, *args: str, hooks: bool = True) -> process.Finished:
@@ -44,7 +44,7 @@ def worktree(repo: Repository, commit: str) -> Iterator[Path]:
 
 def lend_dependencies(root: Path, folder: Path) -> None:
     """Tests and linters need what is installed in the user's checkout, and git does not bring it along."""
-    for name in _INSTALLED:
+    for name in INSTALLED:
         if (root / name).is_dir() and not os.path.lexists(folder / name):
             with suppress(OSError):
                 # A folder of links, since `node_modules/` in .gitignore does not match one link.
@@ -60,13 +60,9 @@ def _remove(repo: Repository, folder: Path) -> None:
 
 def remove_abandoned(repo: Repository) -> None:
     """Remove the worktrees that a killed run left behind."""
-    listing = repo.run("worktree", "list", "--porcelain", check=False) if os.name == "posix" else ""
+    listing = repo.run("worktree", "list", "--porcelain", check=False)
     for path, pid in re.findall(
         rf"(?m)^worktree (.*/{_PREFIX}(\d{{1,9}})-\w{{8}}/[^/\n]+)\nHEAD \w+\ndetached", listing
     ):
-        try:
-            os.kill(int(pid), 0)
-        except ProcessLookupError:
+        if process.has_ended(pid):
             _remove(repo, Path(path))
-        except OSError:
-            continue

@@ -24,8 +24,6 @@ class RenderOptions(Struct, frozen=True):
     """SARIF: keep only this many findings, the worst."""
     distinct_rules: bool = False
     """SARIF: give a tool's rule a suffix where it repeats on the same lines, which GitLab would drop."""
-    max_chars: int | None = None
-    """Markdown: show less until it fits. It always fits a GitHub step summary."""
 
 
 __all__ = ["FORMATS", "OUT_FILES", "WITHOUT_LINKS", "RenderOptions", "render"]

@@ -133,8 +133,9 @@ def test_thousands_of_findings_stay_readable(crowded):
 
 
 @pytest.mark.parametrize("limit", [65_536, 10_000, 1500, 300])
-def test_markdown_fits_and_stays_whole(crowded, limit):
-    text = rendered(crowded, "markdown", max_chars=limit)
+def test_markdown_fits_and_stays_whole(crowded, limit, monkeypatch):
+    monkeypatch.setattr("reviewgate.writers.formats.markdown._STEP_SUMMARY_BYTES", limit)
+    text = rendered(crowded, "markdown")
     assert len(text) <= limit
     assert "FAIL" in text.splitlines()[0] and "lists everything" in text
     assert text.count("<details>") == text.count("</details>")

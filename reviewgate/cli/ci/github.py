@@ -15,7 +15,7 @@ from reviewgate.project.project import Project
 from reviewgate.workflows.ci import checkout_of, require_the_change, write_upload
 from reviewgate.workflows.old_reports import removed_on_failure
 from reviewgate.writers import OUT_FILES
-from reviewgate.writers.common.escape import workflow_message
+from reviewgate.writers.common.escape import annotation
 
 
 def run() -> int:
@@ -95,7 +95,7 @@ def _output(name: str, value: str) -> str:
 
 
 def _annotate(level: str, message: str) -> None:
-    put([f"::{level} title=reviewgate::{workflow_message(message)}\n".encode()])
+    put([f"{annotation(level, message, title='reviewgate')}\n".encode()])
 
 
 def _append(variable: str, data: bytes) -> None:

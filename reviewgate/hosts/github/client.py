@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from reviewgate.decoding.diff import FileDiff
-from reviewgate.hosts import SETTLING, Checks, HostError, T, shaped, tolerated
+from reviewgate.hosts import Checks, HostError, T, settled, shaped, tolerated
 from reviewgate.hosts.github import parse
 from reviewgate.hosts.github.environment import Target, remote_of, slug_of
 from reviewgate.model.errors import ReviewgateError
@@ -162,13 +162,7 @@ class GitHub:
         return parse.request_from(_shaped(obj(data), parse.Pull), number, self._target.slug)
 
     def settled_request(self, number: int, head: str | None = None) -> ChangeRequest:
-        pull = self.request(number)
-        for pause in SETTLING:
-            if not pull.is_open or (pull.mergeable is not None and head in (None, pull.head.commit)):
-                break
-            self._sleep(pause)
-            pull = self.request(number)
-        return pull
+        return settled(lambda: self.request(number), head, self._sleep)
 
     def find(self, branch: str | None, remotes: Sequence[Remote]) -> int:
         if not branch:

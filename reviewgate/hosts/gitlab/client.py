@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from reviewgate.decoding.diff import FileDiff
-from reviewgate.hosts import SETTLING, Checks, HostError, T, shaped, tolerated
+from reviewgate.hosts import SETTLING, Checks, HostError, T, settled, shaped, tolerated
 from reviewgate.hosts.gitlab import parse
 from reviewgate.hosts.gitlab.environment import Target, remote_of
 from reviewgate.hosts.http import Service, Transport
@@ -118,13 +118,7 @@ class GitLab:
         raise HostError(f"GitLab has not yet worked out the diff of !{number}", remedy="Try again later.")
 
     def settled_request(self, number: int, head: str | None = None) -> ChangeRequest:
-        found = self.request(number)
-        for pause in SETTLING:
-            if not found.is_open or (found.mergeable is not None and head in (None, found.head.commit)):
-                break
-            self._sleep(pause)
-            found = self.request(number)
-        return found
+        return settled(lambda: self.request(number), head, self._sleep)
 
     def requests_with(self, commit: str) -> list[int]:
         with tolerated(400, 404):  # It has not been pushed.

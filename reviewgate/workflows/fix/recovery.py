@@ -20,7 +20,7 @@ def refuse_after_a_kill(project: Project) -> None:
     """Half a fix would make its finding look stale, so nothing is judged or fixed on top of one."""
     journal = Journal(project.root, project.repo)
     if journal.unfinished():
-        with locked(journal.folder / "lock", lambda: None):
+        with locked(journal.folder / "lock"):
             if record := journal.unfinished():
                 raise ReviewgateError(
                     "an earlier run of `fix` was killed, and may have left half a fix in your files",
@@ -31,7 +31,7 @@ def refuse_after_a_kill(project: Project) -> None:
 def restore(project: Project) -> list[str]:
     """Put back every file as it was before the killed run, and say what was done."""
     journal = Journal(project.root, project.repo)
-    with locked(journal.folder / "lock", lambda: None), uninterrupted():
+    with locked(journal.folder / "lock"), uninterrupted():
         if not (record := journal.unfinished()):
             return ["No run of `fix` was killed, so there is nothing to restore."]
         journal.resume(record)

@@ -11,8 +11,8 @@ from reviewgate.decoding.text import decode_text
 from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Entry
-from reviewgate.project.load import from_runs
-from reviewgate.sarif.record import StoredPlacement, unpack
+from reviewgate.project.load import recorded_entries
+from reviewgate.sarif.record import unpack
 from reviewgate.writers.views.summary_comment import Saved, SavedFinding
 
 _REMEDY = "Pass the reviewgate.json that --out writes."
@@ -49,12 +49,7 @@ def subjects_of(report: Saved, text: str, name: str) -> list[Subject]:
         record = unpack(msgspec.json.decode(text))
         if not (record and record.sightings is not None):
             raise ReviewgateError("its `record` is missing", remedy=_REMEDY)
-        entries = [
-            msgspec.convert(seen, StoredPlacement).entry(member)
-            for run, sightings in zip(record.runs, record.sightings, strict=True)
-            for member, seen in zip(from_runs([run]).members, sightings, strict=False)
-            if seen
-        ]
+        entries = recorded_entries(record)
     except msgspec.ValidationError as error:
         raise ReviewgateError(f"its `record` is damaged: {error}", remedy=_REMEDY, where=name) from None
     except ReviewgateError as error:

@@ -21,6 +21,7 @@ from reviewgate.project.inputs import own_folder
 from reviewgate.project.judge import judge
 from reviewgate.project.load import from_runs
 from reviewgate.project.project import Project
+from reviewgate.project.reviewer import has_failed
 from reviewgate.runners import tests as testrunner
 from reviewgate.runners.agent import Agent, AgentError
 from reviewgate.runners.process import in_parallel
@@ -288,7 +289,7 @@ def _run_jobs(
 
     def watched(index: int, task: Callable[[], Any]) -> Any:
         result, name = task(), jobs[index][0]
-        failed = isinstance(result, Reviews) and (result.problems or any(s.failures for s in result.sources))
+        failed = isinstance(result, Reviews) and has_failed(result)
         with lock:
             left[index] -= 1
             if not left[index]:

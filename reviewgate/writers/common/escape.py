@@ -105,6 +105,12 @@ def workflow_property(text: str) -> str:
     return workflow_message(text).replace(":", "%3A").replace(",", "%2C")
 
 
+def annotation(level: str, message: str, **properties: object) -> str:
+    """Return the workflow command that shows a message. Empty properties are left out."""
+    listed = ",".join(f"{key}={workflow_property(str(value))}" for key, value in properties.items() if value)
+    return f"::{level} {listed}::{workflow_message(message)}"
+
+
 def prose(text: str, limit: int = 400) -> str:
     return markdown(one_line(text, limit))
 

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from reviewgate.model.report import Entry, Report
 from reviewgate.writers import RenderOptions
 from reviewgate.writers.common import wording
-from reviewgate.writers.common.escape import clip, one_line, terminal, workflow_message, workflow_property
+from reviewgate.writers.common.escape import (
+    annotation,
+    clip,
+    one_line,
+    terminal,
+)
 
-_LEVEL = {"critical": "error", "high": "error", "medium": "warning", "low": "notice", "info": "notice"}
+LEVEL = {"critical": "error", "high": "error", "medium": "warning", "low": "notice", "info": "notice"}
 _SIZE = 4000
 _MOST = 1000
 """GitHub annotates with the first ten of each level. The rest only reach the log, so they are bounded."""
@@ -42,7 +47,7 @@ def _lines(report: Report) -> Iterator[str]:
         text = wording.describe(finding, conflicts.get(finding.id), _SIZE - 400)
         if finding.place.path and not wording.repository_path(finding.place):
             text += f"\nReported at {wording.where(finding.survivor)}."
-        level = "notice" if finding.advisory else _LEVEL[finding.severity]
+        level = "notice" if finding.advisory else LEVEL[finding.severity]
         yield _annotation(level, title, text, finding.survivor)
     lists = (report.problems, unresolved, report.unconfirmed, report.findings)
     if left_out := sum(max(len(listed) - _MOST, 0) for listed in lists):
@@ -56,6 +61,4 @@ def _annotation(level: str, title: str, text: str, entry: Entry | None = None) -
     properties: dict[str, object] = {}
     if entry and (path := wording.repository_path(entry.place)):
         properties = {"file": path, "line": entry.place.line_start, "endLine": entry.place.line_end}
-    properties["title"] = one_line(title, 250)
-    listed = ",".join(f"{key}={workflow_property(str(value))}" for key, value in properties.items() if value)
-    return f"::{level} {listed}::{workflow_message(clip(text, _SIZE))}"
+    return annotation(level, clip(text, _SIZE), **properties, title=one_line(title, 250))

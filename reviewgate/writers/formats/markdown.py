@@ -7,7 +7,7 @@ from reviewgate.model.member import Advice
 from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Report
 from reviewgate.writers import RenderOptions
 from reviewgate.writers.common import links, wording
-from reviewgate.writers.common.blocks import CUT_TO_FIT, bullets, folded, heading, indent, length, more, table
+from reviewgate.writers.common.blocks import CUT_TO_FIT, bullets, folded, heading, indent, more, table
 from reviewgate.writers.common.escape import clip, code, markdown_block, prose
 from reviewgate.writers.common.outline import (
     SET_ASIDE,
@@ -32,21 +32,21 @@ _BUDGETS = (
 
 
 def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
-    def fits(text: str) -> bool:
-        short = options.max_chars is None or length(text) <= options.max_chars
-        return short and len(text.encode()) <= _STEP_SUMMARY_BYTES
-
     outline, code_url = Outline(report), report.code_url()
     for budget in _BUDGETS:
         blocks = list(_Markdown(outline, budget, code_url, options.verbose).blocks())
         text = "\n\n".join(blocks) + "\n"
-        if fits(text):
+        if _fits(text):
             break
     # Each block is whole in itself, so any may go from the end. The verdict always stays.
-    while not fits(text) and len(blocks) > 1:
+    while not _fits(text) and len(blocks) > 1:
         blocks.pop()
         text = "\n\n".join([*blocks, CUT_TO_FIT]) + "\n"
-    yield (text if fits(text) else f"{blocks[0]}\n").encode()
+    yield (text if _fits(text) else f"{blocks[0]}\n").encode()
+
+
+def _fits(text: str) -> bool:
+    return len(text.encode()) <= _STEP_SUMMARY_BYTES
 
 
 def _linked(text: str, address: str | None) -> str:

@@ -106,10 +106,10 @@ class _Text:
             )
         return (f" {words} ", style) if self.out.color else f"{words}:"
 
-    def more(self, n: int, indent: str = "  ") -> None:
+    def more(self, n: int) -> None:
         if n:
             where = "reviewgate check shows more" if self.options.brief else EVERYTHING
-            self.out.line((f"{indent}… and {n:,} more; {where}", "dim"))
+            self.out.line((f"  … and {n:,} more; {where}", "dim"))
 
     def verdict(self) -> None:
         report, out = self.report, self.out

@@ -6,15 +6,20 @@ from html import unescape
 
 from reviewgate.model.member import Advice
 from reviewgate.writers.common.blocks import bullets
-from reviewgate.writers.common.escape import code, one_line, prose, workflow_message, workflow_property
+from reviewgate.writers.common.escape import (
+    annotation,
+    code,
+    one_line,
+    prose,
+)
 from reviewgate.writers.common.wording import inside, some
+from reviewgate.writers.formats.github import LEVEL
 from reviewgate.writers.views.summary_comment import Saved, SavedConflict, SavedFinding
 
 _LONGEST = 1500
 _MOST = 3
 _MOST_ANNOTATIONS = 50
 """GitHub shows no more for one job."""
-_LEVEL = {"critical": "error", "high": "error", "medium": "warning"}
 
 
 def render_inline(finding: SavedFinding, conflicts: Sequence[SavedConflict], *, suggests: bool) -> str:
@@ -37,10 +42,9 @@ def annotations(report: Saved) -> Iterator[str]:
     """Yield a workflow command for each of the worst findings."""
     for each in report.findings[:_MOST_ANNOTATIONS]:
         place = {"file": each.file, "line": each.line_start, "endLine": each.line_end}
-        named = (place if each.file and inside(each.file) else {}) | {"title": f"reviewgate: {each.severity}"}
-        listed = ",".join(f"{key}={workflow_property(str(value))}" for key, value in named.items() if value)
-        level = "notice" if each.advisory else _LEVEL.get(each.severity, "notice")
-        yield f"::{level} {listed}::{workflow_message(one_line(each.claim, _LONGEST))}"
+        place = place if each.file and inside(each.file) else {}
+        level = "notice" if each.advisory else LEVEL.get(each.severity, "notice")
+        yield annotation(level, one_line(each.claim, _LONGEST), **place, title=f"reviewgate: {each.severity}")
 
 
 def _blocks(finding: SavedFinding, conflicts: Sequence[SavedConflict], suggests: bool) -> Iterator[str]:
