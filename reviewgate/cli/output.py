@@ -75,11 +75,11 @@ def publish(
     put(render(shown or report, args.format, options) if text is None else text)
     if args.out:
         write_files(report, args.out, max_results=args.max_results)
-    _leave_to_the_exit(report)
+    _keep_until_exit(report)
     return report.exit_status
 
 
-def _leave_to_the_exit(report: Report) -> None:
+def _keep_until_exit(report: Report) -> None:
     """Freeing a large report takes 5% of the run. Only the collector frees a cycle, and it is off."""
     cycle: list[object] = [report]
     cycle.append(cycle)

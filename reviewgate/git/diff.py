@@ -104,7 +104,7 @@ def uncommitted_files(repo: Repository) -> dict[str, bool]:
     return {row[3:]: not {"A", "?"} & set(row[:2]) for row in rows}
 
 
-def keep(repo: Repository, *, staged: bool, new: Collection[str] = ()) -> str | None:
+def commit_uncommitted(repo: Repository, *, staged: bool, new: Collection[str] = ()) -> str | None:
     """Commit the index, or else the tracked files and those in `new`. Return None if git refuses."""
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": str(Path(folder, "index")), **_AUTHOR}

@@ -309,7 +309,7 @@ class _Changes:
             for path, changed in lines[commit].items():
                 self._new[path] |= changed
         self.copied = {commit for commit in reviewed if self._is_copied(lines[commit], files[commit])}
-        """Return the reviewed commits that were squashed, picked or rebased into the brought ones."""
+        """The reviewed commits that were squashed, picked or rebased into the brought ones."""
 
     def _cited(self, text: str) -> list[str]:
         return [path for path in self._paths if path.rpartition("/")[2] in text]

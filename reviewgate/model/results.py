@@ -43,7 +43,7 @@ class Merged(Struct, frozen=True, kw_only=True):
     removed: tuple[str, ...]
     left: tuple[str, ...]
     """Why each drop that is still there stays."""
-    passing: tuple[str, ...]
+    not_carried: tuple[str, ...]
     """The inputs that the next merge will not carry forward."""
 
 
@@ -83,6 +83,15 @@ class BranchResult(Struct, frozen=True, kw_only=True):
     @property
     def status(self) -> int:
         return (self.report.exit_status if self.report else 0) or int(bool(self.demand))
+
+    @property
+    def only_lacks_review(self) -> bool:
+        """Whether a missing review is all that blocks. Any report is then left unshown."""
+        return bool(self.demand) and not (self.report and self.report.exit_status)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.report.warnings if self.report and not self.only_lacks_review else ()
 
 
 Location = Literal["class", "module", "cross-module", "contract"]

@@ -282,12 +282,12 @@ class _Session:
         entries = identify(members, verify(members, snapshot), config, MatchCache(config)) if members else []
         named = map(self._project.relative, tool.named_files(reviewer, self._project.root, ""))
         configs = {path for path in named if path.endswith(_CONFIG_SUFFIXES)}
-        blinding = {entry for entry in entries if self._hides_the_change(entry)}
-        if blinding and snapshot is self._project.snapshot:
+        hiding = {entry for entry in entries if self._hides_the_change(entry)}
+        if hiding and snapshot is self._project.snapshot:
             self.notes.append(
                 f"{reviewer.name} stops at code that does not compile, so old errors count too."
             )
-        return [e for e in entries if e.place.exists and e.place.path not in configs and e not in blinding]
+        return [e for e in entries if e.place.exists and e.place.path not in configs and e not in hiding]
 
     def _hides_the_change(self, entry: Entry) -> bool:
         if entry.severity not in ("critical", "high"):

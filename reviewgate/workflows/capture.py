@@ -14,7 +14,7 @@ from reviewgate.engine.context import MatchCache
 from reviewgate.engine.identify import identify
 from reviewgate.engine.intake import distinct, problems
 from reviewgate.engine.verify import verify
-from reviewgate.git.diff import keep, uncommitted_files
+from reviewgate.git.diff import commit_uncommitted, uncommitted_files
 from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.member import Json, Member, Reviews, Source
 from reviewgate.model.report import Entry
@@ -109,7 +109,9 @@ def _uncommitted(project: Project, entries: Sequence[Entry]) -> tuple[str | None
         return None, {}
     apart = [entry for entry in entries if entry.place.path in dirty and not entry.member.commit]
     new = {path for entry in apart if (path := entry.place.path) and not dirty[path]}
-    seen = keep(repo, staged=against == "index", new=new) if new or any(dirty.values()) else None
+    seen = (
+        commit_uncommitted(repo, staged=against == "index", new=new) if new or any(dirty.values()) else None
+    )
     # With no such commit, they count where they are.
     return seen, {entry.member: {"commit": seen or "uncommitted"} for entry in apart}
 

@@ -141,7 +141,7 @@ def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Pr
         steps = [step for step in report.steps if step.kind != "inputs"]
         return BranchResult(
             branch=branch,
-            report=replace(report, steps=(*_clearing(project, found, report), *steps)),
+            report=replace(report, steps=(*_steps_for_unread(project, found, report), *steps)),
             own=any(each.tie == "own" for each in saved),
             age=" ".join(age),
             demand=capture if strict and not run and not _is_reviewed(repo, report, code) else (),
@@ -172,7 +172,7 @@ def _is_reviewed(repo: Repository, report: Report, commit: str) -> bool:
     return bool(seen - set(differing.split()))
 
 
-def _clearing(project: Project, found: Found, report: Report) -> Iterator[Step]:
+def _steps_for_unread(project: Project, found: Found, report: Report) -> Iterator[Step]:
     """Yield a step for each input that keeps the run from being complete, with a command that removes it."""
     inputs = {each.name: each for each in found.inputs}
     names = dict.fromkeys(problem.input for problem in report.problems)

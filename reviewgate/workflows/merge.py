@@ -43,8 +43,8 @@ def pruned(project: Project, reviews: Reviews, report: Report, lasting: Collecti
     `lasting` has the runs that later plans carry. Whatever is left out, the rest must be judged the same.
     """
     # A run that the plan does not carry cannot stand in for another.
-    passing = {source.slug for source in report.sources if source not in lasting and not source.failures}
-    settled = {s for s in report.sources if s.captured_at and not s.failures and s.slug not in passing}
+    not_carried = {source.slug for source in report.sources if source not in lasting and not source.failures}
+    settled = {s for s in report.sources if s.captured_at and not s.failures and s.slug not in not_carried}
     rows = [
         row
         for row in report.ledger
@@ -139,8 +139,10 @@ def merge(
                 left.append(f"{read.input.name} {why}")
             else:
                 removed.append(read.input.name)
-    passing = sorted({s.input for s in report.sources if facts[s]["carried"] == "until_merge"})
-    return Merged(report=report, plan=plan, removed=tuple(removed), left=tuple(left), passing=tuple(passing))
+    not_carried = sorted({s.input for s in report.sources if facts[s]["carried"] == "until_merge"})
+    return Merged(
+        report=report, plan=plan, removed=tuple(removed), left=tuple(left), not_carried=tuple(not_carried)
+    )
 
 
 def _gather(project: Project, words: Sequence[str], saved: Sequence[Saved]) -> Found:

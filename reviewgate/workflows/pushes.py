@@ -19,6 +19,12 @@ _MAY_REQUIRE = re.compile(
 )
 
 
+_NO_REF = (
+    "no pushed ref was named on stdin, so every branch with unpushed commits is judged. If something is "
+    "being pushed, pass git's stdin on: make this the hook's first command, or set lefthook's `use_stdin`."
+)
+
+
 class Push(NamedTuple):
     local_ref: str
     local_sha: str
@@ -26,7 +32,16 @@ class Push(NamedTuple):
     remote_sha: str = ""
 
 
-def read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
+def find_pushes(
+    stdin: str | None, environ: Mapping[str, str], words: Sequence[str]
+) -> tuple[list[Push], str | None]:
+    """Return what is pushed, with a note if that had to be guessed. `stdin` is None on a terminal."""
+    if _is_withheld(stdin, environ, words):
+        return _read_pushes(_unpushed_lines(), environ), _NO_REF
+    return _read_pushes(stdin, environ), None
+
+
+def _read_pushes(stdin: str | None, environ: Mapping[str, str]) -> list[Push]:
     """Read the pushes from git's lines, or else from pre-commit's variables. With neither, take HEAD.
 
     Deletions and notes are left out, and so are tags that bring no commit of their own.
@@ -111,23 +126,18 @@ def _may_require_review(root: Path, folders: set[str]) -> bool:
     return any(_MAY_REQUIRE.search(text.replace(b"\0", b"")) for text in configs)  # It may be UTF-16.
 
 
-NOTE = (
-    "no pushed ref was named on stdin, so every branch with unpushed commits is judged. If something is "
-    "being pushed, pass git's stdin on: make this the hook's first command, or set lefthook's `use_stdin`."
-)
+def _is_withheld(stdin: str | None, environ: Mapping[str, str], words: Sequence[str]) -> bool:
+    """Tell whether git's lines may have gone to another command of the hook.
 
-
-def is_lost(stdin: str | None, environ: Mapping[str, str], words: Sequence[str]) -> bool:
-    """`stdin` is None on a terminal: a person's, unless git started us. pre-commit uses variables instead.
-
-    The script of `hook install` puts `--` among the words. It passes stdin on, so there nothing is pushed.
+    A terminal means that a person started us, unless git did. pre-commit uses variables instead. The script
+    of `hook install` puts `--` among the words and passes stdin on, so there an empty one means no push.
     """
     if "--" in words or any(name.startswith("PRE_COMMIT") and name != "PRE_COMMIT_HOME" for name in environ):
         return False
     return "GIT_EXEC_PATH" in environ if stdin is None else not stdin.strip()
 
 
-def unpushed_lines() -> str:
+def _unpushed_lines() -> str:
     """Return git's lines for a push of each branch that no remote is known to have."""
     unpushed = peek("rev-list", "HEAD", "--branches", "--not", "--remotes", "--")
     tips = peek("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/")

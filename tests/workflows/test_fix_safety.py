@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewgate.workflows.fix.tester import culprits
+from reviewgate.workflows.fix.tester import find_harmful
 from tests.support.fixing import fix, replacing, script, state, statuses
 from tests.support.reviewing import configure
 from tests.support.reviews import APP, drop, finding, sarif
@@ -49,7 +49,7 @@ def test_halving_finds_each_culprit_in_few_checks(size, bad):
         checks.append(patches)
         return "broken" if bad.intersection(patches) else None
 
-    found = culprits(range(size), check)
+    found = find_harmful(range(size), check)
     assert set(found) == bad.intersection(range(size))
     assert len(checks) <= 1 + 2 * len(found) * size.bit_length()
 

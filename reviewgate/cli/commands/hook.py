@@ -14,8 +14,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reviewgate.workflows import pushes as lost_pushes
-from reviewgate.workflows.pushes import read_pushes, unreviewed
+from reviewgate.workflows.pushes import Push, find_pushes, unreviewed
 
 if TYPE_CHECKING:
     from reviewgate.model.results import BranchResult
@@ -35,13 +34,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    pushes = []
+    pushes: list[Push] = []
     if args.action == "pre-push":
         stdin = None if not sys.stdin or sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
-        if lost_pushes.is_lost(stdin, os.environ, sys.argv):
-            print(f"reviewgate: note: {lost_pushes.NOTE}", file=sys.stderr)
-            stdin = lost_pushes.unpushed_lines()
-        pushes = read_pushes(stdin, os.environ)
+        pushes, note = find_pushes(stdin, os.environ, sys.argv)
+        if note:
+            print(f"reviewgate: note: {note}", file=sys.stderr)
         if (branches := unreviewed(Path.cwd(), pushes, run=args.run_reviewers)) is not None:
             lines = (f"reviewgate: {branch}: no reviews: not judged\n" for branch in branches)
             sys.stdout.buffer.writelines(map(os.fsencode, lines))
@@ -76,7 +74,6 @@ def _show(result: "BranchResult") -> int:
     from reviewgate.writers.views.summaries import render_branch
 
     tell_all("note", result.notes)
-    if result.report and (result.report.exit_status or not result.demand):
-        tell_all("warning", result.report.warnings)
+    tell_all("warning", result.warnings)
     put(render_branch(result, screen_options(), under_pre_commit=bool(os.environ.get("PRE_COMMIT"))))
     return result.status

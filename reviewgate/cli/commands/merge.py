@@ -49,8 +49,7 @@ def run(args: argparse.Namespace) -> int:
     status = publish(merged.report, args)
     if args.format == "text":
         say("")
-    plan = os.path.relpath(merged.plan)
-    for line in merge_lines(merged.report, plan, merged.removed, merged.left, merged.passing):
+    for line in merge_lines(merged, os.path.relpath(merged.plan)):
         (say if args.format == "text" else tell)(one_line(line))
     return status
 

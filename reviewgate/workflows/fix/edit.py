@@ -164,7 +164,7 @@ Unit = Literal["utf-32-le", "utf-16-le", "utf-8"]
 
 _WIDTH: dict[Unit, int] = {"utf-32-le": 4, "utf-16-le": 2, "utf-8": 1}
 _STATED: dict[str, Unit] = {"unicodeCodePoints": "utf-32-le", "utf16CodeUnits": "utf-16-le"}
-_HABITS: dict[str, tuple[Unit, ...]] = {
+_UNITS_OF_TOOL: dict[str, tuple[Unit, ...]] = {
     "ruff": ("utf-32-le",),
     "eslint": ("utf-16-le",),
     "semgrep": ("utf-8", "utf-32-le"),
@@ -201,7 +201,7 @@ def units_of(source: Source) -> tuple[Unit, ...]:
         return (stated,)
     if source.format == "rdjson":
         return ("utf-8",)
-    return _HABITS.get(source.tool.lower().partition(" ")[0], ("utf-32-le", "utf-16-le"))
+    return _UNITS_OF_TOOL.get(source.tool.lower().partition(" ")[0], ("utf-32-le", "utf-16-le"))
 
 
 def to_splice(replacement: Replacement, text: SourceFile, unit: Unit, source: Source) -> Splice | None:

@@ -119,12 +119,12 @@ class Planner:
     def _file(self, cited: str, place: Placement, entries: Sequence[Entry]) -> File:
         named = {relative_to(self._project.root, each.member.path or "") for each in entries}
         if not (place.exists and place.path in named):
-            self._refuse_detours(cited)
+            self._refuse_indirect_path(cited)
         if not (place.exists and place.path):
             raise RefusedError(f"{place.reason}")
         return self._workspace.open(place.path)
 
-    def _refuse_detours(self, cited: str) -> None:
+    def _refuse_indirect_path(self, cited: str) -> None:
         """The engine finds a file by a link or by the tail of a path, which is too loose to write by."""
         root = self._project.root
         path = relative_to(root, cited)

@@ -300,7 +300,7 @@ class _Run:
 
     def _try(self, task: Task, patch: Patch, said: str, *, is_vouched: bool) -> None:
         finding, copies, overtaken = task.finding, _copies(task), _rewritten(task)
-        if reason := self._tester.evasion(patch):
+        if reason := self._tester.fault_in_setup(patch):
             self.workspace.write()  # The tests ran, so this is no dry run.
             self._reverted.add(finding)
             self._fixes[finding] = Fix(finding, "deferred", reason, by_agent=True)

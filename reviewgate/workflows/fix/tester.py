@@ -39,10 +39,10 @@ Check = Callable[[Sequence[Patch]], str | None]
 """A function that says what is wrong with the code once these patches are made."""
 
 
-def culprits(patches: Sequence[Patch], check: Check) -> dict[int, str]:
+def find_harmful(patches: Sequence[Patch], check: Check) -> dict[int, str]:
     """Return the index of each patch that has to go, and why. The others have passed the check together.
 
-    One check serves any number of harmless patches, and each culprit is found by halving.
+    One check serves any number of harmless patches, and each harmful one is found by halving.
     """
     kept: list[Patch] = []
     found: dict[int, str] = {}
@@ -56,8 +56,8 @@ def culprits(patches: Sequence[Patch], check: Check) -> dict[int, str]:
             found[indices[0]] = fault
         else:
             half = len(indices) // 2
-            innocent = search(indices[:half], None)
-            search(indices[half:], fault if innocent else None)
+            harmless = search(indices[:half], None)
+            search(indices[half:], fault if harmless else None)
         return not fault
 
     if patches:
@@ -88,11 +88,11 @@ class FixTester:
         found = self._unparsable(patches)
         rest = [n for n in range(len(patches)) if n not in found]
         if rest and self._tests and self._baseline.status in ("passed", "failed"):
-            harmful = culprits([patches[n] for n in rest], self._test)
+            harmful = find_harmful([patches[n] for n in rest], self._test)
             found |= {rest[n]: reason for n, reason in harmful.items()}
         return found
 
-    def evasion(self, patch: Patch) -> str | None:
+    def fault_in_setup(self, patch: Patch) -> str | None:
         """A fix that changes how the tests are run has to pass them as they were run before."""
         words = self._suite.test.replace("./", "").split() if self._suite else []
         tests = [path for path in patch if re.search(TEST_PATH, path)]
@@ -125,7 +125,7 @@ class FixTester:
         for path, numbers in by_file.items():
             file = self._workspace.files[path]
             if not _syntax_error(file, ()):
-                broken = culprits([patches[n] for n in numbers], partial(_syntax_error, file))
+                broken = find_harmful([patches[n] for n in numbers], partial(_syntax_error, file))
                 found |= {numbers[n]: reason for n, reason in broken.items()}
         return found
 

@@ -102,9 +102,9 @@ def _within(rank: int) -> Severity:
 
 def _said_later(origins: Sequence[ReplyTarget | None]) -> tuple[Harm, str] | None:
     """A thread that opens with a question may come to an exploit or lost data."""
-    for voice in (voice for origin in origins if origin for voice in origin.discussion):
-        if harm := worst_harm(claim := read_body(voice.body).claim):
-            return harm, f"Later in the thread, {voice.author} says: {claim}"
+    for reply in (reply for origin in origins if origin for reply in origin.discussion):
+        if harm := worst_harm(claim := read_body(reply.body).claim):
+            return harm, f"Later in the thread, {reply.author} says: {claim}"
     return None
 
 

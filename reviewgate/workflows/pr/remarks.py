@@ -68,7 +68,7 @@ def read_remark(origin: ReplyTarget, changed: Sequence[str], author: str) -> Rea
     """Say what a comment is. `changed` are the request's files, and `author` is who opened it."""
     body = read_body(origin.comment.body)
     text, marker = body.claim, body.marker
-    later = (read_body(voice.body).claim for voice in origin.discussion if voice.author != author)
+    later = (read_body(reply.body).claim for reply in origin.discussion if reply.author != author)
     if origin.itemised or body.suggestion is not None or body.fix or any(map(_names_a_fault, later)):
         return "claim"
     if marker.word and marker.means != "info" and not marker.word.lower().startswith("question"):
@@ -92,7 +92,7 @@ def is_disputed_praise(origin: ReplyTarget) -> bool:
     """Tell whether a thread opens with praise, and a reply finds a fault in the praised lines."""
     if origin.comment.set_aside or not read_body(origin.comment.body).is_praise:
         return False
-    return any(_names_a_fault(read_body(voice.body).claim) for voice in origin.discussion)
+    return any(_names_a_fault(read_body(reply.body).claim) for reply in origin.discussion)
 
 
 def _names_a_fault(text: str) -> bool:

@@ -40,7 +40,7 @@ class Said(Struct, frozen=True):
     """For each resolved thread, the threads that people opened after it and that are still open."""
 
 
-class _Nobody(Signer):
+class _NoUser(Signer):
     """A gate speaks for no one, so the comments of the token's own user count too."""
 
     def is_me(self, login: str | None) -> bool:
@@ -106,7 +106,7 @@ def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
         host,
         request.number,
         discussion,
-        _Nobody(host, repo),
+        _NoUser(host, repo),
         changed=changed,
         fixed={},
         include_outdated=True,

@@ -136,8 +136,8 @@ class Triage:
         for item in items:
             # The grade's advice goes to the agent that edits, so strangers get no say in an insider's claim.
             insiders = self.trusted(item)
-            voices = [voice for origin in item.origins for voice in origin.discussion]
-            heard = [voice for voice in voices if not insiders or self._checkout.trust(voice)]
+            replies = [reply for origin in item.origins for reply in origin.discussion]
+            heard = [reply for reply in replies if not insiders or self._checkout.trust(reply)]
             prompts.append(grader.prompt(insiders or item.entries, heard))
         return in_parallel([partial(grader.ask, prompt) for prompt in prompts], _WORKERS)
 

@@ -40,7 +40,7 @@ class Budget(Struct, frozen=True, kw_only=True):
     """Items of any other list."""
     chars: int
     """The length of a claim or a fix."""
-    voices: int = 5
+    members: int = 5
     """The fixes of one finding, and the claims of its other members."""
     code: int = 4
     """The lines of a code frame."""
@@ -89,7 +89,7 @@ class Outline:
             return blocking, [group for group in groups if not group[0].blocks]
         return groups[:_WORST], groups[_WORST:]
 
-    def pressing(self) -> tuple[list[Pair], list[Pair]]:
+    def split_pairs(self) -> tuple[list[Pair], list[Pair]]:
         """Split the pairs into those that wait for a person, and the rest."""
         barred = "overlaps" in self.report.blockers
         waiting = [pair for pair in (*self.conflicts, *(self.overlaps if barred else ())) if pair.open]
@@ -117,7 +117,7 @@ class Outline:
         each = wording.some((f"{slug} {wording.number(score)}" for slug, score in report.scores.items()), 20)
         return f"Aggregate score {wording.number(report.aggregate_score)}, from {each}."
 
-    def funnel(self) -> str:
+    def origins(self) -> str:
         """Say how the findings that were read became those that count."""
         report = self.report
         reviewers = wording.count(len({card.slug for card in report.scorecards}), "reviewer")

@@ -75,7 +75,7 @@ def claim(entry: Entry) -> str:
     return f"{title}{'' if title[-1:] in '.!?:。' else '.'} {description}" if description else title
 
 
-def other_voices(finding: Finding) -> list[Entry]:
+def other_claims(finding: Finding) -> list[Entry]:
     """Return the members whose claim is not the survivor's over again."""
     return [each for each in finding.entries[1:] if _bare(each.member.claim) != _bare(finding.claim)]
 

@@ -91,7 +91,7 @@ def _card(outline: Outline, finding: Finding, code_url: str | None) -> Json:
         ("Fix", fix.text, False) if fix.code is None else ("Replace with", fix.code, True)
         for fix in map(Advice.from_stored, wording.new_fixes(finding)[:10])
     ]
-    for other in wording.other_voices(finding)[:10]:
+    for other in wording.other_claims(finding)[:10]:
         notes.append(("Also", f"{wording.who(other)}: {wording.claim(other)}", False))
     for label, text in (
         ("Mitigation", finding.mitigation),

@@ -80,10 +80,10 @@ class _Markdown:
         report, outline = self.report, self.outline
         yield heading(report.verdict, wording.outcome(report), wording.caveats(report))
         yield prose(report.why, 600)
-        funnel = prose(outline.funnel())
-        yield f"**Risk {wording.risk(report)}:** {wording.tally(report)}. {funnel}"
+        origins = prose(outline.origins())
+        yield f"**Risk {wording.risk(report)}:** {wording.tally(report)}. {origins}"
         yield from self.cautions()
-        (lead, rest), (waiting, settled) = outline.lead(), outline.pressing()
+        (lead, rest), (waiting, settled) = outline.lead(), outline.split_pairs()
         if lead:
             yield "### What blocks" if lead[0][0].blocks else "### Worst findings"
             yield from self.findings(lead, self.budget.full)
@@ -219,7 +219,7 @@ class _Markdown:
 
     def advice(self, finding: Finding, *, fenced: bool) -> Iterator[str]:
         limit = None if fenced else 400
-        fixes, left = cut(wording.new_fixes(finding), self.budget.voices)
+        fixes, left = cut(wording.new_fixes(finding), self.budget.members)
         for fix in fixes:
             if (literal := Advice.from_stored(fix).code) is None:
                 yield f"**Fix:** {self.prose(fix, limit)}"
@@ -229,7 +229,7 @@ class _Markdown:
             else:
                 yield f"**Fix:** replace with {code(literal)}"
         yield from more(left)
-        others, left = cut(wording.other_voices(finding), self.budget.voices)
+        others, left = cut(wording.other_claims(finding), self.budget.members)
         for entry in others:
             reason = self.outline.reasons.get(entry.id)
             merged = f" _(merged: {self.prose(reason, 200)})_" if reason else ""

@@ -24,9 +24,9 @@ from reviewgate.writers.common.outline import (
 from reviewgate.writers.common.terminal import Screen, Span
 
 _VERBOSE = Budget(full=25, brief=60, places=3, rows=20, chars=600)
-_USUAL = Budget(full=10, brief=20, places=3, rows=20, chars=600, voices=3)
-_BRIEF = Budget(full=3, brief=10, places=3, rows=20, chars=600, voices=3)
-_TIGHT = Budget(full=1, brief=0, places=1, rows=20, chars=200, voices=1, code=2)
+_USUAL = Budget(full=10, brief=20, places=3, rows=20, chars=600, members=3)
+_BRIEF = Budget(full=3, brief=10, places=3, rows=20, chars=600, members=3)
+_TIGHT = Budget(full=1, brief=0, places=1, rows=20, chars=200, members=1, code=2)
 """For a lone blocker that would not fit on one screen."""
 _SCREEN = 29
 """The lines of one screen, less the line with which the hook begins."""
@@ -76,7 +76,7 @@ class _Text:
 
     def write(self) -> list[str]:
         outline, budget = self.outline, self.budget
-        waiting, settled = outline.pressing()
+        waiting, settled = outline.split_pairs()
         self.verdict()
         self.cautions()
         self.findings(self.lead, budget.full, budget.brief)
@@ -119,7 +119,7 @@ class _Text:
             out.prose(self.badge(), " ", text=report.why, style="bold")
         outcome = wording.outcome(report).capitalize()
         out.prose(text=f"{outcome}. Risk {wording.risk(report)}: {wording.tally(report)}.")
-        out.prose(text=self.outline.funnel(), style="dim")
+        out.prose(text=self.outline.origins(), style="dim")
 
     def cautions(self) -> None:
         report, out = self.report, self.out
@@ -258,7 +258,7 @@ class _Text:
         out.line("  ", (_place(finding.survivor), "command"), (f"  {_name(finding.rule_id or '')}", "dim"))
         out.code("  ", frame(wording.code(finding), finding.place.line_start, budget.code))
         fixes = wording.new_fixes(finding)
-        for fix in fixes[: budget.voices]:
+        for fix in fixes[: budget.members]:
             self.fix("  ", fix)
         if finding.mitigation:
             out.prose(("  mitigation: ", "good"), text=finding.mitigation, limit=budget.chars)
@@ -267,17 +267,17 @@ class _Text:
         if conflicts := self.outline.conflicts_of(finding):
             out.prose(("  conflict: ", "bad"), text=conflicts)
         remarks = [wording.reporters(finding), *self.outline.remarks(finding)]
-        if len(fixes) > budget.voices:
+        if len(fixes) > budget.members:
             remarks.append(f"`reviewgate show` has all {len(fixes):,} fixes")
         out.prose(("  from: ", "dim"), text="; ".join(remarks), style="dim", limit=budget.chars)
-        self.voices(finding)
+        self.other_claims(finding)
         if len(group) > 1:
             self.repeats(group)
 
-    def voices(self, finding: Finding) -> None:
+    def other_claims(self, finding: Finding) -> None:
         out = self.out
-        for entry in (finding.entries[1:] if self.whole else wording.other_voices(finding))[
-            : self.budget.voices
+        for entry in (finding.entries[1:] if self.whole else wording.other_claims(finding))[
+            : self.budget.members
         ]:
             said = f"{wording.who(entry)}: {wording.claim(entry)}"
             if not self.whole:

@@ -208,7 +208,7 @@ class _Page:
             yield "its log has expired"
         if grade.reason:
             yield f"{'agent' if grade.by_agent else 'why'}: {_text(grade.reason, 800)}"
-        facts = [f"raised by {'; '.join(voices)}"] if (voices := list(self._voices(item))) else []
+        facts = [f"raised by {'; '.join(authors)}"] if (authors := list(self._raised_by(item))) else []
         if grade.location and not grade.rejected:
             costs = [f"fix-cost-now: {grade.cost_now}", f"fix-cost-later: {grade.cost_later}"]
             facts = [f"location: {grade.location}", *costs, *facts]
@@ -223,7 +223,7 @@ class _Page:
         if item.outcome:
             yield f"**{_text(item.outcome, 800)}**"
 
-    def _voices(self, item: GradedClaim) -> Iterator[str]:
+    def _raised_by(self, item: GradedClaim) -> Iterator[str]:
         for entry, origin in zip(item.entries, item.raised_by, strict=True):
             if isinstance(origin, ReplyTarget):
                 member = entry.member

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from reviewgate.model.member import NOTE_KINDS, Note
 from reviewgate.model.report import Entry, Finding, Fix, Report, Step
-from reviewgate.model.results import BranchResult
+from reviewgate.model.results import BranchResult, Merged
 from reviewgate.writers import RenderOptions, render
 from reviewgate.writers.common import wording
 from reviewgate.writers.common.escape import one_line, terminal
@@ -128,10 +128,9 @@ def _named(finding: Finding) -> str:
     return "  ".join([one_line(finding.id, 200), one_line(place, 200), claim])
 
 
-def merge_lines(
-    report: Report, plan: str, removed: Sequence[str], left: Sequence[str], passing: Sequence[str]
-) -> Iterator[str]:
-    """`left` says why each drop stays, and `passing` names the inputs that the next merge will not carry."""
+def merge_lines(merged: Merged, plan: str) -> Iterator[str]:
+    """`plan` is the path of the plan as the user would type it."""
+    report = merged.report
     sources = Counter({source.slug: 0 for source in report.sources})
     sources.update(row.entry.member.source.slug for row in report.ledger)
     waves = Counter(finding.wave for finding in report.findings)
@@ -140,10 +139,10 @@ def merge_lines(
     yield f"Merges: {_list(' + '.join(f.merged_from) for f in report.findings if len(f.entries) > 1)}"
     yield f"Conflicts: {_list(f'{p.id} at {p.region}' + ' (unresolved)' * p.open for p in report.conflicts)}"
     yield f"Waves: {_list(f'wave {wave} has {waves[wave]:,}' for wave in sorted(waves))}"
-    yield f"Drops removed: {len(removed):,}"
-    yield from (f"Kept: {why}." for why in left)
-    if passing:
-        yield f"Not carried into the next merge: {_list(passing)}. To keep one, capture it."
+    yield f"Drops removed: {len(merged.removed):,}"
+    yield from (f"Kept: {why}." for why in merged.left)
+    if merged.not_carried:
+        yield f"Not carried into the next merge: {_list(merged.not_carried)}. To keep one, capture it."
     yield f"Next: {_next_step(report)}"
 
 
@@ -169,7 +168,7 @@ def render_branch(result: BranchResult, options: RenderOptions, *, under_pre_com
         yield _lines(f"{start} blocked: {why}. Save one with:", command)
     elif report is None:
         yield _lines(f"{start} no reviews: not judged")
-    elif result.demand and not report.exit_status:
+    elif result.only_lacks_review:
         yield _lines(
             f"{start} blocked: no review is of the pushed code, which `require_review` asks for under",
             f"`policy: strict`. {result.age} Review it again, and save that with:",
