@@ -188,11 +188,12 @@ class Check(Struct, frozen=True, kw_only=True):
 
 
 class Diagnostic(Struct, frozen=True):
-    """An error that a check reported."""
+    """An error or a warning that a check reported."""
 
     path: str
     line: int | None
     text: str
+    is_warning: bool = False
 
 
 class Change(Struct, frozen=True, kw_only=True):

@@ -1,8 +1,11 @@
 """What is read from the logs of failing jobs."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from reviewgate.workflows.pr.checks import read_log
+from reviewgate.model.host import Check, Diagnostic
+from reviewgate.workflows.pr.checks import Failure, check_results, read_log
 
 
 def stamped(text):
@@ -53,3 +56,30 @@ def test_the_tail_ends_where_the_job_failed():
         + "clean-up\n" * 40
     )
     assert read_log(stamped(log)).tail.endswith("noise\nIt broke\nProcess completed with exit code 1.")
+
+
+WARNED = "a.js\n  2:5  warning  Unexpected any  no-explicit-any\n\n✖ 1 problem (0 errors, 1 warning)\n"
+EXITED = " ELIFECYCLE  Command failed with exit code 1.\n##[error]Process completed with exit code 1."
+
+
+@pytest.mark.parametrize(
+    ("cause", "said", "is_placed"),
+    [
+        ("[warn] b.js\n[warn] Code style issues found in the above file.", "not formatted", True),
+        ("ESLint found too many warnings (maximum: 0).", "too many warnings", False),
+        ("3 unused exports\nUploading artifacts for failed job\nout: 2 files", "3 unused exports", False),
+        ("b.ts(12,5): error TS2304: Cannot find name 'x'.", "Cannot find name", True),
+    ],
+)
+def test_a_warning_does_not_stand_in_for_the_failure(cause, said, is_placed):
+    annotations = (Diagnostic("a.js", 2, "Unexpected any", is_warning=True),)
+    failures = [
+        Failure(
+            Check(name=name, state="failing"), read_log(stamped(f"{WARNED}{text}\n{EXITED}")), annotations
+        )
+        for name, text in (("lint", cause), ("size", "The bundle is too large."))
+    ]
+    (result, failed), _ = check_results(failures, SimpleNamespace(locate=lambda path: path), "0" * 40)
+    assert said in result["message"]["text"]
+    assert (bool(result.get("locations")), failed.also_in) == (is_placed, [])
+    assert "`a.js:2` warning: Unexpected any" in failed.diagnostics

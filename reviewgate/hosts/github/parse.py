@@ -171,8 +171,13 @@ def file_from(entry: Json) -> FileDiff:
 
 def diagnostics_from(annotations: list[Annotation]) -> list[Diagnostic]:
     return [
-        Diagnostic(each.path or "", each.start_line, ": ".join(filter(None, (each.title, each.message))))
-        for each in sorted(annotations, key=lambda each: each.annotation_level != "failure")
+        Diagnostic(
+            each.path or "",
+            each.start_line,
+            ": ".join(filter(None, (each.title, each.message))),
+            is_warning=each.annotation_level == "warning",
+        )
+        for each in annotations
         # The runner adds "Process completed with exit code 1" to every failed job.
         if each.annotation_level != "notice" and each.path != ".github"
     ]

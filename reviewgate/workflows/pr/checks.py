@@ -28,12 +28,18 @@ _SYNTAX_ERROR = (
     r'(?m)^E? *File "([^"\n]+)", line (\d{1,9})\n(?:.*\n){1,2}(?:E +)?((?:Syntax|Indentation)Error: .+)'
 )
 """The text readers take a traceback for the crash of a tool, and not for a finding."""
+_WARNING = r"(?i)warn(?:ing)?|note|info|hint"
+_AFTER_THE_SCRIPT = r"(?m)^(?:Running after.script|Uploading artifacts|Cleaning up project|ERROR: Job failed)"
+_EPILOGUE = r"exit (?:code|status)|exited with|ELIFECYCLE|^(?:npm (?:error|ERR!)|make\S*: |info Visit)"
+"""What script runners and CI print after the command that failed."""
 
 
 class Log(Struct, frozen=True, kw_only=True):
     failed_tests: tuple[str, ...] = ()
     errors: tuple[Diagnostic, ...] = ()
-    """The places that compilers, linters and tests name, with warnings last."""
+    """The places that compilers, linters and tests name."""
+    warnings: tuple[Diagnostic, ...] = ()
+    """A job can pass with these, so they neither name nor place its failure."""
     broke_build: bool = False
     tail: str = ""
 
@@ -58,11 +64,20 @@ def read_log(content: bytes) -> Log:
     )
     unparsed = [Diagnostic(path, int(line), why) for path, line, why in re.findall(_SYNTAX_ERROR, text)]
     placed = (
-        Diagnostic(d.path.replace("\\", "/"), d.line or None, f"{d.rule} {d.message}".strip()) for d in found
+        Diagnostic(
+            d.path.replace("\\", "/"),
+            d.line or None,
+            f"{d.rule} {d.message}".strip(),
+            # A formatter's check fails on what it calls a warning.
+            is_warning=d.rule != "format" and bool(re.fullmatch(_WARNING, d.severity)),
+        )
+        for d in found
     )
+    every = dict.fromkeys((*unparsed, *placed))
     return Log(
         failed_tests=failed_tests(text),
-        errors=tuple(dict.fromkeys((*unparsed, *placed))),
+        errors=tuple(each for each in every if not each.is_warning),
+        warnings=tuple(each for each in every if each.is_warning),
         broke_build=bool(unparsed or (found and found[0].severity.endswith("error"))),
         tail="\n".join([line for line in lines[:end] if line.strip()][-_TAIL_LINES:]),
     )
@@ -117,11 +132,12 @@ def _check_result(
 ) -> tuple[Json, FailedCheck]:
     check, log = failure.check, failure.log or Log()
     placed = [
-        Diagnostic(_in_tree(tree, d.path) or d.path, d.line, d.text)
-        for d in (*failure.annotations, *log.errors)
+        replace(d, path=_in_tree(tree, d.path) or d.path)
+        for d in sorted((*failure.annotations, *log.errors, *log.warnings), key=lambda d: d.is_warning)
     ]
     diagnostics = list({(d.path, d.line): d for d in reversed(placed)}.values())[::-1]
-    ours = [each for each in diagnostics if each.path and tree.locate(each.path)]
+    errors = [each for each in diagnostics if not each.is_warning]
+    ours = [each for each in errors if each.path and tree.locate(each.path)]
     where = next(filter(None, (_in_test(name, ours, tree) for name in log.failed_tests[:1])), None)
     where = where or next(iter(ours), None)
     claim = f"The check `{check.name}` {check.ending}"
@@ -131,7 +147,7 @@ def _check_result(
         )
     elif log.broke_build:
         claim += f" to build: {one_line(log.errors[0].text, 200)}"
-    elif said := (diagnostics[0].text if diagnostics else check.summary):
+    elif said := (errors[0].text if errors else (diagnostics and _last_words(log)) or check.summary):
         claim += f": {one_line(said, 200)}"
     if also_in:
         claim = f"{claim.rstrip('.')}. The same fails in {some([f'`{name}`' for name in also_in], 10)}"
@@ -157,6 +173,12 @@ def _check_result(
     return result, failed
 
 
+def _last_words(log: Log) -> str:
+    """Return the last line that the failing command printed."""
+    lines = re.split(_AFTER_THE_SCRIPT, log.tail)[0].splitlines()
+    return next((line.strip() for line in reversed(lines) if not re.search(_EPILOGUE, line)), "")
+
+
 def _in_test(name: str, diagnostics: Sequence[Diagnostic], tree: Tree) -> Diagnostic | None:
     """Place a test whose name starts with its file: at the first error from its definition on, else there."""
     file, *parts = re.split(r"::| > ", name.partition("[")[0].strip())
@@ -173,7 +195,8 @@ def _in_test(name: str, diagnostics: Sequence[Diagnostic], tree: Tree) -> Diagno
 
 def _describe(diagnostic: Diagnostic) -> str:
     place = ":".join(map(str, filter(None, (diagnostic.path, diagnostic.line))))
-    return f"`{place}` {one_line(diagnostic.text, 300)}" if place else one_line(diagnostic.text, 300)
+    text = "warning: " * diagnostic.is_warning + one_line(diagnostic.text, 300)
+    return f"`{place}` {text}" if place else text
 
 
 def _in_tree(tree: Tree, path: str) -> str | None:
