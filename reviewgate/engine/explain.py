@@ -144,7 +144,7 @@ def _finding_step(finding: Finding, arguments: tuple[str, ...], *, bare: bool) -
         return Step(text, _command("fixed", word, arguments), "finding")
     verb, case = ("mitigate", "can wait") if bare else ("dismiss", "is wrong or accepted")
     then = "resolve its thread" if has_thread else "review again"
-    text = f"Fix {what}, then {then}. Only if it {case}, say why:"
+    text = f"Fix {what}, then {then}.{' If it is wrong, `dismiss` it.' * bare} Only if it {case}, say why:"
     return Step(text, _command(verb, word, arguments), "finding")
 
 

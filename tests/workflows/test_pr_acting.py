@@ -298,7 +298,7 @@ def test_a_conflict_that_needs_a_person_halts(pull):
     assert pull.page.startswith("status: halt: merge-conflicts-need-human\n")
     assert "README.md" in pull.sections["Blocker"]
     assert (pull.github.tip(BRANCH), pull.github.writes) == (before, [])
-    assert pull.repo.git("status", "-s") == "?? .reviewgate/"
+    assert pull.repo.git("status", "-s") == ""
 
 
 def test_a_conflict_that_rerere_remembers_is_settled_and_pushed_with_the_fixes(pull):

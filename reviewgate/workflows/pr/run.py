@@ -27,6 +27,8 @@ from reviewgate.workflows.publish import keep_summary
 from reviewgate.writers.views.pr_page import halted_page, render_page, tally
 from reviewgate.writers.views.summary_comment import render_comment, summarise
 
+_IGNORE = "# The reports of `reviewgate pr` stay local, and so does this file.\n/pr-*.md\n/.gitignore\n"
+
 
 class PullRun(Struct, frozen=True):
     report: Report
@@ -100,9 +102,13 @@ def _unavailable(project: Project, path: Path, number: int | None, error: Review
 
 
 def _page_path(project: Project, request: Request, number: int | None) -> Path:
+    """Return where the page goes, and have git ignore the default place, whose folder is committed."""
     if request.report:
         return project.cwd / request.report
-    return project.root / ".reviewgate" / f"pr-{number}.md"
+    folder = project.root / ".reviewgate"
+    if not os.path.lexists(ignore := folder / ".gitignore"):
+        _write(ignore, _IGNORE)
+    return folder / f"pr-{number}.md"
 
 
 def _write(path: Path, page: str) -> None:
