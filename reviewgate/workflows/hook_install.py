@@ -139,14 +139,15 @@ def uninstall(project: Project) -> Path | None:
     """Remove the hook and put back the one that it displaced. None if it was not installed."""
     hook = _hook(project)
     ours = next(filter(_is_ours, (hook, hook.with_name(_LEGACY))), None)
-    if not ours and (manager := _manager(project, hook)) and manager.calls_reviewgate(project.root):
-        raise ReviewgateError(
-            f"{manager.name} runs reviewgate", remedy=f"Take it out of {manager.home} yourself."
-        )
     if ours and os.path.lexists(kept := hook.with_name(_KEPT)):
         kept.replace(ours)
     elif ours:
         ours.unlink()
+    if (manager := _manager(project, hook)) and manager.calls_reviewgate(project.root):
+        done = f"{project.relative(ours)} is removed, but " if ours else ""
+        raise ReviewgateError(
+            f"{done}{manager.name} still runs reviewgate", remedy=f"Take it out of {manager.home} yourself."
+        )
     return ours
 
 

@@ -196,3 +196,11 @@ def test_a_killed_write_leaves_nothing_to_commit(tmp_path):
     assert repo.git("status", "--porcelain") == ""
     subprocess.run([sys.executable, "-c", program.format("")], cwd=tmp_path, check=True)
     assert [path.name for path in (tmp_path / ".reviewgate").iterdir()] == ["file"]
+
+
+def test_uninstall_names_the_line_that_a_manager_still_runs(app):
+    app.run("hook", "install")
+    app.commit({"package.json": {"scripts": {"prepare": "husky"}}, ".husky/pre-push": CALL})
+    done = app.run("hook", "uninstall")
+    assert (done.returncode, done.stdout, "out of .husky/pre-push" in done.stderr) == (2, "", True)
+    assert not (app.root / ".git/hooks/pre-push").exists()
