@@ -21,25 +21,24 @@ def test_of_250_threads_the_open_ones_are_listed_and_the_rest_counted(pull):
     def thread(n, author="maintainer", **fields):
         return pull.thread(f"nit: rename `value_{n}`", n, author, "long.py", commit=head, **fields)
 
-    skipped = [thread(1, isResolved=True), thread(2, isOutdated=True), thread(3)]
+    skipped = [thread(1, isResolved=True), thread(3)]
     for n in range(120):
-        pull.github.answer(skipped[2], f"Point {n}", "maintainer")
-    pull.github.answer(skipped[2], "I will see to it", "me")
+        pull.github.answer(skipped[1], f"Point {n}", "maintainer")
+    pull.github.answer(skipped[1], "I will see to it", "me")
     live = [thread(4, author=None), thread(5), thread(6), *map(thread, range(7, 251))]
+    live.append(thread(2, isOutdated=True))
     pull.github.answer(live[1], "Done", "me")
     pull.github.answer(live[1], "It is not", "maintainer")
     pull.github.answer(live[2], "Fixed.\n\n---\nagent on behalf of me", "stranger")
     report = json.loads(pull.run("--format", "json").stdout)
-    assert (len(report["findings"]), len(report["ledger"])) == (247, 248)
-    assert "Not counted: 1 open thread marked as outdated" in report["why"]
+    assert (len(report["findings"]), len(report["ledger"])) == (248, 249)
     assert all(tag(each) in pull.sections["Low"] for each in live)
     assert not any(tag(each) in pull.page for each in skipped)
-    assert "247 open; 3 skipped (1 resolved, 1 outdated, 1 already answered)" in pull.page
-    assert "<summary>247 low findings" in pull.sections["Low"]
+    assert "248 open; 2 skipped (1 resolved, 1 already answered)" in pull.page
+    assert "<summary>248 low findings" in pull.sections["Low"]
     pull.run("--full", "--include-outdated")
     assert "<details>" not in pull.sections["Low"]
     assert "raised by [ghost]" in pull.page
-    assert tag(skipped[1]) in pull.page
     assert pull.github.writes == []
 
 
@@ -200,10 +199,10 @@ def test_a_rewritten_line_is_no_proof_of_a_fix(pull):
     thread = pull.thread(SUBTRACTS, 4, isOutdated=True)
     thread["line"] = None
     pull.push({"cart.py": CART.replace("result -= price", "result = result - 1 * price")})
-    pull.run("--include-outdated")
+    pull.run()
     assert tag(thread) in pull.sections["Needs-investigation"]
     assert "1 claim on code that has changed, not confirmed fixed" in pull.sections["Orientation"]
-    report = json.loads(pull.run("--include-outdated", *pull.agent(), "--format", "json").stdout)
+    report = json.loads(pull.run(*pull.agent(), "--format", "json").stdout)
     assert tag(thread) in pull.sections["High"]
     assert [(each["file"], each["line_start"]) for each in report["findings"]] == [("cart.py", None)]
 
@@ -318,7 +317,7 @@ def test_real_comments_are_all_placed_and_free_of_boilerplate(repo, name):
     comments = json.loads((DATA / f"reviewer-reports/gh-{name}.json").read_bytes())
     with Pull(repo, files=files_behind(comments)) as pull:
         serve_saved(pull.github, comments)
-        pull.run("--include-outdated")
+        pull.run()
     assert all(pull.page.count(f"[from-comment:{each['id']}]") == 1 for each in comments)
     assert "Needs-investigation" not in pull.sections
     assert not re.search(r"Prompt for AI|Committable|gstatic|Analysis chain|Quick win|&lt;!--", pull.page)

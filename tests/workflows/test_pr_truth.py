@@ -198,3 +198,16 @@ print("I was unable to work out the right sum.\\nLet me know what you would like
     assert pull.run(*AUTO, "--agent", script(pull.repo, "fixer", code)).returncode == 1
     (reply,) = pull.github.replies(thread)
     assert (reply.startswith("A change for this is in"), "did not confirm" in reply) == (True, True)
+
+
+def test_an_outdated_thread_counts_until_its_code_is_gone_and_is_then_left_unanswered(pull):
+    hole = pull.thread(HOLE, 13)
+    hole.update(followed=True, originalStartLine=None)
+    pull.push({"cart.py": CART.replace('"Itme: " + name', "(\n        'Itme: '\n        + name\n    )")})
+    assert (pull.run().returncode, hole["isOutdated"]) == (1, True)
+    pull.push({"cart.py": CART.replace('"Itme: " + name', "escape(name)")})
+    refuting = pull.agent({"injection": {"verdict": "wrong", "evidence": "escape(name)"}})
+    assert [pull.run("--post", *flags).returncode for flags in ((), refuting)] == [0, 0]
+    assert pull.github.writes == []
+    pull.github.answer(hole, "Done.", "me")
+    assert pull.run("--policy", "strict").returncode == 1

@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("pull", nargs="?", metavar="NUMBER|URL", help="default: the pull request of this branch")
     add("--agent")
     add("--no-cache")
-    add("--include-outdated", action="store_true", help="also read the threads on code that has changed")
+    add("--include-outdated", action="store_true", help="has no effect: outdated threads are always read")
     add("--no-review", action="store_true", help="skip the fresh review of the diff")
     add("--tests", action=argparse.BooleanOptionalAction, help="run its tests (default: if it is your own)")
     add("--report", metavar="FILE", help="default: .reviewgate/pr-NUMBER.md")

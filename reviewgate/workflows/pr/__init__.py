@@ -21,7 +21,6 @@ class Request(Struct, frozen=True, kw_only=True):
     no_review: bool = False
     tests: bool | None = None
     """None runs them only for one's own pull request."""
-    include_outdated: bool = False
     full: bool = False
     post: bool = False
     auto: bool = False

@@ -43,7 +43,6 @@ def read_comments(
     *,
     changed: Sequence[str],
     fixed: Mapping[str, str],
-    include_outdated: bool,
 ) -> Comments:
     """`changed` are the request's files, and `fixed` is what `fixed_earlier` returns."""
     threads = [each for each in discussion.threads if not is_published(each.comments[0])]
@@ -79,12 +78,9 @@ def read_comments(
         )
         if is_owed(target):
             counts.skipped_threads["fixed by an earlier run"] += 1
-        elif thread.outdated and not include_outdated:
-            counts.skipped_threads["outdated"] += 1
-        else:
-            found.origins[target.id] = target
-            return True
-        return False
+            return False
+        found.origins[target.id] = target
+        return True
 
     def keep_claim(claim: Claim) -> bool:
         review, own_id = claim.comment, str(claim.id)

@@ -67,10 +67,6 @@ class RunState(Struct, kw_only=True):
             if each.stale
         ):
             left.append(f"{count(gone, 'claim')} on code that has changed, not confirmed fixed")
-        if outdated := self.comments.counts.skipped_threads.get("outdated"):
-            left.append(
-                f"{count(outdated, 'open thread')} marked as outdated, which --include-outdated reads"
-            )
         if pending := [check.name for check in self.checks if check.state == "pending"]:
             left.append(f"the checks that are still running ({some(pending)})")
         if unread := self.checkout.host.checks.unread:
@@ -97,7 +93,6 @@ def gather(checkout: PullCheckout, request: Request, agent: Agent | None, progre
         signer,
         changed=checkout.changed,
         fixed=fixed_earlier(checkout),
-        include_outdated=request.include_outdated,
     )
     count_disputed_praise(comments)
     checks = host.checks.of_commit(checkout.head)

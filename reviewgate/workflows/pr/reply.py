@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from reviewgate.hosts import Host, HostError
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.model.evidence import CodeDeleted, CodeEdited
 from reviewgate.model.results import GradedClaim, ReplyTarget
 from reviewgate.workflows.pr import Dialog
 from reviewgate.workflows.pr.autofix import AppliedFix
@@ -29,7 +30,15 @@ class Reply(Struct, frozen=True):
 
 
 def _draft(item: GradedClaim) -> str | None:
-    """Return the answer to a claim that is not going to be fixed."""
+    """Return the answer to a claim that is not going to be fixed.
+
+    Where its code has changed since, it may have been right and be fixed, so it is neither wrong nor owed.
+    """
+    has_changed = any(isinstance(e.place.absence, CodeEdited | CodeDeleted) for e in item.entries)
+    if has_changed and item.grade.standing != "too-large":
+        return None
+    if item.grade.standing == "wrong" and any(origin.outdated for origin in item.origins):
+        return None
     if item.grade.rejected:
         return rejection(item)
     return _FOLLOW_UP if item.grade.standing == "needs-investigation" else None

@@ -102,15 +102,7 @@ def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
     )
     sides = f"{request.base.commit}...{request.head.commit}"
     changed = repo.run_list("diff", "--name-only", "-z", "--end-of-options", sides, "--", check=False)
-    comments = read_comments(
-        host,
-        request.number,
-        discussion,
-        _NoUser(host, repo),
-        changed=changed,
-        fixed={},
-        include_outdated=True,
-    )
+    comments = read_comments(host, request.number, discussion, _NoUser(host, repo), changed=changed, fixed={})
     for results in (run["results"] for run in comments.runs):
         for n, result in enumerate(results):
             facts = facts_of(result)

@@ -76,9 +76,10 @@ class Triage:
         """
         blocking = ("critical", "high") if self._checkout.project.config.policy == "strict" else ("critical",)
         self.judge(self._checkout.project)
+        stale = {row.entry for row in self.report.ledger if row.disposition == "stale"}
         for item in self._claims.values():
             if all(isinstance(by, ReplyTarget) and by.answered for by in item.raised_by):
-                is_gone = item.stale and not (item.grade.by_agent and item.grade.standing == "grounded")
+                is_gone = stale.issuperset(item.entries)
                 is_open = item.grade.standing not in ("wrong", "no-claim") and not is_gone
                 if not (is_open and item.severity in blocking):
                     self._answered.add(item.members)
