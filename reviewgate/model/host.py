@@ -136,6 +136,8 @@ class Thread(Struct, frozen=True, kw_only=True):
     lines: tuple[int, ...] = ()
     """The lines at which it starts and ends now, and at which it was written."""
     resolved_by: str | None = None
+    opened_on: str | None = None
+    """The commit on which it was opened, where the host tells that from the one it has been moved to."""
 
 
 class InlineDraft(Struct, frozen=True, kw_only=True):

@@ -66,6 +66,21 @@ def test_a_thread_that_was_resolved_as_fixed_does_not_settle_a_finding_in_the_ne
         assert check(pull, "review.json", "--policy", "strict", "--against", head)["exit"] == status
 
 
+@pytest.mark.parametrize("pull", ["github"], indirect=True)
+@pytest.mark.parametrize(("between", "status"), [("+= price", 1), ("-= (price)", 0)])
+def test_a_resolved_thread_does_not_settle_code_that_was_fixed_and_came_back(pull, between, status):
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4).update(followed=True, originalStartLine=None)
+    pull.repo.git("clean", "-qf")
+    pull.push({"cart.py": CART.replace("-= price", between)})
+    pull.host.settle(0)
+    head = pull.push({"cart.py": CART})
+    pull.repo.write("review.json", REVIEW)
+    assert check(pull, "review.json", "--against", head)["exit"] == status
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4, "other[bot]")
+    pull.host.settle(1)
+    assert check(pull, "review.json", "--against", head)["exit"] == 0
+
+
 def test_a_comment_stays_fixed_through_pushes_and_other_comments_until_one_repeats_it(pull):
     pull.thread(f"**Critical:** {SUBTRACTS}", 4)
     name = check(pull)["findings"][0]["id"]

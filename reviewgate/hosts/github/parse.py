@@ -160,6 +160,7 @@ def live_thread(thread: Json, comments: list[Json], head: str) -> Thread:
         outdated=bool(thread.get("isOutdated")),
         lines=tuple(thread[key] for key in ("startLine", "line", "originalLine") if thread.get(key)),
         resolved_by=author_of({"user": thread["resolvedBy"]}) if thread.get("resolvedBy") else None,
+        opened_on=_commit(comments[0], "originalCommit") if comments else None,
     )
 
 

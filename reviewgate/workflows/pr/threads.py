@@ -7,7 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.adapters.comments import comment_runs, format_of, graver_reply
+from reviewgate.engine.verify import verify
 from reviewgate.git.repository import Repository
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.hosts import Host, HostError
 from reviewgate.hosts.detect import open_host, read_reference
 from reviewgate.model.decision import Decision
@@ -67,7 +69,7 @@ def judge_with(project: Project, reviews: Reviews, said: Said, inputs: Sequence[
         sources = tuple(dict.fromkeys(member.source for member in said.resolved))
         reopened = reviews + Reviews(sources=sources, members=tuple(said.resolved))
         report = judge(project, reopened, related=False)
-        settled = tuple(_dismissals([each.entries for each in report.findings], said, report.commit))
+        settled = tuple(_dismissals([each.entries for each in report.findings], said, project))
         if project.options.decisions_from:  # It sets aside the rulings that come with inputs.
             project = project.derive(decisions=(*project.decisions, *settled))
         else:
@@ -152,13 +154,13 @@ def _less_approved(reviews: Sequence[Comment]) -> tuple[Comment, ...]:
     )
 
 
-def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, commit: str | None) -> Iterator[Decision]:
+def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, project: Project) -> Iterator[Decision]:
     for entries in findings:
         rest = [each for each in entries if each.member not in said.resolved]
         if not rest or any(each.member.kind == "failing_test" for each in rest):
             continue
         settling = (each for each in entries if each.member in said.resolved and _settles(each, rest, said))
-        if entry := next(settling, None):
+        if entry := next((e for e in settling if not _came_back(e, said.resolved[e.member], project)), None):
             thread = said.resolved[entry.member]
             first = thread.comments[0]
             yield Decision(
@@ -167,7 +169,7 @@ def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, commit: str | N
                 who=thread.resolved_by or "a reviewer",
                 when="",
                 reason=f"a thread on the same problem is resolved: {first.url or first.id}",
-                members=tuple(each.mark(commit) for each in rest),
+                members=tuple(each.mark(project.snapshot.commit) for each in rest),
             )
 
 
@@ -182,6 +184,17 @@ def _settles(resolved: Entry, rest: Sequence[Entry], said: Said) -> bool:
         return False
     raised_again = said.raised_after[thread.id]
     return not any(extra_of(each.member.raw).get("thread_id", "") in raised_again for each in rest)
+
+
+def _came_back(resolved: Entry, thread: Thread, project: Project) -> bool:
+    """Tell whether a thread's code was gone in a later commit and is back, as after the revert of a fix."""
+    repo, member, place = project.require_repo("--pr"), resolved.member, resolved.place
+    opened, judged = repo.resolve(thread.opened_on or member.commit or ""), project.snapshot.commit
+    if not (opened and judged and place.located and place.path):
+        return False
+    since = ("--ancestry-path", "--full-history", f"{opened}..{judged}", "--", f":(literal){place.path}")
+    snapshots = (open_snapshot(repo, repo.root, commit) for commit in repo.run("rev-list", *since).split())
+    return any(verify([member], snapshot, from_top=True)[0].absence for snapshot in snapshots)
 
 
 def _mismatch(project: Project, repo: Repository, request: ChangeRequest, name: str) -> Reviews:
