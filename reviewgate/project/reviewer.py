@@ -13,6 +13,7 @@ from reviewgate.model.config import FILES, Config, Reviewer
 from reviewgate.model.member import Json, Member, Problem, Reviews, Source
 from reviewgate.project.inputs import Input
 from reviewgate.project.load import from_runs, read_one
+from reviewgate.project.python_modules import by_module_name
 from reviewgate.runners import process
 from reviewgate.sarif.access import with_facts
 from reviewgate.sarif.build import OUTSIDE_SCOPE, make_run
@@ -88,27 +89,29 @@ def start(
     if is_copy:
         # Its cache would answer later runs with this copy's paths, where `//nolint` can no longer be read.
         env["GOLANGCI_LINT_CACHE"] = str(root / ".git/golangci-lint")
-    for command in _commands(reviewer, files):
+    groups = by_module_name(root, files) if re.search(r"\bmypy\b", reviewer.command) else [files]
+    for command in _commands(reviewer, groups):
         done.append(process.run(command, cwd=root / reviewer.prefix, timeout=timeout, env=env))
         if done[-1].stopped:
             break
     return done
 
 
-def _commands(reviewer: Reviewer, files: Sequence[str]) -> Iterator[str]:
+def _commands(reviewer: Reviewer, groups: Iterable[Sequence[str]]) -> Iterator[str]:
     if FILES not in reviewer.command:
         yield reviewer.command
         return
-    batch: list[str] = []
-    size = 0
-    for number, file in enumerate(files, 1):
-        name = file.removeprefix(reviewer.prefix)
-        # Tools take `-x` for an option, `@x` for a file of options, and `!x` for an exclusion.
-        batch.append(shlex.quote(name if name[0].isalnum() or name[0] in "._" else f"./{name}"))
-        size += (len(os.fsencode(batch[-1])) + 1) * reviewer.command.count(FILES)
-        if size > _LONGEST_LIST or number == len(files):
-            yield reviewer.command.replace(FILES, " ".join(batch))
-            batch, size = [], 0
+    for files in groups:
+        batch: list[str] = []
+        size = 0
+        for number, file in enumerate(files, 1):
+            name = file.removeprefix(reviewer.prefix)
+            # Tools take `-x` for an option, `@x` for a file of options, and `!x` for an exclusion.
+            batch.append(shlex.quote(name if name[0].isalnum() or name[0] in "._" else f"./{name}"))
+            size += (len(os.fsencode(batch[-1])) + 1) * reviewer.command.count(FILES)
+            if size > _LONGEST_LIST or number == len(files):
+                yield reviewer.command.replace(FILES, " ".join(batch))
+                batch, size = [], 0
 
 
 def read(reviewer: Reviewer, done: Sequence[process.Finished], config: Config) -> Reviews:
@@ -124,6 +127,9 @@ def _read(reviewer: Reviewer, done: process.Finished, config: Config) -> Reviews
         return read_one(Input(name=name, content=content, slug=name), config)
 
     reviews = parsed(done.stdout)
+    if FILES in reviewer.command and not done.status and not reviews.members:
+        # The files exist, so if it read none of them, they are empty or its settings leave them out.
+        reviews = with_runs(reviews, [with_facts(s.run, {"given_files": True}) for s in reviews.sources])
     if not done.stdout.strip():  # Compilers report on stderr, where other tools only chatter.
         if done.stderr.strip() and (said := parsed(done.stderr)).members:
             reviews = said

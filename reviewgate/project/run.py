@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from hashlib import file_digest, sha256
 from pathlib import Path
 from posixpath import dirname
@@ -18,7 +18,7 @@ from reviewgate.engine.context import MatchCache
 from reviewgate.engine.exclusion import ChangedLines
 from reviewgate.engine.identify import identify
 from reviewgate.engine.verify import verify
-from reviewgate.git.diff import INDEX, WORKTREE, changed_files, uncommitted_files
+from reviewgate.git.diff import INDEX, WORKTREE, Change, changed_files, uncommitted_files
 from reviewgate.git.export import exported, is_installed, unversioned
 from reviewgate.git.snapshots import open_snapshot
 from reviewgate.git.trees import GitTree
@@ -31,6 +31,7 @@ from reviewgate.model.snapshot import Snapshot
 from reviewgate.project import reviewer as tool
 from reviewgate.project.base import run_base
 from reviewgate.project.project import Project
+from reviewgate.project.python_modules import FOLLOWS_IMPORTS, users_of_lost_names
 from reviewgate.runners.process import Finished, in_parallel
 from reviewgate.store.drops import DROPS
 from reviewgate.store.tool_cache import Output, ToolCache, ToolRun, stamps_of
@@ -156,14 +157,22 @@ class _Session:
         self._lent = unversioned(repo) if repo else []
         self._cache = ToolCache(project.root)
         self._changed, self._old_names = self.code.files, dict[str, str]()
+        self._changes: list[Change] = []
         if repo and base:
-            changes = changed_files(repo, base, target or WORKTREE)
+            self._changes = changes = changed_files(repo, base, target or WORKTREE)
             names = {name for change in changes for name in (change.old, change.new) if name}
             names.update(self._dirty if target == WORKTREE else ())
             self._changed = {name for name in names if not _OURS.match(name)}
             self._old_names = {each.new: each.old for each in changes if each.new and each.old}
             if not self._changed:
                 self.notes.append(f"No file has changed since {base[:7]}, so there is nothing new to find.")
+
+    @cached_property
+    def _users(self) -> set[str]:
+        if not (self._base and self._changes):
+            return set()
+        before = open_snapshot(self._project.repo, self._project.root, self._base).tree
+        return users_of_lost_names(self._changes, before, self._project.snapshot.tree)
 
     def files_for(self, reviewer: Reviewer, earlier: Reviews) -> list[str] | None:
         """Return the files that the reviewer is run on, or None if it need not run."""
@@ -184,6 +193,8 @@ class _Session:
                 f"the folder {reviewer.folder} of the reviewer {reviewer.name} does not exist in git",
                 remedy="Correct `reviewers` in the config.",
             )
+        if FILES in reviewer.command and FOLLOWS_IMPORTS.search(reviewer.command):
+            cited |= self._users
         touched = tool.matching(reviewer, self._changed | (cited & self.code.files))
         files = tool.in_folder(reviewer, (path for path in touched if path in self.code.files))
         needed = files if FILES in reviewer.command else touched or not reviewer.files

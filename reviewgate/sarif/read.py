@@ -156,6 +156,11 @@ def _summarise(errors: list[str]) -> str:
     return shown + (f"; and {len(errors) - _SHOWN} more" if len(errors) > _SHOWN else "")
 
 
+def _read_no_file(run: Json) -> bool:
+    """Bandit's SARIF keeps metrics for each file that it read."""
+    return bool(facts_of(run).get("read_no_file")) or list(obj(run, "properties", "metrics")) == ["_totals"]
+
+
 def _failures(run: Json, name: str) -> Iterator[str]:
     errors = list(_errors(run))
     invocations = map(obj, array(run.get("invocations")))
@@ -170,8 +175,7 @@ def _failures(run: Json, name: str) -> Iterator[str]:
     ]:
         errors = [_placed(each, text_of(each.get("message"))) for each in unread]
         yield f"{name} could not read its files: {_summarise(errors)}. {_AGAIN}"
-    elif not run["results"] and list(obj(obj(run, "properties"), "metrics")) == ["_totals"]:
-        # Bandit keeps metrics for each file that it read.
+    elif not run["results"] and _read_no_file(run) and not facts_of(run).get("given_files"):
         yield f"{name} read no file. Check the paths that it is given, and run it again."
     if obj(run, "externalPropertyFileReferences").get("results"):
         yield f"{name} keeps results in other files, which are not read. Have it write them into the log."

@@ -87,3 +87,16 @@ PASSED, SKIPPED = '<testcase name="a"/>', '<testcase name="b"><skipped/></testca
 def test_a_tool_that_did_not_do_its_job_is_a_failure(read, report, cause):
     (source,) = read(report).sources
     assert [cause in failure for failure in source.failures] == ([True] if cause else [])
+
+
+def test_bandit_s_failure_names_the_file(read):
+    errors = [{"filename": "app.py", "reason": "syntax error while parsing AST from file"}]
+    (source,) = read({"errors": errors, "metrics": {}, "results": []}).sources
+    assert source.failures[0].startswith("bandit could not check app.py: syntax error")
+
+
+def test_the_tables_of_pylint_s_report_do_not_make_it_a_review(read):
+    found = "************* Module app\napp.py:7:1: W1514: No encoding (unspecified-encoding)\n"
+    tables = "\nReport\n======\n9 statements analysed.\n\n+-----+\n|   |now |\n+-----+\n"
+    (member,) = read(f"{found}{tables}\nYour code has been rated at 7.79/10\n").members
+    assert (member.source.slug, member.rule_id, member.severity) == ("pylint", "W1514", "medium")

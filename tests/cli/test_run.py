@@ -326,3 +326,37 @@ def test_a_failed_tool_is_said_before_the_verdict(gated):
     configure(gated, {"name": "lint", "command": "exit 3"})
     gated.commit({"new.py": ""})
     assert "\nINCOMPLETE, at best CONDITIONAL: " in push(gated, "main").stdout
+
+
+def test_a_tool_may_leave_out_the_files_that_it_is_given(repo):
+    report = json.dumps({"errors": [], "metrics": {"_totals": {"loc": 0}}, "results": []})
+    repo.commit({"tests/test_app.py": ""})
+    for rest, status in ((": {files}", 0), (": .", 2), (": {files}; exit 1", 2)):
+        configure(repo, {"name": "bandit", "command": f"echo '{report}'; {rest}", "files": ["*.py"]})
+        assert repo.check("--run")["exit"] == status
+
+
+def test_mypy_gets_the_users_of_a_deleted_module_and_no_two_modules_of_one_name(repo, log):
+    configure(repo, {"name": "mypy", "command": f": mypy; echo {{files}} >> {log}", "files": ["*.py"]})
+    base = repo.commit({"lib.py": "x = 1\n", "app.py": "import lib\n", "other.py": "import os\n"})
+    repo.git("rm", "-q", "lib.py")
+    repo.commit(dict.fromkeys(["a/run.py", "b/run.py", "c/__init__.py", "c/run.py"], ""))
+    assert repo.check("--run", "--base", base)["exit"] == 0
+    assert log.read_text().splitlines() == ["a/run.py app.py c/__init__.py c/run.py", "b/run.py"]
+
+
+def test_the_hook_gives_the_reviewer_for_a_language_that_a_push_brings(gated, log):
+    gated.commit({"new.py": "", "notes.md": ""})
+    assert "No reviewer" not in push(gated, "main").stdout
+    entries = []
+    for folder in ("svc", "svc/tool"):
+        gated.commit({f"{folder}/go.mod": "module svc\n", f"{folder}/main.go": "package main\n"})
+        said = push(gated, "main", "--dry-run").stdout
+        assert f"No reviewer checks {folder}/go.mod and 1 more." in said
+        entries.append(yaml.safe_load(said.partition("in the config: ")[2].partition("\n")[0]))
+        assert (entries[-1]["command"], entries[-1]["folder"]) == ("go vet ./...", folder)
+        gated.write(".venv/bin/go", "#!/bin/sh\n")
+        (gated.root / ".venv/bin/go").chmod(0o755)
+        configure(gated, ruff(log), *entries)
+        done = push(gated, "main")
+        assert (done.returncode, "No reviewer" in done.stdout) == (0, False)

@@ -18,7 +18,7 @@ from reviewgate.adapters.tools.field_maps import MAPS, FieldMap
 from reviewgate.decoding.values import as_int, as_text
 from reviewgate.decoding.xml import children, tag
 from reviewgate.model.member import Edit, Json
-from reviewgate.sarif.access import array, obj, parse_cwes
+from reviewgate.sarif.access import array, obj, parse_cwes, with_facts
 
 Trail = tuple[tuple[str, Any], ...]
 """The way from a report to a value: each key, and what stands under it."""
@@ -128,7 +128,10 @@ def read(doc: Document) -> list[Json]:
     failures = [*unread_rules(found), *_failures(row, reports, found), *failures_around(doc.prose)]
     if row.tool == "bandit" and "\nresults:" in doc.text and any(map(_is_short, objects(reports))):
         failures.append("It is cut off: it lacks findings that its `metrics` count. Run Bandit again.")
-    return runs_of(row.tool, found, [row.tool], failures)
+    runs = runs_of(row.tool, found, [row.tool], failures)
+    if not found and (counts := _values(reports, row.files)) and not any(counts):
+        return [with_facts(run, {"read_no_file": True}) for run in runs]
+    return runs
 
 
 def _is_short(report: Json) -> bool:
@@ -167,12 +170,14 @@ def _failures(row: FieldMap, reports: list[Any], found: list[Diagnostic]) -> Ite
     # Semgrep lists warnings among its errors.
     errors = [e for e in _values(reports, row.errors) if e and obj(e).get("level") not in ("warn", "info")]
     if errors:
-        yield failed(row.tool, f"it left out {errors[0]} findings" if type(errors[0]) is int else errors)
+        first = obj(errors[0])
+        if (file := first.get("filename")) and (reason := first.get("reason")):
+            yield f"{row.tool} could not check {file}: {reason}. Put that right, and run it again."
+        else:
+            yield failed(row.tool, f"it left out {errors[0]} findings" if type(errors[0]) is int else errors)
     stated = sum(as_int(each) or 0 for each in _values(reports, row.total))
     if stated > len(found):
         yield f"{row.tool} counts {stated} finding(s), but lists {len(found)}. Run it again."
-    if not found and (counts := _values(reports, row.files)) and not any(counts):
-        yield f"{row.tool} read no file. Check the paths that it is given, and run it again."
     if row.tool == "clippy" and row.entries:
         ends = [each for each in objects(reports) if each.get("reason") == "build-finished"]
         if not ends:

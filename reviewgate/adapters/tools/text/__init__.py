@@ -41,7 +41,8 @@ def is_plainly_output(doc: Document) -> bool:
         return True
     start = Scan("\n".join(head.split("\n")[:_HEAD]))
     shown = start.found or start.totals or any(start.signs)
-    named = any(each.tool and each.rule for each in start.found[:1]) and len(start.others) < 2
+    opening = Scan(head.partition("\n")[0]).signs
+    named = any(e.tool and e.rule and (len(start.others) < 2 or e.tool in opening) for e in start.found[:1])
     return bool(shown and (named or not re.search(_REVIEW, head)) and not re.search(DATA, head))
 
 
