@@ -66,6 +66,11 @@ class Document:
         return re.match(start, self._content[:200]) is not None
 
     @property
+    def may_be_go_vet(self) -> bool:
+        """Tell, without decoding it, whether it could hold the JSON of `go vet`."""
+        return re.search(rb'\A# go vet |\{\}\n|\{\n\t"', self._content[:100_000]) is not None
+
+    @property
     def is_piped(self) -> bool:
         return self.name in ("-", "stdin", "<stdin>")
 

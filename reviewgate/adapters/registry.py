@@ -184,6 +184,11 @@ def read_input(
 
 def _for_tools(doc: Document) -> Reader | None:
     """Return the reader of an input that is plainly a tool's text, so that it is not parsed as data."""
+    if doc.may_be_go_vet:
+        from reviewgate.adapters.tools import go_vet
+
+        if go_vet.recognises(doc):
+            return Reader("go-vet", "text", "shaped", bool, go_vet.read)
     if doc.begins_as_data:
         return None
     from reviewgate.adapters.tools import formatter, text
@@ -359,6 +364,9 @@ def _check_prose(doc: Document, found: Input) -> None:
 
 
 def _unrecognised(doc: Document) -> ReviewgateError:
+    if doc.data is None and "\n<?xml " in doc.text:
+        remedy = "If that is only a notice on standard error, pass the output without `2>&1`."
+        return UnrecognisedError("other text stands before its XML", remedy=remedy, where=doc.name)
     if isinstance(doc.data, dict):
         seen = f" (its keys: {', '.join(repr(key[:40]) for key in list(doc.data)[:6]) or 'none'})"
     elif doc.data is None:

@@ -52,3 +52,27 @@ def test_the_diff_of_rustfmt_gives_fixes(joint):
         (10, "low", "rustfmt"),
     ]
     assert not is_whole(f"{text}error: cannot read src/b.rs\n")
+
+
+ADVICE = (
+    '{\n\t"m/d": {\n\t\t"printf": [\n\t\t\t{\n\t\t\t\t"posn": "d.go:5:2",\n\t\t\t\t"message": "odd"\n'
+    "\t\t\t}\n\t\t]\n\t}\n}\n"
+)
+
+
+@pytest.mark.parametrize("error", ["# m/c\nc.go:3:8: new words\n", "c.go:3:8: new words\n"])
+def test_beside_the_json_of_go_vet_any_finding_is_a_build_error(tmp_path, error):
+    for text in (error + ADVICE, f"# m/a\n{{}}\n# m/d\n{ADVICE}{error}"):
+        assert grades(text, tmp_path) == [(3, "high"), (5, "medium")]
+    assert not is_whole(error + ADVICE[:-2])
+
+
+def test_an_import_cycle_is_a_build_error():
+    text = "package m/a\n\timports m/b from a.go\n\timports m/a from b.go: import cycle not allowed\n"
+    assert is_whole(text)
+    assert [(each.severity, "cycle" in each.claim) for each in read(text).members] == [("high", True)]
+
+
+@pytest.mark.parametrize(("head", "warns"), [("error", False), ("error[E0308]", True), ("warning", True)])
+def test_no_summary_is_expected_after_a_syntax_error_of_rustfmt(head, warns):
+    assert bool(read(f"{head}: odd\n --> a.rs:1:9\n  |\n1 | fn a( {{\n  |     ^\n\n").warnings) == warns

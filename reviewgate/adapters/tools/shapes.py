@@ -214,7 +214,7 @@ FAILURE = (
     r"|\S+ (?:failed|error: .*)$"
     r"|Killed|Terminated|Aborted|KeyboardInterrupt|Files skipped \([1-9]|\tTotal lines of code: 0$"
     r"|(?:internalError|configuration|project)\S* +━|warning: (?:No Python files|Failed to )"
-    r"|compilation terminated"
+    r"|compilation terminated|.{0,200}: (?:undefined reference to|multiple definition of) "
     r"|Found \d+ errors? in .*\(errors prevented|(?:Checked|Linting:) 0 file|0 files inspected"
     r"|Finished in \S+ on 0 "
     r"|Ran \d+ rules? on 0 |The number of diagnostics exceeds|An error occurred while"

@@ -57,6 +57,10 @@ def failures_around(prose: str, *, findings: bool = True) -> list[str]:
 def failures_of(scan: Scan, doc: Document) -> list[str]:
     failures = unread_rules(scan.found)
     if crashes := scan.failures or ([] if scan.found else scan.gave_up):
+        if fatal := next((each for each in scan.found if each.severity == "fatal error"), None):
+            said = f"{fatal.path}:{fatal.line}, {fatal.message[:200]!r}"
+            remedy = "Put that right. If it is a header that exists, give the command its folder with -I."
+            return [*failures, f"The compiler stopped at {said}. {remedy}"]
         # A traceback or a usage text names its cause last.
         last = f", and ends with {crashes[-1][1].strip()[:200]!r}" if len(crashes) > 1 else ""
         cause = "".join(scan.lines[crashes[0][0] + 1 : crashes[0][0] + 2]).strip()
@@ -95,6 +99,8 @@ def unclosed_tools(scan: Scan) -> list[str]:
     """Return the tools that usually end their output with a summary, and have not."""
     closed = scan.closed | {tool for tool, _ in stated_totals(scan) if tool != "bandit"}
     tools = {each.tool for each in scan.found} | ({"bandit"} & set(scan.signs))
+    if "clippy" not in scan.signs and all(_stops_rustfmt(e) for e in scan.found if e.tool == "clippy"):
+        tools.discard("clippy")
     expected = {tool for tool, when in shapes.CLOSING.items() if scan.framed or "frame" not in when}
     return sorted((tools - closed) & expected)
 
@@ -107,6 +113,11 @@ def _owes_a_total(scan: Scan) -> bool:
         if re.match(shapes.OWES_A_TOTAL, line):
             return True
     return False
+
+
+def _stops_rustfmt(each: Diagnostic) -> bool:
+    """Tell whether it may be a syntax error, which rustfmt prints as the compiler does, with no summary."""
+    return each.severity == "error" and bool(re.fullmatch(r"|E07[4-6]\d|E058[3-6]", each.rule))
 
 
 def _cut_off(scan: Scan, piped: bool) -> str | None:

@@ -31,16 +31,22 @@ def name_tools(
         signs[next((tool for tool in candidates if tool in seen), candidates[0])] = None
     shown = [tool for tool in signs if tool]
     for each in found:
-        if not each.tool and guess:
+        if guess and each.column and not (each.tool or each.rule or each.severity) and _is_dockerfile(each):
+            each.tool, each.rule, each.severity = "hadolint", "DL1000", "error"  # Its text omits that rule.
+        elif not each.tool and guess:
             each.tool = _tool_by_look(each.path[-8:], each.rule, each.severity, tuple(shown))
         elif each.tool == "flake8" and "ruff" in shown:
             each.tool = "ruff"
-        elif each.tool == "shellcheck" and "hadolint" in named and "ockerfile" in each.path:
+        elif each.tool == "shellcheck" and "hadolint" in named and _is_dockerfile(each):
             each.tool = "hadolint"
         if each.tool in ("zizmor", "ruff"):
             each.rule = known.spelling(each.tool, each.rule)
         elif each.tool == "pylint":  # It counts columns from 0.
             each.column += 1
+
+
+def _is_dockerfile(each: Diagnostic) -> bool:
+    return bool(re.search(r"(?:Docker|Container)file(?:[._-][^/]*)?$|\bdockerfile$", each.path))
 
 
 @lru_cache(maxsize=4096)

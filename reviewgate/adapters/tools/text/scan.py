@@ -313,6 +313,11 @@ class Scan(BlockReader):
         path = unquote(path) if "file://" in found.string else path
         self._add(Diagnostic(path, line, column, message, MARKS[letter.upper()], "", "kotlin"))
 
+    def _go_import(self, found: Match) -> bool:
+        """Read the end of a chain of imports that Go could not load, such as a cycle."""
+        self._add(Diagnostic(message=found[0].strip(), severity="error", tool="go-vet"))
+        return True
+
     def _prefixed(self, found: Match) -> bool:
         """Read a finding whose severity stands before its place, as Maven's does."""
         count = len(self.found)
@@ -347,6 +352,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
     (r"##vso\[task\.logissue ([^\]]*)\](.+)", Scan._azure),
     (shapes.KOTLIN, Scan._kotlin),
     (r"vet: (.+)", Scan._vet),
+    (r"\timports \S+(?: from [^:]+\.go)?: .+", Scan._go_import),
     (r"()hadolint:(\S.*)", Scan._prefixed),
     (r"\[?(?i:(error|warning|warn|info))(?:\]|:) (.+)", Scan._prefixed),
     *((pattern, Scan._placed) for pattern in shapes.PLACED[1:]),
