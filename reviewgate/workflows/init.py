@@ -20,7 +20,7 @@ from reviewgate.store.config import CONFIG_PATHS
 from reviewgate.store.decisions import add_decisions, decisions_path
 from reviewgate.store.files import write_atomically
 from reviewgate.workflows.linter_installs import install_commands
-from reviewgate.workflows.linters import Found, find_linters
+from reviewgate.workflows.linters import Found, find_linters, usable_linters
 
 Service = Literal["github", "gitlab"]
 
@@ -47,6 +47,8 @@ class Survey(NamedTuple):
     """The config's path, whether it exists or not."""
     runs: bool
     """Whether the config has reviewers, or will have once it is written."""
+    usable: list[Found]
+    """If it configures no linter, those that are installed and would suit it."""
 
     @property
     def installed(self) -> list[Found]:
@@ -56,9 +58,9 @@ class Survey(NamedTuple):
 def survey(project: Project) -> Survey:
     linters, existing = find_linters(project), next(filter(project.has_file, CONFIG_PATHS), None)
     runs = bool(project.config.reviewers) if existing else any(each.program for each in linters)
-    return Survey(
-        linters, _default_branch(project.repo) if project.repo else None, existing or CONFIG_PATHS[0], runs
-    )
+    base = _default_branch(project.repo) if project.repo else None
+    usable = [] if linters or runs else usable_linters(project)
+    return Survey(linters, base, existing or CONFIG_PATHS[0], runs, usable)
 
 
 def _default_branch(repo: Repository) -> str | None:
@@ -160,9 +162,10 @@ def _config_advice(found: Survey, *, written: bool) -> str | None:
         )
     if found.runs:
         return None
-    if found.installed:
-        lines = ["reviewers:", *(line for each in found.installed for line in _entry(each.reviewer))]
-        return "\n       ".join([f"Add these reviewers to {found.config}.{then}", *lines])
+    if offered := found.installed or found.usable:
+        lines = ["reviewers:", *(line for each in offered for line in _entry(each.reviewer))]
+        which = "these reviewers" if found.installed else "any of these installed linters"
+        return "\n       ".join([f"Add {which} to {found.config}.{then}", *lines])
     return f"Install a linter, such as ruff or eslint, and list it under `reviewers` in {found.config}.{then}"
 
 

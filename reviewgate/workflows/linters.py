@@ -54,7 +54,7 @@ def _section(name: str, holding: str = "") -> dict[str, str]:
 _PYTHON = "*.py *.pyi"
 _PYTHON_PROJECT = f"{_PYTHON} pyproject.toml"
 _SCRIPT = "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts"
-_WORKFLOWS = ".github/workflows/*.yml .github/workflows/*.yaml"
+_WORKFLOWS = ".github/workflows/*.yml .github/workflows/*.yaml !.github/workflows/*/*"
 _REFERENCE = r'"path"\s*:\s*"([^"]+\.json)"'
 _NO_FILES = r'(?s)\A(?!.*"include"\s*:\s*\[\s*").*"files"\s*:\s*\[\s*\]'
 
@@ -196,7 +196,7 @@ LINTERS = (
     Linter(
         "hadolint",
         "hadolint --format json {files}",
-        "Dockerfile Dockerfile.* *.Dockerfile !*.dockerignore",
+        "Dockerfile Dockerfile[._-]* *.[Dd]ockerfile Containerfile Containerfile.* !*.dockerignore",
         _named(".hadolint.y*ml"),
         "",
         defaults=True,
@@ -219,7 +219,7 @@ LINTERS = (
     ),
     Linter(
         "zizmor",
-        "zizmor --quiet --offline --format sarif {files}",
+        "zizmor --quiet --offline --strict-collection --format sarif {files}",
         _WORKFLOWS,
         _named("zizmor.y*ml .github/zizmor.y*ml"),
         "pip zizmor",
@@ -265,9 +265,10 @@ LINTERS = (
     Linter(
         "rubocop",
         "rubocop --force-exclusion --format json {files}",
-        "*.rb *.rake",
+        "*.rb *.rake *.gemspec *.ru *.jbuilder *.thor Gemfile Rakefile",
         _named(".rubocop.yml"),
         "gem rubocop",
+        shebang=rb"#!.*\bruby\b",
         more_settings=".rubocop_todo.yml",
         nested=True,
     ),
@@ -327,18 +328,28 @@ def find_linters(project: Project) -> list[Found]:
     return [each if counts[each.linter.name] == 1 else _with_own_name(each) for each in found]
 
 
+def usable_linters(project: Project) -> list[Found]:
+    """List the installed linters that need no config, and for which the project has files."""
+    paths = [path for path in DiskTree(project.root, project.repo).paths() if not is_installed(path)]
+    found = (each for row in LINTERS if row.defaults for each in _reviewers(project, row, "", "", []))
+    return [each for each in found if each.program and _has_files(each.reviewer, paths)]
+
+
 def _reviewers(
     project: Project, linter: Linter, config: str, folder: str, inner: Sequence[str]
 ) -> Iterator[Found]:
     program = shutil.which(
         linter.program or linter.command.split()[0], path=search_path(project.root, folder, project.repo)
     )
-    configs, text = [config], read_text(project.root / config)
-    if linter.name == "tsc" and re.search(_NO_FILES, text):  # It only refers to others, and checks nothing.
+    configs = [config]
+    # Such a config only refers to others, and checks nothing.
+    if linter.name == "tsc" and re.search(_NO_FILES, text := read_text(project.root / config)):
         configs = [posixpath.normpath(folder + each) for each in re.findall(_REFERENCE, text)]
     globs = (*linter.files.split(), *(f"!{each}" for each in sorted(inner) if FILES in linter.command))
     for each in configs:
-        command = linter.command.replace("{config}", shlex.quote(posixpath.relpath(each, folder or ".")))
+        command = linter.command.replace(
+            "{config}", shlex.quote(posixpath.relpath(each or ".", folder or "."))
+        )
         reviewer = Reviewer(name=linter.name, command=command, files=globs, folder=folder.rstrip("/") or ".")
         yield Found(linter, reviewer, each, program)
 

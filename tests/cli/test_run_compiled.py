@@ -1,8 +1,9 @@
-"""`--run` with stand-ins for the tools of Go and Rust."""
+"""`--run` with stand-ins for the tools of Go, Rust, C and others."""
 
 import pytest
 
 from reviewgate.api import Project
+from reviewgate.project.reviewer import matching
 from reviewgate.workflows.linters import find_linters
 from tests.cli.test_run import configure
 
@@ -69,3 +70,26 @@ def test_init_lets_golangci_lint_report_every_finding_of_a_line(repo):
     repo.commit({".golangci.yml": "\n", "a.go": "package a\n"})
     with Project(repo.root) as project:
         assert "--uniq-by-line=false" in find_linters(project)[0].reviewer.command
+
+
+@pytest.mark.parametrize(
+    ("config", "own", "others"),
+    [
+        (".rubocop.yml", ["Gemfile", "Rakefile", "a.gemspec", "exe/tool"], ["Gemfile.lock"]),
+        (".hadolint.yaml", ["Containerfile", "Dockerfile-dev", "api.dockerfile"], ["dockerfile.py"]),
+        (".github/actionlint.yaml", [".github/workflows/a.yml"], [".github/workflows/data/a.yml"]),
+    ],
+)
+def test_init_gives_a_linter_all_of_its_files(repo, config, own, others):
+    repo.commit(dict.fromkeys([config, *own, *others], "#!/usr/bin/env ruby\n"))
+    with Project(repo.root) as project:
+        assert matching(find_linters(project)[0].reviewer, own + others) == own
+
+
+def test_init_offers_an_installed_linter_that_the_project_does_not_configure(repo):
+    repo.commit({"a.c": "\n", ".gitignore": ".venv/\n"})
+    for name in ("cppcheck", "shellcheck"):
+        repo.write(f".venv/bin/{name}", "#!/bin/sh\n")
+        (repo.root / ".venv/bin" / name).chmod(0o755)
+    said = repo.run("init").stdout
+    assert ("name: cppcheck" in said, "shellcheck" in said) == (True, False)
