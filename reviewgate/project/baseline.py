@@ -36,7 +36,7 @@ def read_baseline(project: Project, data: bytes, name: str) -> tuple[list[Findin
         # The shell empties the file before the command that refreshes it starts.
         warning = f"The baseline {name} is empty, as it is while being rewritten, so it leaves nothing out."
         return [], Reviews(warnings=(warning,))
-    record = read_input(data, name, project.config.limits)
+    record = read_input(data, name, project.config.limits, patterns=project.config.named_patterns)
     if record.sightings is None:
         reviews, folder = from_runs(record.runs), project.cwd if project.options.baseline else project.root
         record_folders(reviews, Input(name=name, path=folder / name), project)

@@ -140,6 +140,8 @@ def test_a_drop_that_only_the_configs_patterns_read_blocks_everywhere(app):
     app.write(CONFIG, {"patterns": {"own": r"(?P<severity>\w+) in (?P<file>\S+): (?P<message>.+)"}})
     app.write(f"{DROPS}/main/own.txt", "critical in app.py: it leaks\n")
     assert [app.run(*words).returncode for words in (["check"], ["hook", "staged"], ["merge"])] == [1, 1, 1]
+    app.write("old.txt", "critical in app.py: it leaks\n")
+    assert app.run("check", "old.txt", "--baseline", "old.txt").returncode == 0
 
 
 def test_require_review(native):
