@@ -360,3 +360,12 @@ def test_the_hook_gives_the_reviewer_for_a_language_that_a_push_brings(gated, lo
         configure(gated, ruff(log), *entries)
         done = push(gated, "main")
         assert (done.returncode, "No reviewer" in done.stdout) == (0, False)
+
+
+def test_a_deleted_import_gets_a_caution_where_only_distance_decides(gated, log):
+    gated.commit({"old.py": OLD.replace("import os\n", "")})
+    gated.write("flake8.txt", "old.py:21:7: F821 undefined name 'os'\n")
+    (said,) = gated.check("flake8.txt", "--base", "HEAD~")["doubts"]
+    assert said.startswith("An undefined name in old.py is not counted")
+    gated.commit({"old.py": OLD})
+    assert gated.check("--run", "--base", "HEAD~")["doubts"] == []
