@@ -159,7 +159,7 @@ def test_a_pass_that_may_be_a_mistake_says_so_beside_the_verdict(app):
     elsewhere = drop("one", finding("a", 500, file="other.py"))
     assert "Check the folder" in app.run("check", *save(app, elsewhere), "--format", "markdown").stdout
     linted = save(app, sarif("lint", result("R1", 5)))
-    assert "Nothing has changed" in app.check(*linted, "--base", "HEAD")["doubts"][0]
+    assert "No file was added or edited" in app.check(*linted, "--base", "HEAD")["doubts"][0]
     assert app.check(*linted)["doubts"] == []
 
 
