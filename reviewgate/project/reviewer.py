@@ -126,6 +126,10 @@ def _read(reviewer: Reviewer, done: process.Finished, config: Config) -> Reviews
     def parsed(content: bytes) -> Reviews:
         return read_one(Input(name=name, content=content, slug=name), config)
 
+    if re.search(r"\bgo vet\b.* -json\b", reviewer.command):  # Which stream has what varies with its version.
+        from reviewgate.adapters.tools.go_vet import HEADING
+
+        done = done._replace(stdout=HEADING.encode() + done.stdout + done.stderr)
     reviews = parsed(done.stdout)
     if FILES in reviewer.command and not done.status and not reviews.members:
         # The files exist, so if it read none of them, they are empty or its settings leave them out.
@@ -135,8 +139,10 @@ def _read(reviewer: Reviewer, done: process.Finished, config: Config) -> Reviews
             reviews = said
         elif not (done.status or done.stopped or (done.stderr.strip() and {"|", "||"} & {*_words(reviewer)})):
             return _run(name)
-    # The last lines are quoted, and Node's stack trace would stand in the place of the cause.
-    done = done._replace(stderr=re.sub(rb"(?m)^ +at .*\n?|^Node\.js v.*", b"", done.stderr))
+    # The last lines are quoted, and a stack trace of Node or Rust would stand in the place of the cause.
+    done = done._replace(
+        stderr=re.sub(rb"(?m)^ +at .*\n?|^Node\.js v.*|^Stack backtrace:(?s:.*)", b"", done.stderr)
+    )
     ended = f"The command {done.failure().rstrip('.')}."
     if done.stopped:  # What it wrote by then counts, but may not be all.
         cause = f"{ended} Raise `reviewer_timeout` in the config."

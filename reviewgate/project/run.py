@@ -30,6 +30,7 @@ from reviewgate.model.results import Progress
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.project import reviewer as tool
 from reviewgate.project.base import run_base
+from reviewgate.project.c_headers import includers
 from reviewgate.project.project import Project
 from reviewgate.project.python_modules import FOLLOWS_IMPORTS, users_of_lost_names
 from reviewgate.runners.process import Finished, in_parallel
@@ -45,7 +46,8 @@ _LAYOUT = b" \t\r\n'\",;()"
 """The characters that formatters add, remove or exchange."""
 _UNPARSED_FILE = re.compile(
     r"ruff:(?:invalid-syntax|E999|)|flake8:E999|pylint:(?:E0001|syntax-error)|(?:eslint|oxlint):|biome:parse"
-    r"|stylelint:CssSyntaxError|shellcheck:SC107[23]|rubocop:Lint/Syntax|cppcheck:syntaxError|yamllint:syntax"
+    r"|stylelint:CssSyntaxError|shellcheck:SC107[23]|rubocop:Lint/Syntax|yamllint:syntax|hadolint:DL1000"
+    r"|cppcheck:(?:syntaxError|unknownMacro|internalAstError|preprocessorErrorDirective)"
 )
 """After a serious finding of such a `tool:rule`, the tool checks nothing else in that file."""
 _UNPARSED_PACKAGE = re.compile(r"go-vet:|golangci-lint:")
@@ -195,6 +197,9 @@ class _Session:
             )
         if FILES in reviewer.command and FOLLOWS_IMPORTS.search(reviewer.command):
             cited |= self._users
+        # A tool that is not given a header sees it only through the sources that include it.
+        unseen = self._changed.difference(tool.matching(reviewer, self._changed))
+        cited |= includers(unseen, self._project.snapshot.tree, partial(tool.matching, reviewer))
         touched = tool.matching(reviewer, self._changed | (cited & self.code.files))
         files = tool.in_folder(reviewer, (path for path in touched if path in self.code.files))
         needed = files if FILES in reviewer.command else touched or not reviewer.files

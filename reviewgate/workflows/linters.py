@@ -196,7 +196,8 @@ LINTERS = (
     Linter(
         "hadolint",
         "hadolint --format json {files}",
-        "Dockerfile Dockerfile[._-]* *.[Dd]ockerfile Containerfile Containerfile.* !*.dockerignore",
+        "Dockerfile Dockerfile[._-]* *.[Dd]ockerfile Containerfile Containerfile.* !*.dockerignore"
+        " !*.template !*.t*pl !*.j2 !*.in !*.md",
         _named(".hadolint.y*ml"),
         "",
         defaults=True,
@@ -253,7 +254,7 @@ LINTERS = (
         program="cargo-clippy",
         more_settings="clippy.toml .clippy.toml Cargo.toml",
     ),
-    Linter("go-vet", "go vet ./...", "*.go go.mod", _named("go.mod"), "go"),
+    Linter("go-vet", "go vet -json ./...", "*.go go.mod", _named("go.mod"), "go"),
     Linter(
         "golangci-lint",
         "golangci-lint run --fix=false --max-issues-per-linter 0 --max-same-issues 0 --uniq-by-line=false"

@@ -93,3 +93,48 @@ def test_init_offers_an_installed_linter_that_the_project_does_not_configure(rep
         (repo.root / ".venv/bin" / name).chmod(0o755)
     said = repo.run("init").stdout
     assert ("name: cppcheck" in said, "shellcheck" in said) == (True, False)
+
+
+def test_a_changed_header_is_checked_through_the_sources_that_include_it(repo, tmp_path):
+    configure(repo, {"name": "cc", "command": f"echo {{files}} >> {tmp_path}/log", "files": ["*.c"]})
+    sources = {"a.c": '#include "inc/a.h"\n', "b.c": "# include <b.h>\n", "c.c": '#include "c.h"\n'}
+    base = repo.commit({**sources, "inc/a.h": '#include "b.h"\n', "inc/b.h": '#include "a.h"\n'})
+    repo.commit({"inc/b.h": '#include "a.h"\nint b;\n'})
+    assert repo.check("--run", "--base", base)["exit"] == 0
+    assert (tmp_path / "log").read_text() == "a.c b.c\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "said"),
+    [
+        ("u.c", "u.c:1:1: error: There is an unknown macro here somewhere. [unknownMacro]"),
+        ("Dockerfile", "Dockerfile:1:4 missing whitespace"),
+    ],
+)
+def test_an_old_error_that_stops_the_parser_counts_in_a_changed_file(repo, path, said):
+    configure(repo, {"name": "lint", "command": f"echo '{said}'"})
+    base = repo.commit({path: "old\n" * 9})
+    repo.commit({path: "old\n" * 9 + "new\n"})
+    assert repo.check("--run", "--base", base)["exit"] == 1
+
+
+@pytest.mark.parametrize(
+    ("said", "ends", "status"),
+    [
+        ("", 0, 0),
+        ("go: downloading x.org/y v1.0.0\n# m\n{}\n", 0, 0),
+        ("a.go:1:1: words of a later version\n", 1, 1),
+        ("go: updates to go.mod needed\n", 1, 2),
+        ('{\n\t"m": {\n\t\t"printf": {\n\t\t\t"error": "it crashed"\n\t\t}\n\t}\n}\n', 0, 2),
+    ],
+)
+def test_under_go_vet_json_all_but_the_json_is_a_failed_build(repo, said, ends, status):
+    configure(repo, {"name": "go-vet", "command": f"cat said >&2; exit {ends} # go vet -json ./..."})
+    repo.commit({"said": said, "a.go": "package a\n"})
+    assert repo.check("--run")["exit"] == status
+
+
+def test_a_backtrace_of_rust_does_not_hide_the_cause(repo):
+    configure(repo, {"name": "lint", "command": "cat said >&2; exit 3"})
+    repo.commit({"said": "no inputs\n\nStack backtrace:\n" + "   0: <unknown>\n" * 9})
+    assert "no inputs" in repo.run("check", "--run").stdout
