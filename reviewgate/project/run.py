@@ -54,7 +54,7 @@ _UNPARSED_PACKAGE = re.compile(r"go-vet:|golangci-lint:")
 """After one of these, it checks nothing else in that folder."""
 _UNPARSED_PROJECT = re.compile(
     r"tsc:TS(?:100[235]|101[01]|1068|1109|1110|112[6-9]|113[014-8]|1146|116[01]|1185|138[12]|143[4-9]|1472"
-    r"|1700[28]|2688)|golangci-lint:typecheck|clippy:E\d{4}"
+    r"|1700[28]|2688)|go-vet:load|golangci-lint:typecheck|clippy:E\d{4}"
 )
 """After one of these, the tool checks nothing else in any file."""
 _CRATE = re.compile(r"((?:.*?/)??)(?:src|tests|benches|examples)/(?=.*\.rs$)(main\.rs|bin/[^/]+|)")

@@ -138,3 +138,11 @@ def test_a_backtrace_of_rust_does_not_hide_the_cause(repo):
     configure(repo, {"name": "lint", "command": "cat said >&2; exit 3"})
     repo.commit({"said": "no inputs\n\nStack backtrace:\n" + "   0: <unknown>\n" * 9})
     assert "no inputs" in repo.run("check", "--run").stdout
+
+
+@pytest.mark.parametrize(("heading", "status"), [("", 1), ("# m/a\n", 0)])
+def test_an_old_error_in_loading_one_go_package_counts_for_all(repo, heading, status):
+    configure(repo, {"name": "go-vet", "command": "cat said >&2; exit 1 # go vet -json ./..."})
+    base = repo.commit({"said": f"{heading}a/a.go:1:1: odd\n", "a/a.go": "package a\n"})
+    repo.commit({"b/b.go": "package b\n"})
+    assert repo.check("--run", "--base", base)["exit"] == status

@@ -30,8 +30,10 @@ def _errors(doc: Document) -> str:
 def read(doc: Document) -> list[Json]:
     errors = _errors(doc)
     scan = Scan(errors)
+    # Go names each package that it fails to compile. It starts on none if it cannot load them all.
+    started = re.search(r"(?m)^(?:# |vet: |\{)", doc.text.removeprefix(HEADING))
     for each in scan.found:
-        each.tool, each.severity = "go-vet", "error"
+        each.tool, each.severity, each.rule = "go-vet", "error", "" if started else "load"
     failures = failures_of(scan, doc) if errors.strip() else []
     if scan.others and not (scan.found or scan.failures):
         failures = [f"The build failed: {errors.strip()[:200]!r}. Put that right, and run it again."]
