@@ -22,6 +22,8 @@ from reviewgate.model.host import (
 
 T = TypeVar("T")
 
+OTHER_FORGES = r"bitbucket|codeberg|gitea|forgejo|gitee|sr\.ht|azure\.com|visualstudio|googlesource"
+"""A server with such a name is neither GitHub nor GitLab, and gets no token."""
 SETTLING = (0.5, 1.0, 2.0, 4.0)
 """The pauses while a host works out whether a request can be merged."""
 

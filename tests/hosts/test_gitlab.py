@@ -6,6 +6,7 @@ import pytest
 from reviewgate.hosts import HostError
 from reviewgate.hosts.detect import open_host, read_reference
 from reviewgate.hosts.gitlab.environment import find_target
+from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.host import Remote
 from reviewgate.workflows.publish import keep_summary
 from tests.support.gitlab import PATH, FakeGitLab
@@ -45,6 +46,12 @@ def pull(repo):
 def test_the_endpoint_and_the_project(remote, env, api, project):
     target = find_target([Remote("origin", remote)], env)
     assert (target.api, target.project) == (api, project)
+
+
+@pytest.mark.parametrize("server", ["team.visualstudio.com", "dev.azure.com", "codeberg.org", "github.com"])
+def test_another_forge_is_never_the_endpoint(server):
+    with pytest.raises(ReviewgateError, match="GitLab"):
+        find_target([Remote("origin", f"https://{server}/team/shop.git")], {})
 
 
 @pytest.mark.parametrize(

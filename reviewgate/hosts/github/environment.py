@@ -12,13 +12,13 @@ import msgspec
 from msgspec import Struct
 
 from reviewgate.decoding.values import as_int
-from reviewgate.hosts import HostError, checked_token
+from reviewgate.hosts import OTHER_FORGES, HostError, checked_token
 from reviewgate.hosts.github.parse import Pull
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.host import Change, Remote
 from reviewgate.runners.process import child_environment
 
-_OTHER_FORGES = r"gitlab|bitbucket|codeberg|gitea|forgejo|gitee|sr\.ht|azure\.com|visualstudio|googlesource"
+_OTHER_FORGES = f"gitlab|{OTHER_FORGES}"
 _FULL_HISTORY = "Set `fetch-depth: 0` on actions/checkout."
 _SLUG = r"(?!\.\.?/)[\w.-]+/(?!\.\.?$)[\w.-]+"
 

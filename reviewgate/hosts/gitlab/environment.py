@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from reviewgate.hosts import HostError, checked_token
+from reviewgate.hosts import OTHER_FORGES, HostError, checked_token
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.host import Change, Remote
 
 REQUESTS = "/-/merge_requests"
 """This ends the address of a project's merge requests."""
 _FULL_HISTORY = 'Set the job\'s variable `GIT_DEPTH: "0"`.'
-_OTHER_FORGES = r"github|\.ghe\.com|bitbucket|codeberg|gitea|forgejo|gitee|sr\.ht|azure\.com|googlesource"
+_OTHER_FORGES = rf"github|\.ghe\.com|{OTHER_FORGES}"
 
 
 class Target(Struct, frozen=True, kw_only=True):
