@@ -92,9 +92,11 @@ def _says_secret(result: Json) -> bool:
     properties = result.get("properties")
     if "taxa" not in result and (not properties or LABEL_KEYS.isdisjoint(obj(properties))):
         return False
-    properties = obj(properties)
-    cwes = (*cwes_of(properties, array(result.get("taxa"))), *parse_cwes(facts_of(result).get("cwes")))
-    return facts_of(result).get("secret") is True or names_a_secret(labels_of(properties), cwes)
+    properties, facts = obj(properties), obj(properties, KEY)
+    if "taxa" not in result and properties.keys() == {KEY} and "cwes" not in facts:
+        return facts.get("secret") is True
+    cwes = (*cwes_of(properties, array(result.get("taxa"))), *parse_cwes(facts.get("cwes")))
+    return facts.get("secret") is True or names_a_secret(labels_of(properties), cwes)
 
 
 def _scrub_neighbours(
