@@ -354,7 +354,7 @@ def test_the_hook_gives_the_reviewer_for_a_language_that_a_push_brings(gated, lo
         said = push(gated, "main", "--dry-run").stdout
         assert f"No reviewer checks {folder}/go.mod and 1 more." in said
         entries.append(yaml.safe_load(said.partition("in the config: ")[2].partition("\n")[0]))
-        assert (entries[-1]["command"], entries[-1]["folder"]) == ("go vet ./...", folder)
+        assert (entries[-1]["command"], entries[-1]["folder"]) == ("go vet -json ./...", folder)
         gated.write(".venv/bin/go", "#!/bin/sh\n")
         (gated.root / ".venv/bin/go").chmod(0o755)
         configure(gated, ruff(log), *entries)
