@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _XML_START = r"\s*<(?:\?xml|!DOCTYPE\s+(?!html)|(?:testsuites?|checkstyle)\b)"
-# A map of counts under `findings:` is the front matter of a review in Markdown.
+# A review in Markdown may count its `findings:` in front matter, or wrap a sentence before either word.
 _YAML_REVIEW_KEY = (
-    r"(?m)^(?:findings(?!:\n +(?:critical|blocker|high|warning|total): \d)|source_slug|source_skill"
-    r"|format_version|review):"
+    r"(?m)^(?:source_slug:|source_skill:|format_version:|review:(?=\s*+\Z| *+(?:\{|\n+ +\w))"
+    r"|findings:(?! +[\w`*]|\n +(?:critical|blocker|high|warning|total): \d))"
 )
 _YAML_FENCE = r"(?mi)^(?:`{3,}|~{3,})[ \t]*(?:ya?ml[ \t]*\n|\n(?=[a-z_]+:\s))"
 # An indented fence belongs to a YAML string, and a Markdown fence only wraps the answer.

@@ -235,6 +235,7 @@ def test_an_exploit_counts_wherever_it_stands(text):
     "text",
     [
         "Looks good to me. One thing: `withdraw` never checks the balance, so an account can go negative.",
+        "Security review\n\nNo issues found.\n\n**SQL injection** — No value is bound, and each must be.",
         "LGTM.\n\nThe migration drops the `users` table before copying its rows.",
         "Approved once the race in the queue is gone. No other issues found.",
         "I only reviewed the first 3 of 12 files.\n\nNo issues found.",
@@ -253,6 +254,12 @@ def test_a_qualified_approval_or_half_a_review_is_incomplete(text):
         "# Review\n\n### Security\n\n- No SQL injection risk: `a.py:3` binds its values.\n\n"
         "### Speed\n\nNo concerns.\n\n**Verdict:** Approve. No issues found.\n",
         "# Security review\n\nNo vulnerabilities were found.\n\nI examined:\n- Path traversal in uploads\n",
+        "# Security review\n\n- Sinks considered: XSS, SQL injection\n\nNo vulnerabilities found.",
+        "# Security review\n\nNo issues found.\n\n**Injection** — It runs last, so it can't be a flag.",
+        "# Review\n\nThe old queue has a race and may crash.\n\n"
+        "Copilot reviewed 1 file and generated no comments."
+        "\n\n<details>\n<summary>Summary per file</summary>\n\n"
+        "| File | Note |\n|-|-|\n| a.py | New |\n</details>",
     ],
 )
 def test_praise_and_what_was_looked_for_do_not_block(text):
@@ -419,3 +426,63 @@ def test_a_severity_may_follow_a_bullets_topic():
 def test_a_part_of_a_finding_may_call_it_critical():
     text = "## Issues\n\n1. **No title**:\n   - ❌ **CRITICAL**: `a.py:3` has none.\n   - Fix: Add one.\n"
     assert rows(read(text, "a.md")) == [("a.py", 3, "critical")]
+
+
+TWO = f"{FOUND}\n## Low\n\n- `src/db.py:9` Rename `n`.\n\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Improvements\n\n- Add a formatter, so that the style stays the same.",
+        "## Process notes\n\n- The workflow would skip a draft, but you asked for this one.",
+        "## Rules\n\n1. Do not commit.\n2. Do not change other files.",
+        "## Accepted risks\n\n- Low: the page is public.",
+        "## Medium\n\n**No issues met the threshold.**\n\n- Dates use ISO.",
+        "## Medium\n\n### Style\n\n- Names are consistent\n- Imports are clean",
+        "## Medium — all fixed in this session\n\n- `a.py:1` It hangs.",
+        "## Medium\n\n### 1. The timer leaks\n\nIt never stops.\n\n**Verdict:** False positive — it does.",
+        "## Summary\n\nOne HIGH issue is left: a leak that allows privilege escalation.",
+        "counts: {blocker: 0, major: 1}",
+        '- [ ] <!-- {"checkboxId": "1"} --> Create a new PR with the fixes',
+        "This ends the\nreview: it took an hour, and gave these\nfindings: `a` and `b`.",
+        "## Issues\n\n### F-1 [major] `ui.py:2`\n\nIt names no folder.\n\n## Triage\n\n"
+        "| # | Finding | Severity | Action |\n|-|-|-|-|\n| F-1 | Wrong label | major | **applied** |",
+    ],
+)
+def test_beside_graded_findings_nothing_else_is_open(text):
+    reviews = read(f"{TWO}{text}\n", "a.md")
+    unsettled = [
+        row for row, member in zip(rows(reviews), reviews.members, strict=True) if not member.suppressed
+    ]
+    assert (unsettled, troubles(reviews)) == (BOTH, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Notes\n\n- The worker could crash when the queue is empty.",
+        "## Improvements\n\n- Fix the SQL injection in the search.",
+        "## Summary\n\n**Critical:**\n\n1. Add a lock to the counter of visits",
+        "## Design\n\n- The settings are duplicated, and should be in one module.",
+        "## High-priority cleanups\n\n- Two types for one error",
+        "## Medium\n\n**M1. Tiers overlap** — `a.py:1`\nNames match twice, so\nL3 can pick more.",
+        "## Issues\n\n### 1. Wrong format 🔴 **CRITICAL**\n\n**Issues**:\n- No `data`\n- No `id`",
+        "## Issues\n\n### 1. Wrong claim\n\n**Issue**: It says tested:\n- `a.py` is not\n\n"
+        "**Real state**:\n- None is\n\n**Severity**: Minor",
+        "`3-4`: _⚠️ Potential issue_ | _🟠 Major_\n\n**Reset the form.**\n\nIt keeps old values.",
+        "<details><summary>Unify the types</summary>\n\nThey differ.\n\n"
+        "### Examples:\n\n#### Before:\n\nTwo.\n\n"
+        "<details><summary>Suggestion importance[1-10]: 9</summary>\n\nWhy: They clash.\n\n"
+        "</details></details>",
+    ],
+)
+def test_beside_graded_findings_a_fault_is_one_more(text):
+    reviews = read(f"{TWO}{text}\n", "a.md")
+    assert ([bool(member.suppressed) for member in reviews.members], troubles(reviews)) == ([False] * 3, [])
+
+
+def test_an_actions_priority_does_not_outweigh_the_grade_on_the_finding_itself():
+    plan = "\n## Summary\n\n**Critical:**\n\n1. Close the cursor when the query raises\n"
+    assert rows(read(f"# Review\n\n- [High] `src/app.py:4` {LEAK}\n{plan}", "a.md")) == BOTH[:1]
+    assert [member.severity for member in read(FOUND + plan, "a.md").members] == ["high", "critical"]

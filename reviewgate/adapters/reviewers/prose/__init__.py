@@ -93,10 +93,12 @@ class _Review:
         self.says_clean = not beside and all_clear.is_given()
         self.is_clean = self.says_clean and not all_clear.is_doubtful(others)
         if not self.is_clean and (chosen or self.is_titled or self.is_on_change):
+            is_regular = sum(bool(each.grade[1] or each.place.line_start) for each in chosen) > 1
             chosen.update(
                 each
                 for each in selection.remarks(self.units, beside)
                 if each.node.kind != "text" or not (self.says_clean or verdict.is_stated(each.title))
+                if not is_regular or selection.stands_out(each)
             )
             if len(chosen) == 1 and not any(
                 n.is_sure or n.node.kind != "text" or n.place.path for n in chosen

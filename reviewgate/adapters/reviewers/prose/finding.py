@@ -13,6 +13,7 @@ from reviewgate.matching.severity import Harm, classify, grade, worst_harm
 from reviewgate.model.scales import SEVERITY_RANK, Severity
 
 _PASSING = r"(?i)\W*(?:pass(?:ed)?|ok|correct|good|acceptable|handled|complete|no issues?)\b(?! with)"
+_WITHDRAWN = r"(?i)(?:verdict|conclusion): \W*(?:false positive|not an? (?:bug|issue))(?:\W*$|\.| [—–(-])"
 _STILL_OPEN = (
     r"(?i)❌|\b(?:(?:not|partially|partly) (?:\w+ )?(?:fixed|resolved|addressed)|unresolved|still (?:open"
     r"|present))"
@@ -79,7 +80,9 @@ class Finding:
             return stated if stated.line_start else Place(stated.path, *lines)
         texts = self.values(None, "text", "detail", "place", "line")[:40]
         fences = [
-            re.sub(r"^(\d+):(\d+):(.+)", r"\3:\1-\2", n.info) for _, _, n in self.parts if n.kind == "code"
+            re.sub(r"^(\d+):(\d+):(.+)", r"\3:\1-\2", n.info) or n.text.partition("In `@")[2][:300]
+            for _, _, n in self.parts
+            if n.kind == "code"
         ]
         cited = [own, *map(places.cited, (*texts, *fences[:5], *self.values("fix")[:5]))]
         cited = [each for each in cited if each.path and (not stated.path or stated.path.endswith(each.path))]
@@ -153,14 +156,15 @@ class Finding:
     @cached_property
     def is_approved(self) -> bool:
         """Tell whether the reviewer ticked it off as right. A severity or a stated problem outweighs that."""
+        is_passed = any(re.match(_PASSING, each) for each in self.values("status")[:1])
         if self.node.title.word or self.values("severity") or self.settled:
-            return False
+            return is_passed and self.grade[1] in ("low", "info") and not self.values("text")
         if tone.mark(self.node.text) < 0 or re.match(
             r"(?i)\W*(?:ok|good|positive|praise|verified):", self.title
         ):
             is_stated = self.context.role == "findings" or self.values("text") or self.harm
             return tone.lean(self.claim) < (2 if is_stated else 3)
-        return any(re.match(_PASSING, each) for each in self.values("status")[:1])
+        return is_passed
 
     @property
     def is_sure(self) -> bool:
@@ -209,4 +213,6 @@ class Finding:
         status = f"marked {statuses[0][:40]}" if statuses and all(map(words.is_done, statuses)) else None
         if not self.grade[1] and any(map(tone.is_nothing, self.values("severity"))):
             status = "graded as no problem"
+        if any(re.match(_WITHDRAWN, words.unmarked(each[:80])) for each in self.values(None)):
+            status = "withdrawn"
         return self.node.title.settled or status or (None if self.is_still_open else self.context.settled)

@@ -23,6 +23,7 @@ _SUMMARY, _SECTION, _BOLD = 7, 8, 9
 """The ranks of headings that have no `#`."""
 _SPAN = r"`[^`\n]{1,500}`"
 _STRUCTURE = rf"(?i){_SPAN}|<(/?(?:details|summary|table|tr|td|th|h[1-6]|li|p|hr))(?:\s[^<>]{{0,300}})?/?>"
+_TAG_LINE = r"(?m)^(?:\d+\. )?(`[\d-]+`: )?_[^_\n]{3,50}_ \| _\W{1,3}(\w+)_.{0,40}\n\n\*\*([^*\n]{3,300})\*\*"
 _INLINE = r"a|i|em|sub|sup|img|picture|source|div|span|blockquote|thead|tbody|ul|ol|pre|ins"
 
 
@@ -145,7 +146,11 @@ class Outline:
         """Tell whether a line over a list is a heading, in a review whose headings have no markup."""
         top = self._open[-1]
         is_plain = top.rank == _SECTION and "**" not in top.text and not top.text.endswith(":")
-        return is_plain and bool(re.fullmatch(r"[A-Z][^.:!?*`<\n]{2,60}", text)) and not _opens(text)
+        return (
+            is_plain
+            and bool(re.fullmatch(r"(?:[A-Z]|[\w/-]+\.\w)(?:[^.:!?*`<\n]|\.\w){2,60}", text))
+            and not _opens(text)
+        )
 
     def _add(self, node: Node) -> Node:
         self._open[-1].children.append(node)
@@ -208,10 +213,18 @@ class Outline:
                 run = []
             if is_rule:
                 continue
-            if run or self._open[-1].kind == "item" or not (rank := _rank(line, len(lines) == 1)):
+            if run or self._is_part(line) or not (rank := _rank(line, len(lines) == 1)):
                 run.append(line)
             else:
                 self._heading(line, rank)
+
+    def _is_part(self, line: str) -> bool:
+        """Tell whether a line belongs to the open bullet, or labels a part of a numbered finding."""
+        top = self._open[-1]
+        if top.kind == "item" or not (line.rstrip("*").endswith(":") and top.rank > 2 and top.title.number):
+            return top.kind == "item"
+        is_begun = any(each.field and each.field[0] in ("text", "detail") for each in top.children[:4])
+        return is_begun and not words.severity_of(line)
 
     def _text(self, text: str) -> None:
         top = self._open[-1]
@@ -251,6 +264,7 @@ class Outline:
             for n, cell in enumerate(row):
                 if n != said and cell and (n or not is_id):
                     label = names[n] if names[n] in ("severity", "line", "fix", "status") else head[n]
+                    label = "status" if label == "fix" and words.is_done(words.unmarked(cell)) else label
                     node.children.append(Node("text", f"{'File' if names[n] == 'place' else label}: {cell}"))
 
 
@@ -318,6 +332,14 @@ def _unwrapped(text: str) -> str:
     if re.search(r"(?m)^In `?@\S+:\n- (?:Around line|Line) \d", text):
         text = re.sub(r"(?m)^```\w*\n(?=Verify each finding)((?:(?!```).*\n)*+)```$", r"\1", text)
         text = re.sub(r"(?m)^In `?@([^\s`]+)`?:$", r"\n**`\1`**\n", text)
+    # A bot's boxes to tick are buttons.
+    text = re.sub(r'(?m)^- \[ \] .{0,40}<!-- (?:/improve|\{"checkboxId).*', "", text)
+    if "<summary>Suggestion importance" in text:  # PR-Agent has headings inside a suggestion.
+        text = re.sub(r"(?m)^#{3,4} (?=[\w ]+:$)", "", text)
+    # CodeRabbit puts a line of tags, and the scripts that it ran, over each title.
+    text = re.sub(r"(?s)<details>\n<summary>🧩 Analysis chain(?:(?!</?details>).)*+</details>\n*", "", text)
+    text = re.sub(_TAG_LINE, r"#### [\2] \1\3\n", text)
+    text = re.sub(r"(?m)(?<=\|\n)(?=</details>)", "\n", text)
     # Cursor hides a finding's severity and place in comments.
     text = re.sub(r"<!-- (\*\*\w+ Severity\*\*) -->", r"\1", text)
     text = re.sub(r"<!-- LOCATIONS START\s+", "\nFile: ", text).replace("LOCATIONS END -->", "")

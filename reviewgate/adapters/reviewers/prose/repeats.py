@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from math import fsum, log
 
+from reviewgate.adapters.reviewers.prose import tone
 from reviewgate.adapters.reviewers.prose.finding import Finding
 from reviewgate.matching.severity import classify
 from reviewgate.model.scales import SEVERITY_RANK
@@ -60,14 +61,16 @@ def _bar(short: Finding, full: Finding, *, is_in_plan: bool) -> float:
         bar = _ALIKE if is_in_plan or short.node.kind != full.node.kind else 0.8
     else:
         bar = 0.4 if is_in_plan else 0.5
+    bar -= 0.2 * bool(short.place.line_start and short.place[:2] == full.place[:2])
     harm = classify(short.claim, presume=False) if full.grade[1] and not short.grade[1] else None
     return bar + 0.2 * bool(harm and SEVERITY_RANK[harm.severity] < min(full.rank, SEVERITY_RANK["medium"]))
 
 
 def _is_action(each: Finding) -> bool:
-    return bool(
-        each.context.is_recap or (each.context.remedy and not (each.is_marked and each.place.line_start))
-    )
+    if each.context.remedy:
+        return each.context.is_recap or not (each.is_marked and each.place.line_start)
+    is_bare = each.node.kind == "item" and not (each.is_marked or each.parts or each.place.line_start)
+    return each.context.is_recap or (is_bare and tone.is_command(each.title))
 
 
 def _may_repeat(short: Finding, full: Finding, worst: int) -> bool:
@@ -90,7 +93,10 @@ def _may_repeat(short: Finding, full: Finding, worst: int) -> bool:
         return False
     if short.harm not in (None, full.harm) and full.rank:
         return False
-    return not (short.rank < min(worst, SEVERITY_RANK["medium"]) and full.grade[1])
+    is_priority = (
+        _is_action(short) and full.is_marked and not short.is_marked and tone.is_command(short.title)
+    )
+    return is_priority or not (short.rank < min(worst, SEVERITY_RANK["medium"]) and full.grade[1])
 
 
 class _Words:
@@ -110,12 +116,11 @@ class _Words:
 
     def likeness(self, short: Finding, full: Finding) -> float:
         shared = self._openings[short] & self._bodies[full]
-        if not shared:
-            return 0
-        if (len(shared) > 1 or short.context.is_recap) and _refers(short, full):
+        is_id = (short.node.number or "")[:1].isalpha()
+        if (is_id or len(shared) > 1 - short.context.is_recap) and _refers(short, full):
             return 1 + len(shared) / 100
         title, opening, body = self._titles[short], self._openings[short], self._bodies[full]
-        if len(shared) < min(2, len(opening) / 2):
+        if not shared or len(shared) < min(2, len(opening) / 2):
             return 0
         titles = max(self._share(title, self._titles[full]), self._share(self._titles[full], opening))
         return 0.4 * (titles + self._share(title, body) + self._share(opening, body))

@@ -8,7 +8,7 @@ from reviewgate.adapters.reviewers.prose.finding import Context, Finding
 from reviewgate.adapters.reviewers.prose.outline import Node
 from reviewgate.adapters.reviewers.prose.units import Units
 from reviewgate.adapters.reviewers.prose.words import Role
-from reviewgate.matching.severity import classify, is_foreign, worst_harm
+from reviewgate.matching.severity import classify, grade, is_foreign, worst_harm
 from reviewgate.model.scales import SEVERITY_RANK
 
 _ROLES: dict[Role | None, float] = {"findings": 3, "advice": 1.5, "notes": 0.5, "checks": -0.75}
@@ -17,6 +17,8 @@ _ENOUGH = 1.75
 _TESTS = r"(?i)\b(?:tests?|testing|coverage)\b"
 _CHECK = r"(?i)(?:test|verify|run) "
 _TEST_PLAN = r"(?i)\btesting (?:recommendations|notes|suggestions)"
+_RETOLD = r"(?i)(?:\w+ ){0,2}(?:tests for|(?:high|medium|low)(?:.severity)? (?:issues?|findings?))\b"
+"""A sentence that opens so tells of findings that have their grade, or of tests for them."""
 _SCORE = r"(?i)(?:\w+ )?(?:rating|score|grade|verdict|conclusion|overall|summary|result)\b[\w ]{0,12}[:,]"
 
 
@@ -48,6 +50,22 @@ def remarks(units: Units, beside: int) -> list[Finding]:
             ):
                 chosen.append(each)
     return chosen
+
+
+def stands_out(each: Finding) -> bool:
+    """Tell whether a remark counts in a review that has shown how it marks its findings."""
+    role = each.context.role
+    if each.is_sure or each.grade[1] or each.harm or role == "findings":
+        return True
+    if each.node.kind == "row":
+        return False
+    is_invited = role is None or re.search(
+        r"(?i)\b(?:issues|bugs|problems|concerns)\b", each.parent.text[:99]
+    )
+    if each.node.rank or (is_invited and each.node.kind == "item"):
+        return True
+    is_serious = grade(each.claim, is_approval=True).severity == "high" and not tone.is_command(each.title)
+    return each.lean > 0 and bool(is_serious or each.place.line_start)
 
 
 def _is_ruled_out(each: Finding, beside: int) -> bool:
@@ -82,7 +100,8 @@ def _is_set_out(each: Finding, others: float) -> bool:
     is_compliment = (
         each.lean == -2 and node.kind == "item" and not (each.parent.label or each.place.line_start)
     )
-    return bool(context.role == "findings" and is_entry and is_open and (context.word or not is_compliment))
+    is_compliment = is_compliment and (not context.word or others < -0.5)
+    return bool(context.role == "findings" and is_entry and is_open and not is_compliment)
 
 
 def _weight(each: Finding, others: float, beside: int, *, is_aside: bool) -> float:
@@ -184,7 +203,11 @@ def overlooked(units: Units, findings: list[Finding]) -> list[Finding]:
         each for each in left if each not in taken and each.kind != "heading" and tone.mark(each.text) >= 0
     ):
         for text in tone.sentences(node.text):
-            if (harm := worst_harm(text)) not in known and tone.lean(text) >= 0:
+            if (
+                (harm := worst_harm(text)) not in known
+                and tone.lean(text) >= 0
+                and not re.match(_RETOLD, text)
+            ):
                 known.add(harm)
                 found.append(Finding(Node("text", text), Context(), node, False))
     return found

@@ -21,7 +21,7 @@ _NO_WISH = (
     r"|don.t) consider"
 )
 _VERBS = (
-    "add|adopt|align|apply|audit|avoid|break|bump|cache|centrali[sz]e|change|clarify|clean up|confirm"
+    "add|adopt|align|apply|audit|avoid|break|bump|cache|centrali[sz]e|change|clarify|clean up|close|confirm"
     "|consolidate|convert|create|decide|define|delete|disable|do not|document|don['’]t|double.check|drop"
     "|enable|enforce|enhance|ensure|expand|expose|extend|extract|fix|gate|guard|handle|harden|implement"
     "|improve|include|increase|integrate|introduce|investigate|keep|limit|make|merge|migrate|monitor"
@@ -127,6 +127,11 @@ def _asks(sentence: str) -> bool:
     return any(re.match(_COMMAND, each) for each in clauses)
 
 
+def is_command(text: str) -> bool:
+    """Tell whether it opens with what to do, and not with what is wrong."""
+    return bool(re.match(_COMMAND, re.sub(r"^Consider ", "Add ", text[:300])))
+
+
 def _clause(text: str) -> float:
     """The first word that praises or blames decides, and a denial before it turns it round."""
     if re.search(_ALL_WELL, text):
@@ -160,7 +165,7 @@ def is_nothing(text: str) -> bool:
             rf"|(?:(?:(?:i|we) (?:found|see) |there (?:are|were) )?no|(?:i|we) (?:did|do)(?: not"
             rf"|n['’]t) \w+ any) (?:[\w/-]+,? ){{0,4}}?(?:{NOUNS}"
             r"|suggestions|items)"
-            r"(?:\W*$|[.;!]| [—–(-]| (?:were|was|found|identified|noted|detected|observed|in|remain)\b))",
+            r"(?:\W*$|[.;!]| [—–(-]| (?:were|was|found|identified|noted|detected|observed|in|remain|met)\b))",
             text[:300],
         )
     ) and not has_contrary(text[:600])

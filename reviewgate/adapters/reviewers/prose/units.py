@@ -184,6 +184,8 @@ def _look(node: Node) -> tuple[str, int, bool]:
 
 def _lean(node: Node, context: Context) -> float:
     """A tick speaks for all that is under it, until a warning sign takes over."""
+    if tone.is_nothing(words.unmarked(node.text)):
+        return -2
     if sign := tone.mark(node.text) or sum(tone.mark(each.text) for each in node.children[:1] if each.field):
         return 1 if sign > 0 else -2
     return -2 if context.lean == -2 else min(tone.lean(node.title.text), 2) / 2 or context.lean

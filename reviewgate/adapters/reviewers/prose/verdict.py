@@ -51,7 +51,9 @@ _WHOLE = (
     r"(?i)(?:(?:code |review |key |remaining |open )?(?:review|findings|issues|results?)(?: found)?"
     r"|pull request overview)\W*"
 )
-_WHOLE_VERDICT = r"(?i)^\W*(?:(?:final |overall )?verdict\b|copilot reviewed )"
+_COUNT = r"Copilot reviewed \d.{0,90} generated no"
+_WHOLE_VERDICT = rf"(?i)^\W*(?:(?:final |overall )?verdict\b|{_COUNT})"
+_SOUGHT = r"(?i)[\w ]{0,30}\b(?:considered|checked|examined|inspected|covered|reviewed)(?: \([\w ]+\))?: "
 IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot)(?![a-z])"
 
 
@@ -110,12 +112,16 @@ class AllClear:
         ticked = {node for each in passed for node in each.nodes}
         is_abroad = is_foreign(" ".join(node.text[:200] for node in self._nodes[:20]))
         is_after = False
-        for node in self._nodes:
+        # Copilot counts its comments, so what comes before its count only describes the change.
+        start = next((n for n, node in enumerate(self._nodes) if re.match(_COUNT, node.text)), 0)
+        # Claude Code's formula means that it weighed its notes and kept none.
+        is_weighed = any(node.text.startswith("No issues found. Checked for ") for node in self._nodes[:3])
+        for node in self._nodes[start:]:
             is_all_clear = self._is_in(node.text)
             is_after = is_after or is_all_clear
             is_ticked = node in ticked or tone.mark(node.text) < 0
             is_read = node in self._unread and node.kind != "heading"
-            for text in tone.sentences(_without_topic(node)) if is_read else ():
+            for text in tone.sentences(self._without_topic(node)) if is_read else ():
                 lean = tone.lean(text)
                 is_unknown = is_foreign(text) and (
                     is_abroad
@@ -125,7 +131,9 @@ class AllClear:
                 if (lean < 0 and not (is_unknown and self._is_in(text))) or (is_ticked and lean < tone.WISH):
                     continue
                 # What comes before the all-clear mostly describes the change and the method.
-                is_complaint = lean >= (1 if is_after else 2) and (is_all_clear or node in plain)
+                is_complaint = lean >= (1 if is_after else 2) and (
+                    is_all_clear or (node in plain and not is_weighed)
+                )
                 harm = classify(text, presume=is_unknown or is_complaint)
                 rank = SEVERITY_RANK[harm.severity if harm else "info"]
                 if rank == 0 or (rank == 1 and (lean or is_unknown or places.cited(text).line_start)):
@@ -148,9 +156,14 @@ class AllClear:
             for each in re.split(r"(?<=[.!?])\s", text)
         )
 
-
-def _without_topic(node: Node) -> str:
-    """In `**SQL injection**: no input reaches a query`, the harm is only what was looked for."""
-    topic = re.match(r"\*\*[^*]{3,40}\*\*", node.text)
-    body = node.text[topic.end() :] if topic else node.text
-    return body if tone.lean(body) < 0 or re.search(r"(?i)\b(?:no|never)\b", body) else node.text
+    def _without_topic(self, node: Node) -> str:
+        """In `**SQL injection**: no input reaches a query`, the harm is only what was looked for."""
+        topic = re.match(r"\*\*[^*]{3,40}\*\*", node.text)
+        body = node.text[topic.end() :] if topic else node.text
+        is_denied = re.search(r"(?i)\b(?:no|never|cannot|can['’]t)\b", body)
+        is_sought = re.match(_SOUGHT, words.unmarked(node.text[:80])) or (topic and is_denied)
+        if tone.lean(body) == tone.WISH:
+            return node.text
+        if self._is_security and is_sought:
+            return ""
+        return body if is_denied or tone.lean(body) < 0 else node.text

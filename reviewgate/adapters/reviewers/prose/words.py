@@ -38,7 +38,7 @@ _FILLERS = (
 _CLOSED = r"\b(?:resolved|fixed|addressed|dismissed|rejected|withdrawn|retracted|closed|applied|completed)\b"
 _PAST = (
     r"already|previous(?:ly)?|prior|earlier|last|now|all|verified|confirmed|reported|as|from|since|in"
-    r"|during|this|review|round|pass|iteration|commit|pr|were|was|have|been|what|v?\d+|found|identified"
+    r"|during|this|session|review|round|pass|iteration|commit|pr|were|was|have|been|what|v?\d+|found|identified"
     r"|items?|fixes|the|priority|severity|security|code|quality"
 )
 """A heading of only these, names of findings and a word of `_CLOSED` lists what is settled."""
@@ -48,12 +48,15 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         "praise",
         r"^(?:优点|亮点|良い点|장점|плюсы|stärken|points forts|fortalezas|pontos (?:fortes|positivos))$",
     ),
-    ("settled", r"false positives?|\b(?:ruled|filtered) out$"),
+    (
+        "settled",
+        r"false positives?|\b(?:ruled|filtered) out$|^(?:risks accepted|(?:accepted|mitigated) risks)$",
+    ),
     (
         "praise",
         r"\b(?:strengths?|positives?|praise|highlights|kudos|pros|commend\w+|non.?(?:issues|findings))\b"
         r"|\b(?:done|works?|working|did|does|went|doing|handled) (?:\w+ )?(?:well|right)\b|good practices"
-        r"|^(?:the )?good\b|^well done"
+        r"|^(?:the )?good\b|^well done|^correctly \w+$"
         r"|\b(?:is|are|s|looks?|in|verified|confirmed) (?:\w+ )?(?:good|correct|strong|solid|fine"
         r"|great|right|safe|ok)\b"
         r"|\bi (?:liked?|love)\b|^passed|checks passed|not (?:an? )?(?:issues?|bugs?|findings?)$"
@@ -66,7 +69,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         r"|(?:fix|implementation|execution) (?:order|plan)|plan (?:for|of)|decision|bottom line"
         r"|checklist|recommended (?:actions?|order|priorit\w+)|top \d+"
         r"|priorit\w+ (?:\w+ )?(?:actions?|order|fixes|list|matrix|recommendations)|(?:remediation"
-        r"|fix) (?:plan|priorit\w+))\b|^(?:overall|final)\b|^(?:assessment|grade|recommendation"
+        r"|fix) (?:plan|priorit\w+))\b|^(?:overall|final)\b|^(?:(?:severity )?assessment|grade|recommendation"
         r"|priorities)$",
     ),
     (
@@ -81,6 +84,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         r"| notes| run)?$|commands run"
         r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|provenance"
         r"|^residual|prompts? for"
+        r"|^(?:ground )?rules$|^instructions|^autofix|^non goals|not reviewed$|^what s new"
         r"|additional comments \d",
     ),
     (
@@ -139,7 +143,8 @@ _NUMBER = (
     r"|suggestion) ?#?(?P<named>\d{1,4})\b[.:)]?"
     r"|#?(?P<plain>\d{1,4}(?:\.\d{1,3}){0,2})[.:)]|#(?P<hash>\d{1,4})\b|(?P<dotted>\d{1,3}\.\d{1,3})(?= )"
     r"|\[?(?P<id>(?-i:(?!P[0-3]\b(?!-\d)|L\d{2}|L\d:|UTF|SHA|CWE|CVE|ISO|RFC)[A-Z][A-Z0-9]{0,9}-\d{1,4}"
-    r"|(?!P[0-3]\b|L\d{2}|L\d:|MD5|S3 |SHA|UTF|ES\d)[A-Z]{1,4}\d{1,3}))\b\]?[.:)]?)(?=\s|$)[\s—–:|·-]*"
+    r"|(?!P[0-3]\b|L\d{2}|L\d:|MD5|S3 |SHA|UTF|ES\d)[A-Z]{1,4}\d{1,3}(?! [a-z]{2,} )))"
+    r"\b\]?[.:)]?)(?=\s|$)[\s—–:|·-]*"
 )
 _TAG = (
     rf"(?:(?:severity|priority|risk)\W{{1,3}})?(?P<word>(?:{_GRADE})(?:[ ]?[/–-][ ]?(?:{_LEVELS})\b)?)"
@@ -151,12 +156,13 @@ _TAGS = (
     rf"^{_DECOR}(?P<word>CRITICAL|BLOCKER|HIGH|MAJOR|MEDIUM|MINOR|LOW|NIT|P[0-3])(?:[.-]\d{{1,3}}[.:]?)?\s",
     rf"(?i)[\[(]{_DECOR}{_TAG}(?:[,/|;][^\])]{{0,40}})?[\])]",
     rf"(?i)\s[—–|·-]{_DECOR}{_TAG}(?:\W{{0,4}}$|\s[—–|·-]\s)",
+    r"[🔴🟠🟡🟢🔵] ?(?P<word>CRITICAL|HIGH|MEDIUM|LOW)$",
     r"(?<=: )(?P<word>CRITICAL|HIGH|MEDIUM|LOW) [—–-] ",
-    rf"(?i)(?<=: ){_DECOR}(?P<word>critical|blocker|high|major|medium|warning|minor|low|nit): ",
+    rf"(?i)(?<=: ){_DECOR}(?P<word>critical|blocker|high|major|medium|warning|minor|low|nit): (?!\d)",
     rf"(?i)\bseverity:{_DECOR}{_TAG}",
 )
 _DONE = (
-    r"(?:already )?(?:fixed|resolved|done|addressed|dismissed|false positive|won['’]?t fix"
+    r"(?:already )?(?:fixed|resolved|done|addressed|applied|dismissed|false positive|won['’]?t fix"
     r"|not applicable|withdrawn|retracted|rejected)"
 )
 _MARKED_DONE = (
@@ -220,7 +226,8 @@ def label_of(line: str) -> Label | None:
         return Label("settled")
     bare = re.sub(r"\([^()]*\)", "", line.lower())
     rest = re.sub(rf"\b(?:{_GRADE}|{NOUNS}|{_FILLERS}|\d+)\b|[\W_]", "", bare)
-    if not rest and severity_of(bare):
+    is_level = re.fullmatch(rf"(?:{_LEVELS})[ -](?:priority|severity)[ /&]+[a-z]+s\W*", bare)
+    if (is_level or not rest) and severity_of(bare):
         is_advice = not re.search(rf"\b(?!suggestion|optional)(?:{_GRADE})\b", whole) and total is None
         return Label("advice" if is_advice else "findings", line.strip(": "), total)
     # What follows `Bug:` or `High:` is a finding's title.
