@@ -56,9 +56,9 @@ def _as_paragraphs(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
 
 def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, float, float, float] | None:
     """Measure two paragraphs: 1, the log-odds of their score, their cosine, and the log of their distance."""
-    distance = gap(a.place, b.place)
-    if distance is None or not (a.place.line_start and is_paragraph(a) and is_paragraph(b)):
+    if not (is_paragraph(a) and is_paragraph(b) and a.place.line_start and b.place.line_start):
         return None
+    distance = gap(a.place, b.place) or 0
     if not matches.may_match(a.member.claim, b.member.claim):
         return None
     from reviewgate.matching.claims import compare_claims, cosine, open_apart

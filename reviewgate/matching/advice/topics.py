@@ -20,24 +20,32 @@ _FEWEST = 3
 
 @lru_cache(maxsize=1 << 14)
 def _terms(word: str) -> Terms:
-    tokens = tokenize(word)
-    naming = ["name"] if any(token.stem in NAMING for token in tokens) else []
-    return frozenset([*naming, *(term for token in tokens for term in token.terms)]) - sorts()
+    terms: list[str] = []
+    for token in tokenize(word):
+        terms += (*token.terms, "name") if token.stem in NAMING else token.terms
+    return frozenset(terms) - sorts()
+
+
+def _means_all(text: str) -> bool:
+    said = f"{text.lower()} "
+    return any(map(said.__contains__, _HINTS)) and bool(re.search(_ALL_OF_IT, said))
 
 
 @lru_cache(maxsize=1 << 12)
-def _topics_of_fix(fix: str) -> Terms:
+def _topics_of_fix(fix: str) -> Terms | None:
     """Reviewers give one fix to many findings, so it is read once."""
+    if _means_all(fix):
+        return None
     return frozenset[str]().union(dimensions_of(tokenize(fix)), *map(_terms, fix.split()))
 
 
 def read_topics(fix: str, claim: str) -> Terms | None:
     """Return the things and the dimensions that a finding speaks of, or None if it may mean anything."""
     fix, claim = fix[:MAX_CHARS], claim[: MAX_CHARS // 2]
-    said = f"{fix} {claim}".lower()
-    if any(map(said.__contains__, _HINTS)) and re.search(_ALL_OF_IT, said):
+    own = _topics_of_fix(fix)
+    if own is None or _means_all(claim):
         return None
-    topics = _topics_of_fix(fix).union(*map(_terms, claim.split()))
+    topics = own.union(*map(_terms, claim.split()))
     return topics if len(topics) >= _FEWEST else None
 
 

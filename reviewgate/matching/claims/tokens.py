@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -218,9 +218,11 @@ def tokenize(text: str) -> list[Token]:
             text = text.replace(short, full)
     raw = list(filter(None, _scanner().findall(text)))[:_WORDS_READ]
     translate = _is_foreign(raw)
+    ticks = raw.count("`")
+    if plain and not ticks:
+        return list(chain.from_iterable(map(_read, raw, repeat(False), repeat(translate))))
     tokens: list[Token] = []
     quoted = False
-    ticks = raw.count("`")
     # Amid Chinese or Russian, a word in lower-case Latin letters comes from the code.
     latin_is_code = not plain and 3 * sum(word[-1] >= "\u0400" for word in raw) >= len(raw)
     for word in raw:
