@@ -24,6 +24,8 @@ _PARAGRAPH = 100
 WEIGHTS = (-1.6, 0.58, 6.5, -1.05)
 """These weigh the values of `evidence`. `python -m benchmarks.quality.field --learn` finds them."""
 _LIKELY = 0.5
+_LEAST_ALIKE = 0.2
+"""Most pairs have a lower cosine than this, and need no closer look."""
 _WITH_ONE_FIX = 0.3
 _COPY = 0.6
 """Two places that share this much of their words are copies of one piece of code."""
@@ -64,6 +66,8 @@ def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, float, flo
     from reviewgate.matching.claims import compare_claims, cosine, open_apart
 
     ours, theirs = matches.claim(a.member.claim), matches.claim(b.member.claim)
+    if (alike := cosine(ours, theirs)) < _LEAST_ALIKE:
+        return None
     found = compare_claims(ours, theirs, None if distance else a.place.code)
     if found.contrasted or not (found.same or found.near) or name_other_advisories(a.member, b.member):
         return None
@@ -73,7 +77,7 @@ def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, float, flo
         if distance > FAR or _are_copies(a, b) or (distance > _NOT_FAR_OFF and open_apart(ours, theirs)):
             return None
     score = min(found.score, 0.9995)
-    return 1, log(score / (1 - score)), cosine(ours, theirs), log1p(distance)
+    return 1, log(score / (1 - score)), alike, log1p(distance)
 
 
 def _are_copies(a: Entry, b: Entry) -> bool:
