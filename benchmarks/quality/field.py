@@ -21,7 +21,7 @@ from reviewgate.engine import dedupe
 from reviewgate.engine.dedupe import prose
 
 TUNING = DATA / "matching" / "field-dev.jsonl"
-RIDGE = 0.04
+RIDGE = 0.02
 
 
 def _code(rows: list[dict]) -> str:
@@ -117,9 +117,16 @@ def examples(path: Path) -> list[tuple[str, tuple[float, ...], bool]]:
 
         with patch.object(dedupe, "likeness", every_pair):
             judge(rows)
-        for (i, j), values in seen.items():
-            if values:
-                found.append((_repository(rows), values, rows[i]["issue"] == rows[j]["issue"]))
+        raised = {(row["bot"], row["path"], row["issue"]) for row in rows}
+        for pair, values in seen.items():
+            a, b = (rows[index] for index in pair)
+            same = a["issue"] == b["issue"]
+            # Where a bot has a better match, the rule of one from each reviewer settles the pair.
+            settled = not same and any(
+                (x["bot"], x["path"], y["issue"]) in raised for x, y in ((a, b), (b, a))
+            )
+            if values and not settled:
+                found.append((_repository(rows), values, same))
     return found
 
 

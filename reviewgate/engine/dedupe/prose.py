@@ -6,7 +6,7 @@ Only dedupe uses it. A decision, a baseline and a later review keep to the narro
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from math import exp, log, log1p
+from math import exp, log1p
 from operator import mul
 
 from reviewgate.engine.context import MatchCache
@@ -21,11 +21,9 @@ _NOT_FAR_OFF = 30
 
 _PARAGRAPH = 100
 """A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
-WEIGHTS = (-1.6, 0.58, 6.5, -1.05)
+WEIGHTS = (-1.4, 0.63, 11.2, -3.02, -0.55)
 """These weigh the values of `evidence`. `python -m benchmarks.quality.field --learn` finds them."""
-_LIKELY = 0.5
-_LEAST_ALIKE = 0.2
-"""Most pairs have a lower cosine than this, and need no closer look."""
+_LIKELY = 0.6
 _WITH_ONE_FIX = 0.3
 _COPY = 0.6
 """Two places that share this much of their words are copies of one piece of code."""
@@ -56,28 +54,25 @@ def _as_paragraphs(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
     return Sameness(chance, "both explain one place, in much the same words", chance >= _LIKELY)
 
 
-def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, float, float, float] | None:
-    """Measure two paragraphs: 1, the log-odds of their score, their cosine, and the log of their distance."""
+def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | None:
+    """Return 1, the `Resemblance` of two paragraphs and the log of their distance, if they may be one."""
     if not (is_paragraph(a) and is_paragraph(b) and a.place.line_start and b.place.line_start):
         return None
-    distance = gap(a.place, b.place) or 0
     if not matches.may_match(a.member.claim, b.member.claim):
         return None
-    from reviewgate.matching.claims import compare_claims, cosine, open_apart
+    from reviewgate.matching.claims.paragraphs import open_apart, resemblance
 
+    distance = gap(a.place, b.place) or 0
     ours, theirs = matches.claim(a.member.claim), matches.claim(b.member.claim)
-    if (alike := cosine(ours, theirs)) < _LEAST_ALIKE:
-        return None
-    found = compare_claims(ours, theirs, None if distance else a.place.code)
-    if found.contrasted or not (found.same or found.near) or name_other_advisories(a.member, b.member):
+    alike = resemblance(ours, theirs, None if distance else a.place.code)
+    if not alike or name_other_advisories(a.member, b.member):
         return None
     if distance > REACH:
         if _points_at(a, b) or _points_at(b, a):
             distance = REACH
         if distance > FAR or _are_copies(a, b) or (distance > _NOT_FAR_OFF and open_apart(ours, theirs)):
             return None
-    score = min(found.score, 0.9995)
-    return 1, log(score / (1 - score)), alike, log1p(distance)
+    return 1, *alike, log1p(distance)
 
 
 def _are_copies(a: Entry, b: Entry) -> bool:

@@ -20,8 +20,8 @@ __all__ = [
     "compare_claims",
     "cosine",
     "fail_alike",
+    "names_missing",
     "only_quotes",
-    "open_apart",
     "parse_claim",
     "read_content",
 ]
@@ -142,12 +142,6 @@ def only_quotes(claim: Claim, other: Claim) -> bool:
         for one in (claim, other)
     )
     return len(ours) > 2 * _SWAPPED and bool(theirs) and ours.isdisjoint(other.weights)
-
-
-def open_apart(a: Claim, b: Claim) -> bool:
-    """Return whether the first name in each claim, often its routine's, is absent from the other."""
-    ours, theirs = (next((t.term for t in one.tokens if t.term in one.names), None) for one in (a, b))
-    return bool(ours and theirs) and ours not in b.weights and theirs not in a.weights
 
 
 def adds_a_problem(a: Claim, b: Claim) -> bool:
@@ -337,7 +331,7 @@ def gather(a: Claim, b: Claim, shared: list[str]) -> Evidence:
         other_things=bool(a.things and b.things)
         and a.things.isdisjoint(shared)
         and b.things.isdisjoint(shared),
-        other_names=min(_names_missing(a, b), _names_missing(b, a)),
+        other_names=min(names_missing(a, b), names_missing(b, a)),
         same_wanted=same_wanted,
         other_wanted=other_wanted,
         same_denied=same_denied,
@@ -358,7 +352,8 @@ def _opening_in(claim: Claim, other: Claim) -> float:
     return sum(map(other.weights.__contains__, opening)) / len(opening) if opening else 0.0
 
 
-def _names_missing(claim: Claim, other: Claim) -> float:
+def names_missing(claim: Claim, other: Claim) -> float:
+    """Return the share of a claim's names that the other does not mention."""
     return len(claim.names.difference(other.weights)) / len(claim.names) if claim.names else 0.0
 
 
