@@ -142,6 +142,21 @@ def test_paragraphs_that_are_much_alike_reach_further(app, line, count):
     assert all(len(each["related_to"]) == count - 1 for each in report["findings"])
 
 
+@pytest.mark.parametrize(("line", "count"), [(10, 1), (90, 2)])
+def test_comments_of_several_sentences_need_less_in_common_the_nearer_they_are(app, line, count):
+    ours = (
+        "Take the developer's home folder out of the unit file. The service starts a script under "
+        "/home/kim/src, so it cannot start on another machine. Derive the location at install time."
+    )
+    theirs = (
+        "An absolute location with a personal username is embedded in the service. Colleagues whose checkout "
+        "lies elsewhere than /home/kim get a dead daemon. Ship a template with a placeholder instead."
+    )
+    report = judge(app, drop("x", finding("a", 10, ours)), drop("y", finding("b", line, theirs)))
+    assert len(report["findings"]) == count
+    assert not _baseline_covers(app, ours, theirs)
+
+
 def test_paragraphs_on_two_copies_of_some_code_stay_two(app):
     lines = [f"step_{n}()" for n in range(40)]
     lines[9], lines[29] = (
@@ -158,6 +173,13 @@ def test_paragraphs_on_two_copies_of_some_code_stay_two(app):
 def test_distant_paragraphs_that_open_with_other_names_stay_two(app):
     ours, theirs = finding("a", 10, f"In `add_phone`: {RACE[0]}"), finding("b", 50, f"`link_tv`: {RACE[1]}")
     assert groups(judge(app, drop("x", ours), drop("y", theirs))) == [["a"], ["b"]]
+
+
+def test_a_common_fault_far_apart_with_no_name_in_common_stays_two(app):
+    said = "This endpoint has no authorization check, so any logged-in user can {}. Verify ownership first."
+    ours, theirs = (said.format(harm) for harm in ("delete another user's invoice", "read others' cards"))
+    report = judge(app, drop("x", finding("a", 10, ours)), drop("y", finding("b", 50, theirs)))
+    assert groups(report) == [["a"], ["b"]]
 
 
 def test_the_same_paragraph_elsewhere_is_another_copy_of_the_mistake(app):

@@ -21,7 +21,7 @@ _NOT_FAR_OFF = 30
 
 _PARAGRAPH = 100
 """A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
-WEIGHTS = (-1.4, 0.63, 11.2, -3.02, -0.55)
+WEIGHTS = (-1.47, 0.63, 11.17, -2.9, -0.51)
 """These weigh the values of `evidence`. `python -m benchmarks.quality.field --learn` finds them."""
 _LIKELY = 0.6
 _WITH_ONE_FIX = 0.3
@@ -60,7 +60,7 @@ def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | Non
         return None
     if not matches.may_match(a.member.claim, b.member.claim):
         return None
-    from reviewgate.matching.claims.paragraphs import open_apart, resemblance
+    from reviewgate.matching.claims.paragraphs import may_be_copies, resemblance
 
     distance = gap(a.place, b.place) or 0
     ours, theirs = matches.claim(a.member.claim), matches.claim(b.member.claim)
@@ -70,7 +70,7 @@ def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | Non
     if distance > REACH:
         if _points_at(a, b) or _points_at(b, a):
             distance = REACH
-        if distance > FAR or _are_copies(a, b) or (distance > _NOT_FAR_OFF and open_apart(ours, theirs)):
+        if distance > FAR or _are_copies(a, b) or (distance > _NOT_FAR_OFF and may_be_copies(ours, theirs)):
             return None
     return 1, *alike, log1p(distance)
 
