@@ -197,7 +197,10 @@ def _could_be(ref: FindingRef, place: Placement, entry: Entry) -> bool:
     if place.located and entry.place.uncommitted:
         return False  # The code that was judged is committed, and this is what replaces it.
     if ref.tool and not entry.member.prose:
-        return entry.place.line_start == place.line_start and (
+        # A formatter may have wrapped the one line that was judged.
+        is_wrapped = ref.quote and "\n" not in ref.quote.strip() and entry.member.claim == ref.claim
+        last = place.line_end if is_wrapped and place.line_end else place.line_start
+        return place.line_start <= entry.place.line_start <= last and (
             bool(ref.quote) or entry.member.claim == ref.claim or entry.member.source.slug != ref.source
         )
     return True

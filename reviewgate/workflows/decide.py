@@ -122,6 +122,11 @@ def _is_decision_id(name: str) -> bool:
     return bool(re.fullmatch(r"(?i)D-[0-9a-f]{8}", name))
 
 
+def _is_digest_id(name: str) -> bool:
+    """Such an id means one finding for good, whereas a reviewer's own may be used again."""
+    return bool(re.fullmatch(r".+-[0-9a-f]{8}", name))
+
+
 def _decisions_on(project: Project, judged: Callable[[], Report], name: str) -> list[Decision]:
     """Return the decision with this id, which takes no review, or else those on this finding or pair."""
     recorded = project.decisions
@@ -133,6 +138,13 @@ def _decisions_on(project: Project, judged: Callable[[], Report], name: str) -> 
         return [named]
     if _is_decision_id(name):
         raise ReviewgateError(f"there is no decision `{name}`", remedy=_LISTED)
+    # A linter's finding is in no file, so it would take a run to judge it again.
+    standing_now = (e for e in recorded if e.action != "undo" and e.id not in undone(recorded))
+    by_id = [
+        e for e in standing_now if any(r.tool and r.id == name and _is_digest_id(name) for r in e.members)
+    ]
+    if by_id and not any(each.is_on_pair for each in by_id):
+        return by_id
     report = judged()
     standing = [each for each in report.decisions if not each.undo]
     if pair := next((p for p in (*report.conflicts, *report.overlaps) if p.id.lower() == name.lower()), None):
