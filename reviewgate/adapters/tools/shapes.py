@@ -27,6 +27,7 @@ CODED = rf"(\w[\w./-]{{0,500}}\.py):({NUMBER}):({NUMBER}): ([A-Z]{{1,8}}\d{{1,4}
 CODED_HEADER = r"[A-Z]{1,8}\d{1,4} "
 """The same for the first line of Ruff's code frames."""
 KOTLIN = r"([ew]): (?:file://(?:/(?=[A-Za-z]:))?)?(.{1,600}?\.kts?):(?:(\d+):(\d+):?| \((\d+), (\d+)\):) (.+)"
+SVELTE = r'\d{13} (ERROR|WARNING) "(.{1,600}?)" (\d{1,9}):(\d{1,9}) "(.*)"$'
 ROW = (
     rf"\s++(?P<line>{NUMBER}):(?P<column>{NUMBER})?\s++(?P<rest>\S.*)",
     rf"(?P<letter>[CRWEF]): *(?P<line>{NUMBER}): *(?P<column>{NUMBER}): (?P<rest>.*)",
@@ -137,6 +138,7 @@ SUMMARIES = (
     Summary("mypy", rf"Found {_N} errors? in \d+ files? \(", "error"),
     Summary("mypy", r"Success: no issues found in [1-9]"),
     Summary("tsc", rf"Found {_N} errors?(?: in |\. Watching)"),
+    Summary("svelte-check", rf"\d{{13}} COMPLETED [1-9]\d* FILES {_N} ERRORS {_N} WARNINGS"),
     Summary("oxlint", rf"Found {_N} warnings? and {_N} errors?\."),
     Summary("ruff", rf"Found \d+ errors? \(\d+ fixed, {_N} remaining\)"),
     Summary("ruff biome tsc", rf"Found {_N} (?:errors?|warnings?|infos?|diagnostics?)\.?$"),
@@ -170,6 +172,7 @@ SIGNS = {
     r"|error: could not compile `"
     r"|error: aborting due to",
     "shellcheck": r"For more information:$|  https://www\.shellcheck\.net/",
+    "svelte-check": r'\d{13} START "',
     "rubocop": r"Inspecting \d+ files?$",
     "markdownlint": r"markdownlint-cli2 v",
     "zizmor": r"\s*INFO .*zizmor",
@@ -188,7 +191,7 @@ LAST_SIGN = (
 """The signs that close a tool's output without counting its findings."""
 CLOSING = {
     **dict.fromkeys(("pyright", "bandit"), "always"),
-    **dict.fromkeys(("rubocop", "clippy"), "announced"),
+    **dict.fromkeys(("rubocop", "clippy", "svelte-check"), "announced"),
     **dict.fromkeys(("eslint", "zizmor", "oxlint"), "framed"),
     "biome": "piped",
     **dict.fromkeys(("ruff", "pylint", "mypy", "semgrep", "golangci-lint"), "optional"),

@@ -101,6 +101,8 @@ def unclosed_tools(scan: Scan) -> list[str]:
     tools = {each.tool for each in scan.found} | ({"bandit"} & set(scan.signs))
     if "clippy" not in scan.signs and all(_stops_rustfmt(e) for e in scan.found if e.tool == "clippy"):
         tools.discard("clippy")
+    if not scan.framed:  # Biome's other reporters print no summary.
+        tools.discard("biome")
     expected = {tool for tool, when in shapes.CLOSING.items() if scan.framed or "frame" not in when}
     return sorted((tools - closed) & expected)
 

@@ -313,6 +313,11 @@ class Scan(BlockReader):
         path = unquote(path) if "file://" in found.string else path
         self._add(Diagnostic(path, line, column, message, MARKS[letter.upper()], "", "kotlin"))
 
+    def _svelte(self, found: Match) -> None:
+        word, path, line, column, quoted = found.groups()
+        message = quoted.replace("\\n", " ").replace('\\"', '"')
+        self._add(Diagnostic(path, int(line), int(column), message, word.lower(), "", "svelte-check"))
+
     def _go_import(self, found: Match) -> bool:
         """Read the end of a chain of imports that Go could not load, such as a cycle."""
         self._add(Diagnostic(message=found[0].strip(), severity="error", tool="go-vet"))
@@ -351,6 +356,7 @@ _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
     (r"\s++❯{0,3}❱ \S+$", Scan._semgrep),
     (r"##vso\[task\.logissue ([^\]]*)\](.+)", Scan._azure),
     (shapes.KOTLIN, Scan._kotlin),
+    (shapes.SVELTE, Scan._svelte),
     (r"vet: (.+)", Scan._vet),
     (r"\timports \S+(?: from [^:]+\.go)?: .+", Scan._go_import),
     (r"()hadolint:(\S.*)", Scan._prefixed),
