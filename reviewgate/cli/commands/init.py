@@ -34,13 +34,15 @@ def run(args: argparse.Namespace) -> int:
             say(f"Wrote {name}." if file.written else f"Kept {name}, which exists.")
             steps += [file.advice] if file.advice else []
             warnings += file.warnings
-        if args.hook:
-            hook = install(project.derive(options=Options(run_reviewers=found.runs)))
-            say(f"Installed {project.relative(hook.path)}{', which runs the reviewers' * found.runs}.")
-            warnings += hook.warnings
-    tell_all("warning", warnings)
-    steps += last_steps(found, hook=args.hook, ci=bool(args.ci), skill=args.skill)
-    say("\nNext:")
-    for number, step in enumerate(steps, 1):
-        say(f"  {number}. {step}")
+        try:
+            if args.hook:
+                hook = install(project.derive(options=Options(run_reviewers=found.runs)))
+                say(f"Installed {project.relative(hook.path)}{', which runs the reviewers' * found.runs}.")
+                warnings += hook.warnings
+        finally:  # The files are written, and need these steps, even if a manager owns the hook.
+            tell_all("warning", warnings)
+            steps += last_steps(found, hook=args.hook, ci=bool(args.ci), skill=args.skill)
+            say("\nNext:")
+            for number, step in enumerate(steps, 1):
+                say(f"  {number}. {step}")
     return 0
