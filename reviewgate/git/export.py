@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -35,10 +35,13 @@ def unversioned(repo: Repository) -> list[str]:
 
 
 @contextmanager
-def exported(repo: Repository, commit: str | None, lent: Sequence[str]) -> Iterator[Path]:
+def exported(
+    repo: Repository, commit: str | None, lent: Sequence[str], written: Collection[str] = ()
+) -> Iterator[Path]:
     """Yield a temporary repository with the commit's files, or for None the index's.
 
     It also has the checkout's submodules and its paths in `lent`, since tools need what is installed.
+    A folder whose name is in `written` is copied, so that a tool that builds leaves the checkout's alone.
     """
     with process.interruptible(), tempfile.TemporaryDirectory(prefix="reviewgate-") as holder:
         folder = Path(holder).resolve() / re.sub(r"[^\w.-]", "-", repo.root.name, flags=re.ASCII)
@@ -66,16 +69,23 @@ def exported(repo: Repository, commit: str | None, lent: Sequence[str]) -> Itera
             lent = [*lent, *modules]
         for path in lent:
             with suppress(OSError):  # A tool that misses it says so.
-                _lend(repo.root, folder, path)
+                _lend(repo.root, folder, path, written)
         yield folder
 
 
-def _lend(root: Path, folder: Path, path: str) -> None:
+def _lend(root: Path, folder: Path, path: str, written: Collection[str]) -> None:
     source, target = root / path, folder / path
     if os.path.lexists(target) or not target.parent.is_dir() or target.parent.resolve() != target.parent:
         return
     if source.name == "node_modules" and source.is_dir():
         _lend_packages(source, target, root, folder)
+        for name in written:  # tsc keeps its notes in such a folder as `.tmp`.
+            if name.startswith(".") and (target / name).is_symlink():
+                (target / name).unlink()
+    elif source.name in written and source.is_dir():
+        shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns("*.tsbuildinfo"))
+    elif written and source.suffix == ".tsbuildinfo":
+        return
     elif source.is_file() and source.stat().st_size <= _LARGEST_COPY:
         shutil.copy2(source, target)
     else:

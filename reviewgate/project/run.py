@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import cache, cached_property, partial
@@ -15,8 +15,10 @@ import msgspec
 from msgspec.structs import replace
 
 from reviewgate.engine.context import MatchCache
+from reviewgate.engine.decisions import in_force
 from reviewgate.engine.exclusion import ChangedLines
 from reviewgate.engine.identify import identify
+from reviewgate.engine.rematch import rematch
 from reviewgate.engine.verify import verify
 from reviewgate.git.diff import INDEX, WORKTREE, Change, changed_files, uncommitted_files
 from reviewgate.git.export import exported, is_installed, unversioned
@@ -30,9 +32,13 @@ from reviewgate.model.results import Progress
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.project import reviewer as tool
 from reviewgate.project.base import run_base
-from reviewgate.project.c_headers import includers
+from reviewgate.project.crates import stops_another_crate
+from reviewgate.project.dating import dated_decisions
+from reviewgate.project.dependencies import TYPE_CHECKERS, imports_any, replaced_packages
+from reviewgate.project.includes import embedders, includers
 from reviewgate.project.project import Project
 from reviewgate.project.python_modules import FOLLOWS_IMPORTS, users_of_lost_names
+from reviewgate.project.typescript import build_outputs
 from reviewgate.runners.process import Finished, in_parallel
 from reviewgate.store.drops import DROPS
 from reviewgate.store.tool_cache import Output, ToolCache, ToolRun, stamps_of
@@ -57,8 +63,6 @@ _UNPARSED_PROJECT = re.compile(
     r"|1700[28]|2688)|go-vet:load|golangci-lint:typecheck|clippy:E\d{4}"
 )
 """After one of these, the tool checks nothing else in any file."""
-_CRATE = re.compile(r"((?:.*?/)??)(?:src|tests|benches|examples)/(?=.*\.rs$)(main\.rs|bin/[^/]+|)")
-"""The package of a Rust file, and its program if it is not part of the library."""
 
 
 def uncommitted_code(project: Project) -> dict[str, bool]:
@@ -101,7 +105,7 @@ def run_reviewers(project: Project, base: str | None, earlier: Reviews, progress
         entries = {each: session.placed(each, now[each], project.snapshot) for each in jobs}
         old = session.old_members(jobs, entries)
     parts = [tool.with_outside(now[each], old) for each in jobs]
-    return Reviews.join([*parts, Reviews(notes=tuple(session.notes))])
+    return Reviews.join([*parts, Reviews(notes=tuple(session.notes), problems=tuple(session.problems))])
 
 
 class _Code:
@@ -128,8 +132,9 @@ class _Code:
         if self.in_place:
             return self._project.root
         with self._lock:
-            repo = self._project.require_repo("--run")
-            self._folder = self._folder or self._stack.enter_context(exported(repo, self.commit, lent))
+            if not self._folder:
+                repo, built = self._project.require_repo("--run"), build_outputs(self._project)
+                self._folder = self._stack.enter_context(exported(repo, self.commit, lent, built))
             return self._folder
 
 
@@ -150,6 +155,7 @@ class _Session:
     def __init__(self, project: Project, base: str | None, stack: ExitStack, progress: Progress) -> None:
         self._project, self._base, self._stack, self._progress = project, base, stack, progress
         self.notes: list[str] = []
+        self.problems: list[Problem] = []
         self._compared = bool(base or project.config.base)
         repo, snapshot = project.repo, project.snapshot
         against = project.options.against
@@ -199,7 +205,10 @@ class _Session:
             cited |= self._users
         # A tool that is not given a header sees it only through the sources that include it.
         unseen = self._changed.difference(tool.matching(reviewer, self._changed))
-        cited |= includers(unseen, self._project.snapshot.tree, partial(tool.matching, reviewer))
+        tree, select = self._project.snapshot.tree, partial(tool.matching, reviewer)
+        cited |= includers(unseen, tree, select)
+        if FILES not in reviewer.command and not select(self._changed):
+            cited |= embedders((e.old for e in self._changes if e.old and e.old != e.new), tree, select)
         touched = tool.matching(reviewer, self._changed | (cited & self.code.files))
         files = tool.in_folder(reviewer, (path for path in touched if path in self.code.files))
         needed = files if FILES in reviewer.command else touched or not reviewer.files
@@ -298,32 +307,57 @@ class _Session:
         entries = identify(members, verify(members, snapshot), config, MatchCache(config)) if members else []
         named = map(self._project.relative, tool.named_files(reviewer, self._project.root, ""))
         configs = {path for path in named if path.endswith(_CONFIG_SUFFIXES)}
-        hiding = {entry for entry in entries if self._hides_the_change(entry)}
+        hiding = {entry for entry in entries if self._hides_the_change(reviewer, entry)}
         if hiding and snapshot is self._project.snapshot:
             self.notes.append(
                 f"{reviewer.name} stops at code that does not compile, so old errors count too."
             )
-        return [e for e in entries if e.place.exists and e.place.path not in configs and e not in hiding]
+            self._refuse_dismissals(reviewer, (each for each in entries if each in hiding))
+        known = (each for each in entries if each.place.exists or _in_package(each))
+        return [each for each in known if each.place.path not in configs and each not in hiding]
 
-    def _hides_the_change(self, entry: Entry) -> bool:
+    def _hides_the_change(self, reviewer: Reviewer, entry: Entry) -> bool:
         if entry.severity not in ("critical", "high"):
             return False
-        rule = f"{(entry.member.source.tool or '').lower()}:{entry.member.rule_id or ''}"
-        path = entry.place.path or ""
+        rule, path = _rule(entry), entry.place.path or ""
         if _UNPARSED_PACKAGE.fullmatch(rule):
             return any(dirname(each) == dirname(path) and each.endswith(".go") for each in self._changed)
-        if rule.startswith("clippy:") and entry.member.severity == "high" and self._changes_other_crate(path):
-            return True  # A denied lint fails its crate, and Cargo then starts no other.
-        return bool(
-            (_UNPARSED_FILE.fullmatch(rule) and path in self._changed) or _UNPARSED_PROJECT.fullmatch(rule)
-        )
+        if (_UNPARSED_FILE.fullmatch(rule) and path in self._changed) or _UNPARSED_PROJECT.fullmatch(rule):
+            return True
+        if not (rule.startswith("clippy:") and entry.member.severity == "high"):
+            return False
+        above = (self._project.snapshot.tree.read(path) or b"").split(b"\n")[: entry.place.line_start]
+        return stops_another_crate(path, b"\n".join(above), self._changed, reviewer.command)
 
-    def _changes_other_crate(self, path: str) -> bool:
-        """A package's library is checked before its other crates."""
-        own = _CRATE.match(path)
-        checked = (own.groups(), (own[1], "")) if own else ()
-        changed = (_CRATE.match(each) for each in self._changed if "src/" in each)
-        return any(crate.groups() not in checked for crate in changed if crate)
+    def _refuse_dismissals(self, reviewer: Reviewer, hiding: Iterable[Entry]) -> None:
+        """To dismiss an error at which the tool stopped would pass all the code that it did not reach."""
+        project = self._project
+        wide = [each for each in hiding if not (each.advisory or _UNPARSED_FILE.fullmatch(_rule(each)))]
+        holding, _ = in_force(dated_decisions(project, project.decisions), f"{datetime.now(UTC):%Y-%m-%d}")
+        refs = (ref for each in holding if each.action == "dismiss" for ref in each.members)
+        if stop := next(
+            iter(rematch(refs, wide, project.snapshot, MatchCache(project.config)).values()), None
+        ):
+            cause = (
+                f"It stops at {stop.place.path}:{stop.place.line_start}, so the change is not checked, "
+                "although that finding is dismissed. Fix it, or have the tool itself allow it."
+            )
+            self.problems.append(Problem(reviewer.name, cause))
+
+    def _may_come_from_a_package(self, entry: Entry) -> bool:
+        """The base is checked with the packages that are installed now, so it shows their faults too."""
+        own = TYPE_CHECKERS.get(_rule(entry).partition(":")[0])
+        if not (own and self._replaced):
+            return False
+        content = self._project.snapshot.tree.read(entry.place.path or "")
+        if inner := _in_package(entry):
+            content = f"import '{inner.removeprefix('@types/')}'".encode(errors="replace")
+        return own in self._replaced or imports_any(content, self._replaced)
+
+    @cached_property
+    def _replaced(self) -> set[str]:
+        before = open_snapshot(self._project.repo, self._project.root, self._base).tree
+        return replaced_packages(self._changes, before, self._project.snapshot.tree)
 
     def old_members(
         self, jobs: Mapping[Reviewer, list[str] | None], entries: Mapping[Reviewer, list[Entry]]
@@ -369,6 +403,8 @@ class _Session:
             )
 
         def identity(entry: Entry, path: str) -> tuple[object, ...]:
+            if inner := _in_package(entry):
+                return _identity(entry, inner, with_line=False)
             return _identity(entry, path, with_line=not is_reformatted(path))
 
         for each, reviews in self.run(code, then).items():
@@ -386,7 +422,25 @@ class _Session:
             moved = Counter(_in_context(x, snapshot) for x in gone)
             new = [x for x in entries[each] if gone and x.member not in old and x.place.code]
             old.update(x.member for x in new if _take(moved, _in_context(x, project.snapshot)))
+        for each in asked:
+            serious = (x for x in entries[each] if x.member in old and _could_block(x, project.config))
+            if suspect := {x.member for x in serious if self._may_come_from_a_package(x)}:
+                old -= suspect
+                self.notes.append(
+                    f"The change replaces or removes packages, so the errors of {each.name} "
+                    "in the files that use them count, even if they are old."
+                )
         return old
+
+
+def _in_package(entry: Entry) -> str:
+    """Return its path within `node_modules`, if it is there. A copy of the code shares that folder."""
+    _, found, inner = (entry.member.path or "").rpartition("node_modules/")
+    return inner if found and not entry.place.exists else ""
+
+
+def _rule(entry: Entry) -> str:
+    return f"{(entry.member.source.tool or '').lower()}:{entry.member.rule_id or ''}"
 
 
 def _take(counts: Counter[tuple[object, ...]], key: tuple[object, ...]) -> bool:

@@ -114,11 +114,11 @@ def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Pr
         base, cautions = None, list[str]()
         if outer.options.run_reviewers:
             from reviewgate.workflows.settings_changes import changed_config, changed_tool_settings
-            from reviewgate.workflows.uncovered import uncovered_files
+            from reviewgate.workflows.uncovered import uncovered_files, untagged_files
 
             base = _base(project, code, remote_sha)
             cautions += (*changed_config(project, base), *changed_tool_settings(project, base))
-            cautions += uncovered_files(project, base)
+            cautions += (*uncovered_files(project, base), *untagged_files(project, base))
         if not (reviews.sources or reviews.problems or run):
             demand = capture if config.require_review else ()
             notes += (*reviews.notes, *reviews.warnings)

@@ -18,6 +18,7 @@ from reviewgate.git.trees import DiskTree
 from reviewgate.model.config import FILES, Reviewer
 from reviewgate.project.project import Project
 from reviewgate.project.reviewer import in_folder, matching, search_path
+from reviewgate.project.typescript import references, writes_beside_sources
 from reviewgate.store.files import read_text
 
 
@@ -55,7 +56,11 @@ _PYTHON = "*.py *.pyi"
 _PYTHON_PROJECT = f"{_PYTHON} pyproject.toml"
 _SCRIPT = "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts"
 _WORKFLOWS = ".github/workflows/*.yml .github/workflows/*.yaml !.github/workflows/*/*"
-_REFERENCE = r'"path"\s*:\s*"([^"]+\.json)"'
+_TYPED = f"{_SCRIPT} *.json pnpm-lock.yaml yarn.lock bun.lock"
+_RUST = "*.rs Cargo.toml Cargo.lock clippy.toml .clippy.toml rust-toolchain* **/.cargo/config.toml"
+_CLIPPY = "--workspace --all-targets --keep-going --message-format json"
+_ALL_FEATURES = r"cargo (?:clippy|check|build|test|nextest)\b.*--all-features"
+_TASKS = re.compile(r"(?i)\.github/workflows/.*|\.gitlab-ci\.yml|(?:.*/)?(?:makefile|justfile)")
 _NO_FILES = r'(?s)\A(?!.*"include"\s*:\s*\[\s*").*"files"\s*:\s*\[\s*\]'
 
 LINTERS = (
@@ -145,15 +150,23 @@ LINTERS = (
     Linter(
         "tsc",
         "tsc -p {config} --noEmit --pretty false --incremental --tsBuildInfoFile /dev/null",
-        f"{_SCRIPT} *.json",
+        _TYPED,
         _named("tsconfig.json"),
         "npm typescript",
         more_settings="tsconfig.*.json",
     ),
     Linter(
+        "svelte-check",
+        "svelte-check --output machine",
+        f"{_TYPED} *.svelte",
+        {"package.json": r'"svelte-check"\s*:'},
+        "npm svelte-check",
+        more_settings="svelte.config.*",
+    ),
+    Linter(
         "oxlint",
         "oxlint --format json",
-        _SCRIPT,
+        f"{_SCRIPT} *.vue *.svelte .oxlintrc.json*",
         _named(".oxlintrc.json* oxlint.config.*"),
         "npm oxlint",
         nested=True,
@@ -162,7 +175,7 @@ LINTERS = (
     Linter(
         "biome",
         "biome lint --reporter github --max-diagnostics none",
-        f"{_SCRIPT} *.css *.json",
+        f"{_SCRIPT} *.vue *.svelte *.css *.json *.jsonc",
         _named("biome.json biome.jsonc"),
         "npm @biomejs/biome",
         nested=True,
@@ -236,8 +249,8 @@ LINTERS = (
     ),
     Linter(
         "clippy",
-        "cargo clippy --quiet --locked --workspace --message-format json",
-        "*.rs Cargo.toml",
+        f"cargo clippy --quiet --locked {_CLIPPY}",
+        _RUST,
         _named("Cargo.lock"),
         "rustup clippy",
         program="cargo-clippy",
@@ -246,8 +259,8 @@ LINTERS = (
     # Many libraries commit no lock file, and `--locked` fails without one.
     Linter(
         "clippy",
-        "cargo clippy --quiet --workspace --message-format json",
-        "*.rs Cargo.toml",
+        f"cargo clippy --quiet {_CLIPPY}",
+        _RUST,
         _named("Cargo.toml"),
         "rustup clippy",
         nested=True,
@@ -259,7 +272,7 @@ LINTERS = (
         "golangci-lint",
         "golangci-lint run --fix=false --max-issues-per-linter 0 --max-same-issues 0 --uniq-by-line=false"
         " --allow-parallel-runners",
-        "*.go go.mod",
+        "*.go go.mod .golangci.*",
         _named(".golangci.*"),
         "go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@latest",
     ),
@@ -320,11 +333,18 @@ def find_linters(project: Project) -> list[Found]:
         chosen = chosen or [home for each in rows if each.defaults for home in homes(each, listed)]
         folders = dict(reversed(chosen))
         for folder, (linter, config) in sorted(folders.items()):
-            if not (linter.nested and any(folder != up and folder.startswith(up) for up in folders)):
+            is_inner = linter.nested and any(folder != up and folder.startswith(up) for up in folders)
+            if not is_inner or (name == "clippy" and "[workspace]" in read_text(root / config)):
                 inner = [each for each in folders if each != folder and each.startswith(folder)]
                 found += _reviewers(project, linter, config, folder, [] if linter.nested else inner)
+    found = [_for_crates(each, root, paths) if each.linter.name == "clippy" else each for each in found]
+    found = _with_one_build(
+        [_for_vue(e, project, paths) if e.linter.name == "tsc" else e for e in found], root
+    )
     found = [_with_scripts(each, root, paths) if each.linter.shebang else each for each in found]
     found = [each for each in found if _has_files(each.reviewer, paths)]
+    components = named("*.svelte")
+    found = [e for e in found if e.linter.name != "svelte-check" or in_folder(e.reviewer, components)]
     counts = Counter(each.linter.name for each in found)
     return [each if counts[each.linter.name] == 1 else _with_own_name(each) for each in found]
 
@@ -344,8 +364,8 @@ def _reviewers(
     )
     configs = [config]
     # Such a config only refers to others, and checks nothing.
-    if linter.name == "tsc" and re.search(_NO_FILES, text := read_text(project.root / config)):
-        configs = [posixpath.normpath(folder + each) for each in re.findall(_REFERENCE, text)]
+    if linter.name == "tsc" and re.search(_NO_FILES, read_text(project.root / config)):
+        configs = [each for each in references(project.root, config) if not each.endswith("/tsconfig.json")]
     globs = (*linter.files.split(), *(f"!{each}" for each in sorted(inner) if FILES in linter.command))
     for each in configs:
         command = linter.command.replace(
@@ -353,6 +373,51 @@ def _reviewers(
         )
         reviewer = Reviewer(name=linter.name, command=command, files=globs, folder=folder.rstrip("/") or ".")
         yield Found(linter, reviewer, each, program)
+
+
+def _for_crates(found: Found, root: Path, paths: Sequence[str]) -> Found:
+    """Features may exclude each other, so all are turned on only where the project's own tasks do that."""
+    command = found.reviewer.command
+    if any(re.search(_ALL_FEATURES, read_text(root / path)) for path in filter(_TASKS.fullmatch, paths)):
+        command = command.replace("--all-targets", "--all-targets --all-features")
+    benches = (path for path in in_folder(found.reviewer, paths) if re.search(r"\bbenches/.*\.rs$", path))
+    if any("#![feature(" in read_text(root / path) for path in benches):  # Only nightly Rust builds those.
+        command = command.replace("--all-targets", "--bins --tests --examples")
+    return found._replace(reviewer=replace(found.reviewer, command=command))
+
+
+def _for_vue(found: Found, project: Project, paths: Sequence[str]) -> Found:
+    """tsc cannot read Vue's components, and takes each import of one for an error."""
+    reviewer = found.reviewer
+    program = shutil.which("vue-tsc", path=search_path(project.root, reviewer.prefix, project.repo))
+    if not (program and any(path.endswith(".vue") for path in in_folder(reviewer, paths))):
+        return found
+    reviewer = replace(reviewer, command=f"vue-{reviewer.command}", files=(*reviewer.files, "*.vue"))
+    return found._replace(reviewer=reviewer, program=program)
+
+
+def _with_one_build(found: list[Found], root: Path) -> list[Found]:
+    """A project sees those that it refers to only as they were last built, so one run builds them all."""
+    projects = {each.config: each for each in found if each.linter.name == "tsc"}
+    linked = {
+        name
+        for config in projects
+        for other in references(root, config)
+        if other in projects and posixpath.dirname(other) != posixpath.dirname(config)
+        for name in (config, other)
+    }
+    if not linked or any(writes_beside_sources(root, each) for each in linked):
+        return found
+    first = max((projects[each] for each in sorted(linked)), key=lambda each: len(each.reviewer.files))
+    # The program may be installed for one package alone.
+    folder = posixpath.commonpath([posixpath.dirname(each) for each in linked]) or "."
+    home = Path(first.program or root).parent
+    if home.name == ".bin" and not (root / folder).is_relative_to(home.parent.parent):
+        folder = first.reviewer.folder
+    configs = shlex.join(posixpath.relpath(each, folder) for each in sorted(linked))
+    command = f"{first.reviewer.command.split()[0]} --build --pretty false {configs}"
+    build = first._replace(reviewer=replace(first.reviewer, command=command, folder=folder))
+    return [build if e is first else e for e in found if e is first or e.config not in linked]
 
 
 def _with_scripts(found: Found, root: Path, paths: Sequence[str]) -> Found:

@@ -1,4 +1,4 @@
-"""Find the C and C++ files through which a tool sees a header."""
+"""Find the sources through which a tool sees a file that is not among its own."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -30,3 +30,12 @@ def includers(paths: Iterable[str], tree: Tree, select: Callable[[Iterable[str]]
         found.update(reached)
         names.update(map(basename, reached))
     return found.intersection(sources)
+
+
+def embedders(deleted: Iterable[str], tree: Tree, select: Callable[[Iterable[str]], list[str]]) -> set[str]:
+    """Find the selected sources that name a deleted file, or embed files by a pattern."""
+    names = {re.escape(basename(path)).encode(errors="replace") for path in deleted}
+    if not names:
+        return set()
+    cited = re.compile(rb"""["'/](?:%s)["'?]|//go:embed """ % b"|".join(names))
+    return {path for path in select(tree.paths()) if cited.search(tree.read(path) or b"")}
