@@ -111,6 +111,11 @@ _LEAST_COPIED = 40
 """Code that is shorter than these two lengths, in characters, is often the same by chance."""
 _LAYOUT = re.compile(r"""[\s"'\\]+""")
 _CITES = re.compile(r"""\b(?:file|uri|path)\\?["']?\s*:""")
+_FIELD = r"""(?m)^[ -]*"?{}"?: *["']?(.*?)["']?,?\r?$"""
+_LONGEST_WHOLE = 2**18
+"""A stamp with more text than this may lack the middle of its review."""
+_FEW_LINES = 2
+"""One edit may rewrite so few lines of a copy, and leave nothing by which to know them."""
 
 
 def applying(
@@ -221,6 +226,10 @@ class _Lineage:
                 found.append(key)
         bases = brought.union(*(graph[each] for each in brought))
         near = {key for key in work if not bases.isdisjoint(self._resolved(stamps[key].commits))}
+        # A branch that was made only to review another's work has no commits by which to know a copy.
+        near |= {
+            key for key in work if not origins[key][1] and graph.keys() & self._resolved(stamps[key].commits)
+        }
         if not (near or any(work.values())):
             return found
         # With nothing published, the local trunk is the code that every branch starts from.
@@ -228,11 +237,16 @@ class _Lineage:
         new = brought - _reached(graph, (tip for name in trunks for tip in self._living[name].tips))
         newest = [each for each in graph if each in new][:_MOST_COMPARED]
         changes = _Changes(self._ask, newest, set().union(*work.values()), [stamps[key].text for key in near])
-        for key, commits in work.items():
+        copied = [key for key, commits in work.items() if not changes.copied.isdisjoint(commits)]
+        # A folder's reviews stay together, since a later one may replace an earlier one.
+        elsewhere = {key: changes.is_elsewhere(stamps[key].text, work[key]) for key in copied}
+        concerned = {stamps[key].branch for key in (*found, *(k for k in copied if elsewhere[k] is False))}
+        apart = {stamps[key].branch for key in copied if elsewhere[key]} - concerned
+        for key in work:
             stamp, (origin, made) = stamps[key], origins[key]
             # Nothing shows that its branch had work of its own, so it may be a review of the base itself.
             of_base = not (made or stamp.seen) and brought & self._resolved(stamp.commits)
-            if not changes.copied.isdisjoint(commits) or (
+            if (key in elsewhere and stamp.branch not in apart) or (
                 key in near
                 and (
                     changes.quoted_in(stamp.text)
@@ -299,11 +313,12 @@ class _Changes:
         self, ask: Ask, brought: Collection[str], reviewed: Collection[str], texts: list[str]
     ) -> None:
         self._ask = ask
-        files = self._files([*brought, *reviewed])
+        self._touched = files = self._files([*brought, *reviewed])
         self._paths = {path for commit in brought for path in files[commit]}
         wanted = self._paths & {path for commit in reviewed for path in files[commit]}
         wanted.update(*map(self._cited, texts))
         lines = self._lines([commit for commit, paths in files.items() if paths & wanted], wanted)
+        self._changed = lines
         self._new: dict[str, set[str]] = defaultdict(set)
         for commit in brought:
             for path, changed in lines[commit].items():
@@ -322,6 +337,20 @@ class _Changes:
         lines = [line[1:] for path in self._cited(text) for line in self._new[path] if line[0] == "+"]
         bare = _LAYOUT.sub("", text) if lines else ""
         return any(len(line) >= _LEAST_QUOTED and line in bare for line in lines)
+
+    def is_elsewhere(self, text: str, work: Collection[str]) -> bool | None:
+        """Whether every finding is in a part of the reviewed work that is not brought. None with none."""
+        paths, claims = (re.findall(_FIELD.format(name), text) for name in ("file", "claim"))
+        if not claims:
+            return None if re.findall(_FIELD.format("findings"), text) == ["[]"] else False
+        is_whole = len(paths) == len(claims) and len(text) < _LONGEST_WHOLE
+        return is_whole and all(self._is_left_behind(path, work) for path in set(paths))
+
+    def _is_left_behind(self, path: str, work: Collection[str]) -> bool:
+        if path not in self._paths:
+            return any(path in self._touched[commit] for commit in work)
+        theirs = {line for commit in work for line in self._changed[commit].get(path, ())}
+        return len(theirs) > _FEW_LINES and theirs.isdisjoint(self._new[path])
 
     def _is_copied(self, lines: Mapping[str, set[str]], files: set[str]) -> bool:
         """Whether all of a commit is there again, or most of what it added to one file."""
