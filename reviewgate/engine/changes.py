@@ -58,6 +58,8 @@ class Changes:
             other = review.commit and (review.seen or review.commit != member.source.commit)
             return bool(other and place.status == "stale" and not place.rivals and not self._seen_by(review))
         old, new, now = (self._open(content, place.path) for content in versions)
+        if place.removed_at and not old:  # The change had deleted the file.
+            return bool(new and now)
         quote = member.quote if member.quote_is_own else None
         lines = _lines_in(old, entry) if old else None
         if place.status == "stale" and quote and (new is None or not new.holds(quote)):
@@ -173,6 +175,8 @@ def _code_files(history: History) -> Iterator[str]:
 def _lines_in(old: Finder, entry: Entry) -> tuple[int, int] | None:
     """The entry's lines as they were reviewed. None if that version lacks its code."""
     member, size = entry.member, len(old.text.lines)
+    if gap := entry.place.removed_at:
+        return gap, gap
     first, last = member.line_start or 1, member.line_end or member.line_start or size
     if member.quote and member.quote_is_own:
         hits = old.quote(member.quote) or old.tokens(member.quote)

@@ -13,6 +13,7 @@ from reviewgate.git.trees import DiskTree, GitTree
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.snapshot import MAX_SOURCE_BYTES, History, Snapshot, Tree
 
+MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _VERSIONS = 10
 _EARLY_COMMITS = 100
 _DEEPEN = (
@@ -66,6 +67,9 @@ class DiskSnapshot:
     def history(self, commit: str) -> History | None:
         return None
 
+    def fork(self, commit: str) -> History | None:
+        return None
+
     def earlier(self, path: str) -> Sequence[History]:
         return ()
 
@@ -100,6 +104,7 @@ class GitSnapshot:
         self._commits: dict[str, str | None] = {}
         self._trees = {target: tree} if isinstance(tree, GitTree) else {}
         self._histories: dict[str, History] = {}
+        self._forks: dict[str, History | None] = {}
 
     def anchor(self) -> str:
         return _anchor(self.tree)
@@ -113,6 +118,13 @@ class GitSnapshot:
                 self._repo, full, self._tree_of(full), target=self._target, head=self.commit, now=self.tree
             )
         return self._histories[full]
+
+    def fork(self, commit: str) -> History | None:
+        if commit not in self._forks:
+            main = next(filter(None, map(self._resolve, MAIN_BRANCHES)), None)
+            base = self._repo.merge_base(main, commit) if main else None
+            self._forks[commit] = self.history(base) if base and base != commit else None
+        return self._forks[commit]
 
     def earlier(self, path: str) -> Sequence[History]:
         if self.commit is None or "\0" in path:

@@ -52,6 +52,8 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """The file's name when it was reviewed, if that was another."""
     moved_from: str | None = None
     """The file that held its code when it was reviewed, if the code has left that file."""
+    removed_at: int | None = None
+    """It quotes code that the reviewed change removed, and this line of the reviewed file is at the gap."""
     whole_file: bool = False
     """Its rule concerns the whole file, wherever its tool pins it."""
     unrepeated: bool = False

@@ -84,6 +84,9 @@ class Snapshot(Protocol):
     def history(self, commit: str) -> History | None:
         """None if the commit is not in this clone."""
 
+    def fork(self, commit: str) -> History | None:
+        """From where a commit's work left the main branch. None if it is on that branch, or if unknown."""
+
     def earlier(self, path: str) -> Sequence[History]:
         """From the file's last few versions, newest first, for a review whose commit is not known."""
 

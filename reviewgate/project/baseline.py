@@ -14,6 +14,7 @@ from reviewgate.engine.identify import calibrate
 from reviewgate.engine.verify import verify
 from reviewgate.engine.verify.text import decode
 from reviewgate.git.repository import Repository
+from reviewgate.git.snapshots import MAIN_BRANCHES
 from reviewgate.model.config import Policy
 from reviewgate.model.decision import FindingRef
 from reviewgate.model.errors import ReviewgateError
@@ -26,7 +27,6 @@ from reviewgate.project.load import from_runs, record_folders, recorded_entries
 from reviewgate.project.project import Project
 from reviewgate.sarif.record import Record
 
-_MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _AGAIN = "Write the baseline with `reviewgate check --format json`, which records the code."
 
 
@@ -161,7 +161,7 @@ class _Origins:
     def _fork(self) -> str | None:
         project, repo = self._project, self._repo
         named = [rev for rev in (project.config.base, project.options.config_from) if rev]
-        forks = {repo.merge_base(rev, self._head) for rev in named or _MAIN_BRANCHES}
+        forks = {repo.merge_base(rev, self._head) for rev in named or MAIN_BRANCHES}
         earlier = sorted(fork for fork in forks if fork and fork != self._head)
         return min(earlier, key=lambda fork: repo.distance(fork, self._head) or 0, default=None)
 

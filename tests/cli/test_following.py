@@ -79,6 +79,48 @@ def test_other_work_does_not_inherit_it(topic, events):
     assert (done.returncode, "no reviews" in done.stdout) == (0, True), done.stdout
 
 
+@pytest.mark.parametrize(
+    ("findings", "events", "status"),
+    [
+        ([QUOTED], OTHER, 0),
+        ([QUOTED], "echo 'unrelated = 1' >new.py; git add new.py; git commit -qm Mine", 0),
+        ([QUOTED], "git checkout -q topic -- new.py; git commit -qm Mine", 1),
+        ([QUOTED, PLACELESS], OTHER, 1),
+        ([QUOTED | {"file": "app.py", "code_quote": None}], OTHER, 1),
+    ],
+)
+def test_one_shared_commit_brings_no_review_that_is_all_about_the_other_work(topic, findings, events, status):
+    topic.commit({"new.py": CODE + "    return handle\n"})
+    topic.commit({"version.txt": "2\n"})
+    review(topic, *findings)
+    do(topic, f"git checkout -qb next main; echo 2 >version.txt; git add .; git commit -qm Same; {events}")
+    done = push(topic, "next")
+    assert (done.returncode, "no reviews" in done.stdout) == (status, not status), done.stdout
+
+
+def test_a_review_on_a_branch_with_no_commits_follows_a_squash(topic):
+    do(topic, "git checkout -qb reviewer")
+    review(topic, QUOTED, folder=f"{DROPS}/reviewer")
+    do(topic, f"git checkout -qb next main; {OTHER}; git merge -q --squash reviewer; git commit -qm All")
+    assert push(topic, "next").returncode == 1
+
+
+@pytest.mark.parametrize("left", ["def load():\n    return 1\n", None])
+def test_a_finding_that_quotes_removed_code_counts_until_it_is_back_and_reviewed(app, left):
+    guarded = "def load():\n    require_login(current_user)\n    return 1\n"
+    do(app, "git checkout -q main")
+    app.commit({"new.py": guarded})
+    do(app, "git checkout -qB topic")
+    app.commit({"new.py": left})
+    gone = QUOTED | {"code_quote": "require_login(current_user)"}
+    review(app, gone, captured_at="2026-01-01T00:00:00Z")
+    review(app, name="silent", captured_at="2026-01-02T00:00:00Z")
+    assert [each.id for each in check(path=app.root).findings] == ["leak"]
+    app.commit({"new.py": guarded})
+    review(app, name="again", captured_at="2026-01-03T00:00:00Z")
+    assert not check(path=app.root).findings
+
+
 def test_a_name_that_is_used_again_after_its_work_was_published(topic):
     os.utime(review(topic, PLACELESS), (time.time() - 5,) * 2)
     do(topic, "git checkout -q main; git merge -q topic; git push -q --no-verify origin main")

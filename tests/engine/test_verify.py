@@ -94,6 +94,26 @@ def test_stale_says_whether_the_code_changed_or_was_never_there(repo):
     ]
 
 
+def test_a_quote_that_the_change_put_in_another_file_counts(repo):
+    repo.commit({APP: numbered(5), "old.py": "session = connect(old_address, old_token)\n"})
+    repo.git("checkout", "-qb", "topic")
+    head = repo.commit({"pkg/query.py": function("find")})
+    members = [
+        finding(3, BUG, head),
+        finding(3, BUG, head, path="@scope/pkg/search.py"),
+        finding(1, "session = connect(old_address, old_token)", head),
+    ]
+    assert [p.status for p in places(repo.root, members)] == ["unanchored", "unanchored", "stale"]
+
+
+def test_prose_may_shorten_one_path_that_fits_only_one_file(repo):
+    repo.commit({APP: numbered(5), "packages/web/view.js": numbered(5)})
+    full = finding(2)
+    short = Member(source=full.source, raw={}, claim="c", severity="high", path="view.js", line_start=2)
+    found = places(repo.root, [full, short])[1]
+    assert (found.status, found.path, found.rivals) == ("verified", "packages/web/view.js", ())
+
+
 def test_a_tools_finding_is_never_stale_on_mere_absence(repo):
     old = repo.commit({APP: numbered(5)})
     repo.commit({APP: "\n" + numbered(5)})

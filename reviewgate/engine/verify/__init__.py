@@ -120,3 +120,9 @@ def _place(
         moved = find_moved({item: member for item, member, _ in items}, history, snapshot)
         for item, member, places in items:
             places[member] = moved.get(item, item.otherwise)
+        # A reviewer may name the wrong file for code that the change has put in another.
+        astray = [(Lost(places[m], None), m, places) for _, m, places in items if places[m].never_there]
+        if astray and history and (fork := snapshot.fork(history.commit)):
+            moved = find_moved({item: member for item, member, _ in astray}, fork, snapshot)
+            for item, member, places in astray:
+                places[member] = moved.get(item, item.otherwise)

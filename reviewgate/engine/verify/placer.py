@@ -105,11 +105,10 @@ class Placer:
         self._converted = bool(site.now) and snapshot.tree.is_filtered(site.path)
         # A tool that names no commit ran on the working tree.
         self._trail = file.since_review if has_commit else file.from_dirty
+        self._as_reviewed = not (self._trail or self._notebook or (site.history and not site.then))
 
     def place(self, member: Member) -> Placement | Lost:
-        outcome = (self._trail is None and not self._notebook and self._in_place(member)) or self._place(
-            member
-        )
+        outcome = (self._as_reviewed and self._in_place(member)) or self._place(member)
         if isinstance(outcome, Lost) or not (self._renamed or self._converted):
             return outcome
         if self._renamed and outcome.status == "verified":
@@ -212,6 +211,8 @@ class Placer:
             if not file.now.find(hits.pattern, hits.cut):
                 return outcome
         hits = file.now.quote(quote) or file.now.tokens(quote)
+        if (hits is None or file.then is not file.now) and (removed := self._removed(member, quote)):
+            return removed
         if hits is None:
             return self._absent(member, quote)
         if hits.cut and not file.now.find(hits.pattern) and (found := self._from_earlier(member, quote)):
@@ -222,6 +223,20 @@ class Placer:
                 return self._whole_file()
             return self._unanchored(member, "the quote is not near the cited line, and too common to place")
         return self._verified(member, *_span(member, match, hits.pattern), checked=True)
+
+    def _removed(self, member: Member, quote: str) -> Placement | None:
+        """A reviewer who faults a removal quotes the lines that are gone, so their absence is no fix."""
+        file = self._file
+        if not member.quote_is_own or (self._site.then and not (self._site.now and file.then)):
+            return None
+        if (file.then and file.then.holds(quote)) or not file.before:
+            return None
+        hits = file.before.quote(quote)
+        if hits is None or hits.cut:
+            return None
+        match = nearest(hits.matches, member.line_start or 1, member.line_end or member.line_start or 1)
+        gap = Trail(file.before, file.then).lines.estimate(match.first) if file.then else 1
+        return replace(self._unanchored(member, "it quotes code that the change removed"), removed_at=gap)
 
     def _has_nearer_copy(self, trail: Trail, hits: Hits, away: int, first: int, last: int) -> bool:
         """Whether the reviewer more likely meant a copy that was uncommitted at the time."""

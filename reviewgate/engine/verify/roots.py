@@ -206,7 +206,9 @@ class Roots:
             return [Reading(self._absent(key, leader))]
         readings = self._distinct(key, best)
         first = readings[0].root
-        if len(every[key]) == 1 and self._is_certain(first, key, leader) and first == leader:
+        # Prose names one file in full and the next by the end of its path, which may fit only one file.
+        shortened = self._prose and not first.prefix
+        if len(every[key]) == 1 and (shortened or (first == leader and self._is_certain(first, key, leader))):
             return readings
         held = [self._fit(key, each.site).quotes for each in readings] if self._quotes(key) else []
         if not any(self._votes[root] for root in best):

@@ -298,6 +298,16 @@ class Versions:
         return self.now if history.tree is self._snapshot.tree else self._open(history.tree.read(path))
 
     @cached_property
+    def before(self) -> Finder | None:
+        """Before the reviewed change."""
+        history = self._site.history
+        fork = self._snapshot.fork(history.commit) if history else None
+        if fork is None:
+            return None
+        path = fork.tree.locate(self._site.then or self._site.path) or fork.touched().get(self._site.path)
+        return self._open(fork.tree.read(path)) if path else None
+
+    @cached_property
     def dirty(self) -> Finder | None:
         """In the working tree, if it differs there and is to be consulted."""
         tree, path = self._snapshot.uncommitted, self._site.uncommitted
