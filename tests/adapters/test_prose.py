@@ -236,6 +236,9 @@ def test_an_exploit_counts_wherever_it_stands(text):
     [
         "Looks good to me. One thing: `withdraw` never checks the balance, so an account can go negative.",
         "Security review\n\nNo issues found.\n\n**SQL injection** — No value is bound, and each must be.",
+        "Security review\n\nNo issues found.\n\n**Search** — It binds no value, which allows SQL injection.",
+        "# Review\n\nThe search allows SQL injection.\n\nCopilot reviewed 1 file and generated no comments.",
+        "# Review\n\n- [x] Add the missing context\n- [x] Verify the tests\n- [ ] Post",
         "LGTM.\n\nThe migration drops the `users` table before copying its rows.",
         "Approved once the race in the queue is gone. No other issues found.",
         "I only reviewed the first 3 of 12 files.\n\nNo issues found.",

@@ -15,7 +15,7 @@ from reviewgate.adapters.fields import RUN_AGAIN, failed, paragraphs, unlisted
 from reviewgate.adapters.markdown.markers import topic_of
 from reviewgate.adapters.reviewers.prose import repeats, selection, tone, verdict, words
 from reviewgate.adapters.reviewers.prose.finding import Finding
-from reviewgate.adapters.reviewers.prose.outline import Node, Outline
+from reviewgate.adapters.reviewers.prose.outline import Outline
 from reviewgate.adapters.reviewers.prose.units import Units
 from reviewgate.adapters.reviewers.prose.verdict import CLEAN, COUNTED, IS_REVIEW
 from reviewgate.adapters.tools import text as linters
@@ -45,6 +45,7 @@ _TOTAL = (
     rf"|^\W*(\d{{1,5}}) {COUNTED} (?:were )?(?:found|identified)\b"
     rf"|^\W*(?:total {COUNTED}(?: found)?|{COUNTED} found|actionable comments posted)\W{{1,4}}(\d{{1,5}})\b)"
 )
+_SCORE = r"(?:verdict|score|rating|grade|confidence).*:."
 _DANGLING = r"(?:[,(]|\b(?:the|an|of|and|or|which|because|when|if|whose|than|into|its|their|but))$"
 _INTRODUCTION = (
     r"(?i)\b(?:(?:i|we|copilot)(?:['’]ve| have)? reviewed|(?:my|here(?:['’]s| is) (?:an?"
@@ -58,6 +59,8 @@ _DOCUMENT = (
 _DATA = r"""\s*(?:\{|\[\s*[\[{"\]]|<\?xml)"""
 _DATA_KEY = r"""(?m)["'](?:findings|severity|ruleId|claim|priority)["']: ?|^(?:findings|review):"""
 _MARKDOWN = r"(?m)^(?:#{1,6} [^\n/]*[A-Za-z] |#{1,6} [A-Z]|\*\*\w|(?:[-*•]|\d+\.) \S|\| ?:?--|<details)"
+_VULNERABILITY = r"\W*Vuln \d+:"
+"""Claude Code's security review titles its findings so. HIGH is its top word, as in its JSON."""
 _LONGEST = 2 * MIB
 
 
@@ -94,12 +97,12 @@ class _Review:
         self.is_clean = self.says_clean and not all_clear.is_doubtful(others)
         if not self.is_clean and (chosen or self.is_titled or self.is_on_change):
             is_regular = sum(bool(each.grade[1] or each.place.line_start) for each in chosen) > 1
-            chosen.update(
+            remarks = [
                 each
                 for each in selection.remarks(self.units, beside)
-                if each.node.kind != "text" or not (self.says_clean or verdict.is_stated(each.title))
-                if not is_regular or selection.stands_out(each)
-            )
+                if each.node.kind != "text" or not (self.says_clean or verdict.rejection(each.node))
+            ]
+            chosen.update(filter(selection.stands_out, remarks) if is_regular else remarks)
             if len(chosen) == 1 and not any(
                 n.is_sure or n.node.kind != "text" or n.place.path for n in chosen
             ):
@@ -152,21 +155,12 @@ class _Review:
         text = last.text.rstrip()
         if last.kind == "code" or last is self.outline.root:
             return None
-        if (
-            last.kind == "heading"
-            and last.rank < 7
-            and not (tone.is_nothing(text) or (last.label and last.label.total == 0))
-        ):
-            is_whole = (
-                any(each.node is last for each in self.findings)
-                and sum(not each.parts for each in self.findings) > 1
-            )
-            return (
-                None
-                if is_whole
-                or re.search(f"{CLEAN}|(?:verdict|score|rating|grade|confidence).*:.", text[:200].lower())
-                else "nothing follows its last heading, so it is cut off"
-            )
+        if last.kind == "heading" and last.rank < 7:
+            is_whole = tone.is_nothing(text) or (last.label and last.label.total == 0)
+            is_entry = sum(not each.parts for each in self.findings) > 1 and self.findings[-1].node is last
+            if is_whole or is_entry or re.search(f"{CLEAN}|{_SCORE}", text[:200]):
+                return None
+            return "nothing follows its last heading, so it is cut off"
         is_unclosed = text.count("`") % 2 or re.sub(r"`[^`]*`", "", text).count("**") % 2
         if not text or is_unclosed or text.rstrip("*").endswith(":") or re.search(_DANGLING, text[-20:]):
             return "its last line is cut off"
@@ -248,7 +242,7 @@ def _result(finding: Finding, *, is_approved: bool) -> Json:
     means = means or (grade(finding.claim, is_approval=True).severity if is_approved else None)
     place = max((each.place for each in parts), key=lambda each: (bool(each.line_start), bool(each.path)))
     label = next(iter(finding.values("category")), "")[:100].strip("`")
-    is_vulnerability = _is_security_review(finding.node)
+    is_vulnerability = re.match(_VULNERABILITY, finding.node.text)
     number = finding.node.title.number or finding.node.number or ""
     claim = paragraphs(*(each.claim for each in parts)) or finding.node.text or "A finding without text."
     return make_result(
@@ -264,8 +258,3 @@ def _result(finding: Finding, *, is_approved: bool) -> Json:
         fix=paragraphs(*(each.fix for each in parts)),
         suppressed=next((f"the review has it {each.settled}" for each in parts if each.settled), None),
     )
-
-
-def _is_security_review(node: Node) -> bool:
-    """Claude Code's security review titles its findings so. HIGH is its top word, as in its JSON."""
-    return bool(re.match(r"\W*Vuln \d+:", node.text))

@@ -28,8 +28,8 @@ class Context(NamedTuple):
     path: str | None = None
     settled: str | None = None
     is_recap: bool = False
-    remedy: Node | None = None
-    """The section of recommendations, after findings, that it is under."""
+    is_remedy: bool = False
+    """Whether it is under recommendations that come after findings."""
     lean: float = 0
     """The tone of the nearest heading or introduction that has one."""
 
@@ -96,10 +96,8 @@ class Finding:
     @cached_property
     def grade(self) -> tuple[str | None, Severity | None]:
         """Return the reviewer's word and its meaning. The finding's own outweighs its section's."""
+        tagged = [words.title_of(n).word for n in self.values(None)[:1] if " " not in self.node.title.text]
         rated = [text for text in self.values("detail") if len(text) < 12 and self.node.kind == "row"]
-        tagged = [
-            words.title_of(text).word for text in self.values(None)[:1] if not self.node.title.text.count(" ")
-        ]
         # `Suggestions` is too weak a word to make an exploit low.
         section = None if self.context.role == "advice" and worst_harm(self.title) else self.context.word
         # A part may open with the finding's severity, as in `Critical: ...`.
@@ -125,7 +123,7 @@ class Finding:
         """An action's priority grades no finding that has a severity. Only a table's row makes one milder."""
         graded = [self]
         for each in self.repeats:
-            is_priority = (each.context.is_recap or each.context.remedy) and not each.is_marked
+            is_priority = (each.context.is_recap or each.context.is_remedy) and not each.is_marked
             is_as_bad = self.grade[1] or each.rank <= SEVERITY_RANK[grade(self.claim).severity]
             if each.node.kind == "row" or (is_as_bad and not (is_priority and self.grade[1])):
                 graded.append(each)
@@ -138,17 +136,11 @@ class Finding:
 
     @property
     def is_still_open(self) -> bool:
-        return bool(
-            re.search(
-                _STILL_OPEN, " ".join(each[:300] for each in (self.node.text, *self.values("status")[:3]))
-            )
-        )
+        return any(re.search(_STILL_OPEN, n[:300]) for n in (self.node.text, *self.values("status")[:3]))
 
     @cached_property
     def lean(self) -> float:
-        sign = tone.mark(self.node.text) or tone.mark(" ".join(self.values("status")))
-        if not sign and (signs := {tone.mark(each.text) for each in self.node.children[:20]} - {0}):
-            sign = max(signs) if max(signs) > 0 or tone.lean(self.claim) < tone.WISH else 0
+        sign = tone.mark(self.node.text)
         lean = (tone.WISH if sign > 0 else 2 * sign) or tone.lean(self.claim)
         harm = classify(self.claim, presume=False) if 0 <= lean < 1.5 and not self.context.role else None
         return lean + 0.75 if harm and harm.severity in ("critical", "high") else lean
@@ -159,10 +151,8 @@ class Finding:
         is_passed = any(re.match(_PASSING, each) for each in self.values("status")[:1])
         if self.node.title.word or self.values("severity") or self.settled:
             return is_passed and self.grade[1] in ("low", "info") and not self.values("text")
-        if tone.mark(self.node.text) < 0 or re.match(
-            r"(?i)\W*(?:ok|good|positive|praise|verified):", self.title
-        ):
-            is_stated = self.context.role == "findings" or self.values("text") or self.harm
+        if tone.mark(self.node.text) < 0:
+            is_stated = self.values("text") or self.harm
             return tone.lean(self.claim) < (2 if is_stated else 3)
         return is_passed
 
@@ -170,12 +160,14 @@ class Finding:
     def is_sure(self) -> bool:
         """Tell whether the reviewer set it out as a finding, by marks of its own or by its section."""
         node, role = self.node, self.context.role
-        if self.is_marked or (
-            role == "findings" and (node.kind != "text" or self.context.word or node.title.number)
-        ):
+        if self.is_marked or (role == "findings" and (node.kind != "text" or self.context.word)):
             return True
         is_titled = node.kind == "heading" or (self.context.word and node.has_lead)
-        if role == "advice" and not self.context.remedy and (is_titled or places.cited(node.text).line_start):
+        if (
+            role == "advice"
+            and not self.context.is_remedy
+            and (is_titled or places.cited(node.text).line_start)
+        ):
             return True
         is_numbered = node.number or node.title.number
         return bool(
@@ -211,8 +203,6 @@ class Finding:
     def settled(self) -> str | None:
         statuses = self.values("status")
         status = f"marked {statuses[0][:40]}" if statuses and all(map(words.is_done, statuses)) else None
-        if not self.grade[1] and any(map(tone.is_nothing, self.values("severity"))):
-            status = "graded as no problem"
         if any(re.match(_WITHDRAWN, words.unmarked(each[:80])) for each in self.values(None)):
             status = "withdrawn"
         return self.node.title.settled or status or (None if self.is_still_open else self.context.settled)

@@ -54,10 +54,9 @@ class Node:
     @cached_property
     def label(self) -> Label | None:
         """Return the section that it opens. `Strengths: short and clear` is one with its content."""
-        if self.kind == "heading" or (self.kind == "item" and self.children and len(self.text) < 60):
-            label = words.label_of(self.text)
-            if self.kind == "heading" or (label and not self.number and len(self.text.split()) < 6):
-                return label
+        is_short = self.kind == "item" and self.children and len(self.text.split()) < 6 and not self.number
+        if (label := words.label_of(self.text) if is_short or self.kind == "heading" else None) or self.rank:
+            return label
         name, colon, _ = words.unmarked(self.text[:40]).partition(":")
         label = words.label_of(name) if colon and self.kind in ("item", "text") else None
         return label if label and label.role == "praise" and len(name.split()) < 3 else None
@@ -69,7 +68,6 @@ class Node:
             each.field[0]
             for each in self.children
             if each.field
-            and not (each.kind == "heading" and each.field[0] == "place" and each.field[1] and each.children)
             and (each.field[0] != "severity" or not each.field[1] or re.search(r"\w", each.field[1]))
         )
 
@@ -230,8 +228,6 @@ class Outline:
         top = self._open[-1]
         if top.kind == "item" and not top.text and not top.children:
             top.text = text
-        elif numbered := re.match(r"(\d{1,4})[.)] ", text):
-            self._add(Node("item", text[numbered.end() :], number=numbered[1]))
         else:
             # Fields may share a line.
             cells = re.split(r" [|·•] ", text) if words.field_of(text) else [text]

@@ -36,14 +36,11 @@ def joined(findings: list[Finding], overview: list[Finding]) -> list[Finding]:
         ]
         if scores:
             best[each] = max(scores, key=lambda pair: pair[0])
-    sizes = Counter(each.context.remedy or each.parent for each in findings)
-    hits = Counter(
-        each.context.remedy or each.parent for each in findings if best.get(each, (0,))[0] >= _ALIKE
-    )
+    sizes = Counter(each.parent for each in findings)
+    hits = Counter(each.parent for each in findings if best.get(each, (0,))[0] >= _ALIKE)
     into: dict[Finding, Finding] = {}
     for each, (score, other) in best.items():
-        section = each.context.remedy or each.parent
-        if score >= _bar(each, other, is_in_plan=hits[section] * 3 >= sizes[section] > 0):
+        if score >= _bar(each, other, is_in_plan=hits[each.parent] * 3 >= sizes[each.parent] > 0):
             into[each] = into.get(other, other)
             into[each].repeats.append(each)
     return [each for each in findings if each not in into]
@@ -53,12 +50,12 @@ def _bar(short: Finding, full: Finding, *, is_in_plan: bool) -> float:
     """With `is_in_plan`, much of its list repeats findings. A join that could hide a fault needs more."""
     if bool(short.settled) != bool(full.settled):
         return 0.8
-    if short.node.kind == "row" or (short.is_marked and _is_action(short) and short.values("text")):
+    if short.node.kind == "row":
         bar = _ALIKE
     elif _is_action(short):
         bar = 0.3 if is_in_plan or len(short.claim.split()) < 6 else 0.42
     elif short.is_sure:
-        bar = _ALIKE if is_in_plan or short.node.kind != full.node.kind else 0.8
+        bar = _ALIKE if short.node.kind != full.node.kind else 0.8
     else:
         bar = 0.4 if is_in_plan else 0.5
     bar -= 0.2 * bool(short.place.line_start and short.place[:2] == full.place[:2])
@@ -67,8 +64,8 @@ def _bar(short: Finding, full: Finding, *, is_in_plan: bool) -> float:
 
 
 def _is_action(each: Finding) -> bool:
-    if each.context.remedy:
-        return each.context.is_recap or not (each.is_marked and each.place.line_start)
+    if each.context.is_remedy:
+        return not (each.is_marked and each.place.line_start)
     is_bare = each.node.kind == "item" and not (each.is_marked or each.parts or each.place.line_start)
     return each.context.is_recap or (is_bare and tone.is_command(each.title))
 

@@ -19,7 +19,6 @@ _CHECK = r"(?i)(?:test|verify|run) "
 _TEST_PLAN = r"(?i)\btesting (?:recommendations|notes|suggestions)"
 _RETOLD = r"(?i)(?:\w+ ){0,2}(?:tests for|(?:high|medium|low)(?:.severity)? (?:issues?|findings?))\b"
 """A sentence that opens so tells of findings that have their grade, or of tests for them."""
-_SCORE = r"(?i)(?:\w+ )?(?:rating|score|grade|verdict|conclusion|overall|summary|result)\b[\w ]{0,12}[:,]"
 
 
 def sure(units: Units) -> set[Finding]:
@@ -69,16 +68,16 @@ def stands_out(each: Finding) -> bool:
 
 
 def _is_ruled_out(each: Finding, beside: int) -> bool:
-    """Tell whether it is a check that passed, a score, or a bare wish for a test beside findings."""
+    """Tell whether it is a check that passed, or a bare wish for a test beside findings."""
     node, context = each.node, each.context
     if each.is_approved or (tone.is_nothing(each.title) and not each.parts):
         return True
-    if node.title.settled in ("ticked", "struck out") and not context.role:
-        return not each.is_marked
     if each.is_marked or context.settled:
         return False
-    if tone.is_nothing(each.title) or re.match(_SCORE, each.claim[:99]):
-        return each.lean < tone.WISH or node.kind == "text"
+    if node.title.settled in ("ticked", "struck out") and not context.role:
+        return True  # The reviewer ticks off its own tasks.
+    if tone.is_nothing(each.title):
+        return each.lean < tone.WISH
     if node.rank and len(each.parts) == 1 and tone.is_nothing(each.parts[0][1]):
         return True
     if node.info == "loose" and beside:
@@ -93,15 +92,14 @@ def _is_ruled_out(each: Finding, beside: int) -> bool:
 def _is_set_out(each: Finding, others: float) -> bool:
     """Tell whether the reviewer said that it is a finding. Only a list that is mostly praise holds none."""
     node, context = each.node, each.context
-    if each.is_marked or (each.values("severity") and each.grade[1] and node.kind != "row"):
+    if each.is_marked:
         return True
-    is_entry = node.kind != "text" or node.title.number or places.opens_with_place(each.title)
     is_open = context.settled or context.word or others > -0.5 or each.lean > 0
     is_compliment = (
         each.lean == -2 and node.kind == "item" and not (each.parent.label or each.place.line_start)
     )
     is_compliment = is_compliment and (not context.word or others < -0.5)
-    return bool(context.role == "findings" and is_entry and is_open and not is_compliment)
+    return bool(context.role == "findings" and node.kind != "text" and is_open and not is_compliment)
 
 
 def _weight(each: Finding, others: float, beside: int, *, is_aside: bool) -> float:
@@ -109,17 +107,15 @@ def _weight(each: Finding, others: float, beside: int, *, is_aside: bool) -> flo
     node, context, own = each.node, each.context, each.lean
     if own == tone.WISH:
         others = max(others, -0.25)
-    elif context.role == "advice" and others > 1:
-        own = max(own, -1)  # A wish among wishes may name the good that it would do.
     is_placed, is_free = bool(each.place.line_start), node.kind == "text"
     opens = places.opens_with_place(each.title) and len(each.title.split()) > 2
     is_paragraph = is_free and not opens
     is_aside = is_aside and is_paragraph and not any(n.kind == "item" for n in each.more)
     is_point = is_paragraph and not (is_aside or beside) and own >= 0 and node is not each.parent.children[0]
-    is_opening = not (context.role or context.path or node.rank or each.parent.rank > 1 or opens)
+    is_praise = own == -2 and not is_placed
+    is_opening = not (context.role or node.rank or each.parent.rank > 1)
     signs: tuple[tuple[object, float], ...] = (
         (each.is_sure and context.role != "findings", 2),
-        (each.values("text"), 2),
         (each.values("fix"), 1),
         (not is_aside, _ROLES.get(context.role, 0) + bool(context.word)),
         (own >= 0 and each.harm, 1),
@@ -129,13 +125,7 @@ def _weight(each: Finding, others: float, beside: int, *, is_aside: bool) -> flo
         (len(each.claim.split()) < 4 and not context.role, -1 if node.kind == "item" else -3),
         (is_point, 1.5),  # In a review of plain paragraphs, each one after the opening makes a point.
         (is_aside, -2),
-        (
-            is_paragraph
-            and not is_point
-            and own < 1.5
-            and (not context.word or (own == -2 and not is_placed)),
-            -2,
-        ),
+        (is_paragraph and not is_point and own < 1.5 and (not context.word or is_praise), -2),
         (is_paragraph, -max(context.lean, 0) - 0.25 * bool(beside)),
         (context.role in (None, "checks"), -min(1, 0.3 * beside)),
         # The opening of a review describes the change.
@@ -150,11 +140,7 @@ def beside_all_clear(units: Units) -> list[Finding]:
         each
         for each in remarks(units, 0)
         if (each.context.role == "advice" and each.lean > 0)
-        or (
-            each.lean >= 2
-            and each.node.kind != "text"
-            and (each.node.rank or each.node.number or each.node.has_lead)
-        )
+        or (each.lean >= 2 and (each.node.rank or each.node.number or each.node.has_lead))
     ]
 
 
@@ -188,26 +174,13 @@ def overlooked(units: Units, findings: list[Finding]) -> list[Finding]:
     read = [part for each in findings for part in (each, *each.repeats)]
     known = {each.harm for each in read} | {None}
     taken = {node for each in read for node in each.nodes}
-    left = [
-        *units.unread,
-        *units.reservations,
-        *(
-            node
-            for each in units.all
-            if not (each.settled or each.is_approved or each.context.lean == -2)
-            for node in each.nodes
-        ),
-    ]
+    unsettled = (n for n in units.all if not (n.settled or n.is_approved or n.context.lean == -2))
+    left = [*units.unread, *units.reservations, *(node for each in unsettled for node in each.nodes)]
     found = []
-    for node in (
-        each for each in left if each not in taken and each.kind != "heading" and tone.mark(each.text) >= 0
-    ):
+    for node in (n for n in left if n not in taken and n.kind != "heading" and tone.mark(n.text) >= 0):
         for text in tone.sentences(node.text):
-            if (
-                (harm := worst_harm(text)) not in known
-                and tone.lean(text) >= 0
-                and not re.match(_RETOLD, text)
-            ):
+            harm = worst_harm(text)
+            if harm not in known and tone.lean(text) >= 0 and not re.match(_RETOLD, text):
                 known.add(harm)
                 found.append(Finding(Node("text", text), Context(), node, False))
     return found

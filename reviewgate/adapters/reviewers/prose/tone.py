@@ -61,8 +61,8 @@ _PRAISE = (
 )
 _DENIAL = r"(?i)(?:\b(?:no|not|never|without|nor|zero|lacks?|missing)|n['’]t)\b[^,.:]{0,32}$"
 _ALL_WELL = (
-    rf"(?i)\b(?:no|not an?|without|zero) (?:[\w/-]+,? ){{0,4}}?(?:{NOUNS}|injection|secrets"
-    rf"|breaking changes|impact"
+    r"(?i)\b(?:no|not an?|without|zero) (?:(?!which|so |allow|enabl|caus|lead|mean)[\w/-]+,? ){0,4}?"
+    rf"(?:{NOUNS}|injection|secrets|breaking changes|impact"
     r"|over.?engineering)\b(?! (?:handling|tracking|message|report|are|is)\w*)"
     r"|\bno (?:[\w/-]+,? ){1,5}?(?:needed|required|necessary|detected|observed|introduced)\b"
 )

@@ -37,7 +37,6 @@ class Units:
             self._aside(parent, context)
             return
         nodes = list(_siblings(parent))
-        models = {_look(each) for each in nodes if is_marked(each) and not _holds_findings(each)}
         last: Finding | None = None
         is_skipped = False
         for node, following in zip(nodes, [*nodes[1:], Node("text")], strict=False):
@@ -63,33 +62,26 @@ class Units:
                 last, context = None, context._replace(lean=_lean(node, context))
                 self.unread.append(node)
             else:
-                last = self._node(node, parent, context, _look(node) in models)
+                last = self._node(node, parent, context)
 
     def _aside(self, parent: Node, context: Context) -> None:
         """Among praise and descriptions, only a section or a finding with marks of its own is read."""
         for node in parent.children:
-            is_section = node.label and (node.label.role not in ("notes", "checks") or node.rank < 7)
-            if (is_section and node.kind in ("heading", "item")) or (
-                node.kind == "heading" and (_holds_findings(node) or is_marked(node))
-            ):
-                self._node(node, parent, context, False)
+            if (node.label and node.children) or (node.rank and (_holds_findings(node) or is_marked(node))):
+                self._node(node, parent, context)
             elif context.role == "about" and node.title.word and is_marked(node):
                 self.all.append(Finding(node, context._replace(is_recap=True), parent, True))
             elif not node.title.word and tone.has_contrary(node.text):
                 self.reservations.append(node)
 
-    def _node(self, node: Node, parent: Node, context: Context, is_alike: bool) -> Finding | None:
-        """With `is_alike`, it is numbered and set like a finding beside it."""
+    def _node(self, node: Node, parent: Node, context: Context) -> Finding | None:
         if node.kind == "code" or node.info == "other" or (node.field and node.kind != "heading"):
             self.unread += [node] if node.kind != "code" else []
             return None
         number = node.title.number or ""
-        is_next = number.isdecimal() and self._last_number == str(int(number) - 1) and node.rank > 2
-        is_entry = bool(number) and node.kind == "heading" and (is_alike or is_next)
-        is_entry = is_entry and not (
-            node.label
-            and (_holds_findings(node) or (context.role != "findings" and node.label.role != "findings"))
-        )
+        # A heading that has the next number after a finding is one too.
+        is_entry = number.isdecimal() and self._last_number == str(int(number) - 1) and node.rank > 2
+        is_entry = is_entry and (not node.label or "findings" in (context.role, node.label.role))
         if node.label and not (is_entry or is_marked(node) or _is_title(node, context)):
             self._section(node, context)
             return None
@@ -124,16 +116,14 @@ class Units:
             context = context._replace(lean=_lean(node, context))
         else:
             # A section with a severity holds findings even under a title such as `Review summary`.
-            is_recap = role == "recap" or (context.is_recap and (self._has_findings or not node.rank))
+            is_recap = role == "recap" or (context.is_recap and self._has_findings)
             inherited = context.word if role == "findings" or (role == "advice" and node.rank > 7) else None
-            is_remedy = (
-                self._has_findings and role == "advice" and not total and "gaps" not in node.text.lower()
-            )
-            remedy = context.remedy or (node if is_remedy else None)
+            is_advice = role == "advice" and not total and "gaps" not in node.text.lower()
+            is_remedy = context.is_remedy or (self._has_findings and is_advice)
             is_open = role == "findings" and re.search(r"(?i)\b(?:new|remaining|open|still)\b", node.text)
             settled = None if is_open else context.settled
             lean = -2 if tone.mark(node.text) < 0 and role != "findings" else 0
-            context = Context(role, word or inherited, context.path, settled, is_recap, remedy, lean)
+            context = Context(role, word or inherited, context.path, settled, is_recap, is_remedy, lean)
         start = len(self.all)
         self.unread += [node] if role != "praise" else []
         self._under(node, context)
@@ -151,14 +141,12 @@ def is_marked(node: Node) -> bool:
     if node.label:  # A title such as `Memory leak risk` or `Summary is stale` has a section's words.
         if any(child.kind == "heading" and child.rank < 7 and not child.field for child in node.children):
             return False
-        is_placed = fields["place"] == 1 and (
-            node.label.role != "about" or fields["fix"] or fields["severity"]
-        )
+        is_sited = fields["place"] == 1 and node.label.role != "about"
         is_graded = fields["severity"] and node.label.role not in ("recap", "about")
-        if fields["text"] == 1 and (fields["line"] or title.number or fields["fix"] == 1):
+        if fields["text"] == 1 and (title.number or fields["fix"] == 1):
             return node.label.role == "findings" or bool(title.number and fields["fix"])
         return bool(
-            node.rank != 1 and not node.label.word and (is_graded or (is_placed and fields.total() > 1))
+            node.rank != 1 and not node.label.word and (is_graded or (is_sited and fields.total() > 1))
         )
     is_placed = fields["place"] + fields["line"]
     if fields["severity"] or (is_placed and (fields["fix"] or fields["text"] or node.kind == "row")):
@@ -178,15 +166,11 @@ def _has_many(node: Node) -> bool:
     return node.fields["severity"] > 1 or (node.fields["text"] > 1 and node.fields["fix"] > 1)
 
 
-def _look(node: Node) -> tuple[str, int, bool]:
-    return node.kind, node.rank, bool(node.title.number)
-
-
 def _lean(node: Node, context: Context) -> float:
     """A tick speaks for all that is under it, until a warning sign takes over."""
     if tone.is_nothing(words.unmarked(node.text)):
         return -2
-    if sign := tone.mark(node.text) or sum(tone.mark(each.text) for each in node.children[:1] if each.field):
+    if sign := tone.mark(node.text):
         return 1 if sign > 0 else -2
     return -2 if context.lean == -2 else min(tone.lean(node.title.text), 2) / 2 or context.lean
 
@@ -194,24 +178,13 @@ def _lean(node: Node, context: Context) -> float:
 def _is_title(node: Node, context: Context) -> bool:
     """Tell whether a heading among findings is a finding's title, though it has a section's words."""
     label = node.label
-    if (
-        not label
-        or label.word
-        or label.total is not None
-        or label.role == "settled"
-        or node.kind != "heading"
-    ):
+    if not label or label.word or label.role == "settled" or context.role not in ("findings", "advice"):
         return False
-    if context.role not in ("findings", "advice") or not node.children or _holds_findings(node):
-        return False
-    first = words.unmarked(node.children[0].text)
-    if tone.is_nothing(first) or node.children[0].kind not in ("text", "code"):
-        return bool(node.title.number and context.word and not _is_list(node))
-    if first.endswith(":") and label.role != "findings" and not node.title.number:
+    if not node.children or _holds_findings(node):
         return False
     is_prose = label.role == "findings" and all(each.kind != "item" for each in node.children)
-    is_sentence = context.word and len(node.text.split()) > 3 and node.rank < 7
-    return bool(node.title.number or is_prose or is_sentence)
+    is_said = node.children[0].kind == "text" and not tone.is_nothing(words.unmarked(node.children[0].text))
+    return bool(node.title.number or is_prose) if is_said else bool(node.title.number and context.word)
 
 
 def _holds_findings(node: Node) -> bool:
@@ -224,16 +197,11 @@ def _holds_findings(node: Node) -> bool:
     if node.rank != 1 and (fields["severity"] or (fields["place"] and fields["fix"] + fields["text"])):
         return any(child.kind == "heading" and child.fields["severity"] for child in node.children)
     is_titled = node.title.word or node.title.number or node.number
-    has_parts = node.title.word or fields["place"] or (is_titled and fields["fix"] + fields["text"])
-    return any(
+    roles = {child.label.role for child in node.children if child.label}
+    if "findings" in roles and not (node.title.word or fields["place"]):
+        return True
+    return ("praise" in roles and node.kind == "heading" and not (node.title.word or fields["text"])) or any(
         (is_marked(child) and not (is_titled and (child.kind == "text" or (node.number and fields["fix"]))))
-        or (child.label and child.label.role == "findings" and not has_parts)
-        or (
-            child.label
-            and child.label.role == "praise"
-            and node.kind == "heading"
-            and not (node.title.word or fields["text"])
-        )
         or (child.kind == "heading" and not child.field and child.rank < 7 and _holds_findings(child))
         for child in node.children
     )
@@ -257,10 +225,10 @@ def _is_group(node: Node, context: Context, is_entry: bool) -> bool:
     if node.kind not in ("heading", "item"):
         return False
     if _holds_findings(node):
-        return not (is_entry and node.fields["place"] == 1) or any(0 < n.rank < 7 for n in node.children)
+        return not (is_entry and node.fields["place"] == 1)
     under = [child for child in node.children if not child.field and child.kind != "code"]
     if _file_of(node) and node.children and not is_marked(node):
-        return not node.fields["fix"] and (node.kind == "heading" or node.children[0].kind == "item")
+        return not node.fields["fix"]
     if node.fields.keys() & {"place", "fix", "text", "line"} or places.cited(node.text).line_start:
         return node.rank == 1 and not is_marked(node)
     if node.kind == "item":
@@ -277,10 +245,8 @@ def _is_group(node: Node, context: Context, is_entry: bool) -> bool:
     is_short = len(re.findall(r"[^\W\d]{2,}", re.sub(r"\(.*", "", node.title.text))) <= 3
     has_entries = any(each.kind != "text" for each in under)
     if context.role in ("findings", "advice") or is_marked(node):
-        return under[0].kind != "text" and (is_short or bool(under[0].number and not is_marked(node)))
+        return under[0].kind != "text" and is_short
     # With no section to say so, a heading is a finding's title only if it finds fault itself.
-    if "review" in node.text.lower():
-        return True
     if not is_short and tone.lean(node.title.text) > 1 and node.rank > 1:
         return under[0].kind != "text" and node.rank < 3 and not node.title.number
     return has_entries or (node.rank < 3 and not node.title.number)
@@ -331,7 +297,7 @@ def _announces(text: str) -> bool:
 
 def _asks_for_list(node: Node, first: Node) -> bool:
     """Tell whether a remark such as `Consider adding:` goes on in the list after it."""
-    is_fragment = not (first.has_lead or first.number or is_marked(first) or tone.lean(first.text) > 1)
+    is_fragment = not (first.has_lead or is_marked(first) or tone.lean(first.text) > 1)
     return is_fragment and len(node.text.split()) > 3 and tone.lean(node.text) > 1
 
 
@@ -339,15 +305,10 @@ def _continues(node: Node, finding: Finding) -> bool:
     last = finding.node
     if node.kind == "heading":
         is_part = node.field and not (node.field[0] == "place" and node.field[1])
-        return bool(is_part and (finding.is_sure or last.kind == "heading")) or (
-            last.kind == "item"
-            and bool(last.number)
-            and not (node.label or node.title.number)
-            and node.rank > 7
-        )
+        return bool(is_part and finding.is_sure)
     if node.kind == "code" or (node.field and (node.kind == "text" or node.field[0] == "detail")):
         return last.kind != "row"
-    if is_marked(node) or node.number or node.title.number or node.label:
+    if is_marked(node) or node.number or node.title.number:
         return False
     if node.kind == "text" and places.opens_with_place(node.title.text) and len(node.text.split()) > 3:
         return False

@@ -57,11 +57,6 @@ _SOUGHT = r"(?i)[\w ]{0,30}\b(?:considered|checked|examined|inspected|covered|re
 IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot)(?![a-z])"
 
 
-def is_stated(text: str) -> bool:
-    """Tell whether a paragraph gives a verdict, so that it is no finding."""
-    return bool(re.search(CLEAN, text[:600]) or re.search(_REJECTS, text[:600]))
-
-
 def rejection(root: Node) -> str | None:
     """Return the words in which the review rejects the change. In a table's cell they reject a finding."""
     cells = {node for each in root.walk() if each.kind == "row" for node in each.children}
@@ -112,11 +107,9 @@ class AllClear:
         ticked = {node for each in passed for node in each.nodes}
         is_abroad = is_foreign(" ".join(node.text[:200] for node in self._nodes[:20]))
         is_after = False
-        # Copilot counts its comments, so what comes before its count only describes the change.
+        # Copilot counts its comments, and what comes before its count describes the change.
         start = next((n for n, node in enumerate(self._nodes) if re.match(_COUNT, node.text)), 0)
-        # Claude Code's formula means that it weighed its notes and kept none.
-        is_weighed = any(node.text.startswith("No issues found. Checked for ") for node in self._nodes[:3])
-        for node in self._nodes[start:]:
+        for n, node in enumerate(self._nodes):
             is_all_clear = self._is_in(node.text)
             is_after = is_after or is_all_clear
             is_ticked = node in ticked or tone.mark(node.text) < 0
@@ -131,12 +124,11 @@ class AllClear:
                 if (lean < 0 and not (is_unknown and self._is_in(text))) or (is_ticked and lean < tone.WISH):
                     continue
                 # What comes before the all-clear mostly describes the change and the method.
-                is_complaint = lean >= (1 if is_after else 2) and (
-                    is_all_clear or (node in plain and not is_weighed)
-                )
+                is_complaint = lean >= (1 if is_after else 2) and (is_all_clear or node in plain)
                 harm = classify(text, presume=is_unknown or is_complaint)
                 rank = SEVERITY_RANK[harm.severity if harm else "info"]
-                if rank == 0 or (rank == 1 and (lean or is_unknown or places.cited(text).line_start)):
+                is_claimed = n >= start and (lean or is_unknown or places.cited(text).line_start)
+                if rank == 0 or (rank == 1 and is_claimed):
                     return True
         # A paragraph after the all-clear that neither praises nor reports takes something back.
         return any(
@@ -161,9 +153,9 @@ class AllClear:
         topic = re.match(r"\*\*[^*]{3,40}\*\*", node.text)
         body = node.text[topic.end() :] if topic else node.text
         is_denied = re.search(r"(?i)\b(?:no|never|cannot|can['’]t)\b", body)
-        is_sought = re.match(_SOUGHT, words.unmarked(node.text[:80])) or (topic and is_denied)
+        is_cleared = topic and is_denied and classify(topic[0], presume=False)
         if tone.lean(body) == tone.WISH:
             return node.text
-        if self._is_security and is_sought:
+        if self._is_security and (is_cleared or re.match(_SOUGHT, words.unmarked(node.text[:80]))):
             return ""
         return body if is_denied or tone.lean(body) < 0 else node.text

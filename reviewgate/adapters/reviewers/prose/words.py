@@ -289,8 +289,5 @@ def title_of(line: str) -> Title:
 
 
 def is_done(status: str) -> bool:
-    return bool(
-        re.match(
-            rf"(?i)\W*{_DONE}(?:\W*$| in \W?[0-9a-f]{{7}}| [—–(-](?!.*(?:partial|not |but )))", status[:200]
-        )
-    )
+    plainly = rf"(?i)\W*{_DONE}(?:\W*$| in \W?[0-9a-f]{{7}}| [—–(-](?!.*(?:partial|not |but )))"
+    return bool(re.match(plainly, status[:200]))
