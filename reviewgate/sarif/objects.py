@@ -80,5 +80,11 @@ def to_data(log: object) -> Json:
     return data
 
 
+def rule_data(rule: Any) -> Json:
+    """Return what `to_data` makes of a `sarif_om.ReportingDescriptor` whose fields are plain data."""
+    fields = ((each, getattr(rule, each.name)) for each in rule.__attrs_attrs__)
+    return _ordered({f.metadata["schema_property_name"]: value for f, value in fields if value != f.default})
+
+
 def _ordered(data: Json) -> Json:
     return {key: data[key] for key in _KEY_ORDER if key in data} | data

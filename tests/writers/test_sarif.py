@@ -152,3 +152,19 @@ def test_multitool_finds_no_error_by_githubs_rules(root, tmp_path):
     assert b"1 files scanned" in done.stdout
     results = json.loads((tmp_path / "v.sarif").read_text("utf-8-sig"))["runs"][0]["results"]
     assert [each for each in results if each.get("level") == "error"] == []
+
+
+def test_rules_past_the_modelled_ones_are_written_the_same(root, monkeypatch):
+    log = sarif("lint", *(result(f"R{number}", number) for number in range(1, 5)))
+    described = {
+        "id": "R4",
+        "name": "four",
+        "helpUri": "https://lint.invalid/4",
+        "properties": {"tags": ["a"]},
+    }
+    log["runs"][0]["tool"]["driver"]["rules"] = [described]
+    report = judged(root, log)
+    whole = rendered(report, "sarif")
+    monkeypatch.setattr("reviewgate.writers.formats.sarif._MODELLED", 1)
+    assert rendered(report, "sarif") == whole
+    assert json.loads(whole)["runs"][0]["tool"]["driver"]["rules"][3]["name"] == "four"

@@ -13,7 +13,7 @@ from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.sarif import sanitise
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
 from reviewgate.sarif.convert import whole_run
-from reviewgate.sarif.objects import SCHEMA, Uncopied, to_data
+from reviewgate.sarif.objects import SCHEMA, Uncopied, rule_data, to_data
 from reviewgate.sarif.places import Paths
 from reviewgate.sarif.record import FINGERPRINT_KEY, pack
 from reviewgate.sarif.sanitise import CARRIED, Carrier, objects
@@ -32,6 +32,8 @@ _BANDS = {
 }
 """The lowest, a typical and the highest `security-severity`."""
 _MOST_TAGS = 10
+_MODELLED = 200
+"""Crowded prose has a rule for each finding, and `to_json` takes 0.1 ms and 4 KB for each."""
 _LOG_END = b"}]}"
 _MESSAGE_SIZE = 1650
 """With the note on a pinned finding it stays under 2,048, past which GitLab drops a result."""
@@ -46,7 +48,9 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     names = _rule_names(findings, report.anchor, every=options.distinct_rules)
     rules = _rules(findings, names)
     # The log is left open inside its run. The object model takes seconds for 10,000 results.
-    head = stream.encode(to_data(_log(rules, _notifications(report, cut))))
+    log = to_data(_log(rules[:_MODELLED], _notifications(report, cut)))
+    log["runs"][0]["tool"]["driver"]["rules"] += map(rule_data, rules[_MODELLED:])
+    head = stream.encode(log)
     yield head.removesuffix(_LOG_END) + b',\n"results":'
     yield from stream.array(map(_Results(report, rules).result, findings, names))
     yield b',\n"properties":'
