@@ -4,10 +4,12 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.decoding.text import decode
 from reviewgate.runners import process
@@ -29,6 +31,7 @@ _NO_TESTS = (
     r"|\d+ deselected in )"
 )
 _NO_GO_TESTS = r"(?m)^no packages to test"
+_LEFT_OUT = "Not run: `{}`. To run the tests of every language, set `test_command` in the config"
 _NONE_COLLECTED = "no tests were collected"
 _NO_RUNNER = r"(?m)No module named '?pytest'?$|^error: no such command"
 _SETUP_ERROR = (
@@ -52,6 +55,8 @@ class Suite(Struct, frozen=True):
 
     test: str
     lint: str | None = None
+    others: tuple[str, ...] = ()
+    """The tests of the project's other languages, which are not run."""
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
@@ -71,25 +76,16 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """The runner is missing, or it found no tests."""
     lint: str | None = None
     """The linter's complaints, or why it did not run."""
+    left_out: str | None = None
+    """A sentence on the project's other tests."""
 
 
 def detect(root: Path, configured: str | None = None, review_md: str | None = None) -> Suite | None:
     """Find the suite. `review_md` is the text of REVIEW.md, if that must not come from the working tree."""
     if configured:
         return Suite(configured)
-    if (root / "pubspec.yaml").is_file():
-        return Suite("flutter test", "flutter analyze")
-    if _has_test_script(root / "package.json"):
-        locks = {"yarn.lock": "yarn", "bun.lockb": "bun run", "bun.lock": "bun run", "pnpm-lock.yaml": "pnpm"}
-        return Suite(next((tool for lock, tool in locks.items() if (root / lock).exists()), "npm") + " test")
-    if (root / "Cargo.toml").is_file():
-        return Suite("cargo test", "cargo clippy")
-    if (root / "go.mod").is_file():
-        return Suite("go test ./...", "go vet ./...")
-    if (root / "pyproject.toml").is_file() or (root / "setup.py").is_file():
-        own = (path for path in (".venv/bin/pytest", "venv/bin/pytest") if (root / path).is_file())
-        python = "python3" if shutil.which("python3") else "python"
-        return Suite(next(own, "pytest" if shutil.which("pytest") else f"{python} -m pytest"))
+    if found := list(_suites(root)):
+        return replace(found[0], others=tuple(each.test for each in found[1:]))
     if review_md is None and (root / "REVIEW.md").is_file():
         review_md = decode((root / "REVIEW.md").read_bytes()).text
     line = re.search(r"(?m)^[ \t>*`-]*test_command[*`]*:\**[ \t]*(\S.*)", review_md or "")
@@ -98,6 +94,22 @@ def detect(root: Path, configured: str | None = None, review_md: str | None = No
     command = line[1].strip().strip("`")
     quoted = len(command) > 1 and command[0] in "'\"" and command.find(command[0], 1) == len(command) - 1
     return Suite(command[1:-1] if quoted else command)
+
+
+def _suites(root: Path) -> Iterator[Suite]:
+    if (root / "pubspec.yaml").is_file():
+        yield Suite("flutter test", "flutter analyze")
+    if _has_test_script(root / "package.json"):
+        locks = {"yarn.lock": "yarn", "bun.lockb": "bun run", "bun.lock": "bun run", "pnpm-lock.yaml": "pnpm"}
+        yield Suite(next((tool for lock, tool in locks.items() if (root / lock).exists()), "npm") + " test")
+    if (root / "Cargo.toml").is_file():
+        yield Suite("cargo test", "cargo clippy")
+    if (root / "go.mod").is_file():
+        yield Suite("go test ./...", "go vet ./...")
+    if (root / "pyproject.toml").is_file() or (root / "setup.py").is_file():
+        own = (path for path in (".venv/bin/pytest", "venv/bin/pytest") if (root / path).is_file())
+        python = "python3" if shutil.which("python3") else "python"
+        yield Suite(next(own, "pytest" if shutil.which("pytest") else f"{python} -m pytest"))
 
 
 def run_tests(root: Path, suite: Suite | None, timeout: float, *, lint: bool = False) -> Outcome:
@@ -122,6 +134,7 @@ def run_tests(root: Path, suite: Suite | None, timeout: float, *, lint: bool = F
         setup_errors=_setup_errors(text, root) if done.status and not note else frozenset(),
         did_not_start=bool(note) and not done.stopped,
         lint=complaints,
+        left_out=_LEFT_OUT.format("`, `".join(suite.others)) if suite.others else None,
     )
 
 

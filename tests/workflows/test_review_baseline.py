@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from reviewgate.runners.tests import Suite, detect, run_tests
+from reviewgate.workflows.review.reviewers import status
 from tests.support.reviewing import configure, note, put_on_path, review
 
 SCRIPT = {"scripts": {"test": "node --test"}}
@@ -80,6 +81,13 @@ def test_the_first_match_wins(repo):
         assert detect(repo.root).test.split()[0] == program
         (repo.root / name).unlink()
     assert detect(repo.root) is None
+
+
+def test_the_tests_of_a_second_language_are_named(repo, tmp_path, monkeypatch):
+    put_on_path(monkeypatch, tmp_path / "bin", "npm", "true")
+    repo.commit({"package.json": SCRIPT, "go.mod": ""})
+    said = status(run_tests(repo.root, detect(repo.root), 60))
+    assert said.startswith("PASSED (`npm test`). Not run: `go test ./...`")
 
 
 def test_linter_errors_are_context(repo, tmp_path, monkeypatch):

@@ -109,7 +109,7 @@ class FixTester:
             return "The fixes are untested: the tests were turned off."
         before = self._baseline
         if before.status == "passed":
-            return None
+            return f"{before.left_out}." if before.left_out else None
         if before.status != "failed":
             return f"The fixes are untested: {before.note}."
         if failed := _failures(before):

@@ -48,12 +48,12 @@ def results(tests: Outcome) -> list[Json]:
 
 def status(tests: Outcome) -> str:
     if tests.status in ("passed", "failed"):
-        return f"{tests.status.upper()} (`{tests.command}`){f', but {tests.note}' if tests.note else ''}"
-    return (
-        f"SKIPPED, {tests.note}"
-        if tests.command is None
-        else f"NO RESULT from `{tests.command}`: {tests.note}"
-    )
+        said = f"{tests.status.upper()} (`{tests.command}`){f', but {tests.note}' if tests.note else ''}"
+    elif tests.command is None:
+        said = f"SKIPPED, {tests.note}"
+    else:
+        said = f"NO RESULT from `{tests.command}`: {tests.note}"
+    return f"{said}. {tests.left_out}" if tests.left_out else said
 
 
 def notes(tests: Outcome) -> list[Note]:
