@@ -13,6 +13,8 @@ from reviewgate.model.errors import ReviewgateError
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+USE_JUNIT = "Run `pytest --junitxml FILE`, and pass that file."
+_PYTEST_TOTAL = r"\d+ (?:passed|failed|errors?|skipped)\b[\w ,]* in [\d.]+s\b[ ()\d:=]*\s*\Z"
 _XML_START = r"\s*<(?:\?xml|!DOCTYPE\s+(?!html)|(?:testsuites?|checkstyle)\b)"
 # A review in Markdown may count its `findings:` in front matter, or wrap a sentence before either word.
 _YAML_REVIEW_KEY = (
@@ -73,6 +75,10 @@ class Document:
     @property
     def is_piped(self) -> bool:
         return self.name in ("-", "stdin", "<stdin>")
+
+    @property
+    def is_pytest_log(self) -> bool:
+        return bool(re.search(_PYTEST_TOTAL, self.text[-300:]))
 
     @property
     def keeps_last_line_end(self) -> bool:

@@ -140,13 +140,20 @@ def _finding_step(finding: Finding, arguments: tuple[str, ...], *, bare: bool) -
         text = f"A later review is silent on {what}, which is no proof. Fix it, or say how it was fixed:"
         return Step(text, _command("fixed", word, arguments))
     if place.edited:
-        how = "by resolving its thread" if has_thread else "with a new review"
+        how = "by resolving its thread" if has_thread else f"with a new review {_by_whom(finding)}"
         text = f"The code of {what} changed. Confirm the fix {how}, or say how it was fixed:"
         return Step(text, _command("fixed", word, arguments), "finding")
     verb, case = ("mitigate", "can wait") if bare else ("dismiss", "is wrong or accepted")
     then = "resolve its thread" if has_thread else "review again"
     text = f"Fix {what}, then {then}.{' If it is wrong, `dismiss` it.' * bare} Only if it {case}, say why:"
     return Step(text, _command(verb, word, arguments), "finding")
+
+
+def _by_whom(finding: Finding) -> str:
+    """Only the reviewer that raised a finding can replace it, and only on the same target."""
+    sources = (entry.member.source for entry in finding.entries)
+    names = {each.slug + (f' (target "{each.target}")' if each.target else "") for each in sources}
+    return "by " + " and by ".join(sorted(names))
 
 
 def _pair_steps(kind: str, pairs: Sequence[Pair], arguments: tuple[str, ...]) -> Iterator[Step]:

@@ -111,7 +111,7 @@ def initialise(
         content = _ci_file(project, ci)
         yield _github(root, content, found) if ci == "github" else _gitlab(root, content, found)
     if skill:
-        yield from _skill(root, found)
+        yield from _skill(project, found)
 
 
 def last_steps(found: Survey, *, hook: bool, ci: bool, skill: bool) -> Iterator[str]:
@@ -212,9 +212,12 @@ def _edit(name: str, content: str, found: Survey) -> str:
     )
 
 
-def _skill(root: Path, found: Survey) -> Iterator[SetupFile]:
+def _skill(project: Project, found: Survey) -> Iterator[SetupFile]:
+    root, repo, name = project.root, project.repo, ".claude/skills/reviewgate/SKILL.md"
+    ignored = repo and repo.run("check-ignore", "--", name, check=False)
+    advice = f"Git ignores the skill. To share it, run: git add --force {name}" if ignored else None
     section = _starter("agents.md").replace("@CHECK@", "reviewgate check" + " --run" * found.runs)
-    yield _create(root, ".claude/skills/reviewgate/SKILL.md", _SKILL_HEAD + section.removeprefix("#"))
+    yield _create(root, name, _SKILL_HEAD + section.removeprefix("#"), advice)
     path = root / "AGENTS.md"
     if not path.is_file():
         yield _create(root, path.name, section)

@@ -208,3 +208,9 @@ def test_a_file_that_bandit_could_not_parse_is_no_clean_result(app):
     report = app.check("bandit.sarif")
     assert report["exit"] == 2
     assert "broken.py: syntax error" in report["problems"][0]["message"]
+
+
+@pytest.mark.parametrize("total", ["3 passed in 0.12s", "===== 1 failed, 2 passed in 61.02s (0:01:01) ====="])
+def test_pytests_text_is_refused_with_the_option_that_helps(app, total):
+    done = app.run("check", "-", stdin=f"tests/test_app.py ...  [100%]\n\n{total}\n")
+    assert (done.returncode, "--junitxml" in done.stderr) == (2, True)

@@ -148,7 +148,8 @@ def test_a_commit_on_the_base_branch_itself_is_not_taken_for_old(app):
 
 def test_the_skill_adds_its_section_once_and_the_prompt_s_answer_is_read(app):
     app.write("AGENTS.md", b"# Ours\r\n")
-    app.run("init", "--skill")
+    app.write(".gitignore", ".claude/\n")
+    assert "git add --force .claude/skills/" in app.run("init", "--skill").stdout
     app.run("init", "--skill")
     agents = (app.root / "AGENTS.md").read_bytes()
     assert (agents.startswith(b"# Ours\r\n\r\n## Review"), agents.count(b"## Review")) == (True, 1)

@@ -54,6 +54,7 @@ def test_under_strict_an_edit_needs_a_review_or_a_decision(app):
     app.commit({"app.py": APP.replace("compute(10)", "checked(10)")})
     report = judged(app, review, policy="strict")
     assert report.steps[0].command == ("reviewgate", "fixed", "a", "--policy", "strict", "--reason", "WHY")
+    assert "with a new review by ai" in report.steps[0].text
     for line in first_lines(judged(app, review)):
         assert "PASS" in line
         assert "Changed, not confirmed fixed: a (high)" in line

@@ -262,6 +262,15 @@ def test_a_branch_that_moved_is_not_forced_and_nothing_is_called_fixed(pull):
     assert "not pushed" in pull.sections["High"]
 
 
+def test_a_push_that_the_hook_blocks_quotes_it_and_names_the_commit(pull):
+    pull.thread(SUBTRACTS + ADD, 4)
+    pull.repo.write(".git/hooks/pre-push", "#!/bin/sh\necho Blocked; echo noise >&2; exit 1\n").chmod(0o755)
+    done = pull.run(*AUTO)
+    assert (done.returncode, "the hook says 'Blocked'" in done.stderr) == (2, True)
+    kept = done.stderr.partition("The fixes are in commit ")[2][:7]
+    assert pull.repo.git("show", f"{kept}:cart.py") == FIXED.strip()
+
+
 def test_a_forks_fix_goes_to_the_fork(pull):
     fork = pull.remote.with_name("fork.git")
     pull.repo.git("clone", "-q", "--bare", pull.remote, fork)

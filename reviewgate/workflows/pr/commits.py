@@ -4,6 +4,7 @@ These git commands can start hooks and helpers, so they run as children that nev
 """
 
 import re
+import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -88,7 +89,14 @@ def push(repo: Repository, address: str, pull: ChangeRequest, commit: str) -> No
             f"nothing was pushed, because {pull.head.name} has moved on since {pull.head.commit[:7]}",
             remedy="Run it again.",
         )
-    must(done, f"nothing was pushed to {pull.head.name}", "Check that git may push there without a prompt.")
+    remedy = (
+        f"The fixes are in commit {commit[:7]}. To see all that git and your pre-push hook say, run: "
+        f"git push {shlex.quote(address)} {shlex.quote(f'{commit[:12]}:refs/heads/{pull.head.name}')}"
+    )
+    # A quiet push leaves standard output to the hook.
+    said = process.tail(done.stdout, 1, 200).strip()
+    hook = f" (the hook says {said!r})" if said else ""
+    must(done, f"nothing was pushed to {pull.head.name}{hook}", remedy)
 
 
 def conflict_result(repo: Repository, pull: ChangeRequest, base: str) -> Json:
