@@ -23,7 +23,7 @@ def rows(reviews):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_gives_the_same_findings(layout):
-    for content in (LAYOUTS[layout], LAYOUTS[layout].rstrip().replace("\n", "\r\n").encode("utf-16")):
+    for content in (LAYOUTS[layout], LAYOUTS[layout].rstrip().replace("\n", " \r\n").encode("utf-16")):
         reviews = read(content, "stdin")
         assert (rows(reviews), troubles(reviews)) == (BOTH, [])
         assert "leaks" in reviews.members[0].claim
@@ -362,6 +362,7 @@ def test_checks_that_passed_and_repeats_add_no_finding(text):
         "## Speed\n\nAll rows are loaded at once. Use an iterator.",
         "## Tooling\n\nThe project should also have the following:\n\n- a linter\n- a formatter",
         "## Fixed since the last review\n\n- Retry limit: not fixed, it still loops",
+        "## Issues\n\n- `ui.py:3` The badge is wrong: a failed job shows ✅",
         "## Medium\n\n**a.py:5**\n* The name misleads.",
     ],
 )

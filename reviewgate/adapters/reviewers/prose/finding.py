@@ -152,7 +152,7 @@ class Finding:
         if self.node.title.word or self.values("severity") or self.settled:
             return is_passed and self.grade[1] in ("low", "info") and not self.values("text")
         if tone.mark(self.node.text) < 0:
-            is_stated = self.values("text") or self.harm
+            is_stated = self.context.role == "findings" or self.values("text") or self.harm
             return tone.lean(self.claim) < (2 if is_stated else 3)
         return is_passed
 

@@ -313,7 +313,8 @@ def _inline(text: str) -> str:
 
 def _unwrapped(text: str) -> str:
     """Remove what surrounds a review: a fence, front matter, a terminal's margin and HTML comments."""
-    text = text.replace("\xa0", " ").replace("：", ": ").strip("\n")
+    text = text.replace("\xa0", " ").replace("：", ": ")
+    text = "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
     if whole := re.match(r"(?s)(?:[^\n`]{0,200}\n+)?(`{3,9})(?:markdown|md)\n(.*)\n\1\s*\Z", text):
         text = whole[2]
     text = re.sub(r"\A---\n(?=[a-z])(?:[\w-]+:.*\n|(?:[ #]|- ).*\n){1,500}+---\n", "", text)
