@@ -73,6 +73,20 @@ def test_wrapping_is_ignored_and_lines_are_corrected(tmp_path, quote, end):
     assert found.content_checked
 
 
+@pytest.mark.parametrize(
+    "quote",
+    [
+        "if size &lt; limit &amp;&amp; kind == &quot;big&quot;:",
+        "2: if size &#60; limit &amp;&amp; kind == “big”:",
+        "if size < limit && kind == “big”:",
+    ],
+)
+def test_a_quote_may_come_through_html_or_a_word_processor(tmp_path, quote):
+    (tmp_path / "app.py").write_text('start()\nif size < limit && kind == "big":\n')
+    [found] = places(tmp_path, [finding(1, quote, path="app.py")])
+    assert (found.status, found.line_start) == ("verified", 2)
+
+
 def test_stale_says_whether_the_code_changed_or_was_never_there(repo):
     old = repo.commit({APP: "timeout = 30\n" + numbered(5), "gone.py": numbered(3, "g")})
     repo.commit({APP: "timeout = 300\n" + numbered(5), "gone.py": None})

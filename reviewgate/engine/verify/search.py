@@ -19,6 +19,8 @@ IMPORT = r"\s*(?:import|from|use|using|require|package|#\s*include)\b|\s*(?:\w+ 
 _FENCE = r"\s*(?:`{3,}|~{3,})[\w+#.\- ]*$"
 _NUMBER = r"[ \t>*+-]{0,12}(?:[\w./-]{1,200}:|L|[Ll]ine )?(\d{1,9})(?:[ \t]{0,4}[:|│┆→\t]|[.)]? |~|$)"
 _ELLIPSIS = r"\[\.\.\.\]|\[…\]|/\* ?\.\.\. ?\*/|\.{3,}|…"
+_ENTITY = r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{2,4}|#x[0-9a-fA-F]{2,4});"
+_TYPOGRAPHY = str.maketrans("“”‘’", "\"\"''")
 _OMISSION = (
     r"(?:#|//|/\*|--|<!--|;) ?(?:[\[(]?(?:\.\.\.|…).*|.{0,60}(?:\.\.\.|…) ?(?:\*/|-->)?)$"
     r"|(?:\.\.\.|…) ?(?:[\[(].{0,60}[\])]|[\w ]{0,60}(?:\.\.\.|…))$"
@@ -109,7 +111,7 @@ def _elided(lines: list[str]) -> list[str]:
     return ["..." if re.match(_OMISSION, line.strip()) else line for line in lines]
 
 
-def _unwrapped(quote: str) -> Iterator[tuple[list[str], int | None]]:
+def _unwrapped(quote: str, *, escaped: bool = True) -> Iterator[tuple[list[str], int | None]]:
     lines = _unfenced(quote.splitlines())
     yield from ((side, None) for side in (lines, *_unmarked(lines)))
     numbers = [re.match(_NUMBER, line) for line in lines]
@@ -126,6 +128,12 @@ def _unwrapped(quote: str) -> Iterator[tuple[list[str], int | None]]:
     if all(re.fullmatch(r'\s*".*",?\s*', line) for line in lines):  # A notebook's lines, as JSON holds them.
         unescaped = (re.sub(r"\\(.)", lambda found: found[1].replace("n", " "), line) for line in lines)
         yield [line.strip().removesuffix(",")[1:-1] for line in unescaped], None
+    if escaped and re.search(_ENTITY, quote):
+        from html import unescape
+
+        yield from _unwrapped(re.sub(_ENTITY, lambda found: unescape(found[0]), quote), escaped=False)
+    elif (typed := quote.translate(_TYPOGRAPHY)) != quote:
+        yield from _unwrapped(typed, escaped=False)
 
 
 def _unfenced(lines: list[str]) -> list[str]:
