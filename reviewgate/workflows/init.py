@@ -206,10 +206,7 @@ def _edit(name: str, content: str, found: Survey) -> str:
         if unknown or not found.installed
         else "check how the tools are installed"
     )
-    return (
-        f"In {name}, {'replace OWNER and REF, and ' if 'OWNER/' in content else ''}{tools}. "
-        "CI takes the config from the default branch, so merge the config first."
-    )
+    return f"In {name}, {'replace OWNER and REF, and ' if 'OWNER/' in content else ''}{tools}."
 
 
 def _skill(project: Project, found: Survey) -> Iterator[SetupFile]:
