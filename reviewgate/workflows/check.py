@@ -46,7 +46,7 @@ def check(
     reviews = Reviews() if found and not (found.inputs or found.problems) else load(project, inputs)
     cautions: list[str] = []
     if project.options.run_reviewers:
-        from reviewgate.project.run import with_fresh_runs
+        from reviewgate.project.run.fresh import with_fresh_runs
         from reviewgate.workflows.settings_changes import changed_tool_settings
 
         project, reviews = with_fresh_runs(project, reviews, progress)

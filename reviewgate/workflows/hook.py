@@ -132,7 +132,7 @@ def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Pr
         project = with_local_config(project)
         age = [_age(project, reviews.sources)] if reviews.sources or not run else []
         if run:
-            from reviewgate.project.run import run_reviewers
+            from reviewgate.project.run.fresh import run_reviewers
 
             reviews += run_reviewers(project, base, reviews, progress)
             age.append(f"The reviewers ran on {f'the change since {base[:7]}' if base else 'all files'}.")

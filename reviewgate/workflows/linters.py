@@ -17,8 +17,8 @@ from reviewgate.git.export import is_installed
 from reviewgate.git.trees import DiskTree
 from reviewgate.model.config import FILES, Reviewer
 from reviewgate.project.project import Project
-from reviewgate.project.reviewer import in_folder, matching, search_path
-from reviewgate.project.typescript import references, writes_beside_sources
+from reviewgate.project.run.reviewer import in_folder, matching, search_path
+from reviewgate.project.run.typescript import references, writes_beside_sources
 from reviewgate.store.files import read_text
 
 

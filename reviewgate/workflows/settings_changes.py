@@ -13,7 +13,7 @@ from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.config import Reviewer
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.project.project import Options, Project
-from reviewgate.project.reviewer import named_files
+from reviewgate.project.run.reviewer import named_files
 from reviewgate.store.config import CONFIG_PATHS
 from reviewgate.workflows.linters import LINTERS
 from reviewgate.writers.common.wording import some

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from reviewgate.git.diff import INDEX, changed_files
 from reviewgate.model.config import FILES, Reviewer
 from reviewgate.project.project import Project
-from reviewgate.project.reviewer import in_folder, matching
+from reviewgate.project.run.reviewer import in_folder, matching
 from reviewgate.workflows.linters import LINTERS, find_linters
 
 _SWITCHES = (

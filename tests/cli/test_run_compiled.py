@@ -3,7 +3,7 @@
 import pytest
 
 from reviewgate.api import Project
-from reviewgate.project.reviewer import matching
+from reviewgate.project.run.reviewer import matching
 from reviewgate.workflows.linters import find_linters
 from tests.cli.test_run import configure
 

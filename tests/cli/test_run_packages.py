@@ -3,7 +3,7 @@
 import pytest
 
 from reviewgate.api import Project
-from reviewgate.project.crates import stops_another_crate
+from reviewgate.project.run.crates import stops_another_crate
 from reviewgate.workflows.linters import find_linters
 from reviewgate.workflows.uncovered import uncovered_files, untagged_files
 from tests.cli.test_run import configure

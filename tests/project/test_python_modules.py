@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from reviewgate.git.diff import Change
-from reviewgate.project.python_modules import users_of_lost_names
+from reviewgate.project.run.python_modules import users_of_lost_names
 
 LIB = "LIMIT = 1\n\ndef load(path):\n    local = 1\n\nclass Store:\n    def __init__(self, size): ...\n"
 FILES = {

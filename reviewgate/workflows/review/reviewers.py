@@ -7,8 +7,8 @@ from reviewgate.engine.verify import verify
 from reviewgate.model.config import Reviewer
 from reviewgate.model.member import Json, Note, Reviews
 from reviewgate.model.snapshot import Snapshot
-from reviewgate.project import reviewer as tool
 from reviewgate.project.project import Project
+from reviewgate.project.run import reviewer as tool
 from reviewgate.runners.tests import Outcome
 from reviewgate.sarif.build import make_result
 from reviewgate.workflows.review.scope import Scope

@@ -21,7 +21,7 @@ from reviewgate.project.inputs import own_folder
 from reviewgate.project.judge import judge
 from reviewgate.project.load import from_runs
 from reviewgate.project.project import Project
-from reviewgate.project.reviewer import has_failed
+from reviewgate.project.run.reviewer import has_failed
 from reviewgate.runners import tests as testrunner
 from reviewgate.runners.agent import Agent, AgentError
 from reviewgate.runners.process import in_parallel

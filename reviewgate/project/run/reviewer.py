@@ -13,7 +13,7 @@ from reviewgate.model.config import FILES, Config, Reviewer
 from reviewgate.model.member import Json, Member, Problem, Reviews, Source
 from reviewgate.project.inputs import Input
 from reviewgate.project.load import from_runs, read_one
-from reviewgate.project.python_modules import by_module_name
+from reviewgate.project.run.python_modules import by_module_name
 from reviewgate.runners import process
 from reviewgate.sarif.access import with_facts
 from reviewgate.sarif.build import OUTSIDE_SCOPE, make_run

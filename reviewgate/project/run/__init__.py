@@ -1,0 +1,1 @@
+"""Run the config's reviewers for `--run` and `review`, with what each language needs to choose its files."""
