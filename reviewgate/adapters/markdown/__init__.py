@@ -92,11 +92,14 @@ _ADDRESSED = r"(?m)^[^A-Za-z0-9>\n]{0,12}((?:Addressed|Resolved) in commits? [0-
 _BOILERPLATE = (
     r"(?im)^[^A-Za-z0-9\n]{0,12}(?:(?:(?:Is|Was) this )?(?:useful|helpful)\? React"
     r"|Copilot uses AI\. Check for mistakes"
-    r"|(?:Addressed|Resolved) in commits? [0-9a-f]{7}|Confirmed as addressed by|_?Source: [\w /,]{1,60}_$"
+    r"|(?:Addressed|Resolved) in (?:commits? )?[0-9a-f]{7}|Confirmed as addressed by"
+    r"|_?Source: [\w /,]{1,60}_$"
     r"|\[?Fix in (?:Cursor|Web)\b|Reviewed by \[?Cursor Bugbot|Triggered by (?:project|team) rule"
     r"|Copy this prompt and use it|_?Spotted by \[|Also applies to: [\d, -]+$"
     r"|Did we get this right\?|_?Finding types?:|How can I resolve this\? If you propose"
-    r"|\[?Fix (?:this|it|all) (?:in|with) \w+(?: \w+)?(?:\]|$)|Want \w+ to fix this).*"
+    r"|\[?Fix (?:this|it|all) (?:in|with) \w+(?: \w+)?(?:\]|$)|Want \w+ to fix this"
+    r"|Note: If this suggestion doesn't match your team|Committable suggestion skipped|Use Cmd/Ctrl \+ Click"
+    r"|See Issue in Codacy|Apply fix$|Check the box to apply the fix|Suggested implementation:$|👍 \| 👎$).*"
 )
 _STATED = r"(?m)^Also applies to: ([\d, -]+)$|^(?:- `)?([^\s#`]{1,300})#L(\d{1,7})-L(\d{1,7})`?$"
 _MOST_PLACES = 10

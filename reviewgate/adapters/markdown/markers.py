@@ -56,6 +56,7 @@ _TOPICS = {
     "typo": "style",
     "style": "style",
 }
+_EMOJI = {"red_circle": "🔴", "yellow_circle": "🟡", "warning": "⚠️", "stop_sign": "🛑"}
 
 
 def topic_of(label: str) -> str | None:
@@ -112,6 +113,13 @@ def _cursor(text: str) -> Marker | None:
         return None
     rest = (text[: match.start()] + text[match.end() :]).partition("<!-- DESCRIPTION END -->")[0]
     return Marker(rest=rest, word=match[1] or match[2])
+
+
+def _heading(text: str) -> Marker | None:
+    """Codacy and CodeAnt give the level a line of its own: `HIGH RISK`, `Architect Review — HIGH`."""
+    level = rf"({_LEVELS}) risk|[a-z]{{1,20}} review [—–-] ({_LEVELS})"
+    match = re.match(rf"(?i)(?:<sub>)?(?::\w{{1,20}}:)?\W{{0,8}}(?:{level})(?:</sub>|\*\*)?\n", text)
+    return Marker(rest=text[match.end() :], word=match[1] or match[2]) if match else None
 
 
 def _pr_agent(text: str) -> Marker | None:
@@ -184,6 +192,7 @@ _READERS: tuple[Callable[[str], Marker | None], ...] = (
     _coderabbit,
     _badge,
     _cursor,
+    _heading,
     _pr_agent,
     _claude,
     _conventional,
@@ -196,4 +205,6 @@ def read_marker(body: str) -> Marker:
     text = body.strip()
     while text.startswith("<!--") and "-->" in text[:500]:
         text = text.partition("-->")[2].lstrip()
+    if (code := re.match(r":([a-z_]{3,20}): ", text)) and code[1] in _EMOJI:
+        text = _EMOJI[code[1]] + text[code.end() - 1 :]
     return next(filter(None, (reader(text) for reader in _READERS)), None) or Marker(rest=text)
