@@ -22,6 +22,8 @@ from reviewgate.engine.dedupe import prose
 
 TUNING = DATA / "matching" / "field-dev.jsonl"
 RIDGE = 0.02
+MOST_PAIRS = 60
+"""Beyond this many pairs, a repository's weight grows only with the root of their number."""
 
 
 def _code(rows: list[dict]) -> str:
@@ -139,11 +141,13 @@ def learn(pairs: list[tuple[str, tuple[float, ...], bool]]) -> tuple[float, ...]
     import numpy as np
 
     values, labels = np.array([pair[1] for pair in pairs]), np.array([pair[2] for pair in pairs])
+    sizes = Counter(pair[0] for pair in pairs)
+    shares = np.array([min(MOST_PAIRS / sizes[pair[0]], 1) ** 0.5 for pair in pairs])
     weights, ridge = np.zeros(values.shape[1]), RIDGE * np.eye(values.shape[1])
     for _ in range(12):
         chances = 1 / (1 + np.exp(-values @ weights))
-        curve = (values.T * chances * (1 - chances)) @ values + ridge
-        weights -= np.linalg.solve(curve, values.T @ (chances - labels) + ridge @ weights)
+        curve = (values.T * shares * chances * (1 - chances)) @ values + ridge
+        weights -= np.linalg.solve(curve, values.T @ (shares * (chances - labels)) + ridge @ weights)
     return tuple(round(float(weight), 2) for weight in weights)
 
 

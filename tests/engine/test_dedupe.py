@@ -157,6 +157,21 @@ def test_comments_of_several_sentences_need_less_in_common_the_nearer_they_are(a
     assert not _baseline_covers(app, ours, theirs)
 
 
+@pytest.mark.parametrize(
+    ("patch", "count"), [("rows = fetch(url, timeout=deadline)", 1), ("rows = cached(url, ttl=hour)", 2)]
+)
+def test_a_suggestion_that_does_what_the_other_comment_asks_is_evidence(app, patch, count):
+    ours = (
+        "A stalled supplier keeps this worker waiting on the price feed, and the nightly import never ends. "
+        f"Operators then restart it by hand.\n\n```suggestion\n{patch}\n```"
+    )
+    theirs = (
+        "The worker can hang on the feed for ever. Pass the job's deadline to fetch as "
+        "its timeout, so that the import can go on."
+    )
+    assert len(judge(app, [comment(1, 10, ours), comment(2, 10, theirs)])["findings"]) == count
+
+
 def test_paragraphs_on_two_copies_of_some_code_stay_two(app):
     lines = [f"step_{n}()" for n in range(40)]
     lines[9], lines[29] = (

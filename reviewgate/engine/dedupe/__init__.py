@@ -21,7 +21,7 @@ Ruled = Mapping[frozenset[Entry], str]
 Covered = Mapping[Entry, frozenset[str]]
 """For each entry that a decision or the baseline may take out of the count, which of them do."""
 
-_AVERAGE = 0.65
+_AVERAGE = 0.55
 """Groups of prose join if their pairs score this on average. One pair that misses fully outweighs a match."""
 
 

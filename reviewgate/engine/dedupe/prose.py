@@ -21,9 +21,9 @@ _NOT_FAR_OFF = 30
 
 _PARAGRAPH = 100
 """A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
-WEIGHTS = (-1.47, 0.63, 11.17, -2.9, -0.51)
+WEIGHTS = (-0.72, 0.68, 9.99, -2.15, -2.03, 4.01, -0.39)
 """These weigh the values of `evidence`. `python -m benchmarks.quality.field --learn` finds them."""
-_LIKELY = 0.6
+_LIKELY = 0.65
 _WITH_ONE_FIX = 0.3
 _COPY = 0.6
 """Two places that share this much of their words are copies of one piece of code."""
@@ -55,12 +55,12 @@ def _as_paragraphs(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
 
 
 def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | None:
-    """Return 1, the `Resemblance` of two paragraphs and the log of their distance, if they may be one."""
+    """Return 1, the `Resemblance` of two paragraphs, and how near their patches and lines are, or None."""
     if not (is_paragraph(a) and is_paragraph(b) and a.place.line_start and b.place.line_start):
         return None
     if not matches.may_match(a.member.claim, b.member.claim):
         return None
-    from reviewgate.matching.claims.paragraphs import may_be_copies, resemblance
+    from reviewgate.matching.claims.paragraphs import fix_agreement, may_be_copies, resemblance
 
     distance = gap(a.place, b.place) or 0
     ours, theirs = matches.claim(a.member.claim), matches.claim(b.member.claim)
@@ -72,7 +72,16 @@ def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | Non
             distance = REACH
         if distance > FAR or _are_copies(a, b) or (distance > _NOT_FAR_OFF and may_be_copies(ours, theirs)):
             return None
-    return 1, *alike, log1p(distance)
+    code = f"{a.place.code or ''}\n{b.place.code or ''}"
+    # A comment hangs on the last line of its range.
+    ends = min(abs((a.place.line_end or 0) - (b.place.line_end or 0)), distance + 2 * REACH)
+    return 1, *alike, fix_agreement(ours, theirs, (_patch(a), _patch(b)), code), log1p(ends)
+
+
+def _patch(entry: Entry) -> str:
+    """Return the code that a finding's suggestion or diff puts in."""
+    member = entry.member
+    return "\n".join([edit.text for edit in member.edits] or re.findall(r"(?m)^\+(.*)", member.fix or ""))
 
 
 def _are_copies(a: Entry, b: Entry) -> bool:

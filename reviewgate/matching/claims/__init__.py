@@ -13,6 +13,7 @@ from reviewgate.matching.claims.claim import Claim, parse_claim, read_content
 from reviewgate.matching.claims.tokens import DATA, english, tokenize
 
 __all__ = [
+    "CODE_READ",
     "Claim",
     "Similarity",
     "adds_a_problem",
@@ -24,12 +25,13 @@ __all__ = [
     "only_quotes",
     "parse_claim",
     "read_content",
+    "terms_of",
 ]
 
 _SHORT = 8
 """Up to this many terms, a claim is about one thing and says one thing of it."""
 _SWAPPED = _FRAME = 2
-_CODE_READ = 2_000
+CODE_READ = 2_000
 _VARIABLE = r"""(?<![\w"'])[^\W\d]\w*+(?![\w.]*+\()"""
 _QUOTED = r"(?<!\bin )`(?:self\.|this\.)?(\w+)`"
 """A name after "in" is mostly that of the routine, unless the code shows otherwise."""
@@ -44,7 +46,7 @@ def contrast(a: Claim, b: Claim, code: str | None) -> str | None:
         return "one claim denies what the other says"
     if "typo" in a.kinds & b.kinds and (a.names & b.place - b.names or b.names & a.place - a.names):
         return None  # One quotes the word, and the other the name that holds it.
-    in_code = _terms_of(code[:_CODE_READ]) if code else frozenset[str]()
+    in_code = terms_of(code[:CODE_READ]) if code else frozenset[str]()
     if _one_template(a, b) or _one_frame(a, b) or _name_other_things(a, b, in_code):
         return "the claims are about different things"
     if _other_variables(a, b, code or ""):
@@ -57,7 +59,8 @@ def contrast(a: Claim, b: Claim, code: str | None) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _terms_of(code: str) -> frozenset[str]:
+def terms_of(code: str) -> frozenset[str]:
+    """Return the terms in a piece of code."""
     return frozenset(token.term for token in tokenize(code) if token.weight)
 
 
@@ -184,7 +187,7 @@ def _other_variables(a: Claim, b: Claim, code: str) -> bool:
         or max(len(a.sequence), len(b.sequence)) > 2 * _SHORT
     ):
         return False
-    variables = _variables(" ".join([code[:_CODE_READ], *re.findall(_QUOTED, f"{a.text} {b.text}")]))
+    variables = _variables(" ".join([code[:CODE_READ], *re.findall(_QUOTED, f"{a.text} {b.text}")]))
     ours, theirs = ({variables[term] for term in variables.keys() & one.weights.keys()} for one in (a, b))
     return bool(ours and theirs) and ours.isdisjoint(theirs)
 

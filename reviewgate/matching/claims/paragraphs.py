@@ -6,13 +6,15 @@ from functools import lru_cache
 from math import hypot, log
 from typing import NamedTuple
 
-from reviewgate.matching.claims import Claim, compare_claims, cosine, names_missing
+from reviewgate.matching.claims import CODE_READ, Claim, compare_claims, cosine, names_missing, terms_of
 
 _LEAST_ALIKE = 0.2
 """Most pairs have a lower cosine than this, and need no closer look."""
 _HIGHEST = 0.9995
 _RUN = 5
 _FEW = 0.5
+_BRIEF = 200
+_BY_CHANCE = 0.25
 _SENTENCES = 4
 """With fewer between them, two claims spend their words on naming the place, and must match in full."""
 
@@ -26,6 +28,8 @@ class Resemblance(NamedTuple):
     """This is the cosine of their runs of five letters, which sees repetition, paths and phrases."""
     other_names: float
     """Each has at least this share of names that the other lacks."""
+    length: float
+    """This is the log of the shorter one's length. Longer comments share more by chance."""
 
 
 def resemblance(a: Claim, b: Claim, code: str | None) -> Resemblance | None:
@@ -40,7 +44,22 @@ def resemblance(a: Claim, b: Claim, code: str | None) -> Resemblance | None:
     ours, theirs = _runs(a.text), _runs(b.text)
     both = sum(ours[run] * theirs[run] for run in ours.keys() & theirs.keys())
     letters = both and both / hypot(*ours.values()) / hypot(*theirs.values())
-    return Resemblance(log(score / (1 - score)), letters, min(names_missing(a, b), names_missing(b, a)))
+    other_names = min(names_missing(a, b), names_missing(b, a))
+    length = log(max(min(len(a.text), len(b.text)) / _BRIEF, 1))
+    return Resemblance(log(score / (1 - score)), letters, other_names, length)
+
+
+def fix_agreement(a: Claim, b: Claim, patches: tuple[str, str], code: str) -> float:
+    """Return how much of what a patch adds to the code the other comment has too, beyond chance."""
+    if not any(patches):
+        return 0.0
+    ours, theirs = (terms_of(patch[:CODE_READ]) - terms_of(code[:CODE_READ]) for patch in patches)
+    shares = [
+        len(added & (other.weights.keys() | also)) / (len(added) + 1) - _BY_CHANCE
+        for added, other, also in ((ours, b, theirs), (theirs, a, ours))
+        if added
+    ]
+    return max(shares, default=0.0)
 
 
 @lru_cache(maxsize=128)
