@@ -118,6 +118,16 @@ def test_advice_is_read_from_the_prose_of_a_comment(app):
     assert judge(app, one_bot)["conflicts"] == []
 
 
+def test_the_fault_before_advice_in_brackets_is_no_advice(app):
+    one = "loadLimits() is called with no arguments but now requires an Account parameter"
+    one += ", causing a compile error - should pass session.getAccount() as the argument"
+    other = "`loadLimits` is called without the required `Account` parameter, causing a compilation error"
+    other += " (should pass `session.getAccount()`)."
+    report = judge(app, comments(one, other))
+    assert len(report["findings"]) == 1
+    assert report["conflicts"] == []
+
+
 @pytest.mark.parametrize(
     ("claim", "code", "conflicts"),
     [

@@ -259,7 +259,11 @@ def _split(fix: str) -> tuple[str, str]:
     return f"{before.removeprefix(_PREFIX)}\n{after}", "\n".join(lines).strip()
 
 
-_SENTENCE_END = r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—"
+_SENTENCE_END = (
+    r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—"
+    r"|(?: \(|, so |: )(?=(?:it |we |you )?(?:should|consider|please)\b)"
+)
+"""Advice that is tacked on to a description starts a sentence, so that the fault is not read as a wish."""
 _ADVISES = (
     r"(?i)\b(?:consider|please|should(?! not have)|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to"
     r"|(?:can|could) (?:we|you)|(?:you|we) (?:can|could|might)|can be (?:removed|deleted|dropped|inlined))\b"
