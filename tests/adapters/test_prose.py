@@ -240,6 +240,10 @@ def test_an_exploit_counts_wherever_it_stands(text):
         "# Review\n\nThe search allows SQL injection.\n\nCopilot reviewed 1 file and generated no comments.",
         "# Review\n\n- [x] Add the missing context\n- [x] Verify the tests\n- [ ] Post",
         "LGTM.\n\nThe migration drops the `users` table before copying its rows.",
+        "# Security review\n\nNo issues found.\n\nNothing in the handler prevents SQL injection.",
+        "# Review\n\nNo issues found.\n\n## Open questions\n\n- Is the SQL injection in search meant?",
+        "# Review\n\n- **問題**: 空の一覧で処理が止まります\n\nI did not find any regression.",
+        "# Review\n\nNo issues found.\n\nNothing in the handler checks the token before it deletes.",
         "Approved once the race in the queue is gone. No other issues found.",
         "I only reviewed the first 3 of 12 files.\n\nNo issues found.",
         NIT + "I ran out of context and did not review the remaining files.",
@@ -259,6 +263,10 @@ def test_a_qualified_approval_or_half_a_review_is_incomplete(text):
         "# Security review\n\nNo vulnerabilities were found.\n\nI examined:\n- Path traversal in uploads\n",
         "# Security review\n\n- Sinks considered: XSS, SQL injection\n\nNo vulnerabilities found.",
         "# Security review\n\nNo issues found.\n\n**Injection** — It runs last, so it can't be a flag.",
+        "# Review\n\n- **作成日**: 2026-01-05\n- **担当**: 開発チーム\n\nI did not find any regression.",
+        "No issues found. There is no guide, so I checked for bugs only.",
+        "# Review\n\nNo issues found.\n\n- `run` is not defined in the stub. That is not a defect.",
+        "# Security review\n\nNo issues found.\n\nThe pattern forbids the dots of a path traversal.",
         "# Review\n\nThe old queue has a race and may crash.\n\n"
         "Copilot reviewed 1 file and generated no comments."
         "\n\n<details>\n<summary>Summary per file</summary>\n\n"
@@ -438,7 +446,6 @@ TWO = f"{FOUND}\n## Low\n\n- `src/db.py:9` Rename `n`.\n\n"
 @pytest.mark.parametrize(
     "text",
     [
-        "## Improvements\n\n- Add a formatter, so that the style stays the same.",
         "## Process notes\n\n- The workflow would skip a draft, but you asked for this one.",
         "## Rules\n\n1. Do not commit.\n2. Do not change other files.",
         "## Accepted risks\n\n- Low: the page is public.",
@@ -447,6 +454,8 @@ TWO = f"{FOUND}\n## Low\n\n- `src/db.py:9` Rename `n`.\n\n"
         "## Medium — all fixed in this session\n\n- `a.py:1` It hangs.",
         "## Medium\n\n### 1. The timer leaks\n\nIt never stops.\n\n**Verdict:** False positive — it does.",
         "## Summary\n\nOne HIGH issue is left: a leak that allows privilege escalation.",
+        "## Minor issues\n\n- None significant - the code is tidy",
+        "## High\n\n### ~~1. It hangs~~\n\n**Source:** second pass (Critical)\n\nIt has a limit now.",
         "counts: {blocker: 0, major: 1}",
         '- [ ] <!-- {"checkboxId": "1"} --> Create a new PR with the fixes',
         "This ends the\nreview: it took an hour, and gave these\nfindings: `a` and `b`.",
@@ -465,6 +474,16 @@ def test_beside_graded_findings_nothing_else_is_open(text):
 @pytest.mark.parametrize(
     "text",
     [
+        "## Improvements\n\n- Add a formatter, so that the style stays the same.",
+        "## Improvements\n\n- [ ] Add tests for the export",
+        "## Test gaps\n\n- The export lacks a test",
+        "## Suggestions / Questions\n\n- **Default**: Confirm that -1 is meant.",
+        "## Residual risk\n\n- The search allows SQL injection.",
+        "## Critical\n\n- ✅ `a.py:3` builds its query from the request",
+        "## Design\n\n- The page shows ✅ for a job that failed, and should not",
+        "## Design\n\n- Input is checked ✅. The call needs a timeout.",
+        "## Design\n\n- ✅ Input is checked, but the timeout is missing",
+        "## Design\n\n- The call needs a timeout (tests pass ✅)",
         "## Notes\n\n- The worker could crash when the queue is empty.",
         "## Improvements\n\n- Fix the SQL injection in the search.",
         "## Summary\n\n**Critical:**\n\n1. Add a lock to the counter of visits",
@@ -490,3 +509,37 @@ def test_an_actions_priority_does_not_outweigh_the_grade_on_the_finding_itself()
     plan = "\n## Summary\n\n**Critical:**\n\n1. Close the cursor when the query raises\n"
     assert rows(read(f"# Review\n\n- [High] `src/app.py:4` {LEAK}\n{plan}", "a.md")) == BOTH[:1]
     assert [member.severity for member in read(FOUND + plan, "a.md").members] == ["high", "critical"]
+
+
+def test_findings_may_be_written_out_under_a_summary():
+    text = f"## Summary\n\n### Bug: `src/app.py:4` leaks\n\n{LEAK}\n\n### Nit: a name\n\nRename it.\n"
+    assert rows(read(text, "a.md")) == [BOTH[0], (None, None, "low")]
+
+
+@pytest.mark.parametrize("heading", ["Summary", "Strengths", "Strengths\n\n### Storage", "Low: counting"])
+def test_what_the_review_grades_high_counts_wherever_it_stands(heading):
+    text = f"{FOUND}\n## {heading}\n\n- High: the counter of visits has no lock\n"
+    assert rows(read(text, "a.md")) == [BOTH[0], (None, None, "high")]
+
+
+def test_a_graded_finding_is_no_repeat_of_an_ungraded_remark():
+    text = "# Review\n\n## Must fix\n\n- Handle empty carts in checkout\n\n"
+    text += "## Risks\n\n- Empty carts in checkout may confuse\n"
+    assert read(text, "a.md").members[0].claim.startswith("Handle")
+
+
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        ("## Warnings (should fix)\n\n- `a.py:1` It hangs.", "medium"),
+        (
+            "## Recommendations\n\n- Consider a bridge, which would help when other teams use it.",
+            "medium",
+        ),
+        ("## Recommendations\n\n- Add a guard, since it crashes on an empty list.", "high"),
+        ("No issues found.\n\n## Recommendations\n\n- Add a policy to further mitigate XSS.", "low"),
+    ],
+)
+def test_advice_is_serious_only_if_it_names_a_harm(text, severity):
+    reviews = read(f"# Review\n\n{text}\n", "a.md")
+    assert ([member.severity for member in reviews.members], troubles(reviews)) == ([severity], [])

@@ -20,9 +20,9 @@ from reviewgate.adapters.reviewers.prose.units import Units
 from reviewgate.adapters.reviewers.prose.verdict import CLEAN, COUNTED, IS_REVIEW
 from reviewgate.adapters.tools import text as linters
 from reviewgate.decoding.files import MIB, LimitError
-from reviewgate.matching.severity import grade
+from reviewgate.matching.severity import classify, grade, is_foreign
 from reviewgate.model.member import Json
-from reviewgate.model.scales import parse_category
+from reviewgate.model.scales import Severity, parse_category
 from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_result, make_run
 
@@ -232,14 +232,27 @@ def read(doc: Document) -> list[Json]:
     if len(doc.text) > _LONGEST:
         raise LimitError("it is longer than the 2 MiB that a review in prose may have", remedy="Split it.")
     review = _of(doc)
-    results = [_result(each, is_approved=review.is_clean) for each in review.findings]
+    results = [_result(each, review) for each in review.findings]
     return [make_run("markdown", "Markdown review", results, prose=True, failures=list(review.failures()))]
 
 
-def _result(finding: Finding, *, is_approved: bool) -> Json:
+def _ungraded(finding: Finding, review: _Review) -> Severity | None:
+    """Grade what its standing shows to be no fault. Return None to leave it to the classifier."""
+    parts = (finding, *finding.repeats)
+    is_advice = all(each.context.role == "advice" and not each.is_marked for each in parts)
+    if review.says_clean and is_advice and tone.is_hardening(finding.claim):
+        return "low"
+    if review.is_clean:
+        return grade(finding.claim, is_approval=True).severity
+    if is_advice and not any(classify(each.claim, presume=False) or is_foreign(each.claim) for each in parts):
+        return "medium"
+    return None
+
+
+def _result(finding: Finding, review: _Review) -> Json:
     parts = (finding, *finding.repeats)
     word, means = finding.worst_grade
-    means = means or (grade(finding.claim, is_approval=True).severity if is_approved else None)
+    means = means or _ungraded(finding, review)
     place = max((each.place for each in parts), key=lambda each: (bool(each.line_start), bool(each.path)))
     label = next(iter(finding.values("category")), "")[:100].strip("`")
     is_vulnerability = re.match(_VULNERABILITY, finding.node.text)

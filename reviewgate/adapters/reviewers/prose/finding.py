@@ -13,6 +13,8 @@ from reviewgate.matching.severity import Harm, classify, grade, worst_harm
 from reviewgate.model.scales import SEVERITY_RANK, Severity
 
 _PASSING = r"(?i)\W*(?:pass(?:ed)?|ok|correct|good|acceptable|handled|complete|no issues?)\b(?! with)"
+_ALARM = r"(?i)critical|blocker|high|major|p[01]"
+"""`Important: ...` inside a finding only stresses a sentence."""
 _WITHDRAWN = r"(?i)(?:verdict|conclusion): \W*(?:false positive|not an? (?:bug|issue))(?:\W*$|\.| [—–(-])"
 _STILL_OPEN = (
     r"(?i)❌|\b(?:(?:not|partially|partly) (?:\w+ )?(?:fixed|resolved|addressed)|unresolved|still (?:open"
@@ -95,16 +97,22 @@ class Finding:
 
     @cached_property
     def grade(self) -> tuple[str | None, Severity | None]:
-        """Return the reviewer's word and its meaning. The finding's own outweighs its section's."""
+        """Return the reviewer's word and its meaning. A part such as `Critical: ...` raises it."""
+        alarms = [
+            node.title.word or ""
+            for _, _, node in self.parts
+            if node.is_serious and re.fullmatch(_ALARM, node.title.word or "") and len(node.text.split()) > 3
+        ]
+        grades = [self._stated_grade(), *((word, words.severity_of(word)) for word in alarms)]
+        return min(grades, key=lambda each: SEVERITY_RANK[each[1]] if each[1] else len(SEVERITY_RANK))
+
+    def _stated_grade(self) -> tuple[str | None, Severity | None]:
+        """The finding's own outweighs its section's."""
         tagged = [words.title_of(n).word for n in self.values(None)[:1] if " " not in self.node.title.text]
         rated = [text for text in self.values("detail") if len(text) < 12 and self.node.kind == "row"]
         # `Suggestions` is too weak a word to make an exploit low.
         section = None if self.context.role == "advice" and worst_harm(self.title) else self.context.word
-        # A part may open with the finding's severity, as in `Critical: ...`.
-        opening = (
-            re.match(r"(?i)(critical|blocker): ", text) for text in map(words.unmarked, self.values(None)[:5])
-        )
-        own = (*self.values("severity"), self.node.title.word, *(each[1] for each in opening if each))
+        own = (*self.values("severity"), self.node.title.word)
         for word in filter(None, (*own, *tagged, section, *rated)):
             first = re.split(r"[(.;,]| [—–-] ", word[:200])[0].strip("`* ")
             said = word[:60] if word == self.context.word or not words.severity_of(first) else first[:60]
@@ -153,7 +161,8 @@ class Finding:
             return is_passed and self.grade[1] in ("low", "info") and not self.values("text")
         if tone.mark(self.node.text) < 0:
             is_stated = self.context.role == "findings" or self.values("text") or self.harm
-            return tone.lean(self.claim) < (2 if is_stated else 3)
+            is_serious = self.context.role == "findings" and self.rank < SEVERITY_RANK["medium"]
+            return tone.lean(self.claim) < (0 if is_serious else 2 if is_stated else 3)
         return is_passed
 
     @property

@@ -12,7 +12,7 @@ from html import unescape
 from textwrap import dedent
 from typing import Literal
 
-from reviewgate.adapters.reviewers.prose import places, words
+from reviewgate.adapters.reviewers.prose import pasted, places, words
 from reviewgate.adapters.reviewers.prose.words import Field, Label, Title
 
 Kind = Literal["heading", "item", "row", "text", "code"]
@@ -70,6 +70,13 @@ class Node:
             if each.field
             and (each.field[0] != "severity" or not each.field[1] or re.search(r"\w", each.field[1]))
         )
+
+    @property
+    def is_serious(self) -> bool:
+        """Tell whether its own tag grades it high or critical, and it is open."""
+        if self.kind == "code" or self.field or self.title.settled:
+            return False
+        return words.severity_of(self.title.word or "") in ("critical", "high")
 
     @property
     def has_lead(self) -> bool:
@@ -319,6 +326,7 @@ def _unwrapped(text: str) -> str:
         text = whole[2]
     text = re.sub(r"\A---\n(?=[a-z])(?:[\w-]+:.*\n|(?:[ #]|- ).*\n){1,500}+---\n", "", text)
     text = dedent(re.sub(r"\A[•⏺●] (?=.*\n+  )", "  ", text))
+    text = pasted.as_markdown(text)
     text = re.sub(r"(?m)^([ \t]*+)[•●◦▪] ", r"\1- ", text)
     text = re.sub(r"(?m)^(\d{1,3}\))(?=[A-Z])", r"\1 ", text)
     # Lines that each open with a tick or a warning sign are a list.

@@ -52,6 +52,8 @@ def _bar(short: Finding, full: Finding, *, is_in_plan: bool) -> float:
         return 0.8
     if short.node.kind == "row":
         bar = _ALIKE
+    elif _is_action(short) and short.node.rank and not short.context.is_recap:
+        bar = 0.42 if is_in_plan else _ALIKE
     elif _is_action(short):
         bar = 0.3 if is_in_plan or len(short.claim.split()) < 6 else 0.42
     elif short.is_sure:
@@ -87,6 +89,9 @@ def _may_repeat(short: Finding, full: Finding, worst: int) -> bool:
         return True
     is_twin = short.is_marked and not _is_action(short) and short.node.kind == full.node.kind
     if is_twin and (not line or short.node.title.number != full.node.title.number):
+        return False
+    is_listed = short.grade[1] and not (short.context.is_recap or short.context.is_remedy)
+    if is_listed and not full.grade[1] and short.node.kind == full.node.kind:
         return False
     if short.harm not in (None, full.harm) and full.rank:
         return False

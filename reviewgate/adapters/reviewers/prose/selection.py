@@ -61,6 +61,8 @@ def stands_out(each: Finding) -> bool:
     is_invited = role is None or re.search(
         r"(?i)\b(?:issues|bugs|problems|concerns)\b", each.parent.text[:99]
     )
+    if role == "advice" and each.node.kind == "item" and each.lean >= 2:
+        return True
     if each.node.rank or (is_invited and each.node.kind == "item"):
         return True
     is_serious = grade(each.claim, is_approval=True).severity == "high" and not tone.is_command(each.title)
@@ -84,7 +86,9 @@ def _is_ruled_out(each: Finding, beside: int) -> bool:
         return tone.lean(each.title) < 1
     if context.lean == -2 and each.lean < tone.WISH:
         return not (context.word and each.lean > 0)
-    is_test = re.search(_TESTS, each.title) and not (node.has_lead or node.rank or context.word)
+    is_stated = node.has_lead or node.rank or context.word or each.place.line_start or node.text[:3] == "[ ]"
+    is_gap = context.role == "advice" and each.lean >= 2 and not (each.harm or tone.is_command(each.title))
+    is_test = re.search(_TESTS, each.title) and not (is_stated or is_gap)
     is_check = is_test or re.match(_CHECK, each.title) or re.search(_TEST_PLAN, each.parent.text[:200])
     return bool(beside and is_check and context.role in ("advice", "notes", "checks"))
 
@@ -157,12 +161,17 @@ def last_resort(units: Units) -> list[Finding]:
 
 
 def graver(units: Units, findings: set[Finding]) -> list[Finding]:
-    """Return the entries of summaries and tables that are graded worse than every finding."""
-    bar = min(SEVERITY_RANK["medium"], *(each.rank for each in findings)) if findings else len(SEVERITY_RANK)
+    """Return what the review itself grades high or critical, wherever it stands.
+
+    If there are no `findings`, any grade in a summary or a table will do.
+    """
+    bar = SEVERITY_RANK["medium"] if findings else len(SEVERITY_RANK)
+    worst = min((each.rank for each in findings), default=bar)
     return [
         each
         for each in units.all
         if each.rank < bar
+        and (each.is_marked or each.context.word or each.rank < worst)  # A `Risk` column may rate a change.
         and (each.context.is_recap or each.node.kind == "row")
         and (each.node.kind != "text" or each.is_marked)
         and not (each.is_approved or tone.is_nothing(each.title))

@@ -55,11 +55,11 @@ _PRAISE = (
     r"|ok(?:ay)?|safe(?:ly)?|reasonable|acceptable|adequate|thorough|comprehensive|robust"
     r"|efficient(?:ly)?|graceful(?:ly)?|elegant|idiomatic|readable|straightforward|harmless|negligible"
     r"|intentional(?:ly)?|successful(?:ly)?|lgtm|thanks|pass(?:es|ed)?(?! (?:to|in|via|as|the))|succeeds"
-    r"|prevent(?:s|ing)|mitigates|avoid(?:s|ing)|protect(?:s|ed)|guards|ensur(?:es|ing)|improves"
-    r"|eliminates|preserve[sd]|match(?:es)|follows|align(?:s|ed)|adheres|as (?:expected|planned"
+    r"|prevent(?:s|ing)|forbids|mitigates|avoid(?:s|ing)|protect(?:s|ed)|guards|ensur(?:es|ing)"
+    r"|improves|eliminates|preserve[sd]|match(?:es)|follows|align(?:s|ed)|adheres|as (?:expected|planned"
     r"|specified|intended))\b"
 )
-_DENIAL = r"(?i)(?:\b(?:no|not|never|without|nor|zero|lacks?|missing)|n['’]t)\b[^,.:]{0,32}$"
+_DENIAL = r"(?i)(?:\b(?:no|not|nothing|never|without|nor|zero|lacks?|missing)|n['’]t)\b[^,.:]{0,32}$"
 _ALL_WELL = (
     r"(?i)\b(?:no|not an?|without|zero) (?:(?!which|so |allow|enabl|caus|lead|mean)[\w/-]+,? ){0,4}?"
     rf"(?:{NOUNS}|injection|secrets|breaking changes|impact"
@@ -74,10 +74,11 @@ _REPORT = (
     r"|below)\b|\bnow\b"
 )
 _OWN_WORK = (
-    r"(?i)(?:^|: )(?:i|we|copilot)(?:['’]ve| have| did not| didn['’]t)? (?:r[au]n|read|review|check|examin"
-    r"|look|verif|trac|find)"
+    r"(?i)(?:^|: |, so )(?:i|we|copilot)(?:['’]ve| have| did not| didn['’]t)? (?:r[au]n|read|review"
+    r"|check|examin|look|verif|trac|find)"
 )
 _MENDED = r"(?i)\b(?:is|are|was|were|been|now) (?:fixed|resolved|addressed)(?:\W*$|,| and\b| in\b)"
+_HARDENING = r"(?i)\b(?:further (?:mitigate|harden|protect)|defen[cs]e.in.depth)"
 _SIGN_OFF = (
     r"(?i)\b(?:let me know|if you(?:['’]d| would)? (?:like|want)|would you like|feel free|react with)\b"
 )
@@ -85,6 +86,12 @@ _PASSED = (
     r"[✅✓✔☑👍](?!\W*(?i:confirmed|reproduced|valid\b|real\b|true pos))|(?:^|[—–:(-] ?)(?:PASS(?:ED)?|OK"
     r"|ACCEPTED|GOOD|CORRECT|DONE)\b|\. OK\.?$"
 )
+_QUOTED_TICK = (
+    r"(?:\b(?:an?|the|green|as|with|(?:show|print|display|render|get|report)(?:s|ed|ing)?) "
+    r"|[\"“'‘])[✅✓✔☑👍]"
+    r"|(?<=[\w`] )[✅✓✔☑👍]\W?(?= [a-z]+ \w)"
+)
+"""A tick that is a word of the sentence, as in `a failed job shows ✅`."""
 _FAILED = r"[❌⚠✗✘🔴🟠🟡🐛🚨]|(?:^|[—–:(-] ?)FAIL(?:ED)?\b"
 
 
@@ -95,7 +102,16 @@ def sentences(text: str) -> list[str]:
 def mark(text: str) -> int:
     """Return 1 for a line with a warning sign or a cross, -1 for one with only a tick or a `PASS`, else 0."""
     text = re.sub(r"`[^`]*`|\*\*", "", text[:1200])
-    return 1 if re.search(_FAILED, text) else -bool(re.search(_PASSED, text))
+    if re.search(_FAILED, text):
+        return 1
+    text = re.sub(_QUOTED_TICK, "", text)
+    if not (tick := re.search(_PASSED, text)):
+        return 0
+    # A tick in front speaks for the line up to a `but`, and any other only for its own clause.
+    _, *rest = re.split(_CONTRARY, text)
+    if re.search(r"\w", text[: tick.start()]):
+        rest += [each for each in re.split(r"[.!?;] |[()](?=[^()]*\w)", text) if not re.search(_PASSED, each)]
+    return 0 if any(lean(each) >= 2 for each in rest) else -1
 
 
 @lru_cache(maxsize=4096)
@@ -152,6 +168,12 @@ def _clause(text: str) -> float:
     return -1 if is_report else 1 if re.search(_DOUBT, text) else 0
 
 
+def is_hardening(text: str) -> bool:
+    """Tell whether it offers a second defence, where the reviewer found the first one sound."""
+    is_offer = is_command(text) or text.startswith("Optionally")
+    return is_offer and bool(re.search(_HARDENING, text[:600]))
+
+
 def has_contrary(text: str) -> bool:
     return bool(re.search(_CONTRARY, text[:2000]))
 
@@ -161,7 +183,8 @@ def is_nothing(text: str) -> bool:
     return bool(
         re.match(
             r"(?i)\W*(?:(?:none|n/?a|nothing)(?:\W*$|[.,;(!]| [^\w`'\"]| (?:found|identified|noted"
-            r"|detected|to|at|in|outstanding|blocking)\b)"
+            r"|detected|to|outstanding|blocking|significant|major|observed)\b"
+            r"| (?:at|in)(?: [\w-]+){1,3}(?:\W*$|[.,;(!]| [—–-]))"
             rf"|(?:(?:(?:i|we) (?:found|see) |there (?:are|were) )?no|(?:i|we) (?:did|do)(?: not"
             rf"|n['’]t) \w+ any) (?:[\w/-]+,? ){{0,4}}?(?:{NOUNS}"
             r"|suggestions|items)"

@@ -37,6 +37,8 @@ class Units:
             self._aside(parent, context)
             return
         nodes = list(_siblings(parent))
+        if context.is_recap and not self._has_findings and any(map(_is_written_out, nodes)):
+            context = context._replace(role=None, is_recap=False)
         last: Finding | None = None
         is_skipped = False
         for node, following in zip(nodes, [*nodes[1:], Node("text")], strict=False):
@@ -66,11 +68,17 @@ class Units:
 
     def _aside(self, parent: Node, context: Context) -> None:
         """Among praise and descriptions, only a section or a finding with marks of its own is read."""
+        is_legend = re.search(words.LEGEND, parent.text[:160].lower())
+        is_worry = context.role == "about" and re.search(r"(?i)residual|questions", parent.text[:160])
         for node in parent.children:
             if (node.label and node.children) or (node.rank and (_holds_findings(node) or is_marked(node))):
                 self._node(node, parent, context)
             elif context.role == "about" and node.title.word and is_marked(node):
                 self.all.append(Finding(node, context._replace(is_recap=True), parent, True))
+            elif not is_legend and (alarms := list(_alarms(node))):
+                self.all += [Finding(each, context._replace(is_recap=True), parent, True) for each in alarms]
+            elif is_worry:
+                self.unread += [each for each in node.walk() if each.kind != "code"]
             elif not node.title.word and tone.has_contrary(node.text):
                 self.reservations.append(node)
 
@@ -90,7 +98,8 @@ class Units:
             role = "findings" if node.title.word and not context.role else context.role
             path, word = _file_of(node) or context.path, node.title.word or context.word
             lean = _lean(node, context) if node.rank != 1 else 0
-            self._under(node, context._replace(path=path, word=word, role=role, lean=lean))
+            settled = "struck out" if node.rank and node.title.settled == "struck out" else context.settled
+            self._under(node, context._replace(path=path, word=word, role=role, lean=lean, settled=settled))
             return None
         is_set_out = is_marked(node) and (node.info != "loose" or context.role is not None)
         finding = Finding(node, context, parent, is_set_out or (is_entry and context.role == "findings"))
@@ -160,6 +169,20 @@ def is_marked(node: Node) -> bool:
     return bool(fields["text"] and fields["fix"]) or (
         node.kind == "heading" and places.opens_with_place(title.text)
     )
+
+
+def _alarms(node: Node) -> Iterator[Node]:
+    """Yield the lines among praise that are graded high or critical, and are no praise themselves."""
+    is_ticked = tone.mark(node.text[:4]) < 0
+    if node.is_serious and is_marked(node) and not is_ticked and tone.lean(node.title.text) >= 0:
+        yield node
+    else:
+        yield from (each for child in node.children for each in _alarms(child))
+
+
+def _is_written_out(node: Node) -> bool:
+    """Tell whether it is a finding with a heading and a text, which a summary does not merely repeat."""
+    return bool(node.kind == "heading" and node.children and is_marked(node))
 
 
 def _has_many(node: Node) -> bool:

@@ -1,7 +1,7 @@
 """Read what a review says of the change as a whole: that it is clean, or that it must not be merged."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from reviewgate.adapters.reviewers.prose import places, tone, words
 from reviewgate.adapters.reviewers.prose.finding import Finding
@@ -54,6 +54,7 @@ _WHOLE = (
 _COUNT = r"Copilot reviewed \d.{0,90} generated no"
 _WHOLE_VERDICT = rf"(?i)^\W*(?:(?:final |overall )?verdict\b|{_COUNT})"
 _SOUGHT = r"(?i)[\w ]{0,30}\b(?:considered|checked|examined|inspected|covered|reviewed)(?: \([\w ]+\))?: "
+_LABELLED = r"\*\*[^*]{1,20}(?:\*\*:|:\*\*)"
 IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot)(?![a-z])"
 
 
@@ -106,7 +107,7 @@ class AllClear:
         plain = {node for each in remarks if not each.context.role for node in each.nodes}
         ticked = {node for each in passed for node in each.nodes}
         is_abroad = is_foreign(" ".join(node.text[:200] for node in self._nodes[:20]))
-        is_after = False
+        is_after, header = False, self._header()
         # Copilot counts its comments, and what comes before its count describes the change.
         start = next((n for n, node in enumerate(self._nodes) if re.match(_COUNT, node.text)), 0)
         for n, node in enumerate(self._nodes):
@@ -116,10 +117,14 @@ class AllClear:
             is_read = node in self._unread and node.kind != "heading"
             for text in tone.sentences(self._without_topic(node)) if is_read else ():
                 lean = tone.lean(text)
-                is_unknown = is_foreign(text) and (
-                    is_abroad
-                    or (is_after and node.kind == "text")
-                    or not "".join(re.findall(r"\w", text)).isascii()
+                is_unknown = (
+                    node not in header
+                    and is_foreign(text)
+                    and (
+                        is_abroad
+                        or (is_after and node.kind == "text")
+                        or not "".join(re.findall(r"\w", text)).isascii()
+                    )
                 )
                 if (lean < 0 and not (is_unknown and self._is_in(text))) or (is_ticked and lean < tone.WISH):
                     continue
@@ -128,7 +133,8 @@ class AllClear:
                 harm = classify(text, presume=is_unknown or is_complaint)
                 rank = SEVERITY_RANK[harm.severity if harm else "info"]
                 is_claimed = n >= start and (lean or is_unknown or places.cited(text).line_start)
-                if rank == 0 or (rank == 1 and is_claimed):
+                is_fault = rank == 0 or (rank == 1 and is_claimed and not self._is_excused(node))
+                if is_fault and not tone.is_hardening(text):
                     return True
         # A paragraph after the all-clear that neither praises nor reports takes something back.
         return any(
@@ -138,6 +144,17 @@ class AllClear:
             and len(node.text.split()) > 5
             for before, node in pairwise(self._nodes)
         )
+
+    def _is_excused(self, node: Node) -> bool:
+        """Tell whether a remark ends by saying that it is no fault."""
+        kind = "(?:security )?" if self._is_security else ""
+        return bool(re.search(rf"(?i)\bnot (?:an? )?{kind}(?:defect|bug|vulnerability)\W*$", node.text[-60:]))
+
+    def _header(self) -> set[Node]:
+        """Return the labelled lines under the title that give the review's date and such."""
+        lines = list(takewhile(lambda node: re.match(_LABELLED, node.text), self._nodes[1:9]))
+        is_dated = any(re.search(r":\W*\d{4}-\d\d-\d\d\W*$", node.text[:80]) for node in lines)
+        return {node for node in lines if is_dated and not places.cited(node.text).line_start}
 
     def _is_in(self, text: str) -> bool:
         text = words.unmarked(text[:2000])
@@ -154,6 +171,8 @@ class AllClear:
         body = node.text[topic.end() :] if topic else node.text
         is_denied = re.search(r"(?i)\b(?:no|never|cannot|can['’]t)\b", body)
         is_cleared = topic and is_denied and classify(topic[0], presume=False)
+        if topic and re.search(r"(?i) (?:protection|prevention):?\*\*$", topic[0]) and len(body.split()) > 4:
+            return body if tone.lean(body) <= 0 else node.text
         if tone.lean(body) == tone.WISH:
             return node.text
         if self._is_security and (is_cleared or re.match(_SOUGHT, words.unmarked(node.text[:80]))):

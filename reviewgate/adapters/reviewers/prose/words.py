@@ -19,6 +19,7 @@ _URGENCY: dict[str, Severity] = {
     r"must[ -](?:fix|address|change)|showstoppers?": "critical",
     r"non[ -]?blocking|not blocking|nit(?:pick)?s?|nice[ -]to[ -]haves?|optional|suggestions?"
     r"|cosmetic": "low",
+    r"warnings?\W+should[ -]fix": "medium",
     r"should[ -](?:fix|address)|important|blocking|severe|serious|urgent|significant": "high",
     r"non[ -]?critical|warnings?|consider|med": "medium",
 }
@@ -42,8 +43,9 @@ _PAST = (
     r"|items?|fixes|the|priority|severity|security|code|quality"
 )
 """A heading of only these, names of findings and a word of `_CLOSED` lists what is settled."""
+LEGEND = r"\b(?:legend|(?:severity|priority) (?:key|scale|levels|definitions?|guide))"
 _ROLES: tuple[tuple[Role, str], ...] = (
-    ("praise", r"\b(?:legend|(?:severity|priority) (?:key|scale|levels|definitions?|guide))$"),
+    ("praise", rf"{LEGEND}$"),
     (
         "praise",
         r"^(?:优点|亮点|良い点|장점|плюсы|stärken|points forts|fortalezas|pontos (?:fortes|positivos))$",
@@ -82,7 +84,8 @@ _ROLES: tuple[tuple[Role, str], ...] = (
         r"|changes)|(?:findings?|issues?|severity) counts?$"
         r"|^(?:build |test |local )?(?:verification|validation)(?: performed| evidence| results"
         r"| notes| run)?$|commands run"
-        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|\bquestions\b|assumptions|provenance"
+        r"|^tests$|^(?:tests?|checks) (?:run|results|plan)$|assumptions|provenance"
+        rf"|^(?!.*\b(?:{NOUNS}|suggestions|recommendations)\b).*\bquestions\b"
         r"|^residual|prompts? for"
         r"|^(?:ground )?rules$|^instructions|^autofix|^non goals|not reviewed$|^what s new"
         r"|additional comments \d",
@@ -115,8 +118,8 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     ("notes", r"\b(?:observations|notes|considerations)\b"),
 )
 _FIELDS: dict[Field, str] = {
-    "place": r"(?:affected |relevant |source )?(?:files?|locations?|paths?)(?: ?\(s\)| affected| path"
-    r"|\W{1,3}lines?)?|where|ar[cq]\w+vo|fichier|datei|файл|文件|位置|ファイル|파일",
+    "place": r"(?:affected |relevant |source )?(?:files?|locations?|paths?)(?: ?\(s\)| affected| modified\S*"
+    r"| path|\W{1,3}lines?)?|where|ar[cq]\w+vo|fichier|datei|файл|文件|位置|ファイル|파일",
     "line": r"lines?(?: ?\(s\)| numbers?| range)?",
     "severity": r"severity(?: level)?|sev|priority|risk level|level|criticality|s[eé]v[eé]ri\w+"
     r"|grav[ei]\w+|schweregrad|priori\w+|严重程度|重要度|심각도"
