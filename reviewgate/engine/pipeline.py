@@ -1,6 +1,6 @@
 """Judge reviews in four stages: place the members, group them, apply the decisions, assemble the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from msgspec import Struct
@@ -126,7 +126,7 @@ def _decide(
     dismissed = {row.entry for row in decided}
     conflicts, overlaps = (_remaining(pairs, dismissed) for pairs in find_pairs(live, new, applied, matches))
     findings = rank(live, counted, [*conflicts, *overlaps], applied.mitigated, context, matches)
-    ledger = _ledger(placed.entries, [*excluded, *old, *decided, *_rows(counted, grouped.grouping, applied)])
+    ledger = _ledger(placed.entries, chain(excluded, old, decided, _rows(counted, grouped.grouping, applied)))
     held = standings(context.decisions, set(grouped.decisions) - applied.outgrown, grouped.rematched, fixed)
     gone = {row.entry for row in (*old, *decided)}
     uncounted = tuple(tuple(group) for group in (groups if gone else ()) if group[1:] and group[0] in gone)
@@ -224,7 +224,7 @@ def _rows(groups: Sequence[Group], grouping: Grouping, applied: AppliedDecisions
     return rows
 
 
-def _ledger(entries: Sequence[Entry], rows: Sequence[LedgerRow]) -> tuple[LedgerRow, ...]:
+def _ledger(entries: Sequence[Entry], rows: Iterable[LedgerRow]) -> tuple[LedgerRow, ...]:
     row_of = {row.entry.member: row for row in rows}
     return tuple([row_of[entry.member] for entry in entries])
 

@@ -1,7 +1,8 @@
 """Turn groups into findings, worst first, each with its priority, its wave and its related findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from heapq import heappop, heappush
 from itertools import chain, islice
 
@@ -13,22 +14,21 @@ from reviewgate.model.report import Entry, Finding, Pair
 from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Category, Priority, RiskLevel, Severity
 
 
-def assign_waves(survivors: Iterable[Entry]) -> dict[Entry, int]:
-    """In order of file and line, put each in the first wave that has no overlap with it."""
-    waves = {}
+def assign_waves(survivors: Iterable[Entry]) -> Iterator[int]:
+    """In order of file and line, yield for each the first wave that has no overlap with it."""
     for here in by_file(survivors):
         busy: list[tuple[int, int]] = []
         free: list[int] = []
         for entry in here:
             start, end = entry.place.line_start, entry.place.line_end
             if not (start and end):
-                waves[entry] = 1
+                yield 1
                 continue
             while busy and busy[0][0] < start:
                 heappush(free, heappop(busy)[1])
-            waves[entry] = heappop(free) if free else len(busy) + 1
-            heappush(busy, (end, waves[entry]))
-    return waves
+            wave = heappop(free) if free else len(busy) + 1
+            heappush(busy, (end, wave))
+            yield wave
 
 
 MOST = 10
@@ -93,23 +93,19 @@ def rank(
     """Return the findings by priority, severity and harm, then in the order of `entries`."""
     group_of = {group[0]: group for group in groups}
     survivors = [entry for entry in entries if entry in group_of]
-    waves = assign_waves(survivors)
     related = relate(survivors, matches) if context.related else {}
     rejected = _rejected_fixes(pairs, groups)
     escalating = {name.lower() for name in context.policy.escalating}
+    alone = cache(lambda name: (name,))  # Thousands of findings share one such tuple.
     findings = []
-    for survivor in survivors:
+    for survivor, wave in zip(survivors, assign_waves(survivors), strict=True):
         group = group_of[survivor]
         member = survivor.member
         sources: tuple[str, ...]
         if len(group) == 1:  # This is by far the commonest case, so it is kept cheap.
-            sources, category, rule_id, advice = (
-                (member.source.slug,),
-                survivor.category,
-                member.rule_id,
-                survivor.advice,
-            )
-            rule_ids: tuple[str, ...] = (rule_id,) if rule_id else ()
+            sources, category, rule_id = alone(member.source.slug), survivor.category, member.rule_id
+            rule_ids: tuple[str, ...] = alone(rule_id) if rule_id else ()
+            advice = survivor.advice
             fixes: tuple[str, ...] = (advice,) if advice and survivor not in rejected else ()
             mitigation = member.mitigation
         else:
@@ -132,7 +128,7 @@ def rank(
                 rule_id=rule_id,
                 related_rule_ids=rule_ids,
                 suggested_fix=fixes,
-                wave=waves[survivor],
+                wave=wave,
                 related_to=related.get(survivor, ()),
                 mitigation=mitigated.get(
                     survivor, mitigation if context.policy.reviewer_mitigation else None
@@ -140,7 +136,7 @@ def rank(
                 advisory=survivor.advisory,
             )
         )
-    findings.sort(key=lambda finding: (finding.priority, _weight(finding)))
+    findings.sort(key=lambda f: _order(f.priority, f.severity, f.category, f.entries[0].member.prose))
     return findings
 
 
@@ -149,17 +145,17 @@ def _is_hygiene(survivor: Entry, category: Category) -> bool:
     return category == "style" and not survivor.member.prose and survivor.severity not in ("critical", "high")
 
 
-def _weight(finding: Finding) -> float:
+@cache
+def _order(priority: Priority, severity: Severity, category: Category, prose: bool) -> tuple[str, float]:
     """Order by severity, with what tools say of harm, and first of security, above their hygiene."""
-    survivor = finding.entries[0]
-    rank: float = SEVERITY_RANK[survivor.severity]
-    if survivor.member.prose or finding.category == "other":
-        return rank
-    if finding.category == "style":
-        return rank + 0.9
-    if survivor.severity == "low":
+    rank: float = SEVERITY_RANK[severity]
+    if prose or category == "other":
+        return priority, rank
+    if category == "style":
+        return priority, rank + 0.9
+    if severity == "low":
         rank -= 0.4
-    return rank - 0.1 * (finding.category == "security")
+    return priority, rank - 0.1 * (category == "security")
 
 
 def _priority(severity: Severity, sources: tuple[str, ...], escalating: Collection[str]) -> Priority:

@@ -6,7 +6,8 @@ Beside each result stands what a baseline needs to know it again.
 Each finding and the drop itself have an `origin`: one line of JSON, which YAML readers pass over quickly.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, Literal
 from zlib import crc32
 
@@ -77,7 +78,7 @@ def _kept(text: str, sides: tuple[FindingRef, FindingRef]) -> Literal["first", "
 
 FORMAT_VERSION = 1
 FINGERPRINT_KEY = "reviewgate/v1"
-_BATCH = 2000
+_BATCH = 200
 _PRESENT = ("kept", "merged", "pre_existing")
 
 
@@ -126,7 +127,7 @@ class Record(Struct, frozen=True, kw_only=True):
 
 def pack(report: Report, cut: int | None = None) -> Iterator[bytes]:
     """Yield the record as JSON. With `cut`, it holds the members of that many findings, and a problem."""
-    record, encode = record_for(report, cut), msgspec.json.encode
+    record, encode = _lazy_record(report, cut), msgspec.json.encode
     runs, placements = record.pop("runs"), record.pop("sightings")
     yield encode(record)[:-1] + b',"runs":['
     for number, run in enumerate(runs):
@@ -144,8 +145,14 @@ def pack(report: Report, cut: int | None = None) -> Iterator[bytes]:
     yield b"]}"
 
 
-def record_for(report: Report, cut: int | None = None) -> Json:
-    """Build the record. With `cut`, it has only the members of that many findings, and a problem."""
+def record_for(report: Report) -> Json:
+    """Build the record whole."""
+    record = _lazy_record(report, None)
+    return record | {"sightings": [list(own) for own in record["sightings"]]}
+
+
+def _lazy_record(report: Report, cut: int | None) -> Json:
+    """Each run's sightings are an iterator, so that they are never all in memory."""
     rows: Sequence[LedgerRow] = report.ledger
     problems = report.unread
     if cut is not None:
@@ -167,7 +174,7 @@ def record_for(report: Report, cut: int | None = None) -> Json:
         "rulings": report.rulings,
         "runs": [_stored_run(source, own) for source, own in by_source.items()],
         "sightings": [
-            [_placement(row, severities.get(row.entry)) for row in own] for own in by_source.values()
+            (_placement(row, severities.get(row.entry)) for row in own) for own in by_source.values()
         ],
     }
 
@@ -185,10 +192,12 @@ def _stored_run(source: Source, rows: list[LedgerRow]) -> Json:
     return {"results": results, **rest}
 
 
-def _array(items: Sequence[object]) -> Iterator[bytes]:
+def _array(items: Iterable[object]) -> Iterator[bytes]:
     yield b"["
-    for start in range(0, len(items), _BATCH):
-        yield (b"," if start else b"") + msgspec.json.encode(items[start : start + _BATCH])[1:-1]
+    rest, separator = iter(items), b""
+    while batch := list(islice(rest, _BATCH)):
+        yield separator + msgspec.json.encode(batch)[1:-1]
+        separator = b","
     yield b"]"
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 import msgspec
 
-_BATCH = 1000
+_BATCH = 200
 
 
 def defuse(data: bytes) -> bytes:
