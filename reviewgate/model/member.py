@@ -142,6 +142,8 @@ class Source(Struct, frozen=True, kw_only=True, eq=False):
     skipped: frozenset[str] = frozenset()
     examined: frozenset[str] = frozenset()
     """The files on which reviewgate itself ran the tool."""
+    idle: bool = False
+    """reviewgate did not run the tool, as it had no file for it."""
     compared: bool = False
     """`--run` has marked the findings that the base has too, so the others are new wherever they stand."""
     folders: Folders = Folders()

@@ -50,6 +50,7 @@ class RunFacts(TypedDict, total=False):
     skipped: Sequence[str] | None
     examined: Sequence[str] | None
     """The files on which reviewgate itself ran the tool."""
+    idle: bool | None
     compared: bool | None
     """`--run` has marked the findings that the base has too."""
     folders: dict[str, str] | None

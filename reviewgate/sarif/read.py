@@ -123,6 +123,7 @@ def source_of(run: Json, rules: Mapping[str, Json]) -> Source:
         no_agent=bool(facts.get("no_agent")),
         passed=frozenset(map(str, array(facts.get("passed")))),
         skipped=frozenset(map(str, array(facts.get("skipped")))),
+        idle=bool(facts.get("idle")),
         compared=bool(facts.get("compared")),
         examined=frozenset(map(str, array(facts.get("examined")))),
         failures=tuple(filter(None, map(word, array(facts.get("failures"))))) or tuple(_failures(run, name)),

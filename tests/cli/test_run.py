@@ -369,3 +369,12 @@ def test_a_deleted_import_gets_a_caution_where_only_distance_decides(gated, log)
     assert said.startswith("An undefined name in old.py is not counted")
     gated.commit({"old.py": OLD})
     assert gated.check("--run", "--base", "HEAD~")["doubts"] == []
+
+
+def test_only_reviewers_that_ran_are_counted_and_a_new_syntax_error_needs_no_note(gated, log):
+    configure(gated, ruff(log), {"name": "css", "command": "false", "files": ["*.css"]})
+    gated.commit({"notes.txt": "Hello\n"})
+    assert "No reviewer had a file" in gated.run("check", "--run", "--base", "HEAD~").stdout
+    gated.commit({"new.py": "x = = 1\n"})
+    text = gated.run("check", "--run", "--base", "HEAD~").stdout
+    assert ("From 1 reviewer," in text, "does not compile" in text) == (True, False)

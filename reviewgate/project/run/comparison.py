@@ -66,9 +66,11 @@ class Comparison:
         configs = {path for path in named if path.endswith(_CONFIG_SUFFIXES)}
         hiding = {entry for entry in entries if self._hides_the_change(reviewer, entry)}
         if hiding and snapshot is self._project.snapshot:
-            self.notes.append(
-                f"{reviewer.name} stops at code that does not compile, so old errors count too."
-            )
+            if any(self._lines.are_away_from(each.member, each.place) for each in hiding):
+                self.notes.append(
+                    f"{reviewer.name} stops at code that does not compile, so such an error counts "
+                    "even away from the change."
+                )
             self._refuse_dismissals(reviewer, (each for each in entries if each in hiding))
         known = (each for each in entries if each.place.exists or _in_package(each))
         return [each for each in known if each.place.path not in configs and each not in hiding]
@@ -112,6 +114,10 @@ class Comparison:
         return own in self._replaced or imports_any(content, self._replaced)
 
     @cached_property
+    def _lines(self) -> ChangedLines:
+        return ChangedLines(self._project.snapshot.changes_since(self._base) if self._base else {})
+
+    @cached_property
     def _replaced(self) -> set[str]:
         before = open_snapshot(self._project.repo, self._project.root, self._base).tree
         return replaced_packages(self._changes, before, self._project.snapshot.tree)
@@ -127,12 +133,11 @@ class Comparison:
         project, base = self._project, self._base
         if not (base and any(entries.values())):
             return set()
-        lines = ChangedLines(project.snapshot.changes_since(base))
         away = {
             entry.member
             for own in entries.values()
             for entry in own
-            if all(lines.are_away_from(entry.member, p) for p in (entry.place, *entry.place.rivals))
+            if all(self._lines.are_away_from(entry.member, p) for p in (entry.place, *entry.place.rivals))
         }
         if not (asked := [e for e in jobs if any(_could_block(x, project.config) for x in entries[e])]):
             return away
@@ -184,8 +189,8 @@ class Comparison:
             if suspect := {x.member for x in serious if self._may_come_from_a_package(x)}:
                 old -= suspect
                 self.notes.append(
-                    f"The change replaces or removes packages, so the errors of {each.name} "
-                    "in the files that use them count, even if they are old."
+                    f"The change replaces or removes packages, which may cause the errors of {each.name} "
+                    "in the files that use them, so those count."
                 )
         return old
 

@@ -116,7 +116,10 @@ def _commands(reviewer: Reviewer, groups: Iterable[Sequence[str]]) -> Iterator[s
 
 def read(reviewer: Reviewer, done: Sequence[process.Finished], config: Config) -> Reviews:
     """Read what the command printed. With no run at all, there was no file for it, which is clean."""
-    return Reviews.join([_read(reviewer, each, config) for each in done]) if done else _run(reviewer.name)
+    if done:
+        return Reviews.join([_read(reviewer, each, config) for each in done])
+    name = reviewer.name
+    return from_runs([make_run("review", name, [], slug=name, input=name, idle=True)])
 
 
 def _read(reviewer: Reviewer, done: process.Finished, config: Config) -> Reviews:

@@ -120,7 +120,10 @@ class Outline:
     def origins(self) -> str:
         """Say how the findings that were read became those that count."""
         report = self.report
-        reviewers = wording.count(len({card.slug for card in report.scorecards}), "reviewer")
+        active = {source.slug for source in report.sources if not source.idle}
+        if report.sources and not active:
+            return f"No reviewer had a file to check in {report.against}."
+        reviewers = wording.count(len(active), "reviewer")
         merged = sum(len(finding.entries) - 1 for finding in report.findings)
         fates = {"merged": merged, "stale": len(self.stale), "filtered": len(self.filtered)}
         lost = ", ".join(f"{n:,} {fate}" for fate, n in fates.items() if n)
