@@ -203,6 +203,12 @@ def reported_failure(fields: Fields) -> list[str]:
         return [f"The review has the status {status!r}. Run it again."]
     if as_bool(Fields(fields.entry).get("complete")) is False:
         return ["The review says that it is not complete. Run it again."]
+    if not any(value and isinstance(value, list) for value in fields.entry.values()):
+        from reviewgate.runners.refusal import refusal_in
+
+        words = "\n".join(value[:2000] for value in fields.entry.values() if isinstance(value, str))
+        if refusal := refusal_in(words):
+            return [f"The review lists nothing, and says: {refusal}. Run it again."]
     return []
 
 

@@ -237,7 +237,8 @@ def _read_mixed(doc: Document, slug: str | None, named: Reader | None) -> Input 
     if data is None or _is_markdown(data):
         return text
     said, listed = (_count(each) if each else 0 for each in (text, data))
-    if text and said > listed:  # The text is more than a summary of the data.
+    # The text is more than a summary of the data.
+    if text and (said > listed or (any(map(_is_placed, _serious(text))) and not _serious(data))):
         return (
             Input(runs=[*text.runs, *data.runs], problems=data.problems, rulings=data.rulings)
             if listed
@@ -250,6 +251,15 @@ def _read_mixed(doc: Document, slug: str | None, named: Reader | None) -> Input 
 def _count(found: Input) -> int:
     results = (result for run in found.runs for result in array(run.get("results")))
     return sum("malformed" not in obj(result, "properties", KEY) for result in results)
+
+
+def _serious(found: Input) -> list[Json]:
+    results = (obj(result) for run in found.runs for result in array(run.get("results")))
+    return [result for result in results if result.get("level") == "error"]
+
+
+def _is_placed(result: Json) -> bool:
+    return any(obj(each, "physicalLocation", "region") for each in array(result.get("locations")))
 
 
 def _is_markdown(found: Input) -> bool:

@@ -107,3 +107,19 @@ def test_a_drop_without_a_list_of_findings_is_refused(rest):
 def test_an_empty_drop_is_clean_unless_it_failed(key):
     assert is_whole(read("source_slug: bot\nfindings: []"))
     assert not is_whole(read(f"source_slug: bot\nfindings: []\n{key}"))
+
+
+@pytest.mark.parametrize(
+    ("summary", "failed"),
+    [("I could not access the diff.", True), ("I could not find any problem in the diff.", False)],
+)
+def test_an_empty_drop_that_says_it_read_nothing_has_failed(summary, failed):
+    (source,) = read(json.dumps({"source_slug": "bot", "findings": [], "summary": summary})).sources
+    assert bool(source.failures) == failed
+
+
+@pytest.mark.parametrize(("severity", "count"), [("low", 2), ("high", 1)])
+def test_a_serious_finding_beside_a_milder_drop_is_read_too(severity, count):
+    data = json.dumps({"source_slug": "bot", "findings": [{"severity": severity, "claim": "Use logging"}]})
+    text = f"## Critical\n\n1. **SQL injection** in `db.py:8`: name is pasted in.\n\n```json\n{data}\n```\n"
+    assert len(read(text, "review.md").members) == count

@@ -79,6 +79,7 @@ def test_wrapping_is_ignored_and_lines_are_corrected(tmp_path, quote, end):
         "if size &lt; limit &amp;&amp; kind == &quot;big&quot;:",
         "2: if size &#60; limit &amp;&amp; kind == “big”:",
         "if size < limit && kind == “big”:",
+        r"if size \u003c limit \&\& kind == \"big\":",
     ],
 )
 def test_a_quote_may_come_through_html_or_a_word_processor(tmp_path, quote):

@@ -20,6 +20,7 @@ _FENCE = r"\s*(?:`{3,}|~{3,})[\w+#.\- ]*$"
 _NUMBER = r"[ \t>*+-]{0,12}(?:[\w./-]{1,200}:|L|[Ll]ine )?(\d{1,9})(?:[ \t]{0,4}[:|│┆→\t]|[.)]? |~|$)"
 _ELLIPSIS = r"\[\.\.\.\]|\[…\]|/\* ?\.\.\. ?\*/|\.{3,}|…"
 _ENTITY = r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{2,4}|#x[0-9a-fA-F]{2,4});"
+_ESCAPE = r"\\(?:([^\w\s])|u(00[2-7][0-9a-fA-F]))"
 _TYPOGRAPHY = str.maketrans("“”‘’", "\"\"''")
 _OMISSION = (
     r"(?:#|//|/\*|--|<!--|;) ?(?:[\[(]?(?:\.\.\.|…).*|.{0,60}(?:\.\.\.|…) ?(?:\*/|-->)?)$"
@@ -134,6 +135,9 @@ def _unwrapped(quote: str, *, escaped: bool = True) -> Iterator[tuple[list[str],
         yield from _unwrapped(re.sub(_ENTITY, lambda found: unescape(found[0]), quote), escaped=False)
     elif (typed := quote.translate(_TYPOGRAPHY)) != quote:
         yield from _unwrapped(typed, escaped=False)
+    elif escaped and "\\" in quote:  # It was escaped once more than JSON needs.
+        once = re.sub(_ESCAPE, lambda found: found[1] or chr(int(found[2], 16)), quote)
+        yield from _unwrapped(once, escaped=False)
 
 
 def _unfenced(lines: list[str]) -> list[str]:
