@@ -105,7 +105,10 @@ class Changes:
             old, new, now = (
                 self._read(tree, each) for tree in (before.tree, after.tree, self._snapshot.tree)
             )
-            return bool(old == now != new)
+            if new in (old, now) or old == now:
+                return bool(old == now != new)
+            first, second, third = (self._open(content, each) for content in (old, new, now))
+            return bool(first and second and third and _restores(first, second, third))
 
         return any(map(is_undone, [path] if path else _code_files(after)))
 
@@ -217,6 +220,18 @@ def _around(text: Text, first: int, last: int) -> tuple[int, int]:
 
 def _differ(old: Finder, new: Finder, now: Finder, first: int, last: int, *, margin: bool = True) -> bool:
     """Whether `new` changed the code of these lines of `old`, and `now` has undone none of that."""
+    return all(each and not any(each) for each in _edits(old, new, now, first, last, margin=margin))
+
+
+def _restores(old: Finder, new: Finder, now: Finder) -> bool:
+    """Whether `now` has undone any change that `new` made to the code of `old`."""
+    return all(map(any, _edits(old, new, now, 1, len(old.text.lines), margin=True)))
+
+
+def _edits(
+    old: Finder, new: Finder, now: Finder, first: int, last: int, *, margin: bool
+) -> Iterator[list[bool]]:
+    """For each view, the changes that `new` made to these lines of `old`, as whether `now` has undone it."""
     for view in ("words",) if is_prose(old.text.path) else _VIEWS:
         before, after, judged = (_statements(each, view) for each in (old, new, now))
         numbers = [number for number, _ in before]
@@ -226,9 +241,7 @@ def _differ(old: Finder, new: Finder, now: Finder, first: int, last: int, *, mar
         wholes = ["".join(key for _, key in each) for each in (before, after, judged)]
         joints = {a + b for a, b in pairwise(tokens)} or set(tokens)
         broken = [each for each in joints if wholes[1].count(each) < wholes[0].count(each)]
-        if not broken or any(wholes[2].count(each) >= wholes[0].count(each) for each in broken):
-            return False
-    return True
+        yield [wholes[2].count(each) >= wholes[0].count(each) for each in broken]
 
 
 def _statements(finder: Finder, view: View) -> list[tuple[int, str]]:

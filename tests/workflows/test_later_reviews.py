@@ -142,3 +142,17 @@ def test_a_score_is_not_replaced_by_a_review_that_lacked_its_commit(app):
     app.git("commit", "-q", "--amend", "-m", "Reworded")
     score(4)
     assert app.check()["aggregate_score"] == 4
+
+
+def test_a_passing_run_needs_its_fix_also_in_a_file_with_other_edits(app):
+    def run(outcome):
+        xml = f'<testsuite><testcase classname="t" name="test_sum">{outcome}</testcase></testsuite>'
+        assert app.run("capture", "-", "--source", "tests", stdin=xml).returncode == 0
+
+    run('<failure message="no"/>')
+    app.commit({"app.py": f"other = 1\n{APP}"})
+    app.write("app.py", f"other = 1\n{FIXED}")
+    run("")
+    assert app.check()["verdict"] == "FAIL"
+    app.commit({"app.py": f"other = 2\n{FIXED}"})
+    assert app.check()["verdict"] == "PASS"
