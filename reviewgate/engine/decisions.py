@@ -172,6 +172,12 @@ class Fixed:
             repeats = rematch(decision.members, later, snapshot, matches) if later else {}
             if repeats:
                 self._lapse(decision, next(iter(repeats.values())))
+            elif back := self._as_reviewed(decision, live):
+                self.lapsed.add(decision)
+                self.notes.append(
+                    f"Decision {decision.id} does not apply: the code of {back.id} is as it was reviewed, "
+                    "so the fix is not committed or was taken back."
+                )
             else:
                 self._holding |= {entry.member: decision for entry in named}
 
@@ -192,6 +198,12 @@ class Fixed:
             else:
                 found[group[0]] = Decided(f"marked as fixed by {decision.who}: {decision.reason}")
         return found
+
+    def _as_reviewed(self, decision: Decision, live: Sequence[Entry]) -> Entry | None:
+        """Return a member whose code was changed when it was marked as fixed, and is there again."""
+        edited = {ref.report for ref in decision.members if ref.edited}
+        named = (entry for entry in self.named[decision] if self._reports.of(entry) in edited)
+        return next((entry for entry in named if entry.place.content_checked and entry in live), None)
 
     def _lapse(self, decision: Decision, repeat: Entry) -> None:
         self.lapsed.add(decision)

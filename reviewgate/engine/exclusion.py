@@ -29,7 +29,7 @@ from reviewgate.model.member import Member, Source
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Entry, LedgerRow
 from reviewgate.model.scales import SEVERITY_RANK
-from reviewgate.model.snapshot import Snapshot
+from reviewgate.model.snapshot import OWN_FOLDERS, Snapshot
 
 MARGIN = 3
 """Findings within this many lines of a change count."""
@@ -176,6 +176,13 @@ def _at_counting_place(entry: Entry, changes: ChangedLines | None) -> Entry:
 def _from_place(member: Member, place: Placement, changes: ChangedLines | None) -> Evidence | None:
     if place.absence:
         return place.absence
-    if not changes or member.source.is_drop or member.source.compared:
+    if not changes or member.source.is_drop or member.source.compared or _is_saved_review(member):
         return None
     return _AWAY if changes.are_away_from(member, place) else None
+
+
+def _is_saved_review(member: Member) -> bool:
+    """A review that was saved for the branch is about its change, whatever lines a model cites."""
+    source = member.source
+    saved = source.captured_at or any(folder in source.input for folder in OWN_FOLDERS[1:])
+    return bool(member.prose and saved and source.format != "review")

@@ -38,6 +38,8 @@ class FindingRef(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False
     """For `fixed`: a digest of what the member said, and of the review that said it."""
     reviewed_at: str | None = None
     """For `fixed`: the time that the review states."""
+    edited: bool = False
+    """For `fixed`: the code that the member quotes had been changed or deleted."""
 
     def as_side(self, severity: Severity) -> "FindingRef":
         """As a side of `resolve`. A rejection covers the whole finding, whose severity this is."""

@@ -10,6 +10,9 @@ from msgspec.structs import replace
 
 from reviewgate.engine.decisions import Reports
 from reviewgate.engine.identify import digest
+from reviewgate.engine.verify import verify
+from reviewgate.git.diff import WORKTREE
+from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.decision import Decision, FindingRef, undone
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Entry, Finding, Pair, Report
@@ -68,13 +71,17 @@ def dismiss(project: Project, report: Report, name: str, reason: str, until: str
 
 
 def fixed(project: Project, report: Report, name: str, reason: str) -> Recorded:
-    """Record that a finding was fixed elsewhere. It holds until a later review repeats the finding."""
-    reports = Reports([row.entry for row in report.ledger])
+    """Record that a finding was fixed. It holds until a later review repeats it, or the fix is taken back."""
+    reports, entries = Reports([row.entry for row in report.ledger]), _members(report, name)
+    code = open_snapshot(project.repo, project.root, project.options.against or WORKTREE)
     refs = [
         replace(
-            entry.mark(report.commit), report=reports.of(entry), reviewed_at=entry.member.source.captured_at
+            entry.mark(report.commit),
+            report=reports.of(entry),
+            reviewed_at=entry.member.source.captured_at,
+            edited=place.status == "stale" and not place.never_there,
         )
-        for entry in _members(report, name)
+        for entry, place in zip(entries, verify([entry.member for entry in entries], code), strict=True)
     ]
     return _record(project, "fixed", reason, refs)
 
@@ -138,11 +145,9 @@ def _decisions_on(project: Project, judged: Callable[[], Report], name: str) -> 
         return [named]
     if _is_decision_id(name):
         raise ReviewgateError(f"there is no decision `{name}`", remedy=_LISTED)
-    # A linter's finding is in no file, so it would take a run to judge it again.
+    # It would take a run to judge a linter's finding again, and a finding's id changes with its file's name.
     standing_now = (e for e in recorded if e.action != "undo" and e.id not in undone(recorded))
-    by_id = [
-        e for e in standing_now if any(r.tool and r.id == name and _is_digest_id(name) for r in e.members)
-    ]
+    by_id = [e for e in standing_now if _is_digest_id(name) and any(r.id == name for r in e.members)]
     if by_id and not any(each.is_on_pair for each in by_id):
         return by_id
     report = judged()

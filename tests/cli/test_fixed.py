@@ -203,3 +203,23 @@ def test_a_captured_drop_of_the_first_release_opens_whole(app):
     )
     # Ruff calls everything an error, so its findings are graded by rule. The stored grade is still read.
     assert report["findings"][0]["calibration"].startswith("high to low")
+
+
+def test_fixed_holds_only_while_the_code_has_its_fix(app):
+    put(app, drop("x", CRITICAL, head_sha=app.git("rev-parse", "HEAD")))
+    mended = APP.replace("compute(10)", "safe(10)")
+    app.write("app.py", mended)
+    record(app, decide.fixed, [], "a")
+    assert check(app)["verdict"] == "FAIL"
+    app.commit({"app.py": mended})
+    assert check(app)["verdict"] == "PASS"
+    app.commit({"app.py": APP})
+    assert "was taken back" in app.run("check").stdout
+
+
+def test_undo_takes_the_id_that_a_finding_had_before_its_file_was_renamed(app):
+    put(app, drop("x", CRITICAL | {"id": None}, head_sha=app.git("rev-parse", "HEAD")))
+    name = check(app)["findings"][0]["id"]
+    record(app, decide.dismiss, [], name)
+    app.commit({"app.py": None, "new.py": APP})
+    assert (app.run("undo", name).returncode, check(app)["verdict"]) == (0, "FAIL")

@@ -44,3 +44,14 @@ def test_check_and_pr_give_unmarked_comments_the_same_severity(pull):
     reports = (pull.repo.report("check", "comments.json"), json.loads(pull.run("--format", "json").stdout))
     for report in reports:
         assert {lines[each["line_start"]]: each["severity"] for each in report["findings"]} == COMMENTS
+
+
+def test_a_saved_review_counts_though_it_cites_lines_away_from_the_change(app):
+    app.commit({"new.py": "x = 1\n"})
+    app.write("review.md", BLOCKER)
+    assert app.check("review.md", "--base", "HEAD~")["verdict"] == "PASS"
+    saved = app.run("capture", "review.md", "--source", "bot").stdout.strip()
+    assert app.check("--base", "HEAD~")["verdict"] == "FAIL"
+    (app.root / saved).write_text(BLOCKER)
+    (app.root / saved).rename((app.root / saved).with_suffix(".md"))
+    assert app.check("--base", "HEAD~")["verdict"] == "FAIL"
