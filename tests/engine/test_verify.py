@@ -88,6 +88,25 @@ def test_a_quote_may_come_through_html_or_a_word_processor(tmp_path, quote):
     assert (found.status, found.line_start) == ("verified", 2)
 
 
+@pytest.mark.parametrize(
+    ("quote", "place_now"),
+    [
+        ("reader = open_file(root + name)", 3),
+        ("N/A", 3),
+        ("(see lines 2-3)", 3),
+        ("reader = open_file(root + other)", "stale"),
+        ("reader = await open_file(self.root - name)", "stale"),
+    ],
+)
+def test_a_quote_that_leaves_words_out_stands_for_the_reviewed_line(repo, quote, place_now):
+    code = "start()\nreader = await open_file(self.root + name)\nend()\n"
+    member = finding(2, quote, repo.commit({APP: code}))
+    repo.commit({APP: f"import os\n{code}"})
+    assert where(repo, member) == place_now
+    repo.commit({APP: "start()\nreader = await open_file(inside(self.base, path))\nend()\n"})
+    assert where(repo, member) == "stale"
+
+
 def test_stale_says_whether_the_code_changed_or_was_never_there(repo):
     old = repo.commit({APP: "timeout = 30\n" + numbered(5), "gone.py": numbered(3, "g")})
     repo.commit({APP: "timeout = 300\n" + numbered(5), "gone.py": None})

@@ -307,6 +307,8 @@ class Placer:
             return self._from_earlier(member, quote) or Lost(self._stale(member, CodeEdited(reason)), None)
         if any(version and version.holds(quote) for version in (file.then, *file.between)):
             return Lost(self._changed(member, CodeEdited), history)
+        if file.then and member.line_start and (code := file.then.unabridged(quote, member.line_start)):
+            return self._by_quote(member, code)
         reason = f"the code was never there: not at {history.commit[:7]}"
         # The reviewer may have seen uncommitted code, which was edited before it was committed.
         never = self._stale(member, CodeNeverThere(reason))

@@ -22,6 +22,10 @@ _ELLIPSIS = r"\[\.\.\.\]|\[…\]|/\* ?\.\.\. ?\*/|\.{3,}|…"
 _ENTITY = r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{2,4}|#x[0-9a-fA-F]{2,4});"
 _ESCAPE = r"\\(?:([^\w\s])|u(00[2-7][0-9a-fA-F]))"
 _TYPOGRAPHY = str.maketrans("“”‘’", "\"\"''")
+_PLACEHOLDER = (
+    r"(?i)[(\[]?(?:n/a|not applicable|(?:whole|entire) file|see (?:above|below)|(?:see )?lines? \d[\d ,–-]*)"
+    r"[.)\]]{0,2}|<[a-z]+(?:,? [a-z]+){2,9}>"
+)
 _OMISSION = (
     r"(?:#|//|/\*|--|<!--|;) ?(?:[\[(]?(?:\.\.\.|…).*|.{0,60}(?:\.\.\.|…) ?(?:\*/|-->)?)$"
     r"|(?:\.\.\.|…) ?(?:[\[(].{0,60}[\])]|[\w ]{0,60}(?:\.\.\.|…))$"
@@ -85,7 +89,9 @@ def readings(quote: str) -> Iterator[Pattern]:
 
 
 def says_something(quote: str) -> bool:
-    """False for a quote that is nothing but wrapping, whose absence proves nothing."""
+    """False for a quote that is nothing but wrapping or a placeholder, whose absence proves nothing."""
+    if re.fullmatch(_PLACEHOLDER, quote.strip()):
+        return False
     lines = _unfenced(quote.splitlines())
     return bool(squash(re.sub(_ELLIPSIS, "", "".join(_elided(lines)))))
 
@@ -160,6 +166,8 @@ def _unmarked(lines: list[str]) -> Iterator[list[str]]:
         yield _unfenced([line.lstrip(">") for line in body])
 
 
+_MISCOUNTED = 3
+"""An abridged quote is sought this many lines from the cited one."""
 _MOST_CHECKED = 200
 _INDEXED_FROM = 300_000
 _INDEXED_AFTER = 1000
@@ -225,6 +233,17 @@ class Finder:
         patterns = (reduced(literal(line), self.text.path, "code") for line in lines)
         found = [Hits(each, self.view("code").find(each), False) for each in patterns if each.words]
         return found[0] if found and all(hits.matches for hits in found) else None
+
+    def unabridged(self, quote: str, line: int) -> str | None:
+        """The code at about this line, if the quote is that code without a few words from its middle."""
+        lines = self.text.lines
+        for reading in (each for each in readings(quote) if len(each.pieces) == 1 and not each.is_weak):
+            size = reading.source.count("\n") + 1
+            for start in range(max(line - 1 - _MISCOUNTED, 0), min(line + _MISCOUNTED, len(lines))):
+                code = "\n".join(lines[start : start + size])
+                if _is_abridged(reading.words, words(code)):
+                    return code
+        return None
 
     def holds(self, quote: str) -> bool:
         return bool(self.quote(quote) or self.tokens(quote))
@@ -295,6 +314,12 @@ class Finder:
         if sum(map(len, rarest)) * 20 > len(text.lines):
             return everywhere
         return [(text.starts[line - 1] - size, text.starts[line] + size) for line in sorted(chain(*rarest))]
+
+
+def _is_abridged(quoted: Sequence[str], code: Sequence[str]) -> bool:
+    rest = iter(enumerate(code))
+    found = [next((index for index, each in rest if each == word), -1) for word in quoted]
+    return found[-1] >= 0 and 0 < found[-1] - found[0] + 1 - len(quoted) <= max(2, len(quoted) // 3)
 
 
 def around(matches: Sequence[Match], line: int, count: int) -> Sequence[Match]:
