@@ -133,7 +133,7 @@ def test_a_change_that_keeps_the_tests_from_starting_fails(repo, before, verdict
 )
 def test_an_answer_beside_a_refusal_is_not_clean(words):
     for text in (f'{words}\n{{"findings": []}}', json.dumps({"findings": [], "summary": words})):
-        with pytest.raises(ValueError, match="not done"):
+        with pytest.raises(ValueError, match=words[-12:].rstrip(".")):
             parse_answer(text, StateBugs)
     with pytest.raises(ValueError, match="not done"):
         parse_answer(f'{{"reason": "So.", "confidence": 0}} {words}', Verification)
