@@ -239,6 +239,11 @@ def test_an_exploit_counts_wherever_it_stands(text):
         "Security review\n\nNo issues found.\n\n**Search** — It binds no value, which allows SQL injection.",
         "# Review\n\nThe search allows SQL injection.\n\nCopilot reviewed 1 file and generated no comments.",
         "# Review\n\n- [x] Add the missing context\n- [x] Verify the tests\n- [ ] Post",
+        "No issues found.\n\nNotes (no action needed):\n\n- The search allows SQL injection.",
+        "# Review\n\n## Issues\n\n- `a.py:3` does not sort. This is fine.",
+        "**Security:** No issues found\n**Logic:** `pay` never checks the sum, so it can go below 0.",
+        "# Review\n\n## Bugs fixed by this PR\n\n- `a.py:3` hung.\n\n"
+        "## Other\n\n`withdraw` never checks the balance, so an account can go negative.",
         "LGTM.\n\nThe migration drops the `users` table before copying its rows.",
         "# Security review\n\nNo issues found.\n\nNothing in the handler prevents SQL injection.",
         "# Review\n\nNo issues found.\n\n## Open questions\n\n- Is the SQL injection in search meant?",
@@ -265,6 +270,10 @@ def test_a_qualified_approval_or_half_a_review_is_incomplete(text):
         "# Security review\n\nNo issues found.\n\n**Injection** — It runs last, so it can't be a flag.",
         "# Review\n\n- **作成日**: 2026-01-05\n- **担当**: 開発チーム\n\nI did not find any regression.",
         "No issues found. There is no guide, so I checked for bugs only.",
+        "No issues found.\n\nNotes (no action needed):\n\n"
+        "- `a.py:3` reads the cache safely. Only a reply that is no text at all would raise an error.",
+        "# Review\n\nNo issues found. With no sink, the order is a choice rather than a regression.",
+        "# Review\n\n## Design\n**Verdict:** Approved\n**Reviewer:** Ada\n",
         "# Review\n\nNo issues found.\n\n- `run` is not defined in the stub. That is not a defect.",
         "# Security review\n\nNo issues found.\n\nThe pattern forbids the dots of a path traversal.",
         "# Review\n\nThe old queue has a race and may crash.\n\n"
@@ -353,6 +362,9 @@ def test_a_suggestion_with_a_colour_is_a_finding_and_not_the_fix_of_the_last():
         "## Critical\n\nThe code is clean and well tested.",
         "## Checks\n\n| Check | Result |\n|---|---|\n| Path traversal | ✅ |",
         "## Concerns\n\n### 1. Spacing\n\n**Status**: ✅ Acceptable",
+        "## Concerns\n\n### 1. Order\n\n`a.py:3` does not sort. **This is fine**, since the caller does.",
+        "## Bugs\n\n- `a.py:3` crashed on an empty list. This PR fixes it.",
+        "## Effort\n\n- Critical issues: 2-3 days\n- High: 4 hours",
     ],
 )
 def test_checks_that_passed_and_repeats_add_no_finding(text):
@@ -372,6 +384,13 @@ def test_checks_that_passed_and_repeats_add_no_finding(text):
         "## Fixed since the last review\n\n- Retry limit: not fixed, it still loops",
         "## Issues\n\n- `ui.py:3` The badge is wrong: a failed job shows ✅",
         "## Medium\n\n**a.py:5**\n* The name misleads.",
+        "## Issues\n\n- `a.py:3` does not sort. This is fine for short lists.",
+        "## Issues\n\n- `a.py:3` does not sort. This is fine — until a second caller comes.",
+        "## Issues\n\n- `a.py:3` allows SQL injection. It logs the query. This is intentional.",
+        "## Issues\n\n- `a.py:3` returns the wrong offset. It skips blanks. This is correct.",
+        "## Issues\n\n- `a.py:3` should sort. It skips blanks. This is correct.",
+        "## Issues\n\n- High: `a.py:3` does not sort. This is intentional.",
+        "## Logic bug — the total is rounded before it is summed\n\nIt is wrong.\n\nIt should round last.",
     ],
 )
 def test_a_remark_is_one_open_finding(text):
@@ -384,6 +403,11 @@ def test_a_remark_is_one_open_finding(text):
         ("Previously verified as fixed", True),
         ("Critical issues (fixed)", True),
         ("Investigated and ruled out", True),
+        ("Candidates examined and dismissed", True),
+        ("Bugs fixed by this PR", True),
+        ("What this PR fixes", True),
+        ("Findings and dismissed candidates", False),
+        ("Bugs not fixed by this PR", False),
         ("Issues not fixed", False),
         ("Issues to be addressed", False),
         ("Fixed (partially)", False),
@@ -535,6 +559,15 @@ def test_a_graded_finding_is_no_repeat_of_an_ungraded_remark():
         (
             "## Recommendations\n\n- Consider a bridge, which would help when other teams use it.",
             "medium",
+        ),
+        (
+            "## Notes (non-blocking)\n\n- `a.py:1` The footer still shows last year when the page loads.",
+            "low",
+        ),
+        (
+            "## Issues\n\n### 1. Names\n\n`a.py:1` correctly shows the title when the page loads.\n\n"
+            "## Verdict\n\nLGTM",
+            "low",
         ),
         ("## Recommendations\n\n- Add a guard, since it crashes on an empty list.", "high"),
         ("No issues found.\n\n## Recommendations\n\n- Add a policy to further mitigate XSS.", "low"),

@@ -84,7 +84,7 @@ class _Review:
         )
         self.is_on_change = bool(re.search(_THE_CHANGE, opening))
         sure = selection.sure(self.units)
-        others = [each for each in self.units.all if each not in sure]
+        self.others = others = [each for each in self.units.all if each not in sure]
         unread = [*self.units.unread, *(node for each in others for node in each.nodes)]
         self.sentences = [sentence for node in unread for sentence in tone.sentences(node.text)]
         chosen = {*sure, *selection.graver(self.units, sure)}
@@ -93,7 +93,8 @@ class _Review:
             r"(?i)(?<!/)security[ _-](?:code )?(?:review|audit)", f"{name} {opening[:60]}"
         )
         all_clear = verdict.AllClear(self.outline.root, unread, is_security=bool(is_security))
-        self.says_clean = not beside and all_clear.is_given()
+        self.approves = all_clear.is_given()
+        self.says_clean = self.approves and not beside
         self.is_clean = self.says_clean and not all_clear.is_doubtful(others)
         if not self.is_clean and (chosen or self.is_titled or self.is_on_change):
             is_regular = sum(bool(each.grade[1] or each.place.line_start) for each in chosen) > 1
@@ -138,7 +139,9 @@ class _Review:
                 "high or critical. Read the review, make the changes that it asks for, and run it again."
             )
         if self.findings and (
-            self.is_clean or not self.says_clean or any(not each.settled for each in self.findings)
+            self.is_clean
+            or any(not each.settled for each in self.findings)
+            or not (self.says_clean or selection.has_stray_doubt(self.others))
         ):
             return
         concerns = (re.search(_CONCERNED, text) for text in self.sentences if not tone.is_nothing(text))
@@ -242,7 +245,8 @@ def _ungraded(finding: Finding, review: _Review) -> Severity | None:
     is_advice = all(each.context.role == "advice" and not each.is_marked for each in parts)
     if review.says_clean and is_advice and tone.is_hardening(finding.claim):
         return "low"
-    if review.is_clean:
+    is_minor = finding.context.role == "notes" and words.severity_of(finding.parent.text) == "low"
+    if review.is_clean or is_minor or (review.approves and all(each.lean == -2 for each in parts)):
         return grade(finding.claim, is_approval=True).severity
     if is_advice and not any(classify(each.claim, presume=False) or is_foreign(each.claim) for each in parts):
         return "medium"

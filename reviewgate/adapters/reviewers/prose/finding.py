@@ -159,6 +159,11 @@ class Finding:
         is_passed = any(re.match(_PASSING, each) for each in self.values("status")[:1])
         if self.node.title.word or self.values("severity") or self.settled:
             return is_passed and self.grade[1] in ("low", "info") and not self.values("text")
+        has_list = any(node.kind == "item" for _, _, node in self.parts)
+        if not (self.grade[1] or self.fix or self.is_still_open or has_list) and tone.ends_in_dismissal(
+            self.claim
+        ):
+            return True
         if tone.mark(self.node.text) < 0:
             is_stated = self.context.role == "findings" or self.values("text") or self.harm
             is_serious = self.context.role == "findings" and self.rank < SEVERITY_RANK["medium"]

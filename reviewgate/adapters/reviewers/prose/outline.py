@@ -24,6 +24,7 @@ _SUMMARY, _SECTION, _BOLD = 7, 8, 9
 _SPAN = r"`[^`\n]{1,500}`"
 _STRUCTURE = rf"(?i){_SPAN}|<(/?(?:details|summary|table|tr|td|th|h[1-6]|li|p|hr))(?:\s[^<>]{{0,300}})?/?>"
 _TAG_LINE = r"(?m)^(?:\d+\. )?(`[\d-]+`: )?_[^_\n]{3,50}_ \| _\W{1,3}(\w+)_.{0,40}\n\n\*\*([^*\n]{3,300})\*\*"
+_LABELLED = r"\*\*[^*]{2,150}(?::\*\*|\*\*:)"
 _INLINE = r"a|i|em|sub|sup|img|picture|source|div|span|blockquote|thead|tbody|ul|ol|pre|ins"
 
 
@@ -211,8 +212,12 @@ class Outline:
         for line in [*lines, ""]:
             is_rule = not line.strip("=─━═_-")
             is_free = not run or bool(re.search(r"[.!?:)`*]$", run[-1]) or _opens(run[0]))
+            is_labelled = run and all(re.match(_LABELLED, each) for each in (run[-1], line))
             if run and (
-                is_rule or words.field_of(line) or (is_free and (_opens(line) or _rank(line, False)))
+                is_rule
+                or is_labelled
+                or words.field_of(line)
+                or (is_free and (_opens(line) or _rank(line, False)))
             ):
                 self._text(re.sub(r"(?<=\w/)\n", "", "\n".join(run)).replace("\n", " "))
                 run = []

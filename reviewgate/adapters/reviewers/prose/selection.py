@@ -160,6 +160,13 @@ def last_resort(units: Units) -> list[Finding]:
     ]
 
 
+def has_stray_doubt(units: list[Finding]) -> bool:
+    """Tell whether a remark under a topic, too faint to be a finding, may describe a fault."""
+    plain = (each for each in units if each.parent.rank > 1 and not each.context.role)
+    unsettled = (each for each in plain if not (each.settled or each.is_approved))
+    return any(each.lean > 0 and len(each.claim.split()) > 7 and classify(each.claim) for each in unsettled)
+
+
 def graver(units: Units, findings: set[Finding]) -> list[Finding]:
     """Return what the review itself grades high or critical, wherever it stands.
 

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from reviewgate.adapters.reviewers.prose.words import NOUNS, unmarked
+from reviewgate.matching.severity import classify
 
 WISH = 2.5
 """The lean of a remark that asks for a change or makes a reservation."""
@@ -18,7 +19,7 @@ _WISH = (
 )
 _NO_WISH = (
     r"(?i)\b(?:(?:no|not|nothing|without)\b[\w ]{0,25}?|(?:as|the) )(?:needs?|recommended)\b|\b(?:do not"
-    r"|don.t) consider"
+    r"|don.t) consider|\bshould be (?:approved|merged)\W*$"
 )
 _VERBS = (
     "add|adopt|align|apply|audit|avoid|break|bump|cache|centrali[sz]e|change|clarify|clean up|close|confirm"
@@ -61,8 +62,9 @@ _PRAISE = (
 )
 _DENIAL = r"(?i)(?:\b(?:no|not|nothing|never|without|nor|zero|lacks?|missing)|n['’]t)\b[^,.:]{0,32}$"
 _ALL_WELL = (
-    r"(?i)\b(?:no|not an?|without|zero) (?:(?!which|so |allow|enabl|caus|lead|mean)[\w/-]+,? ){0,4}?"
-    rf"(?:{NOUNS}|injection|secrets|breaking changes|impact"
+    r"(?i)\b(?:no|not an?|not to be|without|zero) "
+    r"(?:(?!which|so |allow|enabl|caus|lead|mean)[\w/-]+,? ){0,4}?"
+    rf"(?:{NOUNS}|injection|secrets|impact|(?:breaking|recommended)(?: \w+)? changes"
     r"|over.?engineering)\b(?! (?:handling|tracking|message|report|are|is)\w*)"
     r"|\bno (?:[\w/-]+,? ){1,5}?(?:needed|required|necessary|detected|observed|introduced)\b"
 )
@@ -78,6 +80,16 @@ _OWN_WORK = (
     r"|check|examin|look|verif|trac|find)"
 )
 _MENDED = r"(?i)\b(?:is|are|was|were|been|now) (?:fixed|resolved|addressed)(?:\W*$|,| and\b| in\b)"
+NO_ACTION = r"\b[Nn]o (?:action|change)s? (?:is |are )?(?:needed|required)"
+_IS_FINE = (
+    r"(?i)(?:(?:so )?(?:this|that|it)(?: is|['’]s) (?:actually )?(?:fine|correct|acceptable|harmless"
+    rf"|intentional|by design|not an? (?:bug|issue|problem))|not a bug|{NO_ACTION})"
+    r"(?: here| as is)?(?:[.!]?$|(?: [—–-]|,? since|,? because) "
+    r"(?!.*\b(?:if|unless|until|for now|long as)\b))"
+)
+_IS_FIXED_HERE = (
+    r"(?i)(?:this|the) (?:pr|pull request) (?:correctly )?(?:fixes|resolves) (?:this|that|it)[.!]?$"
+)
 _HARDENING = r"(?i)\b(?:further (?:mitigate|harden|protect)|defen[cs]e.in.depth)"
 _SIGN_OFF = (
     r"(?i)\b(?:let me know|if you(?:['’]d| would)? (?:like|want)|would you like|feel free|react with)\b"
@@ -166,6 +178,17 @@ def _clause(text: str) -> float:
     if praise:
         return 2 if re.search(_DENIAL, text[: praise.start()]) else -2
     return -1 if is_report else 1 if re.search(_DOUBT, text) else 0
+
+
+def ends_in_dismissal(text: str) -> bool:
+    """Tell whether it asks for nothing, and ends `This PR fixes it` or, naming no harm, `This is fine`."""
+    *before, last = [part for line in text.split("\n") for part in sentences(line)] or [""]
+    if fine := re.match(_IS_FINE, last):
+        has_fault = any(_clause(each) > 1 for each in before[:-1]) or classify(text, presume=False)
+        is_closed = lean(last[fine.end() :]) <= 0 and not has_fault
+    else:
+        is_closed = bool(re.match(_IS_FIXED_HERE, last)) and not has_contrary(text)
+    return is_closed and not any(map(_asks, before))
 
 
 def is_hardening(text: str) -> bool:

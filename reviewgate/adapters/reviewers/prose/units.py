@@ -15,6 +15,7 @@ _SCOPE = r"(?i)\b(?:examined|checked|looked|verified|confirmed)(?: for| at| the 
 """The list after these words names what was looked for, and not what was found."""
 _OFFER = r"(?i)\b(?:I can(?: also)?|(?:like|want) me to)\W*$"
 """The list after these words offers work on the findings above it."""
+_EFFORT = r"(?i)[~<]?[\d.]+(?: ?(?:[–-]|to) ?[\d.]+)?\+? ?(?:min(?:ute)?|h(?:our|r)?|day|week|sprint)s?\W*"
 _SINGLE: tuple[Field, ...] = ("place", "severity", "title", "text", "fix")
 """Where one of these comes again, the next finding has begun."""
 
@@ -83,7 +84,7 @@ class Units:
                 self.reservations.append(node)
 
     def _node(self, node: Node, parent: Node, context: Context) -> Finding | None:
-        if node.kind == "code" or node.info == "other" or (node.field and node.kind != "heading"):
+        if _is_data(node):
             self.unread += [node] if node.kind != "code" else []
             return None
         number = node.title.number or ""
@@ -140,9 +141,17 @@ class Units:
             self.totals.append((node, self.all[start:]))
 
 
+def _is_data(node: Node) -> bool:
+    """Tell whether it states nothing by itself, like code, a field or the estimate `High: 2-3 days`."""
+    is_effort = node.kind == "item" and not node.children and re.fullmatch(_EFFORT, node.title.text[:40])
+    return bool(
+        is_effort or node.kind == "code" or node.info == "other" or (node.field and node.kind != "heading")
+    )
+
+
 def is_marked(node: Node) -> bool:
     """Tell whether a node shows by itself that it is a finding, wherever it stands."""
-    if node.kind == "code" or node.info == "other" or (node.field and node.kind != "heading"):
+    if _is_data(node):
         return False
     fields, title = node.fields, node.title
     if _has_many(node):

@@ -54,6 +54,9 @@ _WHOLE = (
 _COUNT = r"Copilot reviewed \d.{0,90} generated no"
 _WHOLE_VERDICT = rf"(?i)^\W*(?:(?:final |overall )?verdict\b|{_COUNT})"
 _SOUGHT = r"(?i)[\w ]{0,30}\b(?:considered|checked|examined|inspected|covered|reviewed)(?: \([\w ]+\))?: "
+_WAIVED = rf"{tone.NO_ACTION}\)?\**:\**$"
+"""The list after these words holds what the reviewer saw and let pass."""
+_RATHER = rf" rather than an? (?:\w+ ){{0,2}}{COUNTED}\.$"
 _LABELLED = r"\*\*[^*]{1,20}(?:\*\*:|:\*\*)"
 IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot)(?![a-z])"
 
@@ -105,14 +108,17 @@ class AllClear:
         if any(n.context.role == "findings" and not n.context.is_recap and n.lean >= 0 for n in remarks):
             return True
         plain = {node for each in remarks if not each.context.role for node in each.nodes}
+        listed = {node for each in units if each.node.kind == "item" for node in each.nodes}
         ticked = {node for each in passed for node in each.nodes}
         is_abroad = is_foreign(" ".join(node.text[:200] for node in self._nodes[:20]))
-        is_after, header = False, self._header()
+        is_after, is_waived, header = False, False, self._header()
         # Copilot counts its comments, and what comes before its count describes the change.
         start = next((n for n, node in enumerate(self._nodes) if re.match(_COUNT, node.text)), 0)
         for n, node in enumerate(self._nodes):
             is_all_clear = self._is_in(node.text)
             is_after = is_after or is_all_clear
+            if node not in listed:
+                is_waived = bool(re.search(_WAIVED, node.text[-60:]))
             is_ticked = node in ticked or tone.mark(node.text) < 0
             is_read = node in self._unread and node.kind != "heading"
             for text in tone.sentences(self._without_topic(node)) if is_read else ():
@@ -130,10 +136,12 @@ class AllClear:
                     continue
                 # What comes before the all-clear mostly describes the change and the method.
                 is_complaint = lean >= (1 if is_after else 2) and (is_all_clear or node in plain)
-                harm = classify(text, presume=is_unknown or is_complaint)
+                harm = classify(re.sub(_RATHER, "", text), presume=is_unknown or is_complaint)
                 rank = SEVERITY_RANK[harm.severity if harm else "info"]
                 is_claimed = n >= start and (lean or is_unknown or places.cited(text).line_start)
-                is_fault = rank == 0 or (rank == 1 and is_claimed and not self._is_excused(node))
+                is_fault = rank == 0 or (
+                    rank == 1 and is_claimed and not (is_waived or self._is_excused(node))
+                )
                 if is_fault and not tone.is_hardening(text):
                     return True
         # A paragraph after the all-clear that neither praises nor reports takes something back.

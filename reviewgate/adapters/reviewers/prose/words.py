@@ -40,7 +40,9 @@ _CLOSED = r"\b(?:resolved|fixed|addressed|dismissed|rejected|withdrawn|retracted
 _PAST = (
     r"already|previous(?:ly)?|prior|earlier|last|now|all|verified|confirmed|reported|as|from|since|in"
     r"|during|this|session|review|round|pass|iteration|commit|pr|were|was|have|been|what|v?\d+|found|identified"
-    r"|items?|fixes|the|priority|severity|security|code|quality"
+    r"|items?|fixes|the|priority|severity|security|code|quality|candidates?"
+    r"|(?:examined|evaluated|considered|investigated|checked)(?: and| but)?(?= dismissed| rejected)"
+    r"|by (?:this|the) (?:pr|pull request|changes?|branch|commit)"
 )
 """A heading of only these, names of findings and a word of `_CLOSED` lists what is settled."""
 LEGEND = r"\b(?:legend|(?:severity|priority) (?:key|scale|levels|definitions?|guide))"
@@ -52,7 +54,8 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     ),
     (
         "settled",
-        r"false positives?|\b(?:ruled|filtered) out$|^(?:risks accepted|(?:accepted|mitigated) risks)$",
+        r"false positives?|\b(?:ruled|filtered) out$|^(?:risks accepted|(?:accepted|mitigated) risks)$"
+        r"|^what (?:this|the) (?:pr|pull request|change) fixes$",
     ),
     (
         "praise",
@@ -235,8 +238,9 @@ def label_of(line: str) -> Label | None:
         return Label("advice" if is_advice else "findings", line.strip(": "), total)
     # What follows `Bug:` or `High:` is a finding's title.
     said = line[len(head) :].strip(": ")
+    is_one = re.search(r"\b(?:issue|bug|problem|concern|defect)$", words) and len(said.split()) > 4
     if len(words.split()) > 7 or (
-        said[:1] not in ("", "(") and (field_of(line) or title_of(line)[1:3] != (None, None))
+        said[:1] not in ("", "(") and (is_one or field_of(line) or title_of(line)[1:3] != (None, None))
     ):
         return None
     role = next((role for role, pattern in _ROLES if re.search(pattern, words)), None)
