@@ -101,6 +101,9 @@ def targets(results):
         for index, what in enumerate(("time", "memory")):
             best = min(costs[peer][index] for peer in PEERS)
             yield f"{size:,}: {what} over the better peer's", costs["reviewgate"][index] / best, 1
+        if size >= 10_000:
+            ratio = costs["reviewgate"].seconds / costs["floor"].seconds
+            yield f"{size:,}: time over that of only parsing and writing the JSON", ratio, 5
     if 200 in results:
         costs = results[200]
         for name in ("push, 200 findings", "push, 200 spread"):
@@ -135,8 +138,9 @@ def main():
         )
     root, drop = workloads.long_file()
     job = Job([BIN / "reviewgate", "check", drop, "--format", "sarif"], root, (0, 1))
-    print(f"\nA changed file of 100,000 lines: {measure({'': job}, options.runs)['']}\n")
-    ratios = list(targets(results))
+    long = measure({"": job}, options.runs)[""]
+    print(f"\nA changed file of 100,000 lines: {long}\n")
+    ratios = [*targets(results), ("the long file: MiB", long.mib, 130)]
     for name, ratio, limit in ratios:
         print(f"{'met   ' if ratio <= limit else 'MISSED'} {name}: {ratio:.2f} (at most {limit})")
     sys.exit(any(ratio > limit for _, ratio, limit in ratios))
