@@ -203,7 +203,9 @@ class Fixed:
         """Return a member whose code was changed when it was marked as fixed, and is there again."""
         edited = {ref.report for ref in decision.members if ref.edited}
         named = (entry for entry in self.named[decision] if self._reports.of(entry) in edited)
-        return next((entry for entry in named if entry.place.content_checked and entry in live), None)
+        there = {e.member for e in named if e.place.content_checked and e.place.status != "stale"}
+        # A live entry may be an annotated copy, as after a silent review, so only its member is the same.
+        return next((entry for entry in live if entry.member in there), None) if there else None
 
     def _lapse(self, decision: Decision, repeat: Entry) -> None:
         self.lapsed.add(decision)

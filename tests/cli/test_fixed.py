@@ -217,6 +217,20 @@ def test_fixed_holds_only_while_the_code_has_its_fix(app):
     assert "was taken back" in app.run("check").stdout
 
 
+@pytest.mark.parametrize("policy", ["standard", "strict"])
+def test_a_silent_review_does_not_keep_fixed_in_force_after_a_revert(app, policy):
+    app.commit({".reviewgate/config.yaml": f"policy: {policy}\n"})
+    put(app, drop("x", CRITICAL, captured_at=DAY(1)))
+    app.commit({"app.py": APP.replace("compute(10)", "safe(10)")})
+    record(app, decide.fixed, [], "a")
+    assert check(app)["verdict"] == "PASS"
+    later = drop("x", captured_at=DAY(2), head_sha=app.git("rev-parse", "HEAD"))
+    app.write(f"{DROPS}/main/later.yaml", later)
+    assert check(app)["verdict"] == "PASS"
+    app.commit({"app.py": APP})
+    assert check(app)["verdict"] == "FAIL"
+
+
 def test_undo_takes_the_id_that_a_finding_had_before_its_file_was_renamed(app):
     put(app, drop("x", CRITICAL | {"id": None}, head_sha=app.git("rev-parse", "HEAD")))
     name = check(app)["findings"][0]["id"]
