@@ -290,6 +290,8 @@ LINTERS = (
 """Where two rows have one name, the first that a folder configures is used."""
 
 _MANIFESTS = ("pyproject.toml", "package.json", "*requirements*.txt", ".pre-commit-config.yaml")
+_MYPY_READS_LATER = {".mypy.ini": 1, "pyproject.toml": 2, "setup.cfg": 3, "tox.ini": 4}
+"""mypy reads only the first config that it finds, starting with mypy.ini."""
 _NOT_OURS = re.compile(r"(?:^|/)_*(?:vendor|third.party|fixtures?|testdata|examples?|templates?)_*/")
 
 
@@ -331,6 +333,8 @@ def find_linters(project: Project) -> list[Found]:
         )
         chosen = [home for each in rows for home in homes(each, each.configs)]
         chosen = chosen or [home for each in rows if each.defaults for home in homes(each, listed)]
+        if name == "mypy":
+            chosen.sort(key=lambda home: _MYPY_READS_LATER.get(posixpath.basename(home[1][1]), 0))
         folders = dict(reversed(chosen))
         for folder, (linter, config) in sorted(folders.items()):
             is_inner = linter.nested and any(folder != up and folder.startswith(up) for up in folders)

@@ -106,6 +106,17 @@ def test_an_installation_from_the_same_host_is_named_in_the_ci_file(app, tmp_pat
     assert ("OWNER" in text, "REF" in text, "OWNER" in done.stdout) == (not known,) * 3
 
 
+@pytest.mark.parametrize(
+    ("whole", "other"), [("setup.cfg", "pyproject.toml"), ("pyproject.toml", "mypy.ini")]
+)
+def test_mypy_is_given_files_unless_the_config_that_it_reads_names_them(repo, whole, other):
+    header = {"pyproject.toml": "[tool.mypy]\n"}
+    configs = {name: header.get(name, "[mypy]\n") for name in (whole, other)}
+    repo.commit(configs | {whole: configs[whole] + "files = 'a.py'\n", "a.py": ""})
+    repo.run("init", env={"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"})
+    assert yaml.safe_load(files(repo)[CONFIG])["reviewers"][0]["command"] == "mypy --no-pretty {files}"
+
+
 def test_each_package_of_a_monorepo_gets_its_own_linters(repo):
     solution = '{"files": [], "references": [{"path": "./tsconfig.app.json"}]}'
     configs = {"api/pyproject.toml": "[tool.ruff]\n[tool.mypy]\nfiles = 'src'\n", "api/src/ruff.toml": ""}
