@@ -114,7 +114,7 @@ def merge(
         start = Reviews(problems=tuple(found.problems), notes=tuple(found.notes))
         reviews = Reviews.join([start, *(read.reviews for read in reads)])
         if (diverged := _diverged(project, reads)) and not accept(diverged):
-            remedy = "Review again, or merge them anyway with --allow-diverged."
+            remedy = "After a rebase or an amend, merge with --allow-diverged. Delete a drop of other work."
             if project.repo and project.repo.is_shallow:
                 remedy = "It is shallow: run `git fetch --unshallow`, or in CI set `fetch-depth: 0`."
             raise ReviewgateError(" ".join(diverged), remedy=remedy)
