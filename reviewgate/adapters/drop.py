@@ -79,17 +79,23 @@ def _read_written(doc: Document) -> list[Json]:
     failures += reported_failure(fields)
     slug = fields.text("source_slug") or Fields(doc.data).text("source_skill")
     commit = fields.text("head_sha") or fields.text("head_short")
+    results = [_result(entry, f"findings[{index}]") for index, entry in enumerate(array(findings))]
+    failures += [str(each) for each in array(fields.get("failures")) if each]
+    if any(isinstance(value, list | dict) for value in fields.rest().values()):
+        from reviewgate.adapters.reviewers.plain import findings_beside
+
+        results += findings_beside(fields.rest(), results)
     run = make_run(
         "drop",
         slug or "drop",
-        [_result(entry, f"findings[{index}]") for index, entry in enumerate(array(findings))],
+        results,
         slug=slug,
         prose=True,
         commit=commit.lower() if commit and re.fullmatch(r"[0-9A-F]+", commit) else commit,
         score=score,
         captured_at=fields.text("captured_at"),
         target=fields.text("target_args"),
-        failures=failures + [str(each) for each in array(fields.get("failures")) if each],
+        failures=failures,
         extra=fields.rest(),
     )
     return [with_rejection(run, rejection_of(fields))]
@@ -155,7 +161,8 @@ def _read_captured(doc: Document) -> list[Json]:
         )
     runs = origin.runs
     changed = edited(doc.data, origin.seals)
-    written = facts_of(_read_written(doc.holding({**doc.data, "findings": [], "origin": None}))[0])
+    (by_hand,) = _read_written(doc.holding({**doc.data, "findings": [], "origin": None}))
+    written = facts_of(by_hand)
     for run in runs:
         facts = _overlay(facts_of(run), written, [f for key in changed for f in _RUN_FACTS.get(key, ())])
         if "failures" not in changed and (failures := facts_of(run).get("failures")):
@@ -166,6 +173,8 @@ def _read_captured(doc: Document) -> list[Json]:
         if not isinstance(runs[number].get("results"), list):
             runs[number]["results"] = []
         runs[number]["results"].append(result)
+    if by_hand["results"]:
+        runs[0]["results"] = [*array(runs[0].get("results")), *by_hand["results"]]
     return runs
 
 

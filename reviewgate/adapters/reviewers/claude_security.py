@@ -2,6 +2,7 @@
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, failed, objects, paragraphs, parse_confidence, read_each
+from reviewgate.adapters.reviewers.plain import findings_beside
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category, parse_severity
@@ -42,6 +43,7 @@ def read(doc: Document) -> list[Json]:
         [] if failures and entries is None else read_each(entries, "findings", _finding, "`description`")
     )
     extra = top.rest() if top.has("findings") else None
+    results += findings_beside(extra or {}, results)
     return [make_run(_NAME, _NAME, results, slug=_NAME, prose=True, failures=failures, extra=extra)]
 
 

@@ -18,6 +18,7 @@ from reviewgate.adapters.fields import (
     unlisted,
     with_rejection,
 )
+from reviewgate.adapters.reviewers.plain import findings_beside
 from reviewgate.model.member import Json
 from reviewgate.sarif.build import make_region, make_result, make_run
 
@@ -60,6 +61,7 @@ def read(doc: Document) -> list[Json]:
 
 def _review(top: Fields) -> tuple[list[Json], list[str]]:
     results = read_each(top.get("findings"), "findings", _finding, "`title` or `body`")
+    results += findings_beside(top.rest(), results)
     verdict = top.text("overall_correctness", "verdict") or ""
     if results or verdict.lower() in ("patch is correct", "correct", "approve"):
         return results, []

@@ -15,6 +15,7 @@ from reviewgate.adapters.fields import (
     rejection_of,
     with_rejection,
 )
+from reviewgate.adapters.reviewers.plain import findings_beside
 from reviewgate.decoding.values import as_bool
 from reviewgate.model.member import Json
 from reviewgate.model.scales import parse_category
@@ -52,7 +53,7 @@ def read(doc: Document) -> list[Json]:
     run = make_run(
         _NAME,
         _NAME,
-        results,
+        results + findings_beside(top.rest(), results),
         slug=top.text("reviewer") or _NAME,
         prose=True,
         commit=Fields(top.entry.get("scope")).text("head_sha"),

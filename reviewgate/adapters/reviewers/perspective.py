@@ -2,6 +2,7 @@
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, malformed, read_score, reported_failure
+from reviewgate.adapters.reviewers.plain import findings_beside
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, parse_cwes
 from reviewgate.sarif.build import make_result, make_run
@@ -39,16 +40,17 @@ def read(doc: Document) -> list[Json]:
     if score is None and scores:
         score = round(sum(own * weight for own, weight in scores) / sum(w for _, w in scores), 2)
     name = fields.text("perspective") or (fields.text("reviewer") or "").removeprefix("review-")
+    extra = fields.rest() | {"dimensions": kept}
     run = make_run(
         "perspective",
         name.lower() or "perspective",
-        results,
+        results + findings_beside(extra, results),
         slug=name.lower(),
         prose=True,
         score=score,
         commit=fields.text("head_sha", "commit"),
         failures=failures,
-        extra=fields.rest() | {"dimensions": kept},
+        extra=extra,
     )
     return [run]
 

@@ -28,7 +28,7 @@ from reviewgate.model.scales import (
     parse_severity,
     parse_severity_phrase,
 )
-from reviewgate.sarif.access import parse_cwes
+from reviewgate.sarif.access import facts_of, parse_cwes
 from reviewgate.sarif.build import make_region, make_result, make_run
 
 TITLES = ("title", "summary", "headline", "issue_title", "short_description")
@@ -196,10 +196,11 @@ def _bound(entry: Entry, name: str) -> int | None:
     return Entry(value if isinstance(value, dict) else {"line": value}).lines("line", "row")[0]
 
 
-_LIST = (
-    r"(?:\w+ )?(?:findings|issues|comments|problems|violations|vulnerabilities|bugs|defects|concerns)"
-    r"|results|annotations|diagnostics|suggestions|items|reviews"
+_FAULTS = (
+    r"(?:\w+ ){0,2}(?:findings|issues|problems|violations|vulnerabilities|bugs|defects|concerns"
+    r"|blockers|flaws)(?: found| identified| detected)?|required (?:changes|fixes)|(?:changes|fixes) required"
 )
+_LIST = rf"{_FAULTS}|(?:\w+ )?comments|results|annotations|diagnostics|suggestions|items|reviews"
 _NO_FINDINGS = r"strength|^positives?\b|praise|^good|^meta|^stat(?:istic)?s$|counts?$"
 _SETTLED = r"^(?:resolved|fixed|dismissed|suppressed|false positives?|rejected|excluded|ignored)\b"
 _BROKEN = r"error|errored|time[d _-]*out|cancell?ed|aborted|crashed|incomplete|partial|skipped|degraded"
@@ -218,6 +219,21 @@ def _bucket(name: str) -> str | None:
     """Return the severity that a key such as `critical`, `warnings` or `major_issues` gives its entries."""
     word = re.sub(r"(?: (?:priority|severity))?(?: (?:issues|findings|problems|bugs))?$", "", name)
     return next((each for each in (word, word.removesuffix("s")) if parse_severity(each)), None)
+
+
+def _is_serious(word: str | None) -> bool:
+    return parse_severity(word or "") in ("critical", "high")
+
+
+def _names_faults(name: str) -> bool:
+    """Tell whether a list under this key holds findings, whatever its entries look like."""
+    if re.match(r"(?:related|linked|closed|closing) ", name):
+        return False  # These are a tracker's issues.
+    return bool(re.fullmatch(_FAULTS, name)) or (_is_serious(_bucket(name)) and not name.startswith("error"))
+
+
+def _is_sentence(item: object) -> bool:
+    return isinstance(item, str) and " " in item.strip()
 
 
 def _failure(top: Fields) -> object:
@@ -256,10 +272,15 @@ def _holds_findings(value: Json) -> bool:
         return False
     entry = Fields(value)
     if entry.has("line", "line_start", "start_line") or (entry.has("severity") and entry.has(*PATHS)):
-        return any(key.lower() in ("findings", "issues") and objects(items) for key, items in lists)
+        return any(
+            (key.lower() in ("findings", "issues") and objects(items))
+            or (_names_faults(_spaced(key)) and any(map(_is_pointed, items)))
+            for key, items in lists
+        )
     return any(
         _spaced(key) in ("findings", "issues")
         or any(map(is_finding, items[:5]))
+        or (_names_faults(_spaced(key)) and any(map(_is_sentence, items)) and not is_finding(value))
         or (not items and re.fullmatch(_LIST, _spaced(key)) and not entry.has("severity"))
         for key, items in lists
     )
@@ -354,6 +375,7 @@ class _Reader:
     def _list(
         self, name: str, items: list[object], position: str, context: _Context, *, wanted: bool
     ) -> bool:
+        wanted = wanted or any(_is_serious(read_marker(str(e)[:200]).word) for e in items if _is_sentence(e))
         is_about_files = not wanted and "file" in name
         if not wanted and not any(_is_pointed(item) or _holds_findings(item) for item in objects(items)):
             return False
@@ -396,6 +418,48 @@ class _Reader:
                 suppressed=settled,
             )
         self.results.append(result or malformed(item, position, *_NO_TEXT))
+
+
+class _Beside(_Reader):
+    """Collects the findings under the keys that another format's reader left, except those that it read."""
+
+    def __init__(self, rest: Json, read: list[Json]) -> None:
+        super().__init__(Document(b"[]", "review"), embedded=True)
+        self._ids = {facts_of(result).get("id") for result in read}
+        self._said = [(_bare(result["message"]["text"]), result) for result in read]
+        for key, value in rest.items():
+            if isinstance(value, list | dict):
+                self._member(key, value, key, _Context())
+
+    def _list(
+        self, name: str, items: list[object], position: str, context: _Context, *, wanted: bool
+    ) -> bool:
+        wanted = _names_faults(name) or (wanted and _is_serious(context.word) and "error" not in name)
+        items = [] if context.settled else [item for item in items if not self._repeats(item, context)]
+        return super()._list(name, items, position, context, wanted=wanted)
+
+    def _repeats(self, item: object, context: _Context) -> bool:
+        """Tell whether an entry only points at a finding, or says it again in the same file."""
+        if not isinstance(item, dict) and not _is_sentence(item):
+            return str(item) in self._ids or not str(item).isalpha() or str(item).lower() == "none"
+        entry = Entry(item)
+        text = _bare(item if isinstance(item, str) else entry.text(*TITLES, *TEXTS) or "")
+        path, word = _place(entry).path, _severity(entry)[0] or context.word
+        return bool(text) and any(
+            said.startswith(text)
+            and (not path or path in str(result.get("locations")))
+            and (result["level"] == "error" or not _is_serious(word))
+            for said, result in self._said
+        )
+
+
+def _bare(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text[:500].lower()))
+
+
+def findings_beside(rest: Json, read: list[Json]) -> list[Json]:
+    """Return the findings in further lists, such as `blockers`, that a model adds to a known format."""
+    return _Beside(rest, read).results if any(isinstance(e, list | dict) for e in rest.values()) else []
 
 
 def _identity(result: Json) -> str:

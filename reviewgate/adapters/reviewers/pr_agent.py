@@ -5,6 +5,7 @@ import re
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import RUN_AGAIN, Fields, failed, objects, paragraphs, read_each
 from reviewgate.adapters.markdown.markers import importance, topic_of
+from reviewgate.adapters.reviewers.plain import findings_beside
 from reviewgate.model.member import Advice, Json
 from reviewgate.model.scales import parse_category
 from reviewgate.sarif.build import make_region, make_result, make_run
@@ -52,6 +53,7 @@ def read(doc: Document) -> list[Json]:
         if concern and not re.match(_NO_CONCERN, concern[:200]):
             results.append(make_result(concern, category="security"))
         extra |= {key: value for key, value in part.rest().items() if key != "review"}
+    results += findings_beside(extra, results)
     failures += [failed("PR-Agent", extra["error"])] if extra.get("error") else []
     return [
         make_run("pr-agent", "PR-Agent", results, slug="pr-agent", prose=True, failures=failures, extra=extra)
