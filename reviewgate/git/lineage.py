@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
+from reviewgate.git.likeness import Phrases, is_within, phrases
 from reviewgate.git.repository import HEADS, Ask
 
 _RENAMED = re.compile(rf"Branch: (?:renamed|copied) {HEADS}(\S+) to {HEADS}(\S+)")
@@ -312,7 +313,9 @@ class _Changes:
     def __init__(
         self, ask: Ask, brought: Collection[str], reviewed: Collection[str], texts: list[str]
     ) -> None:
-        self._ask = ask
+        self._ask, self._brought = ask, brought
+        self._patches: dict[str, dict[str, str]] = defaultdict(dict)
+        self._new_phrases: dict[str, Phrases] = {}
         self._touched = files = self._files([*brought, *reviewed])
         self._paths = {path for commit in brought for path in files[commit]}
         wanted = self._paths & {path for commit in reviewed for path in files[commit]}
@@ -323,7 +326,7 @@ class _Changes:
         for commit in brought:
             for path, changed in lines[commit].items():
                 self._new[path] |= changed
-        self.copied = {commit for commit in reviewed if self._is_copied(lines[commit], files[commit])}
+        self.copied = {commit for commit in reviewed if self._is_copied(commit)}
         """The reviewed commits that were squashed, picked or rebased into the brought ones."""
 
     def _cited(self, text: str) -> list[str]:
@@ -334,7 +337,8 @@ class _Changes:
 
     def quoted_in(self, text: str) -> bool:
         """Whether a review quotes a line that the brought commits add."""
-        lines = [line[1:] for path in self._cited(text) for line in self._new[path] if line[0] == "+"]
+        added = (line for path in self._cited(text) for line in self._new[path] if line[0] == "+")
+        lines = [line[1:].rstrip(";,") for line in added]
         bare = _LAYOUT.sub("", text) if lines else ""
         return any(len(line) >= _LEAST_QUOTED and line in bare for line in lines)
 
@@ -350,10 +354,12 @@ class _Changes:
         if path not in self._paths:
             return any(path in self._touched[commit] for commit in work)
         theirs = {line for commit in work for line in self._changed[commit].get(path, ())}
-        return len(theirs) > _FEW_LINES and theirs.isdisjoint(self._new[path])
+        is_apart = len(theirs) > _FEW_LINES and theirs.isdisjoint(self._new[path])
+        return is_apart and not any(self._is_reformatted(commit, path) for commit in work)
 
-    def _is_copied(self, lines: Mapping[str, set[str]], files: set[str]) -> bool:
+    def _is_copied(self, commit: str) -> bool:
         """Whether all of a commit is there again, or most of what it added to one file."""
+        lines, files = self._changed[commit], self._touched[commit]
         if any(lines.values()) and files <= self._paths and all(lines[p] <= self._new[p] for p in lines):
             return True
         for path, changed in lines.items():
@@ -361,7 +367,19 @@ class _Changes:
             again = sum(map(len, added & self._new[path]))
             if again >= max(_LEAST_COPIED, sum(map(len, added)) / 2):
                 return True
-        return False
+        return any(self._is_reformatted(commit, path) for path in lines)
+
+    def _is_reformatted(self, commit: str, path: str) -> bool:
+        """Whether the brought commits add, in any layout, what this one added to a file."""
+        if path not in self._new_phrases:
+            self._new_phrases[path] = set().union(*(self._phrases(each, path) for each in self._brought))
+        new = self._new_phrases[path]
+        return bool(new) and is_within(self._phrases(commit, path), new)
+
+    def _phrases(self, commit: str, path: str) -> Phrases:
+        rows = self._patches[commit].get(path, "").split("\n")
+        added, removed = (phrases(" ".join(row[1:] for row in rows if row[:1] == sign)) for sign in "+-")
+        return added - removed
 
     def _diff(self, commits: Collection[str], *options: str) -> list[str]:
         command = ("diff-tree", "--stdin", "-r", "--root", "--no-renames", "--format=%x01%H", *options)
@@ -384,5 +402,6 @@ class _Changes:
                 rows = [(row[:1], _LAYOUT.sub("", row[1:])) for row in body.split("\n")]
                 added, removed = ({code for sign, code in rows if sign == each and code} for each in "+-")
                 changed = {f"+{code}" for code in added - removed} | {f"-{code}" for code in removed - added}
-                found[commit.strip()][name[: (len(name) - len(" b/")) // 2]] = changed
+                path = name[: (len(name) - len(" b/")) // 2]
+                found[commit.strip()][path], self._patches[commit.strip()][path] = changed, body
         return found

@@ -8,6 +8,7 @@ from typing import Any
 
 from reviewgate.decoding.text import decode_text, looks_binary
 from reviewgate.git import diff
+from reviewgate.git.likeness import Phrases, is_within, phrases
 from reviewgate.git.repository import Repository
 from reviewgate.git.trees import DiskTree, GitTree
 from reviewgate.model.errors import ReviewgateError
@@ -20,6 +21,8 @@ _DEEPEN = (
     "Fetch the whole history: set fetch-depth: 0 on actions/checkout, or GIT_DEPTH: 0 on GitLab, "
     "or run git fetch --unshallow."
 )
+_MOST_NEW = 200
+"""With more new files than this, none is read to see whether it is a reformatted old one."""
 _NEW_NAME = (-2, -2)
 """A rename counts as a change near line 1 alone, which is where tools report on a whole file."""
 _EARLIER = 10
@@ -216,7 +219,19 @@ class GitHistory:
             return name
         # Git pairs neither a file that was moved without `git add`, nor a small one that was also edited.
         namesakes = self._new_by_name.get(name.rpartition("/")[2], [])
-        return next((new for new in namesakes if self._resembles(path, new)), None)
+        return next((new for new in namesakes if self._resembles(path, new)), None) or self._reformatted(path)
+
+    def _reformatted(self, path: str) -> str | None:
+        """Return the one new file that holds the same code in another layout."""
+        old = _phrases_of(self.tree, path) if not self._now.locate(path) else None
+        alike = self._new_phrases.items() if old else ()
+        found = [name for name, new in alike if old and is_within(old, new) and is_within(new, old)]
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _new_phrases(self) -> dict[str, Phrases]:
+        names = [new for new, old in self._touched.items() if old is None]
+        return {name: _phrases_of(self._now, name) for name in names} if len(names) <= _MOST_NEW else {}
 
     def touched(self) -> Mapping[str, str | None]:
         return self._touched
@@ -269,6 +284,10 @@ class GitHistory:
     def _resembles(self, old: str, new: str) -> bool:
         before = set((self.tree.read(old) or b"").split())
         return 2 * len(before.intersection((self._now.read(new) or b"").split())) > len(before)
+
+
+def _phrases_of(tree: Tree, path: str) -> Phrases:
+    return phrases(_as_utf8(tree.read(path)).decode(errors="replace"))
 
 
 def untracked(repo: Repository) -> list[str]:
