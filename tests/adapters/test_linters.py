@@ -310,3 +310,30 @@ def test_damaged_samples_are_read_or_refused():
             lines[line] = chance.choice(lines)[: chance.randrange(80)]
             with suppress(ReviewgateError):
                 assert all(member.claim for member in read(b"\n".join(lines)).members)
+
+
+RUFF_FRAME = "unformatted: File would be reformatted\n --> {}:1:2\n  |\n  - x=1\n1 + x = 1\n  |\n\n"
+TWO_FILES = "2 files would be reformatted, 1 file already formatted\n"
+
+
+@pytest.mark.parametrize(
+    ("tool", "start", "row", "end"),
+    [
+        (
+            "prettier",
+            "Checking formatting...\n",
+            "[warn] {}\n",
+            "[warn] Code style issues found in 2 files.\n",
+        ),
+        ("black", "", "would reformat {}\n", "\nOh no! 💥 💔 💥\n2 files would be reformatted.\n"),
+        ("ruff", "", "Would reformat: {}\n", TWO_FILES),
+        ("ruff", "", "{}:1:2: unformatted: File would be reformatted\n", TWO_FILES),
+        ("ruff", "", RUFF_FRAME, TWO_FILES),
+    ],
+)
+def test_a_formatters_check_gives_a_low_finding_for_each_file(tmp_path, tool, start, row, end):
+    first, second = row.format("a.py"), row.format("b c.py")
+    report = judged(f"{start}{first}{second}{end}".encode(), tmp_path)
+    assert (report.complete, [source.slug for source in report.sources]) == (True, [tool])
+    assert [each.severity for each in report.findings] == ["low", "low"]
+    assert not is_whole(f"{start}{first}{end}".encode())

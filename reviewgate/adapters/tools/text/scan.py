@@ -294,9 +294,14 @@ class Scan(BlockReader):
         return True
 
     def _unformatted(self, found: Match) -> bool:
-        if is_path(found[1][:700]):
-            self._add(Diagnostic(found[1], 0, 0, "The file is not formatted.", "note", "format"))
-        return is_path(found[1][:700])
+        tool, path = _FORMATTERS[found[1]], found[2]
+        # Other tools write sentences after `[warn]`.
+        may_hold_spaces = (tool != "prettier" or tool in self.signs) and re.search(r"\.\w{1,12}$", path[-13:])
+        if not (is_path(path[:700]) and (may_hold_spaces or " " not in path)):
+            return False
+        self._add(Diagnostic(path, 0, 0, "The file is not formatted.", "note", "format", tool))
+        self.signs[tool] = None
+        return True
 
     def _vet(self, found: Match) -> bool:
         """Read the error for which `go vet` could not check a package."""
@@ -347,6 +352,7 @@ class Scan(BlockReader):
             self.found = errors
 
 
+_FORMATTERS = {"would reformat": "black", "Would reformat:": "ruff", "[warn]": "prettier"}
 _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
     (shapes.ARROW, Scan._arrow),
     *((pattern, Scan._row) for pattern in shapes.ROW),
@@ -364,5 +370,5 @@ _HANDLERS: tuple[tuple[str, Callable[[Scan, Match], bool | None]], ...] = (
     *((pattern, Scan._placed) for pattern in shapes.PLACED[1:]),
     (rf"{PATH} (?P<rest>[\w/]+ ++(?:FIXABLE ++)?━+)$", Scan._whole_file),
     (rf"{PATH}: (?P<rest>(?:error|warning): .+)", Scan._whole_file),
-    (r"(?:[Ww]ould reformat:?|\[warn\]) (\S+)$", Scan._unformatted),
+    (r"(would reformat|Would reformat:|\[warn\]) (\S.*)$", Scan._unformatted),
 )
