@@ -20,7 +20,7 @@ from reviewgate.project.load import read_all
 from reviewgate.project.local import with_local_config
 from reviewgate.project.project import Options, Project
 from reviewgate.store.drops import DROPS
-from reviewgate.workflows.pushes import TAGS, Push
+from reviewgate.workflows.pushes import NOT_RUN, TAGS, Push
 
 
 def judge_pushes(project: Project, pushes: list[Push], progress: Progress = silent) -> Iterator[BranchResult]:
@@ -122,6 +122,7 @@ def _judge(outer: Project, branch: str, code: str, remote_sha: str, progress: Pr
         if not (reviews.sources or reviews.problems or run):
             demand = capture if config.require_review else ()
             notes += (*reviews.notes, *reviews.warnings)
+            notes += [NOT_RUN] if config.reviewers and code != "index" else []
             return BranchResult(branch=branch, demand=demand, notes=tuple(notes), cautions=tuple(cautions))
         if elsewhere:  # A branch that is not checked out also has the decisions that are committed on it.
             committed = project.decisions_at(code)

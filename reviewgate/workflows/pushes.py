@@ -17,8 +17,9 @@ TAGS = "refs/tags/"
 _MAY_REQUIRE = re.compile(
     rb"^(?!require:|require_review: *false\s*$)(?:[^#\n]*requir|\w+_review)", re.IGNORECASE | re.MULTILINE
 )
+_REVIEWERS = rb"(?m)^reviewers:(?:\s|#.*)*+(?:-|\[\s*[^\s\]])"
 
-
+NOT_RUN = "The config lists `reviewers`. To run them at each push, use `reviewgate hook install --run`."
 _NO_REF = (
     "no pushed ref was named on stdin, so every branch with unpushed commits is judged. If something is "
     "being pushed, pass git's stdin on: make this the hook's first command, or set lefthook's `use_stdin`."
@@ -117,6 +118,14 @@ def _unreviewed(root: Path, pushes: Sequence[Push]) -> list[str] | None:
                 return None
         branches.append(branch)
     return list(dict.fromkeys(branches))
+
+
+def lists_reviewers(root: Path) -> bool:
+    """Tell from its text whether the config has `reviewers`. This serves only for a hint."""
+    try:
+        return any(re.search(_REVIEWERS, path.read_bytes()) for path in root.glob(".reviewgate/config.y*ml"))
+    except OSError:
+        return False
 
 
 def _may_require_review(root: Path, folders: set[str]) -> bool:

@@ -246,3 +246,11 @@ def test_a_tag_is_judged_if_it_alone_brings_its_commits(native):
     native.git("checkout", "-q", "topic")
     native.commit({"app.py": FIXED})
     assert push(native, "--tags", "topic").returncode == 0
+
+
+@pytest.mark.parametrize("more", ["", "require_review: false  # This takes the slow path.\n"])
+@pytest.mark.parametrize("reviewers", ["[]", "\n  # Ours\n  - {name: lint, command: 'true'}"])
+def test_an_unjudged_push_names_the_way_to_run_the_reviewers(native, reviewers, more):
+    native.commit({".reviewgate/config.yaml": f"reviewers: {reviewers}\n{more}"})
+    said = push(native, "topic").stdout
+    assert ("not judged" in said, "hook install --run" in said) == (True, reviewers != "[]")

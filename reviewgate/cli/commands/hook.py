@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reviewgate.workflows.pushes import Push, find_pushes, unreviewed
+from reviewgate.workflows.pushes import NOT_RUN, Push, find_pushes, lists_reviewers, unreviewed
 
 if TYPE_CHECKING:
     from reviewgate.model.results import BranchResult
@@ -43,6 +43,9 @@ def run(args: argparse.Namespace) -> int:
         if (branches := unreviewed(Path.cwd(), pushes, run=args.run_reviewers)) is not None:
             lines = (f"reviewgate: {branch}: no reviews: not judged\n" for branch in branches)
             sys.stdout.buffer.writelines(map(os.fsencode, lines))
+            if branches and lists_reviewers(Path.cwd()):
+                sys.stdout.flush()
+                print(f"reviewgate: note: {NOT_RUN}", file=sys.stderr)
             return 0
 
     # Importing these takes several times as long as all of the above.
