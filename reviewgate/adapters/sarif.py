@@ -111,6 +111,10 @@ def read_results(doc: Document) -> list[Json]:
             f"Its verdict is {verdict} for reasons beyond its findings. Pass the JSON report instead."
         )
     name = "moderator" if _is_moderator(data) else "screener"
+    if rest := {key: value for key, value in fields.rest().items() if key != "summary"}:
+        from reviewgate.adapters.reviewers.plain import findings_beside
+
+        results += findings_beside(rest, results)
     return [make_run(name, name, results, prose=True, failures=failures, extra=fields.rest())]
 
 

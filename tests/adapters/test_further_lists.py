@@ -45,6 +45,8 @@ def test_a_list_is_read_at_any_depth():
     assert severities({"perspective": "security", "dimensions": [dimension]}) == ["critical"]
     result = {"verdict": "approve", "findings": [], "bugs": [BAD]}
     assert severities({"codex": {"status": 0}, "result": result}) == ["critical"]
+    note = {"ruleId": "name", "level": "note", "message": {"text": "Vague name"}}
+    assert severities({"results": [note], "bugs": [BAD]}) == ["critical", "low"]
     review = {"file": "a.py", "severity": "low", "summary": "Fine", "findings": [], "bugs": [BAD]}
     assert severities(review) == ["critical"]
 

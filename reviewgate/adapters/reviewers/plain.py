@@ -28,7 +28,7 @@ from reviewgate.model.scales import (
     parse_severity,
     parse_severity_phrase,
 )
-from reviewgate.sarif.access import facts_of, parse_cwes
+from reviewgate.sarif.access import facts_of, obj, parse_cwes
 from reviewgate.sarif.build import make_region, make_result, make_run
 
 TITLES = ("title", "summary", "headline", "issue_title", "short_description")
@@ -425,8 +425,8 @@ class _Beside(_Reader):
 
     def __init__(self, rest: Json, read: list[Json]) -> None:
         super().__init__(Document(b"[]", "review"), embedded=True)
-        self._ids = {facts_of(result).get("id") for result in read}
-        self._said = [(_bare(result["message"]["text"]), result) for result in read]
+        self._ids = {str(facts_of(result).get("id")) for result in read}
+        self._said = [(_bare(str(obj(result, "message").get("text"))), result) for result in read]
         for key, value in rest.items():
             if isinstance(value, list | dict):
                 self._member(key, value, key, _Context())
@@ -448,7 +448,7 @@ class _Beside(_Reader):
         return bool(text) and any(
             said.startswith(text)
             and (not path or path in str(result.get("locations")))
-            and (result["level"] == "error" or not _is_serious(word))
+            and (result.get("level") == "error" or not _is_serious(word))
             for said, result in self._said
         )
 
