@@ -13,8 +13,19 @@ from reviewgate.model.errors import ReviewgateError
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-USE_JUNIT = "Run `pytest --junitxml FILE`, and pass that file."
-_PYTEST_TOTAL = r"\d+ (?:passed|failed|errors?|skipped)\b[\w ,]* in [\d.]+s\b[ ()\d:=]*\s*\Z"
+_TEST_LOGS = (
+    (
+        "pytest",
+        r"\d+ (?:passed|failed|errors?|skipped)\b[\w ,]* in [\d.]+s\b[ ()\d:=]*\s*\Z",
+        "pytest --junitxml FILE",
+    ),
+    (
+        "go test",
+        r'(?m)^(?:ok  |FAIL|\?   )\t\S+[\t ][\d(\[]|"Action":"(?:pass|fail|skip)","Package":"',
+        "gotestsum --junitfile FILE",
+    ),
+)
+"""Each test runner whose output is not read, how that output ends, and the command for a JUnit report."""
 _XML_START = r"\s*<(?:\?xml|!DOCTYPE\s+(?!html)|(?:testsuites?|checkstyle)\b)"
 # A review in Markdown may count its `findings:` in front matter, or wrap a sentence before either word.
 _YAML_REVIEW_KEY = (
@@ -77,8 +88,12 @@ class Document:
         return self.name in ("-", "stdin", "<stdin>")
 
     @property
-    def is_pytest_log(self) -> bool:
-        return bool(re.search(_PYTEST_TOTAL, self.text[-300:]))
+    def test_log(self) -> tuple[str, str] | None:
+        """The test runner whose own output this is, and what to do instead."""
+        for runner, ending, command in _TEST_LOGS:
+            if re.search(ending, self.text[-300:]):
+                return runner, f"Run `{command}`, and pass that file."
+        return None
 
     @property
     def keeps_last_line_end(self) -> bool:

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple, get_args
 
-from reviewgate.adapters.document import USE_JUNIT, Document
+from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import grade_unstated
 from reviewgate.adapters.tools import known
 from reviewgate.decoding.files import check_size
@@ -374,8 +374,9 @@ def _check_prose(doc: Document, found: Input) -> None:
 
 
 def _unrecognised(doc: Document) -> ReviewgateError:
-    if doc.is_pytest_log:
-        return UnrecognisedError("pytest's own text is not read", remedy=USE_JUNIT, where=doc.name)
+    if doc.test_log:
+        runner, remedy = doc.test_log
+        return UnrecognisedError(f"the output of `{runner}` is not read", remedy=remedy, where=doc.name)
     if doc.data is None and "\n<?xml " in doc.text:
         remedy = "If that is only a notice on standard error, pass the output without `2>&1`."
         return UnrecognisedError("other text stands before its XML", remedy=remedy, where=doc.name)

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Edit
 from tests.support.formats import reviews_of, row, sample
 from tests.support.reading import troubles
@@ -20,6 +21,25 @@ def test_failures_of_a_real_pytest_run(tmp_path):
     (member,) = reviews_of((tmp_path / "out.xml").read_bytes()).members
     assert (*row(member), member.kind) == ("test_cart.py", 5, 5, "critical", "failing_test")
     assert member.claim == "Test test_cart.test_sum failed: assert 1 == 2"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "ok  \texample.com/cart\t0.007s\n",
+        "ok  \texample.com/cart\t(cached)\n?   \texample.com/cart/cmd\t[no test files]\n",
+        "--- FAIL: TestSum (0.00s)\n    cart_test.go:4: got 3\nFAIL\nFAIL\texample.com/cart\t0.010s\nFAIL\n",
+        "./cart.go:4:2: undefined: y\nFAIL\texample.com/cart [build failed]\nFAIL\n",
+        '{"Action":"start","Package":"cart"}\n{"Action":"pass","Package":"cart","Elapsed":0.1}\n',
+        '{"Action":"start","Package":"cart"}\n{"Action":"fail","Package":"cart","Elapsed":0.1}\n',
+    ],
+)
+def test_go_tests_output_is_refused_with_the_command_that_helps(output):
+    try:
+        (said,) = troubles(reviews_of(output.encode()))
+    except ReviewgateError as error:
+        said = error.remedy
+    assert "gotestsum --junitfile" in said
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from reviewgate.adapters.document import USE_JUNIT, Document
+from reviewgate.adapters.document import Document
 from reviewgate.adapters.tools import shapes
 from reviewgate.adapters.tools.diagnostic import OPEN_END, Diagnostic
 from reviewgate.adapters.tools.text.parts import LONGEST
@@ -56,8 +56,9 @@ def failures_around(prose: str, *, findings: bool = True) -> list[str]:
 
 def failures_of(scan: Scan, doc: Document) -> list[str]:
     failures = unread_rules(scan.found)
-    if scan.failures and doc.is_pytest_log:
-        return [*failures, f"It is pytest's own text: see {_quoted(scan.failures[:1])}. {USE_JUNIT}"]
+    if scan.failures and doc.test_log:
+        runner, remedy = doc.test_log
+        return [*failures, f"It is the output of `{runner}`: see {_quoted(scan.failures[:1])}. {remedy}"]
     if crashes := scan.failures or ([] if scan.found else scan.gave_up):
         if fatal := next((each for each in scan.found if each.severity == "fatal error"), None):
             said = f"{fatal.path}:{fatal.line}, {fatal.message[:200]!r}"
