@@ -12,10 +12,13 @@ demo: $(VENV)/.demo
 picture: $(VENV)/.dev
 	FORCE_COLOR=1 $(MAKE) -s demo | $(VENV)/bin/python fixtures/demo/picture.py > docs/demo.svg
 
+# Many tests wait for a child process, so one more worker than cores is quicker.
+WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() or 1, 8) + 1)')
+
 # With COVERAGE=1 it also records which branches ran, in every process, for `make coverage`.
 test: $(VENV)/.dev
 	$(if $(COVERAGE),rm -rf build/coverage)
-	$(VENV)/bin/$(if $(COVERAGE),coverage run -m )pytest -q -n auto --junitxml build/tests.junit.xml
+	$(VENV)/bin/$(if $(COVERAGE),coverage run -m )pytest -q -n $(WORKERS) --dist worksteal --junitxml build/tests.junit.xml
 
 # Report on the last `make test COVERAGE=1`, and fail below the floor in pyproject.toml.
 coverage: $(VENV)/.dev

@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 import sys
@@ -28,6 +29,11 @@ AMBIENT = ("GIT_", "GITHUB_", "GH_", "CI_", "GITLAB_", "PRE_COMMIT", "RESPOND_",
 def pytest_configure():
     if "REVIEWGATE_DATA" in os.environ and not DATA.is_dir():
         raise pytest.UsageError(f"REVIEWGATE_DATA names {DATA}, which is not a folder. Correct or unset it.")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Else the collector walks through all of the tests again and again.
+    gc.set_threshold(20_000)
 
 
 def pytest_terminal_summary(terminalreporter):

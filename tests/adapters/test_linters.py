@@ -2,6 +2,8 @@
 
 import json
 import random
+import shutil
+import tempfile
 from contextlib import suppress
 from functools import cache
 
@@ -63,8 +65,16 @@ def is_whole(data, **settings):
         return False
 
 
-def judged(data, folder=LINTERS / "project"):
-    with Project(folder, Options(against="worktree")) as project:
+@cache
+def project_copy():
+    """In place, it would be judged with this repository's own history and decisions."""
+    folder = tempfile.TemporaryDirectory()
+    shutil.copytree(LINTERS / "project", folder.name, dirs_exist_ok=True)
+    return folder
+
+
+def judged(data, folder=None):
+    with Project(folder or project_copy().name, Options(against="worktree")) as project:
         return judge(project.derive(config=Config()), read(data))
 
 

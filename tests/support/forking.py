@@ -11,7 +11,9 @@ import importlib
 import inspect
 import json
 import os
+import pickle
 import pkgutil
+import re
 import runpy
 import selectors
 import shutil
@@ -27,15 +29,26 @@ from functools import cache
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "GIT_PYTHON")
 """Python or a library reads these variables once, so a fork would not notice a change to them."""
 LIBRARIES = (
+    "charset_normalizer",
+    "concurrent.futures.thread",
+    "difflib",
+    "encodings.idna",
+    "filelock",
     "git",
     "httpx",
     "httpcore",
+    "jinja2",
     "junit_xml",
+    "markdown_it",
+    "platformdirs",
+    "wcwidth",
+    "yaml",
     "sarif_om",
     "jschema_to_python.to_json",
     "pygments.lexers.python",
 )
 """These are slow to import, and the package imports them only inside functions."""
+re._MAXCACHE = 10_000  # One process serves every command here, and together they have more than 512 patterns.
 _ENV = {name: text for name, text in os.environ.items() if not name.startswith(("GIT_", "PYTHONDONTWRITE"))}
 
 
@@ -143,21 +156,38 @@ def _load_tables():
                     value()
 
 
+def _tell_patterns(file, known):
+    """In a fork: list the regular expressions that it had to compile, so that later forks need not."""
+    with suppress(OSError):  # A test may have limited the size of files.
+        os.write(file.fileno(), pickle.dumps([key[1:] for key in re._cache if key not in known]))
+
+
+def _learn_patterns(file):
+    file.seek(0)
+    with suppress(EOFError, pickle.UnpicklingError):  # The fork was killed.
+        for pattern, flags in pickle.load(file):
+            re.compile(pattern, flags)
+
+
 def _serve(connection):
     """Fork for each request. Only a fork returns, with its streams in place and its request."""
     with connection, connection.makefile("rb") as requests:
         connection.sendall(b"ready\n")
         while streams := socket.recv_fds(connection, 1, 3)[1]:
             request = json.loads(requests.readline())
+            patterns = tempfile.TemporaryFile()  # noqa: SIM115
             pid = os.fork()
             for number, descriptor in enumerate(streams):
                 if pid == 0:
                     os.dup2(descriptor, number)
                 os.close(descriptor)
             if pid == 0:
+                atexit.register(_tell_patterns, patterns, set(re._cache))
                 return request
             connection.sendall(b"%d\n" % pid)
             connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+            with patterns:
+                _learn_patterns(patterns)
     sys.exit()
 
 
