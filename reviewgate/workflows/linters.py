@@ -17,7 +17,7 @@ from reviewgate.git.export import is_installed
 from reviewgate.git.trees import DiskTree
 from reviewgate.model.config import FILES, Reviewer
 from reviewgate.project.project import Project
-from reviewgate.project.run.reviewer import in_folder, matching, search_path
+from reviewgate.project.run.reviewer import in_folder, own_files, search_path
 from reviewgate.project.run.typescript import references, writes_beside_sources
 from reviewgate.store.files import read_text
 
@@ -346,7 +346,7 @@ def find_linters(project: Project) -> list[Found]:
         [_for_vue(e, project, paths) if e.linter.name == "tsc" else e for e in found], root
     )
     found = [_with_scripts(each, root, paths) if each.linter.shebang else each for each in found]
-    found = [each for each in found if _has_files(each.reviewer, paths)]
+    found = [each for each in found if own_files(each.reviewer, paths)]
     components = named("*.svelte")
     found = [e for e in found if e.linter.name != "svelte-check" or in_folder(e.reviewer, components)]
     counts = Counter(each.linter.name for each in found)
@@ -357,7 +357,7 @@ def usable_linters(project: Project) -> list[Found]:
     """List the installed linters that need no config, and for which the project has files."""
     paths = [path for path in DiskTree(project.root, project.repo).paths() if not is_installed(path)]
     found = (each for row in LINTERS if row.defaults for each in _reviewers(project, row, "", "", []))
-    return [each for each in found if each.program and _has_files(each.reviewer, paths)]
+    return [each for each in found if each.program and own_files(each.reviewer, paths)]
 
 
 def _reviewers(
@@ -436,10 +436,6 @@ def _with_scripts(found: Found, root: Path, paths: Sequence[str]) -> Found:
     names = Counter(posixpath.basename(path) for path in paths)
     globs = (path for path in scripts if "/" in path or names[path] == 1)
     return found._replace(reviewer=replace(found.reviewer, files=(*found.reviewer.files, *globs)))
-
-
-def _has_files(reviewer: Reviewer, paths: Sequence[str]) -> bool:
-    return bool(matching(reviewer, in_folder(reviewer, paths)))
 
 
 def _with_own_name(found: Found) -> Found:

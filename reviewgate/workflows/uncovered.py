@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from reviewgate.git.diff import INDEX, changed_files
 from reviewgate.model.config import FILES, Reviewer
 from reviewgate.project.project import Project
-from reviewgate.project.run.reviewer import in_folder, matching
+from reviewgate.project.run.reviewer import matching, own_files
 from reviewgate.workflows.linters import LINTERS, find_linters
 
 _SWITCHES = (
@@ -56,7 +56,7 @@ def uncovered_files(project: Project, base: str | None) -> Iterator[str]:
     added = [each.new for each in changed_files(project.repo, base, target) if each.new and not each.old]
     # What a reviewer excludes was left out on purpose, and one that takes any file checks no language.
     wide = (replace(e, files=tuple(g for g in e.files if not g.startswith("!"))) for e in reviewers)
-    covered = {path for each in wide if each.files != ("*",) for path in _own(each, added)}
+    covered = {path for each in wide if each.files != ("*",) for path in own_files(each, added)}
     globs = {glob for each in LINTERS for glob in each.files.split() if glob != "*"}
     left = matching(Reviewer(name="any", command="any", files=tuple(globs)), set(added) - covered)
     configs = {glob for each in LINTERS for glob in each.configs}
@@ -70,7 +70,7 @@ def uncovered_files(project: Project, base: str | None) -> Iterator[str]:
         built = {posixpath.normpath(new.prefix + word) for word in new.command.split()}
         if "--build" in new.command and built.intersection(added):
             is_new_package = same and all(e.command != new.command for e in same)
-        if new.files != ("*",) and (files := _own(new, added if is_new_package else left)):
+        if new.files != ("*",) and (files := own_files(new, added if is_new_package else left)):
             name = new.name + "-2" * any(each.name == new.name for each in reviewers)
             entry = {"name": name, "command": new.command, "files": new.files, "folder": new.folder}
             which = files[0] + f" and {len(files) - 1} more" * (len(files) > 1)
@@ -80,7 +80,3 @@ def uncovered_files(project: Project, base: str | None) -> Iterator[str]:
 
 def _program(reviewer: Reviewer) -> list[str]:
     return re.split(r" -| \.", reviewer.command.removeprefix("vue-"))[:1]
-
-
-def _own(reviewer: Reviewer, paths: list[str]) -> list[str]:
-    return matching(reviewer, in_folder(reviewer, paths))

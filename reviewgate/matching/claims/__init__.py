@@ -47,9 +47,12 @@ def contrast(a: Claim, b: Claim, code: str | None) -> str | None:
     if "typo" in a.kinds & b.kinds and (a.names & b.place - b.names or b.names & a.place - a.names):
         return None  # One quotes the word, and the other the name that holds it.
     in_code = terms_of(code[:CODE_READ]) if code else frozenset[str]()
-    if _one_template(a, b) or _one_frame(a, b) or _name_other_things(a, b, in_code):
-        return "the claims are about different things"
-    if _other_variables(a, b, code or ""):
+    if (
+        _one_template(a, b)
+        or _one_frame(a, b)
+        or _name_other_things(a, b, in_code)
+        or _other_variables(a, b, code or "")
+    ):
         return "the claims are about different things"
     if _own_failures(a, b):
         return "the claims state different failures"

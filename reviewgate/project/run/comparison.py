@@ -13,7 +13,6 @@ from reviewgate.engine.exclusion import ChangedLines
 from reviewgate.engine.identify import identify
 from reviewgate.engine.rematch import rematch
 from reviewgate.engine.verify import verify
-from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.config import FILES, Config, Reviewer
 from reviewgate.model.member import Member, Problem, Reviews
 from reviewgate.model.report import Entry
@@ -119,8 +118,7 @@ class Comparison:
 
     @cached_property
     def _replaced(self) -> set[str]:
-        before = open_snapshot(self._project.repo, self._project.root, self._base).tree
-        return replaced_packages(self._changes, before, self._project.snapshot.tree)
+        return replaced_packages(self._changes, self._session.before.tree, self._project.snapshot.tree)
 
     def old_members(
         self, jobs: Mapping[Reviewer, list[str] | None], entries: Mapping[Reviewer, list[Entry]]
@@ -152,7 +150,7 @@ class Comparison:
             then[each] = (
                 files if (files if FILES in each.command else tool.in_folder(each, code.files)) else None
             )
-        snapshot, old = open_snapshot(project.repo, project.root, base), set(away)
+        snapshot, old = self._session.before, set(away)
         new_names = {then: now for now, then in self._old_names.items()}
 
         @cache

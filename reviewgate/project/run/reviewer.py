@@ -71,6 +71,11 @@ def _words(reviewer: Reviewer) -> list[str]:
         return reviewer.command.split()
 
 
+def own_files(reviewer: Reviewer, paths: Iterable[str]) -> list[str]:
+    """Select the paths that are in its folder and match its globs."""
+    return matching(reviewer, in_folder(reviewer, paths))
+
+
 def named_files(reviewer: Reviewer, root: Path, path: str) -> Iterator[Path]:
     """Yield the programs and the files that the words of the command may mean."""
     for word in (part for each in _words(reviewer) for part in each.split("=") if 0 < len(part) < 256):

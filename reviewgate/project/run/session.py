@@ -20,6 +20,7 @@ from reviewgate.model.config import FILES, Reviewer
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Problem, Reviews
 from reviewgate.model.results import Progress
+from reviewgate.model.snapshot import Snapshot
 from reviewgate.project.project import Project
 from reviewgate.project.run import reviewer as tool
 from reviewgate.project.run.includes import embedders, includers
@@ -108,11 +109,15 @@ class Session:
                 self.notes.append(f"No file has changed since {base[:7]}, so there is nothing new to find.")
 
     @cached_property
+    def before(self) -> Snapshot:
+        """The code at the base."""
+        return open_snapshot(self.project.repo, self.project.root, self.base)
+
+    @cached_property
     def _users(self) -> set[str]:
         if not (self.base and self.changes):
             return set()
-        before = open_snapshot(self.project.repo, self.project.root, self.base).tree
-        return users_of_lost_names(self.changes, before, self.project.snapshot.tree)
+        return users_of_lost_names(self.changes, self.before.tree, self.project.snapshot.tree)
 
     def files_for(self, reviewer: Reviewer, earlier: Reviews) -> list[str] | None:
         """Return the files that the reviewer is run on, or None if it need not run."""

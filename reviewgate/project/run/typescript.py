@@ -22,7 +22,7 @@ def references(root: Path, config: str, key: str = "path") -> list[str]:
 def writes_beside_sources(root: Path, config: str) -> bool:
     """Whether a build may do that, for all that the config and the one that it extends show."""
     configs = [config, *references(root, config, "extends")]
-    return not any(re.search(_ELSEWHERE, read_text(root / e)) for e in configs if (root / e).is_file())
+    return not any(re.search(_ELSEWHERE, read_text(root / e)) for e in configs)
 
 
 def build_outputs(project: Project) -> set[str]:
