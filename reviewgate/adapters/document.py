@@ -81,7 +81,8 @@ class Document:
     @property
     def may_be_go_vet(self) -> bool:
         """Tell, without decoding it, whether it could hold the JSON of `go vet`."""
-        return re.search(rb'\A# go vet |\{\}\n|\{\n\t"', self._content[:100_000]) is not None
+        head = self._content[:100_000]
+        return head.startswith(b"# go vet ") or re.search(rb'\{(?:\}\n|\n\t")', head) is not None
 
     @property
     def is_piped(self) -> bool:

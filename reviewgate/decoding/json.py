@@ -17,6 +17,7 @@ IRREGULAR = object()
 """What `parse_regular` gives for text that needs the careful reader."""
 # This is narrow enough to tell JSON from a log's `[INFO]`, and wide enough for a file cut after one bracket.
 JSON_START = r"""(?:\{\s*(?:["}]|\Z)|\[\s*(?:[{"\[]|\](?![ \t]*\w)|\Z))"""
+_WIDE, _SIBLINGS = 4000, 200
 
 
 class Found(NamedTuple):
@@ -165,10 +166,14 @@ def _finite(text: str) -> float | str:
 
 
 def _check_depth(value: object, name: str, limits: Limits) -> None:
-    level = [value]
-    for _ in range(limits.depth + 1):
+    """Walk the value a few hundred siblings at a time, which then stay in the processor's cache."""
+    pending = [([value], 0)]
+    while pending:
+        level, depth = pending.pop()
         # The collector lists the children of a whole level in C, many times faster than a loop here.
-        level = gc.get_referents(*level)
-        if not level:
-            return
-    raise too_deep(name, limits)
+        while level := gc.get_referents(*level):
+            if (depth := depth + 1) > limits.depth:
+                raise too_deep(name, limits)
+            if len(level) > _WIDE:
+                pending += [(level[at : at + _SIBLINGS], depth) for at in range(0, len(level), _SIBLINGS)]
+                break

@@ -1,18 +1,15 @@
-"""Explain the verdict: the totals, the reason, the cautions, and the shortest way to a better one."""
+"""Explain the verdict: the reason, the cautions, and the shortest way to a better one."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from reviewgate.engine.context import JudgeContext
 from reviewgate.engine.exclusion import outdated
 from reviewgate.engine.gate import GateInput
-from reviewgate.model.config import Policy
 from reviewgate.model.errors import capitalised
 from reviewgate.model.evidence import OutsideChange
 from reviewgate.model.member import Source
-from reviewgate.model.placement import Status
-from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, SourceSummary, Step, Summary
-from reviewgate.model.scales import CATEGORIES, PRIORITIES, SEVERITIES, Verdict, blocked_by
+from reviewgate.model.report import Condition, Entry, Finding, LedgerRow, Pair, Step
+from reviewgate.model.scales import SEVERITIES, Verdict, blocked_by
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.sarif.access import extra_of, facts_of
 
@@ -86,7 +83,8 @@ def steps(
             )
         elif condition.name not in ("max_problems", "max_unresolved_conflicts"):
             found += _finding_steps(condition, evidence.findings, arguments, named, blockers)
-    barred = [each for each in evidence.findings if not each.advisory and blocked_by(each.severity, blockers)]
+    grades = {each for each in SEVERITIES if blocked_by(each, blockers)}
+    barred = [f for f in evidence.findings if f.severity in grades and not f.advisory] if grades else []
     if len(barred) > _NAMED:
         found.append(
             Step(f"Clear all {len(barred):,} findings whose severity `fail_on` blocks.", kind="finding")
@@ -111,7 +109,7 @@ def _finding_steps(
     culprits = [
         finding
         for finding in findings
-        if finding.severity == severity
+        if finding.entries[0].severity == severity
         and category in ("", finding.category)
         and not finding.advisory
         and not (bare and finding.mitigation)
@@ -205,74 +203,14 @@ def cautions(
         yield f"{name} is older than the code, so its findings in files changed since count. Write it again."
 
 
-def unexplained_rejections(entries: Sequence[Entry], findings: Sequence[Finding]) -> Iterator[str]:
+def unexplained_rejections(
+    sources: Sequence[Source], entries: Sequence[Entry], findings: Sequence[Finding]
+) -> Iterator[str]:
     """Name each review that rejects the change for findings too mild to block, while one of them counts."""
-    rejecting = {
-        s: said for s in {e.member.source for e in entries} if (said := facts_of(s.run).get("rejection"))
-    }
+    rejecting = {source: said for source in sources if (said := facts_of(source.run).get("rejection"))}
     if not rejecting:
         return
     counted = {entry.member.source for each in findings if not each.advisory for entry in each.entries}
     counted -= {entry.member.source for entry in entries if entry.severity in ("critical", "high")}
     for slug, said in sorted({(s.slug, str(rejecting[s])) for s in counted & rejecting.keys()}):
         yield f"{slug} rejects the change (`{said}`), though none of its findings is high. Read its summary."
-
-
-def summarise(ledger: Sequence[LedgerRow], findings: Sequence[Finding], conflicts: Sequence[Pair]) -> Summary:
-    status = Counter(row.entry.place.status for row in ledger if row.disposition != "malformed")
-    severity = Counter(finding.entries[0].severity for finding in findings)
-    priority = Counter(finding.priority for finding in findings)
-    category = Counter(finding.category for finding in findings)
-    return Summary(
-        total_raw_findings=len(ledger),
-        verified=status["verified"],
-        stale=status["stale"],
-        unanchored=status["unanchored"],
-        after_dedup=len(findings),
-        conflicts=len(conflicts),
-        unresolved_conflicts=sum(pair.open for pair in conflicts),
-        waves=max((finding.wave for finding in findings), default=0),
-        by_severity={each: severity[each] for each in SEVERITIES},
-        by_priority={each: priority[each] for each in PRIORITIES},
-        by_category={each: category[each] for each in CATEGORIES},
-    )
-
-
-def scorecards(
-    sources: Sequence[Source],
-    ledger: Sequence[LedgerRow],
-    findings: Sequence[Finding],
-    shares: Mapping[str, float],
-    policy: Policy,
-) -> tuple[SourceSummary, ...]:
-    places = Counter((r.entry.member.source, r.entry.place.status, r.entry.place.never_there) for r in ledger)
-    company = Counter((e.member.source, len(f.sources) > 1) for f in findings for e in f.entries)
-    runs: dict[tuple[str, str], list[Source]] = {}
-    for source in sources:
-        runs.setdefault((source.slug, source.commit or ""), []).append(source)
-    roots = {(r.entry.member.source, r.entry.place.root) for r in ledger if r.entry.place.path}
-    folders: dict[Source, set[str]] = {source: set() for source in sources}
-    for source, root in roots:
-        folders[source].update([root.folder or "."] if root else ())
-    advisory = {name.lower() for name in policy.advisory}
-
-    def count(own: list[Source], statuses: Sequence[Status], never: Sequence[bool] = (False, True)) -> int:
-        return sum(places[source, status, flag] for source in own for status in statuses for flag in never)
-
-    return tuple(
-        SourceSummary(
-            slug=slug,
-            commit=commit or None,
-            score=min((source.score for source in own if source.score is not None), default=None),
-            weight=shares.get(slug),
-            total=count(own, ("verified", "stale", "unanchored")),
-            verified=count(own, ("verified",)),
-            stale=count(own, ("stale",)),
-            never_there=count(own, ("stale",), (True,)),
-            confirmed=sum(company[source, True] for source in own),
-            unique=sum(company[source, False] for source in own),
-            advisory=slug.lower() in advisory,
-            roots=tuple(sorted({folder for source in own for folder in folders[source]})),
-        )
-        for (slug, commit), own in sorted(runs.items())
-    )

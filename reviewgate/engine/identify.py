@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from itertools import accumulate
 from typing import Any
@@ -113,7 +113,14 @@ Placed = tuple[Member, Placement, Rule]
 
 
 def digest(text: str, size: int = 16) -> str:
-    return blake2b(text.encode("utf-8", "replace"), digest_size=size, person=_RECIPE).hexdigest()
+    hasher = _hasher(size).copy()
+    hasher.update(text.encode("utf-8", "replace"))
+    return hasher.hexdigest()
+
+
+@cache
+def _hasher(size: int) -> blake2b:
+    return blake2b(digest_size=size, person=_RECIPE)
 
 
 def identify(
@@ -121,18 +128,22 @@ def identify(
 ) -> list[Entry]:
     """Make one entry for each member, in order of file and line whatever the order of the inputs."""
     by_path: dict[str, list[Placed]] = defaultdict(list)
+    with_secrets = set()
     for member, place in zip(members, places, strict=True):
-        region = (member.line_start, member.column_start, member.line_end, member.column_end)
-        if (rule := matches.rule(member)).whole_file or region == (1, 1, 1, 1):
+        rule = matches.rule(member)
+        if rule.whole_file or 1 == member.column_end == member.line_end == member.column_start:
             # Tools pin what concerns the whole file to its start, whatever code stands there.
             place = replace(place, whole_file=True, code=None, occurrence=0, copies=1, around=None)
         by_path[place.path or ""].append((member, place, rule))
+        if member.secret:
+            with_secrets.add(place.path or "")
     advisory = {name.lower() for name in policy.advisory}
     names = _Names(members)
     entries = []
     for path in sorted(by_path):
         placed = sorted(by_path.pop(path), key=_order)
-        hidden, counts = concealed([each[:2] for each in placed]), dict[object, int]()
+        hidden = concealed([each[:2] for each in placed]) if path in with_secrets else ()
+        counts: dict[object, int] = {}
         for member, place, rule in placed:
             fingerprint = _fingerprint(path, member, place, rule, counts)
             severity, category, note = calibrate(member, rule, place.path, policy.overrides)
@@ -202,11 +213,10 @@ class _Names:
     """Hands out unique ids: the reviewer's own where possible."""
 
     def __init__(self, members: Sequence[Member]) -> None:
-        self._own = Counter(member.own_id for member in members if member.own_id)
+        named = [member for member in members if member.own_id]
+        self._own = Counter(member.own_id or "" for member in named)
         self._used: dict[str, int] = {name: 1 for name, count in self._own.items() if count == 1}
-        self._per_source = Counter(
-            (m.source.slug, m.own_id) for m in members if self._own[m.own_id or ""] > 1
-        )
+        self._per_source = Counter((member.source.slug, member.own_id) for member in named)
 
     def take(self, member: Member, fingerprint: str) -> str:
         own, slug = member.own_id, member.source.slug

@@ -5,7 +5,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from reviewgate.engine import explain, gate, intake
+from reviewgate.engine import explain, gate, intake, totals
 from reviewgate.engine.conflicts import find_pairs
 from reviewgate.engine.context import JudgeContext, MatchCache
 from reviewgate.engine.decisions import (
@@ -21,7 +21,7 @@ from reviewgate.engine.decisions import (
 from reviewgate.engine.dedupe import Group, Grouping, covered_by, dedupe
 from reviewgate.engine.exclusion import exclude_findings, exclude_members
 from reviewgate.engine.identify import identify
-from reviewgate.engine.rank import rank, risk_level
+from reviewgate.engine.rank import rank
 from reviewgate.engine.rematch import rematch
 from reviewgate.engine.supersede import retried_runs
 from reviewgate.engine.verify import root_notes, verify
@@ -159,19 +159,21 @@ def _assemble(
     verdict = gate.verdict(conditions)
     blockers = gate.blockers(verdict, tested, policy)
     waived = {ref.fingerprint for d in grouped.decisions if d.action == "dismiss" for ref in d.members}
+    outcomes = totals.tally(ledger)
+    summary = totals.summarise(outcomes, findings, decided.conflicts)
     return Report(
         verdict=verdict,
         why=explain.why(verdict, conditions, tested),
         complete=not problems,
         partial_allowed=partial_allowed,
         blockers=blockers,
-        risk_level=risk_level(findings),
+        risk_level=totals.risk_level(summary),
         aggregate_score=tested.aggregate,
         scores=scores,
         conditions=conditions,
         steps=explain.steps(verdict, conditions, tested, blockers, context.arguments),
-        summary=explain.summarise(ledger, findings, decided.conflicts),
-        scorecards=explain.scorecards(sources, ledger, findings, gate.shares(scores, policy), policy),
+        summary=summary,
+        scorecards=totals.scorecards(sources, outcomes, findings, gate.shares(scores, policy), policy),
         findings=tuple(gate.mark_findings(findings, conditions, blockers)),
         conflicts=decided.conflicts,
         overlaps=decided.overlaps,
@@ -181,7 +183,7 @@ def _assemble(
         ),
         doubts=(
             *explain.cautions(placed.entries, decided.excluded, context, snapshot),
-            *explain.unexplained_rejections(placed.entries, findings),
+            *explain.unexplained_rejections(sources, placed.entries, findings),
         ),
         problems=problems,
         unread=tuple(sorted(set(reviews.problems))),

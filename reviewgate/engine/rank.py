@@ -11,7 +11,7 @@ from reviewgate.engine.dedupe import Group
 from reviewgate.engine.dedupe.candidates import by_file
 from reviewgate.engine.dedupe.compare import gap
 from reviewgate.model.report import Entry, Finding, Pair
-from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Category, Priority, RiskLevel, Severity
+from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Category, Priority, Severity
 
 
 def assign_waves(survivors: Iterable[Entry]) -> Iterator[int]:
@@ -79,9 +79,6 @@ def _alike(texts: list[str], matches: MatchCache) -> dict[int, list[int]]:
     return alike
 
 
-_RISK: dict[Severity, RiskLevel] = {"critical": "CRITICAL", "high": "HIGH", "medium": "MODERATE"}
-
-
 def rank(
     entries: Sequence[Entry],
     groups: Sequence[Group],
@@ -97,7 +94,17 @@ def rank(
     rejected = _rejected_fixes(pairs, groups)
     escalating = {name.lower() for name in context.policy.escalating}
     alone = cache(lambda name: (name,))  # Thousands of findings share one such tuple.
-    findings = []
+    places: dict[tuple[str, float], list[Finding]] = defaultdict(list)
+
+    @cache
+    def standing(
+        severity: Severity, category: Category, prose: bool, sources: tuple[str, ...]
+    ) -> tuple[Priority, list[Finding]]:
+        # The agreement of other linters makes a point of style no worse.
+        hygiene = category == "style" and not prose and severity not in ("critical", "high")
+        priority: Priority = "P3" if hygiene else _priority(severity, sources, escalating)
+        return priority, places[_order(priority, severity, category, prose)]
+
     for survivor, wave in zip(survivors, assign_waves(survivors), strict=True):
         group = group_of[survivor]
         member = survivor.member
@@ -105,7 +112,7 @@ def rank(
         if len(group) == 1:  # This is by far the commonest case, so it is kept cheap.
             sources, category, rule_id = alone(member.source.slug), survivor.category, member.rule_id
             rule_ids: tuple[str, ...] = alone(rule_id) if rule_id else ()
-            advice = survivor.advice
+            advice = survivor.advice if member.edits else member.fix
             fixes: tuple[str, ...] = (advice,) if advice and survivor not in rejected else ()
             mitigation = member.mitigation
         else:
@@ -117,13 +124,12 @@ def rank(
             rule_ids = tuple(dict.fromkeys(each.rule_id for each in ruled if each.rule_id))
             fixes = tuple(dict.fromkeys(filter(None, (e.advice for e in group if e not in rejected))))
             mitigation = next(filter(None, (entry.member.mitigation for entry in binding)), None)
-        findings.append(
+        priority, peers = standing(survivor.severity, category, member.prose, sources)
+        peers.append(
             Finding(
                 entries=group,
                 category=category,
-                priority="P3"
-                if _is_hygiene(survivor, category)
-                else _priority(survivor.severity, sources, escalating),
+                priority=priority,
                 sources=sources,
                 rule_id=rule_id,
                 related_rule_ids=rule_ids,
@@ -136,16 +142,9 @@ def rank(
                 advisory=survivor.advisory,
             )
         )
-    findings.sort(key=lambda f: _order(f.priority, f.severity, f.category, f.entries[0].member.prose))
-    return findings
+    return [finding for place in sorted(places) for finding in places[place]]
 
 
-def _is_hygiene(survivor: Entry, category: Category) -> bool:
-    """Tell whether it is a linter's point of style, which the agreement of other linters makes no worse."""
-    return category == "style" and not survivor.member.prose and survivor.severity not in ("critical", "high")
-
-
-@cache
 def _order(priority: Priority, severity: Severity, category: Category, prose: bool) -> tuple[str, float]:
     """Order by severity, with what tools say of harm, and first of security, above their hygiene."""
     rank: float = SEVERITY_RANK[severity]
@@ -178,10 +177,3 @@ def _rejected_fixes(pairs: Sequence[Pair], groups: Sequence[Group]) -> set[Entry
         for side in (pair.a, pair.b)
         if pair.resolution.keep not in ("both", side.id)
     }
-
-
-def risk_level(findings: Sequence[Finding]) -> RiskLevel:
-    if not findings:
-        return "CLEAN"
-    worst = min({finding.entries[0].severity for finding in findings}, key=SEVERITY_RANK.__getitem__)
-    return _RISK.get(worst, "LOW")

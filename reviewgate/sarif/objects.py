@@ -1,6 +1,13 @@
 """Convert between plain SARIF data and sarif-om's objects. Both libraries are imported only when used."""
 
 import json
+import re
+import sys
+from functools import cache
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
 from typing import Any
 
 from reviewgate.model.errors import ReviewgateError
@@ -37,6 +44,28 @@ class Uncopied(list[Any]):
         return self
 
 
+@cache
+def _alone(name: str) -> ModuleType:
+    """Load one module of a library without its package, where the module needs nothing from there.
+
+    `sarif_om` would build 52 classes where a report needs six, and `jschema_to_python` would search the
+    installed packages for its own version. Together that takes longer than judging 1,000 findings.
+    """
+    parent = name.partition(".")[0]
+    package = None if parent in sys.modules else find_spec(parent)
+    spec = package and PathFinder.find_spec(name, package.submodule_search_locations)
+    if not (spec and spec.loader):
+        return import_module(name)
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def model(name: str) -> Any:
+    """Return a class of sarif-om for objects that go straight to `to_data`, and never to a caller."""
+    return getattr(_alone("sarif_om." + re.sub("[A-Z]", r"_\g<0>", name).lower()), name)
+
+
 def to_objects(log: Json) -> Any:
     """Build a `sarif_om.SarifLog`. Property bags and rarely used parts stay plain data inside it."""
     return _build("SarifLog", log)
@@ -59,10 +88,8 @@ def _build(class_name: str, data: Json) -> Any:
 
 def from_objects(log: object) -> bytes:
     """Serialise a `sarif_om.SarifLog`, or the same log as plain data, which is faster if it is large."""
-    from jschema_to_python.to_json import to_json
-
     try:
-        text: str = to_json(log)
+        text: str = _alone("jschema_to_python.to_json").to_json(log)
     except ValueError as error:
         remedy = "Pass a `sarif_om.SarifLog` that holds only its own objects and plain data."
         raise ReviewgateError(f"the log cannot be written as JSON: {error}", remedy=remedy) from None

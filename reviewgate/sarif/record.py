@@ -22,6 +22,7 @@ from reviewgate.model.report import Entry, LedgerRow, Report
 from reviewgate.model.scales import Severity
 from reviewgate.sarif.access import array, obj
 from reviewgate.sarif.build import KEY
+from reviewgate.sarif.secrets import conceal
 
 
 class Slot(Struct, frozen=True, kw_only=True):
@@ -166,16 +167,16 @@ def _lazy_record(report: Report, cut: int | None) -> Json:
     by_source: dict[Source, list[LedgerRow]] = {source: [] for source in report.sources}
     for row in rows:
         by_source[row.entry.member.source].append(row)
-    severities = {entry: f.severity for f in report.findings if len(f.entries) > 1 for entry in f.entries}
+    severities = {
+        entry: f.entries[0].severity for f in report.findings if len(f.entries) > 1 for entry in f.entries
+    }
     return {
         "format_version": FORMAT_VERSION,
         "commit": report.commit,
         "problems": [Problem(each.input, each.message) for each in problems],
         "rulings": report.rulings,
         "runs": [_stored_run(source, own) for source, own in by_source.items()],
-        "sightings": [
-            (_placement(row, severities.get(row.entry)) for row in own) for own in by_source.values()
-        ],
+        "sightings": [_placements(own, severities) for own in by_source.values()],
     }
 
 
@@ -183,12 +184,7 @@ def _stored_run(source: Source, rows: list[LedgerRow]) -> Json:
     if not isinstance(source.run.get("results"), list):  # Its lack of results is what marks it as failed.
         return source.run
     rest = {key: value for key, value in source.run.items() if key != "results"}
-    results = [row.entry.member.raw for row in rows]
-    for index, row in enumerate(rows):
-        if row.entry.concealed:
-            from reviewgate.sarif.secrets import conceal
-
-            results[index] = conceal(results[index])
+    results = [conceal(row.entry.member.raw) if row.entry.concealed else row.entry.member.raw for row in rows]
     return {"results": results, **rest}
 
 
@@ -201,12 +197,17 @@ def _array(items: Iterable[object]) -> Iterator[bytes]:
     yield b"]"
 
 
-def _placement(row: LedgerRow, severity: Severity | None) -> StoredPlacement | None:
-    if row.disposition not in _PRESENT:
-        return None
-    entry, place = row.entry, row.entry.place
-    where = (place.path, place.line_start, place.copies, place.code, place.around)
-    return StoredPlacement(entry.fingerprint, severity or entry.severity, *where)
+def _placements(rows: list[LedgerRow], severities: dict[Entry, Severity]) -> Iterator[StoredPlacement | None]:
+    for row in rows:
+        entry = row.entry
+        at, severity = entry.place, severities.get(entry, entry.severity)
+        yield (
+            StoredPlacement(
+                entry.fingerprint, severity, at.path, at.line_start, at.copies, at.code, at.around
+            )
+            if row.disposition in _PRESENT
+            else None
+        )
 
 
 def unpack(data: object) -> Record | None:

@@ -157,7 +157,7 @@ def region(value: Any) -> Json | None:
 logical_locations = many(
     shape(name=string, fullyQualifiedName=string, decoratedName=string, kind=string), unique=True
 )
-replacements = shape("deletedRegion", deletedRegion=region, insertedContent=shape(text=string, binary=string))
+_inserted = shape(text=string, binary=string)
 flow_step = shape(
     kinds=strings,
     module=string,
@@ -220,12 +220,13 @@ _MOST_STEPS = 10_000
 """GitHub refuses a result with more of either."""
 _OFFSETS = ("charOffset", "charLength", "byteOffset", "byteLength")
 _identifier = integer(0)
+_is_object = dict.__instancecheck__
 
 
 def objects(holder: Any, key: str) -> list[Json]:
     """Return the objects in a list that may be missing or hold other things."""
     listed = holder.get(key) if isinstance(holder, dict) else None
-    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    return list(filter(_is_object, listed)) if isinstance(listed, list) else []
 
 
 def _shift(region: Json | None, drift: int) -> Json | None:
@@ -238,8 +239,8 @@ def _shift(region: Json | None, drift: int) -> Json | None:
 
 
 def _with_message(made: Json, original: Json, key: str = "message") -> Json:
-    if message := text(original.get(key)):
-        made[key] = {"text": message["text"]}
+    if isinstance(message := original.get(key), dict) and (said := words(message.get("text"))):
+        made[key] = {"text": said}
     return made
 
 
@@ -312,22 +313,24 @@ class Carrier:
         return distinct(stacks)
 
     def fixes(self, result: Json) -> list[Json]:
-        return [fix for fix in map(self._fix, objects(result, "fixes")) if fix]
+        return list(filter(None, map(self._fix, objects(result, "fixes"))))
 
     def _fix(self, fix: Json) -> Json | None:
         """Copy a fix whole or not at all, since half of one would break the code."""
         changes = []
         for change in objects(fix, "artifactChanges"):
-            found = self.locate(change.get("artifactLocation"))
-            edits = [replacements(each) for each in objects(change, "replacements")]
-            if not found or not edits or None in edits:
+            if not (found := self.locate(change.get("artifactLocation"))):
                 return None
-            for edit in edits:
-                edit["deletedRegion"] = region = _shift(edit["deletedRegion"], found[1])
-                if region is None:
+            edits = []
+            for each in objects(change, "replacements"):
+                if not (deleted := _shift(region(each.get("deletedRegion")), found[1])):
                     return None
-                region.pop("snippet", None)
+                deleted.pop("snippet", None)
+                edit = {"deletedRegion": deleted}
+                if inserted := _inserted(each.get("insertedContent")):
+                    edit["insertedContent"] = inserted
+                edits.append(edit)
+            if not edits:
+                return None
             changes.append({"artifactLocation": {"uri": found[0]}, "replacements": edits})
-        if not changes:
-            return None
-        return _with_message({"artifactChanges": distinct(changes)}, fix, "description")
+        return _with_message({"artifactChanges": distinct(changes)}, fix, "description") if changes else None

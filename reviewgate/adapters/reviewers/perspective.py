@@ -2,7 +2,6 @@
 
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import Fields, malformed, read_score, reported_failure
-from reviewgate.adapters.reviewers.plain import findings_beside
 from reviewgate.model.member import Json
 from reviewgate.sarif.access import array, parse_cwes
 from reviewgate.sarif.build import make_result, make_run
@@ -17,6 +16,8 @@ def recognises(doc: Document) -> bool:
 
 
 def read(doc: Document) -> list[Json]:
+    from reviewgate.adapters.reviewers.plain import findings_beside
+
     fields = Fields(doc.data)
     score, failures = read_score(fields, "weighted_score", "score")
     failures += reported_failure(fields)

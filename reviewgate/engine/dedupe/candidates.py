@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations, groupby, islice
+from operator import attrgetter
 
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.dedupe.compare import REACH, is_open_ended
@@ -19,7 +20,7 @@ _WINDOW = 4
 
 def by_file(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     """Split entries, which are in canonical order, by file."""
-    return (list(group) for _, group in groupby(entries, key=lambda entry: entry.place.path or ""))
+    return (list(group) for _, group in groupby(entries, key=attrgetter("place.path")))
 
 
 class Neighbourhood:

@@ -1,6 +1,8 @@
 """Finds each member's code in a snapshot, by text and history alone."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -16,6 +18,8 @@ __all__ = ["root_notes", "verify"]
 
 _Placed = dict[tuple[Site, bool], dict[Member, Placement]]
 """By site, and by whether the members name a reviewed commit."""
+_CITATION = attrgetter("source", "path", "section", "commit")
+_QUOTE = attrgetter("quote")
 _TELLING = {"verified": 0, "unanchored": 1, "stale": 2}
 
 
@@ -27,13 +31,13 @@ def verify(members: Sequence[Member], snapshot: Snapshot, *, from_top: bool = Fa
     """
     places: dict[Member, Placement] = {}
     reports: dict[Source, dict[Cited, list[Member]]] = {}
-    for member in members:
-        if path := member.path:
-            if member.section and snapshot.tree.locate(f"{path}:{member.section}"):
-                path = f"{path}:{member.section}"  # The colon is part of the file's name.
-            reports.setdefault(member.source, {}).setdefault((path, member.commit), []).append(member)
-        else:
-            places[member] = as_cited("unanchored", member, None, False, "it names no file")
+    for (source, path, section, commit), run in groupby(members, _CITATION):
+        if not path:
+            places.update((m, as_cited("unanchored", m, None, False, "it names no file")) for m in run)
+            continue
+        whole = f"{path}:{section}"  # The colon may be part of the file's name.
+        name = whole if section and snapshot.tree.locate(whole) else path
+        reports.setdefault(source, {}).setdefault((name, commit), []).extend(run)
 
     sites = Sites(snapshot)
     candidates = Candidates(snapshot, sites)
@@ -66,7 +70,8 @@ def verify(members: Sequence[Member], snapshot: Snapshot, *, from_top: bool = Fa
         for key, found in own.items():
             outcomes = [placed[each.site, bool(key[1])] for each in found]
             if len(found) == 1 and found[0].root == TOP and not found[0].site.doubt:
-                places.update((member, outcomes[0][member]) for member in reports[source][key])
+                citing = reports[source][key]
+                places.update(zip(citing, map(outcomes[0].__getitem__, citing), strict=True))
             else:
                 places.update(
                     (m, _choose(found, [each[m] for each in outcomes])) for m in reports[source][key]
@@ -75,7 +80,7 @@ def verify(members: Sequence[Member], snapshot: Snapshot, *, from_top: bool = Fa
 
 
 def _lost_a_quote(members: Iterable[Member], places: Mapping[Member, Placement]) -> bool:
-    return any(member.quote and not places[member].content_checked for member in members)
+    return any(not places[member].content_checked for member in filter(_QUOTE, members))
 
 
 def _choose(readings: Sequence[Reading], places: Sequence[Placement]) -> Placement:
@@ -110,7 +115,8 @@ def _place(
         known: dict[tuple[object, ...], Placement | Lost] = {}
         for m in members:
             same = m.line_start, m.line_end, m.quote, m.quote_is_own, m.kind, m.section, m.source.format
-            outcome = known.get(same) or known.setdefault(same, placer.place(m))
+            if (outcome := known.get(same)) is None:
+                outcome = known[same] = placer.place(m)
             if isinstance(outcome, Placement):
                 places[m] = outcome
             else:

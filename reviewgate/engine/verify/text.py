@@ -4,7 +4,7 @@ import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, compress, count
 from sys import intern
 from zlib import crc32
@@ -48,6 +48,7 @@ def decode(content: bytes | None, path: str = "") -> "Text | None":
     return Text(decoded.text, path, guessed=decoded.guessed)
 
 
+@lru_cache(maxsize=16)
 def is_notebook(path: str) -> bool:
     return suffix(path) == ".ipynb"
 

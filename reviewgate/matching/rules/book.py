@@ -45,9 +45,17 @@ def every() -> tuple[Concept, ...]:
     return tuple(_read(name, lines) for name, lines in tables.sections("concepts").items() if name != "words")
 
 
+def of_check(check: str) -> Sequence[Concept]:
+    return _by_check().get(check, ())
+
+
 @cache
-def of_check(check: str) -> tuple[Concept, ...]:
-    return tuple(concept for concept in every() if check in concept.rules)
+def _by_check() -> dict[str, list[Concept]]:
+    index: dict[str, list[Concept]] = {}
+    for concept in every():
+        for check in dict.fromkeys(concept.rules):
+            index.setdefault(check, []).append(concept)
+    return index
 
 
 def _read(name: str, lines: list[str]) -> Concept:

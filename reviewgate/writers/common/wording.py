@@ -248,12 +248,14 @@ def conflict_notes(report: Report) -> dict[str, str]:
 
 def describe(finding: Finding, conflict: str | None, size: int) -> str:
     """Return a finding as one plain message of about `size` characters: claims, fixes and conflicts."""
+    claim = finding.entries[0].member.claim
     if len(finding.entries) == 1 and not finding.suggested_fix and not conflict:
-        return clip(finding.claim, size) or rule(finding)
-    lines = [clip(finding.claim, size * 2 // 3) or rule(finding)]
+        return clip(claim, size) or rule(finding)
+    lines = [clip(claim, size * 2 // 3) or rule(finding)]
     if conflict:
         lines.append(conflict)
-    lines += (f"Fix: {clip(fix, size // 4)}" for fix in fixes(finding)[:5])
+    for fix in fixes(finding)[:5]:
+        lines.append(f"Fix: {clip(fix, size // 4)}")
     for entry in finding.entries[1:10]:
         lines.append(f"Also from {entry.member.source.slug}: {clip(entry.member.claim, size // 4)}")
     return clip("\n".join(lines), size)

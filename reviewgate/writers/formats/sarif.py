@@ -13,7 +13,7 @@ from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.sarif import sanitise
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
 from reviewgate.sarif.convert import whole_run
-from reviewgate.sarif.objects import SCHEMA, Uncopied, rule_data, to_data
+from reviewgate.sarif.objects import SCHEMA, Uncopied, model, rule_data, to_data
 from reviewgate.sarif.places import Paths
 from reviewgate.sarif.record import FINGERPRINT_KEY, pack
 from reviewgate.sarif.sanitise import CARRIED, Carrier, objects
@@ -32,8 +32,8 @@ _BANDS = {
 }
 """The lowest, a typical and the highest `security-severity`."""
 _MOST_TAGS = 10
-_MODELLED = 200
-"""Crowded prose has a rule for each finding, and `to_json` takes 0.1 ms and 4 KB for each."""
+_MODELLED = 25
+"""`to_json` takes 0.1 ms and 4 KB for each rule, and crowded prose has a rule for each finding."""
 _LOG_END = b"}]}"
 _MESSAGE_SIZE = 1650
 """With the note on a pinned finding it stays under 2,048, past which GitLab drops a result."""
@@ -84,23 +84,22 @@ def render_runs(runs: Iterable[Json]) -> Iterator[bytes]:
 
 def _log(rules: list[Any], notifications: list[Json]) -> Any:
     """Build the `sarif_om.SarifLog` of a report, without its results."""
-    import sarif_om
-
-    driver = sarif_om.ToolComponent(
+    driver = model("ToolComponent")(
         name="reviewgate", version=__version__, semantic_version=__version__, rules=Uncopied(rules)
     )
     # GitHub refuses a run that says it failed, so an incomplete one says so in its notifications.
-    invocation = sarif_om.Invocation(execution_successful=True, tool_execution_notifications=notifications)
-    run = sarif_om.Run(tool=sarif_om.Tool(driver=driver), invocations=[invocation])
-    return sarif_om.SarifLog(version="2.1.0", schema_uri=SCHEMA, runs=[run])
+    invocation = model("Invocation")(execution_successful=True, tool_execution_notifications=notifications)
+    run = model("Run")(tool=model("Tool")(driver=driver), invocations=[invocation])
+    return model("SarifLog")(version="2.1.0", schema_uri=SCHEMA, runs=[run])
 
 
 def _rule_names(findings: Sequence[Finding], anchor: str, *, every: bool) -> list[str]:
     """Hosts keep one result for a rule on the same lines, and unrelated prose findings share their rule."""
     names, seen = [], set()
     for finding in findings:
-        name, entry = wording.rule(finding), finding.entries[0]
-        if every or entry.member.prose or not finding.rule_id:
+        name = finding.rule_id
+        if every or not name or finding.entries[0].member.prose:
+            name, entry = wording.rule(finding), finding.entries[0]
             path, place = wording.repository_path(entry.place), entry.place
             first = (path and place.line_start) or 1
             key = (name, path or anchor, first, (path and place.line_end) or first)
@@ -124,8 +123,6 @@ def _rules(findings: Sequence[Finding], names: Sequence[str]) -> list[Any]:
 
 
 def _rule(name: str, finding: Finding, security: bool) -> Any:
-    import sarif_om
-
     members = [entry.member for entry in finding.entries]
     member = next((each for each in members if each.rule_id == name), members[0])
     rules = member.source.rules
@@ -148,7 +145,7 @@ def _rule(name: str, finding: Finding, security: bool) -> Any:
     # GitHub reads the long form of a CWE, and GitLab the short one.
     tags += [f"cwe-{match[1]}" for tag in tags if (match := re.fullmatch(r"external/cwe/cwe-0*(\d+)", tag))]
     properties["tags"] = list(dict.fromkeys(tags))[:_MOST_TAGS]
-    return sarif_om.ReportingDescriptor(
+    return model("ReportingDescriptor")(
         id=name,
         name=one_line(given["name"], 255) if given.get("name", name) != name else None,
         short_description={"text": one_line(short, 1000) or plain},
