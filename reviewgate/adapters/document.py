@@ -178,7 +178,8 @@ class Document:
 
     def _json_values(self) -> _Parsed:
         """Parse each JSON value that begins a line or follows another. A broken one fails them all."""
-        text, values, prose, end = self.text, [], [], 0
+        # Code Climate's engines end each value with NUL.
+        text, values, prose, end = self.text.replace("}\0", "}\n"), [], [], 0
         for found in find_json(text, self.name, self.limits):
             if found.error:
                 raise found.error

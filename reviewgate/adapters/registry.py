@@ -28,6 +28,8 @@ Tier = Literal["exact", "shaped", "fallback"]
 _ALIASES = {"github": "text", "gitlab": "codequality", "rdjsonl": "rdjson"}
 _OF_TOOLS = ("text", "diff")
 _PIECE_OF_DATA = r"""(?m)["']: ?["\[{\d].*[,}\]]$|^[ \t]*[}\]],?$|(?:```|~~~)\w+\s*\Z"""
+_MORE_DATA = r'(?m)^[^\w\s`]{1,4} ?\{"\w+":'
+"""An object after a separator that is not known."""
 _FAILURE = (
     r"(?im)^[^\w\n]{0,9}(?:\w*error|fatal|traceback|panic|killed)\b(?! handling)"
     r"|(?:could not|couldn't|unable to|failed to|cannot|can't) (?!find any|see any|identify any)"
@@ -359,7 +361,8 @@ def _check_prose(doc: Document, found: Input) -> None:
     empty = not any(run.get("results") for run in found.runs)
     of_tools = not any(facts_of(run).get("prose") for run in found.runs)
     remedy = "Run the reviewer again, and save only its data."
-    if re.search(_PIECE_OF_DATA, "\n".join(line[-300:] for line in doc.prose.split("\n"))):
+    ends = "\n".join(line[-300:] for line in doc.prose.split("\n"))
+    if re.search(_PIECE_OF_DATA, ends) or re.search(_MORE_DATA, doc.prose):
         failure = f"Beside its data stands a piece of more, so it was cut off or damaged. {remedy}"
     elif empty and (re.search(_FAILURE, doc.prose) or re.search(_CITATION, doc.prose)):
         failure = f"Its data is empty, but the text around it tells of an error or cites code. {remedy}"

@@ -19,18 +19,25 @@ _SURE_DEFECT = (
     r"|(?:not enough|too many) (?:arguments in call|return values)|\S+ undefined \(type |unindent )"
 )
 """How Pyflakes, Go and others that name no rule begin the message of a syntax or type error."""
-_GO_BUILD_ERROR = (
-    r"no required module |missing go\.sum |package \S+ is not in |found packages |could not import "
-    r"|pattern .{1,300}: |use of internal package |build constraints |malformed |unknown (?:directive|field)"
-    r"|cannot (?:find|convert|infer|index|slice|range|call|take|refer|define|declare) |assignment mismatch"
-    r"|invalid (?:import|argument|recursive|map key|composite|receiver|use of)|no new variables |non-boolean "
-    r"|multiple-value |duplicate (?:case|method|field|key|index) |too (?:few|many) values |mixture of field"
-    r"|missing (?:function body|init expr|type in)|initialization cycle|in call to |impossible type switch"
-    r"|.{0,300}(?:(?:declared|defined|imported(?: as \w+)?) (?:and|but) not used|\) is not used$|redeclared"
-    r"|already declared|used as value|is not (?:a type|an expression|an interface|constant)|not exported by"
-    r"|does not (?:implement|satisfy) )"
+_GO_ADVICE = (
+    r"append with no values|self-assignment of |direct assignment to atomic|(?:redundant|suspect) (?:or|and):"
+    r"|unreachable code|possible (?:misuse|malformed) |misuse of unbuffered|loop variable \S+ captured"
+    r"|misplaced \+build|\+build lines |frame pointer is |address format |WaitGroup\.Add |struct field "
+    r"|comparison of function |impossible type assertion: no type can|this return statement may |ineffectual "
+    r"|the \S+ function (?:is not used on|returned by)|result of \S+ call not used|using \S+ before checking"
+    r"|call to \S+ (?:is not deferred|has a missing|missing a final|from a non-test|on \S+ defined outside)"
+    r"|non-constant format string|missing \.\.\. in args|fuzz(?:ing arguments| target) "
+    r"|\S+ (?:format %|call (?:has|needs) |arg |has malformed |refers to unknown "
+    r"|does not (?:support error-wrapping|take io\.Writer)|requires go[\d.]+ or later \((?:file|module))"
+    r"|(?!non-canonical).{0,300}(?: (?:copies|passes) lock|uses unkeyed fields|passes non-pointer"
+    r"|too small for shift|yields a string of one rune|\(\*testing\.F\)\.Add|errors\.As |\bshould )"
 )
-"""`go vet` prints the errors of the compiler and of the module loader just as it prints its own advice."""
+"""`go vet` prints the errors of the compiler and of the module loader just as it prints its own advice.
+
+Its advice is the shorter list. Style checkers print the same shape of line, and word theirs with "should".
+"""
+_COMPILERS = ("gcc", "clippy")
+"""Where these call hygiene an error, as under `-Werror` or `-D warnings`, the build has failed."""
 _CPPCHECK_SCORES: tuple[tuple[float, Severity], ...] = ((9, "high"), (7, "medium"), (0, "low"))
 
 
@@ -87,10 +94,10 @@ def grade(
     category: Category | None,
 ) -> Grade | None:
     """Return what the table makes of a tool's finding, or None if it does not know the tool."""
-    if not rule and (
-        re.match(_SURE_DEFECT, claim) or (tool == "go-vet" and re.match(_GO_BUILD_ERROR, claim))
-    ):
+    if not rule and re.match(_SURE_DEFECT, claim):
         return Grade(_at_least_high(severity), "correctness", "a sure defect")
+    if not rule and tool == "go-vet" and severity == "medium" and not re.match(_GO_ADVICE, claim):
+        return Grade("high", "correctness", "no known advice of go vet, so taken for a build error")
     if tool == "golangci-lint" and (check := re.match(r"[A-Z]{1,2}\d{3,4}(?=: )", claim)):
         rule = check[0]
     return _by_rule(tool, (rule or "")[:200], severity, score, category)
@@ -113,6 +120,8 @@ def _by_rule(
     if name == "defect":
         return Grade(_at_least_high(severity), "correctness", "a sure defect", recovered)
     if name in ("nit", "hygiene") or (not name and category == "style"):
+        if family in _COMPILERS and severity in ("critical", "high"):
+            return Grade(severity, "correctness", "it fails the build")
         low = name == "nit" or severity == "low"
         return Grade("low" if low else "medium", "style", "style is at most medium", recovered)
     name = name or ("medium" if one_level and severity != "low" else None)

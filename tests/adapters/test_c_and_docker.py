@@ -29,3 +29,37 @@ def test_a_failed_build_names_what_is_missing(text):
 def test_a_notice_before_xml_is_named():
     with pytest.raises(ReviewgateError, match="before its XML"):
         read("New cops were added.\n<?xml version='1.0'?>\n<testsuites>\n</testsuites>\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        ("m.c:2:7: error: unused variable 'x' [-Werror=unused-variable]\n", "high"),
+        ("m.c:2:7: error: unused variable 'x' [-Werror,-Wunused-variable]\n", "high"),
+        ("m.c:2:7: warning: unused variable 'x' [-Wunused-variable]\n", "medium"),
+        ("a.rs:2:7: error[unused_imports]: unused import: `std::fs`\n", "high"),
+    ],
+)
+def test_hygiene_that_fails_the_build_is_high(tmp_path, text, severity):
+    assert grades(text, tmp_path) == [(2, severity)]
+
+
+ISSUE = '{"check_name":"DL3021","description":"Bad","severity":"blocker","location":{"path":"a","lines":2}}'
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        ISSUE + "\0",
+        '{"filename":"Dockerfile","line":2,"message":"It takes a folder","patternId":"DL3021"}',
+        '{"file":"a.py","line":2,"message":"It takes a folder","criticality":"HIGH"}\n',
+        '{"file":"a.py","line":2,"message":"It takes a folder","rule":{"level":"error"}}\n',
+    ],
+)
+def test_json_of_an_unusual_shape_is_read_whole_and_not_as_mild(entry):
+    reviews = read(entry * 2)
+    assert ([each.severity for each in reviews.members], bool(troubles(reviews))) == (["high"] * 2, False)
+
+
+def test_data_after_an_unknown_separator_is_not_dropped_in_silence():
+    assert troubles(read(f"{ISSUE};{ISSUE};"))

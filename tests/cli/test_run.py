@@ -298,7 +298,11 @@ def test_unpushed_commits_of_a_local_base_are_judged_with_the_branch_that_carrie
 
 @pytest.mark.parametrize(
     ("said", "status"),
-    [("vet: a/a.go:1:1: undefined: old", 1), ("vet: b/b.go:1:1: undefined: old", 0), ("a/a.go:1:1: bad", 0)],
+    [
+        ("vet: a/a.go:1:1: undefined: old", 1),
+        ("vet: b/b.go:1:1: undefined: old", 0),
+        ("a/a.go:1:1: unreachable code", 0),
+    ],
 )
 def test_an_old_compile_error_counts_in_a_changed_go_package(repo, said, status):
     configure(repo, {"name": "go-vet", "command": f"echo '{said}' >&2; exit 1"})
@@ -378,3 +382,14 @@ def test_only_reviewers_that_ran_are_counted_and_a_new_syntax_error_needs_no_not
     gated.commit({"new.py": "x = = 1\n"})
     text = gated.run("check", "--run", "--base", "HEAD~").stdout
     assert ("From 1 reviewer," in text, "does not compile" in text) == (True, False)
+
+
+def test_a_conflict_marker_that_the_change_brings_blocks_in_any_file(gated):
+    conflict = "<<<<<<< HEAD\n1\n=======\n2\n>>>>>>> other\n"
+    base = gated.commit({"guide.md": conflict})
+    gated.commit({"guide.md": f"Merging\n=======\n{conflict}", "package.json": f"{{\n{conflict}}}\n"})
+    report = gated.check("--run", "--base", base)
+    assert (report["exit"], [(e["file"], e["line_start"]) for e in report["findings"]]) == (
+        1,
+        [("package.json", 2)],
+    )

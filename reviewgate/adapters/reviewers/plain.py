@@ -51,6 +51,7 @@ STARTS = (
 _ENDS = ("line_end", "end_line", "to_line", "end_line_number")
 _QUOTES = ("code_quote", "quote", "snippet", "code_snippet", "existing_code", "original_code", "current_code")
 _SEVERITIES = ("severity", "severity_level", "sev", "level", "priority", "risk", "risk_level", "importance")
+_GRADE_KEY = r"severity|criticality|urgency|priority|^(?:(?:threat|alert|issue) )?level$|^(?:grade|rating)$"
 _SET_ASIDE = (
     "resolved",
     "fixed",
@@ -152,6 +153,7 @@ def _severity(entry: Entry) -> tuple[str | None, Severity | None]:
         words = list(filter(None, [Entry(nested).text("level", "label", "name", "value")]))
     if not words and parse_severity(str(entry.peek("impact"))[:40]) and entry.entry.get("impact"):
         words = [str(entry.get("impact"))]
+    words = words or _words_elsewhere(entry.entry)[:1]
     for word in words:
         if parse_severity(word):
             return word, None
@@ -160,6 +162,17 @@ def _severity(entry: Entry) -> tuple[str | None, Severity | None]:
     if words and words[0] in ("0", "1", "2", "3") and words[0] == entry.text("priority"):
         return f"P{words[0]}", None
     return (words[0] if words else None), None
+
+
+def _words_elsewhere(value: Json, depth: int = 0) -> list[str]:
+    """Find a serious grade under a key of another spelling, or in an inner object such as `rule`."""
+    words = []
+    for key, inner in value.items():
+        if isinstance(inner, dict) and depth < 2:
+            words += _words_elsewhere(inner, depth + 1)
+        elif isinstance(inner, str) and _is_serious(inner[:40]) and re.search(_GRADE_KEY, _spaced(key)):
+            words.append(inner)
+    return words
 
 
 def _place(entry: Entry, depth: int = 0) -> Place:

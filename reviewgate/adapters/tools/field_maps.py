@@ -152,6 +152,12 @@ MAPS = (
     ),
     FieldMap("hadolint", "file level code line column message", "", _SHELLCHECK),
     FieldMap(
+        "codacy",
+        "filename message patternId",
+        "",
+        "path=filename; line=line; rule=patternId; severity=level|severity|error; message=message",
+    ),
+    FieldMap(
         "markdownlint",
         "fileName lineNumber ruleNames",
         "",

@@ -12,6 +12,7 @@ from reviewgate.project.base import run_base
 from reviewgate.project.project import Project
 from reviewgate.project.run import reviewer as tool
 from reviewgate.project.run.comparison import Comparison
+from reviewgate.project.run.merge_markers import leftover_markers
 from reviewgate.project.run.session import Session, uncommitted_code
 
 
@@ -49,6 +50,7 @@ def run_reviewers(project: Project, base: str | None, earlier: Reviews, progress
         comparison = Comparison(session)
         entries = {each: comparison.placed(each, now[each], project.snapshot) for each in jobs}
         old = comparison.old_members(jobs, entries)
+        markers = leftover_markers(session)
     parts = [tool.with_outside(now[each], old) for each in jobs]
     notes = (*session.notes, *comparison.notes)
-    return Reviews.join([*parts, Reviews(notes=notes, problems=tuple(comparison.problems))])
+    return Reviews.join([*parts, markers, Reviews(notes=notes, problems=tuple(comparison.problems))])
