@@ -12,7 +12,7 @@ from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.member import Member
 
 if TYPE_CHECKING:
-    from reviewgate.matching.claims import Claim
+    from reviewgate.matching.claims import Claim, Reading
 
 
 class Written(Struct, frozen=True):
@@ -72,7 +72,7 @@ class MatchCache:
     def __init__(self, policy: Policy) -> None:
         self._book = RuleBook(policy.equivalent_rules)
         self._claims: dict[str, Claim] = {}
-        self._contents: dict[str, frozenset[str]] = {}
+        self._readings: dict[str, Reading] = {}
         self._advisories: dict[Member, Advisory | None] = {}
 
     def rule(self, member: Member) -> Rule:
@@ -94,24 +94,24 @@ class MatchCache:
 
     def may_match(self, ours: str, theirs: str) -> bool:
         """Return whether two claims have a term in common. Most neighbours have none, and need no parsing."""
-        known = self._contents
-        return not (known.get(ours) or self._content(ours)).isdisjoint(
-            known.get(theirs) or self._content(theirs)
-        )
+        one = self._claims.get(ours) or self._readings.get(ours) or self._read(ours)
+        other = self._claims.get(theirs) or self._readings.get(theirs) or self._read(theirs)
+        return not one.content.isdisjoint(other.content)
 
-    def _content(self, text: str) -> frozenset[str]:
-        from reviewgate.matching.claims import read_content
+    def _read(self, text: str) -> "Reading":
+        from reviewgate.matching import claims
 
-        if len(self._contents) > _REMEMBERED:
-            self._contents.clear()
-        content = self._contents[text] = read_content(text)
-        return content
+        if len(self._readings) > _REMEMBERED:
+            self._readings.clear()
+        reading = self._readings[text] = claims.read_claim(text)
+        return reading
 
     def claim(self, text: str) -> "Claim":
         if (claim := self._claims.get(text)) is None:
-            from reviewgate.matching.claims import parse_claim
+            from reviewgate.matching import claims
 
             if len(self._claims) > _REMEMBERED:
                 self._claims.clear()
-            claim = self._claims[text] = parse_claim(text)
+            reading = self._readings.pop(text, None) or claims.read_claim(text)
+            claim = self._claims[text] = claims.weigh_claim(reading)
         return claim

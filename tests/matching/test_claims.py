@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from benchmarks.quality.claim_pairs import real_pairs, written_pairs
 from benchmarks.quality.duplicates import judge, precision_recall
 from reviewgate.matching.claims import Evidence, alike_as_wholes, compare_claims, learned_model, parse_claim
-from reviewgate.matching.claims.claim import cut_boilerplate, read_content
+from reviewgate.matching.claims.claim import cut_boilerplate, read_claim
 from reviewgate.matching.claims.tokens import english
 from tests.support.shared import DATA, needs_data
 
@@ -172,7 +172,7 @@ TEXTS = st.text(max_size=40) | st.lists(WORDS, max_size=8).map(" ".join)
 @given(TEXTS, TEXTS, st.none() | TEXTS)
 def test_any_text_matches_itself_and_order_does_not_matter(a, b, code):
     assert compare(a, a, code).same
-    assert read_content(a) == parse_claim(a).content
+    assert read_claim(a).content == parse_claim(a).content
     similarity = compare(a, b, code)
     assert similarity == compare(b, a, code)
     assert 0 <= similarity.score <= 1

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from reviewgate.matching.claims.claim import Claim, parse_claim, read_content
+from reviewgate.matching.claims.claim import Claim, Reading, parse_claim, read_claim, weigh_claim
 from reviewgate.matching.claims.tokens import DATA, english, tokenize
 
 __all__ = [
     "CODE_READ",
     "Claim",
+    "Reading",
     "Similarity",
     "adds_a_problem",
     "alike_as_wholes",
@@ -24,8 +25,9 @@ __all__ = [
     "names_missing",
     "only_quotes",
     "parse_claim",
-    "read_content",
+    "read_claim",
     "terms_of",
+    "weigh_claim",
 ]
 
 _SHORT = 8

@@ -1,11 +1,11 @@
 """Cut the boilerplate from a claim, and read its kinds of fault, its names and its other words."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import astuple
 
 from reviewgate.matching.claims.tokens import (
     BREAK,
@@ -100,20 +100,41 @@ _NEGATIONS = frozenset({NOT, NOT_BEFORE})
 _NEGATION_REACH = 2
 
 
-class Faults(NamedTuple):
-    """What `find_faults` read."""
+class Reading(msgspec.Struct, frozen=True, gc=False):
+    """The first step of parsing a claim, which is enough to tell most neighbours apart."""
 
-    kinds: set[str]
-    spelling: set[int]
+    said: str
+    tokens: list[Token]
+    kinds: frozenset[str]
+    spelling: tuple[int, ...]
     """These are the positions of the tokens that state the kinds."""
-    denied: set[str]
+    denied: frozenset[str]
+    sequence: tuple[str, ...]
+    content: frozenset[str]
 
 
-def find_faults(tokens: list[Token]) -> Faults:
+def read_claim(text: str) -> Reading:
+    """Read a claim's words. The work is bounded however long the text is."""
+    said = cut_boilerplate(text)
+    tokens = tokenize(said)
+    if "```" in text and not any(token.weight == 1 for token in tokens):
+        # "Apply this change:" says nothing, so the patch is the claim.
+        said = text[:KEPT]
+        tokens = tokenize(said)
+    kinds, spelling, denied = _find_faults(tokens)
+    sequence = tuple([token.term for token in tokens if token.is_content])
+    terms = [*kinds, *sequence, *[part for token in tokens if token.parts for part, _ in token.parts]]
+    content = frozenset(terms or [token.term for token in tokens if token.weight] or [""])
+    return Reading(said, tokens, _frozen(kinds), tuple(spelling), _frozen(denied), sequence, content)
+
+
+def _find_faults(tokens: list[Token]) -> tuple[set[str], list[int], set[str]]:
     """Match the vocabulary's phrases, the longest first, and follow each negation."""
     table = english()
     stems = [token.stem for token in tokens]
-    found = Faults(set(), set(), set())
+    kinds: set[str] = set()
+    spelling: list[int] = []
+    denied: set[str] = set()
     read_to = 0
     phrases = table.phrases
     for at, token in enumerate(tokens):
@@ -123,16 +144,16 @@ def find_faults(tokens: list[Token]) -> Faults:
                 if end > read_to and stems[at:end] == phrase:
                     read_to = end
                     if kind != HARMLESS:
-                        found.kinds.add(kind)
-                        found.spelling.update(range(at, end))
+                        kinds.add(kind)
+                        spelling += range(at, end)
         if token.term in _NEGATIONS:
             for position in _reach(tokens, at):
                 word = tokens[position]
-                found.denied.add(word.term)
+                denied.add(word.term)
                 if named := table.denied.get(word.stem) or table.denied.get(word.term):
-                    found.kinds.add(named)
-                    found.spelling.add(position)
-    return found
+                    kinds.add(named)
+                    spelling.append(position)
+    return kinds, spelling, denied
 
 
 def _reach(tokens: list[Token], at: int) -> list[int]:
@@ -157,11 +178,17 @@ _SPELLS_KIND = 0.2
 _NAME_PARTS = 0.7
 _FADE, _FADE_OVER = 0.5, 50
 """Words lose half their weight over 50 tokens: a claim goes from the problem to its effects and its fix."""
+_FADING = [1 - _FADE * at / _FADE_OVER for at in range(_FADE_OVER)]
 _NONE = frozenset[str]()
 _CONSEQUENCE = frozenset({"so", "causing", "allowing", "leading", "letting"})
-_TURN = (
-    r"[.;\n]\W{0,6}(?:Also|Additionally|In addition|Separately|Furthermore|Moreover|Second(?:ly)?|Another)\b"
-)
+
+
+@cache
+def _turn() -> re.Pattern[str]:
+    return re.compile(
+        r"[.;\n]\W{0,6}(?:Also|Additionally|In addition|Separately|Furthermore|Moreover"
+        r"|Second(?:ly)?|Another)\b"
+    )
 
 
 class Claim(msgspec.Struct, frozen=True):
@@ -200,91 +227,85 @@ class Claim(msgspec.Struct, frozen=True):
     advises: bool
 
 
-def _read(text: str) -> tuple[str, list[Token]]:
-    said = cut_boilerplate(text)
-    tokens = tokenize(said)
-    if "```" in text and not any(token.weight == 1 for token in tokens):
-        # "Apply this change:" says nothing, so the patch is the claim.
-        said = text[:KEPT]
-        tokens = tokenize(said)
-    return said, tokens
-
-
-def _content(tokens: list[Token], kinds: set[str]) -> frozenset[str]:
-    things = english().things
-    terms = [*kinds]
-    for _, _, term, weight, is_name, parts in tokens:
-        if weight and (weight >= COMMON or is_name or term in things):
-            terms.append(term)
-            if parts:
-                terms += [part for part, _ in parts]
-    return frozenset(terms or [token.term for token in tokens if token.weight] or [""])
-
-
-def read_content(text: str) -> frozenset[str]:
-    """Return a claim's `content` alone, which is enough to tell most neighbours apart."""
-    tokens = _read(text)[1]
-    return _content(tokens, find_faults(tokens).kinds)
-
-
 def parse_claim(text: str) -> Claim:
-    """Read a claim. The work is bounded however long the text is."""
-    said, tokens = _read(text)
+    """Read a claim and weigh its terms."""
+    return weigh_claim(read_claim(text))
+
+
+def weigh_claim(reading: Reading) -> Claim:
+    """Weigh the terms of a claim that has been read."""
+    said, tokens, found, spelling, denied, sequence, content = astuple(reading)
     table = english()
-    found, spelling, denied = find_faults(tokens)
-    kinds = _frozen(found - table.opposites.keys())
+    variables = table.things
     weights = dict.fromkeys(sorted(found), _KIND)
-    names, place, things = set[str](), set[str](), set[str]()
-    sequence: list[str] = []
-    lead = 0
-    for at, (shown, _, term, weight, is_name, parts) in enumerate(tokens):
-        if not lead and shown in _CONSEQUENCE:
-            lead = len(sequence)
-        if not weight:
+    names: set[str] = set()
+    place: set[str] = set()
+    things: set[str] = set()
+    for at, token in enumerate(tokens):
+        if not (weight := token.weight):
             continue
-        if weight >= COMMON or is_name or term in table.things:
-            sequence.append(term)
+        term = token.term
         if at in spelling:
             weight *= _SPELLS_KIND
-        elif is_name:
+        elif token.is_name:
             names.add(term)
             weight = max(weight, COMMON)
-            for part, part_weight in parts:
+            for part, part_weight in token.parts:
                 place.add(part)
-                weights[part] = max(weights.get(part, 0.0), part_weight * _NAME_PARTS / len(parts))
-        elif weight == 1 or term in table.things:
+                weights[part] = max(weights.get(part, 0.0), part_weight * _NAME_PARTS / len(token.parts))
+        elif weight == 1.0 or term in variables:
             things.add(term)
-        weight *= 1 - _FADE * at / _FADE_OVER if at < _FADE_OVER else 1 - _FADE
-        if weight > weights.get(term, 0.0):
+        weight *= _FADING[at] if at < _FADE_OVER else 1 - _FADE
+        if term not in weights or weight > weights[term]:
             weights[term] = weight
+    kinds, kin, poles = _sort_kinds(found)
     return Claim(
         keys=_keys(weights, names, kinds, sequence) or (said[:40].casefold(),),
         text=" ".join(said.lower().split()).rstrip(".!。"),
         tokens=tuple([token for token in tokens if token is not BREAK]),
         weights=weights,
-        content=_content(tokens, found),
+        content=content,
         total=sum(weights.values()),
-        sequence=tuple(sequence),
-        lead=lead,
+        sequence=sequence,
+        lead=_lead(tokens),
         pairs=frozenset(pairwise(sequence)),
         kinds=kinds,
-        kin=kinds.union(*[table.related.get(kind, ()) for kind in kinds]) or _NONE,
-        further=_further(said) if ". " in said or "\n" in said else _NONE,
-        spelling=_frozen({tokens[at].term for at in spelling}),
-        poles=_frozen(found - kinds),
+        kin=kin,
+        further=_further(said),
+        spelling=frozenset([tokens[at].term for at in spelling]) if spelling else _NONE,
+        poles=poles,
         names=_frozen(names),
         place=_frozen(place | names),
         things=_frozen(things | names),
-        denied=_frozen(denied),
+        denied=denied,
         wanted=_wanted(tokens) if "instead of" in said or "rather than" in said else _NONE,
         advises=not table.advice.isdisjoint([token.stem for token in tokens]),
     )
 
 
+@lru_cache(maxsize=4096)
+def _sort_kinds(found: frozenset[str]) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
+    """Return a claim's `kinds`, `kin` and `poles`, which many claims share."""
+    table = english()
+    kinds = found.difference(table.opposites)
+    return kinds, kinds.union(*[table.related.get(kind, ()) for kind in kinds]), found - kinds
+
+
+def _lead(tokens: list[Token]) -> int:
+    if _CONSEQUENCE.isdisjoint([token.shown for token in tokens]):
+        return 0
+    lead = 0
+    for token in tokens:
+        if lead and token.shown in _CONSEQUENCE:
+            return lead
+        lead += token.is_content
+    return 0
+
+
 def _further(said: str) -> frozenset[str]:
-    if not (turn := re.search(_TURN, said)):
+    if not (turn := _turn().search(said)):
         return _NONE
-    before, after = (find_faults(tokenize(part)).kinds for part in (said[: turn.start()], said[turn.end() :]))
+    before, after = (_find_faults(tokenize(part))[0] for part in (said[: turn.start()], said[turn.end() :]))
     table = english()
     return _frozen(after - before - table.upkeep - table.opposites.keys())
 
@@ -295,14 +316,16 @@ def _frozen(terms: set[str]) -> frozenset[str]:
 
 
 def _keys(
-    weights: dict[str, float], names: set[str], kinds: frozenset[str], sequence: list[str]
+    weights: dict[str, float], names: set[str], kinds: frozenset[str], sequence: tuple[str, ...]
 ) -> tuple[str, ...]:
     """Choose the keys. At most half are names, so that a claim with much code keeps its other terms."""
     ranked = sorted(
         dict.fromkeys([*sorted(kinds), *sequence]) or weights, key=weights.__getitem__, reverse=True
     )
+    if not names:
+        return tuple(ranked[:_KEYS])
     first = [term for term in ranked if term in names][: _KEYS // 2]
-    return tuple(dict.fromkeys(first + ranked))[:_KEYS]
+    return tuple(dict.fromkeys(first + ranked[:_KEYS]))[:_KEYS]
 
 
 def _wanted(tokens: list[Token]) -> frozenset[str]:

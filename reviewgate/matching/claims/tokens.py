@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import cache, lru_cache
-from itertools import chain, groupby, repeat
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
+from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import force_setattr
 
 DATA = Path(__file__).with_name("data")
 
@@ -154,7 +156,7 @@ def look_up(word: str) -> tuple[str, str, float]:
     return root, term, table.weights.get(term, COMMON if len(term) < 2 or term.isdigit() else 1.0)
 
 
-class Token(NamedTuple):
+class Token(msgspec.Struct, frozen=True, gc=False):
     """A word of prose, a name from the code, or the end of a clause."""
 
     shown: str
@@ -164,6 +166,12 @@ class Token(NamedTuple):
     is_name: bool = False
     parts: tuple[tuple[str, float], ...] = ()
     """These are the words inside a name, with weights, so that `retryCount` matches "the retry count"."""
+    is_content: bool = False
+    """It has weight, and is no filler."""
+
+    def __post_init__(self) -> None:
+        if self.weight and (self.weight >= COMMON or self.is_name or self.term in english().things):
+            force_setattr(self, "is_content", True)
 
 
 BREAK = Token("", ",", ",", 0.0)
@@ -188,6 +196,8 @@ _ENGLISH = frozenset(
 )
 _WORDS_READ = 110
 """Long comments on one piece of code share many words by chance, and state their problem early."""
+_GLUE = "\0"
+"""This stands for the space in "line 12", so that the two are scanned together."""
 _PIECE = 0.5
 """Two characters of a script without spaces get this weight, because a word gives about two pairs."""
 
@@ -207,44 +217,73 @@ def _humps() -> re.Pattern[str]:
     return re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 
+@cache
+def _line_number() -> re.Pattern[str]:
+    return re.compile(r"ines? (?=\d)")
+
+
+@cache
+def _far_script() -> re.Pattern[str]:
+    """Cyrillic, the scripts after it, and the symbols among them."""
+    return re.compile(r"[^\0-\u03ff]")
+
+
+@lru_cache(maxsize=1 << 15)
+def _scan(chunk: str) -> tuple[str, ...]:
+    """Return the words and marks of what stands between two spaces."""
+    if chunk.isalpha():
+        return (chunk,)
+    return tuple(filter(None, _scanner().findall(f" {chunk} ".replace(_GLUE, " "))))
+
+
 def tokenize(text: str) -> list[Token]:
     """Return the tokens of a claim, with the known words of other languages put into English."""
-    plain = text.isascii()
-    if not plain:
-        text = "".join(_space_scripts(unicodedata.normalize("NFKC", text)))
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+    far = "" if text.isascii() else "".join(_far_script().findall(text))
+    if any(map(_is_unspaced, far)):
+        text = "".join(_space_scripts(text))
     text = " " + text
     for short, full in _SPELLED_OUT.items():
         if short in text:
             text = text.replace(short, full)
-    raw = list(filter(None, _scanner().findall(text)))[:_WORDS_READ]
+    if "ine" in text:
+        text = _line_number().sub(_glued, text)
+    raw = list(islice(chain.from_iterable(map(_scan, f"{text[1:]}\t".split(" "))), _WORDS_READ))
     translate = _is_foreign(raw)
-    ticks = raw.count("`")
-    if plain and not ticks:
-        return list(chain.from_iterable(map(_read, raw, repeat(False), repeat(translate))))
-    tokens: list[Token] = []
-    quoted = False
+    prose, code = _reader(False, translate), _reader(True, translate)
     # Amid Chinese or Russian, a word in lower-case Latin letters comes from the code.
-    latin_is_code = not plain and 3 * sum(word[-1] >= "\u0400" for word in raw) >= len(raw)
-    for word in raw:
-        if word == "`":
-            ticks -= 1
-            quoted = not quoted and ticks > 0
-        elif word != "." or not quoted:
-            tokens += _read(word, quoted or (latin_is_code and word.isascii() and word.islower()), translate)
-    return tokens
+    if far and 3 * sum(word[-1] >= "\u0400" for word in raw) >= len(raw):
+        prose = partial(_read_amid_script, translate)
+    read: list[tuple[Token, ...]] = []
+    start = 0
+    for _ in range(raw.count("`") // 2):
+        opens = raw.index("`", start)
+        closes = raw.index("`", opens + 1)
+        read += map(prose, raw[start:opens])
+        read += map(code, raw[opens + 1 : closes])
+        start = closes + 1
+    read += map(prose, raw[start:])
+    return list(chain.from_iterable(read))
+
+
+def _glued(found: re.Match[str]) -> str:
+    return found[0][:-1] + _GLUE
 
 
 def _is_foreign(words: list[str]) -> bool:
     """Judge the language of the whole claim, since "die", "os" and "sin" are English words too."""
     if len(_ENGLISH.intersection(words)) > 1:
         return False
-    origins = list(map(_origin, set(filter(str.isalpha, words))))
+    origins = list(map(_origin, set(words)))
     alien, native = origins.count("foreign"), origins.count("english")
     return alien > max(native - 1, 1) or (alien == 1 and not native)
 
 
 @lru_cache(maxsize=1 << 14)
 def _origin(word: str) -> str:
+    if not word.isalpha():
+        return ""
     word = word.lower()
     table = english()
     if word in table.stop or word in table.negators:
@@ -266,8 +305,18 @@ def _space_scripts(text: str) -> Iterator[str]:
         yield f" {letters} " if unspaced else letters
 
 
-@lru_cache(maxsize=1 << 15)
-def _read(word: str, quoted: bool, translate: bool) -> tuple[Token, ...]:
+@cache
+def _reader(quoted: bool, translate: bool) -> Callable[[str], tuple[Token, ...]]:
+    return lru_cache(maxsize=1 << 15)(partial(_read, quoted, translate))
+
+
+def _read_amid_script(translate: bool, word: str) -> tuple[Token, ...]:
+    return _reader(word.isascii() and word.islower(), translate)(word)
+
+
+def _read(quoted: bool, translate: bool, word: str) -> tuple[Token, ...]:
+    if word == "`" or (quoted and word == "."):
+        return ()
     if "." in word[1:] or word[0] in "<>=&|" or word[:2] == "!=":
         # Files and operators weigh nothing, but may be all that two claims differ in.
         file = word.rpartition("/")[2]
