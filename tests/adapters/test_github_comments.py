@@ -132,6 +132,8 @@ def thread(number, resolved=False):
         ("<sub>:yellow_circle: LOW RISK</sub>\n\nIt leaks.\n\n[See Issue in Codacy](https://x.test)", "low"),
         ("**Architect Review — CRITICAL**\n\nIt leaks.\n\n*(Use Cmd/Ctrl + Click to open)*", "critical"),
         ("**issue (bug_risk):** It leaks.\n\n✅ Addressed in 0a1b2c3: Done.", "high"),
+        ("It leaks.\n\n✅ Addressed in [`0a1b2c3`](https://x.test)", "high"),
+        ("It leaks.\n\n[Dismiss ↗](https://x.test/1) | [View ↗](https://x.test/2)", "high"),
         ("**[P1] It leaks.**", "high"),
         ("[nitpick] It leaks.", "low"),
         ("**Critical:** It leaks.", "critical"),

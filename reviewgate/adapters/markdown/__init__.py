@@ -92,7 +92,7 @@ _ADDRESSED = r"(?m)^[^A-Za-z0-9>\n]{0,12}((?:Addressed|Resolved) in commits? [0-
 _BOILERPLATE = (
     r"(?im)^[^A-Za-z0-9\n]{0,12}(?:(?:(?:Is|Was) this )?(?:useful|helpful)\? React"
     r"|Copilot uses AI\. Check for mistakes"
-    r"|(?:Addressed|Resolved) in (?:commits? )?[0-9a-f]{7}|Confirmed as addressed by"
+    r"|(?:Addressed|Resolved) in (?:commits? )?\[?`?[0-9a-f]{7}|Confirmed as addressed by|Dismiss ↗\]"
     r"|_?Source: [\w /,]{1,60}_$"
     r"|\[?Fix in (?:Cursor|Web)\b|Reviewed by \[?Cursor Bugbot|Triggered by (?:project|team) rule"
     r"|Copy this prompt and use it|_?Spotted by \[|Also applies to: [\d, -]+$"
