@@ -66,7 +66,40 @@ def test_a_thread_that_was_resolved_as_fixed_does_not_settle_a_finding_in_the_ne
         assert check(pull, "review.json", "--policy", "strict", "--against", head)["exit"] == status
 
 
-@pytest.mark.parametrize("pull", ["github"], indirect=True)
+def test_a_resolved_thread_does_not_settle_a_repeat_on_later_code(pull):
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4, "coderabbitai[bot]")
+    pull.host.settle(0)
+    pull.repo.git("clean", "-qf")
+    head = pull.push({"caller.py": "prices = []\n"})
+    pull.repo.write("review.json", REVIEW | {"head_sha": head})
+    assert check(pull, "review.json", "--against", head)["exit"] == 1
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4, "coderabbitai[bot]")
+    assert check(pull, "--against", head)["exit"] == 1
+    pull.host.settle(1)
+    assert check(pull, "review.json", "--against", head)["exit"] == 0
+
+
+@pytest.mark.parametrize("pull", ["gitlab"], indirect=True)
+def test_a_resolved_thread_on_code_that_a_forced_push_hid_settles_nothing(pull):
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4, head_sha="1" * 40)
+    pull.host.follow = lambda *_: None
+    pull.host.settle(0)
+    assert check(pull, "review.json")["exit"] == 1
+
+
+def test_a_thread_follows_its_file_through_a_rename_that_git_does_not_see(pull):
+    def publish():
+        pull.repo.run("check", "review.json", "--against", "origin/feature", "--out", "out")
+        pull.repo.run("publish", "out/reviewgate.json", "--pr", NUMBER, "--inline", env=pull.host.env)
+        pull.repo.git("clean", "-qfd")
+        return [each[4] for each in pull.host.inline]
+
+    assert publish() == [False]
+    pull.push({"cart.py": None, "basket.py": CART.replace("    ", "\t")})
+    pull.repo.write("review.json", {"findings": [REVIEW["findings"][0] | {"file": "basket.py"}]})
+    assert publish() == [False]
+
+
 @pytest.mark.parametrize(("between", "status"), [("+= price", 1), ("-= (price)", 0)])
 def test_a_resolved_thread_does_not_settle_code_that_was_fixed_and_came_back(pull, between, status):
     pull.thread(f"**Critical:** {SUBTRACTS}", 4).update(followed=True, originalStartLine=None)

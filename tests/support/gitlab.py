@@ -27,6 +27,7 @@ class FakeGitLab(Loopback):
         self.quick_actions = []
         """The commands that notes have run."""
         self._users = ["me", "maintainer"]
+        self._versions = []
         self.env = {
             "CI_API_V4_URL": f"{self.url}/api/v4",
             "CI_PROJECT_ID": str(PROJECT),
@@ -46,6 +47,7 @@ class FakeGitLab(Loopback):
     def answer(self, thread, body, author, **fields):
         first = next(iter(thread["notes"]), {})
         note = {"id": next(self._ids), "body": body, "author": self._user(author), "system": False}
+        note["created_at"] = self._pushes()[0]["created_at"]
         note |= {"resolvable": True, "resolved": False, "position": first.get("position")} | fields
         if first:
             thread["individual_note"] = False
@@ -137,9 +139,7 @@ class FakeGitLab(Loopback):
             "pipelines": list,
             "pipelines/9/jobs": lambda: self.jobs,
             f"merge_requests/{NUMBER}/discussions": lambda: self._follow_all() or self.discussions,
-            f"merge_requests/{NUMBER}/versions": lambda: [
-                {key.replace("_", "_commit_"): sha for key, sha in self._refs().items()} | {"id": 1}
-            ],
+            f"merge_requests/{NUMBER}/versions": self._pushes,
             f"merge_requests/{NUMBER}/diffs": lambda: [
                 {"old_path": old, "new_path": new, "diff": hunks} for old, new, hunks in self.files()
             ],
@@ -204,6 +204,18 @@ class FakeGitLab(Loopback):
                 for end in (at.get("line_range") or {}).values() if line else ():
                     end["new_line"] += line - at["new_line"]
                 at.update(refs | {"new_line": line} if line else {})
+
+    def _pushes(self):
+        """The heads that the server has seen, newest first and a year apart."""
+        refs, count = (
+            {k.replace("_", "_commit_"): sha for k, sha in self._refs().items()},
+            len(self._versions),
+        )
+        if not (count and self._versions[0].items() >= refs.items()):
+            self._versions.insert(
+                0, refs | {"id": count + 1, "created_at": f"{2000 + count}-01-01T00:00:00Z"}
+            )
+        return self._versions
 
     def _user(self, name):
         if name not in self._users:

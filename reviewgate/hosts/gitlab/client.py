@@ -126,7 +126,11 @@ class GitLab:
         return []
 
     def discussion(self, request: ChangeRequest) -> Discussion:
-        threads = tuple(parse.thread_from(*each) for each in self._said(request.number) if _is_thread(*each))
+        said, pushes = [each for each in self._said(request.number) if _is_thread(*each)], []
+        with tolerated(404):
+            if any(note.resolved for each, _ in said for note in each.notes):
+                pushes = list(self._list(f"merge_requests/{request.number}/versions", Json))
+        threads = tuple(parse.thread_from(*each, pushes) for each in said)
         decision = "CHANGES_REQUESTED" if request.obstacle == "requested_changes" else None
         return Discussion(threads=threads, reviews=(), decision=decision)
 

@@ -1,16 +1,16 @@
 """Read GitLab's answers, and spell the position of a comment as it wants it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha1
 
 from msgspec import Struct
 
 from reviewgate.decoding.diff import FileDiff, parse_hunks
-from reviewgate.decoding.values import as_int
+from reviewgate.decoding.values import as_int, as_text
 from reviewgate.hosts.bots import is_named_like_a_bot
 from reviewgate.model.host import Anchor, Branch, ChangeRequest, Check, Comment, InlineDraft, Thread
-from reviewgate.model.member import Json
+from reviewgate.model.member import Json, parse_moment
 from reviewgate.sarif.access import obj
 
 DELETED = "ghost"
@@ -81,6 +81,7 @@ class Note(Struct, frozen=True, kw_only=True):
     resolvable: bool | None = None
     resolved: bool | None = None
     resolved_by: User | None = None
+    created_at: str | None = None
     position: Json | None = None
 
 
@@ -146,15 +147,21 @@ def comments_from(discussion: Discussion, number: int, url: str | None, me: str 
         )
 
 
-def thread_from(discussion: Discussion, comments: tuple[Comment, ...]) -> Thread:
-    """GitLab does not say whether a thread is outdated. Its anchor's commit lets the engine find out."""
-    anchor = comments[0].anchor
+def thread_from(discussion: Discussion, comments: tuple[Comment, ...], pushes: Sequence[Json] = ()) -> Thread:
+    """GitLab does not say whether a thread is outdated. Its anchor's commit lets the engine find out.
+
+    It moves that anchor with each push, so only the times of the `pushes` tell where the thread was opened.
+    """
+    anchor, opened = comments[0].anchor, parse_moment(discussion.notes[0].created_at)
+    dated = ((parse_moment(as_text(e.get("created_at"))), as_text(e.get("head_commit_sha"))) for e in pushes)
+    earlier = [(when, commit) for when, commit in dated if when and commit and opened and when <= opened]
     return Thread(
         id=discussion.id,
         comments=comments,
         resolved=_is_resolved(discussion),
         lines=tuple(filter(None, (anchor.line_start, anchor.line_end))),
         resolved_by=next((note.resolved_by.username for note in discussion.notes if note.resolved_by), None),
+        opened_on=max(earlier)[1] if earlier else None,
     )
 
 

@@ -39,7 +39,7 @@ class Said(Struct, frozen=True):
     unvouched: Collection[str | None] = ()
     """The ids of those that may have been resolved by someone who cannot push, and so settle no other."""
     raised_after: Mapping[str | None, Collection[str | None]] = {}
-    """For each resolved thread, the threads that people opened after it and that are still open."""
+    """For each resolved thread, the later threads that are still open, less bots' on the same commit."""
 
 
 class _NoUser(Signer):
@@ -126,7 +126,11 @@ def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
     )
     reviews = from_runs(comments.runs or silence) + Reviews(warnings=(caution,) * bool(waived))
     raised_after = {
-        thread.id: {each.id for each in standing[n:] if not (each.resolved or each.comments[0].is_bot)}
+        thread.id: {
+            each.id
+            for each in standing[n:]
+            if not (each.resolved or (each.comments[0].is_bot and each.opened_on == thread.opened_on))
+        }
         for n, thread in enumerate(standing)
         if thread.resolved
     }
@@ -159,7 +163,7 @@ def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, project: Projec
         rest = [each for each in entries if each.member not in said.resolved]
         if not rest or any(each.member.kind == "failing_test" for each in rest):
             continue
-        settling = (each for each in entries if each.member in said.resolved and _settles(each, rest, said))
+        settling = (e for e in entries if e.member in said.resolved and _settles(e, rest, said, project))
         if entry := next((e for e in settling if not _came_back(e, said.resolved[e.member], project)), None):
             thread = said.resolved[entry.member]
             first = thread.comments[0]
@@ -173,17 +177,28 @@ def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, project: Projec
             )
 
 
-def _settles(resolved: Entry, rest: Sequence[Entry], said: Said) -> bool:
+def _settles(resolved: Entry, rest: Sequence[Entry], said: Said, project: Project) -> bool:
     """Tell whether whoever resolved a thread has thereby weighed the other members of its finding."""
     thread = said.resolved[resolved.member]
     is_nit = resolved.severity in ("low", "info")
     if thread.id in said.unvouched or (is_nit and any(e.severity in ("critical", "high") for e in rest)):
         return False
     # Once its code is rewritten, a thread is resolved as fixed, which a finding in the new code disputes.
-    if resolved.member.line_start and not resolved.place.located and any(e.place.located for e in rest):
+    repo, member, place = project.require_repo("--pr"), resolved.member, resolved.place
+    is_followed = place.content_checked or not member.commit or repo.resolve(member.commit)
+    if member.line_start and not (place.located and is_followed) and any(e.place.located for e in rest):
         return False
-    raised_again = said.raised_after[thread.id]
-    return not any(extra_of(each.member.raw).get("thread_id", "") in raised_again for each in rest)
+    opened = thread.opened_on or member.commit
+
+    def disputes(other: Member) -> bool:
+        """The fix may be anywhere, so a reviewer that repeats the claim on later code has the last word."""
+        if name := extra_of(other.raw).get("thread_id"):
+            return name in said.raised_after[thread.id]
+        if not (other.prose and other.commit and opened) or opened.startswith(other.commit):
+            return False
+        return repo.relation(other.commit, opened) not in ("same", "ancestor")
+
+    return not any(disputes(each.member) for each in rest)
 
 
 def _came_back(resolved: Entry, thread: Thread, project: Project) -> bool:

@@ -205,7 +205,7 @@ class _Matcher:
             if not theirs.path or theirs.malformed:
                 continue
             path, lines = self._carried(theirs.commit, theirs.path, theirs.line_start, theirs.line_end)
-            for subject in filter(wanted.__contains__, self._by_path[path]):
+            for subject in filter(wanted.__contains__, self._in_file(path)):
                 own = self._places[subject].lines
                 if self._is_same(subject, theirs, lines or own):
                     ranked.append(((abs((lines or own)[0] - own[0]), n, subject.position), subject, n))
@@ -224,7 +224,7 @@ class _Matcher:
         anchor, claim = first.anchor, claim_of(first.body)
         path, lines = self._carried(anchor.commit, anchor.path or "", anchor.line_start, anchor.line_end)
         marked = {subject for key in marks.finding_keys(first) for subject in self._by_key[key]}
-        for subject in marked.union(self._by_path[path]):
+        for subject in marked.union(self._in_file(path)):
             place = self._places.get(subject)
             distance = _distance(lines, place.lines) if lines and place else 10**9
             is_marked = subject in marked
@@ -234,8 +234,15 @@ class _Matcher:
             code = subject.entries[0].place.code if subject.entries else None
             is_unmoved = not (anchor.quote and code) or squash(code) in squash(anchor.quote)
             is_there = distance == 0 and not thread.outdated and is_unmoved
+            distance += bool(place and place.path != path)
             is_sure = is_there and (is_marked or anchor.commit == self._diff.head)
             yield subject, ((0 if is_sure else 2) + (not is_marked), distance)
+
+    def _in_file(self, path: str) -> list[Subject]:
+        """A file that has left the request may have any name now, as history does not show every rename."""
+        if path in self._diff.files or self._by_path[path]:
+            return self._by_path[path]
+        return [each for each, place in self._places.items() if place.path in self._diff.files]
 
     def _repeats(self, subject: Subject, claim: str, lines: range | None, distance: int) -> bool:
         """Tell whether the finding is the one of a comment, after its code was edited or it was reworded."""
