@@ -1,6 +1,7 @@
 """Read review drops, which hold one reviewer's findings on one commit, in YAML or JSON."""
 
 import re
+from functools import lru_cache
 from typing import TypeVar
 
 import msgspec
@@ -101,6 +102,7 @@ def _read_written(doc: Document) -> list[Json]:
     return [with_rejection(run, rejection_of(fields))]
 
 
+@lru_cache(maxsize=256)
 def _name(text: str | None, joiner: str) -> str | None:
     """Normalise a name, so that `Test Gap` and `test-gap` become `test_gap`."""
     return joiner.join(re.split(r"[\s_-]+", text.lower())) if text else None
@@ -120,7 +122,7 @@ def _result(entry: object, position: str) -> Json:
     exact = not isinstance(fields.get("code_quote"), list)
     category = fields.text("category")
     is_ours = category is not None and parse_category(category) is not None
-    confidence = parse_confidence(Fields(entry).get("confidence"))
+    confidence = parse_confidence(Fields(entry).get("confidence")) if fields.has("confidence") else None
     if confidence is not None:
         fields.get("confidence")  # A word such as "likely" stays among the extras instead.
     return make_result(
@@ -136,7 +138,7 @@ def _result(entry: object, position: str) -> Json:
         kind=_name(fields.text("kind"), "_"),
         type=_name(fields.text("type"), "-"),
         confidence=confidence,
-        cwes=parse_cwes(fields.get("cwe")),
+        cwes=parse_cwes(fields.get("cwe")) if fields.has("cwe") else [],
         quote=quote,
         quote_is_own=True if quote and exact else None,
         fix=fields.text("suggested_fix"),

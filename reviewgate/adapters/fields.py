@@ -63,12 +63,16 @@ class Fields:
         return None
 
     def get(self, *names: str) -> Any:
-        return self._first(names, lambda value: value)
+        return self._first(names, _itself) if self._keys[names] else None
 
     def text(self, *names: str) -> str | None:
         """Return trimmed text. A list of texts gives one to a line."""
-        text: str | None = self._first(names, _joined)
-        return text.strip() if text else None
+        for key in self._keys[names]:
+            value = self.entry[key]
+            if (text := value if type(value) is str else _joined(value)) and not text.isspace():
+                self._used.add(key)
+                return text.strip()
+        return None
 
     def verbatim(self, *names: str) -> str | None:
         """Return text with its indentation."""
@@ -85,8 +89,7 @@ class Fields:
 
     def lines(self, *names: str) -> tuple[int | None, int | None]:
         """Return the first and last line of a field such as `line: 10-14`."""
-        found = self._first(names, lambda value: pair if (pair := parse_lines(value))[0] else None)
-        return found or (None, None)
+        return self._first(names, _line_range) or (None, None)
 
     def severity(self) -> str | None:
         """Return the word under `severity`, else under `priority`, where 0 to 3 stand for P0 to P3."""
@@ -114,9 +117,19 @@ class Fields:
 
     def rest(self) -> Json:
         """Return the fields that no reader has taken."""
+        if len(self._used) == len(self.entry):
+            return {}
         return {
             key: value for key, value in self.entry.items() if key not in self._used and value is not None
         }
+
+
+def _itself(value: object) -> object:
+    return value
+
+
+def _line_range(value: object) -> object:
+    return pair if (pair := parse_lines(value))[0] else None
 
 
 def _mapping(value: object) -> object:
@@ -154,6 +167,7 @@ def parse_lines(value: object) -> tuple[int | None, int | None]:
     return None, None
 
 
+@lru_cache(maxsize=1024)
 def parse_place(text: str | None) -> Place:
     """Read `path`, `path:12`, `path:10-14`, `path:12:5`, `path#L10-L14` or `path:Section`."""
     text = (text or "").strip().strip("`")

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from sys import intern
 from typing import TYPE_CHECKING, Any
 
 from reviewgate.decoding.files import LimitError, check_size, too_deep
@@ -144,9 +145,7 @@ class _Builder:
         else:
             value = _Located()
             value.line, value.lines = event.start_mark.line + 1, {}
-            while type(item := self.next()) is not yaml.MappingEndEvent:
-                key = self.key(item, value)
-                value[key] = self.node(self.next(), depth + 1)
+            self.fill(value, depth + 1)
             if "<<" in value and "<<" not in value.lines:
                 self.merge(value, event)
         if event.tag is not None:
@@ -155,19 +154,28 @@ class _Builder:
             self.anchors[event.anchor] = (value, *self.measure(value, event))
         return value
 
-    def key(self, event: Any, mapping: _Located) -> str:
-        if not isinstance(getattr(event, "value", None), str):
-            raise ReviewgateError("a key is not plain text", remedy="Quote it.", where=self.where(event))
-        key: str = mend_surrogates(event.value) if self.mend else event.value
-        if key in mapping:
-            raise ReviewgateError(
-                f"duplicate key {key[:80]!r}, first on line {line_of(mapping, key)}: one value would be lost",
-                remedy="Join the two, or remove one.",
-                where=self.where(event),
-            )
-        if key != "<<" or event.style:  # A merge key is known later by having no line.
-            mapping.lines[key] = event.start_mark.line + 1
-        return key
+    def fill(self, mapping: _Located, depth: int) -> None:
+        """Read the keys and values of a mapping. Most values are bare scalars, and are read in place."""
+        scalar: Any = self.yaml.ScalarEvent
+        end, lines = self.yaml.MappingEndEvent, mapping.lines
+        while type(event := self.next()) is not end:
+            if type(event) is not scalar:
+                raise ReviewgateError("a key is not plain text", remedy="Quote it.", where=self.where(event))
+            key = intern(mend_surrogates(event.value) if self.mend else event.value)
+            if key in mapping:
+                raise ReviewgateError(
+                    f"duplicate key {key[:80]!r}, first on line {line_of(mapping, key)}: "
+                    "one value would be lost",
+                    remedy="Join the two, or remove one.",
+                    where=self.where(event),
+                )
+            if key != "<<" or event.style:  # A merge key is known later by having no line.
+                lines[key] = event.start_mark.line + 1
+            event = self.next()
+            if type(event) is scalar and event.tag is None and event.anchor is None and not self.mend:
+                mapping[key] = event.value if event.style else _plain(event.value)
+            else:
+                mapping[key] = self.node(event, depth)
 
     def merge(self, mapping: _Located, event: Any) -> None:
         merged = mapping.pop("<<")

@@ -236,8 +236,9 @@ class _Judge:
         if not advice.may_clash(self._topics(a), self._topics(b)):
             return None
         ours, theirs = self._read(a), self._read(b)
-        clash = advice.find_clash(ours, theirs, same_problem=self._survivor[a] is self._survivor[b])
-        if clash and self._one_problem(a, b):
+        merged = self._survivor[a] is self._survivor[b]
+        clash = advice.find_clash(ours, theirs, same_problem=merged)
+        if clash and not merged and self._one_problem(a, b):
             clash = advice.find_clash(ours, theirs, same_problem=True)
         return (clash.nature, clash.summary) if clash else None
 

@@ -1,6 +1,6 @@
 """Turn groups into findings, worst first, each with its priority, its wave and its related findings."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from heapq import heappop, heappush
@@ -46,9 +46,9 @@ def relate(survivors: Sequence[Entry], matches: MatchCache) -> dict[Entry, tuple
     alike = _alike(texts, matches) if len(texts) > 1 else {}
     related = {}
     for index, text in enumerate(texts):
-        kin = chain(by_claim[text], *(by_claim[texts[other]] for other in alike.get(index, ())))
-        nearest = list(islice(kin, 3 * MOST))
-        if len(nearest) > 1:
+        if index in alike or len(by_claim[text]) > 1:
+            kin = chain(by_claim[text], *[by_claim[texts[other]] for other in alike.get(index, ())])
+            nearest = list(islice(kin, 3 * MOST))
             for entry in by_claim[text]:
                 others = (other.id for other in nearest if other is not entry and _apart(entry, other))
                 related[entry] = tuple(islice(others, MOST))
@@ -63,19 +63,21 @@ def _alike(texts: list[str], matches: MatchCache) -> dict[int, list[int]]:
     """Each claim is compared with the few earlier ones that share most of its telling words."""
     from reviewgate.matching.claims import compare_claims
 
-    postings: dict[str, list[int]] = defaultdict(list)
+    postings: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_WINDOW))
     alike: dict[int, list[int]] = defaultdict(list)
     budget = MOST if len(texts) < 100 else 2
     for index, text in enumerate(texts):
         claim = matches.claim(text)
         words = claim.keys if len(texts) < 100 else claim.keys[:_WORDS]
-        votes = Counter(chain.from_iterable(postings[word][-_WINDOW:] for word in words))
-        for other, count in votes.most_common(budget):
-            if count >= min(2, len(words)) and compare_claims(claim, matches.claim(texts[other])).same:
+        votes: dict[int, int] = {}
+        for word in words:
+            for other in postings[word]:
+                votes[other] = votes.get(other, 0) + 1
+            postings[word].append(index)
+        for other in sorted(votes, key=votes.__getitem__, reverse=True)[:budget]:
+            if votes[other] >= min(2, len(words)) and compare_claims(claim, matches.claim(texts[other])).same:
                 alike[index].append(other)
                 alike[other].append(index)
-        for word in words:
-            postings[word].append(index)
     return alike
 
 

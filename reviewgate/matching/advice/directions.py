@@ -1,6 +1,7 @@
 """Find the directions that a finding asks for, such as inline or extract, and which words it rejects."""
 
-from functools import cache, lru_cache
+from functools import cache
+from itertools import compress, count
 from math import copysign
 
 import msgspec
@@ -70,12 +71,14 @@ def _indexes() -> tuple[_Index, _Index, _Index]:
 
 def direction_terms(tokens: list[Token]) -> list[str]:
     """Return the terms that give a direction, and so do not say which thing is meant."""
-    return [word for token in tokens if token.terms and _gives_direction(token.stem) for word in token.terms]
+    directing = _directing()
+    return [word for token in tokens if token.stem in directing for word in token.terms]
 
 
-@lru_cache(maxsize=8192)
-def _gives_direction(word: str) -> bool:
-    return any(abs(value) > HINT for value in _indexes()[0].get(word, {}).get("", {}).values())
+@cache
+def _directing() -> frozenset[str]:
+    alone = {word: cues[""].values() for word, cues in _indexes()[0].items() if "" in cues}
+    return frozenset(word for word, values in alone.items() if max(map(abs, values)) > HINT)
 
 
 def _throws(rest: list[Token]) -> bool:
@@ -95,7 +98,7 @@ def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]
         word, sign = token.stem, signs[at]
         if word in _UNCOUNTED:
             continue
-        if at and tokens[at - 1].stem in _AS_NOUN.get(word, ()):
+        if word in _AS_NOUN and at and tokens[at - 1].stem in _AS_NOUN[word]:
             sign = 0
         if word == "rais" and _throws(tokens[at + 1 : at + 6]):
             word = "throw"
@@ -109,16 +112,17 @@ def _words(tokens: list[Token], signs: list[int]) -> tuple[list[str], list[int]]
 def _hits(index: _Index, words: list[str], signs: list[int]) -> list[tuple[str, float, int]]:
     """Return each cue's name, value and sign. Of the cues that start at one word, the longest counts."""
     hits = []
-    for at, word in enumerate(words):
-        if not (signs[at] and (cues := index.get(word))):
+    for at in compress(count(), map(index.__contains__, words)):
+        if not signs[at]:
             continue
-        meanings = None
+        cues, meanings = index[words[at]], None
         if len(cues) > 1 or "" not in cues:
             rest = words[at + 1 : at + 6]
             meanings = cues.get(" ".join(rest[:2])) or cues.get(rest[0]) if rest else None
-            if not meanings and (particles := [other for other in rest if other in _PARTICLES]):
-                meanings = cues.get(particles[0].replace("outsid", "out"))
-        hits += [(name, value, signs[at]) for name, value in (meanings or cues.get("", {})).items()]
+            if not meanings and not _PARTICLES.isdisjoint(rest):
+                meanings = cues.get(next(filter(_PARTICLES.__contains__, rest)).replace("outsid", "out"))
+        if meanings := meanings or cues.get(""):
+            hits += [(name, value, signs[at]) for name, value in meanings.items()]
     return hits
 
 
@@ -168,6 +172,8 @@ def read_directions(
 
 def pulls(one: Direction, other: Direction) -> Direction:
     """Return how far two directions are opposed on each dimension. Agreement is negative."""
+    if one.keys().isdisjoint(other):
+        return {}
     return {
         name: copysign((min(abs(value), 1.5) * min(abs(other[name]), 1.5)) ** 0.5, -value * other[name])
         for name, value in one.items()

@@ -144,7 +144,7 @@ def rival(a: Advice, b: Advice) -> str | None:
 def _is_unreadable(a: Advice) -> bool:
     """Return whether most of the fix is in a script that the word lists and weights do not cover."""
     letters = "".join(a.said)
-    return 2 * sum(map(str.isascii, letters)) < len(letters)
+    return not letters.isascii() and 2 * sum(map(str.isascii, letters)) < len(letters)
 
 
 def possible_conflict(a: Advice, b: Advice, same_problem: bool) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import chain, compress, count
 from pathlib import Path
 
 import msgspec
@@ -119,7 +120,7 @@ _KEYWORDS = frozenset({
 })  # fmt: skip
 
 
-class Token(msgspec.Struct, frozen=True):
+class Token(msgspec.Struct, frozen=True, gc=False):
     """A word, a number, a mark, or one word of a piece of code."""
 
     text: str
@@ -180,7 +181,7 @@ def _word(text: str) -> Token:
     return Token(text, root, () if blank else (term(root),))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1 << 15)
 def _read(text: str) -> tuple[Token, ...]:
     if text[0] == "`":
         return code_tokens(text.strip("`"))
@@ -209,26 +210,21 @@ def _read(text: str) -> tuple[Token, ...]:
 
 def tokenize(text: str) -> list[Token]:
     """Return the tokens of the start of a text, with set phrases read as single words."""
-    found = [
-        token
-        for piece in _patterns()[0].findall(text[:MAX_CHARS].replace("’", "'"))
-        for token in _read(piece)
-    ]
+    pieces = _patterns()[0].findall(text[:MAX_CHARS].replace("’", "'"))
+    found = list(chain.from_iterable(map(_read, pieces)))
     words = [token.stem for token in found]
     phrases = lexicon().phrases
-    tokens = []
+    tokens: list[Token] = []
     resume = 0
-    for at, token in enumerate(found):
-        if at < resume:
-            continue
-        if token.stem in phrases and not token.code:
-            for phrase, meaning in phrases[token.stem]:
-                if words[at : at + len(phrase)] == phrase and not found[at + len(phrase) - 1].code:
-                    resume = at + len(phrase)
-                    token = _read(meaning)[0]
+    for at in compress(count(), map(phrases.__contains__, words)):
+        if at >= resume and not found[at].code:
+            for phrase, meaning in phrases[words[at]]:
+                end = at + len(phrase)
+                if words[at:end] == phrase and not found[end - 1].code:
+                    tokens += (*found[resume:at], _read(meaning)[0])
+                    resume = end
                     break
-        tokens.append(token)
-    return tokens
+    return tokens + found[resume:]
 
 
 _PREFIX = "Replace with:"
@@ -260,13 +256,25 @@ def _split(fix: str) -> tuple[str, str]:
 
 
 _SENTENCE_END = (
-    r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—"
-    r"|(?: \(|, so |: )(?=(?:it |we |you )?(?:should|consider|please)\b)"
+    r"(?=[\s—,:])(?:(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—"
+    r"|(?: \(|, so |: )(?=(?:it |we |you )?(?:should|consider|please)\b))"
 )
 """Advice that is tacked on to a description starts a sentence, so that the fault is not read as a wish."""
 _ADVISES = (
-    r"(?i)\b(?:consider|please|should(?! not have)|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to"
+    r"\b(?:consider|please|should(?! not have)|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to"
     r"|(?:can|could) (?:we|you)|(?:you|we) (?:can|could|might)|can be (?:removed|deleted|dropped|inlined))\b"
+)
+_ADVICE_HINTS = (
+    "consider",
+    "please",
+    "should",
+    "recommend",
+    "suggest",
+    "r to",
+    "need to",
+    "can",
+    "could",
+    "might",
 )
 _ORDERS = (
     r"(?i)\W{0,3}(?:(?:either|just|instead|so|fix|to fix this)[:,]? )?"
@@ -275,14 +283,26 @@ _ORDERS = (
 _MOST_SENTENCES = 2
 
 
+@cache
+def _sentence_patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
+    return re.compile(_SENTENCE_END), re.compile(_ORDERS), re.compile(_ADVISES)
+
+
+def _advises(sentence: str) -> bool:
+    _, orders, advises = _sentence_patterns()
+    if order := orders.match(sentence):
+        verb = (order[2] or "").lower()
+        if order[1] or (not verb.endswith(("ing", "ed")) and stem(verb) in lexicon().verbs):
+            return True
+    said = sentence.lower()
+    return any(map(said.__contains__, _ADVICE_HINTS)) and bool(advises.search(said))
+
+
 def split_advice(claim: str) -> tuple[str, str]:
     """Return the sentences of a comment that say what to do, and those that only describe."""
     found, rest = [], []
-    for sentence in re.split(_SENTENCE_END, claim[: 3 * MAX_CHARS]):
-        order = re.match(_ORDERS, sentence)
-        verb = order and order[2] and order[2].lower()
-        commands = verb and not verb.endswith(("ing", "ed")) and stem(verb) in lexicon().verbs
-        if commands or (order and order[1]) or re.search(_ADVISES, sentence):
+    for sentence in _sentence_patterns()[0].split(claim[: 3 * MAX_CHARS]):
+        if _advises(sentence):
             found.append(sentence.strip())
         else:
             rest.append(sentence)
