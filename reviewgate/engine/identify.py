@@ -29,36 +29,48 @@ def calibrate(
     member: Member, rule: Rule, path: str | None, overrides: tuple[Override, ...]
 ) -> tuple[Severity, Category, str | None]:
     """Return the severity, the category, and what was changed and why."""
-    severity, why = member.severity, None
-    category = member.stated_category or rule.category or member.hinted_category
-    graded = None
-    if not member.prose and member.kind is None:
-        tool, score = member.source.tool, member.security_severity
-        graded = grade(tool, member.rule_id, member.claim, severity, score, rule.category or category)
-    if graded:
-        severity, why = graded.severity, graded.why
-        category = member.stated_category or graded.category or category
-    if member.security_severity and not (graded and graded.replaces_score):
-        severity = next((band for floor, band in _BANDS if member.security_severity >= floor), severity)
-        why = f"security-severity {member.security_severity:g}"
-        category = category or "security"
-    category = category or ("security" if member.cwes else "other")
-
-    configured = None
+    severity, category = None, None
     for override in overrides:
         if _applies(override, member, path):
-            category = override.category or category
-            configured = override.severity or configured
-    if configured:
-        severity, why = configured, "set by the config"
+            severity, category = override.severity or severity, override.category or category
+    by_linter = not member.prose and member.kind is None
+    return _calibrated(
+        (member.source.tool, member.rule_id, member.claim) if by_linter else None,
+        member.severity,
+        member.security_severity,
+        member.stated_category,
+        rule.category,
+        member.hinted_category or ("security" if member.cwes else None),
+        severity,
+        category,
+    )
+
+
+@lru_cache(maxsize=4096)
+def _calibrated(
+    message: tuple[str, str | None, str] | None,
+    given: Severity,
+    score: float | None,
+    stated: Category | None,
+    of_rule: Category | None,
+    hinted: Category | None,
+    set_severity: Severity | None,
+    set_category: Category | None,
+) -> tuple[Severity, Category, str | None]:
+    """`message` is a linter's name, rule and words. The last two values come from the config."""
+    severity, why, category = given, None, stated or of_rule or hinted
+    graded = message and grade(*message, given, score, of_rule or category)
+    if graded:
+        severity, why, category = graded.severity, graded.why, stated or graded.category or category
+    if score and not (graded and graded.replaces_score):
+        severity = next((band for floor, band in _BANDS if score >= floor), severity)
+        why, category = f"security-severity {score:g}", category or "security"
+    category = set_category or category or "other"
+    if set_severity:
+        severity, why = set_severity, "set by the config"
     elif category == "style" and SEVERITY_RANK[severity] < SEVERITY_RANK["medium"]:
         severity, why = "medium", "style is at most medium"
-    return severity, category, None if severity == member.severity else _note(member.severity, severity, why)
-
-
-@lru_cache(maxsize=256)
-def _note(before: Severity, after: Severity, why: str | None) -> str:
-    return f"{before} to {after}: {why}"
+    return severity, category, None if severity == given else f"{given} to {severity}: {why}"
 
 
 def _applies(override: Override, member: Member, path: str | None) -> bool:

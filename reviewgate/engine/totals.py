@@ -29,16 +29,14 @@ class Outcome(NamedTuple):
 def tally(ledger: Sequence[LedgerRow]) -> dict[Outcome, int]:
     """Count the members by outcome. Every total is a sum of these, so a long ledger is read only once."""
     counts = Counter(
-        [
-            (
-                row.entry.member.source,
-                row.disposition,
-                (place := row.entry.place).status,
-                place.absence is not None and place.never_there,
-                place.root if place.path else None,
-            )
-            for row in ledger
-        ]
+        (
+            row.entry.member.source,
+            row.disposition,
+            (place := row.entry.place).status,
+            place.absence is not None and place.never_there,
+            place.root if place.path else None,
+        )
+        for row in ledger
     )
     return {Outcome(*key): count for key, count in counts.items()}
 

@@ -4,7 +4,6 @@ The user's diff settings have no effect: the commands are plumbing, or have opti
 """
 
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -59,6 +58,8 @@ def changed_lines(repo: Repository, commit: str, target: str) -> list[FileDiff]:
 
 def compare_contents(repo: Repository, old: bytes, new: bytes) -> list[tuple[int, int]]:
     """Return the changed lines of two contents. They are compared where no git attribute applies."""
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "old"), Path(folder, "new")
         files[0].write_bytes(old)
@@ -106,6 +107,8 @@ def uncommitted_files(repo: Repository) -> dict[str, bool]:
 
 def commit_uncommitted(repo: Repository, *, staged: bool, new: Collection[str] = ()) -> str | None:
     """Commit the index, or else the tracked files and those in `new`. Return None if git refuses."""
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": str(Path(folder, "index")), **_AUTHOR}
         try:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cache
 from urllib.parse import unquote
 
 from msgspec.structs import force_setattr
@@ -45,7 +46,7 @@ class Paths:
     def __init__(self, run: Json) -> None:
         self._bases = obj(run, "originalUriBaseIds")
         self._artifacts = array(run.get("artifacts"))
-        self._known: dict[object, str | None] = {}
+        self._resolved = cache(self._resolve)
 
     def of(self, location: object) -> str | None:
         """Return the path. The `uri` outranks the index, which some tools get wrong."""
@@ -57,14 +58,9 @@ class Paths:
             uri, base = word(uri) or word(listed.get("uri")), listed.get("uriBaseId", base)
             if uri is None:
                 return None
-        if type(base) is not str:
-            base = None
-        key = (uri, base) if base else uri
-        if key not in self._known:
-            self._known[key] = self._resolve(uri, base)
-        return self._known[key]
+        return self._resolved(uri, base) if base and type(base) is str else self._resolved(uri)
 
-    def _resolve(self, uri: str, base: str | None) -> str | None:
+    def _resolve(self, uri: str, base: str | None = None) -> str | None:
         path, seen = _decode(uri), set[str]()
         while base and base not in seen and len(seen) < _LONGEST_CHAIN and not _is_absolute(path):
             seen.add(base)
@@ -94,8 +90,13 @@ def _decode(uri: str) -> str:
 
 def physical_location(result: Json) -> Json:
     """Return the first location that names a file."""
-    locations = result.get("locations")
-    for location in locations if type(locations) is list else array(locations):
+    try:  # This runs several times for every result, and nearly all of them have this shape.
+        first: Json = result["locations"][0]["physicalLocation"]
+        if first["artifactLocation"]:
+            return first
+    except (LookupError, TypeError):
+        pass
+    for location in array(result.get("locations")):
         physical = location.get("physicalLocation") if isinstance(location, dict) else None
         if isinstance(physical, dict) and physical.get("artifactLocation"):
             return physical
@@ -105,8 +106,8 @@ def physical_location(result: Json) -> Json:
 
 def span_of(region: Json) -> Span:
     """Return a region's numbers. One below 1 means "unknown"."""
-    get = region.get
-    start, end, left, right = get("startLine"), get("endLine"), get("startColumn"), get("endColumn")
+    start, end = region.get("startLine"), region.get("endLine")
+    left, right = region.get("startColumn"), region.get("endColumn")
     if type(start) is type(end) is type(left) is type(right) is int and (
         0 < start <= end < 1 << 31 and 0 < left < 1 << 31 and 0 < right < 1 << 31
     ):

@@ -42,7 +42,7 @@ _TAG_CATEGORIES: dict[str, Category] = {
 }
 
 
-class Rule(Struct, frozen=True, kw_only=True, gc=False):
+class Rule(Struct, frozen=True, kw_only=True, eq=False, gc=False):
     id: str | None
     metadata: Json
     component: Json

@@ -68,7 +68,10 @@ def scrub(run: Json) -> None:
     rules, paths = Rules(run), Paths(run)
     lines: dict[str | None, list[tuple[int, int]]] = {}
     for index, result in enumerate(results):
-        if isinstance(result, dict) and ((rule := rules.of(result)).secret or _says_secret(result)):
+        if not isinstance(result, dict):
+            continue
+        rule = rules.of(result)
+        if rule.secret or (("properties" in result or "taxa" in result) and _says_secret(result)):
             results[index] = _scrubbed(result, rules.message(result, rule))
             physical = physical_location(results[index])
             start, end, _, _ = span_of(obj(physical, "region"))

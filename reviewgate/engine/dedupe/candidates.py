@@ -73,22 +73,27 @@ def candidates(
     entries: Sequence[Entry], matches: MatchCache, *, across_runs: bool = False
 ) -> Iterator[tuple[Entry, Entry]]:
     """Pairs from different reviewers (or runs), perhaps repeated. Found by rule, and by line for prose."""
-    buckets: dict[str, dict[str | Source, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+    side_of = attrgetter("member.source" if across_runs else "member.source.slug")
+    buckets: dict[str, list[Entry]] = defaultdict(list)
     open_ended = set()
     for entry in entries:
         member = entry.member
         rule = matches.rule(member)
         if not entry.place.line_start or is_open_ended(member, rule):
             open_ended.add(entry)
-        side = member.source if across_runs else member.source.slug
-        for key in (*rule.keys, member.claim):
-            buckets[key][side].append(entry)
+        for key in rule.keys:
+            buckets[key].append(entry)
+        buckets[member.claim].append(entry)
         if rule.advisory and (advisory := matches.advisory(member)):
             for alias in advisory.ids:
-                buckets[f"{alias} {advisory.package} {advisory.version}"][side].append(entry)
-                buckets[f"{alias} {advisory.package}"][side].append(entry)
-    for sides in buckets.values():
-        if len(sides) > 1:
+                buckets[f"{alias} {advisory.package} {advisory.version}"].append(entry)
+                buckets[f"{alias} {advisory.package}"].append(entry)
+    # Equivalent rules often share several keys, which then hold the same members.
+    for bucket in dict.fromkeys([tuple(each) for each in buckets.values() if len(each) > 1]):
+        if len(set(map(side_of, bucket))) > 1:
+            sides: dict[str | Source, list[Entry]] = defaultdict(list)
+            for entry in bucket:
+                sides[side_of(entry)].append(entry)
             for ours, theirs in combinations(sides.values(), 2):
                 yield from _nearest(ours, theirs)
     if open_ended:

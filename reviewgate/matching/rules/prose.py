@@ -48,6 +48,7 @@ class Result(NamedTuple):
     code: str | None
 
 
+@lru_cache(maxsize=1024)
 def distinct_subjects(claim_a: str, claim_b: str) -> bool:
     """Return whether two messages for equivalent rules clearly name different things."""
     if claim_a == claim_b:
