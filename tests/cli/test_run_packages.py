@@ -3,7 +3,9 @@
 import pytest
 
 from reviewgate.api import Project
+from reviewgate.model.config import Reviewer
 from reviewgate.project.run.crates import stops_another_crate
+from reviewgate.project.run.mypy_config import less_mypy_excludes
 from reviewgate.workflows.linters import find_linters
 from reviewgate.workflows.uncovered import uncovered_files, untagged_files
 from tests.cli.test_run import configure
@@ -184,3 +186,40 @@ def test_a_new_project_that_the_build_lacks_is_named(repo):
     repo.commit({"b/tsconfig.json": config | {"references": [{"path": "../a"}]}, "b/b.ts": "\n"})
     with Project(repo.root) as project:
         assert "a/tsconfig.json b/tsconfig.json" in "".join(uncovered_files(project, base))
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "status"),
+    [
+        (TSC, {"a.ts": 'import {\n  b,\n} from "./b";\n', "b/index.ts": 'export * from "ids";\n'}, 1),
+        (TSC, {"a.ts": 'import b from "./c";\n', "b.ts": 'export * from "ids";\n'}, 0),
+        (
+            f": mypy {{files}}; {MYPY}",
+            {"a.py": "from lib import (\n  b,\n)\n", "lib/b.py": "import ids\n"},
+            1,
+        ),
+    ],
+)
+def test_a_type_error_is_not_old_where_a_replaced_package_is_used_through_a_file(
+    repo, command, files, status
+):
+    configure(repo, {"name": "types", "command": command, "files": ["*.py", "*.json"]})
+    base = repo.commit({**files, "package.json": {"dependencies": {"ids": "1"}}})
+    repo.commit({"package.json": {"dependencies": {"ids": "2"}}})
+    assert repo.check("--run", "--base", base)["exit"] == status
+
+
+@pytest.mark.parametrize(
+    ("config", "left"),
+    [
+        ({"pyproject.toml": '[tool.mypy]\nexclude = ["^gen/$"]'}, ["a.py"]),
+        ({"setup.cfg": "[mypy]\nexclude = (?x)(\n  ^a\\.py$ | ^x\n  )", "pyproject.toml": ""}, ["gen/a.py"]),
+        ({"mypy.ini": "[mypy]", "pyproject.toml": '[tool.mypy]\nexclude = "a"'}, ["a.py", "gen/a.py"]),
+        ({"mypy.ini": "[mypy]\nexclude = ("}, ["a.py", "gen/a.py"]),
+    ],
+)
+def test_mypy_is_not_given_what_its_config_excludes(repo, config, left):
+    repo.commit(config)
+    with Project(repo.root) as project:
+        mypy = Reviewer(name="mypy", command="mypy {files}")
+        assert less_mypy_excludes(mypy, ["a.py", "gen/a.py"], project.snapshot.tree) == left

@@ -20,7 +20,7 @@ from reviewgate.model.snapshot import Snapshot
 from reviewgate.project.dating import dated_decisions
 from reviewgate.project.run import reviewer as tool
 from reviewgate.project.run.crates import stops_another_crate
-from reviewgate.project.run.dependencies import TYPE_CHECKERS, imports_any, replaced_packages
+from reviewgate.project.run.dependencies import TYPE_CHECKERS, imports_any
 from reviewgate.project.run.session import Session
 
 _CONFIG_SUFFIXES = (".json", ".toml", ".ini", ".cfg")
@@ -44,7 +44,7 @@ _UNPARSED_PROJECT = re.compile(
 class Comparison:
     def __init__(self, session: Session) -> None:
         self._session, self._project, self._base = session, session.project, session.base
-        self._changes, self._changed, self._old_names = session.changes, session.changed, session.old_names
+        self._changed, self._old_names = session.changed, session.old_names
         self.notes: list[str] = []
         self.problems: list[Problem] = []
 
@@ -105,20 +105,16 @@ class Comparison:
     def _may_come_from_a_package(self, entry: Entry) -> bool:
         """The base is checked with the packages that are installed now, so it shows their faults too."""
         own = TYPE_CHECKERS.get(_rule(entry).partition(":")[0])
-        if not (own and self._replaced):
+        if not (own and (replaced := self._session.replaced)):
             return False
-        content = self._project.snapshot.tree.read(entry.place.path or "")
         if inner := _in_package(entry):
             content = f"import '{inner.removeprefix('@types/')}'".encode(errors="replace")
-        return own in self._replaced or imports_any(content, self._replaced)
+            return own in replaced or imports_any(content, replaced)
+        return own in replaced or entry.place.path in self._session.users_of_replaced
 
     @cached_property
     def _lines(self) -> ChangedLines:
         return ChangedLines(self._project.snapshot.changes_since(self._base) if self._base else {})
-
-    @cached_property
-    def _replaced(self) -> set[str]:
-        return replaced_packages(self._changes, self._session.before.tree, self._project.snapshot.tree)
 
     def old_members(
         self, jobs: Mapping[Reviewer, list[str] | None], entries: Mapping[Reviewer, list[Entry]]

@@ -23,7 +23,9 @@ from reviewgate.model.results import Progress
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.project.project import Project
 from reviewgate.project.run import reviewer as tool
+from reviewgate.project.run.dependencies import CHECKS_TYPES, replaced_packages, users_of
 from reviewgate.project.run.includes import embedders, includers
+from reviewgate.project.run.mypy_config import less_mypy_excludes
 from reviewgate.project.run.python_modules import FOLLOWS_IMPORTS, users_of_lost_names
 from reviewgate.project.run.typescript import build_outputs
 from reviewgate.runners.process import Finished, in_parallel
@@ -119,6 +121,17 @@ class Session:
             return set()
         return users_of_lost_names(self.changes, self.before.tree, self.project.snapshot.tree)
 
+    @cached_property
+    def replaced(self) -> set[str]:
+        """The packages that the change replaces or removes."""
+        if not self.changes:
+            return set()
+        return replaced_packages(self.changes, self.before.tree, self.project.snapshot.tree)
+
+    @cached_property
+    def users_of_replaced(self) -> set[str]:
+        return users_of(self.replaced, self.project.snapshot.tree)
+
     def files_for(self, reviewer: Reviewer, earlier: Reviews) -> list[str] | None:
         """Return the files that the reviewer is run on, or None if it need not run."""
         cited = {
@@ -140,6 +153,8 @@ class Session:
             )
         if FILES in reviewer.command and FOLLOWS_IMPORTS.search(reviewer.command):
             cited |= self._users
+        if CHECKS_TYPES.search(reviewer.command):
+            cited |= self.users_of_replaced
         # A tool that is not given a header sees it only through the sources that include it.
         unseen = self.changed.difference(tool.matching(reviewer, self.changed))
         tree, select = self.project.snapshot.tree, partial(tool.matching, reviewer)
@@ -148,6 +163,7 @@ class Session:
             cited |= embedders((e.old for e in self.changes if e.old and e.old != e.new), tree, select)
         touched = tool.matching(reviewer, self.changed | (cited & self.code.files))
         files = tool.in_folder(reviewer, (path for path in touched if path in self.code.files))
+        files = less_mypy_excludes(reviewer, files, tree)
         needed = files if FILES in reviewer.command else touched or not reviewer.files
         return files if needed else None
 
