@@ -102,7 +102,8 @@ def _checked_out(log: list[_Entry]) -> list[Branch]:
 
 
 _Key = TypeVar("_Key")
-Tie = Literal["own", "brought"]
+Tie = Literal["own", "brought", "above"]
+"""A review `above` is of later work that builds on the brought commits, so only some of it may apply."""
 
 _TRUNKS = ("main", "master", "trunk", "develop")
 _MOST_COMPARED = 500
@@ -128,7 +129,7 @@ def applying(
     lineage = _Lineage(ask, stamps.values(), branch)
     own: dict[_Key, Tie] = {key: "own" for key, stamp in stamps.items() if lineage.is_own(stamp)}
     others = {key: stamp for key, stamp in stamps.items() if key not in own}
-    return own | dict.fromkeys(lineage.brought(others, commit) if others else (), "brought")
+    return own | (lineage.ties(others, commit) if others else {})
 
 
 class _Lineage:
@@ -208,7 +209,7 @@ class _Lineage:
             return trunks
         return [ref for ref, name in self._remote.items() if name not in (*folders, self._branch)]
 
-    def brought(self, stamps: Mapping[_Key, Stamp], commit: str) -> list[_Key]:
+    def ties(self, stamps: Mapping[_Key, Stamp], commit: str) -> dict[_Key, Tie]:
         origins = {key: self._origin(stamp) for key, stamp in stamps.items()}
         tips = {commit, *self._full.values(), *(each for _, made in origins.values() for each in made)}
         published = self._published({stamp.branch for stamp in stamps.values()})
@@ -217,7 +218,25 @@ class _Lineage:
         graph = {row[0]: row[1:] for row in rows}
         brought = _reached(graph, [commit])
         if not brought:
-            return []
+            return {}
+        ties: dict[_Key, Tie] = {
+            key: "above"
+            for key, stamp in stamps.items()
+            if stamp.branch != self._branch
+            and not brought.isdisjoint(_reached(graph, self._resolved(stamp.commits)))
+        }
+        return ties | dict.fromkeys(
+            self._brought(stamps, origins, graph, brought, bool(published)), "brought"
+        )
+
+    def _brought(
+        self,
+        stamps: Mapping[_Key, Stamp],
+        origins: Mapping[_Key, tuple[Branch | None, list[str]]],
+        graph: Mapping[str, list[str]],
+        brought: set[str],
+        published: bool,
+    ) -> list[_Key]:
         found, work = [], {}
         for key, stamp in stamps.items():
             commits = self._reviewed(stamp, *origins[key], graph)

@@ -266,12 +266,14 @@ def branch_inputs(
 
     A plan's copies of the config's inputs, and of those in `fresh`, are left out, as these are read again.
     """
-    found, older = Found(), []
+    found, older, above = Found(), [], []
     plans: dict[str, list[Saved]] = {}
     for each in saved_reviews(project) if saved is None else saved:
         name = each.input.name
         if not each.tie:
             older.append(name)
+        elif each.tie == "above":
+            above.append(replace(each, tie="brought"))
         elif not is_plan(name):
             found.inputs.append(each.input)
         elif not project.options.fresh:
@@ -279,6 +281,10 @@ def branch_inputs(
     if older:
         more = f", and so are {len(older) - 1:,} more" if len(older) > 1 else ""
         found.notes.append(f"{older[-1]} is older than the branch {project.branch}, so it is left out{more}.")
+    if above:
+        from reviewgate.project.stack import about_own_code
+
+        found.inputs += about_own_code(project, branch_inputs(project, saved=above).inputs)
     if not plans:
         return found
     configured = configured_inputs(project).inputs

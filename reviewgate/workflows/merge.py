@@ -106,7 +106,8 @@ def merge(
     """Write the branch's next plan. `accept` is asked about drops from other lines of history."""
     folder = own_folder(project, "merge")
     with project.lock("merge", lambda: progress("lock", "waiting for another merge to finish")):
-        saved = saved_reviews(project)
+        # A plan passes up the stack, where the findings that this branch leaves out of such a review count.
+        saved = [each for each in saved_reviews(project) if each.tie != "above"]
         found = _gather(project, inputs, saved)
         ties = {each.input.path.resolve(): each.tie for each in saved if each.input.path}
         reads = _with_redone([_read(project, each, ties) for each in found.inputs])

@@ -246,3 +246,16 @@ def test_a_nested_checkout_keeps_its_drops_to_itself(app):
     assert check(path=app.root).exit_status == 1
     Repo.create(app.root / "untracked")
     assert check(path=app.root).exit_status == 0
+
+
+@pytest.mark.parametrize(("own", "status"), [([QUOTED], 1), ([], 0)])
+def test_a_parent_branch_has_what_its_child_s_review_finds_in_its_code(topic, own, status):
+    topic.git("checkout", "-qb", "child")
+    topic.commit({"new.py": f"{CODE}    return eval(handle)\n"})
+    later = QUOTED | {"id": "later", "line_start": 3, "code_quote": "return eval(handle)"}
+    review(topic, *own, later, PLACELESS, folder=f"{DROPS}/child", score=1)
+    done = push(topic, "topic")
+    assert (done.returncode, "no reviews" in done.stdout) == (status, not status), done.stdout
+    assert follow(topic, done.stdout) == status
+    assert push(topic, "topic").returncode == 0
+    assert push(topic, "child").returncode == 1
