@@ -6,7 +6,7 @@ what the later review saw may be uncommitted, left out of this push, or reverted
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
@@ -49,8 +49,11 @@ class Changes:
         code = entry.place.code
         return not (code and old and new and old.quote(code) and not new.quote(code))
 
-    def near(self, entry: Entry, review: Source) -> bool:
-        """Whether the later review saw code change in the entry's function, or within 20 lines of it."""
+    def near(self, entry: Entry, review: Source, neighbours: Iterable[Entry] = ()) -> bool:
+        """Whether the later review saw code change in the entry's function, or within 20 lines of it.
+
+        An edit that was undone spoils that, unless it is nearer to one of the `neighbours`, which counts.
+        """
         member, place = entry.member, entry.place
         versions = self._versions(entry, review)
         if versions is None:
@@ -74,7 +77,15 @@ class Changes:
             return False
         # Code that moved to another file has new neighbours, which say nothing about it.
         moved = self._reviewed_path(entry) not in (place.path, place.renamed_from)
-        return _differ(old, new, now, *(lines if moved else _around(old.text, *lines)), margin=not moved)
+        first, last = lines if moved else _around(old.text, *lines)
+        if _differ(old, new, now, first, last, margin=not moved):
+            return True
+        if versions[1] == versions[2]:  # Nothing was undone.
+            return False
+        others = [at for each in (() if moved else neighbours) if (at := _lines_in(old, each))]
+        first = max([first, *(_halfway(old.text, at[1], lines[0]) for at in others if at[1] < lines[0])])
+        last = min([last, *(_halfway(old.text, lines[1], at[0]) for at in others if at[0] > lines[1])])
+        return bool(others) and _differ(old, new, now, first, last)
 
     def anywhere(self, old: Source, review: Source) -> bool:
         """Whether the later review saw code change in any file."""
@@ -216,6 +227,11 @@ def _around(text: Text, first: int, last: int) -> tuple[int, int]:
             return min(start, number), max(end, next(closing, len(text.lines) + 1) - 1)
         level = indent(number) + line.lstrip().startswith(")")
     return start, end
+
+
+def _halfway(text: Text, above: int, below: int) -> int:
+    """The line that both sides share, so that every edit between them belongs to one."""
+    return next(iter(text.filled_between((above + below) // 2, below, 1)), below)
 
 
 def _differ(old: Finder, new: Finder, now: Finder, first: int, last: int, *, margin: bool = True) -> bool:

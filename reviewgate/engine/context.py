@@ -10,6 +10,7 @@ from reviewgate.matching.rules import Advisory, Rule, RuleBook, advisory_of, pro
 from reviewgate.model.config import Policy
 from reviewgate.model.decision import Decision, FindingRef
 from reviewgate.model.member import Member
+from reviewgate.model.snapshot import History
 
 if TYPE_CHECKING:
     from reviewgate.matching.claims import Claim, Reading
@@ -35,6 +36,8 @@ class JudgeContext(Struct, frozen=True, kw_only=True):
     baseline: Sequence[FindingRef] = ()
     changes: Mapping[str, Sequence[tuple[int, int]]] | None = None
     """The lines changed since the base, by path. None when there is no base."""
+    base: Callable[[], History | None] = lambda: None
+    """Opens the commit with which `changes` compares."""
     lacked: Callable[[str, str], bool] = lambda old, new: False
     """Whether the first of two reviewed commits is in the judged history, and not in that of the second."""
     allow_partial: bool = False

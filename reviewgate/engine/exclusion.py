@@ -13,11 +13,13 @@ from msgspec.structs import replace
 
 from reviewgate.engine.context import JudgeContext, MatchCache
 from reviewgate.engine.dedupe import Group
+from reviewgate.engine.orphans import orphaned
 from reviewgate.engine.supersede import superseded
 from reviewgate.model.config import Policy
 from reviewgate.model.evidence import (
     DISCARDS,
     CodeEdited,
+    CodeNeverThere,
     Discarded,
     Evidence,
     LowConfidence,
@@ -37,6 +39,7 @@ MARGIN = 3
 _SLACK = 2
 """Some file systems keep times to within this many seconds."""
 _UNREPEATED = "a later review does not repeat it, but nothing shows that it was fixed"
+_MISQUOTED = "the quote is not exact, but the reviewed file has code much like it"
 _AWAY = OutsideChange("not near anything changed since the base")
 
 
@@ -79,7 +82,8 @@ def exclude_members(
         if (found := _from_input(entry.member, context.policy))
         or ((changes or entry.place.absence) and (found := _from_code(entry, changes)))
     }
-    for entry in outdated((each for each in own if own[each] is _AWAY), snapshot, context):
+    away = [each for each in own if own[each] is _AWAY]
+    for entry in {*outdated(away, snapshot, context), *orphaned(away, snapshot, context)}:
         del own[entry]
     replaced = superseded(entries, sources, own, snapshot, matches)
     recheck = SEVERITY_RANK[context.policy.recheck] if context.policy.recheck else -1
@@ -99,6 +103,13 @@ def exclude_members(
             reason = "changed, not confirmed fixed: review it again, or record it as fixed"
             reason += "; in this shallow clone, git fetch --unshallow may confirm it" * snapshot.is_shallow
             live.append(replace(entry, place=replace(entry.place, status="unanchored", reason=reason)))
+        elif (
+            isinstance(evidence, CodeNeverThere)
+            and evidence.misquoted
+            and SEVERITY_RANK[entry.severity] <= recheck
+        ):
+            place = replace(entry.place, status="unanchored", absence=None, reason=_MISQUOTED)
+            live.append(replace(entry, place=place))
         else:
             rows.append(_row(entry, evidence))
     return live, rows

@@ -171,10 +171,6 @@ def _command(verb: str, name: str, arguments: tuple[str, ...]) -> tuple[str, ...
 
 
 _IDS_IN_CAUTION = 10
-_UNDEFINED_NAME = (
-    *("F821", "E0602", "undefined-variable", "name-defined", "reportUndefinedVariable"),
-    *("no-undef", "TS2304"),
-)
 
 
 def cautions(
@@ -193,12 +189,6 @@ def cautions(
     old = [r for r in rows if isinstance(r.evidence, OutsideChange) and not r.entry.member.source.compared]
     if context.changes is not None and not context.changes and old:
         yield "No file was added or edited since the base, so findings are pre-existing. Check the base."
-    undefined = (r.entry for r in old if r.entry.member.rule_id in _UNDEFINED_NAME)
-    if edited := sorted({e.place.path or "" for e in undefined} & {*(context.changes or ())}):
-        yield (
-            f"An undefined name in {edited[0]} is not counted, as it is far from the edited lines. "
-            "If the change removed its import or definition, it is new: `check --run` can tell."
-        )
     for name in sorted({entry.member.source.input for entry in outdated(entries, snapshot, context)}):
         yield f"{name} is older than the code, so its findings in files changed since count. Write it again."
 

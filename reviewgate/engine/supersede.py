@@ -58,10 +58,14 @@ def superseded(
                 earlier = [e for e in waiting if e not in found and _speaks_for(review, e)]
                 repeats = dict(_repeats(earlier, held[review], order, matches))
                 failed = {entry.member.test for entry in held[review]}
+                serious: dict[str | None, list[Entry]] = defaultdict(list)
+                for entry in earlier:
+                    if entry.severity in ("critical", "high") and entry not in excluded:
+                        serious[entry.place.path].append(entry)
                 for entry in earlier:
                     if entry.member.test not in failed and _is_left_out(entry, review, changes):
                         unrepeated.add(entry)
-                    elif evidence := _replaced(entry, review, repeats.get(entry), excluded, changes):
+                    elif evidence := _replaced(entry, review, repeats.get(entry), excluded, changes, serious):
                         found[entry] = evidence
                     elif entry not in repeats:
                         unrepeated.add(entry)
@@ -85,8 +89,14 @@ def retried_runs(sources: Sequence[Source], members: Iterable[Member]) -> dict[S
 
 
 def _replaced(
-    entry: Entry, review: Source, repeat: Entry | None, excluded: Mapping[Entry, Evidence], changes: "Changes"
+    entry: Entry,
+    review: Source,
+    repeat: Entry | None,
+    excluded: Mapping[Entry, Evidence],
+    changes: "Changes",
+    serious: Mapping[str | None, list[Entry]],
 ) -> Evidence | None:
+    """`serious` has, by file, the earlier critical and high entries that still count."""
     member, place = entry.member, entry.place
     if repeat and _stands_in(repeat, entry, excluded):
         return Repeated(f"a later review repeats it as {repeat.id}")
@@ -101,7 +111,10 @@ def _replaced(
     if not member.path:
         changed, what = changes.anywhere(member.source, review), "code changed"
     elif repeat or entry.severity in ("critical", "high"):
-        changed, what = changes.near(entry, review), "code near it changed"
+        beside = (
+            e for e in serious.get(place.path, ()) if e.member.source is member.source and e is not entry
+        )
+        changed, what = changes.near(entry, review, beside), "code near it changed"
     else:
         changed, what = changes.in_file(entry, review), "its file changed"
     if not changed:

@@ -13,6 +13,7 @@ from reviewgate.model.decision import Decision, FindingRef, undone
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.member import Reviews, Source
 from reviewgate.model.report import Report
+from reviewgate.model.snapshot import History
 from reviewgate.project.code_url import code_url
 from reviewgate.project.project import Options, Project
 
@@ -64,6 +65,7 @@ def judge(
         new_decisions=_new(project, own, since or config.base or options.config_from or "HEAD"),
         baseline=baseline,
         changes=project.snapshot.changes_since(config.base) if config.base else None,
+        base=cache(partial(_merge_base, project, config.base)),
         lacked=_lacked(project, reviews.sources),
         allow_partial=options.allow_partial,
         related=related,
@@ -74,6 +76,12 @@ def judge(
     if project.repo and report.commit and options.against not in ("index", "worktree"):
         report = replace(report, code_url=partial(code_url, project.repo, report.commit))
     return replace(report, arguments=None if "-" in inputs else (*context.arguments, *_gate_flags(options)))
+
+
+def _merge_base(project: Project, base: str | None) -> History | None:
+    repo, snapshot = project.repo, project.snapshot
+    fork = repo.merge_base(base, snapshot.commit) if repo and base and snapshot.commit else None
+    return snapshot.history(fork) if fork else None
 
 
 def _lacked(project: Project, sources: Sequence[Source]) -> Callable[[str, str], bool]:

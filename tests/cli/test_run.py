@@ -366,13 +366,11 @@ def test_the_hook_gives_the_reviewer_for_a_language_that_a_push_brings(gated, lo
         assert (done.returncode, "No reviewer" in done.stdout) == (0, False)
 
 
-def test_a_deleted_import_gets_a_caution_where_only_distance_decides(gated, log):
+def test_a_piped_linter_s_undefined_name_counts_if_the_change_removed_its_import(gated):
     gated.commit({"old.py": OLD.replace("import os\n", "")})
-    gated.write("flake8.txt", "old.py:21:7: F821 undefined name 'os'\n")
-    (said,) = gated.check("flake8.txt", "--base", "HEAD~")["doubts"]
-    assert said.startswith("An undefined name in old.py is not counted")
-    gated.commit({"old.py": OLD})
-    assert gated.check("--run", "--base", "HEAD~")["doubts"] == []
+    said = "old.py:21:7: F821 undefined name 'os'\nold.py:22:7: F821 undefined name 'long_missing'\n"
+    found = gated.check("-", "--base", "HEAD~", stdin=said)["findings"]
+    assert [each["line_start"] for each in found] == [21]
 
 
 def test_only_reviewers_that_ran_are_counted_and_a_new_syntax_error_needs_no_note(gated, log):

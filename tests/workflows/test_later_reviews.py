@@ -1,13 +1,14 @@
 """What a second captured review clears, and what it must not."""
 
 import json
+import re
 
 import pytest
 
 from tests.support.fixing import replacing
 from tests.support.loop import CRITICAL, DROPS, merge
 from tests.support.reviewing import change_cart, configure, review
-from tests.support.reviews import APP, drop, sarif
+from tests.support.reviews import APP, drop, finding, sarif
 
 FIXED = APP.replace("compute(50)", "safe(50)")
 LONGER = APP.replace("compute(55)\n", "compute(55)\nmore = 1\n")
@@ -156,3 +157,33 @@ def test_a_passing_run_needs_its_fix_also_in_a_file_with_other_edits(app):
     assert app.check()["verdict"] == "FAIL"
     app.commit({"app.py": f"other = 2\n{FIXED}"})
     assert app.check()["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize(("kept", "back"), [(50, "b"), (56, "a")])
+def test_reverting_one_fix_leaves_the_finding_beside_it_fixed(app, kept, back):
+    def guarded(*lines):
+        return {
+            "app.py": re.sub(rf"(?m)^(?=.*compute\(({'|'.join(map(str, lines))})\))", r"check(\1)\n", APP)
+        }
+
+    capture(app, drop("bot", finding("a", 50, "It leaks", "critical"), finding("b", 56, "It hangs", "high")))
+    app.commit(guarded(50, 56))
+    capture(app, [])
+    app.commit(guarded(kept))
+    assert [each["id"] for each in app.check()["findings"]] == [back]
+
+
+@pytest.mark.parametrize(
+    ("line", "quote", "counts"),
+    [
+        (2, "return pickle.loads(f.read())", True),
+        (90, "pickle.load(handle)", True),
+        (2, "def load(path):\n    return cache[path]", False),
+        (2, "return eval(handle)", False),
+    ],
+)
+def test_under_strict_a_misquote_counts_and_invented_code_does_not(repo, line, quote, counts):
+    head = repo.commit({"app.py": "def load(handle):\n    return pickle.loads(handle.read())\n"})
+    found = finding("a", None, "It is unsafe", "critical", file="app.py", line_start=line, code_quote=quote)
+    repo.write("bot.yaml", drop("bot", found, head_sha=head))
+    assert repo.check("bot.yaml", "--policy", "strict")["exit"] == counts

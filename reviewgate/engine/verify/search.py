@@ -169,6 +169,9 @@ def _unmarked(lines: list[str]) -> Iterator[list[str]]:
 _MISCOUNTED = 3
 """An abridged quote is sought this many lines from the cited one."""
 _MOST_CHECKED = 200
+_LONGEST_MISQUOTE, _MOST_RESEMBLING = 1000, 10
+_FILLERS = ("return", "self", "this", "const", "await")
+"""So many lines have these words that they show no likeness."""
 _INDEXED_FROM = 300_000
 _INDEXED_AFTER = 1000
 """In files with more characters, after so many searches, only lines with the rarest word are searched."""
@@ -245,6 +248,27 @@ class Finder:
                     return code
         return None
 
+    def resembles(self, quote: str, line: int) -> bool:
+        """Whether the file holds two thirds of the quote, counting the letters of its words.
+
+        Each quoted line is compared with those at about the cited one. Elsewhere all of it has to agree.
+        """
+        lines, index = self.text.lines, self.text.lines_by_word
+        for reading in (each for each in readings(quote[:_LONGEST_MISQUOTE]) if len(each.words) > 1):
+            quoted = (row for source in reading.sources for row in source.split("\n"))
+            rows = [[word for word in words(row) if word not in _FILLERS] for row in quoted]
+            near = range(max(line - _MISCOUNTED, 1), min(line + len(rows) + _MISCOUNTED, len(lines) + 1))
+            size = 0
+            for row in rows:
+                rarest = sorted((index[word] for word in row if word in index), key=len)[:2]
+                numbers = chain(near, *(each[:_MOST_RESEMBLING] for each in rarest))
+                held = {n: _shared_words(row, words(lines[n - 1][:_LONGEST_MISQUOTE])) for n in numbers}
+                fits = (each for n, each in held.items() if len(each) > 1 and (n in near or each == row))
+                size += max((len("".join(each)) for each in fits), default=0)
+            if size and 3 * size >= 2 * len("".join(chain(*rows))):
+                return True
+        return False
+
     def holds(self, quote: str) -> bool:
         return bool(self.quote(quote) or self.tokens(quote))
 
@@ -320,6 +344,15 @@ def _is_abridged(quoted: Sequence[str], code: Sequence[str]) -> bool:
     rest = iter(enumerate(code))
     found = [next((index for index, each in rest if each == word), -1) for word in quoted]
     return found[-1] >= 0 and 0 < found[-1] - found[0] + 1 - len(quoted) <= max(2, len(quoted) // 3)
+
+
+def _shared_words(quoted: list[str], code: list[str]) -> list[str]:
+    """The quoted words that the code has in the same order, but for a final `s`."""
+    from difflib import SequenceMatcher
+
+    a, b = ([word.rstrip("s") for word in each] for each in (quoted, code))
+    blocks = SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks()
+    return [word for start, _, size in blocks for word in quoted[start : start + size]]
 
 
 def around(matches: Sequence[Match], line: int, count: int) -> Sequence[Match]:
