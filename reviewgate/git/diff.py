@@ -3,8 +3,10 @@
 The user's diff settings have no effect: the commands are plumbing, or have options that override them.
 """
 
+import re
 import shutil
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -30,7 +32,13 @@ class Change(Struct, frozen=True):
 
 def changed_files(repo: Repository, commit: str, target: str) -> list[Change]:
     """List them. In the working tree, this leaves out untracked files and may list merely touched ones."""
-    return list(_changes(repo.run(*_command(commit, target, "--name-status", "-z"))))
+    fixed = all(re.fullmatch(r"[0-9a-f]{40,64}", each) for each in (commit, target))
+    run = _run_once if fixed else Repository.run
+    return list(_changes(run(repo, *_command(commit, target, "--name-status", "-z"))))
+
+
+_run_once = lru_cache(maxsize=4)(Repository.run)
+"""Several steps of one run ask what differs between the same two commits."""
 
 
 def renames_by_commit(repo: Repository, commit: str, head: str) -> list[Change]:

@@ -17,6 +17,7 @@ from reviewgate.decoding.text import decode
 from reviewgate.model.config import Limits
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.runners import process
+from reviewgate.runners.cache_folder import cache_folder
 from reviewgate.runners.refusal import refusal_in
 
 Step = Literal["intent", "state-bug", "compliance", "regression", "verify", "fix", "grade", "arbitrate"]
@@ -254,8 +255,6 @@ class Agent:
         return AgentError(f"the agent `{self.name}` {done.failure()}", remedy=remedy)
 
     def _cache_file(self, prompt: str, context: str) -> Path | None:
-        from platformdirs import user_cache_path
-
         line = self.command_line()
         parts = [str(line), prompt, context]
         for word in _words(line) if isinstance(line, str) else line:
@@ -264,12 +263,8 @@ class Agent:
                 if path.is_file() and (path.suffix in _SCRIPTS or path.stat().st_mode & 0o111):
                     parts.append(f"{path.stat().st_size} {path.stat().st_mtime_ns}")
         key = hashlib.sha256(_clean("\0".join(parts)).encode()).hexdigest()
-        with suppress(RuntimeError):  # There may be no home folder.
-            folder = user_cache_path("reviewgate", appauthor=False).expanduser().resolve()
-            # A change could bring answers of its own in a cache that lies in the work tree.
-            if not folder.is_relative_to(self.cwd):
-                return folder / "answers" / f"{key}.json"
-        return None
+        folder = cache_folder("answers", self.cwd)
+        return folder and folder / f"{key}.json"
 
 
 def parse_answer(text: str, schema: type[T]) -> T:

@@ -1,20 +1,25 @@
-"""Find the words in which an agent says that it did not do its work."""
+"""Find the words in which an agent or a reviewer says that it did not do its work."""
 
 import re
 
 _CANNOT = r"(?:can(?:not|['’]t)|could(?: not|n['’]t)|unable to|(?:not|n['’]t) able to|failed to)"
-_WORK = r"(?:diff|patch|change(?:s|set)?|code(?:base)?|files?|repo(?:sitory)?|pull request|contents?)"
+_WORK = r"(?:diff|patch|change(?:s|set)?|code(?:base)?|files?|repo(?:sitory)?|pull(?: request)?|contents?)"
 _REFUSAL = (
-    rf"(?im)(?:^\W*|[.:] |\b(?:i|we)(?:['’]\w+)? (?:\w+ ){{0,2}}?(?:\w+(?=n['’]t))?){_CANNOT} (?:\w+ly )?"
+    rf"(?im)(?:^\W*|[.:] |\b(?:i|we|copilot)(?:['’]\w+)? (?:\w+ ){{0,2}}?(?:\w+(?=n['’]t))?)"
+    rf"{_CANNOT} (?:\w+ly )?"
     r"(?:review|analy[sz]e|help|assist|comply|proceed|(?:complete|finish|perform|do) (?:\w+ ){1,2}review"
     rf"|(?:access|read|see|open|fetch|load|view|inspect|retrieve|parse) (?:\w+ ){{1,2}}{_WORK}\b(?! \w+ing))"
-    r"|\b(?:i|we) (?:do not|don['’]t|did not|didn['’]t) have (?:access|permission)"
+    r"|\b(?:(?:i|we) (?:do|did)(?: not|n['’]t) have|i need) (?:\w+ )?(?:access|permission|approval)"
+    r"|\b(?:please|you) (?:\w+ )?(?:paste|share|provide) the (?:diff|code|changes)"
     rf"|\bno {_WORK} (?:was |were |is |has been )?(?:provided|given|supplied|attached|included)"
     r"|\bdiff (?:was|is|(?:appears|seems)(?: to be)?) (?:empty|missing|truncated|cut off|too (?:large|long))"
+    r"|\b(?:input|patch) (?:was|is) (?:truncated|cut off|too (?:large|long))(?! to \d)"
     r"|\breview (?:was |is )?(?:failed|interrupted|incomplete|aborted|skipped|not (?:done|performed))\b"
     r"|\b(?:only (?:reviewed|read)|(?:reviewed|read) only) (?:the first|part)"
-    r"|\b(?:not|n['’]t) (?:review|read) the (?:remaining|rest)|\bran out of (?:context|tokens)"
-    r"|\b(?:hit|reached) (?:your|my) \w+ limit|^\W*(?:api error|execution error|error: |fatal: )"
+    r"|\b(?:not|n['’]t) (?:review|read) the (?:remaining|rest)|\bran out of (?:context|tokens|time)"
+    r"|\b(?:hit|reached) (?:(?:your|my) \w+|the (?:usage|context|output|session)) limit"
+    r"|^\W*(?:api error|execution error|error: |fatal: |traceback \(most|request (?:timed out|interrupted)"
+    r"|(?:output |response )?truncated\W*$)"
 )
 _HEDGE = (
     rf"(?i)\b(?:{_CANNOT}|(?:did|have|has|is|was)(?: not|n['’]t) (?:yet |fully )?(?:manage|finish|fix|solve"

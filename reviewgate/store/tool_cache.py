@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from reviewgate.model.errors import ReviewgateError
+from reviewgate.runners.cache_folder import cache_folder
 from reviewgate.store.files import write_atomically
 
 _VERSION = 1
@@ -47,13 +48,7 @@ class ToolCache:
     """An entry that cannot be read or written only costs time."""
 
     def __init__(self, root: Path) -> None:
-        from platformdirs import user_cache_path
-
-        self._root, self._folder = root, None
-        with suppress(RuntimeError):  # There may be no home folder.
-            folder = user_cache_path("reviewgate", appauthor=False).expanduser().resolve() / "tools"
-            # A change could bring results of its own in a cache that lies in the work tree.
-            self._folder = None if folder.is_relative_to(root) else folder
+        self._root, self._folder = root, cache_folder("tools", root)
 
     def _file(self, key: object) -> Path | None:
         name = sha256(ascii((_VERSION, str(self._root), key)).encode()).hexdigest()

@@ -23,22 +23,11 @@ from reviewgate.decoding.files import MIB, LimitError
 from reviewgate.matching.severity import classify, grade, is_foreign
 from reviewgate.model.member import Json
 from reviewgate.model.scales import Severity, parse_category
+from reviewgate.runners.refusal import refusal_in
 from reviewgate.sarif.access import parse_cwes
 from reviewgate.sarif.build import make_result, make_run
 
 _CONCERNED = r"(?i)\bneeds? (?:changes|work|attention|fixes)"
-_GAVE_UP = (
-    r"(?i)^\W*(?:api error|execution error|error: |fatal: |traceback \(most|request (?:timed out"
-    r"|interrupted)|(?:output |response )?truncated\W*$)|\breview (?:was |is )?(?:failed|interrupted"
-    r"|incomplete|aborted|skipped)\b|\b(?:i|we|copilot) (?:\w+ )?(?:unable to|not able to"
-    r"|wasn['’]t able to|could not|couldn['’]t|cannot|can['’]t) (?:review|(?:complete|finish) (?:the"
-    r"|this|my) review|(?:access|read|see|fetch) the (?:diff|code|changes|repo|pull))|\b(?:hit"
-    r"|reached) (?:your|the|my) (?:usage|context|output|session) limit|\bran out of (?:context|tokens"
-    r"|time)|\b(?:diff|input|patch) (?:was|is) (?:truncated|cut off|too (?:large|long))"
-    r"|\bonly reviewed the first|\b(?:not|n['’]t) (?:review|read) the (?:remaining|rest)"
-    r"|\bi (?:need|do not have|don['’]t have) (?:\w+ )?(?:permission|approval|access)"
-    r"|\b(?:please|you) (?:\w+ )?(?:paste|share|provide) the (?:diff|code|changes)"
-)
 _TOTAL = (
     r"(?i)(?:\b(?:found|identified|generated) (\d{1,5}) (?:potential |total "
     rf"|new )?{COUNTED}(?:\W*$|:| in\b| total| across)"
@@ -128,7 +117,7 @@ class _Review:
         if cut := self.outline.damage or self._cut():
             yield f"the review is not whole: {cut}. {RUN_AGAIN}"
         last = [words.unmarked(node.text[:600]) for node in self.nodes[-1:] if node.kind == "text"]
-        if gave_up := next((text for text in (*self.sentences, *last) if re.search(_GAVE_UP, text)), None):
+        if gave_up := next(filter(refusal_in, (*self.sentences, *last)), None):
             yield failed("The reviewer", gave_up)
         remedy = "Check that the file is whole, or save the findings as a list in JSON."
         for difference in self._totals():
