@@ -53,6 +53,8 @@ _NEW_THEN_OLD = rf"{_CODE} (?:instead of|rather than|in place of) {_CODE}"
 
 
 def _swap(text: str) -> tuple[str, str] | None:
+    if not re.search(r"[`(]|\w[._]\w", text):
+        return None  # It holds no code.
     if found := re.search(_OLD_THEN_NEW, text):
         return (found[1] or found[2]).rstrip("."), (found[3] or found[4]).rstrip(".")
     if " of " in text or " than " in text:

@@ -148,9 +148,8 @@ def compare_numbers(one: Number, other: Number) -> int | None:
     return (one[0] > other[0]) - (one[0] < other[0])
 
 
-def read_bound(tokens: list[Token], denied: bool) -> Bound | None:
+def read_bound(tokens: list[Token], numbers: list[tuple[int, Number]], denied: bool) -> Bound | None:
     """Return what a fix with a single number allows. With `denied`, "above 5" allows what is below."""
-    numbers = read_numbers(tokens)
     if len(numbers) != 1:
         return None
     at, number = numbers[0]

@@ -1,6 +1,6 @@
 """Read everything from one finding, once, before it is compared with others."""
 
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 import msgspec
@@ -43,7 +43,7 @@ MAX_WORDS = 24
 """Further words are explanation, and would only make a comparison slow."""
 
 
-class Word(msgspec.Struct, frozen=True):
+class Word(msgspec.Struct, frozen=True, gc=False):
     """A word in its place. Every number is "0", and an identifier is one word for each of its parts."""
 
     part: str
@@ -85,7 +85,7 @@ _LIMITING = stems("when if on for in during above below")
 _FILLER = stems("the a an and is to of in on for at from as consider please")
 
 
-class Advice(msgspec.Struct, frozen=True):
+class Advice(msgspec.Struct, frozen=True, dict=True):
     """What one finding wants, rejects and complains of, mostly as sets of terms."""
 
     key: tuple[str, str, str]
@@ -131,11 +131,20 @@ class Advice(msgspec.Struct, frozen=True):
     present: list[Number]
     """These are the numbers in the claim."""
     directions: Directions
-    words: list[Word]
-    places: dict[str, Word]
-    """This maps each term to the first word that has it."""
+    parts: dict[str, tuple[list[Token], list[int]]]
+    """These are the tokens of the fix and the claim, with their signs."""
     traits: list[str]
     """These name the action, and whether the fix gives a number, code, a rejection or a case."""
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """Return its words in their places. Only a close case needs them."""
+        return [word for part, signed in self.parts.items() for word in read_words(part, *signed)]
+
+    @cached_property
+    def places(self) -> dict[str, Word]:
+        """Map each term to the first word that has it."""
+        return {word.term: word for word in reversed(self.words) if word.term}
 
 
 @cache
@@ -196,10 +205,11 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     )
     claimed_names = frozenset([token.name for token in telling if token.name])
     present = [number for _, number in read_numbers(telling)]
-    value = next((n for at, n in read_numbers(asking) if signs[at] > 0 and n not in present), None)
+    numbers = read_numbers(asking)
+    value = next((n for at, n in numbers if signs[at] > 0 and n not in present), None)
     quoted = [word for token in code_tokens(key[2]) for word in token.terms] if action.sweeps else []
-    vague = sorts().union(direction_terms(asking + telling))
-    placed = read_words("f", asking, signs) + read_words("c", telling, wishes)
+    vague = direction_terms(asking + telling)
+    nouns = in_fix.intersection([word for phrase in asked for word in phrase.terms])
     case = in_fix & aside.union(*[run for opener, run in asked if opener in _LIMITING])
     traits = {
         "keeps": action.keeps, "denies": action.denies, "insists": action.insists, "removes": action.removes,
@@ -219,8 +229,8 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
         subject=subject,
         topic=in_fix & in_claim,
         pointed=pointed,
-        objects=objects - vague,
-        things=in_fix.intersection([word for phrase in asked for word in phrase.terms]) - vague,
+        objects=objects.difference(sorts(), vague),
+        things=nouns.difference(sorts(), vague),
         case=case,
         modifiers=read_modifiers(asked + told),
         order=read_order(asking, signs),
@@ -232,10 +242,9 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
         action=action,
         command=read_command(key[0]),
         value=value,
-        bound=read_bound(asking, action.denies),
+        bound=read_bound(asking, numbers, action.denies),
         present=present,
         directions=read_directions(asking, signs, telling, wishes, _step(value, present)),
-        words=placed,
-        places={word.term: word for word in reversed(placed) if word.term},
+        parts={"f": (asking, signs), "c": (telling, wishes)},
         traits=[name for name, held in traits.items() if held],
     )

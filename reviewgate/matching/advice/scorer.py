@@ -8,14 +8,14 @@ Each pattern is read from one finding against the other, and then the other way 
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from math import exp, fsum
+from math import exp, fsum, inf
 from pathlib import Path
 
 import msgspec
 
 from reviewgate.matching.advice.directions import KEEPING, Direction, other_picks, pulls
 from reviewgate.matching.advice.phrases import Terms, compare_numbers, sorts
-from reviewgate.matching.advice.reading import Advice
+from reviewgate.matching.advice.reading import Advice, Word
 from reviewgate.matching.advice.tokens import lexicon
 
 Signals = dict[str, float]
@@ -27,7 +27,7 @@ def _weight(terms: Terms) -> float:
 
 
 def _some(terms: Terms) -> float:
-    return min(_weight(terms), 2.0) / 2
+    return min(_weight(terms), 2.0) / 2 if terms else 0.0
 
 
 def _cover(terms: Terms, text: Terms) -> float:
@@ -161,6 +161,7 @@ def opposition(a: Advice, b: Advice) -> Signals:
 
 Wording = dict[str, set[str]]
 """This maps each family to the patterns that a pair shows."""
+_BIT = ("0", "1")
 
 
 def _words(a: Advice, b: Advice) -> list[str]:
@@ -185,33 +186,33 @@ def _traits_with_own_words(a: Advice, b: Advice) -> list[str]:
 
 def _shared_words(a: Advice, b: Advice) -> list[str]:
     """Return the words that both use, however small."""
-    theirs = {(word.part, word.stem) for word in b.words}
+    theirs = {word.stem for word in b.words}
+    ours = [word for word in a.words if word.stem in theirs]
     return [
-        f"{word.part}{part} {'`' if word.code else word.stem}"
-        for word in a.words
-        for part in "fc"
-        if (part, word.stem) in theirs
+        f"{word.part}{other.part} {'`' if word.code else word.stem}"
+        for word in ours
+        for other in b.words
+        if word.stem == other.stem
     ]
 
 
 def _wording_mentions(a: Advice, b: Advice) -> Iterator[str]:
     """Yield which words the other finding shares or lacks, and what stands before them."""
+    theirs = b.places
     for word in a.words:
         if word.term:
-            state = f"{word.part}{'=' if word.term in b.places else '*'}"
-            yield from (
-                f"{state} {word.stem}",
-                f"{state} {word.before} _",
-                f"{state} {word.role} {word.code:d}",
-            )
+            state = word.part + ("=" if word.term in theirs else "*")
+            yield f"{state} {word.stem}"
+            yield f"{state} {word.before} _"
+            yield f"{state} {word.role} {_BIT[word.code]}"
 
 
 def _treatments(a: Advice, b: Advice) -> Iterator[str]:
     """Yield what each does to a thing that both mention, such as "add" against "remove"."""
-    verbs = lexicon().verbs
+    verbs, theirs = lexicon().verbs, b.places
     for word in a.words:
-        if other := b.places.get(word.term):
-            yield f"{word.role}{word.code:d} {other.role}{other.code:d}"
+        if other := theirs.get(word.term):
+            yield f"{word.role}{_BIT[word.code]} {other.role}{_BIT[other.code]}"
             yield f"{word.role} {word.verb} {other.role}"
             if word.part == other.part == "f":
                 agree = "=" if word.role == other.role else "*"
@@ -223,16 +224,19 @@ def _treatments(a: Advice, b: Advice) -> Iterator[str]:
 
 def _slots(a: Advice, b: Advice) -> Iterator[str]:
     """Yield the places where the two differ, as in "the read timeout" and "the connect timeout"."""
-    ours = [word for word in a.words if word.term and word.term not in b.places]
-    for other in b.words:
-        if not other.term or other.term in a.places:
-            continue
+    ours, theirs = _own_words(a, b), _own_words(b, a)
+    for other in theirs:
         for word in ours:
-            if word.part == other.part and (word.before == other.before or word.after == other.after):
+            if (word.before == other.before or word.after == other.after) and word.part == other.part:
                 side, beside = ("<", word.before) if word.before == other.before else (">", word.after)
                 topical = word.term in a.topic and other.term in b.topic
                 yield f"{word.part}{side} {beside}"
                 yield f"{word.part}{side} {topical:d}{word.code and other.code:d}{beside in a.places:d}"
+
+
+def _own_words(a: Advice, b: Advice) -> list[Word]:
+    theirs = b.places
+    return [word for word in a.words if word.term and word.term not in theirs]
 
 
 def _direction_patterns(a: Advice, b: Advice) -> list[str]:
@@ -307,8 +311,10 @@ def conflict_chance(same: float, opposed: float, wording: float) -> float:
 
 def is_likely(a: Advice, b: Advice, model: Model) -> bool:
     """Return whether the pair reaches the threshold. The costly wording is read only if it can decide."""
-    same = weighted_sum(model.one_thing, one_thing(a, b) | BIAS)
     opposed = weighted_sum(model.opposition, opposition(a, b) | BIAS)
+    if conflict_chance(inf, opposed, MAX_WORDING) < model.threshold:
+        return False
+    same = weighted_sum(model.one_thing, one_thing(a, b) | BIAS)
     if conflict_chance(same, opposed, MAX_WORDING) < model.threshold:
         return False
     return conflict_chance(same, opposed, weigh_wording(read_wording(a, b), model)) >= model.threshold

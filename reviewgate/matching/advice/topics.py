@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 from reviewgate.matching.advice.action import NAMING
 from reviewgate.matching.advice.directions import dimensions_of
@@ -18,12 +19,17 @@ _HINTS = ("dead", "unreach", "caller", "nothing", "never", "unused", "e th", "p 
 _FEWEST = 3
 
 
-@lru_cache(maxsize=1 << 14)
-def _terms(word: str) -> Terms:
+@lru_cache(maxsize=1 << 15)
+def _terms(word: str) -> tuple[str, ...]:
+    bare = word.rstrip(".,")
+    if bare.isdigit():
+        return (bare,) if len(bare) > 2 else ()
+    if bare != word:
+        return _terms(bare)
     terms: list[str] = []
     for token in tokenize(word):
         terms += (*token.terms, "name") if token.stem in NAMING else token.terms
-    return frozenset(terms) - sorts()
+    return tuple([term for term in terms if term not in sorts()])
 
 
 def _means_all(text: str) -> bool:
@@ -36,7 +42,7 @@ def _topics_of_fix(fix: str) -> Terms | None:
     """Reviewers give one fix to many findings, so it is read once."""
     if _means_all(fix):
         return None
-    return frozenset[str]().union(dimensions_of(tokenize(fix)), *map(_terms, fix.split()))
+    return frozenset(chain(dimensions_of(tokenize(fix)), *map(_terms, fix.split())))
 
 
 def read_topics(fix: str, claim: str) -> Terms | None:
@@ -45,7 +51,7 @@ def read_topics(fix: str, claim: str) -> Terms | None:
     own = _topics_of_fix(fix)
     if own is None or _means_all(claim):
         return None
-    topics = own.union(*map(_terms, claim.split()))
+    topics = own.union(chain.from_iterable(map(_terms, claim.split())))
     return topics if len(topics) >= _FEWEST else None
 
 

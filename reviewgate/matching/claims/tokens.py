@@ -231,8 +231,9 @@ def _far_script() -> re.Pattern[str]:
 @lru_cache(maxsize=1 << 15)
 def _scan(chunk: str) -> tuple[str, ...]:
     """Return the words and marks of what stands between two spaces."""
-    if chunk.isalpha():
-        return (chunk,)
+    word = chunk.rstrip(".,\t")
+    if word.isalpha() or word.isdigit():
+        return (word, *chunk[len(word) :].replace("\t", ""))
     return tuple(filter(None, _scanner().findall(f" {chunk} ".replace(_GLUE, " "))))
 
 
@@ -249,7 +250,8 @@ def tokenize(text: str) -> list[Token]:
             text = text.replace(short, full)
     if "ine" in text:
         text = _line_number().sub(_glued, text)
-    raw = list(islice(chain.from_iterable(map(_scan, f"{text[1:]}\t".split(" "))), _WORDS_READ))
+    chunks = f"{text[1:]}\t".split(" ")  # An operator needs a space after it, and the end is none.
+    raw = list(islice(chain.from_iterable(map(_scan, chunks)), _WORDS_READ))
     translate = _is_foreign(raw)
     prose, code = _reader(False, translate), _reader(True, translate)
     # Amid Chinese or Russian, a word in lower-case Latin letters comes from the code.
@@ -330,7 +332,8 @@ def _read(quoted: bool, translate: bool, word: str) -> tuple[Token, ...]:
     if _is_unspaced(word[0]):
         return tuple(_unspaced(word))
     lower = word.casefold()
-    parts = _humps().findall(word) if word.isascii() else []
+    is_simple = word.isdigit() or (word.isalpha() and word[1:].islower())
+    parts = _humps().findall(word) if word.isascii() and not is_simple else []
     if len(parts) > 1 and not (word[:-1].isupper() and word[-1] == "s"):
         weighed = [look_up(part.lower())[1:] for part in parts]
         whole = lower.replace("_", "")
