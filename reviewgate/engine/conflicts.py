@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from functools import lru_cache
+from itertools import combinations, groupby, starmap
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -122,11 +124,12 @@ def find_pairs(
             continue
         judge = _Judge(survivor, applied, matches)
         for run in _stretches(here):
-            stretch = list(filter(judge.advice, run))
+            if len(stretch := list(filter(judge.advice, run))) < 2:
+                continue
             near = Neighbourhood(stretch, 0)
-            found = [judge.pair(a, b) for a, b in near.pairs(judge.words)]
-            conflicts += [pair for pair in found if pair and pair.nature]
-            plain = [pair for pair in found if pair and not pair.nature]
+            found = list(judge.pairs(near))
+            conflicts += [pair for pair in found if pair.nature]
+            plain = [pair for pair in found if not pair.nature]
             if plain and (len(plain) > LISTED or near.crowded):
                 plain = sorted(plain, key=lambda pair: not pair.open)[:LISTED]
                 listed = {entry for pair in plain for entry in (pair.a, pair.b)}
@@ -156,7 +159,8 @@ def _merged_but_apart(entries: list[Entry], survivor: dict[Entry, Entry]) -> Ite
     for entry in entries:
         members.setdefault(survivor[entry], {}).setdefault(entry.member.source.slug, entry)
     for own in members.values():
-        yield from ((a, b) for a, b in combinations(own.values(), 2) if gap(a.place, b.place))
+        if len(own) > 1:
+            yield from ((a, b) for a, b in combinations(own.values(), 2) if gap(a.place, b.place))
 
 
 class _Judge:
@@ -181,8 +185,12 @@ class _Judge:
             self._texts[entry] = text
         return text
 
-    def words(self, entry: Entry) -> tuple[str, ...]:
-        return self._matches.claim(self.advice(entry)).keys
+    def pairs(self, near: Neighbourhood) -> Iterator[Pair]:
+        """Yield the conflicts and overlaps of one stretch. A crowd's readings are too many to keep."""
+        for a, own in groupby(near.pairs(lambda entry: _keys(self.advice(entry))), itemgetter(0)):
+            yield from filter(None, starmap(self.pair, own))
+            if near.crowded:
+                self._advice.pop(a, None)
 
     def pair(self, a: Entry, b: Entry) -> Pair | None:
         if not (self.advice(a) and self.advice(b)):
@@ -306,6 +314,13 @@ class _Judge:
         second = b if first is a else a
         kept = {"first": first.id, "second": second.id}.get(decision.keep or "", decision.keep or "both")
         return Resolution(keep=kept, reason=decision.reason, by=decision.who)
+
+
+@lru_cache(maxsize=4096)
+def _keys(fix: str) -> tuple[str, ...]:
+    from reviewgate.matching.claims import parse_claim
+
+    return parse_claim(fix).keys
 
 
 def _plain(fix: str) -> list[str]:
