@@ -7,6 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from reviewgate.matching.memo import by_word
+
 Sections = dict[str, dict[str, str]]
 
 _IRREGULAR = {
@@ -181,7 +183,7 @@ def _word(text: str) -> Token:
     return Token(text, root, () if blank else (term(root),))
 
 
-@lru_cache(maxsize=1 << 15)
+@by_word
 def _read(text: str) -> tuple[Token, ...]:
     if text[0] == "`":
         return code_tokens(text.strip("`"))

@@ -8,6 +8,7 @@ from reviewgate.matching.advice.action import NAMING
 from reviewgate.matching.advice.directions import dimensions_of
 from reviewgate.matching.advice.phrases import Terms, sorts
 from reviewgate.matching.advice.tokens import MAX_CHARS, tokenize
+from reviewgate.matching.memo import by_word
 
 DEAD = (
     r"\b(?:dead|unreachable|no callers|nothing (?:calls|uses)|never (?:called|executed|run|runs|reached)"
@@ -19,7 +20,7 @@ _HINTS = ("dead", "unreach", "caller", "nothing", "never", "unused", "e th", "p 
 _FEWEST = 3
 
 
-@lru_cache(maxsize=1 << 15)
+@by_word
 def _terms(word: str) -> tuple[str, ...]:
     bare = word.rstrip(".,")
     if bare.isdigit():

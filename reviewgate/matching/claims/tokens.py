@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from itertools import chain, groupby, islice
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import force_setattr
+
+from reviewgate.matching.memo import by_word
 
 DATA = Path(__file__).with_name("data")
 
@@ -141,7 +143,7 @@ english = cache(English)
 foreign = cache(Foreign)
 
 
-@lru_cache(maxsize=1 << 15)
+@by_word
 def look_up(word: str) -> tuple[str, str, float]:
     """Return a lower-case word's stem, the term that it shares with its synonyms, and its weight."""
     table = english()
@@ -228,7 +230,7 @@ def _far_script() -> re.Pattern[str]:
     return re.compile(r"[^\0-\u03ff]")
 
 
-@lru_cache(maxsize=1 << 15)
+@by_word
 def _scan(chunk: str) -> tuple[str, ...]:
     """Return the words and marks of what stands between two spaces."""
     word = chunk.rstrip(".,\t")
@@ -282,7 +284,7 @@ def _is_foreign(words: list[str]) -> bool:
     return alien > max(native - 1, 1) or (alien == 1 and not native)
 
 
-@lru_cache(maxsize=1 << 14)
+@by_word
 def _origin(word: str) -> str:
     if not word.isalpha():
         return ""
@@ -309,7 +311,7 @@ def _space_scripts(text: str) -> Iterator[str]:
 
 @cache
 def _reader(quoted: bool, translate: bool) -> Callable[[str], tuple[Token, ...]]:
-    return lru_cache(maxsize=1 << 15)(partial(_read, quoted, translate))
+    return by_word(partial(_read, quoted, translate))
 
 
 def _read_amid_script(translate: bool, word: str) -> tuple[Token, ...]:
