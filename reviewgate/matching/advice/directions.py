@@ -122,7 +122,8 @@ def _hits(index: _Index, words: list[str], signs: list[int]) -> list[tuple[str, 
             if not meanings and not _PARTICLES.isdisjoint(rest):
                 meanings = cues.get(next(filter(_PARTICLES.__contains__, rest)).replace("outsid", "out"))
         if meanings := meanings or cues.get(""):
-            hits += [(name, value, signs[at]) for name, value in meanings.items()]
+            for name, value in meanings.items():
+                hits.append((name, value, signs[at]))
     return hits
 
 
@@ -226,6 +227,14 @@ def _dismissed(words: list[str]) -> int:
     return at if gone else 0
 
 
+@cache
+def _takers() -> frozenset[str]:
+    """Return the words for which `_takes_away` may hold."""
+    return _PARTING.union(
+        _SWAPS, ["from"], [word for word, kind in lexicon().verbs.items() if kind == "remove"]
+    )
+
+
 def _takes_away(words: list[str], at: int) -> bool:
     """Return whether this word removes what follows, as in "drop X", "swap X for Y" or "turn X off"."""
     word = words[at]
@@ -248,6 +257,7 @@ def _clause_signs(tokens: list[Token]) -> list[int]:
     classes = lexicon().classes
     deniers, reasons, conditions = classes["denier"], classes["reason"], classes["condition"]
     words = ["" if token.code else token.stem for token in tokens]
+    takers = _takers()
     signs: list[int] = []
     sign, taking, aside = 1, False, False
     for at, word in enumerate(words):
@@ -267,7 +277,7 @@ def _clause_signs(tokens: list[Token]) -> list[int]:
             aside = True
         denied = (at > 0 and words[at - 1] == "non") if word else _switched_off(tokens, at)
         signs.append(0 if aside else -sign if taking != denied else sign)
-        taking = taking or _takes_away(words, at)
+        taking = taking or (word in takers and _takes_away(words, at))
     subject = _dismissed(words)
     return [-1] * subject + signs[subject:]
 

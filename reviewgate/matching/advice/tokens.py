@@ -139,8 +139,8 @@ class Token(msgspec.Struct, frozen=True, gc=False):
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
     return (
         re.compile(
-            r"`[^`]+`|\d+(?:[,_.]\d+)*[a-zA-Z%]*\d*"
-            r"|@?[^\W\d]\w*(?:(?:\.|::|')\w+)*(?:\([^()\n]{0,60}\))?|[.;:,!?()\n—–→=]|->| -+ "
+            r" ?([a-z]++(?= )|`[^`]+`|\d+(?:[,_.]\d+)*[a-zA-Z%]*\d*"
+            r"|@?[^\W\d]\w*(?:(?:\.|::|')\w+)*(?:\([^()\n]{0,60}\))?|[.;:,!?()\n—–→=]|->| -+ )"
         ),
         re.compile(r"[^\W\d]\w*|\d[\w.]*|\|\|=?|=+|\?\?|%[a-z]|&|[<>]=|(?<!\S)[<>](?!\S)|\[\]"),
         re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"),

@@ -131,7 +131,7 @@ def read_claim(text: str) -> Reading:
 def _find_faults(tokens: list[Token]) -> tuple[set[str], list[int], set[str]]:
     """Match the vocabulary's phrases, the longest first, and follow each negation."""
     table = english()
-    stems = [token.stem for token in tokens]
+    stems = [token.stem for token in tokens] + [""]
     kinds: set[str] = set()
     spelling: list[int] = []
     denied: set[str] = set()
@@ -139,7 +139,8 @@ def _find_faults(tokens: list[Token]) -> tuple[set[str], list[int], set[str]]:
     phrases = table.phrases
     for at, token in enumerate(tokens):
         if token.stem in phrases:
-            for phrase, kind in phrases[token.stem]:
+            by_second = phrases[token.stem]
+            for phrase, kind in by_second.get(stems[at + 1]) or by_second[""]:
                 end = at + len(phrase)
                 if end > read_to and stems[at:end] == phrase:
                     read_to = end
@@ -236,12 +237,14 @@ def weigh_claim(reading: Reading) -> Claim:
     """Weigh the terms of a claim that has been read."""
     said, tokens, found, spelling, denied, sequence, content = astuple(reading)
     table = english()
-    variables = table.things
+    variables, advice = table.things, table.advice
     weights = dict.fromkeys(sorted(found), _KIND)
     names: set[str] = set()
     place: set[str] = set()
     things: set[str] = set()
+    advises = False
     for at, token in enumerate(tokens):
+        advises = advises or token.stem in advice
         if not (weight := token.weight):
             continue
         term = token.term
@@ -259,6 +262,7 @@ def weigh_claim(reading: Reading) -> Claim:
         if term not in weights or weight > weights[term]:
             weights[term] = weight
     kinds, kin, poles = _sort_kinds(found)
+    named = _frozen(names)
     return Claim(
         keys=_keys(weights, names, kinds, sequence) or (said[:40].casefold(),),
         text=" ".join(said.lower().split()).rstrip(".!。"),
@@ -274,12 +278,12 @@ def weigh_claim(reading: Reading) -> Claim:
         further=_further(said),
         spelling=frozenset([tokens[at].term for at in spelling]) if spelling else _NONE,
         poles=poles,
-        names=_frozen(names),
-        place=_frozen(place | names),
-        things=_frozen(things | names),
+        names=named,
+        place=named | place if place else named,
+        things=named | things if things else named,
         denied=denied,
         wanted=_wanted(tokens) if "instead of" in said or "rather than" in said else _NONE,
-        advises=not table.advice.isdisjoint([token.stem for token in tokens]),
+        advises=advises,
     )
 
 
@@ -292,13 +296,12 @@ def _sort_kinds(found: frozenset[str]) -> tuple[frozenset[str], frozenset[str], 
 
 
 def _lead(tokens: list[Token]) -> int:
-    if _CONSEQUENCE.isdisjoint([token.shown for token in tokens]):
-        return 0
     lead = 0
     for token in tokens:
         if lead and token.shown in _CONSEQUENCE:
             return lead
-        lead += token.is_content
+        if token.is_content:
+            lead += 1
     return 0
 
 

@@ -104,15 +104,19 @@ class English:
         poles = [line.partition(":")[0] for line in data["opposites"]]
         self.opposites = {pole: poles[index ^ 1] for index, pole in enumerate(poles)}
         self.denied: dict[str, str] = {}
-        self.phrases: dict[str, list[tuple[list[str], str]]] = {}
+        self.phrases: dict[str, dict[str, list[tuple[list[str], str]]]] = {}
+        """These are the phrases by their first stem, and by their second or else the empty string."""
         for name, entry in _rows(data["kinds"] + data["upkeep"] + data["opposites"] + data["harmless"]):
             if entry[0] == "!":
                 self.denied[stem(entry[1:])] = name
             else:
                 stems = [stem(word) for word in entry.split()]
-                self.phrases.setdefault(stems[0], []).append((stems, name))
-        for phrases in self.phrases.values():
-            phrases.sort(key=lambda phrase: -len(phrase[0]))
+                by_second = self.phrases.setdefault(stems[0], {"": []})
+                by_second.setdefault("".join(stems[1:2]), []).append((stems, name))
+        for by_second in self.phrases.values():
+            for second, phrases in by_second.items():
+                phrases += by_second[""] if second else []
+                phrases.sort(key=lambda phrase: -len(phrase[0]))
 
     def knows(self, root: str) -> bool:
         """Return whether a stem is in any list."""
