@@ -14,7 +14,7 @@ from benchmarks.quality.claim_pairs import real_pairs, written_pairs
 from benchmarks.quality.duplicates import judge, precision_recall
 from reviewgate.matching.claims import Evidence, alike_as_wholes, compare_claims, learned_model, parse_claim
 from reviewgate.matching.claims.claim import cut_boilerplate, read_claim
-from reviewgate.matching.claims.tokens import english
+from reviewgate.matching.claims.tokens import english, tokenize
 from tests.support.shared import DATA, needs_data
 
 
@@ -192,10 +192,23 @@ def test_the_hash_seed_changes_nothing():
     assert len(outputs) == 1
 
 
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("the lines 3-4, deadline 12.", ["the", "", "deadline", "12", ""]),
+        ("size >= limit <", ["size", ">=", "limit"]),
+        ("`self.Pool is` Open `here", ["self", "Pool", "is", "open", "here"]),
+    ],
+)
+def test_words_are_read_with_their_neighbours(text, shown):
+    assert [token.shown for token in tokenize(text)] == shown
+
+
 def test_the_data_files_agree_with_the_code():
     model, table = learned_model(), english()
     assert tuple(model.terse) == tuple(model.full) == Evidence._fields
-    kinds = {kind for phrases in table.phrases.values() for _, kind in phrases} | set(table.denied.values())
+    listed = [phrases for by_second in table.phrases.values() for phrases in by_second.values()]
+    kinds = {kind for phrases in listed for _, kind in phrases} | set(table.denied.values())
     assert table.repeatable | table.related.keys() <= kinds
 
 

@@ -1,8 +1,9 @@
 """Split advice into tokens, with the help of the word lists in `data/`."""
 
 import re
-from functools import cache, lru_cache
-from itertools import chain, compress, count
+from functools import cache, lru_cache, reduce
+from itertools import compress, count
+from operator import iadd
 from pathlib import Path
 
 import msgspec
@@ -213,7 +214,7 @@ def _read(text: str) -> tuple[Token, ...]:
 def tokenize(text: str) -> list[Token]:
     """Return the tokens of the start of a text, with set phrases read as single words."""
     pieces = _patterns()[0].findall(text[:MAX_CHARS].replace("’", "'"))
-    found = list(chain.from_iterable(map(_read, pieces)))
+    found: list[Token] = reduce(iadd, map(_read, pieces), [])
     words = [token.stem for token in found]
     phrases = lexicon().phrases
     tokens: list[Token] = []

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import chain, groupby, islice
+from operator import iadd
 from pathlib import Path
 
 import msgspec
@@ -272,7 +273,7 @@ def tokenize(text: str) -> list[Token]:
         read += map(code, raw[opens + 1 : closes])
         start = closes + 1
     read += map(prose, raw[start:])
-    return list(chain.from_iterable(read))
+    return reduce(iadd, read, [])
 
 
 def _glued(found: re.Match[str]) -> str:
