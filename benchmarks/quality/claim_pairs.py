@@ -9,6 +9,7 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 DATA = Path(os.environ.get("REVIEWGATE_DATA", HERE.parents[2] / "shared" / "data"))
 REAL_PAIRS = DATA / "matching" / "pairs-dev.jsonl"
+TUNING_PARTS = ("tune", "tune, longer")
 
 
 class Pair(NamedTuple):
@@ -33,11 +34,11 @@ def real_pairs() -> list[Pair]:
     ]
 
 
-def written_pairs(part: str) -> list[Pair]:
-    """Every pair of model-written claims about one place, from the part `tune` or `held-out`."""
+def written_pairs(*parts: str) -> list[Pair]:
+    """Every pair of model-written claims about one place, from parts such as `tune` or `held-out`."""
     pairs = []
     for row in _rows(HERE / "data" / "claims.jsonl"):
-        if row["part"] == part:
+        if row["part"] in parts:
             claims = [(index, text) for index, texts in enumerate(row["problems"]) for text in texts]
             pairs += [Pair(row["place"], a, b, i == j) for (i, a), (j, b) in combinations(claims, 2)]
     return pairs

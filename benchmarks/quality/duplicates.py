@@ -4,7 +4,7 @@ import argparse
 import re
 from collections.abc import Iterable
 
-from benchmarks.quality.claim_pairs import REAL_PAIRS, Pair, real_pairs, written_pairs
+from benchmarks.quality.claim_pairs import REAL_PAIRS, TUNING_PARTS, Pair, real_pairs, written_pairs
 from benchmarks.quality.learn_duplicates import learn
 from reviewgate.matching.claims import Model, Similarity, compare_with, learned_model, parse_claim
 
@@ -44,7 +44,7 @@ def _best_cut(pairs: list[Pair]) -> float:
 def _row(name: str, judged: Judged, baseline: list[bool]) -> None:
     ours = precision_recall((pair.same, similarity.same) for pair, similarity in judged)
     theirs = precision_recall(zip((pair.same for pair, _ in judged), baseline, strict=True))
-    print(f"{name:30}{len(judged):6}{ours[0]:11.3f}{ours[1]:8.3f}{theirs[0]:19.3f}{theirs[1]:8.3f}")
+    print(f"{name:32}{len(judged):6}{ours[0]:11.3f}{ours[1]:8.3f}{theirs[0]:19.3f}{theirs[1]:8.3f}")
 
 
 def _cross_validate(real: list[Pair], tune: list[Pair]) -> Judged:
@@ -67,18 +67,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--errors", action="store_true", help="list the tuning pairs that are judged wrongly")
     show_errors = parser.parse_args().errors
-    tune = written_pairs("tune")
-    print(f"{'duplicates in prose':30}{'pairs':>6}{'precision':>11}{'recall':>8}  Jaccard precision  recall")
+    tune = written_pairs(*TUNING_PARTS)
+    print(f"{'duplicates in prose':32}{'pairs':>6}{'precision':>11}{'recall':>8}  Jaccard precision  recall")
     judged: Judged = []
     if REAL_PAIRS.is_file():
         judged = _cross_validate(real_pairs(), tune)
     else:
         print("real pairs skipped: set REVIEWGATE_DATA to the folder of third-party samples")
-    cut = _best_cut(tune)
-    for part in ("tune", "held-out"):
+    cut = _best_cut(written_pairs("tune"))
+    for part in (*TUNING_PARTS, "held-out", "held-out, longer"):
         fold = judge(learned_model(), written_pairs(part))
         _row(f"model-written, {part}", fold, [_jaccard(pair) >= cut for pair, _ in fold])
-        judged += fold if part == "tune" else []
+        judged += fold if part in TUNING_PARTS else []
     if show_errors:
         for pair, similarity in sorted(judged, key=lambda item: -item[1].score):
             if pair.same != similarity.same:

@@ -15,12 +15,14 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import reviewgate
-from benchmarks.quality.claim_pairs import DATA
+from benchmarks.quality.claim_pairs import DATA, written_pairs
 from reviewgate.adapters.markdown import read_body
 from reviewgate.engine import dedupe
 from reviewgate.engine.dedupe import prose
 
 TUNING = DATA / "matching" / "field-dev.jsonl"
+WRITTEN = "model-written"
+"""These pairs are learned from too, because real comments seldom find two bugs on one line."""
 RIDGE = 0.02
 MOST_PAIRS = 60
 """Beyond this many pairs, a repository's weight grows only with the root of their number."""
@@ -108,10 +110,26 @@ def count_request(rows: list[dict], errors: bool = False) -> Counter[str]:
     return total
 
 
-def examples(path: Path) -> list[tuple[str, tuple[float, ...], bool]]:
+def written_request(part: str) -> list[dict]:
+    """Model-written claims as comments, each pair on one line of a file of its own."""
+    return [
+        {
+            "pr": WRITTEN,
+            "bot": bot,
+            "path": f"{n}.py",
+            "line": 1,
+            "body": text,
+            "issue": (n, pair.same or bot),
+        }
+        for n, pair in enumerate(written_pairs(part))
+        for bot, text in (("one", pair.a), ("two", pair.b))
+    ]
+
+
+def examples(requests: Iterable[list[dict]]) -> list[tuple[str, tuple[float, ...], bool]]:
     """The repository, the evidence and the label of each pair that the engine weighs."""
     found, measure = [], prose.evidence
-    for rows in read_requests(path):
+    for rows in requests:
         seen: dict[frozenset[int], tuple[float, ...] | None] = {}
 
         def every_pair(a, b, matches, seen=seen):
@@ -133,7 +151,7 @@ def examples(path: Path) -> list[tuple[str, tuple[float, ...], bool]]:
 
 
 def _repository(rows: list[dict]) -> str:
-    return rows[0]["pr"].partition("/pull/")[0]
+    return re.split("/pull/|:", rows[0]["pr"])[0]
 
 
 def learn(pairs: list[tuple[str, tuple[float, ...], bool]]) -> tuple[float, ...]:
@@ -153,10 +171,11 @@ def learn(pairs: list[tuple[str, tuple[float, ...], bool]]) -> tuple[float, ...]
 
 def cross_validate(paths: list[Path]) -> Counter[str]:
     """Print the weights, and judge each repository with weights that were learned without it."""
-    pairs = [pair for path in paths for pair in examples(path)]
+    requests = [rows for path in paths for rows in read_requests(path)]
+    pairs = examples([*requests, written_request("tune, longer")])
     print("weights", learn(pairs))
     total = Counter[str]()
-    for rows in (rows for path in paths for rows in read_requests(path)):
+    for rows in requests:
         with patch.object(prose, "WEIGHTS", learn([pair for pair in pairs if pair[0] != _repository(rows)])):
             total.update(count_request(rows))
     return total
@@ -181,6 +200,7 @@ def main() -> None:
         _print(path.name, totals[path])
     if len(totals) > 1:
         _print("all", _added(totals.values()))
+    _print("model-written on one line, held out", count_request(written_request("held-out, longer")))
     if options.learn and options.sets:
         _print("each repository left out", cross_validate(options.sets))
 

@@ -11,7 +11,7 @@ from operator import mul
 
 import msgspec
 
-from benchmarks.quality.claim_pairs import Pair, real_pairs, written_pairs
+from benchmarks.quality.claim_pairs import TUNING_PARTS, Pair, real_pairs, written_pairs
 from reviewgate.matching.claims import MODEL_FILE, Evidence, Model, contrast, gather, parse_claim, terseness
 
 CREDIT = (
@@ -21,6 +21,8 @@ CREDIT = (
 THRESHOLD = 0.75
 """Well above a half, because a wrong merge hides a problem and a missed one only repeats it."""
 RIDGE = 1.0
+HIGHEST_BIAS = -2.0
+"""Claims with no evidence either way are two problems, although the samples hold few such pairs."""
 STEPS, SWEEPS = 9, 400
 AGAINST = ("other_", "own_", "lone_", "only_")
 """These may only count against a merge and the rest only for it, which keeps odd claims from odd scores."""
@@ -67,7 +69,9 @@ def _step(weights: list[float], slopes: list[float], curves: list[list[float]]) 
             ridge = RIDGE / 100 if name == "bias" else RIDGE
             slope = slopes[at] + _dot(curves[at], moved) + ridge * weights[at]
             weight = weights[at] - slope / (curves[at][at] + ridge)
-            if name != "bias":
+            if name == "bias":
+                weight = min(weight, HIGHEST_BIAS)
+            else:
                 weight = min(weight, 0.0) if name.startswith(AGAINST) else max(weight, 0.0)
             moved[at] += weight - weights[at]
             weights[at] = weight
@@ -75,7 +79,7 @@ def _step(weights: list[float], slopes: list[float], curves: list[list[float]]) 
 
 def main() -> None:
     """Learn from all tuning data and write the model that the package ships."""
-    model = learn(real_pairs() + written_pairs("tune"))
+    model = learn(real_pairs() + written_pairs(*TUNING_PARTS))
     MODEL_FILE.write_bytes(msgspec.json.format(msgspec.json.encode(model)) + b"\n")
     print(f"wrote {MODEL_FILE}")
 

@@ -150,7 +150,7 @@ def test_comments_of_several_sentences_need_less_in_common_the_nearer_they_are(a
     )
     theirs = (
         "An absolute location with a personal username is embedded in the service. Colleagues whose checkout "
-        "lies elsewhere than /home/kim get a dead daemon. Ship a template with a placeholder instead."
+        "lies elsewhere than /home/kim get a dead daemon. Ship a template, filled in on install."
     )
     report = judge(app, drop("x", finding("a", 10, ours)), drop("y", finding("b", line, theirs)))
     assert len(report["findings"]) == count
@@ -170,6 +170,23 @@ def test_a_suggestion_that_does_what_the_other_comment_asks_is_evidence(app, pat
         "its timeout, so that the import can go on."
     )
     assert len(judge(app, [comment(1, 10, ours), comment(2, 10, theirs)])["findings"]) == count
+
+
+@pytest.mark.parametrize(
+    ("remedy", "count"), [("Verify the archive's checksum first.", 1), ("Retry with a growing delay.", 2)]
+)
+@pytest.mark.parametrize("as_fix", [False, True])
+def test_paragraphs_on_one_subject_are_told_apart_by_their_remedies(app, remedy, count, as_fix):
+    def review(name, claim, advice):
+        said = {"claim": claim, "fix": advice} if as_fix else {"claim": f"{claim} {advice}"}
+        return drop(name, finding(name, 10, **said))
+
+    ours = "The installer unpacks whatever the mirror sends. A damaged download replaces the toolchain."
+    theirs = (
+        "The installer trusts the mirror too much. One bad download leaves a developer without any compiler."
+    )
+    reviews = review("a", ours, "Verify the checksum of the archive."), review("b", theirs, remedy)
+    assert len(judge(app, *reviews)["findings"]) == count
 
 
 def test_paragraphs_on_two_copies_of_some_code_stay_two(app):

@@ -212,6 +212,21 @@ def test_the_data_files_agree_with_the_code():
     assert table.repeatable | table.related.keys() <= kinds
 
 
+def test_words_that_only_one_claim_repeats_count_against_a_match():
+    ours = "Zoom is kept when the gallery viewer closes, so the next photo opens at the old zoom. Reset zoom."
+    theirs = (
+        "A timer outlives the closed gallery viewer, and that timer preloads the next photo. Stop the timer."
+    )
+    once = ours.replace("old zoom", "old size").replace("Reset zoom", "Reset it")
+    assert compare(ours, theirs).score < compare(once, theirs).score / 1.5
+    assert not compare(ours, theirs).same
+
+
+def test_a_reviewers_evidence_is_not_part_of_its_claim():
+    proof = "Evidence: variable row; path: an unknown id reaches the invoices query; invariant: it has a row."
+    assert not compare(f"Indexing raises IndexError. {proof}", f"The tenant is ignored. {proof}").same
+
+
 def measured(pairs):
     return precision_recall(
         (pair.same, similarity.same) for pair, similarity in judge(learned_model(), pairs)
@@ -222,6 +237,11 @@ def test_quality_on_claims_that_were_not_tuned_on():
     precision, recall = measured(written_pairs("held-out"))
     assert precision >= 0.95
     assert recall >= 0.56
+
+
+def test_two_bugs_with_one_subject_are_seldom_a_full_match():
+    judged = judge(learned_model(), written_pairs("held-out, longer"))
+    assert sum(similarity.same and not pair.same for pair, similarity in judged) <= 3
 
 
 def test_alarm_if_the_scores_on_the_written_tuning_claims_fall():

@@ -21,7 +21,7 @@ Ruled = Mapping[frozenset[Entry], str]
 Covered = Mapping[Entry, frozenset[str]]
 """For each entry that a decision or the baseline may take out of the count, which of them do."""
 
-_AVERAGE = 0.55
+_AVERAGE = 0.51
 """Groups of prose join if their pairs score this on average. One pair that misses fully outweighs a match."""
 
 
@@ -76,11 +76,12 @@ def _ranked(
     ranked = []
     for a, b in dict.fromkeys((a, b) if position[a] < position[b] else (b, a) for a, b in pairs):
         if found := compare(a, b):
-            lines = min(abs((a.place.line_start or 0) - (b.place.line_start or 0)), 8)
+            lines: float = min(abs((a.place.line_start or 0) - (b.place.line_start or 0)), 8)
             if a.member.prose and b.member.prose:  # A comment hangs on the last line of its range.
                 lines = min(abs((a.place.line_end or 0) - (b.place.line_end or 0)), lines)
                 if found.sure and is_stated_neighbour(a, b):
                     lines = min(lines, REACH)
+                lines /= 2  # Reviewers choose a line more freely than tools do.
             columns = abs((a.member.column_start or 0) - (b.member.column_start or 0))
             ranked.append((0.04 * lines - found.score, columns, position[a], position[b], (a, b, found)))
     ranked.sort()

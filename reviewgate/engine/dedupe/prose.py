@@ -21,9 +21,11 @@ _NOT_FAR_OFF = 30
 
 _PARAGRAPH = 100
 """A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
-WEIGHTS = (-0.72, 0.68, 9.99, -2.15, -2.03, 4.01, -0.39)
+WEIGHTS = (-2.71, 0.62, 4.8, 0.91, -0.85, -0.91, 4.95, 8.1, -0.29)
 """These weigh the values of `evidence`. `python -m benchmarks.quality.field --learn` finds them."""
-_LIKELY = 0.65
+_LIKELY = 0.55
+_DOUBTFUL = 0.2
+"""From this chance up, two paragraphs are a near miss."""
 _WITH_ONE_FIX = 0.3
 _COPY = 0.6
 """Two places that share this much of their words are copies of one piece of code."""
@@ -34,16 +36,18 @@ _MOST_PLACES = 10
 def likeness(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
     """Return the evidence that two entries of one file are one problem, or None."""
     found = sameness(a.member, a.place, b.member, b.place, matches)
-    if found and found.in_part:
-        return Sameness(found.score, found.reason)
-    if (found and found.sure) or not (a.member.prose and b.member.prose):
+    is_prose = a.member.prose and b.member.prose
+    weighed = _as_paragraphs(a, b, matches) if is_prose else None
+    if found and (found.sure or found.in_part):
+        # All pairs of paragraphs are ranked on one scale.
+        return Sameness(max(weighed.score, _LIKELY) if weighed else found.score, found.reason)
+    if not is_prose:
         return found
-    weighed = _as_paragraphs(a, b, matches)
     if weighed and weighed.sure:
         return weighed
     if found and not gap(a.place, b.place) and found.score >= _WITH_ONE_FIX and _same_remedy(a, b, matches):
         return Sameness(found.score, "the claims are alike, and both ask for one change")
-    return found or weighed
+    return weighed or found
 
 
 def _as_paragraphs(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
@@ -51,31 +55,36 @@ def _as_paragraphs(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
     if not (values := evidence(a, b, matches)):
         return None
     chance = 1 / (1 + exp(-sum(map(mul, WEIGHTS, values))))
+    if chance < _DOUBTFUL:
+        return None
     return Sameness(chance, "both explain one place, in much the same words", chance >= _LIKELY)
 
 
 def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | None:
-    """Return 1, the `Resemblance` of two paragraphs, and how near their patches and lines are, or None."""
+    """Return 1, the `Resemblance` of two paragraphs, and how near their fixes and lines are, or None."""
     if not (is_paragraph(a) and is_paragraph(b) and a.place.line_start and b.place.line_start):
         return None
     if not matches.may_match(a.member.claim, b.member.claim):
         return None
-    from reviewgate.matching.claims.paragraphs import fix_agreement, may_be_copies, resemblance
+    from reviewgate.matching.claims import paragraphs
 
     distance = gap(a.place, b.place) or 0
     ours, theirs = matches.claim(a.member.claim), matches.claim(b.member.claim)
-    alike = resemblance(ours, theirs, None if distance else a.place.code)
+    alike = paragraphs.resemblance(ours, theirs, None if distance else a.place.code)
     if not alike or name_other_advisories(a.member, b.member):
         return None
     if distance > REACH:
         if _points_at(a, b) or _points_at(b, a):
             distance = REACH
-        if distance > FAR or _are_copies(a, b) or (distance > _NOT_FAR_OFF and may_be_copies(ours, theirs)):
+        far_off = distance > _NOT_FAR_OFF
+        if distance > FAR or _are_copies(a, b) or (far_off and paragraphs.may_be_copies(ours, theirs)):
             return None
     code = f"{a.place.code or ''}\n{b.place.code or ''}"
     # A comment hangs on the last line of its range.
     ends = min(abs((a.place.line_end or 0) - (b.place.line_end or 0)), distance + 2 * REACH)
-    return 1, *alike, fix_agreement(ours, theirs, (_patch(a), _patch(b)), code), log1p(ends)
+    remedies = (paragraphs.read_remedy(each.member.claim, each.member.fix) for each in (a, b))
+    patches = paragraphs.fix_agreement(ours, theirs, (_patch(a), _patch(b)), code)
+    return 1, *alike, paragraphs.remedy_agreement(ours, theirs, *remedies), patches, log1p(ends)
 
 
 def _patch(entry: Entry) -> str:

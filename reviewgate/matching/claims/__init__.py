@@ -2,8 +2,8 @@
 
 import re
 from functools import cache, lru_cache
-from itertools import takewhile
-from math import exp, fsum, hypot, sqrt
+from itertools import filterfalse, takewhile
+from math import exp, fsum, hypot, log1p, sqrt
 from operator import eq, mul
 from typing import NamedTuple
 
@@ -234,10 +234,12 @@ MODEL_FILE = DATA / "model.json"
 
 _TERSE, _FULL = 4.0, 14.0
 _OPENING = 6
+_STATEMENT = 24
+"""Repeats count among this many terms, so that a long comment is measured as a summary would be."""
 
 
 class Evidence(NamedTuple):
-    """The model's features, each from 0 to 1. None depends on the claims' order or on a project's words.
+    """The model's features, most from 0 to 1. None depends on the claims' order or on a project's words.
 
     Those named `other_`, `own_`, `lone_` or `only_` count against a merge.
     """
@@ -258,8 +260,12 @@ class Evidence(NamedTuple):
     both_openings: float
     """Each claim's first terms, which state the problem, are in the other."""
     one_opening: float
+    closings: float
+    """Each claim's last terms, which give the effect or the remedy, are in the other."""
     own_words: float
     """Each claim says much that the other does not."""
+    own_topics: float
+    """A claim returns to words that the other never uses. What a reviewer repeats is what is wrong."""
     same_kind: float
     narrow_kind: float
     """They share a kind that one line rarely has twice."""
@@ -316,7 +322,7 @@ def gather(a: Claim, b: Claim, shared: list[str]) -> Evidence:
     named = both - prose
     lighter = min(a.total, b.total)
     kinds = a.kinds & b.kinds
-    openings = sorted((_opening_in(a, b), _opening_in(b, a)))
+    openings = sorted((_share_in(a.sequence[:_OPENING], b), _share_in(b.sequence[:_OPENING], a)))
     same_wanted, other_wanted = _agreement(a.wanted, b.wanted)
     same_denied, other_denied = _agreement(a.denied, b.denied)
     return Evidence(
@@ -330,7 +336,9 @@ def gather(a: Claim, b: Claim, shared: list[str]) -> Evidence:
         phrases=sqrt(len(a.pairs & b.pairs) / (min(len(a.pairs), len(b.pairs)) + 2)),
         both_openings=openings[0],
         one_opening=openings[1],
+        closings=(_share_in(a.sequence[-_OPENING:], b) + _share_in(b.sequence[-_OPENING:], a)) / 2,
         own_words=sqrt(min(max(lighter - both, 0.0) / 9, 1.0)),
+        own_topics=_own_repeats(a, b) + _own_repeats(b, a),
         same_kind=len(kinds) / sqrt(len(a.kinds) * len(b.kinds)) if kinds else 0.0,
         narrow_kind=bool(kinds and kinds - english().repeatable),
         other_kind=bool(a.kinds and b.kinds) and a.kinds.isdisjoint(b.kin),
@@ -355,9 +363,13 @@ def _agreement(ours: frozenset[str], theirs: frozenset[str]) -> tuple[bool, bool
     return not apart, apart
 
 
-def _opening_in(claim: Claim, other: Claim) -> float:
-    opening = claim.sequence[:_OPENING]
-    return sum(map(other.weights.__contains__, opening)) / len(opening) if opening else 0.0
+def _own_repeats(claim: Claim, other: Claim) -> float:
+    own = list(filterfalse(other.weights.__contains__, claim.sequence[:_STATEMENT]))
+    return log1p(len(own) - len(set(own)))
+
+
+def _share_in(terms: tuple[str, ...], other: Claim) -> float:
+    return sum(map(other.weights.__contains__, terms)) / len(terms) if terms else 0.0
 
 
 def names_missing(claim: Claim, other: Claim) -> float:

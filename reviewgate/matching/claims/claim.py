@@ -63,6 +63,8 @@ def cut_boilerplate(text: str) -> str:
     if "<" in said or "```" in said:
         said = _outside_blocks(said)
     said = said.strip()[: 3 * KEPT]
+    if "Evidence:" in said:  # Each reviewer proves one problem in its own way.
+        said = re.sub(r"(?<=[.\n]) ?Evidence:.*", "", said)
     if "\n" in said or "](" in said or "<" in said:
         said = _trimmings().sub(" ", said).strip()
     head = said[:40]

@@ -1,19 +1,21 @@
 """Measure how alike two long comments are. The engine weighs this against the lines between them."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
-from math import hypot, log
+from math import hypot, log, log1p
 from typing import NamedTuple
 
 from reviewgate.matching.claims import CODE_READ, Claim, compare_claims, cosine, names_missing, terms_of
+from reviewgate.matching.claims.claim import cut_boilerplate, parse_claim
 
-_LEAST_ALIKE = 0.2
+_LEAST_ALIKE = 0.15
 """Most pairs have a lower cosine than this, and need no closer look."""
 _HIGHEST = 0.9995
 _RUN = 5
+_MOST_SENTENCES = 20
+_SUBJECT = 3
 _FEW = 0.5
-_BRIEF = 200
 _BY_CHANCE = 0.25
 _SENTENCES = 4
 """With fewer between them, two claims spend their words on naming the place, and must match in full."""
@@ -26,10 +28,12 @@ class Resemblance(NamedTuple):
     """This is their score as claims, which rests mostly on how they open."""
     letters: float
     """This is the cosine of their runs of five letters, which sees repetition, paths and phrases."""
+    names: float
+    """This is the number of names that they share, on a log scale."""
     other_names: float
     """Each has at least this share of names that the other lacks."""
-    length: float
-    """This is the log of the shorter one's length. Longer comments share more by chance."""
+    own_topics: float
+    """Each returns at least this often, on a log scale, to words that the other never uses."""
 
 
 def resemblance(a: Claim, b: Claim, code: str | None) -> Resemblance | None:
@@ -38,15 +42,45 @@ def resemblance(a: Claim, b: Claim, code: str | None) -> Resemblance | None:
         return None
     found = compare_claims(a, b, code)
     sentences = sum(len(re.split(r"[.!?] |[。！？](?=.)", one.text)) for one in (a, b))
-    if found.contrasted or not (found.same or (found.near and sentences >= _SENTENCES)):
+    if found.contrasted or not (found.same or sentences >= _SENTENCES):
         return None
-    score = min(found.score, _HIGHEST)
+    score = min(max(found.score, 1 - _HIGHEST), _HIGHEST)
     ours, theirs = _runs(a.text), _runs(b.text)
     both = sum(ours[run] * theirs[run] for run in ours.keys() & theirs.keys())
     letters = both and both / hypot(*ours.values()) / hypot(*theirs.values())
+    names = log1p(len(a.names & b.weights.keys() | b.names & a.weights.keys()))
     other_names = min(names_missing(a, b), names_missing(b, a))
-    length = log(max(min(len(a.text), len(b.text)) / _BRIEF, 1))
-    return Resemblance(log(score / (1 - score)), letters, other_names, length)
+    own_topics = log1p(min(_own_repeats(a, b), _own_repeats(b, a)))
+    return Resemblance(log(score / (1 - score)), letters, names, other_names, own_topics)
+
+
+def _own_repeats(claim: Claim, other: Claim) -> float:
+    own = defaultdict[str, float](float)
+    for token in claim.tokens:
+        if token.is_content and token.term not in other.weights:
+            own[token.term] += token.weight
+    return sum(max(count - 1, 0) for count in own.values())
+
+
+def remedy_agreement(a: Claim, b: Claim, ours: Claim, theirs: Claim) -> float:
+    """Return how much of each claim's remedy the other has too. Two bugs in one place need two remedies."""
+    return sum(
+        sum(
+            weight for term, weight in remedy.weights.items() if term in other.weights or term in also.weights
+        )
+        / (2 * remedy.total or 1)
+        for remedy, other, also in ((ours, b, theirs), (theirs, a, ours))
+    )
+
+
+@lru_cache(maxsize=128)
+def read_remedy(claim: str, fix: str | None) -> Claim:
+    """Read a fix in words. Without one, read the claim's later sentences of advice, or else its last."""
+    if fix and "\n" not in fix.strip():
+        return parse_claim(fix)
+    sentences = [each for each in re.split(r"(?<=[.!?;])\s+|[\n。]", cut_boilerplate(claim)) if each.strip()]
+    advice = [each for each in sentences[1:_MOST_SENTENCES] if parse_claim(each).advises]
+    return parse_claim(" ".join(advice or sentences[-1:]))
 
 
 def fix_agreement(a: Claim, b: Claim, patches: tuple[str, str], code: str) -> float:
@@ -59,7 +93,7 @@ def fix_agreement(a: Claim, b: Claim, patches: tuple[str, str], code: str) -> fl
         for added, other, also in ((ours, b, theirs), (theirs, a, ours))
         if added
     ]
-    return max(shares, default=0.0)
+    return max([0.0, *shares])
 
 
 @lru_cache(maxsize=128)
@@ -72,5 +106,5 @@ def may_be_copies(a: Claim, b: Claim) -> bool:
     """Return whether each opens with a name of its own, or they share a common fault but few names."""
     if a.kinds & b.kinds and not any(x.names and names_missing(x, y) < _FEW for x, y in ((a, b), (b, a))):
         return True
-    ours, theirs = (next((t.term for t in one.tokens if t.term in one.names), None) for one in (a, b))
+    ours, theirs = (next((t for t in one.sequence[:_SUBJECT] if t in one.names), None) for one in (a, b))
     return bool(ours and theirs) and ours not in b.weights and theirs not in a.weights
