@@ -218,7 +218,7 @@ def test_words_that_only_one_claim_repeats_count_against_a_match():
         "A timer outlives the closed gallery viewer, and that timer preloads the next photo. Stop the timer."
     )
     once = ours.replace("old zoom", "old size").replace("Reset zoom", "Reset it")
-    assert compare(ours, theirs).score < compare(once, theirs).score / 1.5
+    assert compare(ours, theirs).score < compare(once, theirs).score - 0.1
     assert not compare(ours, theirs).same
 
 
