@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from reviewgate.matching.claims import CODE_READ, Claim, compare_claims, cosine, names_missing, terms_of
 from reviewgate.matching.claims.claim import cut_boilerplate, parse_claim
+from reviewgate.matching.claims.tokens import english, look_up
 
 _LEAST_ALIKE = 0.15
 """Most pairs have a lower cosine than this, and need no closer look."""
 _HIGHEST = 0.9995
 _RUN = 5
-_MOST_SENTENCES = 20
 _SUBJECT = 3
 _FEW = 0.5
 _BY_CHANCE = 0.25
@@ -79,8 +79,14 @@ def read_remedy(claim: str, fix: str | None) -> Claim:
     if fix and "\n" not in fix.strip():
         return parse_claim(fix)
     sentences = [each for each in re.split(r"(?<=[.!?;])\s+|[\n。]", cut_boilerplate(claim)) if each.strip()]
-    advice = [each for each in sentences[1:_MOST_SENTENCES] if parse_claim(each).advises]
+    advice = [each for each in sentences[1:] if _advises(each)]
     return parse_claim(" ".join(advice or sentences[-1:]))
+
+
+def _advises(sentence: str) -> bool:
+    return not english().advice.isdisjoint(
+        [look_up(word)[0] for word in re.findall(r"\w+", sentence.lower())]
+    )
 
 
 def fix_agreement(a: Claim, b: Claim, patches: tuple[str, str], code: str) -> float:
