@@ -391,3 +391,15 @@ def test_a_conflict_marker_that_the_change_brings_blocks_in_any_file(gated):
         1,
         [("package.json", 2)],
     )
+
+
+def test_each_new_conflict_is_shown_at_its_own_line_with_markers_of_the_size_that_git_uses(gated):
+    def conflict(text, size=7):
+        return f"{'<' * size} HEAD\n{text}\n{'=' * size}\n{text}\n{'>' * size} other\n"
+
+    sizes = "*.txt conflict-marker-size=32\n"
+    base = gated.commit({"guide.md": conflict("example"), ".gitattributes": sizes})
+    guide = conflict("above") + conflict("example") + conflict("below")
+    gated.commit({"guide.md": guide, "meant.txt": conflict("data"), "real.txt": conflict("data", 32)})
+    found = sorted((e["file"], e["line_start"]) for e in gated.check("--run", "--base", base)["findings"])
+    assert found == [("guide.md", 1), ("guide.md", 11), ("real.txt", 1)]

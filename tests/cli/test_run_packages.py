@@ -36,12 +36,19 @@ def reviewers(repo, files, *programs):
         (TSC, "pnpm-lock.yaml", "packages:\n  ids@N.0.0:\n", 1),
         (TSC, "yarn.lock", 'ids@*:\n  version "N.0.0"\n', 1),
         (MYPY, "uv.lock", 'name = "my-ids"\nversion = "N.0"\n', 1),
+        (TSC, "package.json", '{"devDependencies": {"@types/node": "^N.0.0"}}', 1),
+        (TSC, "package.json", '{"devDependencies": {"@team/tsconfig": "^N.0.0"}}', 1),
+        (MYPY, "pyproject.toml", 'dependencies = ["my-ids[fast]>=N.0"]', 1),
+        (MYPY, "pyproject.toml", 'version = "N.0"\nrequires-python = ">=3.N"', 0),
+        (MYPY, "Pipfile.lock", '{"default": {"my-ids": {"hashes": [], "version": "==N.0"}}}', 1),
+        (MYPY, "requirements/base.txt", "python-my-ids == N.0\n", 1),
         (MYPY, "requirements.txt", "my-ids==1.0\nother==N.0\n", 0),
     ],
 )
 def test_a_type_error_is_not_old_where_a_replaced_package_is_used(repo, command, name, pin, status):
     configure(repo, {"name": "types", "command": command})
     code = {"a.ts": 'import id from "ids/fast";\n', "a.py": "from my_ids import new\n"}
+    code["tsconfig.json"] = '{"extends": "@team/tsconfig/strict.json"}'
     base = repo.commit({**code, name: pin.replace("N", "1")})
     repo.commit({name: pin.replace("N", "2")})
     assert repo.check("--run", "--base", base)["exit"] == status
@@ -223,3 +230,12 @@ def test_mypy_is_not_given_what_its_config_excludes(repo, config, left):
     with Project(repo.root) as project:
         mypy = Reviewer(name="mypy", command="mypy {files}")
         assert less_mypy_excludes(mypy, ["a.py", "gen/a.py"], project.snapshot.tree) == left
+
+
+@pytest.mark.parametrize(("user", "status"), [("from gen import (\n  api,\n)\n", 1), ("import os\n", 0)])
+def test_mypy_checks_an_excluded_file_through_one_that_imports_it(repo, user, status):
+    command = f": mypy {{files}}; grep -q 1 gen/api.py && exit; {MYPY.replace('a.py', 'gen/api.py')}"
+    configure(repo, {"name": "types", "command": command, "files": ["*.py"]})
+    base = repo.commit({"mypy.ini": "[mypy]\nexclude = gen/", "a.py": user, "gen/api.py": "x = 1\n"})
+    repo.commit({"gen/api.py": "x = y\n"})
+    assert repo.check("--run", "--base", base)["exit"] == status

@@ -47,11 +47,24 @@ def users_of_lost_names(changes: Iterable[Change], before: Tree, after: Tree) ->
     users: set[str] = set()
     for file in (each for each in after.paths() if each.endswith(_SUFFIXES)) if lost else ():
         text = (after.read(file) or b"").decode(errors="replace")
-        imported = set(re.findall(r"\w+", " ".join(re.findall(r"(?m)^[ \t]*(?:from|import) .*", text))))
+        imported = _imported(text)
         imported.update(PurePosixPath(file).parts[:-1] if "from ." in text else ())
         if wanted := set().union(*(names for homes, names in lost if homes & imported)):
             users.update([file] if wanted.intersection(re.findall(r"\w+", text)) else ())
     return users
+
+
+def importers(modules: Iterable[str], tree: Tree) -> set[str]:
+    """Find the files that may import one of these."""
+    paths = (PurePosixPath(each) for each in modules)
+    names = {path.parent.name if path.stem == "__init__" else path.stem for path in paths}
+    files = (each for each in tree.paths() if each.endswith(_SUFFIXES)) if names else ()
+    return {file for file in files if names & _imported((tree.read(file) or b"").decode(errors="replace"))}
+
+
+def _imported(text: str) -> set[str]:
+    statements = re.findall(r"(?m)^[ \t]*(?:from|import) [^(\n]*(?:\([^)]*)?", text)
+    return set(re.findall(r"\w+", " ".join(statements)))
 
 
 def _offered(content: bytes | None, is_package: bool) -> set[tuple[str, str]]:

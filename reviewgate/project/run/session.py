@@ -26,7 +26,7 @@ from reviewgate.project.run import reviewer as tool
 from reviewgate.project.run.dependencies import CHECKS_TYPES, replaced_packages, users_of
 from reviewgate.project.run.includes import embedders, includers
 from reviewgate.project.run.mypy_config import less_mypy_excludes
-from reviewgate.project.run.python_modules import FOLLOWS_IMPORTS, users_of_lost_names
+from reviewgate.project.run.python_modules import FOLLOWS_IMPORTS, importers, users_of_lost_names
 from reviewgate.project.run.typescript import build_outputs
 from reviewgate.runners.process import Finished, in_parallel
 from reviewgate.store.drops import DROPS
@@ -163,7 +163,10 @@ class Session:
             cited |= embedders((e.old for e in self.changes if e.old and e.old != e.new), tree, select)
         touched = tool.matching(reviewer, self.changed | (cited & self.code.files))
         files = tool.in_folder(reviewer, (path for path in touched if path in self.code.files))
-        files = less_mypy_excludes(reviewer, files, tree)
+        # mypy still checks an excluded file that another one imports.
+        if excluded := set(files).difference(less_mypy_excludes(reviewer, files, tree)):
+            users = tool.in_folder(reviewer, select(importers(excluded, tree) & self.code.files))
+            files = less_mypy_excludes(reviewer, sorted({*files, *users}), tree)
         needed = files if FILES in reviewer.command else touched or not reviewer.files
         return files if needed else None
 
