@@ -6,7 +6,7 @@ what the later review saw may be uncommitted, left out of this push, or reverted
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
@@ -63,7 +63,7 @@ class Changes:
         old, new, now = (self._open(content, place.path) for content in versions)
         if place.removed_at and not old:  # The change had deleted the file.
             return bool(new and now)
-        quote = member.quote if member.quote_is_own else None
+        quote = _own_quote(entry)
         lines = _lines_in(old, entry) if old else None
         if place.status == "stale" and quote and (new is None or not new.holds(quote)):
             return versions[1] is None or new is not None
@@ -96,6 +96,27 @@ class Changes:
         """Whether a change that the later review saw, to this file or to any, is not in the judged code."""
         before, after = self._seen_by(old), self._seen_by(review)
         return bool(before and after and before is not after and self._undone(before, after, path))
+
+    def taken_back(self, entry: Entry, commit: str, precedes: Callable[[str, str], bool]) -> bool:
+        """Whether the judged code has undone an edit that `commit` had made since the entry's review.
+
+        If that commit does not build on the reviewed one, the two also differ in work that is no fix, as in
+        a stack. Only the edits near the entry then count.
+        """
+        member, place, after = entry.member, entry.place, self._snapshot.history(commit)
+        before = self._seen_by(member.source) or self._reviewed(entry)
+        if not (before and after) or before is after:
+            return False
+        if self._undone(before, after, None) and precedes(member.source.commit or before.commit, commit):
+            return True
+        if not place.path:
+            return False
+        judged = self._read(self._snapshot.tree, place.path)
+        contents = (*(self._in(each, entry) for each in (before, after)), judged)
+        old, new, now = (self._open(content, place.path) for content in contents)
+        if not (old and new and now and (lines := _lines_in(old, entry))):
+            return False
+        return all(map(any, _edits(old, new, now, *_around(old.text, *lines), margin=True)))
 
     def is_written(self, pattern: str, entry: Entry, stems: Collection[str]) -> bool:
         """Whether the judged code matches the pattern, in the entry's file or in one of these names."""
@@ -186,14 +207,20 @@ def _code_files(history: History) -> Iterator[str]:
     return (path for path in paths if not (is_prose(path) or path.startswith(OWN_FOLDERS)))
 
 
+def _own_quote(entry: Entry) -> str | None:
+    """The code that the reviewer chose to quote, or the code that a misquote means."""
+    member, meant = entry.member, entry.place.meant
+    return meant.code if meant else member.quote if member.quote_is_own else None
+
+
 def _lines_in(old: Finder, entry: Entry) -> tuple[int, int] | None:
     """The entry's lines as they were reviewed. None if that version lacks its code."""
     member, size = entry.member, len(old.text.lines)
     if gap := entry.place.removed_at:
         return gap, gap
     first, last = member.line_start or 1, member.line_end or member.line_start or size
-    if member.quote and member.quote_is_own:
-        hits = old.quote(member.quote) or old.tokens(member.quote)
+    if quote := _own_quote(entry):
+        hits = old.quote(quote) or old.tokens(quote)
         if hits is None:
             return None
         match = nearest(hits.matches, first, last)
@@ -257,7 +284,15 @@ def _edits(
         wholes = ["".join(key for _, key in each) for each in (before, after, judged)]
         joints = {a + b for a, b in pairwise(tokens)} or set(tokens)
         broken = [each for each in joints if wholes[1].count(each) < wholes[0].count(each)]
-        yield [wholes[2].count(each) >= wholes[0].count(each) for each in broken]
+        back = [wholes[2].count(each) >= wholes[0].count(each) for each in broken]
+        yield [False] * len(back) if any(back) and _keeps_gains(after, *wholes) else back
+
+
+def _keeps_gains(statements: list[tuple[int, str]], old: str, new: str, now: str) -> bool:
+    """Whether `now` has all the joints that `new` made. An old one that is back is then a copy elsewhere."""
+    joints = {a + b for (_, a), (_, b) in pairwise(statements)}
+    gained = {each: count for each in joints if (count := new.count(each)) > old.count(each)}
+    return bool(gained) and all(now.count(each) >= count for each, count in gained.items())
 
 
 def _statements(finder: Finder, view: View) -> list[tuple[int, str]]:

@@ -40,6 +40,8 @@ class JudgeContext(Struct, frozen=True, kw_only=True):
     """Opens the commit with which `changes` compares."""
     lacked: Callable[[str, str], bool] = lambda old, new: False
     """Whether the first of two reviewed commits is in the judged history, and not in that of the second."""
+    precedes: Callable[[str, str], bool] = lambda old, new: False
+    """Whether the first commit is in the history of the second."""
     allow_partial: bool = False
     related: bool = True
     """Whether to fill in `related_to`, which bears on no verdict."""

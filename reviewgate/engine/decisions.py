@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from reviewgate.engine.context import JudgeContext, MatchCache
 from reviewgate.engine.dedupe import Group, Ruled
@@ -15,6 +16,9 @@ from reviewgate.model.report import Entry, Standing
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.sarif.access import extra_of
+
+if TYPE_CHECKING:
+    from reviewgate.engine.changes import Changes
 
 Rematched = Mapping[FindingRef, Entry]
 _PAST = {"dismiss": "dismissed", "mitigate": "mitigated", "resolve": "rejected"}
@@ -163,7 +167,7 @@ class Fixed:
         self.lapsed: set[Decision] = set()
         self.named: dict[Decision, list[Entry]] = {}
         self._reports = reports = Reports(entries)
-        self._written_at = context.written_at
+        self._written_at, self._precedes, self._snapshot = context.written_at, context.precedes, snapshot
         self._holding: dict[Member, Decision] = {}
         for decision in (each for each in decisions if each.action == "fixed"):
             named = self.named[decision] = reports.named_by(decision)
@@ -177,6 +181,12 @@ class Fixed:
                 self.notes.append(
                     f"Decision {decision.id} does not apply: the code of {back.id} is as it was reviewed, "
                     "so the fix is not committed or was taken back."
+                )
+            elif back := self._taken_back(decision, live):
+                self.lapsed.add(decision)
+                self.notes.append(
+                    f"Decision {decision.id} does not apply: an edit that may be the fix of {back.id} is not "
+                    "committed or was taken back. If the fix is there, run `fixed` again with --against HEAD."
                 )
             else:
                 self._holding |= {entry.member: decision for entry in named}
@@ -206,6 +216,23 @@ class Fixed:
         there = {e.member for e in named if e.place.content_checked and e.place.status != "stale"}
         # A live entry may be an annotated copy, as after a silent review, so only its member is the same.
         return next((entry for entry in live if entry.member in there), None) if there else None
+
+    def _taken_back(self, decision: Decision, live: Sequence[Entry]) -> Entry | None:
+        """Return a member whose fix left its code in place, and may have been undone since."""
+        commits = {ref.report: ref.commit for ref in decision.members if not ref.edited}
+        # A host moves a comment to the commit of each push, so the reviewed code is not known.
+        named = {entry.member for entry in self.named[decision] if not _comment(entry.member)}
+        for entry in (each for each in live if each.member in named):
+            commit = commits.get(self._reports.of(entry))
+            if commit and self._changes.taken_back(entry, commit, self._precedes):
+                return entry
+        return None
+
+    @cached_property
+    def _changes(self) -> "Changes":
+        from reviewgate.engine.changes import Changes
+
+        return Changes(self._snapshot)
 
     def _lapse(self, decision: Decision, repeat: Entry) -> None:
         self.lapsed.add(decision)

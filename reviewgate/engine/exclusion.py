@@ -19,7 +19,6 @@ from reviewgate.model.config import Policy
 from reviewgate.model.evidence import (
     DISCARDS,
     CodeEdited,
-    CodeNeverThere,
     Discarded,
     Evidence,
     LowConfidence,
@@ -39,7 +38,6 @@ MARGIN = 3
 _SLACK = 2
 """Some file systems keep times to within this many seconds."""
 _UNREPEATED = "a later review does not repeat it, but nothing shows that it was fixed"
-_MISQUOTED = "the quote is not exact, but the reviewed file has code much like it"
 _AWAY = OutsideChange("not near anything changed since the base")
 
 
@@ -103,13 +101,6 @@ def exclude_members(
             reason = "changed, not confirmed fixed: review it again, or record it as fixed"
             reason += "; in this shallow clone, git fetch --unshallow may confirm it" * snapshot.is_shallow
             live.append(replace(entry, place=replace(entry.place, status="unanchored", reason=reason)))
-        elif (
-            isinstance(evidence, CodeNeverThere)
-            and evidence.misquoted
-            and SEVERITY_RANK[entry.severity] <= recheck
-        ):
-            place = replace(entry.place, status="unanchored", absence=None, reason=_MISQUOTED)
-            live.append(replace(entry, place=place))
         else:
             rows.append(_row(entry, evidence))
     return live, rows

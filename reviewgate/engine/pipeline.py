@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewgate.engine import explain, gate, intake, totals
 from reviewgate.engine.conflicts import find_pairs
@@ -24,11 +25,13 @@ from reviewgate.engine.identify import identify
 from reviewgate.engine.rank import rank
 from reviewgate.engine.rematch import rematch
 from reviewgate.engine.supersede import retried_runs
-from reviewgate.engine.verify import root_notes, verify
+from reviewgate.engine.verify import as_meant, root_notes, verify
+from reviewgate.model.config import Policy
 from reviewgate.model.decision import Decision
 from reviewgate.model.member import Member, Note, Problem, Reviews, Source
 from reviewgate.model.placement import Placement
 from reviewgate.model.report import Entry, Finding, LedgerRow, Pair, Report, Standing
+from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
 
 
@@ -60,6 +63,7 @@ def _place(reviews: Reviews, snapshot: Snapshot, context: JudgeContext, matches:
     current = [source for source in sources if source not in retried]
     problems = intake.problems(reviews.problems, current, members, context.policy.require)
     entries = identify(members, _verify(members, snapshot), context.policy, matches)
+    entries = _with_misquotes_placed(entries, snapshot, context.policy)
     live, excluded = exclude_members(entries, sources, snapshot, context, matches)
     notes = [
         f"A run of {old.slug} failed, and that of {new.captured_at} replaces it."
@@ -203,6 +207,17 @@ def _assemble(
 def _verify(members: Sequence[Member], snapshot: Snapshot) -> list[Placement]:
     places = iter(verify([member for member in members if not member.malformed], snapshot))
     return [Placement(status="unanchored", path=m.path) if m.malformed else next(places) for m in members]
+
+
+def _with_misquotes_placed(entries: list[Entry], snapshot: Snapshot, policy: Policy) -> list[Entry]:
+    """From the severity of `recheck` up, a close misquote stands for the code that it is like."""
+    if not policy.recheck:
+        return entries
+    least = SEVERITY_RANK[policy.recheck]
+    lost = [e for e in entries if e.place.meant and SEVERITY_RANK[e.severity] <= least]
+    places = as_meant([e.member for e in lost], [e.place for e in lost], snapshot)
+    placed = {e: replace(e, place=place) for e, place in zip(lost, places, strict=True)}
+    return [placed.get(entry, entry) for entry in entries] if placed else entries
 
 
 def _remaining(pairs: list[Pair], dismissed: set[Entry]) -> tuple[Pair, ...]:

@@ -114,9 +114,6 @@ class CodeDeleted(Evidence, frozen=True):
 class CodeNeverThere(Evidence, frozen=True):
     """Its code is not there, and history shows that the reviewed commit did not hold it either."""
 
-    misquoted: bool = False
-    """The reviewed file had code much like it."""
-
     name, disposition = "code_never_there", "stale"
 
 

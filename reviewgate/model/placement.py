@@ -21,6 +21,11 @@ class Root(NamedTuple):
 TOP = Root("", "")
 
 
+class Excerpt(NamedTuple):
+    line: int
+    code: str
+
+
 class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """The outcome of verifying one member against a snapshot."""
 
@@ -54,6 +59,8 @@ class Placement(Struct, frozen=True, kw_only=True, gc=False):
     """The file that held its code when it was reviewed, if the code has left that file."""
     removed_at: int | None = None
     """It quotes code that the reviewed change removed, and this line of the reviewed file is at the gap."""
+    meant: Excerpt | None = None
+    """For a quote that the reviewed file did not hold, the code there that is much like it."""
     whole_file: bool = False
     """Its rule concerns the whole file, wherever its tool pins it."""
     unrepeated: bool = False

@@ -67,6 +67,7 @@ def judge(
         changes=project.snapshot.changes_since(config.base) if config.base else None,
         base=cache(partial(_merge_base, project, config.base)),
         lacked=_lacked(project, reviews.sources),
+        precedes=partial(_precedes, project),
         allow_partial=options.allow_partial,
         related=related,
         arguments=(*sorted(inputs), *options.flags()),
@@ -82,6 +83,11 @@ def _merge_base(project: Project, base: str | None) -> History | None:
     repo, snapshot = project.repo, project.snapshot
     fork = repo.merge_base(base, snapshot.commit) if repo and base and snapshot.commit else None
     return snapshot.history(fork) if fork else None
+
+
+def _precedes(project: Project, old: str, new: str) -> bool:
+    repo = project.repo
+    return bool(repo and (fork := repo.merge_base(old, new)) and fork == repo.resolve(old))
 
 
 def _lacked(project: Project, sources: Sequence[Source]) -> Callable[[str, str], bool]:
@@ -167,6 +173,8 @@ def _describe_ages(project: Project, sources: Sequence[Source]) -> tuple[list[st
             notes.append(
                 f"{names} reviewed {commit[:7]}, {age.distance} commit{'s' * (age.distance != 1)} ago."
             )
+        elif age.relation == "diverged" and _precedes(project, age.head, commit):
+            notes.append(f"{names} reviewed {commit[:7]}, which builds on {age.head[:7]}.")
         elif commit in unaccepted and (warning := age.warning(names)):
             warnings.append(warning)
     return notes, warnings

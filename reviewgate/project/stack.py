@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from reviewgate.engine.exclusion import ChangedLines
-from reviewgate.engine.verify import verify
+from reviewgate.engine.verify import as_meant, verify
 from reviewgate.project.inputs import Input
 from reviewgate.project.load import read_one
 from reviewgate.project.project import Project
@@ -25,9 +25,10 @@ def about_own_code(project: Project, inputs: Sequence[Input]) -> Iterator[Input]
     lines = ChangedLines(snapshot.changes_since(fork.commit))
     for each in inputs:
         reviews = read_one(each, project.config)
+        places = as_meant(reviews.members, verify(reviews.members, snapshot), snapshot)
         own = {
             member
-            for member, place in zip(reviews.members, verify(reviews.members, snapshot), strict=True)
+            for member, place in zip(reviews.members, places, strict=True)
             if place.located and place.line_start and not lines.are_away_from(member, place)
             if not (member.suppressed or member.kind == "failing_test")
         }

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from reviewgate.engine.decisions import Reports
 from reviewgate.engine.identify import digest
-from reviewgate.engine.verify import verify
-from reviewgate.git.diff import WORKTREE
+from reviewgate.engine.verify import as_meant, verify
+from reviewgate.git.diff import INDEX, WORKTREE, commit_uncommitted, uncommitted_files
 from reviewgate.git.snapshots import open_snapshot
 from reviewgate.model.decision import Decision, FindingRef, undone
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Entry, Finding, Pair, Report
 from reviewgate.model.results import Recorded
+from reviewgate.model.snapshot import OWN_FOLDERS
 from reviewgate.project.inputs import branch_inputs
 from reviewgate.project.judge import judge
 from reviewgate.project.load import read_all
@@ -74,16 +75,26 @@ def fixed(project: Project, report: Report, name: str, reason: str) -> Recorded:
     """Record that a finding was fixed. It holds until a later review repeats it, or the fix is taken back."""
     reports, entries = Reports([row.entry for row in report.ledger]), _members(report, name)
     code = open_snapshot(project.repo, project.root, project.options.against or WORKTREE)
-    refs = [
-        replace(
-            entry.mark(report.commit),
-            report=reports.of(entry),
-            reviewed_at=entry.member.source.captured_at,
-            edited=place.status == "stale" and not place.never_there,
+    members, seen, refs = [entry.member for entry in entries], _uncommitted_fix(project, entries), []
+    for entry, place in zip(entries, as_meant(members, verify(members, code), code), strict=True):
+        edited = place.status == "stale" and not place.never_there
+        ref = replace(entry, place=place).mark(seen) if seen and not edited else entry.mark(report.commit)
+        refs.append(
+            replace(ref, report=reports.of(entry), reviewed_at=entry.member.source.captured_at, edited=edited)
         )
-        for entry, place in zip(entries, verify([entry.member for entry in entries], code), strict=True)
-    ]
     return _record(project, "fixed", reason, refs)
+
+
+def _uncommitted_fix(project: Project, entries: Sequence[Entry]) -> str | None:
+    """Return a commit of the uncommitted work, if it edits the finding's file or HEAD was reviewed."""
+    repo, against = project.repo, project.options.against or WORKTREE
+    if not (repo and against in (INDEX, WORKTREE)):
+        return None
+    edited = {path for path, known in uncommitted_files(repo).items() if known}
+    edited = {path for path in edited if not path.startswith(OWN_FOLDERS)}
+    head = project.snapshot.commit or ""
+    holds_fix = any(e.place.path in edited or head.startswith(e.member.commit or "-") for e in entries)
+    return commit_uncommitted(repo, staged=against == INDEX) if edited and holds_fix else None
 
 
 def mitigate(project: Project, report: Report, name: str, reason: str) -> Recorded:

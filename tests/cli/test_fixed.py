@@ -237,3 +237,48 @@ def test_undo_takes_the_id_that_a_finding_had_before_its_file_was_renamed(app):
     record(app, decide.dismiss, [], name)
     app.commit({"app.py": None, "new.py": APP})
     assert (app.run("undo", name).returncode, check(app)["verdict"]) == (0, "FAIL")
+
+
+GUARDED = {"app.py": APP.replace("value_10 =", "guard()\nvalue_10 =")}
+CALLER = {"caller.py": "guard()\nrun()\n"}
+
+
+def reviewed(app):
+    head = app.commit({"caller.py": "run()\n"})
+    return head, save(app, drop("x", CRITICAL, head_sha=head, captured_at=DAY(1)))
+
+
+@pytest.mark.parametrize("fix", [GUARDED, CALLER])
+@pytest.mark.parametrize("committed", [True, False])
+def test_fixed_needs_a_fix_that_left_the_quoted_code_in_place(app, fix, committed):
+    head, names = reviewed(app)
+    for path, text in fix.items():
+        app.write(path, text)
+    if committed:
+        app.commit(fix)
+    record(app, decide.fixed, names, "a")
+    verdicts = [check(app, *names)["verdict"]]
+    app.commit(fix | {"more.py": "more = 1\n"})
+    verdicts.append(check(app, *names)["verdict"])
+    app.commit({path: app.git("show", f"{head}:{path}") + "\n" for path in fix})
+    verdicts.append(check(app, *names)["verdict"])
+    assert verdicts == ["PASS" if committed else "FAIL", "PASS", "FAIL"]
+
+
+def test_code_that_is_added_elsewhere_takes_no_fix_back(app):
+    _, names = reviewed(app)
+    app.commit(GUARDED)
+    record(app, decide.fixed, names, "a")
+    app.commit({"app.py": GUARDED["app.py"] + "more = 1\nvalue_9 = compute(9)\nvalue_10 = compute(10)\n"})
+    assert check(app, *names)["verdict"] == "PASS"
+
+
+def test_a_fix_lower_in_a_stack_holds_for_the_reviewed_branch_above_it(app):
+    _, names = reviewed(app)
+    app.git("reset", "-q", "--hard", "HEAD~")
+    app.commit(GUARDED)
+    record(app, decide.fixed, names, "a")
+    app.commit({"caller.py": "run()\n"})
+    assert check(app, *names)["verdict"] == "PASS"
+    app.commit({"app.py": APP})
+    assert check(app, *names)["verdict"] == "FAIL"

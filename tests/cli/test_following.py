@@ -248,6 +248,14 @@ def test_a_nested_checkout_keeps_its_drops_to_itself(app):
     assert check(path=app.root).exit_status == 0
 
 
+def test_a_misquote_in_a_child_s_review_counts_on_the_parent_and_is_not_called_diverged(topic):
+    topic.git("checkout", "-qb", "child")
+    topic.commit({"more.py": "more = 1\n"})
+    review(topic, QUOTED | {"code_quote": f"{QUOTED['code_quote']} or it"}, folder=f"{DROPS}/child")
+    done = topic.run("check", "--policy", "strict", "--branch", "topic", "--against", "topic")
+    assert (done.returncode, "diverged" in done.stderr, "builds on" in done.stdout) == (1, False, True)
+
+
 @pytest.mark.parametrize(("own", "status"), [([QUOTED], 1), ([], 0)])
 def test_a_parent_branch_has_what_its_child_s_review_finds_in_its_code(topic, own, status):
     topic.git("checkout", "-qb", "child")

@@ -177,6 +177,7 @@ def test_reverting_one_fix_leaves_the_finding_beside_it_fixed(app, kept, back):
     ("line", "quote", "counts"),
     [
         (2, "return pickle.loads(f.read())", True),
+        (12, "return pickle.loads(f.read())", True),
         (90, "pickle.load(handle)", True),
         (2, "def load(path):\n    return cache[path]", False),
         (2, "return eval(handle)", False),
@@ -187,3 +188,18 @@ def test_under_strict_a_misquote_counts_and_invented_code_does_not(repo, line, q
     found = finding("a", None, "It is unsafe", "critical", file="app.py", line_start=line, code_quote=quote)
     repo.write("bot.yaml", drop("bot", found, head_sha=head))
     assert repo.check("bot.yaml", "--policy", "strict")["exit"] == counts
+
+
+def test_a_misquote_is_followed_as_the_code_that_it_means(app):
+    def status(code):
+        app.commit({"load.py": f"def load(handle):\n    assert handle\n{code}"})
+        return app.check("--policy", "strict")["exit"]
+
+    unsafe, quote = "    return pickle.loads(handle.read())\n", "return pickle.loads(f.read())"
+    app.commit({"load.py": f"def load(handle):\n    assert handle\n{unsafe}"})
+    found = finding("a", None, "It is unsafe", "critical", file="load.py", line_start=3, code_quote=quote)
+    capture(app, drop("bot", found))
+    capture(app, [])
+    assert [status(f"{unsafe}\n"), status(""), status(unsafe.replace("pickle", "json"))] == [1, 0, 1]
+    capture(app, [])
+    assert [app.check("--policy", "strict")["exit"], status(unsafe)] == [0, 1]

@@ -14,12 +14,13 @@ from reviewgate.model.member import Member, Source
 from reviewgate.model.placement import TOP, Placement
 from reviewgate.model.snapshot import History, Snapshot
 
-__all__ = ["root_notes", "verify"]
+__all__ = ["as_meant", "root_notes", "verify"]
 
 _Placed = dict[tuple[Site, bool], dict[Member, Placement]]
 """By site, and by whether the members name a reviewed commit."""
 _CITATION = attrgetter("source", "path", "section", "commit")
 _QUOTE = attrgetter("quote")
+_MISQUOTED = "the quote is not exact, but the reviewed file has code much like it"
 _TELLING = {"verified": 0, "unanchored": 1, "stale": 2}
 
 
@@ -77,6 +78,20 @@ def verify(members: Sequence[Member], snapshot: Snapshot, *, from_top: bool = Fa
                     (m, _choose(found, [each[m] for each in outcomes])) for m in reports[source][key]
                 )
     return [places[member] for member in members]
+
+
+def as_meant(members: Sequence[Member], places: Sequence[Placement], snapshot: Snapshot) -> list[Placement]:
+    """Replace the placement of each misquote with that of the reviewed code which is much like it."""
+    meant, found = {}, list(places)
+    for index, (member, place) in enumerate(zip(members, places, strict=True)):
+        if place.meant:
+            (first, code), path = place.meant, place.renamed_from or place.path
+            last = first + code.count("\n")
+            meant[index] = replace(member, path=path, line_start=first, line_end=last, quote=code)
+    for index, place in zip(meant, verify([*meant.values()], snapshot, from_top=True), strict=True):
+        reason = _MISQUOTED if place.located else place.reason
+        found[index] = replace(place, meant=places[index].meant, reason=reason, root=places[index].root)
+    return found
 
 
 def _lost_a_quote(members: Iterable[Member], places: Mapping[Member, Placement]) -> bool:

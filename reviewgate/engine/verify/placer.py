@@ -310,10 +310,10 @@ class Placer:
         if file.then and member.line_start and (code := file.then.unabridged(quote, member.line_start)):
             return self._by_quote(member, code)
         reason = f"the code was never there: not at {history.commit[:7]}"
-        like = bool(file.then and file.then.resembles(quote, member.line_start or 1))
+        meant = file.then.resembling(quote, member.line_start or 1) if file.then else None
         # The reviewer may have seen uncommitted code, which was edited before it was committed.
-        never = self._stale(member, CodeNeverThere(reason, misquoted=like))
-        return Lost(self._changed(member, CodeEdited), history, certain=never)
+        never = replace(self._stale(member, CodeNeverThere(reason)), meant=meant)
+        return Lost(replace(self._changed(member, CodeEdited), meant=meant), history, certain=never)
 
     def _no_file(self, member: Member, quote: str | None = None, *, gone: bool = True) -> Placement | Lost:
         site, missing = self._site, f"no such file in {self._snapshot.label}"

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from reviewgate.engine.verify.text import Text, bracket_balance, squash, words
 from reviewgate.engine.verify.tokens import View, reduce
+from reviewgate.model.placement import Excerpt
 
 _ELIDED_LINES = 200
 _SKIPPED_LINES = 6
@@ -168,6 +169,8 @@ def _unmarked(lines: list[str]) -> Iterator[list[str]]:
 
 _MISCOUNTED = 3
 """An abridged quote is sought this many lines from the cited one."""
+_MISPLACED = 20
+"""Code that is only like a quote is sought this many."""
 _MOST_CHECKED = 200
 _LONGEST_MISQUOTE, _MOST_RESEMBLING = 1000, 10
 _FILLERS = ("return", "self", "this", "const", "await")
@@ -248,8 +251,8 @@ class Finder:
                     return code
         return None
 
-    def resembles(self, quote: str, line: int) -> bool:
-        """Whether the file holds two thirds of the quote, counting the letters of its words.
+    def resembling(self, quote: str, line: int) -> Excerpt | None:
+        """The code that holds two thirds of the quote's words, by their letters.
 
         Each quoted line is compared with those at about the cited one. Elsewhere all of it has to agree.
         """
@@ -257,17 +260,18 @@ class Finder:
         for reading in (each for each in readings(quote[:_LONGEST_MISQUOTE]) if len(each.words) > 1):
             quoted = (row for source in reading.sources for row in source.split("\n"))
             rows = [[word for word in words(row) if word not in _FILLERS] for row in quoted]
-            near = range(max(line - _MISCOUNTED, 1), min(line + len(rows) + _MISCOUNTED, len(lines) + 1))
-            size = 0
+            near = range(max(line - _MISPLACED, 1), min(line + len(rows) + _MISPLACED, len(lines) + 1))
+            found = []
             for row in rows:
                 rarest = sorted((index[word] for word in row if word in index), key=len)[:2]
                 numbers = chain(near, *(each[:_MOST_RESEMBLING] for each in rarest))
                 held = {n: _shared_words(row, words(lines[n - 1][:_LONGEST_MISQUOTE])) for n in numbers}
-                fits = (each for n, each in held.items() if len(each) > 1 and (n in near or each == row))
-                size += max((len("".join(each)) for each in fits), default=0)
-            if size and 3 * size >= 2 * len("".join(chain(*rows))):
-                return True
-        return False
+                fits = (n for n, each in held.items() if len(each) > 1 and (n in near or each == row))
+                found += sorted((len("".join(held[n])), -abs(n - line), n) for n in fits)[-1:]
+            if found and 3 * sum(size for size, _, _ in found) >= 2 * len("".join(chain(*rows))):
+                together = [n for _, _, n in found if abs(n - max(found)[2]) <= len(rows) + _MISCOUNTED]
+                return Excerpt(min(together), "\n".join(lines[min(together) - 1 : max(together)]))
+        return None
 
     def holds(self, quote: str) -> bool:
         return bool(self.quote(quote) or self.tokens(quote))
