@@ -7,12 +7,13 @@ what the later review saw may be uncommitted, left out of this push, or reverted
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
+from difflib import SequenceMatcher
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 from reviewgate.engine.verify.search import IMPORT, Finder, nearest
 from reviewgate.engine.verify.text import Text, decode, words
-from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, is_prose
+from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, is_prose, same_language
 from reviewgate.model.member import Source
 from reviewgate.model.report import Entry
 from reviewgate.model.snapshot import OWN_FOLDERS, History, Snapshot, Tree
@@ -23,6 +24,10 @@ _CONTROL = (
     r"\s*\}?\s*(?:if|else|elif|for|foreach|while|do|switch|match|try|catch|except|finally|with|class)\b"
 )
 _FUNCTION = r"\b(?:def|function|func|fn|fun|sub)\b|=>\s*[{(]?\s*$|\w\s*\(.*\)[^;=]*\{\s*$|^\s*\)[^;=]*\{\s*$"
+_PRINT = r"\s*(?:print|puts|pdb|breakpoint|debugger|dbg|println|console\.log|System\.out|fmt\.Print\w*)\b"
+_KEYWORDS = {"if", "for", "while", "catch", "return", "await", "function", "const", "self", "this", "null"}
+_HUNK = 10
+"""The most statements that an edit may have rewritten, for those that it added to be told from them."""
 
 
 class Changes:
@@ -33,7 +38,10 @@ class Changes:
         self._read = lru_cache(256)(lambda tree, path: tree.read(path))
         self._open = lru_cache(16)(_open)
         self._anywhere = cache(self._changed_anywhere)
-        self._undone = cache(self._any_undone)
+        self._undone = cache(self._is_undone)
+        self._undone_files = cache(
+            lambda before, after: [path for path in _code_files(after) if self._undone(before, after, path)]
+        )
 
     def in_file(self, entry: Entry, review: Source) -> bool:
         """Whether the later review saw any change to the entry's file."""
@@ -77,6 +85,8 @@ class Changes:
             return False
         # Code that moved to another file has new neighbours, which say nothing about it.
         moved = self._reviewed_path(entry) not in (place.path, place.renamed_from)
+        if moved and (seen := self._seen_by(review)) and not seen.tree.locate(place.path or ""):
+            moved = self.undone(member.source, review, place.moved_from)  # It moved after that review.
         first, last = lines if moved else _around(old.text, *lines)
         if _differ(old, new, now, first, last, margin=not moved):
             return True
@@ -95,28 +105,50 @@ class Changes:
     def undone(self, old: Source, review: Source, path: str | None = None) -> bool:
         """Whether a change that the later review saw, to this file or to any, is not in the judged code."""
         before, after = self._seen_by(old), self._seen_by(review)
-        return bool(before and after and before is not after and self._undone(before, after, path))
+        if not (before and after) or before is after:
+            return False
+        return self._undone(before, after, path) if path else bool(self._undone_files(before, after))
 
     def taken_back(self, entry: Entry, commit: str, precedes: Callable[[str, str], bool]) -> bool:
         """Whether the judged code has undone an edit that `commit` had made since the entry's review.
 
         If that commit does not build on the reviewed one, the two also differ in work that is no fix, as in
-        a stack. Only the edits near the entry then count.
+        a stack. Only the edits near the entry then count. Otherwise, such an edit rules out unrelated ones.
         """
         member, place, after = entry.member, entry.place, self._snapshot.history(commit)
         before = self._seen_by(member.source) or self._reviewed(entry)
         if not (before and after) or before is after:
             return False
-        if self._undone(before, after, None) and precedes(member.source.commit or before.commit, commit):
+        undone = self._undone_files(before, after)
+        if place.path:
+            judged = self._read(self._snapshot.tree, place.path)
+            contents = (*(self._in(each, entry) for each in (before, after)), judged)
+            old, new, now = (self._open(content, place.path) for content in contents)
+            if old and new and now and (lines := _lines_in(old, entry)):
+                near = list(_edits(old, new, now, *_around(old.text, *lines), margin=True))
+                if all(map(any, near)):
+                    return True
+                if all(near):
+                    undone = [path for path in undone if self._may_fix(path, before, after, old.text, lines)]
+        return bool(undone) and precedes(member.source.commit or before.commit, commit)
+
+    def _may_fix(
+        self, path: str, before: History, after: History, text: Text, lines: tuple[int, int]
+    ) -> bool:
+        """Whether the edit of a file may be part of the fix for these lines, beside an edit near them."""
+        old, new = (self._read(each.tree, path) for each in (before, after))
+        forks = [self._snapshot.fork(each.commit) for each in (before, after)]
+        if [self._read(fork.tree, path) for fork in forks if fork] == [old, new]:  # The main branch made it.
+            return False
+        if path == text.path or not same_language(path, text.path):
             return True
-        if not place.path:
-            return False
-        judged = self._read(self._snapshot.tree, place.path)
-        contents = (*(self._in(each, entry) for each in (before, after)), judged)
-        old, new, now = (self._open(content, place.path) for content in contents)
-        if not (old and new and now and (lines := _lines_in(old, entry))):
-            return False
-        return all(map(any, _edits(old, new, now, *_around(old.text, *lines), margin=True)))
+        code, function = "\n".join(text.lines[lines[0] - 1 : lines[1]]), _function(text, lines[0])
+        header = " ".join(text.lines[max(0, function[0] - 2) : function[0]]) if function else ""
+        called = set(re.findall(r"(\w+)\s*(?:\(|= *(?:async|function|\())", f"{header}\n{code}")) - _KEYWORDS
+        used = {word for word in words(code) if len(word) > 3 or word.isupper()} - _KEYWORDS
+        was, became = (set((each or b"").decode(errors="replace").splitlines()) for each in (old, new))
+        everywhere, edited = (words(" ".join(each)) for each in (was | became, was ^ became))
+        return not (function and called and called.isdisjoint(everywhere) and used.isdisjoint(edited))
 
     def is_written(self, pattern: str, entry: Entry, stems: Collection[str]) -> bool:
         """Whether the judged code matches the pattern, in the entry's file or in one of these names."""
@@ -132,17 +164,12 @@ class Changes:
             found.setdefault(path.rpartition("/")[2].partition(".")[0], []).append(path)
         return found
 
-    def _any_undone(self, before: History, after: History, path: str | None) -> bool:
-        def is_undone(each: str) -> bool:
-            old, new, now = (
-                self._read(tree, each) for tree in (before.tree, after.tree, self._snapshot.tree)
-            )
-            if new in (old, now) or old == now:
-                return bool(old == now != new)
-            first, second, third = (self._open(content, each) for content in (old, new, now))
-            return bool(first and second and third and _restores(first, second, third))
-
-        return any(map(is_undone, [path] if path else _code_files(after)))
+    def _is_undone(self, before: History, after: History, path: str) -> bool:
+        old, new, now = (self._read(tree, path) for tree in (before.tree, after.tree, self._snapshot.tree))
+        if new in (old, now) or old == now:
+            return bool(old == now != new)
+        first, second, third = (self._open(content, path) for content in (old, new, now))
+        return bool(first and second and third and _restores(first, second, third))
 
     def _changed_anywhere(self, before: History, after: History) -> bool:
         for path in _code_files(before):
@@ -233,13 +260,19 @@ def _lines_in(old: Finder, entry: Entry) -> tuple[int, int] | None:
 
 
 def _around(text: Text, first: int, last: int) -> tuple[int, int]:
-    """These lines with 20 on either side, and with the function that holds them, which indentation shows."""
+    """These lines with 20 on either side, and with the function that holds them."""
+    start, end = _function(text, first) or (first, last)
+    return min(start, first - NEAR), max(end, last + NEAR)
+
+
+def _function(text: Text, first: int) -> tuple[int, int] | None:
+    """The lines of the function that holds this one, which indentation shows."""
 
     def indent(number: int) -> int:
         line = text.lines[number - 1].expandtabs()
         return len(line) - len(line.lstrip())
 
-    start, end, filled = first - NEAR, last + NEAR, text.filled
+    filled = text.filled
     position = bisect_left(filled, first)
     level = indent(filled[position]) + 1 if position < len(filled) else 0
     for number in reversed(filled[: position + 1]):
@@ -251,9 +284,9 @@ def _around(text: Text, first: int, last: int) -> tuple[int, int]:
         if re.search(_FUNCTION, header) and not re.match(_CONTROL, header):
             after = (n for n in filled[position + 1 :] if indent(n) <= indent(number))
             closing = (n for n in after if not text.keys[n - 1].startswith((")", "{", "#")))
-            return min(start, number), max(end, next(closing, len(text.lines) + 1) - 1)
+            return number, next(closing, len(text.lines) + 1) - 1
         level = indent(number) + line.lstrip().startswith(")")
-    return start, end
+    return None
 
 
 def _halfway(text: Text, above: int, below: int) -> int:
@@ -284,8 +317,29 @@ def _edits(
         wholes = ["".join(key for _, key in each) for each in (before, after, judged)]
         joints = {a + b for a, b in pairwise(tokens)} or set(tokens)
         broken = [each for each in joints if wholes[1].count(each) < wholes[0].count(each)]
+        # Beside another edit, a line that only prints was there to debug, and may go again.
+        kept = [key for n, key in after if not re.match(_PRINT, "".join(new.text.lines[n - 1 : n]))]
+        quiet = "".join(kept)
+        broken = [each for each in broken if quiet.count(each) < wholes[0].count(each)] or broken
         back = [wholes[2].count(each) >= wholes[0].count(each) for each in broken]
-        yield [False] * len(back) if any(back) and _keeps_gains(after, *wholes) else back
+        if any(back):
+            yield [False] * len(back) if _keeps_gains(after, *wholes) else back
+        elif back and wholes[1] != wholes[2]:
+            shrunk = _without_additions([key for _, key in before], kept, low, high)
+            yield [*back, any(wholes[2].count(each) > quiet.count(each) for each in shrunk)]
+        else:
+            yield back
+
+
+def _without_additions(old: list[str], new: list[str], low: int, high: int) -> Iterator[str]:
+    """How each edit of `old[low:high]` that rewrote and added statements reads without the added ones."""
+    start = max(0, low - _HUNK)
+    old = old[start : high + _HUNK]
+    for tag, a, b, first, end in SequenceMatcher(None, old, new).get_opcodes():
+        size, inside = b - a, 0 < a < high - start and low - start < b < len(old)
+        if tag == "replace" and inside and size < end - first and size <= _HUNK:
+            for above in range(size + 1):
+                yield "".join(new[first - 1 : first + above] + new[end - size + above : end + 1])
 
 
 def _keeps_gains(statements: list[tuple[int, str]], old: str, new: str, now: str) -> bool:

@@ -213,9 +213,14 @@ class Fixed:
         """Return a member whose code was changed when it was marked as fixed, and is there again."""
         edited = {ref.report for ref in decision.members if ref.edited}
         named = (entry for entry in self.named[decision] if self._reports.of(entry) in edited)
-        there = {e.member for e in named if e.place.content_checked and e.place.status != "stale"}
+        there = {e.member for e in named if e.place.status != "stale" and self._is_followed(e)}
         # A live entry may be an annotated copy, as after a silent review, so only its member is the same.
         return next((entry for entry in live if entry.member in there), None) if there else None
+
+    def _is_followed(self, entry: Entry) -> bool:
+        """Whether its code was found, by a quote or from the reviewed commit, and not just its lines."""
+        place, commit = entry.place, entry.member.commit
+        return place.content_checked or bool(place.located and commit and self._snapshot.history(commit))
 
     def _taken_back(self, decision: Decision, live: Sequence[Entry]) -> Entry | None:
         """Return a member whose fix left its code in place, and may have been undone since."""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from reviewgate.engine.context import MatchCache
 from reviewgate.matching.grades import grade
-from reviewgate.matching.rules import Rule
+from reviewgate.matching.rules import Rule, prose_rule
 from reviewgate.model.config import Override, Policy
 from reviewgate.model.member import Member
 from reviewgate.model.placement import Placement
@@ -219,6 +219,14 @@ def _fingerprint(path: str, member: Member, place: Placement, rule: Rule, counts
     key = (text, member.source.slug, member.source.captured_at)
     counts[key] = count = counts.get(key, 0) + 1
     return digest(f"{text}\0{count}")
+
+
+def id_as_reviewed(entry: Entry) -> str:
+    """Return the id that a finding in prose had before its code was edited or moved."""
+    member, place = entry.member, entry.place
+    path = place.moved_from or place.renamed_from or place.path or ""
+    then = replace(place, code=None)
+    return f"{member.source.slug}-{_fingerprint(path, member, then, prose_rule(member.cwes), {})[:8]}"
 
 
 class _Names:

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from reviewgate.engine.identify import id_as_reviewed
 from reviewgate.model.errors import ReviewgateError
 from reviewgate.model.report import Entry, Finding, LedgerRow, Report, Standing
 from reviewgate.project.inputs import default_inputs
@@ -76,10 +77,11 @@ def select_decisions(report: Report, wanted: Filter) -> list[Standing]:
 
 
 def find_row(report: Report, name: str) -> LedgerRow:
-    """Return the row of the member with this id or fingerprint."""
+    """Return the row of the member with this id or fingerprint, or that had this id when it was reviewed."""
     current = sorted(report.ledger, key=lambda row: row.disposition == "superseded")
     rows = [row for row in current if row.entry.id == name]
     rows = rows or [row for row in current if row.entry.fingerprint == name] or _called(report, name)
+    rows = rows or [row for row in current if row.entry.member.prose and id_as_reviewed(row.entry) == name]
     if rows:
         return rows[0]
     if any(pair.id == name for pair in (*report.conflicts, *report.overlaps)):

@@ -282,3 +282,66 @@ def test_a_fix_lower_in_a_stack_holds_for_the_reviewed_branch_above_it(app):
     assert check(app, *names)["verdict"] == "PASS"
     app.commit({"app.py": APP})
     assert check(app, *names)["verdict"] == "FAIL"
+
+
+LOAD = "def load(path):\n    size = 1\n    data = fetch(path)\n    return data\n"
+CHECKED = LOAD.replace("    data =", "    check(path)\n    data =")
+
+
+def review_load(repo, others):
+    head = repo.commit({"load.py": LOAD, **others})
+    found = finding("a", None, LEAK, "critical", file="load.py", line_start=3, code_quote="fetch(path)")
+    return save(repo, drop("x", found, head_sha=head, captured_at=DAY(1)))
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "verdict"),
+    [
+        ("other.py", "limit = 1\n", "limit = 2\n", "PASS"),
+        ("scratch.py", None, "limit = 2\n", "PASS"),
+        ("load.py", CHECKED, CHECKED.replace("    size", "    print(path)\n    size"), "PASS"),
+        ("caller.py", "one()\ntwo()\nload(a)\n", "guard()\none()\ntwo()\nload(a)\n", "FAIL"),
+        ("callee.py", "def fetch(a):\n    one()\n", "def fetch(a):\n    two()\n", "FAIL"),
+        ("names.py", "path = None\n", "path = 'a'\n", "FAIL"),
+        ("settings.ini", "limit = 1\n", "limit = 2\n", "FAIL"),
+    ],
+)
+def test_beside_a_fix_in_place_only_related_edits_have_to_stay(app, path, old, new, verdict):
+    names = review_load(app, {path: old} if old and path != "load.py" else {})
+    app.commit({"load.py": CHECKED, path: new})
+    record(app, decide.fixed, names, "a")
+    app.commit({path: old})
+    assert check(app, *names)["verdict"] == verdict
+
+
+def test_a_fix_holds_when_what_was_merged_from_the_main_branch_is_reverted(app):
+    app.commit({"settings.ini": "limit = 1\n"})
+    app.git("checkout", "-qb", "topic")
+    names = review_load(app, {})
+    app.git("checkout", "-q", "main")
+    app.write("settings.ini", "limit = 2\n")
+    app.git("commit", "-qam", "Raise the limit")
+    app.git("checkout", "-q", "topic")
+    app.git("merge", "-q", "--no-edit", "main")
+    app.commit({"load.py": CHECKED})
+    record(app, decide.fixed, names, "a")
+    app.commit({"settings.ini": "limit = 1\n"})
+    assert check(app, *names)["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize(("guard", "verdict"), [("", "FAIL"), ("    verify(path)\n", "PASS")])
+def test_a_guard_below_an_edited_line_may_be_rewritten_but_not_removed(app, guard, verdict):
+    names, resized = review_load(app, {}), CHECKED.replace("size = 1", "size = 2")
+    app.commit({"load.py": resized})
+    record(app, decide.fixed, names, "a")
+    app.commit({"load.py": resized.replace("    check(path)\n", guard)})
+    assert check(app, *names)["verdict"] == verdict
+
+
+def test_fixed_takes_the_id_that_was_printed_before_the_fix(app):
+    app.commit({"load.py": LOAD})
+    app.run("capture", "-", "--source", "bot", stdin=f"### Critical\n\n- `load.py:2-4`: {LEAK}.\n")
+    name = check(app)["findings"][0]["id"]
+    app.commit({"load.py": CHECKED})
+    record(app, decide.fixed, [], name)
+    assert check(app)["verdict"] == "PASS"

@@ -227,3 +227,17 @@ def test_a_request_that_cannot_be_read_or_is_not_checked_out_never_passes(pull):
     pull.host.fail("graphql|discussions", 401)
     assert (check(pull)["exit"], check(pull)["complete"]) == (2, False)
     assert pull.repo.run("check", "review.json", "--pr", "").returncode == 2
+
+
+def test_a_comment_counts_again_when_the_line_that_was_fixed_is_back(pull):
+    def push(code):
+        pull.repo.commit({"cart.py": code})
+        pull.repo.git("push", "-q", "origin", "HEAD:feature")
+
+    pull.thread(f"**Critical:** {SUBTRACTS}", 4)
+    name = check(pull)["findings"][0]["id"]
+    push(CART.replace("-=", "+="))
+    pull.repo.run("fixed", name, "--pr", NUMBER, "--reason", "It adds now", env=pull.host.env)
+    assert check(pull, "--policy", "strict")["exit"] == 0
+    push(CART)
+    assert check(pull)["exit"] == 1

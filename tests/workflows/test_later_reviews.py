@@ -203,3 +203,21 @@ def test_a_misquote_is_followed_as_the_code_that_it_means(app):
     assert [status(f"{unsafe}\n"), status(""), status(unsafe.replace("pickle", "json"))] == [1, 0, 1]
     capture(app, [])
     assert [app.check("--policy", "strict")["exit"], status(unsafe)] == [0, 1]
+
+
+@pytest.mark.parametrize(("guard", "verdict"), [("    check(path)\n", "PASS"), ("", "FAIL")])
+def test_a_reviewed_fix_moves_to_another_file_with_its_function(app, guard, verdict):
+    load = "def load(path):\n    size = measure(path)\n{}    return fetch(path, size)\n".format
+    app.commit({"app.py": APP + load("")})
+    line, quote = APP.count("\n") + 3, "return fetch(path, size)"
+    capture(
+        app,
+        drop(
+            "bot",
+            finding("a", None, "It leaks", "critical", file="app.py", line_start=line, code_quote=quote),
+        ),
+    )
+    app.commit({"app.py": APP + load("    check(path)\n")})
+    capture(app, [])
+    app.commit({"app.py": APP, "load.py": load(guard)})
+    assert app.check()["verdict"] == verdict
