@@ -166,6 +166,9 @@ def _decisions_on(project: Project, judged: Callable[[], Report], name: str) -> 
     if pair := next((p for p in (*report.conflicts, *report.overlaps) if p.id.lower() == name.lower()), None):
         sides = [members_of(report, side) for side in (pair.a, pair.b)]
         found = [s.decision for s in standing if s.decision.is_on_pair and all(map(s.concerns, sides))]
+    elif re.fullmatch(r"[CO]-[0-9a-f]{8}", name) and not _knows(report, name):
+        remedy = f"A pair's id changes with its code, so give the decision's own id. {_LISTED}"
+        raise ReviewgateError(f"there is no conflict or overlap `{name}`", remedy=remedy)
     else:
         members = members_of(report, find_row(report, name).entry)
         found = [each.decision for each in standing if each.concerns(members)]

@@ -345,3 +345,8 @@ def test_fixed_takes_the_id_that_was_printed_before_the_fix(app):
     app.commit({"load.py": CHECKED})
     record(app, decide.fixed, [], name)
     assert check(app)["verdict"] == "PASS"
+
+
+def test_undo_says_how_to_name_a_pair_whose_id_has_changed(app):
+    put(app, drop("x", CRITICAL))
+    assert "list --decisions" in app.run("undo", "C-01234567").stderr
