@@ -32,6 +32,8 @@ _MAYBE_ONE_PROBLEM, _IN_ONE_LINERS = 0.2, 0.5
 """Claims this much alike may be one problem. One-liners score that much by naming one thing."""
 _ONE_REMEDY = 0.45
 """Within one finding, fixes whose words are this much alike say the same."""
+_WORDY = 20
+"""Advice in a comment's prose is wordy past this many words. The scorer learned on shorter fixes."""
 
 Change = tuple[int, int, tuple[str, ...]]
 """The first and past-the-last token that go, and what comes in their place."""
@@ -245,9 +247,10 @@ class _Judge:
             return None
         ours, theirs = self._read(a), self._read(b)
         merged = self._survivor[a] is self._survivor[b]
-        clash = advice.find_clash(ours, theirs, same_problem=merged)
+        wordy = any(each in self._described and len(self.advice(each).split()) > _WORDY for each in (a, b))
+        clash = advice.find_clash(ours, theirs, same_problem=merged, wordy=wordy)
         if clash and not merged and self._one_problem(a, b):
-            clash = advice.find_clash(ours, theirs, same_problem=True)
+            clash = advice.find_clash(ours, theirs, same_problem=True, wordy=wordy)
         return (clash.nature, clash.summary) if clash else None
 
     def _one_problem(self, a: Entry, b: Entry) -> bool:

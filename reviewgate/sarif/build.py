@@ -5,6 +5,7 @@ result, with the keys of `RunFacts` and `ResultFacts`.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypedDict, Unpack
 from urllib.parse import quote as percent_encode
 
@@ -131,6 +132,7 @@ def make_region(
     return {"startLine": line_start} | {key: n for key, n in numbers.items() if n and n > 0}
 
 
+@lru_cache(maxsize=256)
 def make_uri(path: str) -> str:
     """Return a plain path, as a SARIF URI."""
     path = path.replace("\\", "/")

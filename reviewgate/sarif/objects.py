@@ -74,16 +74,17 @@ def to_objects(log: Json) -> Any:
 def _build(class_name: str, data: Json) -> Any:
     import sarif_om
 
-    cls = getattr(sarif_om, class_name)
-    names = {field.metadata["schema_property_name"]: field.name for field in cls.__attrs_attrs__}
-    fields = {}
+    fields = dict(data)
     for key, value in data.items():
         if child := _CLASS_OF_FIELD.get(key):
-            value = (
-                [_build(child, each) for each in value] if isinstance(value, list) else _build(child, value)
-            )
-        fields[names[key]] = value
-    return cls(**fields)
+            many = isinstance(value, list)
+            fields[key] = [_build(child, each) for each in value] if many else _build(child, value)
+    return _filled(getattr(sarif_om, class_name), fields)
+
+
+def _filled(cls: Any, fields: Json) -> Any:
+    names = {field.metadata["schema_property_name"]: field.name for field in cls.__attrs_attrs__}
+    return cls(**{names[key]: value for key, value in fields.items()})
 
 
 def from_objects(log: object) -> bytes:
@@ -107,10 +108,9 @@ def to_data(log: object) -> Json:
     return data
 
 
-def rule_data(rule: Any) -> Json:
-    """Return what `to_data` makes of a `sarif_om.ReportingDescriptor` whose fields are plain data."""
-    fields = ((each, getattr(rule, each.name)) for each in rule.__attrs_attrs__)
-    return _ordered({f.metadata["schema_property_name"]: value for f, value in fields if value != f.default})
+def rule_object(rule: Json) -> Any:
+    """Build the `sarif_om.ReportingDescriptor` that `to_data` turns into this rule again."""
+    return _filled(model("ReportingDescriptor"), rule)
 
 
 def _ordered(data: Json) -> Json:

@@ -118,6 +118,30 @@ def test_advice_is_read_from_the_prose_of_a_comment(app):
     assert judge(app, one_bot)["conflicts"] == []
 
 
+def test_long_advice_that_agrees_on_one_problem_is_no_conflict(app):
+    one = (
+        "The help says that the plugin list is read from `plugins.toml`, but the command never reads it"
+        " and only prints hard-coded names. Either implement the read and parse, so that the output stays in"
+        " sync with the file, or adjust the help so that it does not claim file-derived behaviour yet."
+    )
+    other = (
+        "Read the file instead of hard-coding the plugin list. The help claims that the list comes from"
+        " `plugins.toml`, but the command prints static names and never reads it. The command should derive"
+        " this list from the file (or clearly label the output as illustrative only)."
+    )
+    report = judge(app, comments(one, other))
+    assert (len(report["findings"]), report["conflicts"]) == (1, [])
+
+
+def test_a_classic_conflict_is_found_in_long_advice(app):
+    hold = (
+        "Another thread can see half an update. Please hold the lock until the write is done and the index"
+        " has been refreshed, so that no reader ever gets the new row with the old index."
+    )
+    release = "This is slow under load. Consider releasing the lock early."
+    assert [each["nature"] for each in judge(app, comments(hold, release))["conflicts"]] == ["lock-scope"]
+
+
 def test_the_fault_before_advice_in_brackets_is_no_advice(app):
     one = "loadLimits() is called with no arguments but now requires an Account parameter"
     one += ", causing a compile error - should pass session.getAccount() as the argument"

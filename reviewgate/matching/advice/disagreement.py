@@ -20,7 +20,7 @@ VETO = "do-vs-do-not"
 _TWO_REMEDIES = "strengthen-vs-delete"
 MAX_WORDS = 7
 """A fix with more words than this, not counting code and filler, says more than one thing."""
-_CLASSIC = frozenset({"inline-vs-extract", "fallible-vs-infallible", "lock-scope"})
+CLASSIC = frozenset({"inline-vs-extract", "fallible-vs-infallible", "lock-scope"})
 """A few lines of code seldom hold two things that these dimensions could apply to."""
 _PURPOSE = r",? (?:so|because|since|to (?:avoid|reduce|improve|prevent|save)) [^.;]*\.?$"
 _VALUES = stems("constant variable literal number string value")
@@ -268,7 +268,7 @@ def is_direct_opposite(a: Advice, b: Advice) -> bool:
     one_sided = (_bans_code, _guards_dead_code, _retries_or_fails)
     if any(rule(a, b) or rule(b, a) for rule in one_sided) or _replace_one_thing(a, b):
         return True
-    if opposite(a, b) in _CLASSIC:
+    if opposite(a, b) in CLASSIC:
         a, b = _without_purpose(a), _without_purpose(b)
     if max(len(a.said), len(b.said)) > MAX_WORDS:
         return False
@@ -286,5 +286,5 @@ def is_direct_opposite(a: Advice, b: Advice) -> bool:
         return False
     one_case = a.case <= b.everything or b.case <= a.everything
     return _same_words(a, b) or (
-        nature in _CLASSIC and one_case and not (_names_its_subject(a) and _names_its_subject(b))
+        nature in CLASSIC and one_case and not (_names_its_subject(a) and _names_its_subject(b))
     )

@@ -414,6 +414,7 @@ _IDENTICAL = Similarity(1.0, True, False, "the claims are identical")
 _UNRELATED = Similarity(0.0, False, False, "the claims have little in common")
 
 
+@lru_cache(maxsize=16)  # Each pair of paragraphs is compared as claims, and then again as paragraphs.
 def compare_claims(a: Claim, b: Claim, code: str | None = None) -> Similarity:
     """Compare two claims about one place, whose source text is `code`. The order does not matter."""
     return compare_with(learned_model(), a, b, code)

@@ -194,7 +194,7 @@ def _turn() -> re.Pattern[str]:
     )
 
 
-class Claim(msgspec.Struct, frozen=True):
+class Claim(msgspec.Struct, frozen=True, eq=False):
     """A claim, ready to compare. Only `keys` is for use outside this package."""
 
     keys: tuple[str, ...]

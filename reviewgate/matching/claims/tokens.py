@@ -284,15 +284,13 @@ def _is_foreign(words: list[str]) -> bool:
     """Judge the language of the whole claim, since "die", "os" and "sin" are English words too."""
     if len(_ENGLISH.intersection(words)) > 1:
         return False
-    origins = list(map(_origin, set(words)))
+    origins = list(map(_origin, filter(str.isalpha, set(words))))
     alien, native = origins.count("foreign"), origins.count("english")
     return alien > max(native - 1, 1) or (alien == 1 and not native)
 
 
 @by_word
 def _origin(word: str) -> str:
-    if not word.isalpha():
-        return ""
     word = word.lower()
     table = english()
     if word in table.stop or word in table.negators:

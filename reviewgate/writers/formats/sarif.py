@@ -13,7 +13,7 @@ from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.sarif import sanitise
 from reviewgate.sarif.build import KEY, LEVEL_OF, make_uri
 from reviewgate.sarif.convert import whole_run
-from reviewgate.sarif.objects import SCHEMA, Uncopied, model, rule_data, to_data
+from reviewgate.sarif.objects import SCHEMA, Uncopied, model, rule_object, to_data
 from reviewgate.sarif.places import Paths
 from reviewgate.sarif.record import FINGERPRINT_KEY, pack
 from reviewgate.sarif.sanitise import CARRIED, Carrier, objects
@@ -48,8 +48,8 @@ def render(report: Report, options: RenderOptions) -> Iterator[bytes]:
     names = _rule_names(findings, report.anchor, every=options.distinct_rules)
     rules = _rules(findings, names)
     # The log is left open inside its run. The object model takes seconds for 10,000 results.
-    log = to_data(_log(rules[:_MODELLED], _notifications(report, cut)))
-    log["runs"][0]["tool"]["driver"]["rules"] += map(rule_data, rules[_MODELLED:])
+    log = to_data(_log(list(map(rule_object, rules[:_MODELLED])), _notifications(report, cut)))
+    log["runs"][0]["tool"]["driver"]["rules"] += rules[_MODELLED:]
     head = stream.encode(log)
     yield head.removesuffix(_LOG_END) + b',\n"results":'
     yield from stream.array(map(_Results(report, rules).result, findings, names))
@@ -109,8 +109,8 @@ def _rule_names(findings: Sequence[Finding], anchor: str, *, every: bool) -> lis
     return names
 
 
-def _rules(findings: Sequence[Finding], names: Sequence[str]) -> list[Any]:
-    """Build one `sarif_om.ReportingDescriptor` for each rule id, in the order of first use."""
+def _rules(findings: Sequence[Finding], names: Sequence[str]) -> list[Json]:
+    """Describe one rule for each rule id, in the order of first use."""
     worst: dict[str, Finding] = {}
     security: set[str] = set()
     for finding, name in zip(findings, names, strict=True):
@@ -122,7 +122,7 @@ def _rules(findings: Sequence[Finding], names: Sequence[str]) -> list[Any]:
     return [_rule(name, finding, name in security) for name, finding in worst.items()]
 
 
-def _rule(name: str, finding: Finding, security: bool) -> Any:
+def _rule(name: str, finding: Finding, security: bool) -> Json:
     members = [entry.member for entry in finding.entries]
     member = next((each for each in members if each.rule_id == name), members[0])
     rules = member.source.rules
@@ -145,16 +145,17 @@ def _rule(name: str, finding: Finding, security: bool) -> Any:
     # GitHub reads the long form of a CWE, and GitLab the short one.
     tags += [f"cwe-{match[1]}" for tag in tags if (match := re.fullmatch(r"external/cwe/cwe-0*(\d+)", tag))]
     properties["tags"] = list(dict.fromkeys(tags))[:_MOST_TAGS]
-    return model("ReportingDescriptor")(
-        id=name,
-        name=one_line(given["name"], 255) if given.get("name", name) != name else None,
-        short_description={"text": one_line(short, 1000) or plain},
-        full_description={"text": clip(full, 1000)},
-        help=given.get("help") or {"text": full},
-        default_configuration={"level": LEVEL_OF[finding.severity]},
-        help_uri=given.get("helpUri"),
-        properties=properties,
-    )
+    rule = {
+        "id": name,
+        "name": one_line(given["name"], 255) if given.get("name", name) != name else None,
+        "shortDescription": {"text": one_line(short, 1000) or plain},
+        "fullDescription": {"text": clip(full, 1000)},
+        "help": given.get("help") or {"text": full},
+        "defaultConfiguration": {"level": LEVEL_OF[finding.severity]},
+        "helpUri": given.get("helpUri"),
+        "properties": properties,
+    }
+    return {key: value for key, value in rule.items() if value is not None}
 
 
 def _notifications(report: Report, cut: int | None) -> list[Json]:
@@ -245,10 +246,10 @@ class _Result(_Part):
 
 
 class _Results:
-    def __init__(self, report: Report, rules: list[Any]) -> None:
+    def __init__(self, report: Report, rules: list[Json]) -> None:
         self.anchor = report.anchor
         self.conflicts = wording.conflict_notes(report)
-        self.rule_index = {rule.id: n for n, rule in enumerate(rules)}
+        self.rule_index = {rule["id"]: n for n, rule in enumerate(rules)}
         self.artifact = cache(lambda path: {"uri": make_uri(path)})
         self.paths = cache(lambda source: Paths(source.run))
 
