@@ -8,6 +8,8 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 def as_text(value: object) -> str | None:
     """Return a scalar as it was written, white space included, or None if it is blank."""
+    if value is None:
+        return None
     if isinstance(value, str):
         return value if value and not value.isspace() else None
     if isinstance(value, bool):
@@ -17,7 +19,7 @@ def as_text(value: object) -> str | None:
 
 def as_float(value: object) -> float | None:
     """Return a finite number, also from a string."""
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if value is None or isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
     try:
         number = float(value)

@@ -241,10 +241,12 @@ class _Judge:
             )
         if literal and not (a.member.prose or b.member.prose):
             return None  # Two tools' edits say exactly what they do, and these can both be made.
+        from reviewgate.matching.advice.topics import may_clash
+
+        if not may_clash(self._topics(a), self._topics(b)):
+            return None
         from reviewgate.matching import advice
 
-        if not advice.may_clash(self._topics(a), self._topics(b)):
-            return None
         ours, theirs = self._read(a), self._read(b)
         merged = self._survivor[a] is self._survivor[b]
         wordy = any(each in self._described and len(self.advice(each).split()) > _WORDY for each in (a, b))
@@ -298,7 +300,7 @@ class _Judge:
 
     def _topics(self, entry: Entry) -> frozenset[str] | None:
         if entry not in self._topics_of:
-            from reviewgate.matching.advice import read_topics
+            from reviewgate.matching.advice.topics import read_topics
 
             self._topics_of[entry] = read_topics(*self._fix_and_claim(entry))
         return self._topics_of[entry]

@@ -104,11 +104,11 @@ class MatchCache:
         return not one.content.isdisjoint(other.content)
 
     def _read(self, text: str) -> "Reading":
-        from reviewgate.matching import claims
+        from reviewgate.matching.claims.claim import read_claim
 
         if len(self._readings) > _REMEMBERED:
             self._readings.clear()
-        reading = self._readings[text] = claims.read_claim(text)
+        reading = self._readings[text] = read_claim(text)
         return reading
 
     def claim(self, text: str) -> "Claim":

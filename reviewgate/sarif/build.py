@@ -105,7 +105,7 @@ class ResultFacts(TypedDict, total=False):
 
 
 def _present(facts: RunFacts | ResultFacts) -> Json:
-    return {key: value for key, value in facts.items() if value is not None and value not in ("", [], {}, ())}
+    return {key: value for key, value in facts.items() if value or value == 0}
 
 
 def make_run(format_name: str, tool: str, results: list[Json], **facts: Unpack[RunFacts]) -> Json:

@@ -172,8 +172,8 @@ def category_of(labels: list[str]) -> Category | None:
 def cwes_of(properties: Json, taxa: list[Any]) -> tuple[int, ...]:
     """Return the CWEs in properties, in tags and in references to a taxonomy."""
     named: list[Any] = [label for label in labels_of(properties) if "cwe" in label.lower()]
-    for key in _CWE_KEYS:
-        named += array(properties.get(key))
+    for key in filter(properties.__contains__, _CWE_KEYS):
+        named += array(properties[key])
     for taxon in map(obj, taxa):
         if "cwe" in f"{obj(taxon, 'toolComponent').get('name')} {taxon.get('id')}".lower():
             named.append(taxon.get("id"))

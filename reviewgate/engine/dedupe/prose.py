@@ -113,7 +113,8 @@ def _same_remedy(a: Entry, b: Entry, matches: MatchCache) -> bool:
 
 def is_paragraph(entry: Entry) -> bool:
     member = entry.member
-    return member.prose and len(member.claim.encode(errors="replace")) >= _PARAGRAPH
+    claim = member.claim
+    return member.prose and len(claim if claim.isascii() else claim.encode(errors="replace")) >= _PARAGRAPH
 
 
 def _stated_places(entry: Entry) -> list[tuple[int, int]]:

@@ -13,16 +13,14 @@ from reviewgate.matching.advice.disagreement import CLASSIC, is_direct_opposite,
 from reviewgate.matching.advice.reading import Advice, parse_advice
 from reviewgate.matching.advice.scorer import is_likely, shipped_model
 from reviewgate.matching.advice.tokens import lexicon, split_advice, stem
-from reviewgate.matching.advice.topics import may_clash, read_topics
+from reviewgate.matching.advice.topics import may_clash
 
 __all__ = [
     "Advice",
     "Clash",
     "are_rivals",
     "find_clash",
-    "may_clash",
     "parse_advice",
-    "read_topics",
     "split_advice",
 ]
 
