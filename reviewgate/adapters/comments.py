@@ -154,6 +154,8 @@ def _result(claim: Claim) -> Json:
         extra["thread_id"] = claim.thread.id
     elif comment.state and not comment.anchor.path:
         extra |= {"review_id": comment.id, "review_state": comment.state}
+    if opened := claim.thread.opened_on if claim.thread else place.commit:
+        extra["opened_on"] = opened
     word, means = body.marker.word or claim.default_word, body.marker.means
     # A label such as `issue` or `Potential issue` names a kind of comment, and no severity.
     if not word or (means == "medium" and not re.search(r"(?i)\d|medium|minor|moderate|warning", word)):

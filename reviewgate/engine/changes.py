@@ -11,12 +11,15 @@ from difflib import SequenceMatcher
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from reviewgate.engine.verify.search import IMPORT, Finder, nearest
 from reviewgate.engine.verify.text import Text, decode, words
 from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, is_prose, same_language
 from reviewgate.model.member import Source
 from reviewgate.model.report import Entry
 from reviewgate.model.snapshot import OWN_FOLDERS, History, Snapshot, Tree
+from reviewgate.sarif.access import extra_of
 
 NEAR = 20
 _VIEWS: tuple[View, ...] = ("text", "code")
@@ -115,6 +118,7 @@ class Changes:
         If that commit does not build on the reviewed one, the two also differ in work that is no fix, as in
         a stack. Only the edits near the entry then count. Otherwise, such an edit rules out unrelated ones.
         """
+        entry = _as_written(entry)
         member, place, after = entry.member, entry.place, self._snapshot.history(commit)
         before = self._seen_by(member.source) or self._reviewed(entry)
         if not (before and after) or before is after:
@@ -131,6 +135,35 @@ class Changes:
                 if all(near):
                     undone = [path for path in undone if self._may_fix(path, before, after, old.text, lines)]
         return bool(undone) and precedes(member.source.commit or before.commit, commit)
+
+    def came_back(self, entry: Entry, commits: Iterable[str]) -> str | None:
+        """The first of these commits to have changed code that is now as the entry's review saw it.
+
+        That code is the entry's lines, its function as far as the line after them, or all of its function.
+        """
+        entry = _as_written(entry)
+        before, path = self._reviewed(entry), entry.place.path
+        if not (before and path and entry.place.located):
+            return None
+        seen = self._in(before, entry) or b""
+        old, now = self._open(seen, path), self._open(self._read(self._snapshot.tree, path), path)
+        if not (old and now and (lines := _lines_in(old, entry))):
+            return None
+        (first, last), known = lines, set(seen.splitlines())
+        start, end = _function(old.text, first) or (first - NEAR, last + NEAR)
+        below = next(iter(old.text.filled_between(last + 1, len(old.text.lines), 1)), last)
+        spans = (lines, (start, below if below <= end else last), (start, max(end, last)))
+        back = [span for span in spans if not _differ(old, now, now, *span)]
+        own = set(old.text.keys[first - 1 : last])
+        for commit in commits if back else ():
+            rows = (self._in(self._snapshot.history(commit), entry) or b"").splitlines()
+            kept = (each for each in rows if each in known or not re.match(_PRINT.encode(), each))
+            if new := self._open(b"\n".join(kept), path):
+                # What was appended to a line shows only where it meets the next.
+                grown = [(first, below)] * (set(new.text.keys) & own < own <= set(now.text.keys))
+                if any(_differ(old, new, new, *span) for span in (*back, *grown)):
+                    return commit
+        return None
 
     def _may_fix(
         self, path: str, before: History, after: History, text: Text, lines: tuple[int, int]
@@ -232,6 +265,15 @@ def _code_files(history: History) -> Iterator[str]:
     """The files that were added, changed or deleted since, less prose and our own."""
     paths = (*history.touched(), *history.deleted())
     return (path for path in paths if not (is_prose(path) or path.startswith(OWN_FOLDERS)))
+
+
+def _as_written(entry: Entry) -> Entry:
+    """A host moves a comment to the lines and the commit of each push. Its code finds the first place."""
+    member, opened = entry.member, extra_of(entry.member.raw).get("opened_on")
+    if not isinstance(opened, str) or opened == member.commit:
+        return entry
+    quote = member.quote or entry.place.code
+    return replace(entry, member=replace(member, commit=opened, quote=quote, quote_is_own=True))
 
 
 def _own_quote(entry: Entry) -> str | None:

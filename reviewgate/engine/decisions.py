@@ -225,8 +225,9 @@ class Fixed:
     def _taken_back(self, decision: Decision, live: Sequence[Entry]) -> Entry | None:
         """Return a member whose fix left its code in place, and may have been undone since."""
         commits = {ref.report: ref.commit for ref in decision.members if not ref.edited}
-        # A host moves a comment to the commit of each push, so the reviewed code is not known.
-        named = {entry.member for entry in self.named[decision] if not _comment(entry.member)}
+        # A host moves a comment to the commit of each push, so it has to say where it was written.
+        members = (entry.member for entry in self.named[decision])
+        named = {each for each in members if not _comment(each) or extra_of(each.raw).get("opened_on")}
         for entry in (each for each in live if each.member in named):
             commit = commits.get(self._reports.of(entry))
             if commit and self._changes.taken_back(entry, commit, self._precedes):

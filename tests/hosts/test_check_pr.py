@@ -241,3 +241,59 @@ def test_a_comment_counts_again_when_the_line_that_was_fixed_is_back(pull):
     assert check(pull, "--policy", "strict")["exit"] == 0
     push(CART)
     assert check(pull)["exit"] == 1
+
+
+GUARDED = CART.replace("    return total(", "    if not prices:\n        return 0\n    return total(")
+ASSERTED = CART.replace("    return total(", "    assert prices\n    return total(")
+PRINTED = CART.replace("    return total(", "    print(prices)\n    return total(")
+
+
+def raise_division(pull):
+    thread = pull.thread("**Critical:** `average` crashes, since it divides by zero for no prices.", 9)
+    thread.update(followed=True, originalStartLine=None)
+
+
+def push_each(pull, *versions):
+    for code in versions:
+        pull.repo.commit({"cart.py": code})
+    pull.repo.git("push", "-qf", "origin", "HEAD:feature")
+
+
+@pytest.mark.parametrize(
+    ("versions", "status"),
+    [
+        ((GUARDED, "import math\n" + CART.replace("-=", "+=")), 1),
+        ((CART.replace("len(prices)", "(len(prices) or 1)"), CART), 1),
+        ((GUARDED, CART, ASSERTED), 0),
+        ((PRINTED, CART.replace("-=", "+="), CART), 0),
+    ],
+)
+def test_a_resolved_thread_counts_again_only_when_its_code_changed_and_is_back(pull, versions, status):
+    raise_division(pull)
+    pull.host.settle(0)
+    push_each(pull, *versions)
+    report = check(pull)
+    assert (report["exit"], "is back as the comment saw it" in str(report)) == (status, bool(status))
+
+
+def test_after_a_rebase_only_the_commits_since_the_comment_reopen_its_thread(pull):
+    push_each(pull, GUARDED, CART)
+    raise_division(pull)
+    pull.host.settle(0)
+    pull.repo.git("rebase", "-q", "--force-rebase", "--signoff", "main")
+    push_each(pull)
+    assert check(pull)["exit"] == 0
+    pull.repo.commit({"cart.py": GUARDED}, "Guard")
+    push_each(pull, CART)
+    assert check(pull)["exit"] == pull.run("--policy", "strict").returncode == 1
+
+
+def test_a_comment_counts_again_when_the_guard_that_fixed_it_is_removed(pull):
+    raise_division(pull)
+    name = check(pull)["findings"][0]["id"]
+    push_each(pull, GUARDED)
+    pull.repo.run("fixed", name, "--pr", NUMBER, "--reason", "It is guarded", env=pull.host.env)
+    push_each(pull, f"import math\n{GUARDED}")
+    assert check(pull)["exit"] == 0
+    push_each(pull, f"import math\n{CART}")
+    assert check(pull)["exit"] == 1

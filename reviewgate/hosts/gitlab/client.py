@@ -128,7 +128,7 @@ class GitLab:
     def discussion(self, request: ChangeRequest) -> Discussion:
         said, pushes = [each for each in self._said(request.number) if _is_thread(*each)], []
         with tolerated(404):
-            if any(note.resolved for each, _ in said for note in each.notes):
+            if said:
                 pushes = list(self._list(f"merge_requests/{request.number}/versions", Json))
         threads = tuple(parse.thread_from(*each, pushes) for each in said)
         decision = "CHANGES_REQUESTED" if request.obstacle == "requested_changes" else None

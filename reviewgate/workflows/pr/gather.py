@@ -17,6 +17,7 @@ from reviewgate.workflows.pr.checks import check_results, expiry_hint, read_fail
 from reviewgate.workflows.pr.comments import Comments, count_answered, count_disputed_praise, read_comments
 from reviewgate.workflows.pr.commits import CONFLICT_ID, conflict_result
 from reviewgate.workflows.pr.earlier_fixes import fixed_earlier
+from reviewgate.workflows.pr.reverted import reopen_reverted
 from reviewgate.workflows.pr.subject import pull_subject
 from reviewgate.workflows.pr.triage import Triage
 from reviewgate.workflows.pr.trust import Signer
@@ -85,7 +86,7 @@ class RunState(Struct, kw_only=True):
 def gather(checkout: PullCheckout, request: Request, agent: Agent | None, progress: Progress) -> RunState:
     host, pull = checkout.host, checkout.pull
     signer = Signer(host, checkout.repo)
-    discussion = host.discussion(pull)
+    discussion, reverted = reopen_reverted(checkout.project, host.name, host.discussion(pull), checkout.base)
     comments = read_comments(
         host,
         pull.number,
@@ -108,7 +109,7 @@ def gather(checkout: PullCheckout, request: Request, agent: Agent | None, progre
         m: comments.origins[m.own_id or ""] for m in said.members
     }
     raised_by |= zip(reported.members, (check for _, check in failed), strict=True)
-    claims = said + reported
+    claims = said + reported + reverted
     hint = expiry_hint(failures)
     if request.no_review or hint or not checkout.changed:
         claims += Reviews(notes=("Skipped: the fresh review of the diff.", *checkout.caveats().notes))

@@ -7,9 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewgate.adapters.comments import comment_runs, format_of, graver_reply
-from reviewgate.engine.verify import verify
 from reviewgate.git.repository import Repository
-from reviewgate.git.snapshots import open_snapshot
 from reviewgate.hosts import Host, HostError
 from reviewgate.hosts.detect import open_host, read_reference
 from reviewgate.model.decision import Decision
@@ -25,6 +23,7 @@ from reviewgate.sarif.access import extra_of, facts_of, with_facts
 from reviewgate.sarif.build import make_run
 from reviewgate.workflows.pr.comments import read_comments
 from reviewgate.workflows.pr.remarks import read_remark
+from reviewgate.workflows.pr.reverted import reopen_reverted, reopened, resolved_members
 from reviewgate.workflows.pr.trust import Signer
 
 
@@ -57,7 +56,7 @@ def read_said(project: Project, reference: str, progress: Progress) -> Said:
     try:
         with open_host(repo.remotes(), url, progress) as host:
             request = host.request(number or 0)
-            said = _read(host, request, repo)
+            said = _read(host, request, project)
     except HostError as error:
         return Said(Reviews(problems=(Problem(name, capitalised(str(error))),)))
     return replace(said, reviews=said.reviews + _mismatch(project, repo, request, name))
@@ -67,8 +66,8 @@ def judge_with(project: Project, reviews: Reviews, said: Said, inputs: Sequence[
     """`reviews` hold `said.reviews`. A resolved thread dismisses whatever would have merged with it."""
     if said.resolved:
         sources = tuple(dict.fromkeys(member.source for member in said.resolved))
-        reopened = reviews + Reviews(sources=sources, members=tuple(said.resolved))
-        report = judge(project, reopened, related=False)
+        as_open = reviews + Reviews(sources=sources, members=tuple(said.resolved))
+        report = judge(project, as_open, related=False)
         settled = tuple(_dismissals([each.entries for each in report.findings], said, project))
         if project.options.decisions_from:  # It sets aside the rulings that come with inputs.
             project = project.derive(decisions=(*project.decisions, *settled))
@@ -77,8 +76,9 @@ def judge_with(project: Project, reviews: Reviews, said: Said, inputs: Sequence[
     return judge(project, reviews + said.closed, inputs=inputs)
 
 
-def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
-    discussion, can_write = host.discussion(request), cache(host.can_write)
+def _read(host: Host, request: ChangeRequest, project: Project) -> Said:
+    repo, can_write = project.require_repo("--pr"), cache(host.can_write)
+    discussion, reverted = reopen_reverted(project, host.name, host.discussion(request), request.base.commit)
 
     def is_unvouched(thread: Thread) -> bool:
         """Besides those who may push, a host lets the authors of the request and of the thread resolve it."""
@@ -93,7 +93,7 @@ def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
         for key, each in unvouched.items()
         if each.resolved_by == request.author != each.comments[0].author
     }
-    standing = [_reopened(each) if each.id in waived else each for each in discussion.threads]
+    standing = [reopened(each) if each.id in waived else each for each in discussion.threads]
     replies = [
         replace(each, comments=(replace(reply, anchor=each.comments[0].anchor, set_aside=None),))
         for each in standing
@@ -113,18 +113,14 @@ def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
                 results[n] = with_facts(
                     result, {"suppressed": "it is a remark or a question, and names no fault"}
                 )
-    threads = {each.id: each for each in discussion.threads if each.resolved}
-    closed = comment_runs(host.name, threads.values(), ())
+    closed = comment_runs(host.name, (each for each in discussion.threads if each.resolved), ())
     silence = [] if closed else [make_run(format_of(host.name), host.name, [], prose=True)]
-    members = from_runs(comment_runs(host.name, map(_reopened, threads.values()), ())).members
-    resolved = {
-        each: thread for each in members if (thread := threads.get(extra_of(each.raw).get("thread_id")))
-    }
+    resolved = resolved_members(host.name, discussion.threads)
     caution = (
         f"{request.author} may not push here, so the threads of others that they resolved are judged "
         "as open. Someone who may push can open such a thread and resolve it again."
     )
-    reviews = from_runs(comments.runs or silence) + Reviews(warnings=(caution,) * bool(waived))
+    reviews = from_runs(comments.runs or silence) + Reviews(warnings=(caution,) * bool(waived)) + reverted
     raised_after = {
         thread.id: {
             each.id
@@ -135,11 +131,6 @@ def _read(host: Host, request: ChangeRequest, repo: Repository) -> Said:
         if thread.resolved
     }
     return Said(reviews, from_runs(closed), resolved, unvouched, raised_after)
-
-
-def _reopened(thread: Thread) -> Thread:
-    first, *replies = thread.comments
-    return replace(thread, resolved=False, comments=(replace(first, set_aside=None), *replies))
 
 
 def _less_approved(reviews: Sequence[Comment]) -> tuple[Comment, ...]:
@@ -164,7 +155,7 @@ def _dismissals(findings: Sequence[Sequence[Entry]], said: Said, project: Projec
         if not rest or any(each.member.kind == "failing_test" for each in rest):
             continue
         settling = (e for e in entries if e.member in said.resolved and _settles(e, rest, said, project))
-        if entry := next((e for e in settling if not _came_back(e, said.resolved[e.member], project)), None):
+        if entry := next(settling, None):
             thread = said.resolved[entry.member]
             first = thread.comments[0]
             yield Decision(
@@ -199,17 +190,6 @@ def _settles(resolved: Entry, rest: Sequence[Entry], said: Said, project: Projec
         return repo.relation(other.commit, opened) not in ("same", "ancestor")
 
     return not any(disputes(each.member) for each in rest)
-
-
-def _came_back(resolved: Entry, thread: Thread, project: Project) -> bool:
-    """Tell whether a thread's code was gone in a later commit and is back, as after the revert of a fix."""
-    repo, member, place = project.require_repo("--pr"), resolved.member, resolved.place
-    opened, judged = repo.resolve(thread.opened_on or member.commit or ""), project.snapshot.commit
-    if not (opened and judged and place.located and place.path):
-        return False
-    since = ("--ancestry-path", "--full-history", f"{opened}..{judged}", "--", f":(literal){place.path}")
-    snapshots = (open_snapshot(repo, repo.root, commit) for commit in repo.run("rev-list", *since).split())
-    return any(verify([member], snapshot, from_top=True)[0].absence for snapshot in snapshots)
 
 
 def _mismatch(project: Project, repo: Repository, request: ChangeRequest, name: str) -> Reviews:
