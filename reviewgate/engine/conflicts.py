@@ -13,8 +13,7 @@ from reviewgate.engine.context import MatchCache
 from reviewgate.engine.decisions import AppliedDecisions
 from reviewgate.engine.dedupe import Group
 from reviewgate.engine.dedupe.candidates import Neighbourhood, by_file
-from reviewgate.engine.dedupe.compare import gap, sameness
-from reviewgate.engine.dedupe.prose import is_paragraph
+from reviewgate.engine.dedupe.compare import gap, is_paragraph, sameness
 from reviewgate.engine.identify import digest
 from reviewgate.model.member import Edit
 from reviewgate.model.report import Entry, Pair, Resolution
@@ -249,8 +248,9 @@ class _Judge:
 
         ours, theirs = self._read(a), self._read(b)
         merged = self._survivor[a] is self._survivor[b]
-        wordy = any(each in self._described and len(self.advice(each).split()) > _WORDY for each in (a, b))
-        clash = advice.find_clash(ours, theirs, same_problem=merged, wordy=wordy)
+        picked = [self.advice(each) for each in (a, b) if each in self._described]
+        wordy = any(len(text.split()) > _WORDY for text in picked)
+        clash = advice.find_clash(ours, theirs, same_problem=merged, in_prose=bool(picked), wordy=wordy)
         if clash and not merged and self._one_problem(a, b):
             clash = advice.find_clash(ours, theirs, same_problem=True, wordy=wordy)
         return (clash.nature, clash.summary) if clash else None
@@ -265,7 +265,7 @@ class _Judge:
         if a.member.prose and b.member.prose and self._one_failure(a, b):
             return True
         found = sameness(a.member, a.place, b.member, b.place, self._matches)
-        full = any(is_paragraph(each) or each.member.edits for each in (a, b))
+        full = any(is_paragraph(each.member) or each.member.edits for each in (a, b))
         return bool(found and found.score >= (_MAYBE_ONE_PROBLEM if full else _IN_ONE_LINERS))
 
     def _one_failure(self, a: Entry, b: Entry) -> bool:

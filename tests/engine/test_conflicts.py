@@ -27,6 +27,7 @@ OPPOSITE = ("Inline this function", "Extract this into a helper function")
         OPPOSITE,
         ("Hold the lock for the whole update", "Release the lock early"),
         ("Make this function fallible and return a Result", "Make this function infallible"),
+        ("It should never raise; return `None` on bad input", "Raise `ValueError` so that callers fail fast"),
         ("Add a null check", "Remove the null check"),
         ("Strengthen this assertion", "Delete this assertion"),
     ],
@@ -187,3 +188,65 @@ def test_mending_or_deleting_a_thing_conflict_only_for_different_problems(app, c
     ours = finding("a", 10, "Unbounded cache growth", fix="Add a max size to the cache")
     theirs = finding("b", 10, claim, fix="Remove the cache")
     assert len(judge(app, drop("x", ours), drop("y", theirs))["conflicts"]) == count
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "count"),
+    [
+        (
+            ("The lock is contended.", "Take a snapshot under the lock, then flush without it."),
+            ("A slow disk freezes all callers.", "Release the mutex before the I/O."),
+            0,
+        ),
+        (
+            ("Slow writes stall readers.", "Don't hold the lock while flushing."),
+            (
+                "The critical section is too wide.",
+                "Keep the lock for the update and flush after releasing it.",
+            ),
+            0,
+        ),
+        (
+            ("The early return leaves the lock held.", "Release the lock in a `finally`."),
+            ("The early return leaves the lock held.", "Use `with lock:`."),
+            0,
+        ),
+        (
+            ("`int(raw)` raises `ValueError` on bad input.", "Fall back to the default TTL."),
+            (
+                "A non-numeric `raw` crashes with `ValueError`.",
+                "Validate `raw` and raise a descriptive error.",
+            ),
+            0,
+        ),
+        (
+            ("`range(len(rows) - 1)` never visits the final element.", "Iterate over `rows` directly."),
+            ("The loop stops one short, so the last row is never appended. Use `range(len(rows))`.", None),
+            0,
+        ),
+        (
+            ("`load_ttl` is dead code; nothing calls it. Delete this function.", None),
+            (
+                "`raw` comes from the environment and is not checked. Add input validation to `load_ttl`.",
+                None,
+            ),
+            1,
+        ),
+        (
+            ("`connect` unwraps an I/O error.", "Make `connect` return a `Result`."),
+            ("`pool.size()` cannot fail.", "Make `size` infallible and return a plain number."),
+            0,
+        ),
+        (
+            ("Logging must not crash the caller.", "The debug hook should never raise."),
+            ("Negative values are accepted.", "Raise `ValueError` when `ttl` is negative."),
+            0,
+        ),
+    ],
+)
+def test_advice_is_read_for_the_change_that_it_asks_for(app, ours, theirs, count):
+    reviews = (
+        drop(name, finding(name, 10, claim, fix=fix))
+        for name, (claim, fix) in zip("ab", (ours, theirs), strict=True)
+    )
+    assert len(judge(app, *reviews)["conflicts"]) == count

@@ -350,3 +350,79 @@ def test_a_baseline_does_not_cover_a_second_problem_in_the_same_comment(app):
 def test_a_linter_does_not_absorb_another_bug_that_uses_its_words(app, rule, message, claim):
     report = judge(app, sarif("ruff", result(rule, 10, message)), drop("y", finding("b", 10, claim)))
     assert len(report["findings"]) == 2
+
+
+RESTORE = [
+    "if (weight === NaN) return;",
+    "if (state.locked = true) sem.setValue(0);",
+    "const limit = state.config.limit;",
+    "const owner = state.user.name;",
+    "const res = await fetch(url);",
+    "const body = JSON.parse(await res.text());",
+    "const marker = open(join(root, file));",
+]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (
+            (1, "`weight === NaN` is always false. Use `Number.isNaN(weight)` instead."),
+            (
+                2,
+                "This condition assigns instead of comparing, so it is always true. Use "
+                "`state.locked === true`.",
+            ),
+        ),
+        (
+            (
+                3,
+                "`state.config` may be undefined. Older snapshots have no `config`, so reading "
+                "`state.config.limit` "
+                "throws a `TypeError`. Use optional chaining with a default.",
+            ),
+            (
+                4,
+                "Accessing `state.user.name` will throw a TypeError if `state.user` is null. "
+                "Add a null check or use "
+                "optional chaining.",
+            ),
+        ),
+        (
+            (
+                5,
+                "The response status is not checked before parsing the body, so a 500 is "
+                "handled as a success. "
+                "Check `res.ok`.",
+            ),
+            (
+                6,
+                "The response body is not validated before parsing, so invalid JSON throws a SyntaxError. "
+                "Wrap `JSON.parse` in try/catch.",
+            ),
+        ),
+        (
+            (
+                7,
+                "Close the marker file after reading. `sweep` opens the marker and never "
+                "closes it, so a long-running "
+                "sweeper will exhaust file descriptors. Open it in a `with` statement.",
+            ),
+            (
+                7,
+                "`open` will raise `FileNotFoundError` if the marker file was already removed "
+                "by its holder. Handle the "
+                "missing file so that the sweep does not crash.",
+            ),
+        ),
+    ],
+)
+def test_neighbouring_bugs_in_one_routine_do_not_answer_for_each_other(repo, ours, theirs):
+    repo.commit({"app.js": "\n".join(RESTORE) + "\n"})
+    one, other = (
+        drop(name, finding(name, line, claim, file="app.js", code_quote=RESTORE[line - 1]))
+        for name, (line, claim) in zip("ab", (ours, theirs), strict=True)
+    )
+    assert groups(judge(repo, one, other)) == [["a"], ["b"]]
+    (repo.root / "old.json").write_text(json.dumps(judge(repo, one)))
+    assert judge(repo, other, baseline=str(repo.root / "old.json"))["findings"]

@@ -21,6 +21,8 @@ REACH = 5
 """The later member may start this many lines after the earlier one ends."""
 
 _BEYOND_DOUBT = 0.95
+_PARAGRAPH = 100
+"""A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
 _BY_WORDS_ALONE = 0.88
 """Just under the score of a rule whose own problem the prose states."""
 
@@ -49,14 +51,19 @@ def is_open_ended(member: Member, rule: Rule) -> bool:
     return member.prose or not (rule.specific and rule.category)
 
 
+def is_paragraph(member: Member) -> bool:
+    claim = member.claim
+    return member.prose and len(claim if claim.isascii() else claim.encode(errors="replace")) >= _PARAGRAPH
+
+
 def sameness(a: Member, at_a: Placement, b: Member, at_b: Placement, matches: MatchCache) -> Sameness | None:
     """The evidence that two members of one file are one problem, or None."""
     rule_a, rule_b = matches.rule(a), matches.rule(b)
     if rule_a.advisory and rule_b.advisory and a.source.tool != b.source.tool:
-        ours, theirs = matches.advisory(a), matches.advisory(b)
-        if ours and theirs:
+        one, other = matches.advisory(a), matches.advisory(b)
+        if one and other:
             # One scanner cites a package's line in the lock file, another its first line, and a third none.
-            shared = same_advisory(ours, theirs)
+            shared = same_advisory(one, other)
             return Sameness(shared.score, shared.reason) if shared else None
     found = _nearby(a, at_a, rule_a, b, at_b, rule_b, matches)
     if not (found and (is_open_ended(a, rule_a) or is_open_ended(b, rule_b) or rule_a.advisory)):
@@ -64,9 +71,14 @@ def sameness(a: Member, at_a: Placement, b: Member, at_b: Placement, matches: Ma
     if name_other_advisories(a, b):
         return None
     if found.sure and (a.prose or b.prose) and a.claim != b.claim:
-        from reviewgate.matching.claims import adds_a_problem
+        from reviewgate.matching.claims import adds_a_problem, fail_apart, name_own_lines
 
-        if adds_a_problem(matches.claim(a.claim), matches.claim(b.claim)):
+        ours, theirs = matches.claim(a.claim), matches.claim(b.claim)
+        if a.prose and b.prose and gap(at_a, at_b) and name_own_lines(ours, at_a.code, theirs, at_b.code):
+            return Sameness(0.0, "each claim is about its own lines", sure=False)
+        if is_paragraph(a) and is_paragraph(b) and fail_apart(ours, theirs, found.score):
+            return Sameness(found.score, found.reason, sure=False)
+        if adds_a_problem(ours, theirs):
             return Sameness(found.score, found.reason, sure=False, in_part=True)
     return found
 

@@ -11,7 +11,14 @@ from operator import mul
 
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.dedupe.candidates import CROWD, Neighbourhood
-from reviewgate.engine.dedupe.compare import REACH, Sameness, gap, name_other_advisories, sameness
+from reviewgate.engine.dedupe.compare import (
+    REACH,
+    Sameness,
+    gap,
+    is_paragraph,
+    name_other_advisories,
+    sameness,
+)
 from reviewgate.model.report import Entry
 from reviewgate.sarif.access import array, at, obj
 
@@ -19,8 +26,6 @@ FAR = 100
 """Two paragraphs may be this many lines apart."""
 _NOT_FAR_OFF = 30
 
-_PARAGRAPH = 100
-"""A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
 WEIGHTS = (-2.71, 0.62, 4.8, 0.91, -0.85, -0.91, 4.95, 8.1, -0.29)
 """These weigh the values of `evidence`. `python -m benchmarks.quality.field --learn` finds them."""
 _LIKELY = 0.55
@@ -62,16 +67,18 @@ def _as_paragraphs(a: Entry, b: Entry, matches: MatchCache) -> Sameness | None:
 
 def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | None:
     """Return 1, the `Resemblance` of two paragraphs, and how near their fixes and lines are, or None."""
-    if not (is_paragraph(a) and is_paragraph(b) and a.place.line_start and b.place.line_start):
+    if not (is_paragraph(a.member) and is_paragraph(b.member) and a.place.line_start and b.place.line_start):
         return None
     if not matches.may_match(a.member.claim, b.member.claim):
         return None
-    from reviewgate.matching.claims import paragraphs
+    from reviewgate.matching.claims import name_own_lines, paragraphs
 
     distance = gap(a.place, b.place) or 0
     ours, theirs = matches.claim(a.member.claim), matches.claim(b.member.claim)
-    alike = paragraphs.resemblance(ours, theirs, None if distance else a.place.code)
+    alike = paragraphs.resemblance(ours, theirs, None if distance else a.place.code, distance <= REACH)
     if not alike or name_other_advisories(a.member, b.member):
+        return None
+    if 0 < distance <= _NOT_FAR_OFF and name_own_lines(ours, a.place.code, theirs, b.place.code):
         return None
     if distance > REACH:
         if _points_at(a, b) or _points_at(b, a):
@@ -111,12 +118,6 @@ def _same_remedy(a: Entry, b: Entry, matches: MatchCache) -> bool:
     return compare_claims(matches.claim(a.member.fix), matches.claim(b.member.fix)).same
 
 
-def is_paragraph(entry: Entry) -> bool:
-    member = entry.member
-    claim = member.claim
-    return member.prose and len(claim if claim.isascii() else claim.encode(errors="replace")) >= _PARAGRAPH
-
-
 def _stated_places(entry: Entry) -> list[tuple[int, int]]:
     """Return the other lines of its file that a finding names, in its words or as related locations."""
     member, drift = entry.member, entry.place.drift or 0
@@ -144,7 +145,7 @@ def _points_at(a: Entry, b: Entry) -> bool:
 
 def far_candidates(entries: Sequence[Entry], matches: MatchCache) -> Iterator[tuple[Entry, Entry]]:
     """Yield the pairs of paragraphs by different reviewers that only the longer reach brings together."""
-    long = [entry for entry in entries if entry.place.line_start and is_paragraph(entry)]
+    long = [entry for entry in entries if entry.place.line_start and is_paragraph(entry.member)]
     starts = [entry.place.line_start or 0 for entry in long]
 
     def pairs() -> Iterator[tuple[Entry, Entry]]:

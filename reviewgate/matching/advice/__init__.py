@@ -9,7 +9,13 @@ import re
 
 import msgspec
 
-from reviewgate.matching.advice.disagreement import CLASSIC, is_direct_opposite, possible_conflict, rival
+from reviewgate.matching.advice.disagreement import (
+    CLASSIC,
+    UNNAMED,
+    is_direct_opposite,
+    possible_conflict,
+    rival,
+)
 from reviewgate.matching.advice.reading import Advice, parse_advice
 from reviewgate.matching.advice.scorer import is_likely, shipped_model
 from reviewgate.matching.advice.tokens import lexicon, split_advice, stem
@@ -49,11 +55,14 @@ def are_rivals(a: Advice, b: Advice) -> bool:
     return rival(a, b) is not None
 
 
-def find_clash(a: Advice, b: Advice, *, same_problem: bool = False, wordy: bool = False) -> Clash | None:
+def find_clash(
+    a: Advice, b: Advice, *, same_problem: bool = False, in_prose: bool = False, wordy: bool = False
+) -> Clash | None:
     """Return why no edit can follow both fixes, or None. The order of the two does not matter.
 
     With `same_problem`, only opposite advice is a conflict, and two different remedies are not.
     `wordy` advice weighs options, which the scorer takes for dissent, so it scores only the classic kinds.
+    Advice `in_prose` was picked out of a comment, and is scored only if a rule names a disagreement.
     """
     if b.key < a.key:
         a, b = b, a
@@ -61,7 +70,7 @@ def find_clash(a: Advice, b: Advice, *, same_problem: bool = False, wordy: bool 
         return None
     if not (nature := possible_conflict(a, b, same_problem)):
         return None
-    scored = not wordy or nature in CLASSIC
+    scored = nature in CLASSIC or not (wordy or (in_prose and nature == UNNAMED))
     if not (is_direct_opposite(a, b) or (scored and is_likely(a, b, shipped_model()))):
         return None
     return Clash(nature, f'One fix says "{_quote(a.key[0])}", the other "{_quote(b.key[0])}".')

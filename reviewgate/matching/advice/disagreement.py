@@ -17,6 +17,8 @@ from reviewgate.matching.advice.topics import DEAD
 CLEAR, FAINT = 0.75, 0.3
 """Directions opposed by CLEAR name a disagreement at once. FAINT is enough if nothing else names one."""
 VETO = "do-vs-do-not"
+UNNAMED = "opposite-aims"
+"""No rule names a disagreement, so only the scorer speaks for one."""
 _TWO_REMEDIES = "strengthen-vs-delete"
 MAX_WORDS = 7
 """A fix with more words than this, not counting code and filler, says more than one thing."""
@@ -25,12 +27,18 @@ CLASSIC = frozenset({"inline-vs-extract", "fallible-vs-infallible", "lock-scope"
 _PURPOSE = r",? (?:so|because|since|to (?:avoid|reduce|improve|prevent|save)) [^.;]*\.?$"
 _VALUES = stems("constant variable literal number string value")
 _ROUTINES = stems("function helper method wrapper call caller")
+_THROWING = stems("raise throw panic")
 _GUARDING = stems("validate validation sanitize sanitise check guard reject verify escape assert")
 _ONLY_A_PART = (
     r"\b(?:variable|import|parameter|argument|field|store|assignment|link|comment|branch (?:in|of))s?\b"
 )
 _CASE = r"\b(?:if|when|on|for|at|after|once|unless|in)\b"
 _FAILS_FAST = rf"(?i)(?:just |let it )?fail (?:fast|immediately)\b(?![^.;]*{_CASE})"
+_NEVER_FAILS = (
+    r"(?i)\bmake \S+ infallible"
+    r"|^(?:(?:it|this(?: function| method)?) (?:should|must) )?(?:never|not) (?:raise|throw|panic)(?:[;:.]|$)"
+)
+_EXCEPTION = r"\b[A-Z]\w+(?:Error|Exception)\b"
 _ACCIDENT = (
     r"\b(?:Key|Index|Attribute|ZeroDivision)Error\b|\b(?:NullPointer|NoSuchElement|KeyNotFound)Exception\b"
 )
@@ -112,12 +120,19 @@ def _retries_or_fails(a: Advice, b: Advice) -> bool:
     return retries and "retry" not in b.said and bool(re.match(_FAILS_FAST, b.key[0])) and not _apart(a, b)
 
 
+def _never_fails(a: Advice, b: Advice) -> bool:
+    """Return whether the first fix rules out every failure, and the second is to throw."""
+    fails = b.action.verb in _THROWING and b.directions.asked.get("fallible-vs-infallible", 0) >= CLEAR
+    return fails and not b.action.forbids and bool(re.search(_NEVER_FAILS, a.key[0]))
+
+
 def _mend_one_crash(a: Advice, b: Advice) -> bool:
     """Return whether the code crashes by accident, so that a default and a clear error are two remedies."""
     differ = _opposed_dimension(a.directions.overall, b.directions.overall, FAINT) in _ON_FAILURE
-    return (
-        differ and bool(re.search(_ACCIDENT, f"{a.key[1]} {b.key[1]}")) and not reverses(a.command, b.command)
-    )
+    if not differ or reverses(a.command, b.command):
+        return False
+    named_by_both = any(name in b.key[1] for name in re.findall(_EXCEPTION, a.key[1]))
+    return named_by_both or bool(re.search(_ACCIDENT, f"{a.key[1]} {b.key[1]}"))
 
 
 def rival(a: Advice, b: Advice) -> str | None:
@@ -166,7 +181,7 @@ def possible_conflict(a: Advice, b: Advice, same_problem: bool) -> str | None:
         return nature
     if a.value and a.value == b.value:
         return None
-    return "keep-vs-change" if a.action.keeps != b.action.keeps else "opposite-aims"
+    return "keep-vs-change" if a.action.keeps != b.action.keeps else UNNAMED
 
 
 def _deletes_work(a: Advice, b: Advice) -> bool:
@@ -265,7 +280,7 @@ def is_direct_opposite(a: Advice, b: Advice) -> bool:
     """Return whether the fixes are short, opposed, and can only mean one thing."""
     if reverses(a.command, b.command) and not _apart(a, b):
         return True
-    one_sided = (_bans_code, _guards_dead_code, _retries_or_fails)
+    one_sided = (_bans_code, _guards_dead_code, _retries_or_fails, _never_fails)
     if any(rule(a, b) or rule(b, a) for rule in one_sided) or _replace_one_thing(a, b):
         return True
     if opposite(a, b) in CLASSIC:

@@ -281,7 +281,7 @@ _ADVICE_HINTS = (
 )
 _ORDERS = (
     r"(?i)\W{0,3}(?:(?:either|just|instead|so|fix|to fix this)[:,]? )?"
-    r"(?:(do not|don.t|never|avoid) |(\w+) (?:the|an?|this|that|these|it|them|both|`))"
+    r"(?:(do not|don.t|never|avoid|add|remove|delete) |(\w+) (?:the|an?|this|that|these|it|them|both|`))"
 )
 _MOST_SENTENCES = 2
 

@@ -22,6 +22,8 @@ __all__ = [
     "compare_claims",
     "cosine",
     "fail_alike",
+    "fail_apart",
+    "name_own_lines",
     "names_missing",
     "only_quotes",
     "parse_claim",
@@ -33,6 +35,8 @@ __all__ = [
 _SHORT = 8
 """Up to this many terms, a claim is about one thing and says one thing of it."""
 _SWAPPED = _FRAME = 2
+_RESTATED = 0.92
+"""From this score up, claims are one problem even if only one of them spells out the failure."""
 CODE_READ = 2_000
 _VARIABLE = r"""(?<![\w"'])[^\W\d]\w*+(?![\w.]*+\()"""
 _QUOTED = r"(?<!\bin )`(?:self\.|this\.)?(\w+)`"
@@ -141,6 +145,20 @@ def fail_alike(a: Claim, b: Claim) -> bool:
     """Return whether both state related failures of one thing, as a leak and unbounded growth of a cache."""
     related = a.kinds & b.kin - english().upkeep
     return bool(related) and not a.things.isdisjoint(b.things) and not contrast(a, b, None)
+
+
+def fail_apart(a: Claim, b: Claim, score: float) -> bool:
+    """Return whether one states a failure and the other none that is related, and `score` leaves a doubt."""
+    return score < _RESTATED and not a.kinds | b.kinds <= english().upkeep and a.kinds.isdisjoint(b.kin)
+
+
+def name_own_lines(a: Claim, ours: str | None, b: Claim, theirs: str | None) -> bool:
+    """Return whether each speaks of something in its own code that is not in the other's code or words."""
+    here, there = (terms_of((code or "")[:CODE_READ]) for code in (ours, theirs))
+    return all(
+        (one.content & own).difference(beside, other.weights)
+        for one, own, other, beside in ((a, here, b, there), (b, there, a, here))
+    )
 
 
 def only_quotes(claim: Claim, other: Claim) -> bool:

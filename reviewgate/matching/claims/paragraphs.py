@@ -6,7 +6,15 @@ from functools import lru_cache
 from math import hypot, log, log1p
 from typing import NamedTuple
 
-from reviewgate.matching.claims import CODE_READ, Claim, compare_claims, cosine, names_missing, terms_of
+from reviewgate.matching.claims import (
+    CODE_READ,
+    Claim,
+    compare_claims,
+    cosine,
+    fail_apart,
+    names_missing,
+    terms_of,
+)
 from reviewgate.matching.claims.claim import cut_boilerplate, parse_claim
 from reviewgate.matching.claims.tokens import english, look_up
 
@@ -19,6 +27,8 @@ _FEW = 0.5
 _BY_CHANCE = 0.25
 _SENTENCES = 4
 """With fewer between them, two claims spend their words on naming the place, and must match in full."""
+_BRIEF = 20
+"""Claims of up to this many terms on nearby lines share most of them by describing that code."""
 
 
 class Resemblance(NamedTuple):
@@ -36,13 +46,15 @@ class Resemblance(NamedTuple):
     """Each returns at least this often, on a log scale, to words that the other never uses."""
 
 
-def resemblance(a: Claim, b: Claim, code: str | None) -> Resemblance | None:
+def resemblance(a: Claim, b: Claim, code: str | None, near: bool) -> Resemblance | None:
     """Return the measures, or None if the paragraphs are plainly about two problems."""
     if cosine(a, b) < _LEAST_ALIKE:
         return None
     found = compare_claims(a, b, code)
     sentences = sum(len(re.split(r"[.!?] |[。！？](?=.)", one.text)) for one in (a, b))
     if found.contrasted or not (found.same or sentences >= _SENTENCES):
+        return None
+    if near and max(len(a.sequence), len(b.sequence)) <= _BRIEF and fail_apart(a, b, found.score):
         return None
     score = min(max(found.score, 1 - _HIGHEST), _HIGHEST)
     ours, theirs = _runs(a.text), _runs(b.text)
