@@ -34,10 +34,12 @@ def check(
     agent: str | None = None,
     progress: Progress = silent,
     related: bool = True,
+    fetch: bool = False,
 ) -> Report:
     """Load the inputs and judge them. With `arbitrate`, ask the agent about open pairs and judge again.
 
-    The comments of the request that the option `pr` names are one more input. `related` is as in `judge`.
+    The comments of the request that the option `pr` names are one more input. With `fetch`, which a CI
+    job sets, the commits that they were written on are fetched. `related` is as in `judge`.
     """
     request = project.options.pr
     names = [os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)]
@@ -57,7 +59,7 @@ def check(
     if request:
         from reviewgate.workflows.pr import threads
 
-        said = threads.read_said(project, request, progress)
+        said = threads.read_said(project, request, progress, fetch=fetch)
         reviews += said.reviews
     if arbitrate:
         from reviewgate.workflows.arbitrate import with_rulings

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from reviewgate.cli import ci
 from tests.support.loopback import NUMBER
 from tests.support.pulls import CART, SUBTRACTS, Pull
 
@@ -297,3 +298,22 @@ def test_a_comment_counts_again_when_the_guard_that_fixed_it_is_removed(pull):
     assert check(pull)["exit"] == 0
     push_each(pull, f"import math\n{CART}")
     assert check(pull)["exit"] == 1
+
+
+def test_a_job_and_pr_fetch_the_commit_that_a_forced_push_took_from_a_thread(pull, monkeypatch):
+    def forget():
+        pull.repo.git("reflog", "expire", "--expire=now", "--all")
+        pull.repo.git("gc", "-q", "--prune=now")
+
+    raise_division(pull)
+    pull.host.settle(0)
+    pull.repo.git("commit", "-q", "--amend", "-m", "Add the cart")
+    push_each(pull, GUARDED, CART)
+    forget()
+    assert check(pull)["exit"] == 0
+    assert pull.run("--policy", "strict").returncode == 1
+    forget()
+    monkeypatch.chdir(pull.repo.root)
+    for name, value in (pull.host.env | {"INPUT_PR_COMMENTS": "true"}).items():
+        monkeypatch.setenv(name, value)
+    assert ci.run_check(ci.check_arguments("json"), None, NUMBER).blocked

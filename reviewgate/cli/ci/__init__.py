@@ -102,7 +102,7 @@ def run_check(args: argparse.Namespace, change: Change | None, number: int | Non
     if switch("pr-comments") and number:
         options = replace(options, pr=str(number))
     with Project(options=options) as project:
-        report = check(project, args.inputs, notes=config_notes(project) if change else ())
+        report = check(project, args.inputs, notes=config_notes(project) if change else (), fetch=True)
         publish(report, args)
     return report
 

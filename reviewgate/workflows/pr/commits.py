@@ -7,12 +7,13 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from reviewgate.git.repository import Repository
 from reviewgate.hosts import Host
 from reviewgate.model.errors import ReviewgateError
-from reviewgate.model.host import ChangeRequest
+from reviewgate.model.host import ChangeRequest, Discussion
 from reviewgate.model.member import Json
 from reviewgate.runners import process
 from reviewgate.sarif.build import make_result
@@ -42,6 +43,13 @@ def fetch_commits(repo: Repository, host: Host, pull: ChangeRequest) -> str:
     return base
 
 
+def fetch_commented(repo: Repository, host: Host, discussion: Discussion) -> None:
+    """Try to fetch the commits that threads were opened on, which a forced push leaves only on the host."""
+    for commit in () if repo.is_shallow else {each.opened_on for each in discussion.threads}:
+        with suppress(FetchError):
+            _fetch(repo, host, commit or "", ())
+
+
 def _fetch(repo: Repository, host: Host, commit: str, refs: Sequence[str]) -> None:
     if not re.fullmatch(r"[0-9a-f]{7,64}", commit):
         raise FetchError(f"{host.name} names the commit {commit!r}, which is none")
@@ -55,7 +63,7 @@ def _fetch(repo: Repository, host: Host, commit: str, refs: Sequence[str]) -> No
     if not repo.resolve(commit):
         raise FetchError(
             f"the commit {commit[:7]} cannot be fetched: {why}",
-            remedy=f"Fetch it yourself: git fetch REMOTE {refs[0]}",
+            remedy=f"Fetch it yourself: git fetch REMOTE {(*refs, commit)[0]}",
         )
 
 

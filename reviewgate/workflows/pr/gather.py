@@ -15,7 +15,7 @@ from reviewgate.workflows.pr import Request
 from reviewgate.workflows.pr.checkout import PullCheckout
 from reviewgate.workflows.pr.checks import check_results, expiry_hint, read_failures
 from reviewgate.workflows.pr.comments import Comments, count_answered, count_disputed_praise, read_comments
-from reviewgate.workflows.pr.commits import CONFLICT_ID, conflict_result
+from reviewgate.workflows.pr.commits import CONFLICT_ID, conflict_result, fetch_commented
 from reviewgate.workflows.pr.earlier_fixes import fixed_earlier
 from reviewgate.workflows.pr.reverted import reopen_reverted
 from reviewgate.workflows.pr.subject import pull_subject
@@ -86,7 +86,9 @@ class RunState(Struct, kw_only=True):
 def gather(checkout: PullCheckout, request: Request, agent: Agent | None, progress: Progress) -> RunState:
     host, pull = checkout.host, checkout.pull
     signer = Signer(host, checkout.repo)
-    discussion, reverted = reopen_reverted(checkout.project, host.name, host.discussion(pull), checkout.base)
+    discussion = host.discussion(pull)
+    fetch_commented(checkout.repo, host, discussion)
+    discussion, reverted = reopen_reverted(checkout.project, host.name, discussion, checkout.base)
     comments = read_comments(
         host,
         pull.number,

@@ -12,7 +12,7 @@ from reviewgate.hosts import Host, HostError
 from reviewgate.hosts.detect import open_host, read_reference
 from reviewgate.model.decision import Decision
 from reviewgate.model.errors import capitalised
-from reviewgate.model.host import ChangeRequest, Comment, Thread
+from reviewgate.model.host import ChangeRequest, Comment, Discussion, Thread
 from reviewgate.model.member import Member, Problem, Reviews
 from reviewgate.model.report import Entry, Report
 from reviewgate.model.results import Progress
@@ -22,6 +22,7 @@ from reviewgate.project.project import Project
 from reviewgate.sarif.access import extra_of, facts_of, with_facts
 from reviewgate.sarif.build import make_run
 from reviewgate.workflows.pr.comments import read_comments
+from reviewgate.workflows.pr.commits import fetch_commented
 from reviewgate.workflows.pr.remarks import read_remark
 from reviewgate.workflows.pr.reverted import reopen_reverted, reopened, resolved_members
 from reviewgate.workflows.pr.trust import Signer
@@ -48,7 +49,7 @@ class _NoUser(Signer):
         return False
 
 
-def read_said(project: Project, reference: str, progress: Progress) -> Said:
+def read_said(project: Project, reference: str, progress: Progress, *, fetch: bool) -> Said:
     """A request that cannot be read makes the run incomplete, like any other input."""
     repo = project.require_repo("--pr")
     number, url = read_reference(reference)
@@ -56,7 +57,10 @@ def read_said(project: Project, reference: str, progress: Progress) -> Said:
     try:
         with open_host(repo.remotes(), url, progress) as host:
             request = host.request(number or 0)
-            said = _read(host, request, project)
+            discussion = host.discussion(request)
+            if fetch:
+                fetch_commented(repo, host, discussion)
+            said = _read(host, request, discussion, project)
     except HostError as error:
         return Said(Reviews(problems=(Problem(name, capitalised(str(error))),)))
     return replace(said, reviews=said.reviews + _mismatch(project, repo, request, name))
@@ -76,9 +80,9 @@ def judge_with(project: Project, reviews: Reviews, said: Said, inputs: Sequence[
     return judge(project, reviews + said.closed, inputs=inputs)
 
 
-def _read(host: Host, request: ChangeRequest, project: Project) -> Said:
+def _read(host: Host, request: ChangeRequest, discussion: Discussion, project: Project) -> Said:
     repo, can_write = project.require_repo("--pr"), cache(host.can_write)
-    discussion, reverted = reopen_reverted(project, host.name, host.discussion(request), request.base.commit)
+    discussion, reverted = reopen_reverted(project, host.name, discussion, request.base.commit)
 
     def is_unvouched(thread: Thread) -> bool:
         """Besides those who may push, a host lets the authors of the request and of the thread resolve it."""
