@@ -46,6 +46,11 @@ def with_stand_ins(
     def dated(ref: FindingRef) -> FindingRef:
         if not (ref.path and ref.commit and (commit := brought_by(ref.commit))):
             return ref
+        if ref.report and ref.quote and ref.copies == 1 and (text := text_at(commit, ref.path)):
+            # Without a commit, the revert of a fix is not noticed, so `fixed` follows lines that shifted.
+            top = squash(ref.quote.partition("\n")[0])
+            moved = (replace(ref, line=n) for n, line in enumerate(text.lines, 1) if squash(line) == top)
+            ref = next((each for each in moved if _fits(each, text)), ref)
         fitting = (rev for rev in (commit, f"{commit}^") if _fits(ref, text_at(rev, ref.path)))
         return replace(ref, commit=repo.resolve(rev)) if (rev := next(fitting, None)) else ref
 

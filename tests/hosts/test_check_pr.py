@@ -300,19 +300,35 @@ def test_a_comment_counts_again_when_the_guard_that_fixed_it_is_removed(pull):
     assert check(pull)["exit"] == 1
 
 
-def test_a_job_and_pr_fetch_the_commit_that_a_forced_push_took_from_a_thread(pull, monkeypatch):
-    def forget():
-        pull.repo.git("reflog", "expire", "--expire=now", "--all")
-        pull.repo.git("gc", "-q", "--prune=now")
+def test_a_removed_guard_is_noticed_after_a_rebase_that_shifts_its_lines(pull):
+    raise_division(pull)
+    name = check(pull)["findings"][0]["id"]
+    pull.repo.git("branch", "commented")
+    push_each(pull, GUARDED)
+    pull.repo.run("fixed", name, "--pr", NUMBER, "--reason", "It is guarded", env=pull.host.env)
+    pull.repo.git("reset", "-q", "--soft", "commented")
+    pull.repo.git("add", ".reviewgate")
+    push_each(pull, f"import math\n{GUARDED}")
+    forget(pull)
+    assert check(pull)["exit"] == 0
+    push_each(pull, f"import math\n{CART}")
+    assert check(pull)["exit"] == 1
 
+
+def forget(pull):
+    pull.repo.git("reflog", "expire", "--expire=now", "--all")
+    pull.repo.git("gc", "-q", "--prune=now")
+
+
+def test_a_job_and_pr_fetch_the_commit_that_a_forced_push_took_from_a_thread(pull, monkeypatch):
     raise_division(pull)
     pull.host.settle(0)
     pull.repo.git("commit", "-q", "--amend", "-m", "Add the cart")
     push_each(pull, GUARDED, CART)
-    forget()
+    forget(pull)
     assert check(pull)["exit"] == 0
     assert pull.run("--policy", "strict").returncode == 1
-    forget()
+    forget(pull)
     monkeypatch.chdir(pull.repo.root)
     for name, value in (pull.host.env | {"INPUT_PR_COMMENTS": "true"}).items():
         monkeypatch.setenv(name, value)
