@@ -5,32 +5,30 @@ what the later review saw may be uncommitted, left out of this push, or reverted
 """
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
-from difflib import SequenceMatcher
 from functools import cache, cached_property, lru_cache
-from itertools import pairwise
 
 from msgspec.structs import replace
 
-from reviewgate.engine.verify.search import IMPORT, Finder, nearest
+from reviewgate.engine.edits import (
+    NEAR,
+    PRINT,
+    differ,
+    function_lines,
+    halfway,
+    restores,
+    surrounding_lines,
+    undone_edits,
+)
+from reviewgate.engine.verify.search import Finder, nearest
 from reviewgate.engine.verify.text import Text, decode, words
-from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, is_prose, same_language
+from reviewgate.engine.verify.tokens import is_prose, same_language
 from reviewgate.model.member import Source
 from reviewgate.model.report import Entry
 from reviewgate.model.snapshot import OWN_FOLDERS, History, Snapshot, Tree
 from reviewgate.sarif.access import extra_of
 
-NEAR = 20
-_VIEWS: tuple[View, ...] = ("text", "code")
-_CONTROL = (
-    r"\s*\}?\s*(?:if|else|elif|for|foreach|while|do|switch|match|try|catch|except|finally|with|class)\b"
-)
-_FUNCTION = r"\b(?:def|function|func|fn|fun|sub)\b|=>\s*[{(]?\s*$|\w\s*\(.*\)[^;=]*\{\s*$|^\s*\)[^;=]*\{\s*$"
-_PRINT = r"\s*(?:print|puts|pdb|breakpoint|debugger|dbg|println|console\.log|System\.out|fmt\.Print\w*)\b"
 _KEYWORDS = {"if", "for", "while", "catch", "return", "await", "function", "const", "self", "this", "null"}
-_HUNK = 10
-"""The most statements that an edit may have rewritten, for those that it added to be told from them."""
 
 
 class Changes:
@@ -82,7 +80,7 @@ class Changes:
             return False
         if place.status == "stale":
             return versions[1] is None or bool(
-                new and _differ(old, new, now or new, *_around(old.text, *lines))
+                new and differ(old, new, now or new, *surrounding_lines(old.text, *lines))
             )
         if not (new and now) or (place.code and old.quote(place.code) and not new.holds(place.code)):
             return False
@@ -90,15 +88,15 @@ class Changes:
         moved = self._reviewed_path(entry) not in (place.path, place.renamed_from)
         if moved and (seen := self._seen_by(review)) and not seen.tree.locate(place.path or ""):
             moved = self.undone(member.source, review, place.moved_from)  # It moved after that review.
-        first, last = lines if moved else _around(old.text, *lines)
-        if _differ(old, new, now, first, last, margin=not moved):
+        first, last = lines if moved else surrounding_lines(old.text, *lines)
+        if differ(old, new, now, first, last, margin=not moved):
             return True
         if versions[1] == versions[2]:  # Nothing was undone.
             return False
         others = [at for each in (() if moved else neighbours) if (at := _lines_in(old, each))]
-        first = max([first, *(_halfway(old.text, at[1], lines[0]) for at in others if at[1] < lines[0])])
-        last = min([last, *(_halfway(old.text, lines[1], at[0]) for at in others if at[0] > lines[1])])
-        return bool(others) and _differ(old, new, now, first, last)
+        first = max([first, *(halfway(old.text, at[1], lines[0]) for at in others if at[1] < lines[0])])
+        last = min([last, *(halfway(old.text, lines[1], at[0]) for at in others if at[0] > lines[1])])
+        return bool(others) and differ(old, new, now, first, last)
 
     def anywhere(self, old: Source, review: Source) -> bool:
         """Whether the later review saw code change in any file."""
@@ -129,7 +127,7 @@ class Changes:
             contents = (*(self._in(each, entry) for each in (before, after)), judged)
             old, new, now = (self._open(content, place.path) for content in contents)
             if old and new and now and (lines := _lines_in(old, entry)):
-                near = list(_edits(old, new, now, *_around(old.text, *lines), margin=True))
+                near = list(undone_edits(old, new, now, *surrounding_lines(old.text, *lines), margin=True))
                 if all(map(any, near)):
                     return True
                 if all(near):
@@ -150,18 +148,18 @@ class Changes:
         if not (old and now and (lines := _lines_in(old, entry))):
             return None
         (first, last), known = lines, set(seen.splitlines())
-        start, end = _function(old.text, first) or (first - NEAR, last + NEAR)
+        start, end = function_lines(old.text, first) or (first - NEAR, last + NEAR)
         below = next(iter(old.text.filled_between(last + 1, len(old.text.lines), 1)), last)
         spans = (lines, (start, below if below <= end else last), (start, max(end, last)))
-        back = [span for span in spans if not _differ(old, now, now, *span)]
+        back = [span for span in spans if not differ(old, now, now, *span)]
         own = set(old.text.keys[first - 1 : last])
         for commit in commits if back else ():
             rows = (self._in(self._snapshot.history(commit), entry) or b"").splitlines()
-            kept = (each for each in rows if each in known or not re.match(_PRINT.encode(), each))
+            kept = (each for each in rows if each in known or not re.match(PRINT.encode(), each))
             if new := self._open(b"\n".join(kept), path):
                 # What was appended to a line shows only where it meets the next.
                 grown = [(first, below)] * (set(new.text.keys) & own < own <= set(now.text.keys))
-                if any(_differ(old, new, new, *span) for span in (*back, *grown)):
+                if any(differ(old, new, new, *span) for span in (*back, *grown)):
                     return commit
         return None
 
@@ -175,7 +173,7 @@ class Changes:
             return False
         if path == text.path or not same_language(path, text.path):
             return True
-        code, function = "\n".join(text.lines[lines[0] - 1 : lines[1]]), _function(text, lines[0])
+        code, function = "\n".join(text.lines[lines[0] - 1 : lines[1]]), function_lines(text, lines[0])
         header = " ".join(text.lines[max(0, function[0] - 2) : function[0]]) if function else ""
         called = set(re.findall(r"(\w+)\s*(?:\(|= *(?:async|function|\())", f"{header}\n{code}")) - _KEYWORDS
         used = {word for word in words(code) if len(word) > 3 or word.isupper()} - _KEYWORDS
@@ -202,7 +200,7 @@ class Changes:
         if new in (old, now) or old == now:
             return bool(old == now != new)
         first, second, third = (self._open(content, path) for content in (old, new, now))
-        return bool(first and second and third and _restores(first, second, third))
+        return bool(first and second and third and restores(first, second, third))
 
     def _changed_anywhere(self, before: History, after: History) -> bool:
         for path in _code_files(before):
@@ -215,7 +213,7 @@ class Changes:
             contents = self._read(before.tree, old_path), seen, self._read(self._snapshot.tree, path)
             if contents[0] not in contents[1:]:
                 old, new, now = (self._open(content, path) for content in contents)
-                if old and new and now and _differ(old, new, now, 1, len(old.text.lines)):
+                if old and new and now and differ(old, new, now, 1, len(old.text.lines)):
                     return True
         return False
 
@@ -299,113 +297,3 @@ def _lines_in(old: Finder, entry: Entry) -> tuple[int, int] | None:
             else (match.first, match.last)
         )
     return (1, size) if entry.place.converted else (first, min(last, size)) if first <= size else None
-
-
-def _around(text: Text, first: int, last: int) -> tuple[int, int]:
-    """These lines with 20 on either side, and with the function that holds them."""
-    start, end = _function(text, first) or (first, last)
-    return min(start, first - NEAR), max(end, last + NEAR)
-
-
-def _function(text: Text, first: int) -> tuple[int, int] | None:
-    """The lines of the function that holds this one, which indentation shows."""
-
-    def indent(number: int) -> int:
-        line = text.lines[number - 1].expandtabs()
-        return len(line) - len(line.lstrip())
-
-    filled = text.filled
-    position = bisect_left(filled, first)
-    level = indent(filled[position]) + 1 if position < len(filled) else 0
-    for number in reversed(filled[: position + 1]):
-        line = text.lines[number - 1][:400]
-        if indent(number) >= level or line.lstrip().startswith(("#", "//")):
-            continue
-        opening = line.strip() == "{" and number > 1
-        header = f"{text.lines[number - 2][:400]} {{" if opening else line
-        if re.search(_FUNCTION, header) and not re.match(_CONTROL, header):
-            after = (n for n in filled[position + 1 :] if indent(n) <= indent(number))
-            closing = (n for n in after if not text.keys[n - 1].startswith((")", "{", "#")))
-            return number, next(closing, len(text.lines) + 1) - 1
-        level = indent(number) + line.lstrip().startswith(")")
-    return None
-
-
-def _halfway(text: Text, above: int, below: int) -> int:
-    """The line that both sides share, so that every edit between them belongs to one."""
-    return next(iter(text.filled_between((above + below) // 2, below, 1)), below)
-
-
-def _differ(old: Finder, new: Finder, now: Finder, first: int, last: int, *, margin: bool = True) -> bool:
-    """Whether `new` changed the code of these lines of `old`, and `now` has undone none of that."""
-    return all(each and not any(each) for each in _edits(old, new, now, first, last, margin=margin))
-
-
-def _restores(old: Finder, new: Finder, now: Finder) -> bool:
-    """Whether `now` has undone any change that `new` made to the code of `old`."""
-    return all(map(any, _edits(old, new, now, 1, len(old.text.lines), margin=True)))
-
-
-def _edits(
-    old: Finder, new: Finder, now: Finder, first: int, last: int, *, margin: bool
-) -> Iterator[list[bool]]:
-    """For each view, the changes that `new` made to these lines of `old`, as whether `now` has undone it."""
-    for view in ("words",) if is_prose(old.text.path) else _VIEWS:
-        before, after, judged = (_statements(each, view) for each in (old, new, now))
-        numbers = [number for number, _ in before]
-        low, high = bisect_left(numbers, first if first > 1 or not margin else 0), bisect_right(numbers, last)
-        high += margin and last >= len(old.text.lines)
-        tokens = [key for _, key in before[low:high]]
-        wholes = ["".join(key for _, key in each) for each in (before, after, judged)]
-        joints = {a + b for a, b in pairwise(tokens)} or set(tokens)
-        broken = [each for each in joints if wholes[1].count(each) < wholes[0].count(each)]
-        # Beside another edit, a line that only prints was there to debug, and may go again.
-        kept = [key for n, key in after if not re.match(_PRINT, "".join(new.text.lines[n - 1 : n]))]
-        quiet = "".join(kept)
-        broken = [each for each in broken if quiet.count(each) < wholes[0].count(each)] or broken
-        back = [wholes[2].count(each) >= wholes[0].count(each) for each in broken]
-        if any(back):
-            yield [False] * len(back) if _keeps_gains(after, *wholes) else back
-        elif back and wholes[1] != wholes[2]:
-            shrunk = _without_additions([key for _, key in before], kept, low, high)
-            yield [*back, any(wholes[2].count(each) > quiet.count(each) for each in shrunk)]
-        else:
-            yield back
-
-
-def _without_additions(old: list[str], new: list[str], low: int, high: int) -> Iterator[str]:
-    """How each edit of `old[low:high]` that rewrote and added statements reads without the added ones."""
-    start = max(0, low - _HUNK)
-    old = old[start : high + _HUNK]
-    for tag, a, b, first, end in SequenceMatcher(None, old, new).get_opcodes():
-        size, inside = b - a, 0 < a < high - start and low - start < b < len(old)
-        if tag == "replace" and inside and size < end - first and size <= _HUNK:
-            for above in range(size + 1):
-                yield "".join(new[first - 1 : first + above] + new[end - size + above : end + 1])
-
-
-def _keeps_gains(statements: list[tuple[int, str]], old: str, new: str, now: str) -> bool:
-    """Whether `now` has all the joints that `new` made. An old one that is back is then a copy elsewhere."""
-    joints = {a + b for (_, a), (_, b) in pairwise(statements)}
-    gained = {each: count for each in joints if (count := new.count(each)) > old.count(each)}
-    return bool(gained) and all(now.count(each) >= count for each, count in gained.items())
-
-
-def _statements(finder: Finder, view: View) -> list[tuple[int, str]]:
-    """Each line's number and tokens, between marks for the file's ends.
-
-    Tools sort, split and join imports, so a run of them is only the set of its names.
-    """
-    text = finder.view(view).text
-    found, names, depth = [(0, "\0")], set[str](), 0
-    for number, (line, written) in enumerate(zip(text.lines, finder.text.lines, strict=False), 1):
-        if depth or (line.strip() and re.match(IMPORT, written)):
-            depth = max(0, depth + line.count(OPENS) - line.count(CLOSES))
-            if not names:
-                found.append((number, ""))
-            names.update(words(line))
-            found[-1] = number, "".join(sorted(names))
-        elif line.strip():
-            names = set()
-            found.append((number, text.keys[number - 1]))
-    return [*found, (len(text.lines) + 1, "\0")]

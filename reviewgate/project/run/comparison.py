@@ -20,7 +20,8 @@ from reviewgate.model.snapshot import Snapshot
 from reviewgate.project.dating import dated_decisions
 from reviewgate.project.run import reviewer as tool
 from reviewgate.project.run.crates import stops_another_crate
-from reviewgate.project.run.dependencies import TYPE_CHECKERS, imports_any
+from reviewgate.project.run.dependencies import TYPE_CHECKERS
+from reviewgate.project.run.importers import imports_any
 from reviewgate.project.run.session import Session
 
 _CONFIG_SUFFIXES = (".json", ".toml", ".ini", ".cfg")

@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Collection, Iterable
-from pathlib import PurePosixPath
-from posixpath import basename, dirname, join, normpath
+from posixpath import basename
 
 from reviewgate.git.diff import Change
 from reviewgate.model.snapshot import Tree
+from reviewgate.project.run.importers import NPM, plain_name
 
 TYPE_CHECKERS = {"tsc": "typescript", "svelte-check": "typescript", "mypy": "mypy", "pyright": "pyright"}
 """The tools whose findings depend on what is installed, each with its own package."""
-_NPM = r"(?:@[\w.-]+/)?\w[\w.-]*"
 _REQUIREMENT = r"(\w[\w.-]*)(?:\[[^\]]*\])? *([=~>]= *\d[\w.]*)"
 _PINS = {
-    r"package\.json": rf'"(?!version"|node")({_NPM})"\s*:\s*"([~^<>=]*\d[^"]*)"',
-    r"package-lock\.json": rf'(?<!/)"node_modules/({_NPM})": \{{\s*"version": "([^"]+)"',
-    r"pnpm-lock\.yaml|bun\.lock": rf"""(?m)(?:^  ['/]?|\[")({_NPM})@(\d[\w.-]*)""",
-    r"yarn\.lock": rf'(?m)^"?({_NPM})@.*\s+version:? "?([\w.-]+)',
+    r"package\.json": rf'"(?!version"|node")({NPM})"\s*:\s*"([~^<>=]*\d[^"]*)"',
+    r"package-lock\.json": rf'(?<!/)"node_modules/({NPM})": \{{\s*"version": "([^"]+)"',
+    r"pnpm-lock\.yaml|bun\.lock": rf"""(?m)(?:^  ['/]?|\[")({NPM})@(\d[\w.-]*)""",
+    r"yarn\.lock": rf'(?m)^"?({NPM})@.*\s+version:? "?([\w.-]+)',
     r"(?:uv|poetry|pdm)\.lock": r'(?m)^name = "([\w.-]+)"\s+version = "([^"]+)"(?!\s+source = \{ editable)',
     r"Pipfile\.lock": r'"([\w.-]+)": \{[^{}]*"version": "([^"]+)"',
     r"pyproject\.toml|setup\.py": rf"""["']{_REQUIREMENT}""",
@@ -39,14 +38,6 @@ _MODULES = {
 """The Python packages whose module cannot be told from their name."""
 _GLOBAL_TYPES = r"@types/(?:node|bun|deno|jest|mocha|jasmine|chrome|web)"
 """Code uses these without importing them."""
-_IMPORT = rf"""(?m)\b(?:from|import|require)[ (]*["']({_NPM})|^[ \t]*(?:from|import) (\w+)(?![^\n]*["'])"""
-_IMPORTED = (
-    r"""(?m)\b(?:from|import|require)[ (]*["']([^"'\n]+)"""
-    r"""|^[ \t]*(?:from|import) (?![^\n#]*["'{])([\w ,.]*(?:\([^)]*)?)"""
-)
-_TYPED = (".py", ".pyi", ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte")
-_ENTRIES = ("index", "__init__")
-"""A file of such a name is imported as its folder, or as the package whose `src` that is."""
 CHECKS_TYPES = re.compile(r"\b(?:tsc|svelte-check|mypy|(?:based)?pyright)\b")
 """It is searched for in a reviewer's command."""
 
@@ -73,7 +64,7 @@ def replaced_packages(changes: Iterable[Change], before: Tree, after: Tree) -> s
 
 
 def _code_of(package: str) -> str:
-    return _plain(re.sub(r"^@?types[/-]|-stubs$", "", package))
+    return plain_name(re.sub(r"^@?types[/-]|-stubs$", "", package))
 
 
 def _modules(package: str) -> set[str]:
@@ -93,40 +84,7 @@ def _bear_on_every_file(packages: Collection[str], tree: Tree) -> bool:
         if re.fullmatch(r"[tj]sconfig.*\.json", basename(path)):
             text = (tree.read(path) or b"").decode(errors="replace")
             values = re.findall(r'"(?:extends|types)"\s*:\s*(\[[^\]]*|"[^"]*)', text)
-            named.update(re.findall(rf'"({_NPM})', " ".join(values)))
+            named.update(re.findall(rf'"({NPM})', " ".join(values)))
     return any(
         re.fullmatch(_GLOBAL_TYPES, each) or each.removeprefix("@types/") in named for each in packages
     )
-
-
-def users_of(packages: Collection[str], tree: Tree) -> set[str]:
-    """Find the files that import one of the packages, directly or through other files.
-
-    Aliases and search paths are unknown, so a file of the project goes by its name alone.
-    """
-    found: set[str] = set()
-    users: dict[str, set[str]] = {}
-    for path in (each for each in tree.paths() if each.endswith(_TYPED)) if packages else ():
-        content = tree.read(path) or b""
-        found.update([path] if imports_any(content, packages) else ())
-        for script, python in re.findall(_IMPORTED, content.decode(errors="replace")):
-            last = normpath(join(dirname(path), script)) if script.startswith(".") else script
-            for name in [basename(last).partition(".")[0]] if script else re.findall(r"\w+", python):
-                users.setdefault(name, set()).add(path)
-    left = list(found)
-    while left:
-        file = PurePosixPath(left.pop())
-        name = file.name.partition(".")[0]
-        for each in (name, file.parent.name, file.parent.parent.name)[: 3 if name in _ENTRIES else 1]:
-            left += users.get(each, set()) - found
-            found |= users.pop(each, set())
-    return found
-
-
-def imports_any(content: bytes | None, packages: Collection[str]) -> bool:
-    imported = re.findall(_IMPORT, (content or b"").decode(errors="replace"))
-    return any(_plain(script or python) in packages for script, python in imported)
-
-
-def _plain(name: str) -> str:
-    return name.lower().replace("_", "-")

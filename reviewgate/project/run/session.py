@@ -23,7 +23,8 @@ from reviewgate.model.results import Progress
 from reviewgate.model.snapshot import Snapshot
 from reviewgate.project.project import Project
 from reviewgate.project.run import reviewer as tool
-from reviewgate.project.run.dependencies import CHECKS_TYPES, replaced_packages, users_of
+from reviewgate.project.run.dependencies import CHECKS_TYPES, replaced_packages
+from reviewgate.project.run.importers import users_of
 from reviewgate.project.run.includes import embedders, includers
 from reviewgate.project.run.mypy_config import less_mypy_excludes
 from reviewgate.project.run.python_modules import FOLLOWS_IMPORTS, importers, users_of_lost_names
