@@ -576,3 +576,30 @@ def test_a_graded_finding_is_no_repeat_of_an_ungraded_remark():
 def test_advice_is_serious_only_if_it_names_a_harm(text, severity):
     reviews = read(f"# Review\n\n{text}\n", "a.md")
     assert ([member.severity for member in reviews.members], troubles(reviews)) == ([severity], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "is_clean"),
+    [
+        ("The shell injection has been resolved by passing a list.", True),
+        ("The crash on empty input has been resolved with a length check.", True),
+        ("The race and the SQL injection are both resolved.", True),
+        ("The data loss on retry no longer occurs.", True),
+        ("The leak is fixed, and the tests still pass.", True),
+        ("None of the earlier findings remain.", True),
+        ("The XSS guard is still there.", True),
+        ("- **[High] Panic on empty input** (`a.py:8`): Fixed. The length is checked.", True),
+        ("- **[High] Panic on empty input** (`a.py:8`): Fixed. Blank input still panics.", False),
+        ("The leak is fixed, and the panic on empty input remains.", False),
+        ("The file is now closed, and `run` still panics on empty input.", False),
+        ("One of the two earlier findings is fixed. The other one is still open.", False),
+        ("My earlier finding about the bounds check still applies.", False),
+        ("The previous findings have not been addressed.", False),
+        ("The leak has been fixed, and the new code introduces a SQL injection.", False),
+        ("The SQL injection is fixed by stripping quotes, which an attacker can bypass.", False),
+        ("The endpoint now allows SQL injection.", False),
+    ],
+)
+def test_a_second_review_is_clean_only_if_nothing_is_left_open(text, is_clean):
+    reviews = read(f"# Review\n\n{text}\n\nNo new issues found.\n", "stdin")
+    assert (not troubles(reviews) and all(each.suppressed for each in reviews.members)) == is_clean

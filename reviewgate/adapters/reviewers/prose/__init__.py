@@ -34,6 +34,9 @@ _TOTAL = (
     rf"|^\W*(\d{{1,5}}) {COUNTED} (?:were )?(?:found|identified)\b"
     rf"|^\W*(?:total {COUNTED}(?: found)?|{COUNTED} found|actionable comments posted)\W{{1,4}}(\d{{1,5}})\b)"
 )
+_EARLIER = (
+    rf"(?i)\b(?:earlier|previous(?:ly)?|prior|last|original|other)\b[\w ]{{0,20}}\b(?:{COUNTED}|review|one)\b"
+)
 _SCORE = r"(?:verdict|score|rating|grade|confidence).*:."
 _DANGLING = r"(?:[,(]|\b(?:the|an|of|and|or|which|because|when|if|whose|than|into|its|their|but))$"
 _INTRODUCTION = (
@@ -106,7 +109,7 @@ class _Review:
         if self.findings and not self.is_clean and all(each.rank or each.settled for each in self.findings):
             self.findings += selection.overlooked(self.units, self.findings)
         self.rejection = verdict.rejection(self.outline.root)
-        unsettled = [
+        self.unsettled = unsettled = [
             each for each in self.findings if not any(part.settled for part in (each, *each.repeats))
         ]
         self.has_serious = any(
@@ -127,6 +130,12 @@ class _Review:
                 f"the review says `{self.rejection}`, but none of the findings that could be read is graded "
                 "high or critical. Read the review, make the changes that it asks for, and run it again."
             )
+        if left := self._left_open():
+            yield (
+                f"the review says `{left[:120]}`, but lists no such finding. Fix it and review again, "
+                "or have the reviewer list each open finding with its severity and `file:line`."
+            )
+            return
         if self.findings and (
             self.is_clean
             or any(not each.settled for each in self.findings)
@@ -136,11 +145,30 @@ class _Review:
         concerns = (re.search(_CONCERNED, text) for text in self.sentences if not tone.is_nothing(text))
         if said := self.rejection or next((each[0] for each in concerns if each), None):
             yield unlisted(said)
+        elif self.says_clean and not self.is_clean:
+            yield (
+                "the review gives an all-clear, but its other words may describe a fault. "
+                "Have the reviewer list each finding with its severity and `file:line`."
+            )
         elif not self.is_clean:
             yield (
                 "the review has no finding that can be read, and no all-clear such as `No issues found.` "
                 "Have the reviewer list each finding with its severity and `file:line`."
             )
+
+    def _left_open(self) -> str | None:
+        """Find a fault that is said to remain and is not listed. Silence would clear its earlier finding."""
+        if self.has_serious:
+            return None
+        is_listed = any(each.context.role != "advice" for each in self.unsettled)
+        read = {node for each in self.findings for part in (each, *each.repeats) for node in part.nodes}
+        rest = (node.text for node in self.nodes if node not in read and tone.mark(node.text) >= 0)
+        for clause in filter(None, (tone.left_open(each) for text in rest for each in tone.sentences(text))):
+            harm = classify(clause, presume=False)
+            is_serious = harm and harm.severity in ("critical", "high")
+            if is_serious or (re.search(_EARLIER, clause) and not is_listed):
+                return clause.replace("`", "")
+        return None
 
     def _cut(self) -> str | None:
         *_, last = self.outline.root.walk()

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from reviewgate.adapters.reviewers.prose.words import NOUNS, unmarked
-from reviewgate.matching.severity import classify
+from reviewgate.matching.severity import classify, worst_harm
 
 WISH = 2.5
 """The lean of a remark that asks for a change or makes a reservation."""
@@ -47,8 +47,8 @@ _FAULT = (
     r"|validation|handling|checks?|limit\w*|timeouts?|documentation|coverage))\b"
 )
 _DOUBT = (
-    r"(?i)\b(?:instead|never|not|no(?!-)|cannot|yet|still|risks|throws|fails?|could|may|might|mixes|without"
-    r"|assumes|ignores|limited|potential(?:ly)?|large|only)\b|n['’]t\b"
+    r"(?i)\b(?:instead|never|not|no(?!-)|cannot|yet|still(?! pass)|risks|throws|fails?|could|may|might|mixes"
+    r"|without|assumes|ignores|limited|potential(?:ly)?|large|only)\b|n['’]t\b"
 )
 _PRAISE = (
     r"(?i)(?<!as )(?<!more )\b(?:good|great|excellent|nice(?:ly)?|well|clean(?:ly)?|solid|strong|sensible"
@@ -79,7 +79,28 @@ _OWN_WORK = (
     r"(?i)(?:^|: |, so )(?:i|we|copilot)(?:['’]ve| have| did not| didn['’]t)? (?:r[au]n|read|review"
     r"|check|examin|look|verif|trac|find)"
 )
-_MENDED = r"(?i)\b(?:is|are|was|were|been|now) (?:fixed|resolved|addressed)(?:\W*$|,| and\b| in\b)"
+_MENDED = (
+    r"(?i)\b(?:is|are|was|were|been|now) (?:(?:both|all|fully|properly|correctly) )?"
+    r"(?:fixed|resolved|addressed)(?:\W*$|,| and\b| in\b| by \w+ing\b)"
+    r"|\bbeen (?:fixed|resolved|addressed) (?:with|via)\b"
+)
+_HOLDS = r"\b(?:fix(?:es)?|guards?|protections?|mitigations?) (?:is |are )?still (?:there|present)\b"
+_GONE = rf"(?i)(?:\bno longer (?:occurs?|happens?|appl(?:y|ies)|exists?|reproduces?)|{_HOLDS})\W*$"
+_EXPOSES = (
+    r"(?i)(?<!that )(?<!where )(?<!no )\b(?:allow(?:s|ing)|permits|introduces|has an?"
+    r"|(?<!where an )attackers? (?:can|could)(?! not?\b))\b"
+)
+_STANDS = (
+    r"(?i)\bstill (?:open|there|present|outstanding|vulnerable|broken|appl(?:y|ies)|stands?|exists?|occurs"
+    r"|panics|crashes|leaks|throws)\b"
+    r"|\b(?:remain|persist)s?(?:\W*$|[:,;]| (?:open|outstanding|un(?:addressed|fixed|resolved))\b)"
+    r"|(?:\bnot|n['’]t|\bpart(?:ial)?ly) (?:yet |been |fully ){0,3}(?:fixed|resolved|addressed)\b"
+)
+_HARMLESS = (
+    r"(?i)\b(?:no|none|nothing|neither|zero|if|whether|minor|low|medium|nit\w*|optional|suggestions?"
+    r"|non.?blocking|pre.?existing|dismissed|accepted)\b"
+    rf"|{_HOLDS}"
+)
 NO_ACTION = r"\b[Nn]o (?:action|change)s? (?:is |are )?(?:needed|required)"
 _IS_FINE = (
     r"(?i)(?:(?:so )?(?:this|that|it)(?: is|['’]s) (?:actually )?(?:fine|correct|acceptable|harmless"
@@ -164,7 +185,10 @@ def _clause(text: str) -> float:
     """The first word that praises or blames decides, and a denial before it turns it round."""
     if re.search(_ALL_WELL, text):
         return -2
-    if re.search(_OWN_WORK, text) or (re.search(_MENDED, text) and not re.search(_DOUBT, text)):
+    is_mended = re.search(_GONE, text) or (re.search(_MENDED, text) and not re.search(_DOUBT, text))
+    if (is_mended or " now " in text) and any(re.search(_EXPOSES, n) and worst_harm(n) for n in _parts(text)):
+        return 2
+    if is_mended or re.search(_OWN_WORK, text):
         return -1
     # A condition states no fault.
     text = re.sub(r"(?i)(?<=\w[ (])(?:if|when|unless) [^,.;:)]{0,50}", "", text)
@@ -178,6 +202,15 @@ def _clause(text: str) -> float:
     if praise:
         return 2 if re.search(_DENIAL, text[: praise.start()]) else -2
     return -1 if is_report else 1 if re.search(_DOUBT, text) else 0
+
+
+def _parts(sentence: str) -> list[str]:
+    return re.split(r"; |, (?:and|but|so|while|which) ", sentence)
+
+
+def left_open(sentence: str) -> str | None:
+    """Return the clause that says that something is not fixed yet, unless it is called minor."""
+    return next((n for n in _parts(sentence) if re.search(_STANDS, n) and not re.search(_HARMLESS, n)), None)
 
 
 def ends_in_dismissal(text: str) -> bool:

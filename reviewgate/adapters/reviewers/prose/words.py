@@ -175,6 +175,7 @@ _MARKED_DONE = (
     rf"(?i)[\[(]\W{{0,3}}({_DONE})(?:, `\w+`)?[\])]|^(?!rejected)({_DONE})(?::| [—–-] )"
     rf"|(?:\s[—–-]|✅)\W{{1,4}}({_DONE})(?:\W*$|\s[—–(]| in \W?[0-9a-f]{{7}})"
     r"|(?-i:(?:^|[—–:(-] ?|✅ ?)(FIXED|RESOLVED|RETRACTED))(?=\W*$| ?[—–(:.-])"
+    r"|: (?-i:(Fixed|Resolved|Addressed))(?:$|\.(?!.*\b(?:but|however|though|except|still|not|only)\b))"
 )
 
 
