@@ -38,8 +38,9 @@ def find_manager(root: Path, hooks: Path) -> Manager | None:
         return Manager("husky", home, f"Make `{_CALL}` the first command of {home}", "npx husky")
     if config := _first(root, "lefthook*.*", ".lefthook*.*", ".config/lefthook*.*"):
         # Lefthook skips a command, but no script, when the checked-out branch has no file to push.
+        # It also makes the script executable, which would leave a committed one modified in every clone.
         addition = (
-            f"Write `{_CALL}` into {_LEFTHOOK_SCRIPT}, and add to {config}: "
+            f"Write `{_CALL}` into {_LEFTHOOK_SCRIPT}, make that executable, and add to {config}: "
             "`pre-push: {scripts: {reviewgate.sh: {runner: sh, use_stdin: true}}}`"
         )
         home = _LEFTHOOK_SCRIPT if "reviewgate.sh" in read_text(root / config) else ""

@@ -1,5 +1,6 @@
 """Find findings and decisions in a report, by id or by filter."""
 
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
@@ -113,5 +114,7 @@ def hint(name: str, known: Iterable[str]) -> str:
     from itertools import islice
 
     close = get_close_matches(name, list(islice(known, 5000)), n=1)
+    if close and re.search(r"-[0-9a-f]{8}$", close[0]):
+        close = get_close_matches(name, close, cutoff=0.9)  # Any two hashes of one source look alike.
     guess = f"Did you mean {close[0]}? " if close else ""
     return f"{guess}`reviewgate list` has the ids; give this command the same inputs."

@@ -77,6 +77,7 @@ def test_lefthook_without_use_stdin_still_blocks(app):
         ({"package.json": {"scripts": {"prepare": "husky"}}}, None, ".husky/pre-push"),
         ({"web/.husky/_/h": ""}, "web/.husky/_", "web/.husky/pre-push"),
         ({".config/lefthook.toml": ""}, None, "use_stdin"),
+        ({"lefthook.yml": ""}, None, "make that executable"),
         ({".overcommit.yml": ""}, None, "PrePush"),
         ({"hooks/pre-push": "#!/bin/sh\n"}, "hooks", "hooks/pre-push"),
         ({".gitignore": "hooks\n"}, "hooks", "linked worktree"),

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from reviewgate.store.decisions import parse_decisions
+from reviewgate.workflows.lookup import hint
 from tests.support.loop import DROPS, LEAK, SIDES
 from tests.support.reviews import dispositions, drop, finding, judge, result, sarif, save
 from tests.support.shared import ROOT
@@ -176,3 +177,8 @@ def test_an_undo_survives_a_union_merge(app, other):
 def test_the_frozen_sample_holds_an_undo():
     decisions = parse_decisions((ROOT / "fixtures/frozen/decisions-v2.yaml").read_bytes(), "")
     assert [each.undoes for each in decisions if each.action == "undo"] == ["D-7e11d20c"]
+
+
+@pytest.mark.parametrize(("name", "is_guessed"), [("claude-002", False), ("claude-a7fc4d9", True)])
+def test_a_hashed_id_is_suggested_only_for_a_slip(name, is_guessed):
+    assert ("claude-a7fc4d92" in hint(name, ["claude-a7fc4d92"])) == is_guessed
