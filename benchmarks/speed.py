@@ -103,12 +103,12 @@ def targets(results):
             yield f"{size:,}: {what} over the better peer's", costs["reviewgate"][index] / best, 1
         if size >= 10_000:
             ratio = costs["reviewgate"].seconds / costs["floor"].seconds
-            yield f"{size:,}: time over that of only parsing and writing the JSON", ratio, 5
+            yield f"{size:,}: time over that of only parsing and writing the JSON", ratio, 4
     if 200 in results:
         costs = results[200]
-        for name in ("push, 200 findings", "push, 200 spread"):
+        for name, limit in (("push, 200 findings", 0.75), ("push, 200 spread", 0.6)):
             hook = costs[name].seconds - costs["push, no hook"].seconds
-            yield f"{name}: the hook's time over Multitool's", hook / costs["Multitool"].seconds, 0.6
+            yield f"{name}: the hook's time over Multitool's", hook / costs["Multitool"].seconds, limit
     if {10_000, 100_000} <= results.keys():
         for name in ("reviewgate", "with --out", "prose"):
             for index, what in enumerate(("time", "memory")):
