@@ -107,7 +107,8 @@ def _managed(project: Project, hook: Path, manager: Manager) -> SetupFile:
             remedy=f"{first}Run `{manager.activation}` here and in each linked worktree.",
         )
     warning = f"A linked worktree may have no hook until `{manager.activation}` runs there."
-    return SetupFile(project.root / manager.home, warnings=[warning] if _is_per_worktree(project) else [])
+    warnings = [warning] if _is_per_worktree(project) else []
+    return SetupFile(project.root / manager.home, written=False, warnings=warnings)
 
 
 def _is_per_worktree(project: Project) -> bool:

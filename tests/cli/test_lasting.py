@@ -199,6 +199,14 @@ def test_a_killed_write_leaves_nothing_to_commit(tmp_path):
     assert [path.name for path in (tmp_path / ".reviewgate").iterdir()] == ["file"]
 
 
+def test_install_only_confirms_the_script_of_a_manager(app):
+    app.commit({".githooks/pre-push": CALL})
+    (app.root / ".githooks/pre-push").chmod(0o755)
+    app.git("config", "core.hooksPath", ".githooks")
+    done = app.run("hook", "install")
+    assert (done.returncode, done.stdout) == (0, "Kept .githooks/pre-push, which already calls reviewgate.\n")
+
+
 def test_uninstall_names_the_line_that_a_manager_still_runs(app):
     app.run("hook", "install")
     app.commit({"package.json": {"scripts": {"prepare": "husky"}}, ".husky/pre-push": CALL})

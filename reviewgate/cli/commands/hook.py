@@ -63,7 +63,8 @@ def run(args: argparse.Namespace) -> int:
 
         if args.action == "install":
             hook = install(project)
-            say(f"Installed {os.path.relpath(hook.path)}.")
+            name = os.path.relpath(hook.path)
+            say(f"Installed {name}." if hook.written else f"Kept {name}, which already calls reviewgate.")
             tell_all("warning", hook.warnings)
         elif removed := uninstall(project):
             say(f"Removed reviewgate from {os.path.relpath(removed)}.")

@@ -37,7 +37,9 @@ def run(args: argparse.Namespace) -> int:
         try:
             if args.hook:
                 hook = install(project.derive(options=Options(run_reviewers=found.runs)))
-                say(f"Installed {project.relative(hook.path)}{', which runs the reviewers' * found.runs}.")
+                name = project.relative(hook.path)
+                installed = f"Installed {name}{', which runs the reviewers' * found.runs}."
+                say(installed if hook.written else f"Kept {name}, which already calls reviewgate.")
                 warnings += hook.warnings
         finally:  # The files are written, and need these steps, even if a manager owns the hook.
             tell_all("warning", warnings)
