@@ -603,3 +603,61 @@ def test_advice_is_serious_only_if_it_names_a_harm(text, severity):
 def test_a_second_review_is_clean_only_if_nothing_is_left_open(text, is_clean):
     reviews = read(f"# Review\n\n{text}\n\nNo new issues found.\n", "stdin")
     assert (not troubles(reviews) and all(each.suppressed for each in reviews.members)) == is_clean
+
+
+STATUSES = "| Finding | {} |\n|---|---|\n| Name check | {} |"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_complete"),
+    [
+        ("The author says it has been fixed. It has not.", False),
+        ("The author claims this is fixed, but it isn't.", False),
+        ("My earlier P0 on the file name stands.", False),
+        ("1/2 previous findings addressed.", False),
+        ("Most of my previous comments have been addressed.", False),
+        ("All previous findings have been addressed except the first.", False),
+        ("The two earlier findings have yet to be addressed.", False),
+        ("The earlier finding is still open, with no change in this commit.", False),
+        ("The fix for finding 1 was reverted.", False),
+        ("Previous findings: 1 resolved, 1 unresolved, 0 new.", False),
+        ("Resolved: 1\nRemaining: 1\nNew: 0", False),
+        ("Two of the three findings are now resolved.", False),
+        ("The earlier comment has only been addressed in part.", False),
+        ("The previously reported P0 is still reachable.", False),
+        ("Finding 1 needs another pass.", False),
+        ("- Finding 1: Won't fix", False),
+        ("### Still open\n- The name check in `a.py:6`.", False),
+        ("### Carried over\n- The name check in `a.py:6`.", False),
+        ("### Fixed\n- **Path traversal** — mostly. Nested names get through.", False),
+        ("- **[Critical] Name check** (`a.py:6`) — ✅ Fixed (partially)", False),
+        ("The critical finding is still open.\n\n- **High:** `a.py:3` leaks a handle.", False),
+        (STATUSES.format("Status", "In progress"), False),
+        (STATUSES.format("Fixed?", "No"), False),
+        (STATUSES.format("Status", "Fixed"), True),
+        ("3 of 3 findings fixed, 0 partially addressed, 0 still open.", True),
+        ("The leak that was only partially addressed is now fully fixed.", True),
+        ("There are no unresolved comments. My approval stands.", True),
+        ("### Unresolved\n_None_", True),
+        ("One earlier finding remains.\n\n### Still open\n- **Low:** `a.py:3` has a typo.", True),
+    ],
+)
+def test_a_nit_does_not_hide_what_a_second_review_leaves_open(text, is_complete):
+    reviews = read(f"## Re-review\n\n{text}\n\n### Nits\n- `b.py:1` lacks a comment.\n", "stdin")
+    assert (not troubles(reviews)) == is_complete
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No actionable comments were generated in the recent review. 🎉",
+        "Codex Review: Didn't find any major issues. Nice work!",
+        "Codex Review: Didn't find any major issues. :+1:",
+        "## Review\n\nThe changes address the SQL injection raised earlier. I have no further comments.",
+        f"## Previous findings\n\n{STATUSES.format('Fixed?', 'Yes')}\n\n## New findings\n\nNo issues found.",
+        f"## Round 3\n\n{STATUSES.format('Now', '✅ Fixed')}\n| XSS | Fixed |\n\nNo new issues found.",
+    ],
+)
+def test_the_all_clear_of_a_second_review_is_clean(text):
+    reviews = read(text, "stdin")
+    assert (troubles(reviews), [each for each in reviews.members if not each.suppressed]) == ([], [])

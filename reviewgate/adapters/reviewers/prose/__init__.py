@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from reviewgate.adapters.document import Document
 from reviewgate.adapters.fields import RUN_AGAIN, failed, paragraphs, unlisted
 from reviewgate.adapters.markdown.markers import topic_of
-from reviewgate.adapters.reviewers.prose import repeats, selection, tone, verdict, words
+from reviewgate.adapters.reviewers.prose import earlier, repeats, selection, tone, verdict, words
 from reviewgate.adapters.reviewers.prose.finding import Finding
 from reviewgate.adapters.reviewers.prose.outline import Outline
 from reviewgate.adapters.reviewers.prose.units import Units
@@ -33,9 +33,6 @@ _TOTAL = (
     rf"|new )?{COUNTED}(?:\W*$|:| in\b| total| across)"
     rf"|^\W*(\d{{1,5}}) {COUNTED} (?:were )?(?:found|identified)\b"
     rf"|^\W*(?:total {COUNTED}(?: found)?|{COUNTED} found|actionable comments posted)\W{{1,4}}(\d{{1,5}})\b)"
-)
-_EARLIER = (
-    rf"(?i)\b(?:earlier|previous(?:ly)?|prior|last|original|other)\b[\w ]{{0,20}}\b(?:{COUNTED}|review|one)\b"
 )
 _SCORE = r"(?:verdict|score|rating|grade|confidence).*:."
 _DANGLING = r"(?:[,(]|\b(?:the|an|of|and|or|which|because|when|if|whose|than|into|its|their|but))$"
@@ -130,9 +127,9 @@ class _Review:
                 f"the review says `{self.rejection}`, but none of the findings that could be read is graded "
                 "high or critical. Read the review, make the changes that it asks for, and run it again."
             )
-        if left := self._left_open():
+        if left := earlier.left_open(self.nodes, self.findings, self.unsettled):
             yield (
-                f"the review says `{left[:120]}`, but lists no such finding. Fix it and review again, "
+                f"the review says `{left[:120]}`, but grades no such finding. Fix it and review again, "
                 "or have the reviewer list each open finding with its severity and `file:line`."
             )
             return
@@ -156,23 +153,9 @@ class _Review:
                 "Have the reviewer list each finding with its severity and `file:line`."
             )
 
-    def _left_open(self) -> str | None:
-        """Find a fault that is said to remain and is not listed. Silence would clear its earlier finding."""
-        if self.has_serious:
-            return None
-        is_listed = any(each.context.role != "advice" for each in self.unsettled)
-        read = {node for each in self.findings for part in (each, *each.repeats) for node in part.nodes}
-        rest = (node.text for node in self.nodes if node not in read and tone.mark(node.text) >= 0)
-        for clause in filter(None, (tone.left_open(each) for text in rest for each in tone.sentences(text))):
-            harm = classify(clause, presume=False)
-            is_serious = harm and harm.severity in ("critical", "high")
-            if is_serious or (re.search(_EARLIER, clause) and not is_listed):
-                return clause.replace("`", "")
-        return None
-
     def _cut(self) -> str | None:
         *_, last = self.outline.root.walk()
-        text = last.text.rstrip()
+        text = re.sub(r"(?<=\S) :[\w+]{2,30}:$", "", last.text.rstrip())  # An emoji's code ends no label.
         if last.kind == "code" or last is self.outline.root:
             return None
         if last.kind == "heading" and last.rank < 7:

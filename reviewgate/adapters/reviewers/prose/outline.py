@@ -252,7 +252,7 @@ class Outline:
         if (
             len(head) == 2
             and sum(bool(words.field_named(row[0])) for row in rows) * 2 > len(body)
-            and not all(names)
+            and not (all(names) or words.is_done(head[1]))
         ):
             for name, value in rows:
                 self._add(Node("text", f"{name}: {value}"))
@@ -273,6 +273,10 @@ class Outline:
                 if n != said and cell and (n or not is_id):
                     label = names[n] if names[n] in ("severity", "line", "fix", "status") else head[n]
                     label = "status" if label == "fix" and words.is_done(words.unmarked(cell)) else label
+                    if n == len(row) - 1 and "status" not in names and words.is_done(cell):
+                        label = "status"  # The last column is the newest round.
+                    elif words.is_done(head[n]) and re.fullmatch(r"(?i)\W*yes\W*|✅", cell):
+                        label, cell = "status", head[n].rstrip("?")
                     node.children.append(Node("text", f"{'File' if names[n] == 'place' else label}: {cell}"))
 
 

@@ -83,23 +83,14 @@ _MENDED = (
     r"(?i)\b(?:is|are|was|were|been|now) (?:(?:both|all|fully|properly|correctly) )?"
     r"(?:fixed|resolved|addressed)(?:\W*$|,| and\b| in\b| by \w+ing\b)"
     r"|\bbeen (?:fixed|resolved|addressed) (?:with|via)\b"
+    r"|^th(?:e|is|ese) (?:\w+ )?(?:changes?|commits?|updates?) (?:fully )?(?:address|resolve|fix)(?:e?s)? "
+    r"(?:the|both|all) [\w ]+ (?:raised|reported|flagged) (?:earlier|previously|before)\W*$"
 )
-_HOLDS = r"\b(?:fix(?:es)?|guards?|protections?|mitigations?) (?:is |are )?still (?:there|present)\b"
-_GONE = rf"(?i)(?:\bno longer (?:occurs?|happens?|appl(?:y|ies)|exists?|reproduces?)|{_HOLDS})\W*$"
+HOLDS = r"\b(?:fix(?:es)?|guards?|protections?|mitigations?) (?:is |are )?still (?:there|present)\b"
+_GONE = rf"(?i)(?:\bno longer (?:occurs?|happens?|appl(?:y|ies)|exists?|reproduces?)|{HOLDS})\W*$"
 _EXPOSES = (
     r"(?i)(?<!that )(?<!where )(?<!no )\b(?:allow(?:s|ing)|permits|introduces|has an?"
     r"|(?<!where an )attackers? (?:can|could)(?! not?\b))\b"
-)
-_STANDS = (
-    r"(?i)\bstill (?:open|there|present|outstanding|vulnerable|broken|appl(?:y|ies)|stands?|exists?|occurs"
-    r"|panics|crashes|leaks|throws)\b"
-    r"|\b(?:remain|persist)s?(?:\W*$|[:,;]| (?:open|outstanding|un(?:addressed|fixed|resolved))\b)"
-    r"|(?:\bnot|n['’]t|\bpart(?:ial)?ly) (?:yet |been |fully ){0,3}(?:fixed|resolved|addressed)\b"
-)
-_HARMLESS = (
-    r"(?i)\b(?:no|none|nothing|neither|zero|if|whether|minor|low|medium|nit\w*|optional|suggestions?"
-    r"|non.?blocking|pre.?existing|dismissed|accepted)\b"
-    rf"|{_HOLDS}"
 )
 NO_ACTION = r"\b[Nn]o (?:action|change)s? (?:is |are )?(?:needed|required)"
 _IS_FINE = (
@@ -186,7 +177,7 @@ def _clause(text: str) -> float:
     if re.search(_ALL_WELL, text):
         return -2
     is_mended = re.search(_GONE, text) or (re.search(_MENDED, text) and not re.search(_DOUBT, text))
-    if (is_mended or " now " in text) and any(re.search(_EXPOSES, n) and worst_harm(n) for n in _parts(text)):
+    if (is_mended or " now " in text) and any(re.search(_EXPOSES, n) and worst_harm(n) for n in parts(text)):
         return 2
     if is_mended or re.search(_OWN_WORK, text):
         return -1
@@ -204,13 +195,8 @@ def _clause(text: str) -> float:
     return -1 if is_report else 1 if re.search(_DOUBT, text) else 0
 
 
-def _parts(sentence: str) -> list[str]:
+def parts(sentence: str) -> list[str]:
     return re.split(r"; |, (?:and|but|so|while|which) ", sentence)
-
-
-def left_open(sentence: str) -> str | None:
-    """Return the clause that says that something is not fixed yet, unless it is called minor."""
-    return next((n for n in _parts(sentence) if re.search(_STANDS, n) and not re.search(_HARMLESS, n)), None)
 
 
 def ends_in_dismissal(text: str) -> bool:

@@ -21,7 +21,7 @@ _ANY = (
 CLEAN = (
     r"(?i)(?:^\W*|\b(?:found|generated|identified|has|have|are|were|with) |[:,;—-] )(?:no|0"
     rf"|zero) {_ANY}{COUNTED}"
-    r"(?:\W*$| (?:were |was |have been )?(?:found|identified|detected|to report|in|with|posted)\b)"
+    r"(?:\W*$| (?:were |was |have been )?(?:found|identified|detected|generated|to report|in|with|posted)\b)"
     rf"|\b(?:did not|didn['’]t|do not|don['’]t) (?:find|identify|see|spot) (?:any |an? ){_ANY}{COUNTED}"
     r"|^\W*(?:lgtm|approved?(?:\W*$)|(?:\w+ ){0,3}looks? good(?: to me\b|\W*$)|nothing to report)"
     r"|^\W*(?:verdict|recommendation|decision|status)\W+(?:approved?|pass|lgtm|ready to merge)\W*$"
@@ -58,7 +58,7 @@ _WAIVED = rf"{tone.NO_ACTION}\)?\**:\**$"
 """The list after these words holds what the reviewer saw and let pass."""
 _RATHER = rf" rather than an? (?:\w+ ){{0,2}}{COUNTED}\.$"
 _LABELLED = r"\*\*[^*]{1,20}(?:\*\*:|:\*\*)"
-IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot)(?![a-z])"
+IS_REVIEW = r"(?i)(?<![a-z])(?:review(?:e[dr])?|audit|findings|bugbot|round [2-9])(?![a-z])"
 
 
 def rejection(root: Node) -> str | None:
