@@ -19,6 +19,7 @@ from reviewgate.model.placement import TOP
 from reviewgate.model.report import Entry
 from reviewgate.model.scales import SEVERITY_RANK
 from reviewgate.model.snapshot import Snapshot
+from reviewgate.sarif.access import facts_of
 
 if TYPE_CHECKING:
     from reviewgate.engine.changes import Changes
@@ -108,6 +109,8 @@ def _replaced(
     ran = not (repeat or member.prose) and place.path in review.examined
     if ran and not changes.undone(member.source, review, place.path):
         return RunAgain(f"reviewgate ran the tool on its file again, at {review.captured_at}")
+    if not repeat and entry.severity in ("critical", "high") and facts_of(review.run).get("undecided"):
+        return None
     if not member.path:
         changed, what = changes.anywhere(member.source, review), "code changed"
     elif repeat or entry.severity in ("critical", "high"):

@@ -66,6 +66,8 @@ class RunFacts(TypedDict, total=False):
     """Why the review is not whole, each with cause and remedy."""
     rejection: str | None
     """The words in which the review's own verdict rejects the change."""
+    undecided: bool | None
+    """It speaks of an earlier review without closing it, so its silence on a serious finding is none."""
     warning: str | None
     """What the user should know of the input, though it is whole."""
     extra: Json | None

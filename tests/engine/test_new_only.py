@@ -103,3 +103,24 @@ def test_a_complete_review_of_the_changed_file_supersedes(app, more, outcome):
     old = review(app, 1, finding("a", 10))
     app.commit({"app.py": APP + "done = True\n"})
     assert dispositions(judge(app, old, review(app, 2, **more))) == {"a": outcome}
+
+
+NIT = "### Nits\n- `app.py:90` lacks a comment."
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (f"## Review\n\n{NIT}", "PASS"),
+        (f"## Re-review\n\nAll previous findings are fixed.\n\n{NIT}", "PASS"),
+        (f"## Re-review\n\nThe handle is better, though I would go further.\n\n{NIT}", "FAIL"),
+        ("## Re-review\n\nSee above for the handle.\n\nNo new issues found.", "FAIL"),
+    ],
+)
+def test_a_second_review_that_does_not_close_the_first_clears_nothing_serious(app, text, verdict):
+    first = drop("x", finding("a", 10, LEAK, "critical"), captured_at="2026-01-01T00:00:00Z")
+    app.write(".claude/review-drops/main/first.yaml", first | {"head_sha": app.git("rev-parse", "HEAD")})
+    app.commit({"app.py": APP.replace("value_10 =", "guard()\nvalue_10 =")})
+    app.write("again.md", text + "\n")
+    assert app.run("capture", "again.md", "--source", "x").returncode == 0
+    assert app.run("check").stdout.startswith(verdict)

@@ -236,7 +236,11 @@ def read(doc: Document) -> list[Json]:
         raise LimitError("it is longer than the 2 MiB that a review in prose may have", remedy="Split it.")
     review = _of(doc)
     results = [_result(each, review) for each in review.findings]
-    return [make_run("markdown", "Markdown review", results, prose=True, failures=list(review.failures()))]
+    undecided = earlier.is_undecided(review.nodes, review.approves) or None
+    failures = list(review.failures())
+    return [
+        make_run("markdown", "Markdown review", results, prose=True, failures=failures, undecided=undecided)
+    ]
 
 
 def _ungraded(finding: Finding, review: _Review) -> Severity | None:

@@ -29,6 +29,11 @@ _UNFINISHED = (
 )
 """These words speak of an earlier finding wherever they stand."""
 _DENIED = r"(?i)(?:it|they|that|this) (?:has|have|is|was|are|were|does|did)(?: not|n['’]t)(?: been)?\W*$"
+_ALL_FIXED = (
+    r"(?i)(?:\b(?:all|both|every|(\d+)(?:/| of )\1)\b[\w ,-]{0,60}"
+    r"|^\W*(?:the|my) (?:earlier|previous|prior)[\w ]{0,30} (?:is|are|was|were|been)(?: now)?)"
+    rf"(?<!not) {_FIXED}(?:\W*$|, and\b)|\b{_FIXED} (?:all|both|every)\b(?! but)"
+)
 _OPEN = rf"(?:open|outstanding|remaining|carried over|un{_FIXED})"
 _STANDS = (
     r"(?i)\bstill (?:open|there|present|outstanding|vulnerable|broken|appl(?:y|ies)|stands?|exists?|occurs"
@@ -83,6 +88,22 @@ def left_open(nodes: list[Node], findings: list[Finding], unsettled: list[Findin
             if is_grave or (is_earlier and (node in read or (level == "high" and not is_listed))):
                 return clause.replace("`", "")
     return None
+
+
+def is_undecided(nodes: list[Node], approves: bool) -> bool:
+    """Tell whether it speaks of an earlier review, and does not plainly say that all of that is fixed.
+
+    No list of words knows every way to leave a finding open, so such a review clears only what it names.
+    """
+    if not any(re.search(_AGAIN, node.text[:2000]) for node in nodes):
+        return False
+    if approves and not any(re.search(r"(?i)\bno (?:\w+ )?new\b", node.text[:2000]) for node in nodes):
+        return False
+    # In a table of statuses, `left_open` already doubts each one that is not closed.
+    cells = (cell for node in nodes if node.kind == "row" for cell in node.walk())
+    if any(re.search(rf"(?i)\b{_FIXED}\b", cell.text) for cell in cells):
+        return False
+    return not any(re.search(_ALL_FIXED, each) for node in nodes for each in tone.sentences(node.text))
 
 
 def _is_fixed_loosely(finding: Finding) -> bool:
