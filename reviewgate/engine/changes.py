@@ -58,10 +58,13 @@ class Changes:
         code = entry.place.code
         return not (code and old and new and old.quote(code) and not new.quote(code))
 
-    def near(self, entry: Entry, review: Source, neighbours: Iterable[Entry] = ()) -> bool:
+    def near(
+        self, entry: Entry, review: Source, neighbours: Iterable[Entry] = (), *, own: bool = False
+    ) -> bool:
         """Whether the later review saw code change in the entry's function, or within 20 lines of it.
 
         An edit that was undone spoils that, unless it is nearer to one of the `neighbours`, which counts.
+        With `own`, no edit that is nearer to a neighbour will do.
         """
         member, place = entry.member, entry.place
         versions = self._versions(entry, review)
@@ -89,14 +92,15 @@ class Changes:
         if moved and (seen := self._seen_by(review)) and not seen.tree.locate(place.path or ""):
             moved = self.undone(member.source, review, place.moved_from)  # It moved after that review.
         first, last = lines if moved else surrounding_lines(old.text, *lines)
-        if differ(old, new, now, first, last, margin=not moved):
+        changed = differ(old, new, now, first, last, margin=not moved)
+        if changed and not own:
             return True
-        if versions[1] == versions[2]:  # Nothing was undone.
+        if not changed and versions[1] == versions[2]:  # Nothing was undone.
             return False
         others = [at for each in (() if moved else neighbours) if (at := _lines_in(old, each))]
         first = max([first, *(halfway(old.text, at[1], lines[0]) for at in others if at[1] < lines[0])])
         last = min([last, *(halfway(old.text, lines[1], at[0]) for at in others if at[0] > lines[1])])
-        return bool(others) and differ(old, new, now, first, last)
+        return differ(old, new, now, first, last) if others else changed
 
     def anywhere(self, old: Source, review: Source) -> bool:
         """Whether the later review saw code change in any file."""

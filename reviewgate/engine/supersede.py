@@ -61,7 +61,7 @@ def superseded(
                 failed = {entry.member.test for entry in held[review]}
                 serious: dict[str | None, list[Entry]] = defaultdict(list)
                 for entry in earlier:
-                    if entry.severity in ("critical", "high") and entry not in excluded:
+                    if entry.severity in ("critical", "high"):
                         serious[entry.place.path].append(entry)
                 for entry in earlier:
                     if entry.member.test not in failed and _is_left_out(entry, review, changes):
@@ -97,7 +97,7 @@ def _replaced(
     changes: "Changes",
     serious: Mapping[str | None, list[Entry]],
 ) -> Evidence | None:
-    """`serious` has, by file, the earlier critical and high entries that still count."""
+    """`serious` has, by file, the earlier critical and high entries."""
     member, place = entry.member, entry.place
     if repeat and _stands_in(repeat, entry, excluded):
         return Repeated(f"a later review repeats it as {repeat.id}")
@@ -114,10 +114,11 @@ def _replaced(
     if not member.path:
         changed, what = changes.anywhere(member.source, review), "code changed"
     elif repeat or entry.severity in ("critical", "high"):
-        beside = (
-            e for e in serious.get(place.path, ()) if e.member.source is member.source and e is not entry
-        )
-        changed, what = changes.near(entry, review, beside), "code near it changed"
+        # A reviewer who still sees the fault has not called it fixed, so a neighbour's fix lowers nothing.
+        own = bool(repeat and not repeat.member.suppressed)
+        others = (e for e in serious.get(place.path, ()) if e is not entry and (own or e not in excluded))
+        beside = (each for each in others if each.member.source is member.source)
+        changed, what = changes.near(entry, review, beside, own=own), "code near it changed"
     else:
         changed, what = changes.in_file(entry, review), "its file changed"
     if not changed:

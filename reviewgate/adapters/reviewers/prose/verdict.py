@@ -24,6 +24,8 @@ CLEAN = (
     r"(?:\W*$| (?:were |was |have been )?(?:found|identified|detected|generated|to report|in|with|posted)\b)"
     rf"|\b(?:did not|didn['’]t|do not|don['’]t) (?:find|identify|see|spot) (?:any |an? ){_ANY}{COUNTED}"
     r"|^\W*(?:lgtm|approved?(?:\W*$)|(?:\w+ ){0,3}looks? good(?: to me\b|\W*$)|nothing to report)"
+    r"|^\W*(?:good to merge|no blockers(?: from me)?"
+    r"|i have no (?:\w+ )?feedback(?: to provide)?)[.!]$"
     r"|^\W*(?:verdict|recommendation|decision|status)\W+(?:approved?|pass|lgtm|ready to merge)\W*$"
     rf"|\bpatch is correct|^\W*(?:total |actionable )?{COUNTED}(?: found| posted)?\W+(?:0|none)\W*$"
 )
