@@ -5,7 +5,7 @@ Silence alone is no evidence, because a reviewer may miss on unchanged code what
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -59,6 +59,11 @@ def superseded(
                 earlier = [e for e in waiting if e not in found and _speaks_for(review, e)]
                 repeats = dict(_repeats(earlier, held[review], order, matches))
                 failed = {entry.member.test for entry in held[review]}
+                cited = {
+                    (each.place.path, each.place.line_start)
+                    for each in held[review]
+                    if each.member.prose and each.place.line_start and not each.member.suppressed
+                }
                 serious: dict[str | None, list[Entry]] = defaultdict(list)
                 for entry in earlier:
                     if entry.severity in ("critical", "high"):
@@ -66,7 +71,9 @@ def superseded(
                 for entry in earlier:
                     if entry.member.test not in failed and _is_left_out(entry, review, changes):
                         unrepeated.add(entry)
-                    elif evidence := _replaced(entry, review, repeats.get(entry), excluded, changes, serious):
+                    elif evidence := _replaced(
+                        entry, review, repeats.get(entry), excluded, changes, serious, cited
+                    ):
                         found[entry] = evidence
                     elif entry not in repeats:
                         unrepeated.add(entry)
@@ -96,8 +103,9 @@ def _replaced(
     excluded: Mapping[Entry, Evidence],
     changes: "Changes",
     serious: Mapping[str | None, list[Entry]],
+    cited: Collection[tuple[str | None, int | None]],
 ) -> Evidence | None:
-    """`serious` has, by file, the earlier critical and high entries."""
+    """`serious` has, by file, the earlier critical and high entries. The review faults the `cited` lines."""
     member, place = entry.member, entry.place
     if repeat and _stands_in(repeat, entry, excluded):
         return Repeated(f"a later review repeats it as {repeat.id}")
@@ -114,8 +122,8 @@ def _replaced(
     if not member.path:
         changed, what = changes.anywhere(member.source, review), "code changed"
     elif repeat or entry.severity in ("critical", "high"):
-        # A reviewer who still sees the fault has not called it fixed, so a neighbour's fix lowers nothing.
-        own = bool(repeat and not repeat.member.suppressed)
+        # A reviewer who still faults the line, in any words, has not called it fixed by a neighbour's fix.
+        own = bool(repeat and not repeat.member.suppressed) or (place.path, place.line_start) in cited
         others = (e for e in serious.get(place.path, ()) if e is not entry and (own or e not in excluded))
         beside = (each for each in others if each.member.source is member.source)
         changed, what = changes.near(entry, review, beside, own=own), "code near it changed"

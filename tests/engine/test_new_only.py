@@ -127,10 +127,10 @@ def test_a_second_review_that_does_not_close_the_first_clears_nothing_serious(ap
 
 
 @pytest.mark.parametrize(("line", "severity"), [(18, "high"), (11, "medium")])
-def test_the_fix_of_a_neighbour_does_not_lower_a_repeat(app, line, severity):
+@pytest.mark.parametrize("claim", [LEAK, "Descriptors pile up under load"])
+def test_the_fix_of_a_neighbour_does_not_lower_a_repeat(app, line, severity, claim):
     found = finding("a", 10, LEAK, "high"), finding("b", 18, "SQL injection in the query", "critical")
     first = drop("x", *found, captured_at="2026-01-01T00:00:00Z", head_sha=app.git("rev-parse", "HEAD"))
     head = app.commit({"app.py": APP.replace(f"compute({line})", f"safe({line})")})
-    again = drop("x", finding("c", 10, LEAK, "medium"), captured_at="2026-01-02T00:00:00Z", head_sha=head)
-    leaks = [each for each in judge(app, first, again)["findings"] if each["claim"] == LEAK]
-    assert [each["severity"] for each in leaks] == [severity]
+    again = drop("x", finding("c", 10, claim, "medium"), captured_at="2026-01-02T00:00:00Z", head_sha=head)
+    assert judge(app, first, again)["findings"][0]["severity"] == severity
