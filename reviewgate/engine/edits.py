@@ -11,7 +11,7 @@ from reviewgate.engine.verify.text import Text, words
 from reviewgate.engine.verify.tokens import CLOSES, OPENS, View, is_prose
 
 NEAR = 20
-VIEWS: tuple[View, ...] = ("text", "code")
+_VIEWS: tuple[View, ...] = ("text", "code")
 _CONTROL = (
     r"\s*\}?\s*(?:if|else|elif|for|foreach|while|do|switch|match|try|catch|except|finally|with|class)\b"
 )
@@ -70,7 +70,7 @@ def undone_edits(
     old: Finder, new: Finder, now: Finder, first: int, last: int, *, margin: bool
 ) -> Iterator[list[bool]]:
     """For each view, the changes that `new` made to these lines of `old`, as whether `now` has undone it."""
-    for view in ("words",) if is_prose(old.text.path) else VIEWS:
+    for view in ("words",) if is_prose(old.text.path) else _VIEWS:
         before, after, judged = (_statements(each, view) for each in (old, new, now))
         numbers = [number for number, _ in before]
         low, high = bisect_left(numbers, first if first > 1 or not margin else 0), bisect_right(numbers, last)

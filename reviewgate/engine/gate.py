@@ -111,8 +111,6 @@ def mark_findings(
     limits = {each.name for each in tested if each.blocks(triggered)}
     barred = {each for each in SEVERITIES if blocked_by(each, triggered) or f"max_{each}" in limits}
 
-    named = barred | {each for each in SEVERITIES if any(name.endswith(f"_{each}") for name in limits)}
-
     def blocks(finding: Finding) -> bool:
         severity = finding.entries[0].severity
         return not finding.advisory and (
@@ -121,7 +119,7 @@ def mark_findings(
             or (severity == "critical" and not finding.mitigation and "max_unmitigated_critical" in limits)
         )
 
-    return [replace(f, blocks=True) if f.entries[0].severity in named and blocks(f) else f for f in findings]
+    return [replace(each, blocks=True) if blocks(each) else each for each in findings]
 
 
 Counts = Mapping[tuple[Severity, Category, bool], int]

@@ -114,7 +114,7 @@ def rank(
         if len(group) == 1:  # This is by far the commonest case, so it is kept cheap.
             sources, category, rule_id = alone(member.source.slug), survivor.category, member.rule_id
             rule_ids: tuple[str, ...] = alone(rule_id) if rule_id else ()
-            advice = survivor.advice if member.edits else member.fix
+            advice = survivor.advice
             fixes: tuple[str, ...] = (advice,) if advice and survivor not in rejected else ()
             mitigation = member.mitigation
         else:

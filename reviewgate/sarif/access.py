@@ -33,7 +33,7 @@ def at(items: list[Any], index: object) -> Json:
 
 def word(value: object) -> str | None:
     """Return a scalar as trimmed text."""
-    text = None if value is None else as_text(value)
+    text = as_text(value)
     return text.strip() if text else None
 
 

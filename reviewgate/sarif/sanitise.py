@@ -220,13 +220,12 @@ _MOST_STEPS = 10_000
 """GitHub refuses a result with more of either."""
 _OFFSETS = ("charOffset", "charLength", "byteOffset", "byteLength")
 _identifier = integer(0)
-_is_object = dict.__instancecheck__
 
 
 def objects(holder: Any, key: str) -> list[Json]:
     """Return the objects in a list that may be missing or hold other things."""
     listed = holder.get(key) if isinstance(holder, dict) else None
-    return list(filter(_is_object, listed)) if isinstance(listed, list) else []
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
 
 def _shift(region: Json | None, drift: int) -> Json | None:
@@ -239,8 +238,8 @@ def _shift(region: Json | None, drift: int) -> Json | None:
 
 
 def _with_message(made: Json, original: Json, key: str = "message") -> Json:
-    if isinstance(message := original.get(key), dict) and (said := words(message.get("text"))):
-        made[key] = {"text": said}
+    if message := text(original.get(key)):
+        made[key] = {"text": message["text"]}
     return made
 
 

@@ -69,7 +69,7 @@ def left_open(nodes: list[Node], findings: list[Finding], unsettled: list[Findin
     for row in (node for node in nodes if node.kind == "row"):
         last = row.children[-1].text.partition(": ")[2] if row.children else row.text.rpartition(" | ")[2]
         skipped.update(row.walk() if words.is_done(last) or last == "0" else ())
-    is_again = any(re.search(_AGAIN, node.text[:2000]) for node in nodes)
+    is_again = _is_second_review(nodes)
     is_listed = any(
         re.search(said, node.text[:2000])
         for each in graded
@@ -95,7 +95,7 @@ def is_undecided(nodes: list[Node], approves: bool) -> bool:
 
     No list of words knows every way to leave a finding open, so such a review clears only what it names.
     """
-    if not any(re.search(_AGAIN, node.text[:2000]) for node in nodes):
+    if not _is_second_review(nodes):
         return False
     if approves and not any(re.search(r"(?i)\bno (?:\w+ )?new\b", node.text[:2000]) for node in nodes):
         return False
@@ -104,6 +104,10 @@ def is_undecided(nodes: list[Node], approves: bool) -> bool:
     if any(re.search(rf"(?i)\b{_FIXED}\b", cell.text) for cell in cells):
         return False
     return not any(re.search(_ALL_FIXED, each) for node in nodes for each in tone.sentences(node.text))
+
+
+def _is_second_review(nodes: list[Node]) -> bool:
+    return any(re.search(_AGAIN, node.text[:2000]) for node in nodes)
 
 
 def _is_fixed_loosely(finding: Finding) -> bool:
