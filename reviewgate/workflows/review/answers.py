@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from msgspec import Meta, Struct
 
 from reviewgate.adapters.fields import Fields, parse_confidence, reported_failure
-from reviewgate.adapters.reviewers.plain import Entry, is_finding, read_entry
+from reviewgate.adapters.reviewers.entry import Entry, is_finding, read_entry
 from reviewgate.decoding.values import as_float
 from reviewgate.model.member import Json
 from reviewgate.model.scales import Severity
