@@ -127,6 +127,13 @@ def resolve(project: Project, report: Report, name: str, keep: str, reason: str)
     return _record(project, "resolve", reason, sides, keep=kept, fix_only=fix_only)
 
 
+def merged_claims(decision: Decision) -> list[FindingRef]:
+    """Return one member for each wording, if prose was merged by its words, which can be a mistake."""
+    wordings = list({ref.claim: ref for ref in decision.members}.values())
+    in_doubt = len(wordings) > 1 and not decision.is_on_pair and not all(ref.tool for ref in wordings)
+    return wordings if in_doubt else []
+
+
 def undoable(project: Project, inputs: Sequence[str], names: str) -> list[Decision]:
     """Return the decisions that a list of ids with commas means. One bad id refuses them all."""
     report = cache(lambda: report_for(project, inputs, names))

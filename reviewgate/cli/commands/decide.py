@@ -209,5 +209,8 @@ def _ids(recorded: Recorded) -> str:
 
 def _confirm(done: str, recorded: Recorded) -> int:
     say(f"{done} Recorded as {recorded.decision.id} in {recorded.path}; commit .reviewgate/ to share it.")
+    if merged := decide.merged_claims(recorded.decision):
+        tell_all("covers", (f"{ref.id}: {one_line(ref.claim, 160)}" for ref in merged))
+        tell(f"If these are not one problem, run: reviewgate undo {recorded.decision.id}")
     tell_all("warning", recorded.warnings)
     return 0
