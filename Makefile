@@ -61,7 +61,8 @@ bench: $(VENV)/.dev .tools/.npm
 	$(VENV)/bin/python -m benchmarks.rounds
 
 bench-quality: $(VENV)/.bench .tools/.npm .tools/go/bin/gofmt
-	for name in field duplicates tools linter_and_prose 'conflicts --held-out' moved severity identity history formatters; do \
+	for name in field duplicates tools linter_and_prose 'conflicts --held-out' 'textbook --held-out' \
+	    moved severity identity history formatters; do \
 	  $(VENV)/bin/python -m benchmarks.quality.$$name || exit; done
 
 # What pip cannot install. Needs npm, and micromamba unless actionlint, act and rsync are already on the PATH.

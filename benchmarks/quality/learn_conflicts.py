@@ -95,9 +95,9 @@ class Example(NamedTuple):
 
 def _example(kind: str, source: str, pair: Pair) -> Example:
     a, b = sorted((pair.a, pair.b), key=lambda side: side.key)
-    if not possible_conflict(a, b, pair.same_problem):
+    if not (nature := possible_conflict(a, b, pair.same_problem)):
         return Example(kind, source, pair, None, False)
-    return Example(kind, source, pair, read_features(a, b), is_direct_opposite(a, b))
+    return Example(kind, source, pair, read_features(a, b), is_direct_opposite(a, b, nature))
 
 
 def examples() -> list[Example]:

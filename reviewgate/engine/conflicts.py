@@ -233,11 +233,12 @@ class _Judge:
 
     def _clash(self, a: Entry, b: Entry, one_source: bool) -> tuple[str, str] | None:
         literal = a.member.edits and b.member.edits
-        if literal and not one_source and rewrites_differ(a, b) and not self._one_problem(a, b):
-            return (
-                "rewrite-vs-rewrite",
-                "Both rewrite the same code, in different ways, for different problems.",
-            )
+        one_problem = self._survivor[a] is self._survivor[b]
+        if literal and not one_source and rewrites_differ(a, b):
+            if self._two_problems(a, b):
+                summary = "Both rewrite the same code, in different ways, for different problems."
+                return "rewrite-vs-rewrite", summary
+            one_problem = True
         if literal and not (a.member.prose or b.member.prose):
             return None  # Two tools' edits say exactly what they do, and these can both be made.
         from reviewgate.matching.advice.topics import may_clash
@@ -247,13 +248,20 @@ class _Judge:
         from reviewgate.matching import advice
 
         ours, theirs = self._read(a), self._read(b)
-        merged = self._survivor[a] is self._survivor[b]
         picked = [self.advice(each) for each in (a, b) if each in self._described]
         wordy = any(len(text.split()) > _WORDY for text in picked)
-        clash = advice.find_clash(ours, theirs, same_problem=merged, in_prose=bool(picked), wordy=wordy)
-        if clash and not merged and self._one_problem(a, b):
+        clash = advice.find_clash(ours, theirs, same_problem=one_problem, in_prose=bool(picked), wordy=wordy)
+        if clash and not one_problem and self._one_problem(a, b):
             clash = advice.find_clash(ours, theirs, same_problem=True, wordy=wordy)
         return (clash.nature, clash.summary) if clash else None
+
+    def _two_problems(self, a: Entry, b: Entry) -> bool:
+        """Reviewers who rewrite the very same tokens mostly see one problem, so the claims must show two."""
+        if self._one_problem(a, b):
+            return False
+        from reviewgate.matching.advice import may_be_one_complaint
+
+        return not (a.member.prose and b.member.prose and may_be_one_complaint(self._read(a), self._read(b)))
 
     def _one_problem(self, a: Entry, b: Entry) -> bool:
         """A conflict blocks a push, so a doubt that keeps two findings apart must not set them at odds."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from math import sqrt
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from reviewgate.matching.memo import remembered
 from reviewgate.matching.rules import Advisory, Rule, RuleBook, advisory_of, prose_rule
 from reviewgate.model.config import Policy
 from reviewgate.model.decision import Decision, FindingRef
@@ -13,7 +15,8 @@ from reviewgate.model.member import Member
 from reviewgate.model.snapshot import History
 
 if TYPE_CHECKING:
-    from reviewgate.matching.claims import Claim, Reading
+    from reviewgate.matching.claims import Claim
+    from reviewgate.matching.claims.outline import Outline
 
 
 class Written(Struct, frozen=True):
@@ -76,8 +79,8 @@ class MatchCache:
 
     def __init__(self, policy: Policy) -> None:
         self._book = RuleBook(policy.equivalent_rules)
-        self._claims: dict[str, Claim] = {}
-        self._readings: dict[str, Reading] = {}
+        self.claim = remembered(_claim, _REMEMBERED)
+        self.outline = remembered(_outline, _REMEMBERED)
         self._advisories: dict[Member, Advisory | None] = {}
 
     def rule(self, member: Member) -> Rule:
@@ -97,26 +100,19 @@ class MatchCache:
             self._advisories[member] = advisory_of(self.rule(member).id, member.claim, metadata)
         return self._advisories[member]
 
-    def may_match(self, ours: str, theirs: str) -> bool:
-        """Return whether two claims have a term in common. Most neighbours have none, and need no parsing."""
-        one = self._claims.get(ours) or self._readings.get(ours) or self._read(ours)
-        other = self._claims.get(theirs) or self._readings.get(theirs) or self._read(theirs)
-        return not one.content.isdisjoint(other.content)
+    def overlap(self, ours: str, theirs: str) -> float:
+        """Return the share of their terms that two claims have in common, without parsing them."""
+        one, other = self.outline(ours), self.outline(theirs)
+        return len(one & other) / sqrt(len(one) * len(other))
 
-    def _read(self, text: str) -> "Reading":
-        from reviewgate.matching.claims.claim import read_claim
 
-        if len(self._readings) > _REMEMBERED:
-            self._readings.clear()
-        reading = self._readings[text] = read_claim(text)
-        return reading
+def _claim(text: str) -> "Claim":
+    from reviewgate.matching.claims import parse_claim
 
-    def claim(self, text: str) -> "Claim":
-        if (claim := self._claims.get(text)) is None:
-            from reviewgate.matching import claims
+    return parse_claim(text)
 
-            if len(self._claims) > _REMEMBERED:
-                self._claims.clear()
-            reading = self._readings.pop(text, None) or claims.read_claim(text)
-            claim = self._claims[text] = claims.weigh_claim(reading)
-        return claim
+
+def _outline(text: str) -> "Outline":
+    from reviewgate.matching.claims.outline import outline
+
+    return outline(text)

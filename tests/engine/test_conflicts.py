@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.quality import textbook
 from tests.support.reviews import drop, finding, judge, result, sarif
 
 
@@ -250,3 +251,66 @@ def test_advice_is_read_for_the_change_that_it_asks_for(app, ours, theirs, count
         for name, (claim, fix) in zip("ab", (ours, theirs), strict=True)
     )
     assert len(judge(app, *reviews)["conflicts"]) == count
+
+
+STANCES = """\
+lock ## ts ## await mutex.runExclusive(() => save(doc)); ## Slow. => Take `save` out of `runExclusive`. \
+## Lost updates. => Keep `save` inside `runExclusive`.
+lock ## rs ## let g = state.lock(); send(&g.msg); ## `g` lives too long. Drop `g` before `send`. \
+## Ordering depends on it, so `g` must stay alive until `send` completes.
+replace ## py ## data = pickle.loads(blob) ## Slow. => Use `msgpack.unpackb` instead. \
+## Operators edit the payload by hand. => Use `json.loads` instead.
+validate ## py ## def export(rows, fmt): ## `fmt` is never used. => Remove the parameter. \
+## `fmt` accepts anything. => Validate `fmt`.
+other ## py ## def export(rows, fmt): ## `fmt` is never used. => Remove the parameter. \
+## `rows` may be None. => Validate `rows`.
+other ## py ## now = datetime.utcnow() ## Deprecated call. => Replace `utcnow()` with `now(UTC)`. \
+## Naive timestamp. => Replace `utcnow()` with `arrow.get()`.
+other ## py ## out = json.dumps(os.listdir(d)) ## Slow. => Use `orjson.dumps` instead. \
+## The order is random. => Use `os.scandir` instead.
+other ## go ## mu.Lock(); if bad { return } ## The early return leaves it locked. => Unlock first. \
+## The lock is never released. => Use `defer mu.Unlock()` so it is held until the end.
+inline ## java ## private void checkZeroes() { ## A single-use method adds indirection. \
+=> Inline this method into `identifier`. ## `Version` needs the rule too. => Extract it into a utility class.
+other ## ts ## if (key === "a") skip(); ## The list misses `b`. => Add it to the inline check. \
+## These literals deserve a name. => Extract an `isUnsafeKey` function.
+other ## go ## defer mu.Unlock(); mu.Lock() ## It reads backwards. => Take the lock, then defer the unlock. \
+## The unlock is deferred too soon. => Move the defer after the lock call.
+other ## go ## mu.Lock(); id = lookUp(name) ## A slow call under `mu`. => Look it up before taking the lock. \
+## Readers wait for the enumeration. => Do the lookup outside the lock and only assign `id` inside the lock.
+other ## go ## func Dump(m Env) (string, error) { ## Bad keys corrupt the file. => Return an error for them. \
+## This cannot fail today. => Reject malformed keys instead of always returning nil.
+fallible ## go ## n = len(table) - 1 ## A fallback hides a bad table. Panic instead. \
+## A formatter runs in servers. Never panic.
+"""
+
+
+def test_the_quoted_code_says_which_lock_call_or_parameter_is_meant():
+    rows = [line.split(" ## ") for line in STANCES.splitlines()]
+    assert sorted(textbook.conflicting(rows)) == [n for n, row in enumerate(rows) if row[0] != "other"]
+
+
+def test_alarm_if_the_scores_on_the_textbook_tuning_set_fall():
+    lines = (textbook.DATA / "textbook-tuning.txt").read_text(encoding="utf-8").splitlines()
+    rows = [line.split(" ## ") for line in lines]
+    right = [rows[number][0] in textbook.CONFLICTS for number in textbook.conflicting(rows)]
+    assert right.count(True) >= 52
+    assert right.count(False) <= 1
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "count"),
+    [
+        ("This allocates on every call.", "That is wasteful when one value is needed.", 0),
+        ("`compute` may walk the whole table.", "Prefer the direct accessor to `compute`.", 0),
+        ("`compute` is too slow for this hot path.", "`compute` evaluates untrusted input.", 1),
+    ],
+)
+def test_colliding_suggestions_conflict_only_if_the_claims_show_two_problems(app, ours, theirs, count):
+    comments = [
+        {"id": number, "user": {"login": f"bot{number}[bot]"}, "path": "app.py", "line": 10}
+        | {"pull_request_review_id": number, "body": f"{claim}\n```suggestion\nvalue_10 = {call}(10)\n```"}
+        for number, claim, call in ((1, ours, "fetch"), (2, theirs, "parse"))
+    ]
+    report = judge(app, comments)
+    assert (len(report["conflicts"]), len(report["overlaps"])) == (count, 1 - count)

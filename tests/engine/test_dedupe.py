@@ -426,3 +426,61 @@ def test_neighbouring_bugs_in_one_routine_do_not_answer_for_each_other(repo, our
     assert groups(judge(repo, one, other)) == [["a"], ["b"]]
     (repo.root / "old.json").write_text(json.dumps(judge(repo, one)))
     assert judge(repo, other, baseline=str(repo.root / "old.json"))["findings"]
+
+
+STACK_TRACE = (
+    "Every failure sends `err.stack` to the client, which exposes paths on the server. "
+    "Remove the stack from the response, and write it to the log."
+)
+
+
+@pytest.mark.parametrize(
+    ("other", "count"),
+    [
+        (
+            "レスポンスに `err.stack` を含めないでください。サーバーのパスがクライアントに露出します。"
+            "スタックは削除し、ログへ書き込んでください。",
+            1,
+        ),
+        ("响应里带着 `err.stack`，会把服务器的路径暴露给客户端。请从响应中删除堆栈，只写入日志。", 1),
+        (
+            "응답에 `err.stack`이 들어가 서버 경로가 클라이언트에 노출됩니다. "
+            "응답에서 스택을 제거하고 로그에만 남기세요.",
+            1,
+        ),
+        (
+            "文字列が投げられると `err.stack` は未定義になり、"
+            "`split` の呼び出しでクラッシュします。先に型を確認してください。",
+            2,
+        ),
+        ("抛出字符串时 `err.stack` 没有定义，随后调用 `split` 就会崩溃。请先检查它的类型，再取第一行。", 2),
+    ],
+)
+def test_a_comment_in_another_script_is_compared_by_its_known_words(app, other, count):
+    assert len(judge(app, [comment(1, 10, STACK_TRACE), comment(2, 10, other)])["findings"]) == count
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "Two threads in `store_item` can both pass `self.used_bytes + size > max_bytes` and call "
+        "`self.drop_oldest()`. The counter is corrupted. Guard it with a lock.",
+        "`store_item` は `self.used_bytes + size > max_bytes` の判定と `self.drop_oldest()` で競合します。"
+        "二つのスレッドがカウンタを壊します。排他制御が必要です。",
+    ],
+)
+def test_paragraphs_that_share_only_their_quoted_code_stay_two(app, other):
+    ours = (
+        "`store_item` tests `self.used_bytes + size > max_bytes` without subtracting the previous size. "
+        "It calls `self.drop_oldest()` for entries that would have fitted. Take the difference."
+    )
+    assert len(judge(app, [comment(1, 10, ours), comment(2, 10, other)])["findings"]) == 2
+    assert not _baseline_covers(app, ours, other)
+
+
+@pytest.mark.parametrize("command", ["dismiss", "fixed", "mitigate"])
+def test_a_decision_on_merged_prose_shows_every_claim_that_it_covers(app, command):
+    files = save(app, drop("x", finding("a", 10, RACE[0])), drop("y", finding("b", 10, RACE[1])))
+    said = app.run(command, "a", *files, "--reason", "The limit is soft").stderr
+    assert f"covers: b: {RACE[1]}" in said
+    assert "reviewgate undo D-" in said

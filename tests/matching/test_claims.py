@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from benchmarks.quality.claim_pairs import real_pairs, written_pairs
 from benchmarks.quality.duplicates import judge, precision_recall
 from reviewgate.matching.claims import Evidence, alike_as_wholes, compare_claims, learned_model, parse_claim
-from reviewgate.matching.claims.claim import cut_boilerplate, read_claim
+from reviewgate.matching.claims.claim import cut_boilerplate
+from reviewgate.matching.claims.outline import outline
 from reviewgate.matching.claims.tokens import english, tokenize
 from tests.support.shared import DATA, needs_data
 
@@ -172,11 +173,30 @@ TEXTS = st.text(max_size=40) | st.lists(WORDS, max_size=8).map(" ".join)
 @given(TEXTS, TEXTS, st.none() | TEXTS)
 def test_any_text_matches_itself_and_order_does_not_matter(a, b, code):
     assert compare(a, a, code).same
-    assert read_claim(a).content == parse_claim(a).content
+    assert outline(a), "an overlap divides by its size"
     similarity = compare(a, b, code)
     assert similarity == compare(b, a, code)
     assert 0 <= similarity.score <= 1
     assert not (similarity.same and similarity.near)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("The handle is never closed", "A descriptor leaks on each request"),
+        ("Two workers can write this concurrently", "There is a race on the counter"),
+        ("Die Verbindung wird nie geschlossen", "The connection is never closed"),
+        ("Apply this change:\n```diff\n+cursor.close()\n```", "The cursor stays open after the export"),
+    ],
+)
+def test_outlines_meet_although_the_claims_have_no_word_in_common(a, b):
+    assert outline(a) & outline(b)
+    assert not outline(a) & outline("The tooltip has the wrong colour")
+
+
+@pytest.mark.parametrize("text", ["The content is cut off", "The cost is rounded", "Scan backward from here"])
+def test_a_word_with_the_stem_of_a_fault_does_not_state_it(text):
+    assert parse_claim(text).kinds.isdisjoint({"slowness", "inverted logic"})
 
 
 def test_the_hash_seed_changes_nothing():

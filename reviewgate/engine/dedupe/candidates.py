@@ -97,7 +97,7 @@ def candidates(
             for ours, theirs in combinations(sides.values(), 2):
                 yield from _nearest(ours, theirs)
     if open_ended:
-        for a, b in Neighbourhood(entries, REACH).pairs(lambda e: matches.claim(e.member.claim).keys):
+        for a, b in Neighbourhood(entries, REACH).pairs(lambda e: matches.outline(e.member.claim)):
             one, two = a.member.source, b.member.source
             if (a in open_ended or b in open_ended) and (
                 one is not two if across_runs else one.slug != two.slug

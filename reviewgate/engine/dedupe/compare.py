@@ -20,6 +20,9 @@ from reviewgate.model.placement import Placement
 REACH = 5
 """The later member may start this many lines after the earlier one ends."""
 
+LEAST_OVERLAP = 0.11
+"""Claims that share less of their terms than this are not parsed. Nearly all near misses share more."""
+
 _BEYOND_DOUBT = 0.95
 _PARAGRAPH = 100
 """A claim of fewer bytes than this could as well describe the next copy of the same mistake."""
@@ -71,12 +74,16 @@ def sameness(a: Member, at_a: Placement, b: Member, at_b: Placement, matches: Ma
     if name_other_advisories(a, b):
         return None
     if found.sure and (a.prose or b.prose) and a.claim != b.claim:
-        from reviewgate.matching.claims import adds_a_problem, fail_apart, name_own_lines
+        from reviewgate.matching.claims import adds_a_problem, fail_apart, name_own_lines, share_mostly_code
 
         ours, theirs = matches.claim(a.claim), matches.claim(b.claim)
         if a.prose and b.prose and gap(at_a, at_b) and name_own_lines(ours, at_a.code, theirs, at_b.code):
             return Sameness(0.0, "each claim is about its own lines", sure=False)
-        if is_paragraph(a) and is_paragraph(b) and fail_apart(ours, theirs, found.score):
+        if (
+            is_paragraph(a)
+            and is_paragraph(b)
+            and (fail_apart(ours, theirs, found.score) or share_mostly_code(ours, theirs))
+        ):
             return Sameness(found.score, found.reason, sure=False)
         if adds_a_problem(ours, theirs):
             return Sameness(found.score, found.reason, sure=False, in_part=True)
@@ -157,7 +164,7 @@ def _beside_a_known_rule(found: Sameness, a: Member, b: Member, matches: MatchCa
 def _by_claim(a: Member, b: Member, code: str | None, matches: MatchCache) -> Sameness | None:
     if a.claim == b.claim:
         return _SAME_WORDS
-    if not matches.may_match(a.claim, b.claim):
+    if matches.overlap(a.claim, b.claim) < LEAST_OVERLAP:
         return None
     from reviewgate.matching.claims import compare_claims
 

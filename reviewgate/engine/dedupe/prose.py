@@ -12,6 +12,7 @@ from operator import mul
 from reviewgate.engine.context import MatchCache
 from reviewgate.engine.dedupe.candidates import CROWD, Neighbourhood
 from reviewgate.engine.dedupe.compare import (
+    LEAST_OVERLAP,
     REACH,
     Sameness,
     gap,
@@ -25,13 +26,16 @@ from reviewgate.sarif.access import array, at, obj
 FAR = 100
 """Two paragraphs may be this many lines apart."""
 _NOT_FAR_OFF = 30
+_FAR_OVERLAP = 0.25
+"""Paragraphs beyond `REACH` must share this much of their terms."""
 
-WEIGHTS = (-2.71, 0.62, 4.8, 0.91, -0.85, -0.91, 4.95, 8.1, -0.29)
+WEIGHTS = (-1.23, 0.52, 0.92, 0.48, -1.33, -0.19, 5.32, 6.94, -0.43)
 """These weigh the values of `evidence`. `python -m benchmarks.quality.field --learn` finds them."""
-_LIKELY = 0.55
+_LIKELY = 0.7
 _DOUBTFUL = 0.2
 """From this chance up, two paragraphs are a near miss."""
 _WITH_ONE_FIX = 0.3
+_ONE_PATCH = 0.15
 _COPY = 0.6
 """Two places that share this much of their words are copies of one piece of code."""
 _LINES = r"\b(?:[Ll]ines? |L)(\d{1,7})(?: ?(?:[-‑–]|to) ?L?(\d{1,7}))?\b"
@@ -69,12 +73,12 @@ def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | Non
     """Return 1, the `Resemblance` of two paragraphs, and how near their fixes and lines are, or None."""
     if not (is_paragraph(a.member) and is_paragraph(b.member) and a.place.line_start and b.place.line_start):
         return None
-    if not matches.may_match(a.member.claim, b.member.claim):
+    if matches.overlap(a.member.claim, b.member.claim) < LEAST_OVERLAP:
         return None
-    from reviewgate.matching.claims import name_own_lines, paragraphs
+    from reviewgate.matching.claims import name_own_lines, paragraphs, share_mostly_code
 
     distance = gap(a.place, b.place) or 0
-    ours, theirs = matches.claim(a.member.claim), matches.claim(b.member.claim)
+    ours, theirs = paragraphs.in_one_script(matches.claim(a.member.claim), matches.claim(b.member.claim))
     alike = paragraphs.resemblance(ours, theirs, None if distance else a.place.code, distance <= REACH)
     if not alike or name_other_advisories(a.member, b.member):
         return None
@@ -89,8 +93,12 @@ def evidence(a: Entry, b: Entry, matches: MatchCache) -> tuple[float, ...] | Non
     code = f"{a.place.code or ''}\n{b.place.code or ''}"
     # A comment hangs on the last line of its range.
     ends = min(abs((a.place.line_end or 0) - (b.place.line_end or 0)), distance + 2 * REACH)
-    remedies = (paragraphs.read_remedy(each.member.claim, each.member.fix) for each in (a, b))
     patches = paragraphs.fix_agreement(ours, theirs, (_patch(a), _patch(b)), code)
+    if patches < _ONE_PATCH and share_mostly_code(ours, theirs):
+        return None
+    remedies = paragraphs.in_one_script(
+        *(paragraphs.read_remedy(x.member.claim, x.member.fix) for x in (a, b))
+    )
     return 1, *alike, paragraphs.remedy_agreement(ours, theirs, *remedies), patches, log1p(ends)
 
 
@@ -149,7 +157,7 @@ def far_candidates(entries: Sequence[Entry], matches: MatchCache) -> Iterator[tu
     starts = [entry.place.line_start or 0 for entry in long]
 
     def pairs() -> Iterator[tuple[Entry, Entry]]:
-        yield from Neighbourhood(long, FAR).pairs(lambda entry: matches.claim(entry.member.claim).keys)
+        yield from Neighbourhood(long, FAR).pairs(lambda entry: matches.outline(entry.member.claim))
         for entry in long:
             for first, last in _stated_places(entry):
                 low = bisect_left(starts, first - _NOT_FAR_OFF)
@@ -157,5 +165,10 @@ def far_candidates(entries: Sequence[Entry], matches: MatchCache) -> Iterator[tu
                 yield from ((entry, other) for other in long[low:high])
 
     for a, b in pairs():
-        if a.member.source.slug != b.member.source.slug and (gap(a.place, b.place) or 0) > REACH:
+        ours, theirs = a.member, b.member
+        if (
+            ours.source.slug != theirs.source.slug
+            and matches.overlap(ours.claim, theirs.claim) >= _FAR_OVERLAP
+            and (gap(a.place, b.place) or 0) > REACH
+        ):
             yield a, b

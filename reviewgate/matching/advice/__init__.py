@@ -2,7 +2,7 @@
 
 Findings that share none of their `topics` never conflict. `reading` parses each of the others once. If
 `disagreement` finds a possible conflict in a pair, the pair is a conflict
-when the fixes are direct opposites, or when `scorer` rates it above the learned threshold.
+when the fixes take opposite `stances` or are direct opposites, or when `scorer` rates it high enough.
 """
 
 import re
@@ -10,14 +10,15 @@ import re
 import msgspec
 
 from reviewgate.matching.advice.disagreement import (
-    CLASSIC,
     UNNAMED,
     is_direct_opposite,
+    may_be_one_complaint,
     possible_conflict,
     rival,
 )
 from reviewgate.matching.advice.reading import Advice, parse_advice
 from reviewgate.matching.advice.scorer import is_likely, shipped_model
+from reviewgate.matching.advice.stances import LOCK, says
 from reviewgate.matching.advice.tokens import lexicon, split_advice, stem
 from reviewgate.matching.advice.topics import may_clash
 
@@ -26,6 +27,7 @@ __all__ = [
     "Clash",
     "are_rivals",
     "find_clash",
+    "may_be_one_complaint",
     "parse_advice",
     "split_advice",
 ]
@@ -61,7 +63,7 @@ def find_clash(
     """Return why no edit can follow both fixes, or None. The order of the two does not matter.
 
     With `same_problem`, only opposite advice is a conflict, and two different remedies are not.
-    `wordy` advice weighs options, which the scorer takes for dissent, so it scores only the classic kinds.
+    `wordy` advice weighs options, which the scorer takes for dissent, so it conflicts only by a rule.
     Advice `in_prose` was picked out of a comment, and is scored only if a rule names a disagreement.
     """
     if b.key < a.key:
@@ -70,7 +72,9 @@ def find_clash(
         return None
     if not (nature := possible_conflict(a, b, same_problem)):
         return None
-    scored = nature in CLASSIC or not (wordy or (in_prose and nature == UNNAMED))
-    if not (is_direct_opposite(a, b) or (scored and is_likely(a, b, shipped_model()))):
+    if nature == LOCK and any(says(f"{x.key[0]} {x.key[1]}", "other lock matter") for x in (a, b)):
+        return None
+    scored = not (wordy or (in_prose and nature == UNNAMED))
+    if not (is_direct_opposite(a, b, nature) or (scored and is_likely(a, b, shipped_model()))):
         return None
     return Clash(nature, f'One fix says "{_quote(a.key[0])}", the other "{_quote(b.key[0])}".')

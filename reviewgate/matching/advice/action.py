@@ -40,26 +40,6 @@ class Action(msgspec.Struct, frozen=True):
     """The fix offers a choice of actions."""
     sweeps: bool
     """The fix deletes all of the quoted code."""
-    swap: tuple[str, str] | None
-    """This is the code that goes and the code that comes, each without its arguments."""
-
-
-_CODE = (
-    r"(?:the |an? )?(?:`([^`(]++)[^`]*`"
-    r"|(?<![\w.:])([\w.:]{0,60}(?:\w[._]\w|\w(?=\())[\w.:]{0,60})(?:\([^()]*\))?)(?: call)?"
-)
-_OLD_THEN_NEW = rf"(?i)\b(?:replace|swap|change|from) {_CODE} (?:with|for|to|by) {_CODE}"
-_NEW_THEN_OLD = rf"{_CODE} (?:instead of|rather than|in place of) {_CODE}"
-
-
-def _swap(text: str) -> tuple[str, str] | None:
-    if not re.search(r"[`(]|\w[._]\w", text):
-        return None  # It holds no code.
-    if found := re.search(_OLD_THEN_NEW, text):
-        return (found[1] or found[2]).rstrip("."), (found[3] or found[4]).rstrip(".")
-    if " of " in text or " than " in text:
-        found = re.search(_NEW_THEN_OLD, text)
-    return found and ((found[3] or found[4]).rstrip("."), (found[1] or found[2]).rstrip("."))
 
 
 def _keeps(words: list[str]) -> bool:
@@ -84,8 +64,8 @@ def _means_all(words: list[str], claim: list[Token]) -> bool:
     return bool(dead) and words[1] == "the" and words[2] in _STRETCHES and not any(t.code for t in claim)
 
 
-def read_action(text: str, fix: list[Token], signs: list[int], claim: list[Token]) -> Action:
-    """Return the action of a fix, given its text, its tokens and their signs."""
+def read_action(fix: list[Token], signs: list[int], claim: list[Token]) -> Action:
+    """Return the action of a fix, given its tokens and their signs."""
     verbs = lexicon().verbs
     words = [token.stem for token in fix if not token.code]
     acts = [(t.stem, sign) for t, sign in zip(fix, signs, strict=True) if t.stem in verbs and not t.code]
@@ -104,7 +84,6 @@ def read_action(text: str, fix: list[Token], signs: list[int], claim: list[Token
         renames=not NAMING.isdisjoint(words + [token.stem for token in claim if not token.code]),
         hedges=not denies and any(one == "or" and other in verbs for one, other in pairwise(words)),
         sweeps=verbs.get(verb) == "remove" and _means_all([token.stem for token in fix], claim),
-        swap=_swap(text),
     )
 
 

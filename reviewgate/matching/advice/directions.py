@@ -1,6 +1,5 @@
 """Find the directions that a finding asks for, such as inline or extract, and which words it rejects."""
 
-import re
 from functools import cache
 from itertools import compress, count
 from math import copysign
@@ -20,11 +19,6 @@ HINT = 0.4
 MAX_POLES = 3
 
 _RATES = stems("rate frequency often frequently")
-_LOCK = "lock-scope"
-_ON_EVERY_PATH = r"\b(?:release|unlock)\b.*\b(?:finally|every path|all paths|early return)\b"
-"""Such a fix mends a lock that is left held, and says nothing of how long to hold it."""
-_NARROWS = r"\bthen\b.*\b(?:outside|without (?:it|the lock|holding))\b|\bafter (?:releasing|unlocking)\b"
-"""In "copy it under the lock, then send it outside", the second half is the change."""
 _OCCASIONS = stems("when if on for here instead there early immediately")
 _UNCOUNTED = frozenset({"the", "a", "an", "it", "this", "that", "them", "be"})
 _AS_NOUN = {"remov": ("the", "a"), "drop": ("the", "a"), "helper": ("the", "this", "that")}
@@ -160,12 +154,6 @@ def read_directions(
     asked = _direction_of(_hits(asking, *said))
     if AMOUNT in asked and not _RATES.isdisjoint(said[0]):
         asked[AMOUNT] *= -1  # A lower rate is a longer interval.
-    if _LOCK in asked:
-        words = " ".join(token.text for token in fix).lower()
-        if re.search(_ON_EVERY_PATH, words):
-            del asked[_LOCK]
-        elif re.search(_NARROWS, words):
-            asked[_LOCK] = -abs(asked[_LOCK])
     if step:
         asked[AMOUNT] = asked.get(AMOUNT, 0) + step
     needed = _direction_of(_hits(complaining, claimed[0], [1] * len(claimed[0])))

@@ -1,7 +1,8 @@
 """Find by rule how two fixes disagree.
 
 `possible_conflict` names what a pair may disagree about. A pair for which it finds nothing is never a
-conflict. `is_direct_opposite` recognises the short, opposed fixes that are a conflict without any score.
+conflict. `is_direct_opposite` recognises the textbook conflicts and the short, opposed fixes, which need
+no score.
 """
 
 import re
@@ -9,10 +10,21 @@ import re
 from reviewgate.matching.advice.action import reverses
 from reviewgate.matching.advice.directions import AMOUNT, KEEPING, Direction, other_picks, pulls
 from reviewgate.matching.advice.phrases import compare_numbers, exclude, is_amount, sorts
-from reviewgate.matching.advice.reading import Advice, parse_advice
+from reviewgate.matching.advice.reading import Advice
 from reviewgate.matching.advice.scorer import other_code, reverse_order
-from reviewgate.matching.advice.tokens import stems
-from reviewgate.matching.advice.topics import DEAD
+from reviewgate.matching.advice.stances import (
+    FALLIBLE,
+    LOCK,
+    SIDED,
+    concerns,
+    deletion,
+    names_in,
+    replaced,
+    says,
+    side,
+    swap,
+)
+from reviewgate.matching.advice.tokens import stems, term
 
 CLEAR, FAINT = 0.75, 0.3
 """Directions opposed by CLEAR name a disagreement at once. FAINT is enough if nothing else names one."""
@@ -22,27 +34,10 @@ UNNAMED = "opposite-aims"
 _TWO_REMEDIES = "strengthen-vs-delete"
 MAX_WORDS = 7
 """A fix with more words than this, not counting code and filler, says more than one thing."""
-CLASSIC = frozenset({"inline-vs-extract", "fallible-vs-infallible", "lock-scope"})
-"""A few lines of code seldom hold two things that these dimensions could apply to."""
-_PURPOSE = r",? (?:so|because|since|to (?:avoid|reduce|improve|prevent|save)) [^.;]*\.?$"
-_VALUES = stems("constant variable literal number string value")
-_ROUTINES = stems("function helper method wrapper call caller")
-_THROWING = stems("raise throw panic")
-_GUARDING = stems("validate validation sanitize sanitise check guard reject verify escape assert")
-_ONLY_A_PART = (
-    r"\b(?:variable|import|parameter|argument|field|store|assignment|link|comment|branch (?:in|of))s?\b"
-)
-_CASE = r"\b(?:if|when|on|for|at|after|once|unless|in)\b"
-_FAILS_FAST = rf"(?i)(?:just |let it )?fail (?:fast|immediately)\b(?![^.;]*{_CASE})"
-_NEVER_FAILS = (
-    r"(?i)\bmake \S+ infallible"
-    r"|^(?:(?:it|this(?: function| method)?) (?:should|must) )?(?:never|not) (?:raise|throw|panic)(?:[;:.]|$)"
-)
-_EXCEPTION = r"\b[A-Z]\w+(?:Error|Exception)\b"
-_ACCIDENT = (
-    r"\b(?:Key|Index|Attribute|ZeroDivision)Error\b|\b(?:NullPointer|NoSuchElement|KeyNotFound)Exception\b"
-)
-_ON_FAILURE = frozenset({"fallible-vs-infallible", "swallow-vs-propagate", "strict-vs-lenient"})
+_OPENING = 6
+"""A fix names its action within this many words."""
+_GENERAL = stems("lock guard block error result return caller criticalsection signature body")
+_ON_FAILURE = frozenset({FALLIBLE, "swallow-vs-propagate", "strict-vs-lenient"})
 _BUILDING = frozenset({"add", "keep", "improve"})
 
 
@@ -92,38 +87,59 @@ def _deletion(a: Advice, b: Advice) -> bool:
     )
 
 
-def _guards_dead_code(a: Advice, b: Advice) -> bool:
-    """Return whether the first fix deletes a stretch of code as dead, and the second adds a check to it."""
-    if (
-        not (a.action.removes or a.action.kind == "remove")
-        or a.action.denies
-        or b.action.removes
-        or b.action.denies
-    ):
+def _sides(nature: str, a: Advice, b: Advice) -> int:
+    """Return -1 if the two take opposite sides, 1 if they take the same, and 0 if one takes none."""
+    return side(nature, *a.key) and side(nature, *a.key) * side(nature, *b.key)
+
+
+def _means_another(a: Advice, b: Advice) -> bool:
+    """Return whether the first fix acts on a thing that the second finding never mentions."""
+    if says(a.key[0], "in place") and says(a.key[1], "routine"):
         return False
-    said = f"{a.key[1]} {a.key[0]}".lower()
-    whole = re.search(DEAD, said) and not re.search(_ONLY_A_PART, said) and a.names <= b.names
-    return bool(whole and b.said & _GUARDING)
+    named = names_in(" ".join(a.code)) & (names_in(a.key[2]) | a.claimed_names if a.key[2] else a.names)
+    things = a.objects - set(map(term, _GENERAL))
+    stressed = things & a.topic or things
+    return not (named or a.claimed_names) <= b.names or bool(stressed and stressed.isdisjoint(b.everything))
+
+
+def _guards_dead_code(a: Advice, b: Advice, same_problem: bool) -> bool:
+    """Return whether the first fix deletes code as unused, and the second adds a check to that code."""
+    if b.action.removes or b.action.forbids or (gone := deletion(*a.key)) is None:
+        return False
+    if says(b.key[1], "dead") or (same_problem and (not b.key[1] or _one_concern(a, b))):
+        return False
+    guarded = names_in(" ".join(b.code)) or b.claimed_names
+    if gone:
+        inside = bool(gone & (guarded or names_in(b.key[0])))
+    else:
+        inside = not (guarded and a.key[2]) or bool(guarded & (names_in(a.key[2]) | a.names))
+    return inside and says(" ".join(b.key[0].split()[:_OPENING]), "guard")
 
 
 def _replace_one_thing(a: Advice, b: Advice) -> bool:
     """Return whether both replace the same piece of code, each with something else."""
-    if not (a.action.swap and b.action.swap) or a.action.forbids or b.action.forbids:
+    if not ((one := swap(a.key[0])) and (other := swap(b.key[0]))) or a.action.forbids or b.action.forbids:
         return False
-    (old, ours), (other, theirs) = a.action.swap, b.action.swap
-    return old == other and ours not in theirs and theirs not in ours
+    old, too = (gone or replaced(new, *x.key[1:]) for (gone, new), x in ((one, a), (other, b)))
+    if not (old and too) or one[1] in other[1] or other[1] in one[1]:
+        return False
+    ours, theirs = concerns(a.key[1]), concerns(b.key[1])
+    symptoms = {"failure"} if "speed" not in ours | theirs else set()
+    # Two replacements that do not name the call are mostly for one problem, so the claims must show two.
+    shown = (one[0] and other[0]) or (ours - symptoms and theirs - symptoms)
+    return bool(shown) and (f".{old}".endswith(f".{too}") or too.endswith(f".{old}"))
 
 
-def _retries_or_fails(a: Advice, b: Advice) -> bool:
-    """Return whether the first fix retries, and the second is to fail at once whatever the failure."""
-    retries = "retry" in a.said and a.directions.asked.get("retry-vs-give-up", 0) > 0
-    return retries and "retry" not in b.said and bool(re.match(_FAILS_FAST, b.key[0])) and not _apart(a, b)
+def _one_concern(a: Advice, b: Advice) -> bool:
+    """Return whether either of two replacements would answer both claims."""
+    ours, theirs = concerns(a.key[1]), concerns(b.key[1])
+    return bool(ours & theirs) or {"upkeep"} in (ours, theirs)
 
 
-def _never_fails(a: Advice, b: Advice) -> bool:
-    """Return whether the first fix rules out every failure, and the second is to throw."""
-    fails = b.action.verb in _THROWING and b.directions.asked.get("fallible-vs-infallible", 0) >= CLEAR
-    return fails and not b.action.forbids and bool(re.search(_NEVER_FAILS, a.key[0]))
+def may_be_one_complaint(a: Advice, b: Advice) -> bool:
+    """Return whether the claims have one concern, or speak of one thing and do not show two concerns."""
+    shown = all(concerns(x.key[1]) - {"failure"} for x in (a, b))
+    return _one_concern(a, b) or (not shown and bool(a.claim & b.everything or b.claim & a.everything))
 
 
 def _mend_one_crash(a: Advice, b: Advice) -> bool:
@@ -131,8 +147,26 @@ def _mend_one_crash(a: Advice, b: Advice) -> bool:
     differ = _opposed_dimension(a.directions.overall, b.directions.overall, FAINT) in _ON_FAILURE
     if not differ or reverses(a.command, b.command):
         return False
-    named_by_both = any(name in b.key[1] for name in re.findall(_EXCEPTION, a.key[1]))
-    return named_by_both or bool(re.search(_ACCIDENT, f"{a.key[1]} {b.key[1]}"))
+    return all(says(x.key[1], "crash") for x in (a, b)) or says(f"{a.key[1]} {b.key[1]}", "accident")
+
+
+def _textbook(a: Advice, b: Advice, same_problem: bool) -> str | None:
+    """Return the textbook conflict between two fixes, if there is one."""
+    if _guards_dead_code(a, b, same_problem) or _guards_dead_code(b, a, same_problem):
+        return KEEPING
+    if not same_problem and _replace_one_thing(a, b):
+        return rival(a, b)
+    for nature in SIDED:
+        if _sides(nature, a, b) < 0 and not (_means_another(a, b) and _means_another(b, a)):
+            one_need = pulls(a.directions.needed, b.directions.needed).get(nature, 0) <= -CLEAR
+            if not one_need and (nature != LOCK or all(says(" ".join(x.key), "lock") for x in (a, b))):
+                return nature
+    return None
+
+
+def _agree(a: Advice, b: Advice, nature: str | None) -> bool:
+    """Return whether both take one side of the suspected conflict, or both narrow or widen a lock."""
+    return _sides(nature if nature in SIDED else LOCK, a, b) > 0
 
 
 def rival(a: Advice, b: Advice) -> str | None:
@@ -146,9 +180,7 @@ def rival(a: Advice, b: Advice) -> str | None:
     if _replace_one_thing(a, b):
         return "different-replacement"
     if (
-        _guards_dead_code(a, b)
-        or _guards_dead_code(b, a)
-        or _deletion(a, b)
+        _deletion(a, b)
         or _deletion(b, a)
         or _opposed_dimension(a.directions.asked, b.directions.asked, CLEAR)
     ):
@@ -166,9 +198,13 @@ def possible_conflict(a: Advice, b: Advice, same_problem: bool) -> str | None:
     """Return the likeliest kind of disagreement, or None if no rule suggests one."""
     if a.key[0] == b.key[0] or a.action.hedges or b.action.hedges or _is_unreadable(a) or _is_unreadable(b):
         return None
-    if _mend_one_crash(a, b):
+    if (one := swap(a.key[0])) and (other := swap(b.key[0])):
+        same_problem = same_problem or _one_concern(a, b) or (one[1] in other[1]) != (other[1] in one[1])
+    same_problem = same_problem or (says(a.key[1], "dead") and says(b.key[1], "dead"))
+    nature = _textbook(a, b, same_problem) or opposite(a, b)
+    if _mend_one_crash(a, b) or _agree(a, b, nature):
         return None
-    if (nature := opposite(a, b)) or same_problem:
+    if nature or same_problem:
         two_remedies = nature == _TWO_REMEDIES or _deletes_or_mends(a, b) or _deletes_or_mends(b, a)
         return None if same_problem and two_remedies else nature
     if a.bound and b.bound and a.bound[0] != b.bound[0] and exclude(a.bound, b.bound) is False:
@@ -247,16 +283,6 @@ def _apart(a: Advice, b: Advice) -> bool:
     return _own(a, b) and _own(b, a)
 
 
-def _names_its_subject(a: Advice) -> bool:
-    """Return whether the finding says which thing it means."""
-    return bool(a.objects - a.case or a.claimed_names)
-
-
-def _other_sorts(a: Advice, b: Advice) -> bool:
-    """Return whether the first fix is about a value alone, and the second about a routine alone."""
-    return bool(a.said & _VALUES and b.said & _ROUTINES and not (a.said & _ROUTINES or b.said & _VALUES))
-
-
 def _same_words(a: Advice, b: Advice) -> bool:
     """Return whether the fixes differ only in their direction, as "add a check" and "remove the check" do."""
     anchored = a.fix & b.fix or "this" in a.said & b.said
@@ -271,20 +297,12 @@ def _numbers_exclude(a: Advice, b: Advice) -> bool:
     return bool(ours) and ours == theirs and pulls(a.directions.asked, b.directions.asked).get(AMOUNT, 0) >= 0
 
 
-def _without_purpose(a: Advice) -> Advice:
-    fix = re.sub(_PURPOSE, "", a.key[0])
-    return a if fix == a.key[0] else parse_advice(fix, *a.key[1:])
-
-
-def is_direct_opposite(a: Advice, b: Advice) -> bool:
-    """Return whether the fixes are short, opposed, and can only mean one thing."""
+def is_direct_opposite(a: Advice, b: Advice, suspected: str) -> bool:
+    """Return whether the fixes are a textbook conflict, or short, opposed and about one thing."""
     if reverses(a.command, b.command) and not _apart(a, b):
         return True
-    one_sided = (_bans_code, _guards_dead_code, _retries_or_fails, _never_fails)
-    if any(rule(a, b) or rule(b, a) for rule in one_sided) or _replace_one_thing(a, b):
+    if _bans_code(a, b) or _bans_code(b, a) or _textbook(a, b, False) == suspected:
         return True
-    if opposite(a, b) in CLASSIC:
-        a, b = _without_purpose(a), _without_purpose(b)
     if max(len(a.said), len(b.said)) > MAX_WORDS:
         return False
     if _mirrored(a, b) or _numbers_exclude(a, b):
@@ -297,9 +315,4 @@ def is_direct_opposite(a: Advice, b: Advice) -> bool:
     by_dimension = pulls(a.directions.asked, b.directions.asked)
     if not nature or any(by_dimension[name] <= -CLEAR for name in by_dimension.keys() - {KEEPING}):
         return False
-    if _apart(a, b) or _other_sorts(a, b) or _other_sorts(b, a):
-        return False
-    one_case = a.case <= b.everything or b.case <= a.everything
-    return _same_words(a, b) or (
-        nature in CLASSIC and one_case and not (_names_its_subject(a) and _names_its_subject(b))
-    )
+    return not _apart(a, b) and (_same_words(a, b) or (nature == FALLIBLE and bool(a.case & b.case)))

@@ -5,9 +5,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from reviewgate.matching.advice.tokens import Token, lexicon, stem, stems, term
-
-Terms = frozenset[str]
+from reviewgate.matching.advice.tokens import Terms, Token, lexicon, stem, stems, term
 
 POINTING = stems("the this that its these those")
 _ARTICLES = POINTING | {"a", "an"}
@@ -25,6 +23,13 @@ class Phrase(NamedTuple):
 def sorts() -> Terms:
     """Return the terms like "function", which fit many things."""
     return frozenset(map(term, lexicon().classes["sort"]))
+
+
+@cache
+def plain_verbs() -> Terms:
+    """Return the verbs that say what is done but not to which thing."""
+    plain = {term(verb) for verb, kind in lexicon().verbs.items() if kind not in ("other", "improve")}
+    return stems("make give return let set have take run get mark fix") | plain
 
 
 def read_phrases(tokens: list[Token]) -> list[Phrase]:

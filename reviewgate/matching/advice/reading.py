@@ -1,6 +1,6 @@
 """Read everything from one finding, once, before it is compared with others."""
 
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 
 import msgspec
@@ -17,8 +17,8 @@ from reviewgate.matching.advice.phrases import (
     POINTING,
     Bound,
     Number,
-    Terms,
     compare_numbers,
+    plain_verbs,
     read_bound,
     read_modifiers,
     read_numbers,
@@ -28,6 +28,7 @@ from reviewgate.matching.advice.phrases import (
 )
 from reviewgate.matching.advice.tokens import (
     MAX_CHARS,
+    Terms,
     Token,
     code_tokens,
     fix_tokens,
@@ -147,13 +148,6 @@ class Advice(msgspec.Struct, frozen=True, dict=True):
         return {word.term: word for word in reversed(self.words) if word.term}
 
 
-@cache
-def _plain_verbs() -> Terms:
-    """Return the verbs that say what is done but not to which thing."""
-    plain = {term(verb) for verb, kind in lexicon().verbs.items() if kind not in ("other", "improve")}
-    return stems("make give return let set have take run get mark fix") | plain
-
-
 def _signed(tokens: list[Token], signs: list[int]) -> tuple[Terms, Terms, Terms]:
     """Return the terms with a positive sign, those with a negative one, and those with none."""
     bags: tuple[list[str], list[str], list[str]] = [], [], []
@@ -166,7 +160,7 @@ def _signed(tokens: list[Token], signs: list[int]) -> tuple[Terms, Terms, Terms]
             bags[-sign].append(term(stem(token.text[2:].lower())))
         else:
             bags[sign].extend(token.terms)
-    plain = _plain_verbs()
+    plain = plain_verbs()
     return frozenset(bags[1]) - plain, frozenset(bags[-1]) - plain, frozenset(bags[0]) - plain
 
 
@@ -195,7 +189,7 @@ def parse_advice(fix: str, claim: str, code: str | None = None) -> Advice:
     said = frozenset([t.stem for t in asking if not t.code and t.stem.isalpha()]) - _FILLER
     subject = in_claim.intersection(told[0].terms[:3] if told else ())
     pointed = in_fix.intersection([word for opener, run in asked if opener in POINTING for word in run[:3]])
-    action = read_action(key[0], asking, signs, telling)
+    action = read_action(asking, signs, telling)
     offered = _offered(asking, signs, telling)
     named = [
         word for t in asking if t.name and not (action.renames and t.text in offered) for word in t.terms

@@ -14,9 +14,9 @@ from pathlib import Path
 import msgspec
 
 from reviewgate.matching.advice.directions import KEEPING, Direction, other_picks, pulls
-from reviewgate.matching.advice.phrases import Terms, compare_numbers, sorts
+from reviewgate.matching.advice.phrases import compare_numbers, sorts
 from reviewgate.matching.advice.reading import Advice, Word
-from reviewgate.matching.advice.tokens import lexicon
+from reviewgate.matching.advice.tokens import Terms, lexicon
 
 Signals = dict[str, float]
 

@@ -11,6 +11,7 @@ import msgspec
 from reviewgate.matching.memo import by_word
 
 Sections = dict[str, dict[str, str]]
+Terms = frozenset[str]
 
 _IRREGULAR = {
     "kept": "keep", "held": "hold", "thrown": "throw", "caught": "catch", "made": "mak", "sent": "send",
@@ -240,7 +241,7 @@ _STATEMENT = (
 """A fix that is one line of code, with no backticks around it. Its names are not words of advice."""
 
 
-def _split(fix: str) -> tuple[str, str]:
+def split_fix(fix: str) -> tuple[str, str]:
     """Return the prose of a fix, and the code that it proposes."""
     if _PREFIX in fix and "```" not in fix and (literal := re.split(rf"(?m)^{_PREFIX}", fix, maxsplit=1))[1:]:
         return literal[0], literal[1].strip().strip("`")
@@ -260,28 +261,20 @@ def _split(fix: str) -> tuple[str, str]:
 
 _SENTENCE_END = (
     r"(?=[\s—,:])(?:(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—"
-    r"|(?: \(|, so |: )(?=(?:it |we |you )?(?:should|consider|please)\b))"
+    r"|(?: \(|, so |: )(?=(?:it |we |you )?(?:should|consider|please)\b)|, (?=use |get rid |remove |please ))"
 )
 """Advice that is tacked on to a description starts a sentence, so that the fault is not read as a wish."""
 _ADVISES = (
-    r"\b(?:consider|please|should(?! not have)|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to"
+    r"\b(?:consider|please|should(?! not have)|must (?:stay|remain)|(?:has|needs) to|i(?:'d| would)"
+    r"|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to"
     r"|(?:can|could) (?:we|you)|(?:you|we) (?:can|could|might)|can be (?:removed|deleted|dropped|inlined))\b"
 )
-_ADVICE_HINTS = (
-    "consider",
-    "please",
-    "should",
-    "recommend",
-    "suggest",
-    "r to",
-    "need to",
-    "can",
-    "could",
-    "might",
-)
+_ADVICE_HINTS = ("consider", "please", "ould", "recommend", "suggest", " to", "must", "i'd", "can", "might")
 _ORDERS = (
-    r"(?i)\W{0,3}(?:(?:either|just|instead|so|fix|to fix this)[:,]? )?"
-    r"(?:(do not|don.t|never|avoid|add|remove|delete) |(\w+) (?:the|an?|this|that|these|it|them|both|`))"
+    r"(?i)\W{0,3}(?:(?:either|just|instead|so|fix|nit|to [\w ]{1,40},)[:,]? )?"
+    r"(?:(do not|don.t|never|avoid|add|keep|remove|delete|get rid|make sure|unlock"
+    r"|extract|hold|panic|propagate|raise|reject|replace|throw|validate) "
+    r"|(\w+) (?:the|an?|this|that|these|it|them|both|under|outside|just|to `|`))"
 )
 _MOST_SENTENCES = 2
 
@@ -314,7 +307,7 @@ def split_advice(claim: str) -> tuple[str, str]:
 
 def fix_tokens(fix: str, code: str) -> list[Token]:
     """Return the tokens of a fix, with proposed code read as "use what is new, remove what is gone"."""
-    prose, proposed = _split(fix)
+    prose, proposed = split_fix(fix)
     tokens = tokenize(prose)
     if not proposed or (not code and "\n" in proposed):
         return tokens

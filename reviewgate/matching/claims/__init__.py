@@ -2,20 +2,19 @@
 
 import re
 from functools import cache, lru_cache
-from itertools import filterfalse, takewhile
+from itertools import filterfalse, pairwise, takewhile
 from math import exp, fsum, hypot, log1p, sqrt
 from operator import eq, mul
 from typing import NamedTuple
 
 import msgspec
 
-from reviewgate.matching.claims.claim import Claim, Reading, parse_claim, read_claim, weigh_claim
+from reviewgate.matching.claims.claim import Claim, parse_claim
 from reviewgate.matching.claims.tokens import DATA, english, tokenize
 
 __all__ = [
     "CODE_READ",
     "Claim",
-    "Reading",
     "Similarity",
     "adds_a_problem",
     "alike_as_wholes",
@@ -27,9 +26,8 @@ __all__ = [
     "names_missing",
     "only_quotes",
     "parse_claim",
-    "read_claim",
+    "share_mostly_code",
     "terms_of",
-    "weigh_claim",
 ]
 
 _SHORT = 8
@@ -37,6 +35,8 @@ _SHORT = 8
 _SWAPPED = _FRAME = 2
 _RESTATED = 0.92
 """From this score up, claims are one problem even if only one of them spells out the failure."""
+_OWN_WORDS = 1.5
+"""This is the weight of about two uncommon words."""
 CODE_READ = 2_000
 _VARIABLE = r"""(?<![\w"'])[^\W\d]\w*+(?![\w.]*+\()"""
 _QUOTED = r"(?<!\bin )`(?:self\.|this\.)?(\w+)`"
@@ -87,10 +87,11 @@ def _denies(a: Claim, b: Claim) -> bool:
 
 def _one_template(a: Claim, b: Claim) -> bool:
     """Return whether only a word or two differ, as in "timeout is unchecked" and "size is unchecked"."""
-    if len(a.tokens) != len(b.tokens):
+    ours, theirs = a.words, b.words
+    if len(ours) != len(theirs):
         return False
-    swaps = {(x, y) for x, y in zip(a.tokens, b.tokens, strict=True) if x.term != y.term}
-    if len(swaps) > min(_SWAPPED, len(a.tokens) // 2 or 1):
+    swaps = {(x, y) for x, y in zip(ours, theirs, strict=True) if x.term != y.term}
+    if len(swaps) > min(_SWAPPED, len(ours) // 2 or 1):
         return False
     return any(
         (x.is_name and y.is_name)
@@ -105,7 +106,8 @@ def _one_frame(a: Claim, b: Claim) -> bool:
     """Return whether only the core differs, as in "not checked for size" and "not checked for type"."""
     if _other_core(a, b, a.sequence, b.sequence, 0):
         return True
-    return bool(a.lead and b.lead) and _other_core(a, b, a.sequence[: a.lead], b.sequence[: b.lead], _FRAME)
+    ours, theirs = a.sequence[: a.lead], b.sequence[: b.lead]
+    return bool(ours and theirs) and _other_core(a, b, ours, theirs, _FRAME)
 
 
 def _other_core(a: Claim, b: Claim, ours: tuple[str, ...], theirs: tuple[str, ...], least: int) -> bool:
@@ -150,6 +152,16 @@ def fail_alike(a: Claim, b: Claim) -> bool:
 def fail_apart(a: Claim, b: Claim, score: float) -> bool:
     """Return whether one states a failure and the other none that is related, and `score` leaves a doubt."""
     return score < _RESTATED and not a.kinds | b.kinds <= english().upkeep and a.kinds.isdisjoint(b.kin)
+
+
+def share_mostly_code(a: Claim, b: Claim) -> bool:
+    """Return whether two paragraphs have hardly a word in common outside the code that they quote."""
+    ours, theirs = (
+        one.kinds.union([token.term for token in one.tokens if token.is_content and not token.is_name])
+        for one in (a, b)
+    )
+    shared = fsum(min(a.weights[term], b.weights[term]) for term in ours & theirs)
+    return shared < _OWN_WORDS and 2 * len(ours & theirs) < min(len(ours), len(theirs))
 
 
 def name_own_lines(a: Claim, ours: str | None, b: Claim, theirs: str | None) -> bool:
@@ -340,6 +352,7 @@ def gather(a: Claim, b: Claim, shared: list[str]) -> Evidence:
     named = both - prose
     lighter = min(a.total, b.total)
     kinds = a.kinds & b.kinds
+    ours, theirs = set(pairwise(a.sequence)), set(pairwise(b.sequence))
     openings = sorted((_share_in(a.sequence[:_OPENING], b), _share_in(b.sequence[:_OPENING], a)))
     same_wanted, other_wanted = _agreement(a.wanted, b.wanted)
     same_denied, other_denied = _agreement(a.denied, b.denied)
@@ -351,7 +364,7 @@ def gather(a: Claim, b: Claim, shared: list[str]) -> Evidence:
         prose_overlap=sqrt(min(prose / sqrt(max(a.total - named, 1.0) * max(b.total - named, 1.0)), 1.0)),
         rare_words=sqrt(min(rare / 6, 1.0)),
         only_place=max(1 - prose / 1.5, 0.0),
-        phrases=sqrt(len(a.pairs & b.pairs) / (min(len(a.pairs), len(b.pairs)) + 2)),
+        phrases=sqrt(len(ours & theirs) / (min(len(ours), len(theirs)) + 2)),
         both_openings=openings[0],
         one_opening=openings[1],
         closings=(_share_in(a.sequence[-_OPENING:], b) + _share_in(b.sequence[-_OPENING:], a)) / 2,

@@ -2,10 +2,8 @@
 
 import re
 from functools import cache, lru_cache
-from itertools import pairwise
 
 import msgspec
-from msgspec.structs import astuple
 
 from reviewgate.matching.claims.tokens import (
     BREAK,
@@ -102,34 +100,6 @@ _NEGATIONS = frozenset({NOT, NOT_BEFORE})
 _NEGATION_REACH = 2
 
 
-class Reading(msgspec.Struct, frozen=True, gc=False):
-    """The first step of parsing a claim, which is enough to tell most neighbours apart."""
-
-    said: str
-    tokens: list[Token]
-    kinds: frozenset[str]
-    spelling: tuple[int, ...]
-    """These are the positions of the tokens that state the kinds."""
-    denied: frozenset[str]
-    sequence: tuple[str, ...]
-    content: frozenset[str]
-
-
-def read_claim(text: str) -> Reading:
-    """Read a claim's words. The work is bounded however long the text is."""
-    said = cut_boilerplate(text)
-    tokens = tokenize(said)
-    if "```" in text and not any(token.weight == 1 for token in tokens):
-        # "Apply this change:" says nothing, so the patch is the claim.
-        said = text[:KEPT]
-        tokens = tokenize(said)
-    kinds, spelling, denied = _find_faults(tokens)
-    sequence = tuple([token.term for token in tokens if token.is_content])
-    terms = [*kinds, *sequence, *[part for token in tokens if token.parts for part, _ in token.parts]]
-    content = frozenset(terms or [token.term for token in tokens if token.weight] or [""])
-    return Reading(said, tokens, _frozen(kinds), tuple(spelling), _frozen(denied), sequence, content)
-
-
 def _find_faults(tokens: list[Token]) -> tuple[set[str], list[int], set[str]]:
     """Match the vocabulary's phrases, the longest first, and follow each negation."""
     table = english()
@@ -197,24 +167,17 @@ def _turn() -> re.Pattern[str]:
 class Claim(msgspec.Struct, frozen=True, eq=False):
     """A claim, ready to compare. Only `keys` is for use outside this package."""
 
-    keys: tuple[str, ...]
-    """These are the content terms, the most distinctive first."""
+    said: str
     text: str
-    tokens: tuple[Token, ...]
+    """This is what is said, in lower case and evenly spaced."""
+    tokens: list[Token]
     weights: dict[str, float]
-    content: frozenset[str]
-    """These are the weighted terms but for filler, unless the claim has nothing else."""
     total: float
     sequence: tuple[str, ...]
     """These are the terms in order, without filler."""
-    lead: int
-    """This many of them stand before a word, such as "so", that turns to the consequence, or else 0."""
-    pairs: frozenset[tuple[str, str]]
     kinds: frozenset[str]
     kin: frozenset[str]
     """These are its kinds, and those that another reviewer might give to the same fault."""
-    further: frozenset[str]
-    """These kinds are stated only after a sentence has turned to another matter."""
     spelling: frozenset[str]
     """These terms state its kinds."""
     poles: frozenset[str]
@@ -229,15 +192,59 @@ class Claim(msgspec.Struct, frozen=True, eq=False):
     """These terms follow "instead of" or "rather than"."""
     advises: bool
 
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The most distinctive terms. At most half are names, so that much code does not hide the others."""
+        weights = self.weights
+        terms = dict.fromkeys([*sorted(self.kinds), *self.sequence]) or weights
+        ranked = sorted(terms, key=weights.__getitem__, reverse=True)
+        first = [term for term in ranked if term in self.names][: _KEYS // 2]
+        return tuple(dict.fromkeys(first + ranked[:_KEYS]))[:_KEYS] or (self.text[:40],)
+
+    @property
+    def content(self) -> set[str]:
+        """The weighted terms but for filler, unless the claim has nothing else."""
+        return {*self.kinds, *self.poles, *self.sequence, *self.place} or set(self.weights)
+
+    @property
+    def words(self) -> list[Token]:
+        return [token for token in self.tokens if token is not BREAK]
+
+    @property
+    def lead(self) -> int:
+        """How many terms stand before a word, such as "so", that turns to the consequence, or else 0."""
+        lead = 0
+        for token in self.tokens:
+            if lead and token.shown in _CONSEQUENCE:
+                return lead
+            lead += token.is_content
+        return 0
+
+    @property
+    def further(self) -> set[str]:
+        """The kinds that are stated only after a sentence has turned to another matter."""
+        if not (turn := _turn().search(self.said)):
+            return set()
+        parts = self.said[: turn.start()], self.said[turn.end() :]
+        before, after = (_find_faults(tokenize(part))[0] for part in parts)
+        return after - before - english().upkeep - english().opposites.keys()
+
 
 def parse_claim(text: str) -> Claim:
-    """Read a claim and weigh its terms."""
-    return weigh_claim(read_claim(text))
+    """Read a claim and weigh its terms. The work is bounded however long the text is."""
+    said = cut_boilerplate(text)
+    tokens = tokenize(said)
+    if "```" in text and not any(token.weight == 1 for token in tokens):
+        # "Apply this change:" says nothing, so the patch is the claim.
+        said = text[:KEPT]
+        tokens = tokenize(said)
+    return weigh_claim(said, tokens)
 
 
-def weigh_claim(reading: Reading) -> Claim:
-    """Weigh the terms of a claim that has been read."""
-    said, tokens, found, spelling, denied, sequence, content = astuple(reading)
+def weigh_claim(said: str, tokens: list[Token]) -> Claim:
+    """Weigh the tokens of what a claim says."""
+    found, spelling, denied = _find_faults(tokens)
+    sequence = tuple([token.term for token in tokens if token.is_content])
     table = english()
     variables, advice = table.things, table.advice
     weights = dict.fromkeys(sorted(found), _KIND)
@@ -263,27 +270,23 @@ def weigh_claim(reading: Reading) -> Claim:
         weight *= _FADING[at] if at < _FADE_OVER else 1 - _FADE
         if term not in weights or weight > weights[term]:
             weights[term] = weight
-    kinds, kin, poles = _sort_kinds(found)
+    kinds, kin, poles = _sort_kinds(_frozen(found))
     named = _frozen(names)
     return Claim(
-        keys=_keys(weights, names, kinds, sequence) or (said[:40].casefold(),),
+        said=said,
         text=" ".join(said.lower().split()).rstrip(".!。"),
-        tokens=tuple([token for token in tokens if token is not BREAK]),
+        tokens=tokens,
         weights=weights,
-        content=content,
         total=sum(weights.values()),
         sequence=sequence,
-        lead=_lead(tokens),
-        pairs=frozenset(pairwise(sequence)),
         kinds=kinds,
         kin=kin,
-        further=_further(said),
         spelling=frozenset([tokens[at].term for at in spelling]) if spelling else _NONE,
         poles=poles,
         names=named,
         place=named | place if place else named,
         things=named | things if things else named,
-        denied=denied,
+        denied=_frozen(denied),
         wanted=_wanted(tokens) if "instead of" in said or "rather than" in said else _NONE,
         advises=advises,
     )
@@ -297,40 +300,9 @@ def _sort_kinds(found: frozenset[str]) -> tuple[frozenset[str], frozenset[str], 
     return kinds, kinds.union(*[table.related.get(kind, ()) for kind in kinds]), found - kinds
 
 
-def _lead(tokens: list[Token]) -> int:
-    lead = 0
-    for token in tokens:
-        if lead and token.shown in _CONSEQUENCE:
-            return lead
-        if token.is_content:
-            lead += 1
-    return 0
-
-
-def _further(said: str) -> frozenset[str]:
-    if not (turn := _turn().search(said)):
-        return _NONE
-    before, after = (_find_faults(tokenize(part))[0] for part in (said[: turn.start()], said[turn.end() :]))
-    table = english()
-    return _frozen(after - before - table.upkeep - table.opposites.keys())
-
-
 def _frozen(terms: set[str]) -> frozenset[str]:
     """Freeze a set. Empty sets share one object, because a run can hold 100,000 claims."""
     return frozenset(terms) if terms else _NONE
-
-
-def _keys(
-    weights: dict[str, float], names: set[str], kinds: frozenset[str], sequence: tuple[str, ...]
-) -> tuple[str, ...]:
-    """Choose the keys. At most half are names, so that a claim with much code keeps its other terms."""
-    ranked = sorted(
-        dict.fromkeys([*sorted(kinds), *sequence]) or weights, key=weights.__getitem__, reverse=True
-    )
-    if not names:
-        return tuple(ranked[:_KEYS])
-    first = [term for term in ranked if term in names][: _KEYS // 2]
-    return tuple(dict.fromkeys(first + ranked[:_KEYS]))[:_KEYS]
 
 
 def _wanted(tokens: list[Token]) -> frozenset[str]:

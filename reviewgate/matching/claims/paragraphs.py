@@ -1,9 +1,9 @@
 """Measure how alike two long comments are. The engine weighs this against the lines between them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import lru_cache
-from math import hypot, log, log1p
+from math import log, log1p
 from typing import NamedTuple
 
 from reviewgate.matching.claims import (
@@ -15,13 +15,13 @@ from reviewgate.matching.claims import (
     names_missing,
     terms_of,
 )
-from reviewgate.matching.claims.claim import cut_boilerplate, parse_claim
+from reviewgate.matching.claims.claim import cut_boilerplate, parse_claim, weigh_claim
 from reviewgate.matching.claims.tokens import english, look_up
 
 _LEAST_ALIKE = 0.15
 """Most pairs have a lower cosine than this, and need no closer look."""
 _HIGHEST = 0.9995
-_RUN = 5
+_UNTRANSLATED = 3
 _SUBJECT = 3
 _FEW = 0.5
 _BY_CHANCE = 0.25
@@ -36,8 +36,8 @@ class Resemblance(NamedTuple):
 
     log_odds: float
     """This is their score as claims, which rests mostly on how they open."""
-    letters: float
-    """This is the cosine of their runs of five letters, which sees repetition, paths and phrases."""
+    words: float
+    """This is the cosine of their terms."""
     names: float
     """This is the number of names that they share, on a log scale."""
     other_names: float
@@ -46,9 +46,22 @@ class Resemblance(NamedTuple):
     """Each returns at least this often, on a log scale, to words that the other never uses."""
 
 
+def in_one_script(a: Claim, b: Claim) -> tuple[Claim, Claim]:
+    """Where only one is in another script, leave out its untranslated words, which cannot match."""
+    ours, theirs = _translated(a), _translated(b)
+    return (a, b) if ours and theirs else (ours or a, theirs or b)
+
+
+def _translated(claim: Claim) -> Claim | None:
+    if claim.text.isascii():
+        return None
+    known = [token for token in claim.tokens if token.term < "\u0400"]
+    return weigh_claim(claim.said, known) if len(claim.tokens) - len(known) >= _UNTRANSLATED else None
+
+
 def resemblance(a: Claim, b: Claim, code: str | None, near: bool) -> Resemblance | None:
     """Return the measures, or None if the paragraphs are plainly about two problems."""
-    if cosine(a, b) < _LEAST_ALIKE:
+    if (words := cosine(a, b)) < _LEAST_ALIKE:
         return None
     found = compare_claims(a, b, code)
     sentences = sum(len(re.split(r"[.!?] |[。！？](?=.)", one.text)) for one in (a, b))
@@ -57,13 +70,10 @@ def resemblance(a: Claim, b: Claim, code: str | None, near: bool) -> Resemblance
     if near and max(len(a.sequence), len(b.sequence)) <= _BRIEF and fail_apart(a, b, found.score):
         return None
     score = min(max(found.score, 1 - _HIGHEST), _HIGHEST)
-    ours, theirs = _runs(a.text), _runs(b.text)
-    both = sum(ours[run] * theirs[run] for run in ours.keys() & theirs.keys())
-    letters = both and both / hypot(*ours.values()) / hypot(*theirs.values())
     names = log1p(len(a.names & b.weights.keys() | b.names & a.weights.keys()))
     other_names = min(names_missing(a, b), names_missing(b, a))
     own_topics = log1p(min(_own_repeats(a, b), _own_repeats(b, a)))
-    return Resemblance(log(score / (1 - score)), letters, names, other_names, own_topics)
+    return Resemblance(log(score / (1 - score)), words, names, other_names, own_topics)
 
 
 def _own_repeats(claim: Claim, other: Claim) -> float:
@@ -112,12 +122,6 @@ def fix_agreement(a: Claim, b: Claim, patches: tuple[str, str], code: str) -> fl
         if added
     ]
     return max([0.0, *shares])
-
-
-@lru_cache(maxsize=128)
-def _runs(text: str) -> Counter[str]:
-    words = re.sub(r"\W+", " ", text)
-    return Counter([words[at : at + _RUN] for at in range(len(words) - _RUN + 1)])
 
 
 def may_be_copies(a: Claim, b: Claim) -> bool:

@@ -23,7 +23,7 @@ HARMLESS = "none"
 
 _FILLER, COMMON = 0.15, 0.5
 _SUFFIXES = ("ation", "ment", "ing", "ion", "ed", "ly")
-# "Is not used" and "casing" name faults, and "does not use" and "case" do not, so these keep their endings.
+# "Is not used" and "contention" name faults, and "use" and "content" do not, so these keep their endings.
 _UNSTEMMED = frozenset(
     {
         "used",
@@ -37,6 +37,9 @@ _UNSTEMMED = frozenset(
         "note",
         "casing",
         "rounding",
+        "contention",
+        "costly",
+        "backwards",
     }
 )
 
@@ -201,7 +204,7 @@ _SPELLED_OUT = {
 _ENGLISH = frozenset(
     {"the", "is", "and", "of", "to", "with", "when", "which", "not", "should", "this", "but"}
 )
-_WORDS_READ = 110
+WORDS_READ = 110
 """Long comments on one piece of code share many words by chance, and state their problem early."""
 _GLUE = "\0"
 """This stands for the space in "line 12", so that the two are scanned together."""
@@ -258,7 +261,7 @@ def tokenize(text: str) -> list[Token]:
     if "ine" in text:
         text = _line_number().sub(_glued, text)
     chunks = f"{text[1:]}\t".split(" ")  # An operator needs a space after it, and the end is none.
-    raw = list(islice(chain.from_iterable(map(_scan, chunks)), _WORDS_READ))
+    raw = list(islice(chain.from_iterable(map(_scan, chunks)), WORDS_READ))
     translate = _is_foreign(raw)
     prose, code = _reader(False, translate), _reader(True, translate)
     # Amid Chinese or Russian, a word in lower-case Latin letters comes from the code.
@@ -274,6 +277,14 @@ def tokenize(text: str) -> list[Token]:
         start = closes + 1
     read += map(prose, raw[start:])
     return reduce(iadd, read, [])
+
+
+def read_alone(chunk: str) -> list[Token]:
+    """Return the tokens of what stands between two spaces, without knowing the language around it."""
+    if not chunk.isascii():
+        return tokenize(chunk)
+    quoted = "`" in chunk
+    return [token for word in _scan(chunk) for token in _reader(quoted, _origin(word) == "foreign")(word)]
 
 
 def _glued(found: re.Match[str]) -> str:
