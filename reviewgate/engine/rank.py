@@ -1,15 +1,14 @@
 """Turn groups into findings, worst first, each with its priority, its wave and its related findings."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from heapq import heappop, heappush
-from itertools import chain, islice
 
 from reviewgate.engine.context import JudgeContext, MatchCache
 from reviewgate.engine.dedupe import Group
 from reviewgate.engine.dedupe.candidates import by_file
-from reviewgate.engine.dedupe.compare import gap
+from reviewgate.engine.related import relate
 from reviewgate.model.report import Entry, Finding, Pair
 from reviewgate.model.scales import CATEGORIES, SEVERITY_RANK, Category, Priority, Severity
 
@@ -29,56 +28,6 @@ def assign_waves(survivors: Iterable[Entry]) -> Iterator[int]:
             wave = heappop(free) if free else len(busy) + 1
             heappush(busy, (end, wave))
             yield wave
-
-
-MOST = 10
-_WORDS = 6
-_WINDOW = 5
-
-
-def relate(survivors: Sequence[Entry], matches: MatchCache) -> dict[Entry, tuple[str, ...]]:
-    """Find for each prose finding the ids of up to ten others whose claims mean the same."""
-    by_claim: dict[str, list[Entry]] = defaultdict(list)
-    for entry in survivors:
-        if entry.member.prose:
-            by_claim[entry.member.claim].append(entry)
-    texts = list(by_claim)
-    alike = _alike(texts, matches) if len(texts) > 1 else {}
-    related = {}
-    for index, text in enumerate(texts):
-        if index in alike or len(by_claim[text]) > 1:
-            kin = chain(by_claim[text], *[by_claim[texts[other]] for other in alike.get(index, ())])
-            nearest = list(islice(kin, 3 * MOST))
-            for entry in by_claim[text]:
-                others = (other.id for other in nearest if other is not entry and _apart(entry, other))
-                related[entry] = tuple(islice(others, MOST))
-    return related
-
-
-def _apart(a: Entry, b: Entry) -> bool:
-    return a.place.path != b.place.path or a.member.section != b.member.section or gap(a.place, b.place) != 0
-
-
-def _alike(texts: list[str], matches: MatchCache) -> dict[int, list[int]]:
-    """Each claim is compared with the few earlier ones that share most of its telling words."""
-    from reviewgate.matching.claims import compare_claims
-
-    postings: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_WINDOW))
-    alike: dict[int, list[int]] = defaultdict(list)
-    budget = MOST if len(texts) < 100 else 2
-    for index, text in enumerate(texts):
-        claim = matches.claim(text)
-        words = claim.keys if len(texts) < 100 else claim.keys[:_WORDS]
-        votes: dict[int, int] = {}
-        for word in words:
-            for other in postings[word]:
-                votes[other] = votes.get(other, 0) + 1
-            postings[word].append(index)
-        for other in sorted(votes, key=votes.__getitem__, reverse=True)[:budget]:
-            if votes[other] >= min(2, len(words)) and compare_claims(claim, matches.claim(texts[other])).same:
-                alike[index].append(other)
-                alike[other].append(index)
-    return alike
 
 
 def rank(
