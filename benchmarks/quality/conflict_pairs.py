@@ -8,8 +8,10 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.quality import textbook
 from benchmarks.quality.claim_pairs import DATA, HERE
-from reviewgate.matching.advice import Advice, parse_advice
+from reviewgate.adapters.markdown import read_body
+from reviewgate.matching.advice import Advice, parse_advice, split_advice
 from reviewgate.matching.claims import compare_claims, parse_claim
 
 TUNING = {"dev": DATA / "matching" / "conflicts-dev.jsonl"} | {
@@ -24,6 +26,9 @@ TRAINING_ONLY = HERE / "data" / "conflicts-training.jsonl"
 """Written by the model that wrote the rules, so never part of a figure."""
 HELD_OUT = {name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "yz"}
 """Only totals are ever printed for these, so that nobody tunes on them."""
+TAGGED = {name: HERE / "data" / f"stances-{name}.txt" for name in "12345"}
+"""Textbook conflicts and their near misses, with each stance. Model-written and model-labelled."""
+TEXTBOOK_TUNING = HERE / "data" / "textbook-tuning.txt"
 
 STRANGERS = 2
 """How many findings from other pairs each finding is set against."""
@@ -37,6 +42,9 @@ class Pair(NamedTuple):
     conflict: bool = False
     same_problem: bool = False
     unread: bool = False
+    axis: str = ""
+    """What its writer says the pair is an example of."""
+    stances: tuple[str, ...] = ()
 
 
 def _rows(path: Path) -> list[Any]:
@@ -60,9 +68,27 @@ def written(path: Path) -> list[Pair]:
             row["label"] == "conflict",
             _merged(row["a"]["claim"], row["b"]["claim"]),
             partly_unread and zlib.crc32(str(row.get("group", row["id"])).encode()) % 3 == 0,
+            row.get("axis", ""),
         )
         for row in _rows(path)
     ]
+
+
+@cache
+def textbook_pairs(path: Path) -> list[Pair]:
+    """The pairs of a set in the format of `textbook`, read as the engine reads them."""
+    pairs = []
+    for kind, _, code, one, other, *stances in textbook.read_rows(path):
+        claims, sides = [], []
+        for text in (one, other):
+            claim, _, fix = text.partition(" => ")
+            claims.append(claim)
+            sides.append(
+                parse_advice(*((fix, claim) if fix else split_advice(claim)), code.replace("\\n", "\n"))
+            )
+        tags = tuple(" ".join(stances).split())
+        pairs.append(Pair(*sides, kind in textbook.CONFLICTS, _merged(*claims), axis=kind, stances=tags))
+    return pairs
 
 
 def strangers(pairs: list[Pair]) -> list[Pair]:
@@ -87,6 +113,17 @@ def real_neighbours() -> dict[str, list[Pair]]:
     for row in _rows(DATA / "matching" / "corpus-dev.jsonl"):
         reviews.setdefault(row["pr"], []).append(_comment(row["text"]))
     return {name: [Pair(a, b) for a, b in combinations(review, 2)] for name, review in reviews.items()}
+
+
+def field_neighbours() -> list[list[Pair]]:
+    """By file, all pairs of the bots' own comments, with the advice picked out."""
+    files: dict[tuple[str, str], list[Advice]] = {}
+    for row in _rows(DATA / "matching" / "field-dev.jsonl"):
+        body = read_body(row["body"])
+        advice, rest = split_advice(body.claim)
+        if fix := f"{advice}\n{body.fix or body.suggestion or ''}".strip():
+            files.setdefault((row["pr"], row["path"]), []).append(parse_advice(fix, rest))
+    return [[Pair(a, b) for a, b in combinations(comments, 2)] for comments in files.values()]
 
 
 def real_duplicates() -> dict[str, list[Pair]]:

@@ -63,11 +63,11 @@ def _table(title: str, scored: list[tuple[Example, float]]) -> None:
 
 
 def _relearned(errors: bool) -> None:
-    """Figures for pairs that the weights were not learned from."""
+    """Figures for the scorer alone, with each writer left out of the learning in turn."""
     threshold = shipped_model().threshold
     data = examples()
     scored = cross_validate(data)
-    _table("writer left out", scored)
+    _table("scorer alone", scored)
     model = learn([each for each in data if not each.pair.unread])
     _table("unread third", [(each, each.chance(model)) for each in data if each.pair.unread])
     for kind, name in QUIET.items():

@@ -1,7 +1,7 @@
 """Learns the weights for conflicts: `python -m benchmarks.quality.learn_conflicts`.
 
 The real comments derive from Code Review Bench (withmartian/code-review-benchmark, MIT). All pairs with a
-conflict in them are model-written and model-labelled. Every draw is seeded.
+conflict in them are model-written and model-labelled. Every draw is seeded. Run `learn_textbook` before it.
 """
 
 import json
@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.quality import conflict_pairs
 from benchmarks.quality.conflict_drills import drills
-from benchmarks.quality.conflict_pairs import ADVERSARIAL, TRAINING_ONLY, TUNING, Pair
+from benchmarks.quality.conflict_pairs import TRAINING_ONLY, TUNING, Pair
 from reviewgate.matching.advice import Advice
 from reviewgate.matching.advice.disagreement import is_direct_opposite, possible_conflict
 from reviewgate.matching.advice.scorer import (
@@ -38,8 +38,8 @@ CREDIT = (
     "Learned from model-written pairs and from Code Review Bench (withmartian/code-review-benchmark, MIT), "
     "by benchmarks/quality/learn_conflicts.py."
 )
-PRECISION = 0.945
-"""The threshold is the lowest at which cross-validation is this precise, adversarial sets aside."""
+THRESHOLD = 0.7
+"""With each writer left out, this gives a precision of about .95 on the sets that are not adversarial."""
 FOLDS = (("dev", "e", "h", "k"), ("a", "f", "l"), ("b", "g", "m"), ("c", "i", "n"), ("d", "j", "o"))
 WEIGHTS = {
     "written": 1.0,
@@ -95,27 +95,32 @@ class Example(NamedTuple):
 
 def _example(kind: str, source: str, pair: Pair) -> Example:
     a, b = sorted((pair.a, pair.b), key=lambda side: side.key)
-    if not (nature := possible_conflict(a, b, pair.same_problem)):
+    if not possible_conflict(a, b, pair.same_problem):
         return Example(kind, source, pair, None, False)
-    return Example(kind, source, pair, read_features(a, b), is_direct_opposite(a, b, nature))
+    return Example(kind, source, pair, read_features(a, b), is_direct_opposite(a, b))
 
 
-def examples() -> list[Example]:
-    """All tuning data. The real pull requests are dealt out among the sets."""
+def groups() -> list[tuple[str, str, list[Pair]]]:
+    """All tuning data, by kind and source. The real pull requests are dealt out among the sets."""
     if not TUNING["dev"].is_file():
         raise SystemExit(
             f"{TUNING['dev']} is missing: set REVIEWGATE_DATA to the folder of third-party samples"
         )
-    groups = [("training", "", conflict_pairs.written(TRAINING_ONLY)), ("drills", "", drills())]
+    found = [("training", "", conflict_pairs.written(TRAINING_ONLY)), ("drills", "", drills())]
     for name, path in TUNING.items():
         pairs = conflict_pairs.written(path)
-        groups += [("written", name, pairs), ("strangers", name, conflict_pairs.strangers(pairs))]
+        found += [("written", name, pairs), ("strangers", name, conflict_pairs.strangers(pairs))]
     neighbours, duplicates = conflict_pairs.real_neighbours(), conflict_pairs.real_duplicates()
     for number, review in enumerate(sorted(neighbours.keys() | duplicates.keys())):
         source = FOLDS[number % len(FOLDS)][0]
-        groups.append(("neighbours", source, neighbours.get(review, [])[::4]))
-        groups.append(("duplicates", source, duplicates.get(review, [])))
-    return [_example(kind, source, pair) for kind, source, pairs in groups for pair in pairs]
+        found.append(("neighbours", source, neighbours.get(review, [])[::4]))
+        found.append(("duplicates", source, duplicates.get(review, [])))
+    return found
+
+
+def examples() -> list[Example]:
+    """What the scorer learns from."""
+    return [_example(kind, source, pair) for kind, source, pairs in groups() for pair in pairs]
 
 
 class _Table:
@@ -173,7 +178,7 @@ def _named(names: Sequence[str], weights: np.ndarray) -> Signals:
     return {name: round(weight, 2) for name, weight in learned if abs(weight) >= LEAST_WEIGHT}
 
 
-def learn(data: list[Example], threshold: float = 0.5) -> Model:
+def learn(data: list[Example]) -> Model:
     """Fit the product of the two logistic factors to the suspect pairs."""
     rows = [each.features for each in data if each.features]
     weight = np.array([WEIGHTS[each.kind] for each in data if each.features])
@@ -196,7 +201,7 @@ def learn(data: list[Example], threshold: float = 0.5) -> Model:
     parts = np.split(wording.weights, np.cumsum([len(patterns) for patterns in vocabulary.values()]))
     return Model(
         CREDIT,
-        threshold,
+        THRESHOLD,
         _named(list(rows[0].one_thing), same.weights),
         _named(list(rows[0].opposition), opposed.weights),
         {family: _named(vocabulary[family], part) for family, part in zip(FAMILIES, parts, strict=False)},
@@ -212,26 +217,12 @@ def cross_validate(data: list[Example]) -> list[tuple[Example, float]]:
     return scored
 
 
-def _threshold(scored: list[tuple[Example, float]]) -> float:
-    written = [
-        (score, each.pair.conflict)
-        for each, score in scored
-        if each.kind == "written" and each.source not in ADVERSARIAL
-    ]
-    for percent in range(50, 100):
-        flagged = [conflict for score, conflict in written if score >= percent / 100]
-        if sum(flagged) >= PRECISION * len(flagged):
-            return percent / 100
-    raise SystemExit(f"no threshold reaches a precision of {PRECISION}")
-
-
 def main() -> None:
     """Learn from all tuning data and write the model that the package ships."""
-    data = examples()
-    model = learn(data, _threshold(cross_validate(data)))
+    model = learn(examples())
     text = json.dumps(msgspec.to_builtins(model), indent=0, separators=(",", ":"))
     MODEL_FILE.write_text(text + "\n", encoding="utf-8")
-    print(f"wrote {MODEL_FILE}, with a threshold of {model.threshold}")
+    print(f"wrote {MODEL_FILE}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Measures textbook conflicts end to end: `python -m benchmarks.quality.textbook [--errors] [--held-out]`.
 
 Each line of a set is `kind ## file ending ## code ## one finding ## another`. A finding with `=>` is a drop's
-claim and fix, and any other is a pull request comment.
+claim and fix, and any other is a pull request comment. A sixth field may give their stances.
 """
 
 import argparse
@@ -24,7 +24,7 @@ def conflicting(rows: list[list[str]]) -> dict[int, str]:
         for number, (_, ending, code, *sides) in enumerate(rows):
             path, last = f"{number}.{ending}", code.count("\\n") + 1
             (root / path).write_text(code.replace("\\n", "\n") + "\n", encoding="utf-8")
-            for reviewer, text in zip(("one", "two"), sides, strict=True):
+            for reviewer, text in zip(("one", "two"), sides[:2], strict=True):
                 claim, _, fix = text.partition(" => ")
                 own = {"id": 2 * number + 1 + (reviewer == "two")}
                 if fix:
@@ -33,7 +33,8 @@ def conflicting(rows: list[list[str]]) -> dict[int, str]:
                     reviews[reviewer].append(own | place | said)
                 else:
                     author = {"user": {"login": f"{reviewer}[bot]"}, "pull_request_review_id": 1}
-                    reviews["comments"].append(own | author | {"path": path, "line": last, "body": text})
+                    place = {"path": path, "start_line": 1, "line": last}
+                    reviews["comments"].append(own | author | place | {"body": text})
         for name, found in reviews.items():
             review = found if name == "comments" else {"source_slug": name, "findings": found}
             (root / f"{name}.json").write_text(json.dumps(review))
@@ -42,9 +43,13 @@ def conflicting(rows: list[list[str]]) -> dict[int, str]:
     return {int(pair["region"].partition(".")[0]): pair["nature"] for pair in pairs}
 
 
+def read_rows(path: Path) -> list[list[str]]:
+    return [line.split(" ## ") for line in path.read_text(encoding="utf-8").splitlines()]
+
+
 def score(path: Path, errors: bool = False) -> None:
     """Print how many pairs of each kind are reported."""
-    rows = [line.split(" ## ") for line in path.read_text(encoding="utf-8").splitlines()]
+    rows = read_rows(path)
     found = conflicting(rows)
     sizes, flagged = Counter(row[0] for row in rows), Counter(rows[number][0] for number in found)
     for title, wanted in (("conflicts found", True), ("false conflicts", False)):
@@ -59,10 +64,11 @@ def score(path: Path, errors: bool = False) -> None:
 def main() -> None:
     """Print the figures."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--errors", action="store_true", help="list the mistakes on the tuning set")
+    parser.add_argument("--errors", action="store_true", help="list the mistakes, except on held-out pairs")
     parser.add_argument("--held-out", action="store_true", help="also score the held-out set, totals only")
     options = parser.parse_args()
     score(DATA / "textbook-tuning.txt", options.errors)
+    score(DATA / "textbook-development.txt", options.errors)
     if options.held_out:
         score(DATA / "textbook-held-out.txt")
 

@@ -10,7 +10,7 @@ from benchmarks.quality.conflict_pairs import HELD_OUT, TUNING, written
 from benchmarks.quality.learn_conflicts import read_features, weigh
 from reviewgate.matching.advice import find_clash, parse_advice
 from reviewgate.matching.advice.disagreement import possible_conflict
-from reviewgate.matching.advice.scorer import MODEL_FILE, is_likely, shipped_model
+from reviewgate.matching.advice.scorer import MODEL_FILE, score, shipped_model
 from reviewgate.matching.advice.tokens import lexicon, read_sections
 from tests.support.shared import needs_data
 
@@ -301,7 +301,7 @@ def chance_by_hand(a, b, weights):
 def test_the_short_cut_answers_as_the_whole_score_does():
     model = shipped_model()
     sides = [(pair.a, pair.b) for pair in written(TUNING["e"])]
-    answers = [is_likely(a, b, model) for a, b in sides]
+    answers = [score(a, b, model, model.threshold) > 0 for a, b in sides]
     weights = json.loads(MODEL_FILE.read_bytes())
     chances = [chance_by_hand(a, b, weights) for a, b in sides]
     assert answers == [chance >= weights["threshold"] for chance in chances]

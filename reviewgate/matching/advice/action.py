@@ -5,7 +5,7 @@
 
 import re
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import msgspec
 
@@ -18,7 +18,12 @@ NAMING = stems(
     "rename name named naming spelling identifier vague cryptic meaningless misleading ambiguous misspelled"
     " abbreviation abbreviated jargon descriptive"
 )
-_DEAD = stems("dead unreachable unused")
+ALL_DEAD = (
+    r"\b(?:dead(?! store)|unreachable|no callers|nothing (?:calls|uses)"
+    r"|never (?:called|executed|run|runs|reached)|unused (?:code|function|method|helper|class)"
+    r"|(?:code|function|method|helper|class) is (?:unused|never used))\b"
+)
+"""Such a claim is about all of the quoted code, and not about one unused name in it."""
 _CLOSING = stems(". ; , ! entirely altogether since because")
 
 
@@ -53,15 +58,17 @@ def _keeps(words: list[str]) -> bool:
 
 def _means_all(words: list[str], claim: list[Token]) -> bool:
     """Return whether the object of the first verb is all of the quoted code."""
-    if len(words) < 3 or not _CLOSING.issuperset(words[3:4]):
-        return False
-    if words[1] == "this" and words[2] in _STRETCHES:
+    thing = list(takewhile(lambda word: word not in _CLOSING, words[1:4]))
+    if len(thing) == 2 and thing[0] == "this" and thing[1] in _STRETCHES:
         return True
+    said = " ".join(token.text for token in claim).lower()
     # "Delete this code" also stands for a linter's edit, which may take no more than a comma.
-    dead = {token.stem for token in claim} & _DEAD
-    if words[1:3] == ["this", "cod"]:
-        return bool(dead - {"unus"})
-    return bool(dead) and words[1] == "the" and words[2] in _STRETCHES and not any(t.code for t in claim)
+    if not re.search(ALL_DEAD, said):
+        return False
+    if thing == ["this", "cod"]:
+        return True
+    whole = thing in (["it"], ["this"]) or (len(thing) == 2 and thing[0] == "the" and thing[1] in _STRETCHES)
+    return whole and not any(token.code for token in claim)
 
 
 def read_action(fix: list[Token], signs: list[int], claim: list[Token]) -> Action:

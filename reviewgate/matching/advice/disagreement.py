@@ -1,30 +1,18 @@
 """Find by rule how two fixes disagree.
 
 `possible_conflict` names what a pair may disagree about. A pair for which it finds nothing is never a
-conflict. `is_direct_opposite` recognises the textbook conflicts and the short, opposed fixes, which need
-no score.
+conflict. `is_direct_opposite` recognises the short, opposed fixes, which need no score.
 """
 
 import re
 
 from reviewgate.matching.advice.action import reverses
+from reviewgate.matching.advice.concerns import concerns, share_a_concern, state_two_concerns
 from reviewgate.matching.advice.directions import AMOUNT, KEEPING, Direction, other_picks, pulls
 from reviewgate.matching.advice.phrases import compare_numbers, exclude, is_amount, sorts
 from reviewgate.matching.advice.reading import Advice
 from reviewgate.matching.advice.scorer import other_code, reverse_order
-from reviewgate.matching.advice.stances import (
-    FALLIBLE,
-    LOCK,
-    SIDED,
-    concerns,
-    deletion,
-    names_in,
-    replaced,
-    says,
-    side,
-    swap,
-)
-from reviewgate.matching.advice.tokens import stems, term
+from reviewgate.matching.advice.textbook import FALLIBLE, LOCK, OPPOSITE, agreement
 
 CLEAR, FAINT = 0.75, 0.3
 """Directions opposed by CLEAR name a disagreement at once. FAINT is enough if nothing else names one."""
@@ -34,9 +22,8 @@ UNNAMED = "opposite-aims"
 _TWO_REMEDIES = "strengthen-vs-delete"
 MAX_WORDS = 7
 """A fix with more words than this, not counting code and filler, says more than one thing."""
-_OPENING = 6
-"""A fix names its action within this many words."""
-_GENERAL = stems("lock guard block error result return caller criticalsection signature body")
+_MAY_AGREE, _AGREE = 0.35, 0.7
+"""These are chances that two stances agree."""
 _ON_FAILURE = frozenset({FALLIBLE, "swallow-vs-propagate", "strict-vs-lenient"})
 _BUILDING = frozenset({"add", "keep", "improve"})
 
@@ -87,86 +74,25 @@ def _deletion(a: Advice, b: Advice) -> bool:
     )
 
 
-def _sides(nature: str, a: Advice, b: Advice) -> int:
-    """Return -1 if the two take opposite sides, 1 if they take the same, and 0 if one takes none."""
-    return side(nature, *a.key) and side(nature, *a.key) * side(nature, *b.key)
-
-
-def _means_another(a: Advice, b: Advice) -> bool:
-    """Return whether the first fix acts on a thing that the second finding never mentions."""
-    if says(a.key[0], "in place") and says(a.key[1], "routine"):
-        return False
-    named = names_in(" ".join(a.code)) & (names_in(a.key[2]) | a.claimed_names if a.key[2] else a.names)
-    things = a.objects - set(map(term, _GENERAL))
-    stressed = things & a.topic or things
-    return not (named or a.claimed_names) <= b.names or bool(stressed and stressed.isdisjoint(b.everything))
-
-
-def _guards_dead_code(a: Advice, b: Advice, same_problem: bool) -> bool:
-    """Return whether the first fix deletes code as unused, and the second adds a check to that code."""
-    if b.action.removes or b.action.forbids or (gone := deletion(*a.key)) is None:
-        return False
-    if says(b.key[1], "dead") or (same_problem and (not b.key[1] or _one_concern(a, b))):
-        return False
-    guarded = names_in(" ".join(b.code)) or b.claimed_names
-    if gone:
-        inside = bool(gone & (guarded or names_in(b.key[0])))
-    else:
-        inside = not (guarded and a.key[2]) or bool(guarded & (names_in(a.key[2]) | a.names))
-    return inside and says(" ".join(b.key[0].split()[:_OPENING]), "guard")
-
-
-def _replace_one_thing(a: Advice, b: Advice) -> bool:
-    """Return whether both replace the same piece of code, each with something else."""
-    if not ((one := swap(a.key[0])) and (other := swap(b.key[0]))) or a.action.forbids or b.action.forbids:
-        return False
-    old, too = (gone or replaced(new, *x.key[1:]) for (gone, new), x in ((one, a), (other, b)))
-    if not (old and too) or one[1] in other[1] or other[1] in one[1]:
-        return False
-    ours, theirs = concerns(a.key[1]), concerns(b.key[1])
-    symptoms = {"failure"} if "speed" not in ours | theirs else set()
-    # Two replacements that do not name the call are mostly for one problem, so the claims must show two.
-    shown = (one[0] and other[0]) or (ours - symptoms and theirs - symptoms)
-    return bool(shown) and (f".{old}".endswith(f".{too}") or too.endswith(f".{old}"))
-
-
-def _one_concern(a: Advice, b: Advice) -> bool:
-    """Return whether either of two replacements would answer both claims."""
-    ours, theirs = concerns(a.key[1]), concerns(b.key[1])
-    return bool(ours & theirs) or {"upkeep"} in (ours, theirs)
-
-
 def may_be_one_complaint(a: Advice, b: Advice) -> bool:
     """Return whether the claims have one concern, or speak of one thing and do not show two concerns."""
-    shown = all(concerns(x.key[1]) - {"failure"} for x in (a, b))
-    return _one_concern(a, b) or (not shown and bool(a.claim & b.everything or b.claim & a.everything))
+    claims = a.key[1], b.key[1]
+    one_subject = bool(a.claim & b.everything or b.claim & a.everything)
+    return share_a_concern(*claims) or (one_subject and not state_two_concerns(*claims))
 
 
-def _mend_one_crash(a: Advice, b: Advice) -> bool:
-    """Return whether the code crashes by accident, so that a default and a clear error are two remedies."""
-    differ = _opposed_dimension(a.directions.overall, b.directions.overall, FAINT) in _ON_FAILURE
-    if not differ or reverses(a.command, b.command):
-        return False
-    return all(says(x.key[1], "crash") for x in (a, b)) or says(f"{a.key[1]} {b.key[1]}", "accident")
-
-
-def _textbook(a: Advice, b: Advice, same_problem: bool) -> str | None:
-    """Return the textbook conflict between two fixes, if there is one."""
-    if _guards_dead_code(a, b, same_problem) or _guards_dead_code(b, a, same_problem):
-        return KEEPING
-    if not same_problem and _replace_one_thing(a, b):
-        return rival(a, b)
-    for nature in SIDED:
-        if _sides(nature, a, b) < 0 and not (_means_another(a, b) and _means_another(b, a)):
-            one_need = pulls(a.directions.needed, b.directions.needed).get(nature, 0) <= -CLEAR
-            if not one_need and (nature != LOCK or all(says(" ".join(x.key), "lock") for x in (a, b))):
-                return nature
-    return None
-
-
-def _agree(a: Advice, b: Advice, nature: str | None) -> bool:
-    """Return whether both take one side of the suspected conflict, or both narrow or widen a lock."""
-    return _sides(nature if nature in SIDED else LOCK, a, b) > 0
+def mend_one_fault(a: Advice, b: Advice, nature: str) -> bool:
+    """Return whether the claims state a fault for which both sides of this disagreement are remedies."""
+    ours, theirs = (concerns(side.key[1], "faults") for side in (a, b))
+    if nature in _ON_FAILURE:
+        return ("crash" in ours & theirs or "accident" in ours | theirs) and not reverses(
+            a.command, b.command
+        )
+    if nature == LOCK:
+        return "lock left held" in ours | theirs
+    if nature.startswith("different-"):
+        return bool(a.offered or b.offered) and share_a_concern(a.key[1], b.key[1])
+    return nature == KEEPING and "dead code" in ours & theirs
 
 
 def rival(a: Advice, b: Advice) -> str | None:
@@ -177,8 +103,6 @@ def rival(a: Advice, b: Advice) -> str | None:
         return f"different-{min(picks)}"
     if a.value and b.value and compare_numbers(a.value, b.value):
         return "different-value"
-    if _replace_one_thing(a, b):
-        return "different-replacement"
     if (
         _deletion(a, b)
         or _deletion(b, a)
@@ -194,16 +118,22 @@ def _is_unreadable(a: Advice) -> bool:
     return not letters.isascii() and 2 * sum(map(str.isascii, letters)) < len(letters)
 
 
+def are_comparable(a: Advice, b: Advice) -> bool:
+    """Return whether the fixes differ, and each is readable and leaves no choice."""
+    return a.key[0] != b.key[0] and not any(side.action.hedges or _is_unreadable(side) for side in (a, b))
+
+
 def possible_conflict(a: Advice, b: Advice, same_problem: bool) -> str | None:
     """Return the likeliest kind of disagreement, or None if no rule suggests one."""
-    if a.key[0] == b.key[0] or a.action.hedges or b.action.hedges or _is_unreadable(a) or _is_unreadable(b):
+    nature = _suspected(a, b, same_problem) if are_comparable(a, b) else None
+    if not nature or mend_one_fault(a, b, nature):
         return None
-    if (one := swap(a.key[0])) and (other := swap(b.key[0])):
-        same_problem = same_problem or _one_concern(a, b) or (one[1] in other[1]) != (other[1] in one[1])
-    same_problem = same_problem or (says(a.key[1], "dead") and says(b.key[1], "dead"))
-    nature = _textbook(a, b, same_problem) or opposite(a, b)
-    if _mend_one_crash(a, b) or _agree(a, b, nature):
-        return None
+    agreed = agreement(a, b) >= (_MAY_AGREE if nature in OPPOSITE else _AGREE)
+    return None if agreed and not is_direct_opposite(a, b) else nature
+
+
+def _suspected(a: Advice, b: Advice, same_problem: bool) -> str | None:
+    nature = opposite(a, b)
     if nature or same_problem:
         two_remedies = nature == _TWO_REMEDIES or _deletes_or_mends(a, b) or _deletes_or_mends(b, a)
         return None if same_problem and two_remedies else nature
@@ -246,7 +176,7 @@ def _deletes_all(a: Advice, b: Advice) -> bool:
     return (
         a.action.sweeps
         and not b.action.removes
-        and (b.action.kind in _BUILDING or bool(b.names & a.everything))
+        and (b.action.kind in _BUILDING or b.stance["check"] > 0.5 or bool(b.names & a.everything))
     )
 
 
@@ -297,11 +227,11 @@ def _numbers_exclude(a: Advice, b: Advice) -> bool:
     return bool(ours) and ours == theirs and pulls(a.directions.asked, b.directions.asked).get(AMOUNT, 0) >= 0
 
 
-def is_direct_opposite(a: Advice, b: Advice, suspected: str) -> bool:
-    """Return whether the fixes are a textbook conflict, or short, opposed and about one thing."""
+def is_direct_opposite(a: Advice, b: Advice) -> bool:
+    """Return whether the fixes are short, opposed and about one thing."""
     if reverses(a.command, b.command) and not _apart(a, b):
         return True
-    if _bans_code(a, b) or _bans_code(b, a) or _textbook(a, b, False) == suspected:
+    if _bans_code(a, b) or _bans_code(b, a):
         return True
     if max(len(a.said), len(b.said)) > MAX_WORDS:
         return False

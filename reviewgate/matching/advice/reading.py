@@ -26,6 +26,8 @@ from reviewgate.matching.advice.phrases import (
     read_phrases,
     sorts,
 )
+from reviewgate.matching.advice.softmax import shipped_weights
+from reviewgate.matching.advice.stances import WEIGHTS_FILE, Stance, read_stance, word_cues
 from reviewgate.matching.advice.tokens import (
     MAX_CHARS,
     Terms,
@@ -146,6 +148,23 @@ class Advice(msgspec.Struct, frozen=True, dict=True):
     def places(self) -> dict[str, Word]:
         """Map each term to the first word that has it."""
         return {word.term: word for word in reversed(self.words) if word.term}
+
+    @cached_property
+    def cues(self) -> set[str]:
+        """Return what its stance is read from."""
+        words = (cue for part, (tokens, _) in self.parts.items() for cue in word_cues(part, tokens))
+        return {*words, *self.directions.poles, *[f"={trait}" for trait in self.traits]}
+
+    @cached_property
+    def stance(self) -> Stance:
+        """Return the side that it takes in the textbook disagreements."""
+        return read_stance(self.cues, shipped_weights(WEIGHTS_FILE))
+
+    @cached_property
+    def statements(self) -> list[Terms]:
+        """Return the terms of each statement in the quoted code."""
+        pieces = map(code_tokens, self.key[2].replace("; ", "\n").split("\n")[:MAX_WORDS])
+        return [frozenset([word for token in piece for word in token.terms]) for piece in pieces]
 
 
 def _signed(tokens: list[Token], signs: list[int]) -> tuple[Terms, Terms, Terms]:

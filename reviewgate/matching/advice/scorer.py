@@ -26,11 +26,12 @@ def _weight(terms: Terms) -> float:
     return len(terms) - 0.6 * len(terms & sorts()) if terms else 0.0
 
 
-def _some(terms: Terms) -> float:
+def some(terms: Terms) -> float:
+    """Return 1 for two telling terms or more, and less for fewer."""
     return min(_weight(terms), 2.0) / 2 if terms else 0.0
 
 
-def _cover(terms: Terms, text: Terms) -> float:
+def cover(terms: Terms, text: Terms) -> float:
     """Return the share of the terms that the text has too."""
     common = terms & text
     return _weight(common) / _weight(terms) if common else 0.0
@@ -40,11 +41,11 @@ def _mentions(a: Advice, b: Advice) -> Signals:
     """Return how much of what the first finding is about the second mentions."""
     theirs = b.everything
     return {
-        "shared_topic": _cover(a.topic, theirs),
-        "shared_pointed": _cover(a.pointed, theirs),
-        "shared_claim": _cover(a.claim, theirs),
-        "own_topic_share": _cover(a.topic, a.topic - theirs),
-        "own_pointed": _cover(a.pointed, a.pointed - theirs),
+        "shared_topic": cover(a.topic, theirs),
+        "shared_pointed": cover(a.pointed, theirs),
+        "shared_claim": cover(a.claim, theirs),
+        "own_topic_share": cover(a.topic, a.topic - theirs),
+        "own_pointed": cover(a.pointed, a.pointed - theirs),
         "own_topic": bool(a.topic - theirs - sorts()),
         "own_objects": min(len(a.objects - theirs), 2) / 2,
         "own_case": not a.case <= theirs,
@@ -52,7 +53,7 @@ def _mentions(a: Advice, b: Advice) -> Signals:
     }
 
 
-def _combine(there: Signals, back: Signals) -> Signals:
+def combine(there: Signals, back: Signals) -> Signals:
     """Return each sign as it holds for either side, and as it holds for both."""
     signals: Signals = {}
     for name, value in there.items():
@@ -65,7 +66,7 @@ def one_thing(a: Advice, b: Advice) -> Signals:
     """Return the signs that the two fixes are about the same thing."""
     shared = _weight(a.everything & b.everything)
     nouns = [(a.modifiers[noun], b.modifiers[noun]) for noun in a.modifiers.keys() & b.modifiers.keys()]
-    return _combine(_mentions(a, b), _mentions(b, a)) | {
+    return combine(_mentions(a, b), _mentions(b, a)) | {
         "shared_word": min(shared, 1),
         "shared_words": min(shared, 2) / 2,
         "shared_phrase": any(one & other for one, other in nouns),
@@ -100,12 +101,12 @@ def _objections(a: Advice, b: Advice) -> Signals:
     """Return what the first finding says against the second."""
     keeps, removes = a.action.keeps and not b.action.keeps, a.action.removes and not b.action.removes
     return {
-        "rejects_proposed": _some(a.rejected & b.proposed),
-        "rejects_wanted": _some(a.rejected & b.wanted),
-        "proposes_blamed": _some(a.proposed & (b.blamed - b.fix)),
-        "proposes_claimed": _some(a.proposed & b.claim),
-        "keeps_shared": _some(a.everything & b.everything) if keeps else 0,
-        "removes_subject": _cover(a.rejected or a.subject, b.subject | b.topic) if removes else 0,
+        "rejects_proposed": some(a.rejected & b.proposed),
+        "rejects_wanted": some(a.rejected & b.wanted),
+        "proposes_blamed": some(a.proposed & (b.blamed - b.fix)),
+        "proposes_claimed": some(a.proposed & b.claim),
+        "keeps_shared": some(a.everything & b.everything) if keeps else 0,
+        "removes_subject": cover(a.rejected or a.subject, b.subject | b.topic) if removes else 0,
         # "Don't swallow it" is more often another way to say "propagate it" than an objection.
         "agreed_denial": a.action.denies and a.rejected.isdisjoint(b.wanted),
     }
@@ -148,14 +149,14 @@ def opposition(a: Advice, b: Advice) -> Signals:
             "reverse_order": reverse_order(a, b),
             "same_verb": same_verb,
             "same_frame": len(a.said & b.said) / (len(a.said | b.said) or 1),
-            "agreed_rejection": _some(a.rejected & b.rejected),
-            "agreed_proposal": _some(a.proposed & b.proposed),
+            "agreed_rejection": some(a.rejected & b.rejected),
+            "agreed_proposal": some(a.proposed & b.proposed),
         }
         | _direction_signals("asked", (one.asked, other.asked))
         | _direction_signals("overall", (one.overall, other.overall))
         | _direction_signals("crossed", (one.asked, other.needed), (other.asked, one.needed))
         | _numbers(a, b)
-        | _combine(_objections(a, b), _objections(b, a))
+        | combine(_objections(a, b), _objections(b, a))
     )
 
 
@@ -309,15 +310,16 @@ def conflict_chance(same: float, opposed: float, wording: float) -> float:
     return 1 / (1 + exp(-(same + wording))) / (1 + exp(-(opposed + wording)))
 
 
-def is_likely(a: Advice, b: Advice, model: Model) -> bool:
-    """Return whether the pair reaches the threshold. The costly wording is read only if it can decide."""
+def score(a: Advice, b: Advice, model: Model, least: float) -> float:
+    """Return the chance of a conflict, or 0 below `least`. The costly wording is read only if needed."""
     opposed = weighted_sum(model.opposition, opposition(a, b) | BIAS)
-    if conflict_chance(inf, opposed, MAX_WORDING) < model.threshold:
-        return False
+    if conflict_chance(inf, opposed, MAX_WORDING) < least:
+        return 0
     same = weighted_sum(model.one_thing, one_thing(a, b) | BIAS)
-    if conflict_chance(same, opposed, MAX_WORDING) < model.threshold:
-        return False
-    return conflict_chance(same, opposed, weigh_wording(read_wording(a, b), model)) >= model.threshold
+    if conflict_chance(same, opposed, MAX_WORDING) < least:
+        return 0
+    chance = conflict_chance(same, opposed, weigh_wording(read_wording(a, b), model))
+    return chance if chance >= least else 0
 
 
 def weigh_wording(wording: Wording, model: Model) -> float:

@@ -259,52 +259,6 @@ def split_fix(fix: str) -> tuple[str, str]:
     return f"{before.removeprefix(_PREFIX)}\n{after}", "\n".join(lines).strip()
 
 
-_SENTENCE_END = (
-    r"(?=[\s—,:])(?:(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—"
-    r"|(?: \(|, so |: )(?=(?:it |we |you )?(?:should|consider|please)\b)|, (?=use |get rid |remove |please ))"
-)
-"""Advice that is tacked on to a description starts a sentence, so that the fault is not read as a wish."""
-_ADVISES = (
-    r"\b(?:consider|please|should(?! not have)|must (?:stay|remain)|(?:has|needs) to|i(?:'d| would)"
-    r"|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to"
-    r"|(?:can|could) (?:we|you)|(?:you|we) (?:can|could|might)|can be (?:removed|deleted|dropped|inlined))\b"
-)
-_ADVICE_HINTS = ("consider", "please", "ould", "recommend", "suggest", " to", "must", "i'd", "can", "might")
-_ORDERS = (
-    r"(?i)\W{0,3}(?:(?:either|just|instead|so|fix|nit|to [\w ]{1,40},)[:,]? )?"
-    r"(?:(do not|don.t|never|avoid|add|keep|remove|delete|get rid|make sure|unlock"
-    r"|extract|hold|panic|propagate|raise|reject|replace|throw|validate) "
-    r"|(\w+) (?:the|an?|this|that|these|it|them|both|under|outside|just|to `|`))"
-)
-_MOST_SENTENCES = 2
-
-
-@cache
-def _sentence_patterns() -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
-    return re.compile(_SENTENCE_END), re.compile(_ORDERS), re.compile(_ADVISES)
-
-
-def _advises(sentence: str) -> bool:
-    _, orders, advises = _sentence_patterns()
-    if order := orders.match(sentence):
-        verb = (order[2] or "").lower()
-        if order[1] or (not verb.endswith(("ing", "ed")) and stem(verb) in lexicon().verbs):
-            return True
-    said = sentence.lower()
-    return any(map(said.__contains__, _ADVICE_HINTS)) and bool(advises.search(said))
-
-
-def split_advice(claim: str) -> tuple[str, str]:
-    """Return the sentences of a comment that say what to do, and those that only describe."""
-    found, rest = [], []
-    for sentence in _sentence_patterns()[0].split(claim[: 3 * MAX_CHARS]):
-        if _advises(sentence):
-            found.append(sentence.strip())
-        else:
-            rest.append(sentence)
-    return " ".join(found[:_MOST_SENTENCES]), " ".join(rest)
-
-
 def fix_tokens(fix: str, code: str) -> list[Token]:
     """Return the tokens of a fix, with proposed code read as "use what is new, remove what is gone"."""
     prose, proposed = split_fix(fix)

@@ -4,19 +4,13 @@ import re
 from functools import lru_cache
 from itertools import chain
 
-from reviewgate.matching.advice.action import NAMING
+from reviewgate.matching.advice.action import ALL_DEAD, NAMING
 from reviewgate.matching.advice.directions import dimensions_of
 from reviewgate.matching.advice.phrases import plain_verbs, sorts
-from reviewgate.matching.advice.stances import LOCK, says, swap
 from reviewgate.matching.advice.tokens import MAX_CHARS, Terms, tokenize
 from reviewgate.matching.memo import by_word
 
-_DEAD = (
-    r"\b(?:dead|unreachable|no callers|nothing (?:calls|uses)|never (?:called|executed|run|runs|reached)"
-    r"|unused (?:code|function|method|helper|class)"
-    r"|(?:code|function|method|helper|class) is (?:unused|never used))\b"
-)
-_ALL_OF_IT = rf"{_DEAD}|\b(?:delete|remove|drop) th(?:is|ese) "
+_ALL_OF_IT = rf"{ALL_DEAD}|\b(?:delete|remove|drop) th(?:is|ese) "
 _HINTS = ("dead", "unreach", "caller", "nothing", "never", "unused", "e th", "p th")
 _FEWEST = 2
 
@@ -44,8 +38,7 @@ def _topics_of_fix(fix: str) -> Terms | None:
     """Reviewers give one fix to many findings, so it is read once."""
     if _means_all(fix):
         return None
-    taken = [LOCK] * says(fix, "lock") + ["swap"] * bool(swap(fix))
-    return frozenset(chain(taken, dimensions_of(tokenize(fix)), *map(_terms, fix.split())))
+    return frozenset(chain(dimensions_of(tokenize(fix)), *map(_terms, fix.split())))
 
 
 def read_topics(fix: str, claim: str) -> Terms | None:
