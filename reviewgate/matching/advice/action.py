@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 
 import msgspec
 
-from reviewgate.matching.advice.tokens import Token, lexicon, read_sections, stems
+from reviewgate.matching.advice.tokens import Token, lexicon, read_sections, stems, tokenize
 
 _KEEPING = stems("keep stay remain leave asis continue stick fine enough plenty intentional still")
 _INSISTING = stems("should always only belong need")
@@ -59,16 +59,16 @@ def _keeps(words: list[str]) -> bool:
 def _means_all(words: list[str], claim: list[Token]) -> bool:
     """Return whether the object of the first verb is all of the quoted code."""
     thing = list(takewhile(lambda word: word not in _CLOSING, words[1:4]))
-    if len(thing) == 2 and thing[0] == "this" and thing[1] in _STRETCHES:
+    is_stretch = len(thing) == 2 and thing[1] in _STRETCHES
+    if is_stretch and thing[0] == "this":
         return True
-    said = " ".join(token.text for token in claim).lower()
     # "Delete this code" also stands for a linter's edit, which may take no more than a comma.
-    if not re.search(ALL_DEAD, said):
-        return False
-    if thing == ["this", "cod"]:
-        return True
-    whole = thing in (["it"], ["this"]) or (len(thing) == 2 and thing[0] == "the" and thing[1] in _STRETCHES)
-    return whole and not any(token.code for token in claim)
+    rest, is_dead = re.subn(ALL_DEAD, "", " ".join(token.text for token in claim).lower())
+    if not is_dead or thing == ["this", "cod"]:
+        return bool(is_dead)
+    if thing in (["it"], ["this"]):  # That is the subject of the claim.
+        return all(not token.terms or token.stem in _STRETCHES | {"cod"} for token in tokenize(rest))
+    return is_stretch and thing[0] == "the" and not any(token.code for token in claim)
 
 
 def read_action(fix: list[Token], signs: list[int], claim: list[Token]) -> Action:

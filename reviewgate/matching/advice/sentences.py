@@ -6,20 +6,20 @@ from functools import cache
 from reviewgate.matching.advice.tokens import MAX_CHARS, lexicon, stem, tokenize
 
 _SENTENCE_END = (
-    r"(?=[\s—,:])(?:(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—"
-    r"|(?: \(|, so |: )(?=(?:it |we |you )?(?:should|consider|please)\b)|, (?=use |get rid |remove |please ))"
+    r"(?=[\s—,:])(?:(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\n|\n(?=[-*] )| [-—–] |—|, so (?!that )"
+    r"|(?: \(|: )(?=(?:it |we |you )?(?:should|consider|please)\b)|, (?=use |get rid |remove |please ))"
 )
 """Advice that is tacked on to a description starts a sentence, so that the fault is not read as a wish."""
 _ADVISES = (
-    r"\b(?:consider|please|should(?! not have)|must (?:stay|remain)|(?:has|needs) to|i(?:'d| would)"
+    r"\b(?:consider|please|should(?! not have)|must(?! have)|(?:has|needs) to|i(?:'d| would)"
     r"|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to|would be (?:better|safer|cleaner|clearer)"
     r"|(?:can|could|shall|would) (?:we|you)|^(?:could|shouldn't)|can go(?: too)?\W*$"
     r"|(?:you|we) (?:can|could|might)(?!['’])|how about|why not|instead\W*$"
-    r"|can be (?:removed|deleted|dropped|inlined))\b"
+    r"|needs an? (?:\w+ ){0,3}(?:check|guard)|can (?:\w+ )?be (?:removed|deleted|dropped|inlined))\b"
 )
 _ADVICE_HINTS = (
     *("consider", "please", "ould", "recommend", "suggest", " to", "must", "i'd", "can", "might"),
-    *("shall", "how ab", "why", "instead"),
+    *("shall", "how ab", "why", "instead", "needs a"),
 )
 _ORDERS = (
     r"(?i)[^\w`]{0,3}(?:(?:either|just|instead|so|fix|nit|always|only|first|then|to [\w ]{1,40},)[:,]? )?"
@@ -29,7 +29,7 @@ _ORDERS = (
     # After a noun that could be a verb, as in "Log output is lost", the clause has a verb of its own.
     r"(?: (?:the|an?|this|that|these|it|them|both|under|outside|just|to `|`)"
     r"|(?=[ .!]|$)(?! of | [a-z]+(?:[^su]s|ed)\b"
-    r"|(?: (?!so |that |when |if |because |since |which |and )[^\s,;:]+)*? "
+    r"|(?: (?!so |that |when |whenever |if |because |since |which |and )[^\s,;:]+)*? "
     r"(?:is|are|was|were|has|have|does|do|can|cannot|will|may|might|\w+n't)\b)))"
 )
 _MOST_SENTENCES = 2

@@ -7,12 +7,17 @@ from itertools import chain
 from reviewgate.matching.advice.action import ALL_DEAD, NAMING
 from reviewgate.matching.advice.directions import dimensions_of
 from reviewgate.matching.advice.phrases import plain_verbs, sorts
-from reviewgate.matching.advice.tokens import MAX_CHARS, Terms, tokenize
+from reviewgate.matching.advice.tokens import MAX_CHARS, Terms, stems, tokenize
 from reviewgate.matching.memo import by_word
 
-_ALL_OF_IT = rf"{ALL_DEAD}|\b(?:delete|remove|drop) th(?:is|ese) "
-_HINTS = ("dead", "unreach", "caller", "nothing", "never", "unused", "e th", "p th")
+_ALL_OF_IT = rf"{ALL_DEAD}|\b(?:delete|remove|drop|rid of) (?:th(?:is|ese)|both|the whole) "
+_HINTS = ("dead", "unreach", "caller", "nothing", "never", "unused", "e th", "p th", "f th", "both")
 _FEWEST = 2
+_SIDES = {
+    "inline-vs-extract": stems("helper wrapper function fn def"),
+    "fallible-vs-infallible": stems("result throw void propagate"),
+}
+"""A fix with one of these words may take a side, which `dimensions_of` does not show."""
 
 
 @by_word
@@ -38,7 +43,9 @@ def _topics_of_fix(fix: str) -> Terms | None:
     """Reviewers give one fix to many findings, so it is read once."""
     if _means_all(fix):
         return None
-    return frozenset(chain(dimensions_of(tokenize(fix)), *map(_terms, fix.split())))
+    tokens = tokenize(fix)
+    sides = [name for name, words in _SIDES.items() if any(token.stem in words for token in tokens)]
+    return frozenset(chain(sides, dimensions_of(tokens), *map(_terms, fix.split())))
 
 
 def read_topics(fix: str, claim: str) -> Terms | None:
