@@ -24,7 +24,7 @@ ADVERSARIAL = ("n", "o")
 """Full of near misses, worded like the conflicts, and so far harder than the other sets."""
 TRAINING_ONLY = HERE / "data" / "conflicts-training.jsonl"
 """Written by the model that wrote the rules, so never part of a figure."""
-HELD_OUT = {name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "yz"}
+HELD_OUT = {name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "xyz"}
 """Only totals are ever printed for these, so that nobody tunes on them."""
 TAGGED = {name: HERE / "data" / f"stances-{name}.txt" for name in "12345"}
 """Textbook conflicts and their near misses, with each stance. Model-written and model-labelled."""

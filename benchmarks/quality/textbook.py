@@ -54,6 +54,8 @@ def score(path: Path, errors: bool = False) -> None:
     sizes, flagged = Counter(row[0] for row in rows), Counter(rows[number][0] for number in found)
     for title, wanted in (("conflicts found", True), ("false conflicts", False)):
         kinds = [kind for kind in sizes if (kind in CONFLICTS) == wanted]
+        if not kinds:
+            continue
         total = f"{sum(flagged[kind] for kind in kinds)} of {sum(sizes[kind] for kind in kinds)}"
         print(f"{path.stem}: {title} {total}:", *(f"{kind} {flagged[kind]}/{sizes[kind]}" for kind in kinds))
     for number, row in enumerate(rows if errors else ()):
@@ -70,7 +72,8 @@ def main() -> None:
     score(DATA / "textbook-tuning.txt", options.errors)
     score(DATA / "textbook-development.txt", options.errors)
     if options.held_out:
-        score(DATA / "textbook-held-out.txt")
+        for path in sorted(DATA.glob("textbook-held-out-*.txt")):
+            score(path)
 
 
 if __name__ == "__main__":

@@ -291,11 +291,17 @@ def test_the_quoted_code_says_which_lock_call_or_parameter_is_meant():
 
 
 def test_alarm_if_the_scores_on_the_textbook_tuning_set_fall():
-    lines = (textbook.DATA / "textbook-tuning.txt").read_text(encoding="utf-8").splitlines()
-    rows = [line.split(" ## ") for line in lines]
+    rows = textbook.read_rows(textbook.DATA / "textbook-tuning.txt")
     right = [rows[number][0] in textbook.CONFLICTS for number in textbook.conflicting(rows)]
     assert right.count(True) >= 52
     assert right.count(False) <= 1
+
+
+def test_quality_on_textbook_pairs_that_were_not_learned_from():
+    rows = textbook.read_rows(textbook.DATA / "textbook-development.txt")
+    right = [rows[number][0] in textbook.CONFLICTS for number in textbook.conflicting(rows)]
+    assert right.count(True) >= 0.58 * sum(row[0] in textbook.CONFLICTS for row in rows)
+    assert right.count(True) >= 0.95 * len(right)
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,13 @@ def test_the_same_cause_elsewhere_is_linked_not_merged(app):
     assert (len(links), len(links["f0"]), links["other"]) == (15, 10, [])
 
 
+def test_a_large_review_is_still_linked(app):
+    others = (finding(f"o{n}", 1 + n % 100, f"Rename `item{n}` in step{n}x") for n in range(1000))
+    pair = finding("a", 105, LEAK), finding("b", 118, "This file handle leaks, because it is never closed")
+    links = {each["id"]: each["related_to"] for each in judge(app, drop("x", *others, *pair))["findings"]}
+    assert (links["a"], links["b"]) == (["b"], ["a"])
+
+
 @pytest.mark.parametrize("format", WITHOUT_LINKS)
 def test_links_are_left_out_only_for_formats_that_do_not_show_them(app, format):
     files = save(app, drop("x", finding("a", 10, LEAK, "high"), finding("b", 50, LEAK, "high")))

@@ -24,6 +24,7 @@ MAX_WORDS = 7
 """A fix with more words than this, not counting code and filler, says more than one thing."""
 _MAY_AGREE, _AGREE = 0.35, 0.7
 """These are chances that two stances agree."""
+_RETRY, _OCCASION = "retry-vs-give-up", r"\b(?:on|if|when) (?:an? |the )?(\w+)"
 _ON_FAILURE = frozenset({FALLIBLE, "swallow-vs-propagate", "strict-vs-lenient"})
 _BUILDING = frozenset({"add", "keep", "improve"})
 
@@ -128,6 +129,8 @@ def possible_conflict(a: Advice, b: Advice, same_problem: bool) -> str | None:
     nature = _suspected(a, b, same_problem) if are_comparable(a, b) else None
     if not nature or mend_one_fault(a, b, nature):
         return None
+    if nature == _RETRY and len({tuple(re.findall(_OCCASION, side.key[0])) for side in (a, b)}) > 1:
+        return None  # Some failures are worth a retry, and others are not.
     agreed = agreement(a, b) >= (_MAY_AGREE if nature in OPPOSITE else _AGREE)
     return None if agreed and not is_direct_opposite(a, b) else nature
 

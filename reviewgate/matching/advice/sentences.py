@@ -11,7 +11,8 @@ _SENTENCE_END = (
 )
 """Advice that is tacked on to a description starts a sentence, so that the fault is not read as a wish."""
 _ADVISES = (
-    r"\b(?:consider|please|should(?! not have)|must(?! have)|(?:has|needs) to|i(?:'d| would)"
+    r"\b(?:consider|please|should(?! not have)|must(?! have)|i(?:'d| would)"
+    r"|(?<!user )(?<!caller )(?<!reader )(?:has|needs) to"
     r"|(?:recommend|suggest)(?:ed|ion)?|(?:better|safer|need) to|would be (?:better|safer|cleaner|clearer)"
     r"|(?:can|could|shall|would) (?:we|you)|^(?:could|shouldn't)|can go(?: too)?\W*$"
     r"|(?:you|we) (?:can|could|might)(?!['’])|how about|why not|instead\W*$"
