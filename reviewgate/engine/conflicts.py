@@ -169,6 +169,7 @@ class _Judge:
         self._matches = matches
         self._texts: dict[Entry, str] = {}
         self._described: dict[Entry, str] = {}
+        self._words: dict[Entry, str] = {}
         self._topics_of: dict[Entry, frozenset[str] | None] = {}
         self._survivor = survivor
         self._applied = applied
@@ -182,6 +183,8 @@ class _Judge:
                 from reviewgate.matching.advice import split_advice
 
                 advised, self._described[entry] = split_advice(entry.member.claim)
+                if advised and "\n" in text.strip():
+                    self._words[entry] = advised
                 text = f"{advised}\n{text}".strip()
             self._texts[entry] = text
         return text
@@ -304,7 +307,9 @@ class _Judge:
         return _plain(self.advice(a)) == _plain(self.advice(b))
 
     def _fix_and_claim(self, entry: Entry) -> tuple[str, str]:
-        return self.advice(entry), self._described.get(entry, entry.member.claim)
+        """Words say what a patch of several lines is for, so they are read without it."""
+        fix = self.advice(entry)
+        return self._words.get(entry, fix), self._described.get(entry, entry.member.claim)
 
     def _topics(self, entry: Entry) -> frozenset[str] | None:
         if entry not in self._topics_of:

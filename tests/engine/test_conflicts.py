@@ -120,6 +120,18 @@ def test_advice_is_read_from_the_prose_of_a_comment(app):
     assert judge(app, one_bot)["conflicts"] == []
 
 
+def test_suggestion_blocks_do_not_hide_a_conflict_in_words(app):
+    release = (
+        "The lock is held during the network call in `_fetch`, blocking every other thread. Release the lock"
+        " before calling `_fetch`.\n```suggestion\nrow = _fetch(key)\nwith lock:\n    cache[key] = row\n```"
+    )
+    hold = (
+        "Two threads can fetch the same key and overwrite each other. Hold the lock across `_fetch` and the"
+        " write.\n```suggestion\nwith lock:\n    if key not in cache:\n        cache[key] = _fetch(key)\n```"
+    )
+    assert len(judge(app, comments(release, hold))["conflicts"]) == 1
+
+
 def test_long_advice_that_agrees_on_one_problem_is_no_conflict(app):
     one = (
         "The help says that the plugin list is read from `plugins.toml`, but the command never reads it"

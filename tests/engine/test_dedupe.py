@@ -96,6 +96,12 @@ def test_the_same_cause_elsewhere_is_linked_not_merged(app):
     assert (len(links), len(links["f0"]), links["other"]) == (15, 10, [])
 
 
+def test_one_claim_with_two_fixes_in_one_review_is_two_findings(app):
+    fixes = ("Remove verify=False.", "Allowlist the host.", "Allowlist the host.")
+    review = drop("x", *(finding(f"f{n}", 10, "Insecure request", fix=fix) for n, fix in enumerate(fixes)))
+    assert sorted(len(each["merged_from"]) for each in judge(app, review)["findings"]) == [1, 2]
+
+
 def test_a_large_review_is_still_linked(app):
     others = (finding(f"o{n}", 1 + n % 100, f"Rename `item{n}` in step{n}x") for n in range(1000))
     pair = finding("a", 105, LEAK), finding("b", 118, "This file handle leaks, because it is never closed")
@@ -341,6 +347,12 @@ def test_a_baseline_does_not_cover_a_second_problem_in_the_same_comment(app):
     ]
     assert not _baseline_covers(app, known, both)
     assert _baseline_covers(app, known, f"{known}. Also, it is easy to fix.")
+    for more in (
+        ". More importantly, there is no authorization check.",
+        ". Also, there is no tenant filter, so it returns other customers' private documents.",
+        ", and there is no authorization check.",
+    ):
+        assert not _baseline_covers(app, known, known + more), more
 
 
 @pytest.mark.parametrize(

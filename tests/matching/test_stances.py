@@ -34,6 +34,8 @@ def test_a_stance_is_read_from_free_wording(fix, expected):
         ("Totals are off by a cent. Switch to Decimal.", "Switch to Decimal."),
         ("The name may be missing. Fall back to the login.", "Fall back to the login."),
         ("`depth` needs a range check.", "`depth` needs a range check."),
+        ("It can deadlock.\n\nRecommendation: Release `mu` first.", "Release `mu` first."),
+        ("It can deadlock.\n\nHow to fix\nRelease `mu` first.", "Release `mu` first."),
         ("Log output is lost on exit.", ""),
         ("`close` hides a write to the index.", ""),
         ("In the worst case it scans every row, so the request times out.", ""),

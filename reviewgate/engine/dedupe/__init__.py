@@ -91,10 +91,14 @@ def _ranked(
 def _identical(entries: list[Entry], grouping: Grouping) -> dict[Entry, list[Entry]]:
     """One reviewer's repeats, under the first of them."""
     units: dict[tuple[object, ...], list[Entry]] = {}
+    fixes: dict[tuple[object, ...], dict[str | None, int]] = {}
     for entry in entries:
         member, place = entry.member, entry.place
         where = (place.line_start, place.line_end, member.column_start, member.column_end, member.section)
-        unit = units.setdefault((member.source.slug, member.rule_id, member.claim, where), [])
+        said = member.source.slug, member.rule_id, member.claim, where
+        # A later review may reword a fix, but within one review another fix is another problem.
+        own = fixes.setdefault((member.source, said), {}) if member.prose else None
+        unit = units.setdefault((said, 0 if own is None else own.setdefault(member.fix, len(own))), [])
         unit.append(entry)
         if len(unit) > 1:
             grouping.reasons[entry] = grouping.reasons[unit[0]] = "the same reviewer said it twice"

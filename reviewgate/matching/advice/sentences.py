@@ -33,6 +33,11 @@ _ORDERS = (
     r"|(?: (?!so |that |when |whenever |if |because |since |which |and )[^\s,;:]+)*? "
     r"(?:is|are|was|were|has|have|does|do|can|cannot|will|may|might|\w+n't)\b)))"
 )
+_LABEL = (
+    r"(?im)^\W{0,6}(?:recommend(?:ation|ed fix)|remediation|solution|how to fix|suggest(?:ion|ed fix))"
+    r"[*_]{0,2}(?::[*_]{0,2}\s*|\s*\n)"
+)
+"""A label before advice is no part of it."""
 _MOST_SENTENCES = 2
 
 
@@ -60,7 +65,7 @@ def _advises(sentence: str) -> bool:
 def split_advice(claim: str) -> tuple[str, str]:
     """Return the sentences of a comment that say what to do, and those that only describe."""
     found, rest = [], []
-    for sentence in _sentence_patterns()[0].split(claim[: 3 * MAX_CHARS]):
+    for sentence in _sentence_patterns()[0].split(re.sub(_LABEL, "\n\n", claim[: 3 * MAX_CHARS]).strip()):
         if _advises(sentence):
             found.append(sentence.strip())
         else:

@@ -33,6 +33,8 @@ __all__ = [
 _SHORT = 8
 """Up to this many terms, a claim is about one thing and says one thing of it."""
 _SWAPPED = _FRAME = 2
+_ANOTHER_MATTER = 3
+"""So many terms of its own show that a sentence has another subject."""
 _RESTATED = 0.92
 """From this score up, claims are one problem even if only one of them spells out the failure."""
 _OWN_WORDS = 1.5
@@ -183,8 +185,11 @@ def only_quotes(claim: Claim, other: Claim) -> bool:
 
 
 def adds_a_problem(a: Claim, b: Claim) -> bool:
-    """Return whether one claim goes on ("Also, ...") to a kind of failure that the other does not state."""
-    return not (a.further <= b.kin and b.further <= a.kin)
+    """Return whether one claim goes on ("Also, ...") to a failure that the other does not state."""
+    return any(
+        not kinds <= other.kin or len(terms.difference(other.weights)) >= _ANOTHER_MATTER
+        for (kinds, terms), other in ((a.further, b), (b.further, a))
+    )
 
 
 def _is_content(claim: Claim, term: str, other: Claim) -> bool:

@@ -160,7 +160,8 @@ _CONSEQUENCE = frozenset({"so", "causing", "allowing", "leading", "letting"})
 def _turn() -> re.Pattern[str]:
     return re.compile(
         r"[.;\n]\W{0,6}(?:Also|Additionally|In addition|Separately|Furthermore|Moreover"
-        r"|Second(?:ly)?|Another)\b"
+        r"|Second(?:ly)?|Another|More (?:importantly|seriously)|(?:Even )?[Ww]orse|Besides|On top of that)\b"
+        r"|(?P<clause>, and (?=there|the |it also|also))"
     )
 
 
@@ -221,13 +222,16 @@ class Claim(msgspec.Struct, frozen=True, eq=False):
         return 0
 
     @property
-    def further(self) -> set[str]:
-        """The kinds that are stated only after a sentence has turned to another matter."""
+    def further(self) -> tuple[set[str], set[str]]:
+        """The kinds that follow a turn to another matter, and the terms of a whole sentence that does."""
         if not (turn := _turn().search(self.said)):
-            return set()
-        parts = self.said[: turn.start()], self.said[turn.end() :]
-        before, after = (_find_faults(tokenize(part))[0] for part in parts)
-        return after - before - english().upkeep - english().opposites.keys()
+            return set(), set()
+        before, after = tokenize(self.said[: turn.start()]), tokenize(self.said[turn.end() :])
+        kinds = _find_faults(after)[0] - _find_faults(before)[0]
+        sentence = tokenize(re.split(r"[.!?]\s", self.said[turn.end() :])[0])
+        aside = turn["clause"] or kinds or any(token.stem in english().advice for token in sentence)
+        terms = set() if aside else {token.term for token in sentence if token.is_content}
+        return kinds - english().upkeep - english().opposites.keys(), terms
 
 
 def parse_claim(text: str) -> Claim:
