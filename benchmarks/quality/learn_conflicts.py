@@ -39,7 +39,7 @@ CREDIT = (
     "by benchmarks/quality/learn_conflicts.py."
 )
 THRESHOLD = 0.7
-"""With each writer left out, this gives a precision of about .95 on the sets that are not adversarial."""
+"""With `textbook` and each writer left out, this gives a precision of about .95, adversarial sets aside."""
 FOLDS = (("dev", "e", "h", "k"), ("a", "f", "l"), ("b", "g", "m"), ("c", "i", "n"), ("d", "j", "o"))
 WEIGHTS = {
     "written": 1.0,

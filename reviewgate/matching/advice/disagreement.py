@@ -1,7 +1,7 @@
 """Find by rule how two fixes disagree.
 
-`possible_conflict` names what a pair may disagree about. A pair for which it finds nothing is never a
-conflict. `is_direct_opposite` recognises the short, opposed fixes, which need no score.
+`possible_conflict` names what a pair may disagree about. A pair for which it finds nothing can only be a
+`textbook` conflict. `is_direct_opposite` recognises the short, opposed fixes, which need no score.
 """
 
 import re
