@@ -28,7 +28,6 @@ HELD_OUT = {name: HERE / "data" / f"conflicts-{name}.jsonl" for name in "xyz"}
 """Only totals are ever printed for these, so that nobody tunes on them."""
 TAGGED = {name: HERE / "data" / f"stances-{name}.txt" for name in "12345"}
 """Textbook conflicts and their near misses, with each stance. Model-written and model-labelled."""
-TEXTBOOK_TUNING = HERE / "data" / "textbook-tuning.txt"
 
 STRANGERS = 2
 """How many findings from other pairs each finding is set against."""

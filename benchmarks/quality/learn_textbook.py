@@ -17,6 +17,7 @@ import numpy as np
 from benchmarks.quality import conflict_pairs
 from benchmarks.quality.conflict_pairs import TAGGED, Pair, textbook_pairs
 from benchmarks.quality.learn_conflicts import groups
+from benchmarks.quality.textbook import TUNING
 from reviewgate.matching.advice import parse_advice, softmax, stances, textbook
 from reviewgate.matching.advice.disagreement import possible_conflict
 from reviewgate.matching.advice.topics import may_clash
@@ -130,7 +131,7 @@ def _contest(pair: Pair) -> textbook.Contest | None:
 def pair_examples() -> list[tuple[str, str, Pair, Example]]:
     """Each pair that may conflict, with its kind and its source."""
     field = [("duplicates", "", pairs) for pairs in conflict_pairs.field_neighbours()]
-    own = ("training", "", textbook_pairs(conflict_pairs.TEXTBOOK_TUNING))
+    own = ("training", "", textbook_pairs(TUNING))
     return [
         (kind, source, pair, Example(features, textbook.OUTCOMES.index(_outcome(kind, pair)), WEIGHTS[kind]))
         for kind, source, pairs in [*_tagged(), *groups(), *field, own]

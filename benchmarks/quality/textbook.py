@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import reviewgate
 
 DATA = Path(__file__).parent / "data"
+TUNING = DATA / "textbook-tuning.txt"
 CONFLICTS = ("inline", "fallible", "lock", "validate", "replace")
 
 
@@ -69,7 +70,7 @@ def main() -> None:
     parser.add_argument("--errors", action="store_true", help="list the mistakes, except on held-out pairs")
     parser.add_argument("--held-out", action="store_true", help="also score the held-out set, totals only")
     options = parser.parse_args()
-    score(DATA / "textbook-tuning.txt", options.errors)
+    score(TUNING, options.errors)
     score(DATA / "textbook-development.txt", options.errors)
     if options.held_out:
         for path in sorted(DATA.glob("textbook-held-out-*.txt")):

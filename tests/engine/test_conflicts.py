@@ -303,7 +303,7 @@ def test_the_quoted_code_says_which_lock_call_or_parameter_is_meant():
 
 
 def test_alarm_if_the_scores_on_the_textbook_tuning_set_fall():
-    rows = textbook.read_rows(textbook.DATA / "textbook-tuning.txt")
+    rows = textbook.read_rows(textbook.TUNING)
     right = [rows[number][0] in textbook.CONFLICTS for number in textbook.conflicting(rows)]
     assert right.count(True) >= 52
     assert right.count(False) <= 1

@@ -84,11 +84,15 @@ def find_clash(
     possible = chance is None or chance >= _POSSIBLE or reverses(a.command, b.command)
     if nature and possible and is_direct_opposite(a, b):
         return _clash(nature, a, b)
-    if contest and chance and chance >= textbook.needed_chance(a, b, contest):
-        two_remedies = mend_one_fault(a, b, contest.nature)
-        if contest.nature in textbook.OPPOSITE and not two_remedies:
+    if (
+        contest
+        and chance
+        and chance >= textbook.needed_chance(a, b, contest)
+        and not mend_one_fault(a, b, contest.nature)
+    ):
+        if contest.nature in textbook.OPPOSITE:
             return _clash(contest.nature, a, b)
-        if not (two_remedies or same_problem):
+        if not same_problem:
             return _clash(opposite(a, b) or rival(a, b) or contest.nature, a, b)
     if not nature or wordy or (in_prose and nature == UNNAMED):
         return None

@@ -5,6 +5,7 @@ Learned weights tell these `OUTCOMES` apart.
 """
 
 from collections import Counter
+from functools import cache
 from math import fsum, hypot, inf, log
 from operator import mul
 from typing import NamedTuple
@@ -14,8 +15,8 @@ from reviewgate.matching.advice.directions import KEEPING
 from reviewgate.matching.advice.reading import Advice
 from reviewgate.matching.advice.scorer import Signals, combine, cover, one_thing, opposition, other_code, some
 from reviewgate.matching.advice.softmax import chances, shipped_weights
-from reviewgate.matching.advice.stances import STANCES
-from reviewgate.matching.advice.tokens import code_tokens, split_fix, stems, term
+from reviewgate.matching.advice.stances import STANCES, cue_value
+from reviewgate.matching.advice.tokens import Terms, code_tokens, split_fix, stems, term
 
 FALLIBLE, LOCK, REPLACEMENT = "fallible-vs-infallible", "lock-scope", "different-replacement"
 OPPOSITE = {
@@ -35,7 +36,7 @@ _SURE, _SURE_IF_APART, _SURE_IF_REPLACED, _SURE_IF_PLAIN = 0.75, 0.9, 0.92, 0.2
 _WORDS, _BY_NATURE = 3.5, 0.6
 _DELETION = stems("remove this code")
 _POINTERS = stems("it this these them")
-_GENERAL = stems("lock guard block error result return caller criticalsection signature body")
+_GENERAL = "lock guard block error result return caller criticalsection signature body"
 
 
 class Contest(NamedTuple):
@@ -56,11 +57,13 @@ def _is_edit(a: Advice) -> bool:
 
 def find_contest(a: Advice, b: Advice) -> Contest | None:
     """Return the likeliest textbook disagreement, unless it is far-fetched."""
+    if _is_edit(a) or _is_edit(b):
+        return None
     opposed, nature = max(
         (max(a.stance[one] * b.stance[other], a.stance[other] * b.stance[one]), nature)
         for nature, (one, other) in (OPPOSITE | RIVAL).items()
     )
-    return Contest(nature, opposed) if opposed >= _CONTESTED and not (_is_edit(a) or _is_edit(b)) else None
+    return Contest(nature, opposed) if opposed >= _CONTESTED else None
 
 
 def agreement(a: Advice, b: Advice) -> float:
@@ -68,11 +71,17 @@ def agreement(a: Advice, b: Advice) -> float:
     return sum(a.stance[side] * b.stance[side] for side in STANCES if side not in ("replace", "none"))
 
 
+@cache
+def _general() -> Terms:
+    """Return the terms that any fix of these kinds may use, whichever thing it means."""
+    return frozenset(map(term, stems(_GENERAL)))
+
+
 def _means_another(a: Advice, b: Advice) -> bool:
     """Return whether the first fix acts on a thing that the second finding never mentions."""
     known = a.claimed_names.union(token.name for token in code_tokens(a.key[2])) if a.key[2] else a.names
     named = known.intersection(token.name for token in a.parts["f"][0] if token.name)
-    things = a.objects.difference(map(term, _GENERAL))
+    things = a.objects - _general()
     stressed = things & a.topic or things
     return not (named or a.claimed_names) <= b.names or bool(stressed and stressed.isdisjoint(b.everything))
 
@@ -103,7 +112,7 @@ def _targets(a: Advice, b: Advice) -> Signals:
         "own_target": some(quoted & a.fix - theirs),
         "own_names": bool(a.names - b.names - theirs),
         "own_thing": _means_another(a, b),
-        "vague": not (a.names or a.things.difference(map(term, _GENERAL))),
+        "vague": not (a.names or a.things - _general()),
         "points": _object(a) == "it",
     }
 
@@ -141,7 +150,7 @@ def read_features(a: Advice, b: Advice, contest: Contest) -> Signals:
         | opposition(a, b)
         | combine(_targets(a, b), _targets(b, a))
         | _problems(a, b)
-        | {f"'{cue}": _WORDS * len(cues) ** -0.5 for cue in cues if " " not in cue}
+        | dict.fromkeys([f"'{cue}" for cue in cues if " " not in cue], _WORDS * cue_value(cues))
     )
     features = {name: value for name, value in features.items() if value}
     return features | {f"{contest.nature[0]} {name}": _BY_NATURE * value for name, value in features.items()}
